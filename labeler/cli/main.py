@@ -1,0 +1,45 @@
+"""The `labeler` command."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from labeler.errors import InputError
+
+COMMANDS = {
+    "demo": "demo:demo",
+    "serve": "serve:serve",
+    "user": "user:user",
+    "project": "project:project",
+    "export": "export:export",
+    "topology": "topology:topology",
+    "simulate": "simulate:simulate",
+}
+
+
+class Commands(click.Group):
+    """Imports a command's module only when that command is wanted."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module, name = COMMANDS[cmd_name].split(":")
+        command: click.Command = getattr(import_module(f"labeler.cli.{module}"), name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(2)
+
+
+@click.group(cls=Commands)
+@click.version_option(package_name="labeler")
+def main() -> None:
+    """Label only the items that matter, and see when to stop."""

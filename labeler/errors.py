@@ -1,0 +1,17 @@
+"""Mistakes that a user can put right. Each message names its cause in one line."""
+
+
+class InputError(ValueError):
+    """The request cannot be carried out as given."""
+
+
+class NotFoundError(InputError):
+    """What the request names does not exist, or the caller may not know that it does."""
+
+
+class ForbiddenError(InputError):
+    """The caller's role does not allow it."""
+
+
+class ConflictError(InputError):
+    """The request is well formed, but the present state rules it out."""

@@ -1,0 +1,1 @@
+"""From answers to estimates, their history, and advice on stopping."""

@@ -1,0 +1,1 @@
+"""Users' files in, items and features out; and labels back out as files."""

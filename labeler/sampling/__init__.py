@@ -1,0 +1,1 @@
+"""The pool's graph, the strategies that choose queries, and label completion."""

@@ -1,0 +1,1 @@
+"""The database: its models, and how it is opened."""

@@ -1,0 +1,1 @@
+"""Experiments on arrays: simulation, model and kernel selection, bounds."""

@@ -1,0 +1,1 @@
+"""Labeled Vietoris–Rips filtrations, their diagrams, and distances between them."""

@@ -1,0 +1,1 @@
+"""Finds stale work, runs it on an executor, and stores the result."""
