@@ -1,0 +1,27 @@
+"""How large an input may be. docs/pools.md states the same figures."""
+
+from labeler.errors import InputError
+
+MAX_UPLOAD_BYTES = 2 * 2**30
+MAX_TABLE_BYTES = 2 * 2**30
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 10_000
+MAX_CELLS = 250_000_000
+MAX_CELL_CHARACTERS = 1_000_000
+MAX_ID_CHARACTERS = 500
+MAX_ARRAY_VALUES = 1_000_000_000
+MAX_PIXELS = 120_000_000
+MAX_PICTURE_BYTES = 200 * 2**20
+MAX_UNPACKED_BYTES = 8 * 2**30
+MAX_ZIP_ENTRIES = 250_000
+
+
+def refuse_above(limit: int, found: int, unit: str, name: str) -> None:
+    if found > limit:
+        raise InputError(f"{name} is too large: it has more than the limit of {limit:,} {unit}.")
+
+
+def check_table_size(name: str, rows: int, columns: int) -> None:
+    refuse_above(MAX_ROWS, rows, "rows", name)
+    refuse_above(MAX_COLUMNS, columns, "columns", name)
+    refuse_above(MAX_CELLS, rows * columns, "cells", name)

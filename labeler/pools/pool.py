@@ -1,0 +1,69 @@
+"""A pool as read from a file: its items as people see them, and as the engine measures them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Transform = dict[str, np.ndarray]
+"""What was fitted to turn items into features. It saves with `np.savez`, without pickle."""
+
+_CELLS_AT_ONCE = 200_000
+
+
+class Column(NamedTuple):
+    name: str
+    role: str
+
+    @property
+    def visible(self) -> bool:
+        """Whether annotators see it."""
+        return self.role not in ("ignored", "label")
+
+
+class Picture(NamedTuple):
+    """An item's picture, always encoded by us: uploaded bytes are never passed on."""
+
+    row: int
+    screen: bytes
+    thumbnail: bytes
+    mime: str
+
+
+@dataclass
+class Pool:
+    kind: str
+    """One of "table", "text" and "image"."""
+    ids: list[str]
+    columns: list[Column]
+    cells: list["pa.Array"] = field(repr=False)
+    """One array for each column."""
+    features: np.ndarray
+    transform: Transform
+    labels: list[str | None] | None = None
+    """The label column as typed, None where blank; or None without a label column."""
+    notes: list[str] = field(default_factory=list)
+    has_id_column: bool = False
+    """Whether the ids come from the file. Otherwise they are row numbers."""
+    picture_source: Callable[[], Iterator[Picture]] | None = None
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def rows(self) -> Iterator[list[str]]:
+        """Each item's cells as typed, in the order of `columns`."""
+        if not self.cells:
+            yield from ([] for _ in self.ids)
+            return
+        step = max(1, _CELLS_AT_ONCE // len(self.cells))
+        for start in range(0, len(self), step):
+            batch = [cells.slice(start, step).cast("string").to_pylist() for cells in self.cells]
+            yield from map(list, zip(*batch, strict=True))
+
+    def pictures(self) -> Iterator[Picture]:
+        """Each item's picture, in row order from 0. The source file must still be in place."""
+        return self.picture_source() if self.picture_source else iter(())

@@ -1,0 +1,16 @@
+"""Users' values inside one-line messages."""
+
+from collections.abc import Sequence
+
+
+def quoted(value: str) -> str:
+    return repr(value if len(value) <= 60 else value[:57] + "...")
+
+
+def listing(values: Sequence[str], most: int = 12) -> str:
+    shown = ", ".join(quoted(value) for value in values[:most])
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
