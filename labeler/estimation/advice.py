@@ -1,0 +1,173 @@
+"""Whether to keep labeling, and why, judged without any ground truth."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from labeler.estimation.audit import Audit, audit_of, settled_labels
+from labeler.estimation.snapshot import Snapshot
+from labeler.topology.distance import bottleneck
+
+DEFAULT_TARGET_ACCURACY = 0.95
+KEEP_GOING = "keep going"
+STABLE = "stable"
+COMPARED = 4
+"""How many snapshots must agree. They span about the last quarter of the answers."""
+LARGEST_UNSEEN = 0.02
+STEADY = 1 / 60
+"""Of `max_scale`: how far the diagram may move and still count as unchanged."""
+MARGIN = 0.4
+"""Of the errors that the target allows: how many the signs other than the audit may point to."""
+
+
+@dataclass(frozen=True)
+class Reason:
+    text: str
+    ok: bool
+
+
+@dataclass(frozen=True)
+class Advice:
+    verdict: str
+    no_shape: bool
+    headline: str
+    reasons: list[Reason]
+    audit: Audit | None = None
+    unseen_share: float | None = None
+    at: int = 0
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+def advise(snapshots: Sequence[Snapshot], target_accuracy: float, pool_size: int) -> Advice:
+    """`snapshots` are those of every checkpoint so far, oldest first."""
+    if not snapshots:
+        reason = Reason("There are too few answers to judge by.", False)
+        return Advice(KEEP_GOING, False, _headline(KEEP_GOING, reason.text), [reason])
+    latest, audit = snapshots[-1], audit_of(snapshots)
+    loops = sum(diagram["loops"] for diagram in latest.completed["per_class"])
+    no_shape = latest.classes_seen > 1 and not loops
+    reasons = label_reasons(snapshots, target_accuracy, pool_size)
+    if latest.classes_seen > 1 and latest.inferred:
+        shape = _shape_reasons(snapshots[-COMPARED:], loops)
+        reasons = reasons + shape if no_shape else shape + reasons
+    failed = [reason.text for reason in reasons if not reason.ok]
+    if failed:
+        verdict, why = KEEP_GOING, failed[0]
+    elif not latest.inferred or no_shape or audit is None:
+        verdict, why = STABLE, reasons[0].text
+    else:
+        verdict = STABLE
+        why = (
+            f"The diagram has settled at {_some(loops, 'loop')}, and at least "
+            f"{_at_least(audit.low)} of the inferred labels are right."
+        )
+    headline = _headline(verdict, why, no_shape)
+    return Advice(verdict, no_shape, headline, reasons, audit, latest.unseen_share, latest.labels)
+
+
+def label_reasons(snapshots: Sequence[Snapshot], target: float, pool_size: int) -> list[Reason]:
+    """The reasons that need no diagram. The advice is "stable" only if they all hold."""
+    latest, recent = snapshots[-1], snapshots[1 - COMPARED :]
+    if not latest.inferred:
+        return [Reason("Every item is answered, or is a copy of one that is.", True)]
+    unseen = Reason(
+        f"The largest region with no answer holds {latest.unseen_share:.1%} of the pool, about "
+        f"{_some(round(latest.unseen_share * pool_size), 'item')}; a smaller one could be unseen.",
+        latest.unseen_share <= LARGEST_UNSEEN,
+    )
+    if latest.classes_seen < 2:
+        return [
+            Reason("Fewer than two classes are answered, so there is no boundary yet.", False),
+            unseen,
+        ]
+    allowed = MARGIN * (1 - target)
+    changed = sum(snapshot.window.changed for snapshot in recent)
+    return [
+        _audit_reason(audit_of(snapshots), target),
+        _surprise_reason(recent, allowed),
+        Reason(
+            f"The latest answers changed {min(changed, 1):.1%} of the pool's labels, and the model "
+            f"expects {latest.expected_error:.1%} to be wrong still.",
+            max(changed, latest.expected_error) <= allowed,
+        ),
+        unseen,
+    ]
+
+
+def _audit_reason(audit: Audit | None, target: float) -> Reason:
+    if audit is None:
+        return Reason("No recent random query has checked the inferred labels.", False)
+    if audit.low >= target:
+        standing = "which meets"
+    elif audit.high < target:
+        standing = "which is short of"
+    else:
+        standing = "too few checks to be sure of"
+    return Reason(
+        f"The inferred labels were right on {audit.correct} of {_some(audit.queries, 'random check')}"
+        f" (accuracy {_at_least(audit.low)} to {math.ceil(100 * audit.high)}%), {standing} the "
+        f"target of {100 * target:g}%.",
+        audit.low >= target,
+    )
+
+
+def _surprise_reason(recent: Sequence[Snapshot], allowed: float) -> Reason:
+    settled = settled_labels(recent)
+    asked = sum(snapshot.window.asked for snapshot in recent)
+    surprises = sum(
+        inferred != settled.get(item, answer)
+        for snapshot in recent
+        for item, inferred, answer in snapshot.window.surprises
+    )
+    return Reason(
+        f"{surprises or 'None'} of the last {_some(asked, 'answer')} contradicted a label that "
+        "was inferred with confidence.",
+        surprises <= allowed * asked,
+    )
+
+
+def _shape_reasons(recent: Sequence[Snapshot], loops: int) -> list[Reason]:
+    latest = recent[-1].completed["per_class"]
+    steady = len(recent) == COMPARED and all(
+        then["loops"] == now["loops"]
+        and (not loops or bottleneck(then["h1"], now["h1"]) <= STEADY * now["max_scale"])
+        for snapshot in recent[:-1]
+        for then, now in zip(snapshot.completed["per_class"], latest, strict=False)
+    )
+    span = _some(recent[-1].count - recent[0].count, "answer")
+    shown = _some(loops, "loop") if loops else "no shape above noise"
+    if not steady:
+        reasons = [Reason(f"The diagram shows {shown}, but is still changing.", False)]
+    else:
+        reasons = [Reason(f"The diagram has shown {shown} for the last {span}.", True)]
+    if loops:
+        weakest = min(share for diagram in latest for share in diagram.get("survival", [0]))
+        close = all(d.get("spread", 0) <= 2 * STEADY * d["max_scale"] for d in latest)
+        survives = (
+            "Every loop survives in all"
+            if weakest == 1
+            else f"One loop survives in only {weakest:.0%} of"
+        )
+        sizes = "" if close or weakest < 1 else ", but not at the same size"
+        text = f"{survives} the other labelings tried that fit the answers{sizes}."
+        reasons.append(Reason(text, weakest == 1 and close))
+    return reasons
+
+
+def _headline(verdict: str, why: str, no_shape: bool = False) -> str:
+    action = "Stable, you can stop" if verdict == STABLE else "Keep going"
+    sentence = f"{action}: {why[0].lower()}{why[1:]}"
+    if no_shape and "no shape" not in sentence:
+        return f"{sentence[:-1]}; the diagram shows no shape above noise."
+    return sentence
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
+def _at_least(share: float) -> str:
+    return f"{math.floor(100 * share)}%"

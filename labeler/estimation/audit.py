@@ -1,0 +1,47 @@
+"""The inferred labels' accuracy, measured on random queries that they had not yet seen."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from scipy.special import betaincinv
+
+from labeler.estimation.snapshot import Snapshot
+
+TAIL = 0.025
+DRIFT = 0.02
+"""An older completion still counts as today's while they differ on at most this share."""
+
+
+@dataclass(frozen=True)
+class Audit:
+    queries: int
+    correct: int
+    accuracy: float
+    low: float
+    high: float
+    """With `low`, the exact (Clopper–Pearson) 95% interval."""
+
+
+def audit_of(snapshots: Sequence[Snapshot]) -> Audit | None:
+    """Early completions were worse, so only the later half of the answers is sure to count."""
+    settled = settled_labels(snapshots)
+    outcomes, drift = [], 0.0
+    for snapshot in reversed(snapshots):
+        drift += snapshot.window.changed
+        if 2 * snapshot.count <= snapshots[-1].count and drift > DRIFT:
+            break
+        outcomes += [
+            inferred == settled.get(item, answer)
+            for item, inferred, answer in snapshot.window.audits
+        ]
+    if not outcomes:
+        return None
+    right, wrong = sum(outcomes), outcomes.count(False)
+    low = float(betaincinv(right, wrong + 1, TAIL)) if right else 0.0
+    high = float(betaincinv(right + 1, wrong, 1 - TAIL)) if wrong else 1.0
+    return Audit(len(outcomes), right, right / len(outcomes), low, high)
+
+
+def settled_labels(snapshots: Sequence[Snapshot]) -> dict[int, int]:
+    """The last word on each item that was asked again: a corrected slip is no miss."""
+    return {item: label for snapshot in snapshots for item, label in snapshot.window.revisions}

@@ -1,0 +1,45 @@
+"""What is kept of a project at each checkpoint. Stop advice reads nothing else."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Window:
+    """The answers since the checkpoint before, scored against the completion made there."""
+
+    asked: int = 0
+    """Items answered for the first time."""
+    audits: list[list[int]] = field(default_factory=list)
+    """[item, inferred label, answer] for each item drawn at random."""
+    surprises: list[list[int]] = field(default_factory=list)
+    """The same, for each answer that contradicted a confident inference."""
+    revisions: list[list[int]] = field(default_factory=list)
+    """[item, label] for each item that was answered again."""
+    changed: float = 1.0
+    """The share of the pool whose completed label changed."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    count: int
+    """How much of the evidence it reflects, repeated answers included."""
+    labels: int
+    classes_seen: int
+    inferred: int
+    """Items that are neither answered nor copies of an answered one."""
+    doubted: int
+    unseen_share: float
+    expected_error: float
+    window: Window
+    answered: dict[str, Any] = field(default_factory=dict)
+    completed: dict[str, Any] = field(default_factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Snapshot":
+        values = {f.name: stored[f.name] for f in fields(cls) if f.name in stored}
+        return cls(**{**values, "window": Window(**stored["window"])})

@@ -1,0 +1,112 @@
+"""A fixed sample of the pool, small enough for dense algebra. A small pool is its own sample."""
+
+import weakref
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg, sparse
+
+from labeler.sampling.answers import Floats, Rows
+from labeler.sampling.geometry import Geometry
+
+MAX_ANCHORS = 3000
+GRAPH_NEIGHBORS = 10
+INTERPOLATED_FROM = 4
+LEAK = 1e-4
+"""Added to the Laplacian's diagonal, so that a label's pull fades over very long paths."""
+
+
+def squared_distances(first: Floats, second: Floats) -> Floats:
+    squares = first @ (-2 * second.T)
+    squares += np.einsum("ij,ij->i", first, first)[:, None]
+    squares += np.einsum("ij,ij->i", second, second)
+    return np.maximum(squares, 0, out=squares)
+
+
+def nearest(among: Floats, points: Floats, count: int) -> tuple[Floats, Rows]:
+    """Each point's distances to its `count` nearest rows of `among`, and those rows."""
+    from sklearn.neighbors import NearestNeighbors
+
+    distances, rows = NearestNeighbors().fit(among).kneighbors(points, min(count, len(among)))
+    return distances, rows
+
+
+class Anchors:
+    """What every fit of one pool shares. It depends on no answer."""
+
+    def __init__(self, features: NDArray[np.floating], twin: NDArray[np.integer]) -> None:
+        self._features = features
+        self._twin = twin
+        self.distinct = np.flatnonzero(twin == np.arange(len(twin)))
+        self.rows = np.random.default_rng(0).permutation(self.distinct)[:MAX_ANCHORS]
+        self._slot = np.full(len(twin), -1, np.int32)
+        self._slot[self.rows] = np.arange(len(self.rows))
+        sample = features[self.rows].astype(np.float64)
+        self._centre = sample.mean(axis=0)
+        self._spread = float(np.sqrt(2 * sample.var(axis=0).sum())) or 1.0
+        self.points = self.points_of(self.rows)
+        self.squares = squared_distances(self.points, self.points)
+        np.fill_diagonal(self.squares, 0)
+
+    def points_of(self, rows: Rows) -> Floats:
+        """Features, centred and scaled so that two items lie 1 apart in the mean square."""
+        return (self._features[rows] - self._centre) / self._spread
+
+    def squares_between(self, rows: Rows, others: Rows) -> Floats:
+        first, second = self._slot[self._twin[rows]], self._slot[self._twin[others]]
+        if (first >= 0).all() and (second >= 0).all():
+            return self.squares[second][:, first].T
+        return squared_distances(self.points_of(rows), self.points_of(others))
+
+    def weights(self, rows: Rows) -> sparse.csr_array:
+        """Each row as a weighted mean of its nearest anchors; an anchor is itself."""
+        slots = self._slot[self._twin[rows]]
+        width = min(INTERPOLATED_FROM, len(self.rows))
+        columns = np.repeat(slots[:, None], width, axis=1)
+        shares = np.ones(columns.shape)
+        outside = np.flatnonzero(slots < 0)
+        if len(outside):
+            apart, columns[outside] = nearest(self.points, self.points_of(rows[outside]), width)
+            shares[outside] = ((apart[:, :1] + 1e-12) / (apart + 1e-12)) ** 4
+        shares /= shares.sum(axis=1, keepdims=True)
+        starts = np.arange(len(rows) + 1) * width
+        return sparse.csr_array(
+            (shares.ravel(), columns.ravel(), starts), shape=(len(rows), len(self.rows))
+        )
+
+    @cached_property
+    def sorted_squares(self) -> Floats:
+        return np.sort(self.squares, axis=1)
+
+    @cached_property
+    def harmonic(self) -> Floats:
+        """Correlations of the random field on the anchors' graph, whose mean is harmonic."""
+        size = len(self.rows)
+        reach = self.sorted_squares[:, min(GRAPH_NEIGHBORS, size - 1)] + 1e-12
+        first, second = np.nonzero(self.squares <= reach[:, None])
+        laplacian = np.zeros((size, size))
+        laplacian[first, second] = -np.exp(-4 * self.squares[first, second] / reach[first])
+        laplacian += laplacian.T
+        np.fill_diagonal(laplacian, 0)
+        degrees = -laplacian.sum(axis=1)
+        np.fill_diagonal(laplacian, degrees + LEAK * degrees.mean())
+        covariance: Floats = linalg.inv(laplacian, overwrite_a=True, check_finite=False)
+        scale = 1 / np.sqrt(np.diag(covariance))
+        covariance *= scale
+        covariance *= scale[:, None]
+        return covariance
+
+
+_latest: dict[int, Anchors] = {}
+
+
+def anchors_of(geometry: Geometry) -> Anchors:
+    """The pool's anchors, kept for as long as it is the pool being fitted."""
+    key = id(geometry)
+    anchors = _latest.get(key)
+    if anchors is None:
+        _latest.clear()
+        anchors = _latest[key] = Anchors(geometry.features, geometry.twin)
+        weakref.finalize(geometry, _latest.pop, key, None)
+    return anchors

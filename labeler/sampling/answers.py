@@ -1,0 +1,55 @@
+"""The evidence reduced to one standing answer an item, with how well each is backed."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labeler.sampling.evidence import UNDECIDED, Evidence
+
+Rows = NDArray[np.intp]
+Floats = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Answers:
+    """The decided items, in the order in which they were first answered."""
+
+    items: Rows
+    labels: Rows
+    lead: Floats
+    """By how many answers the label leads any other; infinite where it is firm."""
+    outvoted: int
+    """How many answers in all disagree with another for the same item."""
+    ties: Rows
+    """The items left out because their answers cancel."""
+
+    def __len__(self) -> int:
+        return len(self.items)
+
+    def take(self, positions: Rows) -> "Answers":
+        return replace(
+            self,
+            items=self.items[positions],
+            labels=self.labels[positions],
+            lead=self.lead[positions],
+        )
+
+
+def tally(evidence: Evidence) -> Answers:
+    standing: dict[int, tuple[int, float]] = {}
+    outvoted = 0
+    for observation in evidence:
+        label, lead = standing.get(observation.item, (UNDECIDED, 0.0))
+        if observation.label != label:
+            outvoted += label != UNDECIDED
+            lead = 0.0
+        standing[observation.item] = (observation.label, np.inf if observation.firm else lead + 1)
+    decided = {item: state for item, state in standing.items() if state[0] != UNDECIDED}
+    return Answers(
+        items=np.fromiter(decided, np.intp, len(decided)),
+        labels=np.array([label for label, _ in decided.values()], np.intp),
+        lead=np.array([lead for _, lead in decided.values()], np.float64),
+        outvoted=outvoted,
+        ties=np.array([item for item in standing if item not in decided], np.intp),
+    )
