@@ -1,6 +1,6 @@
 """The edges between the two classes: the whole filtration follows from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -40,11 +40,16 @@ class Budget:
 
 @dataclass(frozen=True)
 class CrossEdges:
-    """Edge e joins items `first[e]` and `second[e]` of opposite classes, in order of scale."""
+    """Edge e joins items `first[e]` and `second[e]` of opposite classes, in order of scale.
+
+    Copies of an item change only H0, so they may be left out: `copied` then names that item once
+    for each.
+    """
 
     first: np.ndarray
     second: np.ndarray
     scales: np.ndarray
+    copied: np.ndarray = field(default_factory=lambda: np.empty(0, int))
 
     @classmethod
     def sorted(cls, first: np.ndarray, second: np.ndarray, scales: np.ndarray) -> Self:

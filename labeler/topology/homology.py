@@ -4,18 +4,25 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
+from labeler.topology.annotations import BORN, DIED, KEY
 from labeler.topology.edges import Budget, CrossEdges, TooDenseError
-from labeler.topology.sweep import BORN, DIED, KEY, spanning_edges, sweep
+from labeler.topology.sweep import OUT_OF_STEPS, spanning_edges, sweep
 
 VERTICES_WORTH_ORDERING = 4096
 
 
 def component_events(edges: CrossEdges, items: int) -> tuple[np.ndarray, np.ndarray]:
     """The scales at which an item gets its first edge, and those at which components merge."""
-    kinds = spanning_edges(edges.first, edges.second, np.arange(items))
-    spanning = np.flatnonzero(kinds)
+    spanning = np.zeros(len(edges.scales), bool)
+    spanning_edges(edges.first, edges.second, np.arange(items), spanning)
     merges = edges.scales[spanning]
-    return np.repeat(merges, kinds[spanning] - 1), merges
+    joins = np.full(items, np.inf)
+    for ends in (edges.first, edges.second):
+        np.minimum.at(joins, ends[spanning], merges)
+    # A copy joins its original's component as soon as there is one.
+    copies = joins[edges.copied]
+    joins, merges = np.concatenate([joins, copies]), np.concatenate([merges, copies])
+    return np.sort(joins[joins < np.inf]), np.sort(merges[merges < np.inf])
 
 
 def cycle_events(edges: CrossEdges, budget: Budget) -> tuple[np.ndarray, np.ndarray]:
@@ -36,8 +43,8 @@ def cycle_events(edges: CrossEdges, budget: Budget) -> tuple[np.ndarray, np.ndar
         )
 
     # Few complexes need much room, so start small.
-    room = min(2**16 + 4 * len(vertices), int(budget.edges))
-    while True:
+    most_room = int(budget.edges)
+    for room in sorted({min(2**14 + len(vertices), most_room), most_room}):
         bars = np.zeros((room // 16 + 1, 4), np.int64)
         bars[:, DIED] = -1
         bars[:, KEY] = np.random.default_rng(0).integers(1, 2**63, len(bars))
@@ -50,15 +57,15 @@ def cycle_events(edges: CrossEdges, budget: Budget) -> tuple[np.ndarray, np.ndar
             bars,
             np.zeros((room // 2 + 1, 3), np.int64),
             np.zeros(4 * room + 1, np.int32),
-            np.zeros((2 * room + 1, 3), np.int32),
+            np.zeros((2 << room.bit_length(), 2), np.int64),
             budget.steps,
         )
         if count >= 0:
             died = bars[:count, DIED]
             return bars[:count, BORN], np.where(died < 0, np.inf, edges.scales[died])
-        if room == int(budget.edges):
-            raise TooDenseError
-        room = int(budget.edges)
+        if count == OUT_OF_STEPS:
+            break
+    raise TooDenseError
 
 
 def _renumber(items: np.ndarray) -> tuple[np.ndarray, int]:

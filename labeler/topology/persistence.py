@@ -124,7 +124,7 @@ def _cross_edges(
         raise TooDenseError
     if has_trees and pairs > PAIRS_WORTH_TREES * dimensions**2 / 4:
         with suppress(TooDenseError):
-            return tree_edges(X, inside, settings, min(pairs / 8, budget.edges))
+            return tree_edges(X, inside, settings, min(pairs / 3, budget.edges))
     return matrix_edges(X, inside, settings, budget)
 
 

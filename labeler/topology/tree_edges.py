@@ -1,11 +1,12 @@
 """Cross edges from KD-trees: for pools in few dimensions, where only a band of items has any."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from labeler.topology.edges import CrossEdges, TooDenseError, scale_locally
+from labeler.topology.landmarks import copy_numbers, fingerprints
 from labeler.topology.settings import TopologySettings
 
 CELL_ITEMS = 32
@@ -19,7 +20,7 @@ def tree_edges(
 ) -> CrossEdges:
     """Every cross edge up to the end of the filtration, which must be finite."""
     one, other = (_Class(X, np.flatnonzero(side), settings) for side in (inside, ~inside))
-    near, other_near = one.tree.indices, other.tree.indices
+    near, other_near = one.distinct, other.distinct
     if len(X) > ITEMS_WORTH_CELLS:
         # Far items are most of the pool, and the slowest to find neighbours for.
         (cells, cell_of), (other_cells, other_cell_of) = one.cells(other), other.cells(one)
@@ -29,7 +30,9 @@ def tree_edges(
     i, j, distances = _touching(balls, other_balls, settings.end, most_edges)
     scales = scale_locally(distances, balls.rho[i], other_balls.rho[j])
     kept = scales <= settings.end
-    return CrossEdges.sorted(one.rows[near][i[kept]], other.rows[other_near][j[kept]], scales[kept])
+    first, second = one.rows[near][i[kept]], other.rows[other_near][j[kept]]
+    edges = CrossEdges.sorted(first, second, scales[kept])
+    return replace(edges, copied=np.concatenate([one.copied, other.copied]))
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,14 @@ class _Balls:
 
 class _Class:
     def __init__(self, X: np.ndarray, rows: np.ndarray, settings: TopologySettings) -> None:
-        self.rows = rows
-        self.tree = _tree(X[rows])
+        numbers, originals = copy_numbers(fingerprints(X[rows]))
+        self.copied = rows[originals[numbers > 0]]
+        # Copies count towards ρ, but only the first k of them can matter.
+        counted = numbers < (settings.neighbors if settings.is_local else 1)
+        self.rows = rows[counted]
+        self.tree = _tree(X[self.rows])
+        # In the tree's order, where successive items are close.
+        self.distinct = self.tree.indices[numbers[counted][self.tree.indices] == 0]
         self.settings = settings
 
     def local_scale(self, points: np.ndarray) -> np.ndarray:
@@ -71,8 +80,8 @@ class _Class:
         return _Balls(points, np.zeros(len(points)), other.local_scale(points))
 
     def cells(self, other: "_Class") -> tuple[_Balls, np.ndarray]:
-        """A cover of the class by small balls, and each item's ball, in the tree's order."""
-        points = self.tree.data[self.tree.indices]
+        """A cover of the class by small balls, and each distinct item's ball."""
+        points = self.tree.data[self.distinct]
         centres = points[::CELL_ITEMS]
         distances, cell_of = _tree(centres).query(points)
         radius = np.zeros(len(centres))
