@@ -3,11 +3,16 @@
 Every vertex knows its nearest labeled vertex. An edge (u, v) whose ends lead to different classes
 stands for a path of `hops(u) + hops(v) + 1` edges, whose middle is the end with more hops. The
 length of the shortest such path through a vertex is its *span*. No path crosses a labeled vertex,
-so edges of the cut need no removing. The state depends on the labels, not on their order.
+so edges of the cut need no removing.
+
+A new label can be the nearest to a large part of the graph, but only the shortest paths are wanted.
+So its wave waits, and goes only as far as a question needs. Answers depend on the standing labels
+alone, not on their order or on how far the waves have gone.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -29,45 +34,64 @@ class Frontier:
         self._classes = np.full(size, UNLABELED, dtype=np.int32)
         self._tree = np.full(2 << size.bit_length(), waves.NO_SPAN, dtype=np.int32)
         self._graph = (_as_compiled(indptr), _as_compiled(indices), self._keys)
+        self._class_sizes: Counter[int] = Counter()
+        # By hops, the vertices that have yet to offer their key to their neighbours.
+        self._waiting: dict[int, list[np.ndarray]] = {}
 
     def update(self, changes: Mapping[int, int | None]) -> None:
-        """Set, change or withdraw labels, at a cost in the vertices that are nearest to them."""
+        """Set, change or withdraw labels."""
         added, removed = [], []
         for item, label in changes.items():
             rank = self._ranks[item]
-            old, new = self._classes[rank], UNLABELED if label is None else label
+            old, new = int(self._classes[rank]), UNLABELED if label is None else label
             if old != new:
                 self._classes[rank] = new
                 if old != UNLABELED:
-                    removed.append(item)
+                    self._class_sizes[old] -= 1
+                    removed.append(rank)
                 if new != UNLABELED:
+                    self._class_sizes[new] += 1
                     added.append(item)
-        if added or removed:
-            self._measure(self._repair(np.array(added, dtype=np.int32), removed))
-
-    def shortest(self, limit: int) -> np.ndarray:
-        """Up to `limit` midpoints, shortest path first, with ties in the seed's order."""
-        ranks = np.empty(limit, dtype=np.int64)
-        return self._order[ranks[: waves.smallest(self._tree, ranks)]]
+        if removed:
+            self._forget(removed)
+        if added:
+            sources = np.array(added, dtype=np.int32)
+            self._keys[sources] = self._ranks[sources]
+            self._waiting.setdefault(0, []).append(sources)
 
     def __iter__(self) -> Iterator[int]:
-        """Every midpoint, in the order of `shortest`, found as it is needed."""
-        given, limit = 0, 2
+        """Every midpoint, found as it is needed: shortest path first, ties in the seed's order."""
+        if len(+self._class_sizes) < 2:
+            return
+        given, limit, reach = 0, 2, 1
         while True:
-            batch = self.shortest(limit)
-            yield from batch[given:].tolist()
-            if len(batch) < limit:
+            self._settle(reach)
+            reach = min(self._waiting, default=self._size)
+            ranks, spans = np.empty((2, limit), dtype=np.int64)
+            count = waves.smallest(self._tree, 2 * reach + 1, ranks, spans)
+            yield from self._order[ranks[given:count]].tolist()
+            given = count
+            if count == limit:
+                limit *= 4
+            elif reach < self._size:
+                reach += 1 + reach // 4
+            else:
                 return
-            given, limit = limit, 4 * limit
 
-    def spans(self, items: np.ndarray) -> np.ndarray:
-        """The length in edges of the path that each item bisects; 0 where it bisects none."""
+    def shortest(self, limit: int) -> np.ndarray:
+        """The first `limit` midpoints."""
+        return np.fromiter(islice(self, limit), dtype=np.int32)
+
+    def hops(self, items: np.ndarray, reach: int = waves.FAR) -> np.ndarray:
+        """Each item's distance to a labeled vertex, or `reach` if that is less. Less is quicker."""
+        self._settle(reach)
+        return np.minimum(self._keys[items] >> 32, reach)
+
+    def spans(self, items: np.ndarray, reach: int = waves.FAR - 1) -> np.ndarray:
+        """Each item's span; 0 if it has none, or is over `reach` hops from a labeled vertex."""
+        self._settle(reach)
         spans = self._tree[len(self._tree) // 2 + self._ranks[items]]
-        return np.where(spans == waves.NO_SPAN, 0, spans)
-
-    def hops(self, items: np.ndarray) -> np.ndarray:
-        """Each item's distance to a labeled vertex; 2**30 where its component has none."""
-        return self._keys[items] >> 32
+        return np.where(spans // 2 <= min(reach, self._size), spans, 0)
 
     def path(self, midpoint: int) -> list[int]:
         """The path that `midpoint` bisects, from one labeled end to the other."""
@@ -101,29 +125,39 @@ class Frontier:
                 return inner[min(free, key=lambda at: abs(2 * at + 1 - len(inner)))], len(inner) + 1
         return None
 
-    def _repair(self, added: np.ndarray, removed: list[int]) -> list[np.ndarray]:
-        """Bring the keys up to date, and return the vertices around which spans may change."""
-        queue = np.empty(self._size, dtype=np.int32)
-        seeds, changed = added, []
-        if removed:
-            queue[: len(removed)] = removed
-            cleared, border = waves.clear(*self._graph, queue, len(removed))
-            changed.append(queue[:cleared].copy())
-            seeds = np.concatenate([added, queue[border:]])
-        self._keys[added] = self._ranks[added]
+    def _settle(self, reach: int) -> None:
+        """Make the keys and spans exact for every vertex within `reach` hops of a label."""
+        due = [hops for hops in self._waiting if hops < reach]
+        if not due:
+            return
+        seeds = np.concatenate([part for hops in due for part in self._waiting.pop(hops)])
+        seeds = seeds[self._keys[seeds] >> 32 < reach]  # Some have been cleared since.
         seeds = seeds[self._keys[seeds].argsort()]
-        lowered = waves.spread(*self._graph, seeds, self._keys[seeds], queue)
-        return [*changed, seeds, queue[:lowered]]
+        queue = np.empty(self._size, dtype=np.int32)
+        passed, lowered = waves.spread(*self._graph, seeds, self._keys[seeds], reach, queue)
+        if passed < lowered:
+            self._waiting.setdefault(reach, []).append(queue[passed:lowered].copy())
+        self._measure(self._around(np.concatenate([seeds, queue[:lowered]])))
 
-    def _measure(self, changed: list[np.ndarray]) -> None:
-        vertices = np.concatenate(changed)
-        if len(vertices) > self._size // 4:  # One pass in row order beats jumping about.
-            affected = np.arange(self._size)
-        else:
-            marks = np.zeros(self._size, dtype=bool)
-            waves.mark_affected(*self._graph, vertices, marks)
-            affected = marks.nonzero()[0]
-        waves.measure(*self._graph, self._classes, self._ranks, self._tree, affected)
+    def _forget(self, ranks: list[int]) -> None:
+        """Clear the keys that stem from these sources, for their neighbours to fill in again."""
+        cleared = np.isin(self._keys & waves.RANK, ranks).nonzero()[0].astype(np.int32)
+        self._keys[cleared] = waves.UNREACHED
+        around = self._around(cleared)
+        self._measure(around)
+        border = around[self._keys[around] != waves.UNREACHED]
+        border = border[self._keys[border].argsort()].astype(np.int32)
+        levels, starts = np.unique(self._keys[border] >> 32, return_index=True)
+        for hops, part in zip(levels.tolist(), np.split(border, starts)[1:], strict=True):
+            self._waiting.setdefault(hops, []).append(part)
+
+    def _around(self, vertices: np.ndarray) -> np.ndarray:
+        marks = np.zeros(self._size, dtype=bool)
+        waves.mark_around(*self._graph[:2], vertices, marks)
+        return marks.nonzero()[0]
+
+    def _measure(self, vertices: np.ndarray) -> None:
+        waves.measure(*self._graph, self._classes, self._ranks, self._tree, vertices)
 
     def _way_home(self, vertex: int) -> list[int]:
         path = np.empty((self._keys[vertex] >> 32) + 1, dtype=np.int32)

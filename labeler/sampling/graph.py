@@ -1,5 +1,6 @@
 """Building a pool's graph from its features."""
 
+import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -8,7 +9,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array, csr_array
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial import KDTree
 
 from labeler.errors import InputError
 from labeler.progress import Progress, silent
@@ -16,11 +16,12 @@ from labeler.sampling.bridges import find_bridges
 from labeler.sampling.geometry import Geometry
 from labeler.sampling.graph_spec import DEFAULT_NEIGHBORS, GraphSpec
 from labeler.sampling.graph_view import as_networkx, graphml_chunks
-from labeler.sampling.neighbors import distances, nearest_others
+from labeler.sampling.neighbors import distances, nearest_others, pairs_within
 
 __all__ = ["GraphReport", "as_networkx", "build_geometry", "graphml_chunks", "pool_graph"]
 
-MAX_EDGES = 50_000_000
+MAX_EDGES = 30_000_000
+RADIUS_SAMPLE = 2_000
 
 
 @dataclass(frozen=True)
@@ -150,18 +151,15 @@ def _knn_graph(
 
 def _radius_graph(features: np.ndarray, radius: float, progress: Progress) -> csr_array:
     size = len(features)
-    progress("Finding neighbours", 0)
-    tree = KDTree(features, balanced_tree=False)
-    if size * (size - 1) // 2 > MAX_EDGES:
-        sample = features[np.random.default_rng(0).choice(size, 256, replace=False)]
-        edges = size * (tree.query_ball_point(sample, radius, return_length=True).mean() - 1) / 2
+    if math.comb(size, 2) > MAX_EDGES:
+        sample = features[np.random.default_rng(0).choice(size, RADIUS_SAMPLE, replace=False)]
+        edges = len(pairs_within(sample, radius)) * math.comb(size, 2) / math.comb(len(sample), 2)
         if edges > MAX_EDGES:
             raise InputError(
                 f"Radius {radius:g} would give about {edges:,.0f} edges, and the limit is "
                 f"{MAX_EDGES:,}. Use a smaller radius, or a knn graph."
             )
-    pairs = tree.query_pairs(radius, output_type="ndarray").astype(np.int32)
-    return _symmetric(*pairs.T, size=size)
+    return _symmetric(*pairs_within(features, radius, progress).T, size=size)
 
 
 def _symmetric(one: np.ndarray, other: np.ndarray, size: int) -> csr_array:

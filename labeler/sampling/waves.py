@@ -10,60 +10,32 @@ from numba import njit
 
 HOP = 1 << 32
 RANK = HOP - 1
-UNREACHED = 1 << 62
+FAR = 1 << 30
+UNREACHED = FAR << 32 | RANK
 NO_SPAN = np.iinfo(np.int32).max
 
 Array = np.ndarray
 
 
 @njit(cache=True)
-def clear(indptr: Array, indices: Array, keys: Array, queue: Array, count: int) -> tuple[int, int]:
-    """Forget the keys that stem from the sources in `queue[:count]`.
-
-    Returns (a, b): `queue[:a]` are the vertices cleared, and `queue[b:]` those that border them.
-    """
-    border = len(queue)
-    seen = np.zeros(len(keys), np.uint8)
-    for at in range(count):
-        seen[queue[at]] = 1
-    head = 0
-    while head < count:
-        vertex = queue[head]
-        head += 1
-        for edge in range(indptr[vertex], indptr[vertex + 1]):
-            other = indices[edge]
-            if not seen[other] and keys[other] == keys[vertex] + HOP:
-                seen[other] = 1
-                queue[count] = other
-                count += 1
-    for at in range(count):
-        vertex = queue[at]
-        keys[vertex] = UNREACHED
-        for edge in range(indptr[vertex], indptr[vertex + 1]):
-            other = indices[edge]
-            if not seen[other]:
-                seen[other] = 1
-                border -= 1
-                queue[border] = other
-    return count, border
-
-
-@njit(cache=True)
 def spread(
-    indptr: Array, indices: Array, keys: Array, seeds: Array, starts: Array, queue: Array
-) -> int:
-    """Lower keys breadth first from `seeds`, whose keys `starts` ascend.
+    indptr: Array, indices: Array, keys: Array, seeds: Array, starts: Array, stop: int, queue: Array
+) -> tuple[int, int]:
+    """Lower keys breadth first from `seeds`, whose keys `starts` ascend, out to `stop` hops.
 
-    Vertices are visited in key order, so each is lowered once. Returns how many are in `queue`.
+    Vertices are visited in key order, so each is lowered once. Returns (a, b): `queue[:b]` were
+    lowered, and `queue[a:b]` have yet to pass it on.
     """
     head = tail = taken = 0
-    while head < tail or taken < len(seeds):
+    while True:
         if taken < len(seeds) and (head == tail or starts[taken] < keys[queue[head]]):
             vertex = seeds[taken]
             taken += 1
-        else:
+        elif head < tail and keys[queue[head]] >> 32 < stop:
             vertex = queue[head]
             head += 1
+        else:
+            return head, tail
         offer = keys[vertex] + HOP
         for edge in range(indptr[vertex], indptr[vertex + 1]):
             other = indices[edge]
@@ -71,7 +43,6 @@ def spread(
                 keys[other] = offer
                 queue[tail] = other
                 tail += 1
-    return tail
 
 
 @njit(cache=True)
@@ -100,14 +71,12 @@ def set_leaf(tree: Array, rank: int, span: int) -> None:
 
 
 @njit(cache=True)
-def mark_affected(indptr: Array, indices: Array, keys: Array, changed: Array, marks: Array) -> None:
-    """Mark the changed vertices, and the neighbours whose paths may run through them."""
-    for vertex in changed:
+def mark_around(indptr: Array, indices: Array, vertices: Array, marks: Array) -> None:
+    """Mark `vertices` and their neighbours."""
+    for vertex in vertices:
         marks[vertex] = True
-        level = keys[vertex] & ~RANK
         for edge in range(indptr[vertex], indptr[vertex + 1]):
-            if keys[indices[edge]] >= level:
-                marks[indices[edge]] = True
+            marks[indices[edge]] = True
 
 
 @njit(cache=True)
@@ -128,21 +97,20 @@ def measure(
 
 
 @njit(cache=True)
-def smallest(tree: Array, found: Array) -> int:
-    """Fill `found` with the ranks of least span, in order, and return how many there were."""
+def smallest(tree: Array, longest: int, ranks: Array, spans: Array) -> int:
+    """Fill `ranks` and `spans` with the least spans up to `longest`, and return their number."""
     leaves = len(tree) // 2
-    spans = np.empty(len(found), np.int64)
     count = 0
-    while count < len(found) and tree[1] != NO_SPAN:
+    while count < len(ranks) and tree[1] <= longest:
         node = 1
         while node < leaves:
             node = 2 * node + (tree[2 * node] != tree[node])
-        found[count] = node - leaves
+        ranks[count] = node - leaves
         spans[count] = tree[node]
         set_leaf(tree, node - leaves, NO_SPAN)
         count += 1
     for at in range(count):
-        set_leaf(tree, found[at], spans[at])
+        set_leaf(tree, ranks[at], spans[at])
     return count
 
 

@@ -153,7 +153,7 @@ def test_graphml_opens_in_networkx_with_ids_as_typed():
         ([[0], [1]], {"radius": -1}, "above zero"),
         ([[0], [1]], {"radius": 1, "neighbors": 1}, "not both"),
         (cloud(20_000), {"radius": 9}, "smaller radius"),
-        (cloud(20_000), {"neighbors": 9_000}, "at most 2,500"),
+        (cloud(20_000), {"neighbors": 9_000}, "at most 1,500"),
     ],
 )
 def test_bad_input_is_refused_by_its_cause(X, options, cause):
