@@ -14,7 +14,7 @@ class Effort(NamedTuple):
     probes: int
     """How many of the nearest k-means cells are searched."""
     shortlist: int | None = None
-    """Scan 4-bit codes, and measure only this many times the neighbours wanted; None measures all."""
+    """Scan 4-bit codes, then measure this many times the neighbours wanted; None measures all."""
 
 
 # Cheapest first. Codes are several times faster, but too coarse for tightly clustered pools.
