@@ -1,10 +1,42 @@
+import os
+import uuid
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
+from sqlalchemy import create_engine, make_url
+
+from labeler.pools.options import ReadOptions
+from labeler.service import accounts, members
+from labeler.service.access import OPERATOR
+from labeler.service.installation import Installation
+from labeler.service.lifecycle import create_project
+from labeler.service.settings import ProjectSettings
+from labeler.service.work import Request
+from tests.postgres import Postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_sessionfinish(session):
+    """In CI everything that a test needs is installed, so a skip is a failure."""
+    reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+    if os.environ.get("LABELER_TEST_NO_SKIPS") and reporter and reporter.stats.get("skipped"):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_environment(tmp_path_factory):
+    """No test may reach the installation of whoever runs it."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.startswith("LABELER_") and not name.startswith("LABELER_TEST_"):
+                patch.delenv(name)
+        patch.setenv("LABELER_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -14,3 +46,84 @@ def data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres.started() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """A new, empty PostgreSQL database."""
+    name = f"test_{uuid.uuid4().hex}"
+    engine = create_engine(postgres.url, isolation_level="AUTOCOMMIT")
+    with engine.connect() as connection:
+        connection.exec_driver_sql(f"CREATE DATABASE {name}")
+    engine.dispose()
+    return make_url(postgres.url).set(database=name).render_as_string(hide_password=False)
+
+
+class Clock:
+    def __init__(self):
+        self.now = 1_800_000_000.0
+
+    def __call__(self):
+        return self.now
+
+    def advance(self, seconds):
+        self.now += seconds
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+def database_url():
+    """None means SQLite. The service tests override this to run on both databases."""
+
+
+@pytest.fixture
+def site(tmp_path, database_url, clock):
+    with closing(Installation(tmp_path / "home", database_url, clock)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def manager(site):
+    return accounts.add_user(site, OPERATOR, "manager", "manager")
+
+
+@pytest.fixture
+def make_annotator(site):
+    def make(name, *projects):
+        person = accounts.add_user(site, OPERATOR, name, "annotator")
+        for project in projects:
+            members.add_member(site, OPERATOR, project, name)
+        return person
+
+    return make
+
+
+@pytest.fixture
+def make_project(site, tmp_path):
+    """Points `p0`, `p1`... in a square, `in` or `out` of a circle. Returns the true class by id."""
+
+    def make(name="disc", items=60, budget=40, **chosen):
+        points = np.random.default_rng(0).uniform(-1, 1, (items, 2))
+        truth = {f"p{i}": "in" if np.hypot(*p) < 0.7 else "out" for i, p in enumerate(points)}
+        lines = (
+            f"{id_},{x:.5f},{y:.5f},{truth[id_]}\n"
+            for id_, (x, y) in zip(truth, points, strict=True)
+        )
+        path = tmp_path / "disc.csv"
+        path.write_text("id,x,y,side\n" + "".join(lines))
+        request = Request("import", ReadOptions(id_column="id"), {"truth_column": "side"})
+        wanted = ProjectSettings(["out", "in"], budget, **chosen)
+        create_project(site, OPERATOR, name, wanted, request, {"pool": path})
+        return truth
+
+    return make

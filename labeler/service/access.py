@@ -1,0 +1,110 @@
+"""Who is acting, and which projects they may reach. Every use case starts here."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from labeler.errors import ConflictError, ForbiddenError, NotFoundError
+from labeler.service.text import name_key
+from labeler.store.models import Member, Project, User
+from labeler.store.states import Role, Status
+
+MAX_ID = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Person:
+    id: int | None
+    name: str
+    role: str
+    sign_in_epoch: int = 0
+    has_password: bool = False
+
+    @classmethod
+    def of(cls, user: User) -> "Person":
+        return cls(user.id, user.name, user.role, user.sign_in_epoch, bool(user.password_hash))
+
+    @property
+    def is_manager(self) -> bool:
+        return self.role == Role.MANAGER
+
+    @property
+    def account_id(self) -> int:
+        if self.id is None:
+            raise ForbiddenError("Only a person with an account can do this.")
+        return self.id
+
+
+OPERATOR = Person(None, "command line", Role.MANAGER)
+"""Whoever can run commands against the database."""
+
+AUTOMATIC = Person(None, "labeler", Role.MANAGER)
+"""The service itself, acting on a manager's standing instruction."""
+
+
+def require_manager(actor: Person) -> None:
+    if not actor.is_manager:
+        raise ForbiddenError("Only a manager can do this.")
+
+
+def may_reach(session: Session, actor: Person, project: Project) -> bool:
+    if project.status == Status.DELETING:
+        return False
+    return actor.is_manager or session.get(Member, (project.id, actor.id)) is not None
+
+
+def find_project(session: Session, actor: Person, name: str, *, lock: bool = False) -> Project:
+    """A project of the actor's. One that is not theirs looks the same as one that is not there."""
+    wanted = select(Project).filter_by(key=name_key(name))
+    project = session.scalar(wanted.with_for_update(key_share=True) if lock else wanted)
+    if project is None or not may_reach(session, actor, project):
+        raise NotFoundError(f"There is no project named {name!r}.")
+    return project
+
+
+def managed_project(session: Session, actor: Person, name: str, *, lock: bool = False) -> Project:
+    project = find_project(session, actor, name, lock=lock)
+    require_manager(actor)
+    return project
+
+
+def loaded_project(session: Session, actor: Person, name: str, *, lock: bool = False) -> Project:
+    """For a manager: a project whose pool is in place."""
+    return require_loaded(managed_project(session, actor, name, lock=lock))
+
+
+def editable_project(session: Session, actor: Person, name: str, *, lock: bool = True) -> Project:
+    """For a manager: a project whose items and labels may change."""
+    return require_editable(loaded_project(session, actor, name, lock=lock))
+
+
+def lock_project(session: Session, project_id: int) -> Project:
+    """Wait for the project's lock, which every change to it holds until it commits."""
+    project = session.get(
+        Project, project_id, with_for_update={"key_share": True}, populate_existing=True
+    )
+    if project is None or project.status == Status.DELETING:
+        raise NotFoundError("The project has been deleted.")
+    return project
+
+
+def require_loaded(project: Project) -> Project:
+    if project.status == Status.IMPORTING:
+        raise ConflictError(f"The pool of {project.name!r} is still being imported.")
+    if project.status == Status.FAILED:
+        raise ConflictError(f"The pool of {project.name!r} could not be imported.")
+    return project
+
+
+def require_editable(project: Project) -> Project:
+    if project.status == Status.ARCHIVED:
+        raise ConflictError(f"{project.name!r} is archived. A manager can bring it back.")
+    return project
+
+
+def find_user(session: Session, name: str) -> User:
+    user = session.scalar(select(User).filter_by(key=name_key(name)))
+    if user is None:
+        raise NotFoundError(f"There is no user named {name!r}.")
+    return user

@@ -1,0 +1,37 @@
+"""A project's classes. Labels are stored as positions in the list, so a rename touches none."""
+
+from collections.abc import Sequence
+
+from labeler.errors import InputError
+from labeler.pools.labels import class_key, match_class
+from labeler.service.text import checked_name, some
+from labeler.store.models import Project
+
+MAX_CLASSES = 100
+
+
+def checked_classes(names: Sequence[str]) -> list[str]:
+    if len(names) > MAX_CLASSES:
+        raise InputError(f"A project may have at most {MAX_CLASSES} classes.")
+    classes = [checked_name(name, "A class name") for name in names]
+    seen: dict[object, str] = {}
+    for name in classes:
+        if (key := class_key(name)) in seen:
+            raise InputError(f"The classes {seen[key]!r} and {name!r} are the same class.")
+        seen[key] = name
+    if len(classes) < 2:
+        raise InputError(f"A project needs at least two classes; it was given {len(classes)}.")
+    return classes
+
+
+def class_indices(classes: Sequence[str], labels: set[str]) -> dict[str, int]:
+    matched = {label: match_class(label, classes) for label in labels}
+    if unknown := sorted(label for label, index in matched.items() if index is None):
+        raise InputError(
+            f"Unknown label {some(unknown)}. The classes are {some(list(classes), MAX_CLASSES)}."
+        )
+    return {label: index for label, index in matched.items() if index is not None}
+
+
+def class_index(project: Project, label: str) -> int:
+    return class_indices(project.classes, {label})[label]

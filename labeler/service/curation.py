@@ -1,0 +1,97 @@
+"""A manager's word on labels and on annotators. None of it costs budget."""
+
+from collections.abc import Mapping, Sequence
+
+from labeler.errors import InputError
+from labeler.service import log, trail
+from labeler.service.access import Person, editable_project, find_user
+from labeler.service.classes import class_indices
+from labeler.service.installation import Installation
+from labeler.service.items import rows_of
+from labeler.service.queries import release_queries
+from labeler.service.text import some
+from labeler.store.states import EntryKind
+
+MAX_AT_ONCE = 10_000
+
+
+def rule(site: Installation, actor: Person, name: str, labels: Mapping[str, str | None]) -> None:
+    """Fix labels by item id, over any answer. None withdraws an earlier ruling."""
+    _label(site, actor, name, labels, [EntryKind.RULING], "ruled")
+
+
+def make_gold(site: Installation, actor: Person, name: str, labels: Mapping[str, str]) -> None:
+    """Rule on items, and use them as gold questions."""
+    _label(site, actor, name, labels, [EntryKind.RULING, EntryKind.GOLD], "made gold")
+
+
+def retire_gold(site: Installation, actor: Person, name: str, ids: Sequence[str]) -> None:
+    """Stop asking these as gold questions. Their labels stay."""
+    _mark(site, actor, name, ids, EntryKind.RETIRE_GOLD, "retired gold")
+
+
+def put_back(
+    site: Installation, actor: Person, name: str, ids: Sequence[str] | None = None
+) -> None:
+    """Offer skipped items, or all of them, to the people who skipped them again."""
+    _mark(site, actor, name, ids, EntryKind.PUT_BACK, "put back skipped items")
+
+
+def set_aside(
+    site: Installation, actor: Person, name: str, user_name: str, aside: bool = True
+) -> None:
+    """Leave one person's answers out of every label, or restore them. The budget stays spent."""
+    with site.database.write() as session:
+        project, now = editable_project(session, actor, name), site.now()
+        user = find_user(session, user_name)
+        kind = EntryKind.SET_ASIDE if aside else EntryKind.RESTORE
+        log.append(session, project, now, actor, kind, [{"subject": user.id}])
+        if aside:
+            release_queries(session, project, now, user.id)
+        action = "set answers aside" if aside else "restored answers"
+        trail.record(session, now, actor, action, f"of {user.name}", project)
+
+
+def _label(
+    site: Installation,
+    actor: Person,
+    name: str,
+    labels: Mapping[str, str | None],
+    kinds: Sequence[EntryKind],
+    action: str,
+) -> None:
+    _require_a_few(len(labels))
+    with site.database.write() as session:
+        project, now = editable_project(session, actor, name), site.now()
+        rows = rows_of(session, project, labels)
+        index = class_indices(project.classes, {x for x in labels.values() if x is not None})
+        entries = [
+            {"row": rows[id_], "label": None if label is None else index[label]}
+            for id_, label in labels.items()
+        ]
+        for kind in kinds:
+            log.append(session, project, now, actor, kind, entries)
+        said = [f"{id_}: {label or 'ruling withdrawn'}" for id_, label in labels.items()]
+        trail.record(session, now, actor, action, some(said), project)
+
+
+def _mark(
+    site: Installation,
+    actor: Person,
+    name: str,
+    ids: Sequence[str] | None,
+    kind: EntryKind,
+    action: str,
+) -> None:
+    if ids is not None:
+        _require_a_few(len(ids))
+    with site.database.write() as session:
+        project, now = editable_project(session, actor, name), site.now()
+        rows = [None] if ids is None else list(rows_of(session, project, ids).values())
+        log.append(session, project, now, actor, kind, [{"row": row} for row in rows])
+        trail.record(session, now, actor, action, "all" if ids is None else some([*ids]), project)
+
+
+def _require_a_few(count: int) -> None:
+    if not 1 <= count <= MAX_AT_ONCE:
+        raise InputError(f"Name from 1 to {MAX_AT_ONCE:,} items at once, not {count:,}.")

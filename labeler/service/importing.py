@@ -1,0 +1,228 @@
+"""Jobs that give a project its items and features.
+
+Each writes beyond what the project's row names, and switches over in one last transaction, so
+one that fails or is killed changes nothing that anyone sees.
+"""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from itertools import compress, repeat
+from typing import Any
+
+import numpy as np
+
+from labeler.errors import InputError
+from labeler.pools.labels import match_labels
+from labeler.pools.pool import Column, Pool, Transform
+from labeler.pools.read import read_more, read_pool, refit_features
+from labeler.sampling.geometry import Geometry
+from labeler.sampling.graph import build_geometry
+from labeler.sampling.graph_spec import GraphSpec
+from labeler.sampling.projection import pool_map
+from labeler.service import arrays, jobs, label_files, pool_rows, trail
+from labeler.service.items import find_rows
+from labeler.service.lifecycle import delete_rows
+from labeler.service.projects import raise_basis
+from labeler.service.text import some
+from labeler.service.work import Work
+from labeler.store.models import Item, Picture, Project
+from labeler.store.states import EntryKind, Status
+
+
+def import_pool(work: Work) -> None:
+    """Files: pool, and optionally table, embeddings, labels and truth. Option: truth_column."""
+    project = work.project()
+    pool = read_pool(work.files["pool"], label_files.hiding_truth(work, project), work.progress)
+    labels = match_labels(enumerate(pool.labels or ()), project.classes, pool.ids)
+    if "labels" in work.files:
+        labels |= label_files.labels_beside_pool(work, project, pool, "labels")
+    truth = label_files.truth_of_pool(work, project, pool)
+    graph = _store_features(
+        work, project, pool.features, pool.transform, GraphSpec(**project.graph)
+    )
+    _store_items(work, project, pool, [True] * len(pool))
+    pool_rows.write_labels(work, EntryKind.IMPORT, labels)
+    changes = {
+        "status": Status.ACTIVE,
+        "kind": pool.kind,
+        "columns": [column._asdict() for column in pool.columns],
+        "has_pictures": pool.picture_source is not None,
+        "truth": None if truth is None else label_files.save_truth(work, truth),
+    }
+    result = {"added": len(pool), "imported_labels": len(labels), "notes": pool.notes}
+    _switch(work, pool.features, graph, changes, result, "created the project")
+
+
+def add_items(work: Work) -> None:
+    """Files as for `import_pool`. Items that the project has already are left out."""
+    project = work.project()
+    features, transform = _stored_features(work, project)
+    columns = [Column(**column) for column in project.columns]
+    reading, first_row = work.reading(project), project.item_count
+    pool = read_more(work.files["pool"], reading, columns, transform, first_row, work.progress)
+    typed = match_labels(enumerate(pool.labels or ()), project.classes, pool.ids)
+    new = (
+        _new_by_id(work, project, pool)
+        if pool.has_id_column
+        else _new_by_content(work, project, pool)
+    )
+    added = sum(new)
+    notes = list(pool.notes)
+    if added < len(pool):
+        notes.append(f"Left out {len(pool) - added:,} items that the project already has.")
+    rows = first_row + np.cumsum(new) - 1
+    labels = {int(rows[position]): label for position, label in typed.items() if new[position]}
+    result = {"added": added, "imported_labels": len(labels), "notes": notes}
+    if not added:
+        with work.site.database.write() as session:
+            jobs.finish(work.claim.lock(session)[1], result)
+        return
+    features = np.concatenate([features, pool.features[new].astype(features.dtype)])
+    graph = _store_features(work, project, features, transform, GraphSpec(**project.graph))
+    _store_items(work, project, pool, new)
+    _switch(work, features, graph, {}, result, "added items", labels)
+
+
+def rebuild(work: Work) -> None:
+    """Switch to the features of a model or an embeddings file, or to the option `graph`."""
+    project = work.project()
+    reading, graph_option = work.reading(project), work.option("graph")
+    spec = GraphSpec(**(graph_option if isinstance(graph_option, dict) else project.graph))
+    if reading.model or reading.embeddings:
+        site, count = work.site, project.item_count
+        features, transform = refit_features(
+            project.kind,
+            [Column(**column) for column in project.columns],
+            [id_ for id_, _ in pool_rows.stored_items(site, project.id, count)],
+            (json.loads(cells) for _, cells in pool_rows.stored_items(site, project.id, count)),
+            pool_rows.stored_pictures(site, project.id, count, Picture.screen),
+            reading,
+            work.progress,
+        )
+    elif graph_option:
+        features, transform = _stored_features(work, project)
+    else:
+        raise InputError("Give a model, an embeddings file or a graph to switch to.")
+    graph = _store_features(work, project, features, transform, spec)
+    result = {"added": 0, "imported_labels": 0, "notes": []}
+    _switch(work, features, graph, {"graph": asdict(spec)}, result, "changed features or graph")
+
+
+def _stored_features(work: Work, project: Project) -> tuple[np.ndarray, Transform]:
+    with work.site.database.read() as session:
+        stored = arrays.load(session, project.id, arrays.GEOMETRY, project.pool_version)
+        transform = arrays.load(session, project.id, arrays.TRANSFORM, project.pool_version)
+    return Geometry.from_arrays(stored).features, transform
+
+
+def _new_by_id(work: Work, project: Project, pool: Pool) -> list[bool]:
+    """An id that the project has must come with the cells that it has."""
+    with work.site.database.read() as session:
+        known = find_rows(session, project, pool.ids)
+    if known:
+        given = {
+            id_: cells for id_, cells in zip(pool.ids, pool.rows(), strict=True) if id_ in known
+        }
+        differing = [
+            id_
+            for id_, cells in pool_rows.stored_items(work.site, project.id, project.item_count)
+            if id_ in given and _shown(pool, json.loads(cells)) != _shown(pool, given[id_])
+        ]
+        if differing:
+            raise InputError(f"The project has other items with the id {some(differing)}.")
+    return [id_ not in known for id_ in pool.ids]
+
+
+def _new_by_content(work: Work, project: Project, pool: Pool) -> list[bool]:
+    """Without ids, a row is new if the file holds it more often than the project does."""
+    site, count = work.site, project.item_count
+    stored = (json.loads(cells) for _, cells in pool_rows.stored_items(site, project.id, count))
+    stored_pictures: Iterable[bytes] = repeat(b"")
+    given_pictures: Iterable[bytes] = repeat(b"")
+    if project.has_pictures:
+        stored_pictures = pool_rows.stored_pictures(site, project.id, count, Picture.thumbnail)
+        given_pictures = (picture.thumbnail for picture in pool.pictures())
+    present = Counter(_fingerprints(pool, stored, stored_pictures))
+    new = []
+    for fingerprint in _fingerprints(pool, pool.rows(), given_pictures):
+        present[fingerprint] -= 1
+        new.append(present[fingerprint] < 0)
+    return new
+
+
+def _fingerprints(
+    pool: Pool, rows: Iterable[list[str]], pictures: Iterable[bytes]
+) -> Iterator[bytes]:
+    for cells, picture in zip(rows, pictures, strict=False):
+        yield hashlib.sha256(repr(_shown(pool, cells)).encode() + picture).digest()
+
+
+def _shown(pool: Pool, cells: list[str]) -> list[str]:
+    return [cell for column, cell in zip(pool.columns, cells, strict=True) if column.visible]
+
+
+def _store_items(work: Work, project: Project, pool: Pool, new: list[bool]) -> None:
+    first_row, count = project.item_count, sum(new)
+    ids = list(compress(pool.ids, new))
+    if not pool.has_id_column:
+        ids = [str(row) for row in range(first_row, first_row + count)]
+        with work.site.database.read() as session:
+            if first_row and (taken := find_rows(session, project, ids)):
+                raise InputError(f"The new items need ids: {some(list(taken))} is already in use.")
+    for column in (Item.row, Picture.row):
+        delete_rows(work.site, project.id, column, first_row)  # left by an attempt that was killed
+    items = zip(ids, compress(pool.rows(), new), strict=True)
+    pool_rows.write_items(work, first_row, items, count, len(pool.columns))
+    if pool.picture_source:
+        pool_rows.write_pictures(work, first_row, compress(pool.pictures(), new), count)
+
+
+def _store_features(
+    work: Work, project: Project, features: np.ndarray, transform: Transform, spec: GraphSpec
+) -> dict[str, Any]:
+    """Build the graph and store it as the next pool version. Returns the graph's report."""
+    geometry, report = build_geometry(features, spec, work.progress)
+    work.progress("Storing the graph", 0)
+    bundles = {
+        arrays.GEOMETRY: geometry.to_arrays(),
+        arrays.TRANSFORM: transform,
+        arrays.MAP: {"points": pool_map(features)},
+    }
+    with work.site.database.write() as session:
+        work.claim.lock(session)
+    for kind, bundle in bundles.items():
+        arrays.save(work.site.database, project.id, kind, project.pool_version + 1, bundle)
+    work.progress("Storing the graph", 1)
+    return report.to_dict()
+
+
+def _switch(
+    work: Work,
+    features: np.ndarray,
+    graph: dict[str, Any],
+    changes: dict[str, Any],
+    result: dict[str, Any],
+    action: str,
+    labels: dict[int, int] | None = None,
+) -> None:
+    site = work.site
+    with site.database.write() as session:
+        project, job = work.claim.lock(session)
+        for column, value in changes.items():
+            setattr(project, column, value)
+        project.item_count, project.dimensions = features.shape
+        project.pool_version += 1
+        project.report = {
+            "graph": graph,
+            "notes": project.report.get("notes", []) + result["notes"],
+        }
+        raise_basis(project)
+        pool_rows.log_labels(work, session, project, EntryKind.IMPORT, (labels or {}).items())
+        jobs.finish(job, result | {"items": project.item_count, "graph": graph})
+        detail = f"{result['added']:,} items" if result["added"] else ""
+        trail.record(session, site.now(), work.actor, action, detail, project)
+    for kind in (arrays.GEOMETRY, arrays.TRANSFORM, arrays.MAP):
+        arrays.drop_older(site.database, project.id, kind, project.pool_version)

@@ -1,0 +1,71 @@
+"""One process's handle on an installation: its database, its clock and its caches."""
+
+import os
+import secrets
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from sqlalchemy.exc import DBAPIError
+
+from labeler.errors import InputError
+from labeler.service.cache import ProjectCaches
+from labeler.store.database import Database
+from labeler.store.schema import migrate
+
+
+class Installation:
+    """The first argument of every use case. Opening one creates and migrates the database."""
+
+    def __init__(
+        self, home: Path, database_url: str | None = None, clock: Callable[[], float] = time.time
+    ) -> None:
+        self.home = home.absolute()
+        self.now = clock
+        if not database_url:
+            self._make_home()
+        self.database = Database(database_url or f"sqlite:///{self.home / 'labeler.db'}")
+        self.caches = ProjectCaches()
+        try:
+            migrate(self.database)
+        except DBAPIError as error:
+            self.close()
+            cause = str(error.orig).splitlines()[0]
+            raise InputError(f"Cannot open the database {self.database}: {cause}") from None
+        except InputError:
+            self.close()
+            raise
+
+    @classmethod
+    def from_environment(cls) -> "Installation":
+        return cls(default_home(), os.environ.get("LABELER_DATABASE_URL"))
+
+    def secret_key(self) -> str:
+        """What signs cookies. Web processes on several machines need `LABELER_SECRET_KEY`."""
+        if given := os.environ.get("LABELER_SECRET_KEY"):
+            return given
+        path = self.home / "secret_key"
+        if not path.exists():
+            self._make_home()
+            # Linking a finished file lets the first of several starting processes win whole.
+            with tempfile.NamedTemporaryFile("w", dir=self.home) as draft:
+                draft.write(secrets.token_hex(32))
+                draft.flush()
+                with suppress(FileExistsError):
+                    path.hardlink_to(draft.name)
+        return path.read_text().strip()
+
+    def close(self) -> None:
+        self.database.close()
+
+    def _make_home(self) -> None:
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"Cannot use {self.home} as LABELER_HOME: {error.strerror}.") from None
+
+
+def default_home() -> Path:
+    return Path(os.environ.get("LABELER_HOME") or "~/.labeler").expanduser()

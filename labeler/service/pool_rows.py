@@ -1,0 +1,102 @@
+"""Writing a pool's items, pictures and labels, in batches between which people can answer."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import insert, select
+from sqlalchemy.orm import Session
+
+from labeler.service import log
+from labeler.service.installation import Installation
+from labeler.service.work import Work
+from labeler.store.models import Base, Item, Picture, Project
+from labeler.store.states import EntryKind
+
+_ROWS_AT_ONCE = 5_000
+_CELLS_AT_ONCE = 200_000
+_PICTURES_AT_ONCE = 100
+
+cells_to_text = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+def write_items(
+    work: Work, first_row: int, items: Iterable[tuple[str, list[str]]], count: int, columns: int
+) -> None:
+    rows = (
+        {"row": row, "id": id_, "cells": cells_to_text(cells)}
+        for row, (id_, cells) in enumerate(items, first_row)
+    )
+    at_once = max(1, min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // max(columns, 1)))
+    _write(work, "Storing items", Item, _batches(rows, at_once), count)
+
+
+def write_pictures(work: Work, first_row: int, pictures: Iterable[Any], count: int) -> None:
+    rows = (picture._asdict() | {"row": row} for row, picture in enumerate(pictures, first_row))
+    _write(work, "Storing pictures", Picture, _batches(rows, _PICTURES_AT_ONCE), count)
+
+
+def write_labels(work: Work, kind: EntryKind, labels: Mapping[int, int]) -> None:
+    for batch in _batches(iter(labels.items()), _ROWS_AT_ONCE):
+        with work.site.database.write() as session:
+            log_labels(work, session, work.claim.lock(session)[0], kind, batch)
+        _give_way(work.site)
+
+
+def log_labels(
+    work: Work,
+    session: Session,
+    project: Project,
+    kind: EntryKind,
+    labels: Iterable[tuple[int, int]],
+) -> None:
+    entries = [{"row": row, "label": label} for row, label in labels]
+    log.append(session, project, work.site.now(), work.actor, kind, entries)
+
+
+def stored_items(site: Installation, project_id: int, count: int) -> Iterator[tuple[str, str]]:
+    """Each item's id, and its cells as stored."""
+    yield from _stored(site, project_id, count, Item, (Item.id, Item.cells), _ROWS_AT_ONCE)
+
+
+def stored_pictures(site: Installation, project_id: int, count: int, size: Any) -> Iterator[bytes]:
+    for (data,) in _stored(site, project_id, count, Picture, (size,), _PICTURES_AT_ONCE):
+        yield data
+
+
+def _stored(
+    site: Installation, project_id: int, count: int, table: Any, columns: Any, at_once: int
+) -> Iterator[Any]:
+    own = select(*columns).where(table.project_id == project_id).order_by(table.row)
+    for start in range(0, count, at_once):
+        page = own.where(table.row >= start, table.row < min(start + at_once, count))
+        with site.database.read() as session:
+            rows = session.connection().execute(page).all()
+        yield from rows
+
+
+def _batches(rows: Iterator[Any], size: int) -> Iterator[list[Any]]:
+    while batch := list(islice(rows, size)):
+        yield batch
+
+
+def _write(
+    work: Work, step: str, table: type[Base], batches: Iterator[list[dict[str, Any]]], count: int
+) -> None:
+    statement, written = insert(table).values(project_id=work.claim.project_id), 0
+    work.progress(step, 0)
+    for batch in batches:
+        with work.site.database.write() as session:
+            work.claim.lock(session)
+            session.connection().execute(statement, batch)
+        written += len(batch)
+        work.progress(step, written / count)
+        _give_way(work.site)
+
+
+def _give_way(site: Installation) -> None:
+    """SQLite has no queue: a writer in another process gets in only if it looks during a gap."""
+    if site.database.is_sqlite:
+        time.sleep(0.01)

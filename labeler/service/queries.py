@@ -1,0 +1,146 @@
+"""Asking: handing one person a lease on one item."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from sqlalchemy import bindparam, literal_column, select
+from sqlalchemy.orm import Session
+
+from labeler.sampling import strategy as sampling
+from labeler.service.access import Person, find_project, lock_project
+from labeler.service.choosing import GOLD_PHASE, choose
+from labeler.service.installation import Installation
+from labeler.service.items import ItemView, item_at
+from labeler.service.ledger import Ledger
+from labeler.service.reading import view
+from labeler.store.models import Project, Query
+from labeler.store.states import QueryState, Status
+
+# A literal, not a parameter, so that the databases use their indexes of open queries.
+OPEN_QUERIES = select(Query).where(
+    Query.project_id == bindparam("project"), Query.state == literal_column("'open'")
+)
+
+
+class Idle(StrEnum):
+    """Why there is nothing to ask."""
+
+    FINISHED = "finished"
+    """The budget is spent, or every item has a label."""
+    WAITING = "waiting"
+    """What is left is with other people, or needs them."""
+    PAUSED = "paused"
+    PREPARING = "preparing"
+    """The pool is not imported yet."""
+    SET_ASIDE = "set-aside"
+    """A manager has set this person's answers aside, so more would spend budget for nothing."""
+
+
+@dataclass(frozen=True)
+class Question:
+    id: int
+    phase: str
+    item: ItemView
+    expires_at: float
+
+
+@dataclass(frozen=True)
+class Turn:
+    """What a person has in front of them: a question or, with none, the reason."""
+
+    project: Project
+    question: Question | None
+    idle: Idle | None
+    answered: int
+    """How many answers this person has given in the project."""
+
+
+def ask(site: Installation, actor: Person, name: str) -> Turn:
+    """The actor's open query, with its lease renewed, or a new one."""
+    user = actor.account_id
+    with site.database.read() as session:
+        project = find_project(session, actor, name)
+    if project.status in (Status.IMPORTING, Status.FAILED):
+        return Turn(project, None, Idle.PREPARING, 0)
+    with site.caches.hold(project.id) as cache:
+        # The slow catching up happens before the lock, which on SQLite covers every project.
+        with view(site, project.id) as seen:
+            if seen.project.status != Status.ACTIVE:
+                return Turn(seen.project, None, Idle.PAUSED, seen.ledger.answer_counts[user])
+            cache.strategy(seen.session, seen.project)
+        with site.database.write() as session:
+            project, now = lock_project(session, project.id), site.now()
+            ledger = cache.ledger(session, project)
+            answered = ledger.answer_counts[user]
+            if project.status != Status.ACTIVE:
+                return Turn(project, None, Idle.PAUSED, answered)
+            if user in ledger.set_aside:
+                return Turn(project, None, Idle.SET_ASIDE, answered)
+            leases = open_queries(session, project, now)
+            if query := next((lease for lease in leases if lease.user_id == user), None):
+                query.expires_at = now + project.lease_seconds
+            else:
+                strategy = cache.strategy(session, project)
+                holders = {lease.row: lease.user_id for lease in leases}
+                choice = choose(project, ledger, strategy, holders, user, now)
+                if choice is None:
+                    idle = _why_idle(project, ledger, strategy, bool(leases))
+                    return Turn(project, None, idle, answered)
+                query = open_query(session, project, user, choice, now)
+            return Turn(project, _question(session, project, query), None, answered)
+
+
+def open_queries(session: Session, project: Project, now: float) -> list[Query]:
+    """The leases that still hold; those that ran out are closed. Needs the project's lock."""
+    leases = session.scalars(OPEN_QUERIES, {"project": project.id}).all()
+    for lease in leases:
+        if lease.expires_at <= now:
+            lease.state = QueryState.EXPIRED
+    return [lease for lease in leases if lease.state == QueryState.OPEN]
+
+
+def open_query(
+    session: Session, project: Project, user: int, choice: sampling.Query, now: float
+) -> Query:
+    session.flush()  # leases just closed must make room first
+    query = Query(
+        project_id=project.id,
+        user_id=user,
+        row=int(choice.item),
+        phase=choice.phase,
+        reason=choice.reason,
+        audit=choice.audit,
+        state=QueryState.OPEN,
+        asked_at=now,
+        expires_at=now + project.lease_seconds,
+    )
+    session.add(query)
+    session.flush()
+    return query
+
+
+def release_queries(session: Session, project: Project, now: float, user: int) -> None:
+    for lease in open_queries(session, project, now):
+        if lease.user_id == user:
+            lease.state = QueryState.RELEASED
+
+
+def _question(session: Session, project: Project, query: Query) -> Question:
+    # Knowing that a question is gold, or that an answer is doubted, would bias the answer.
+    phase = "random" if query.phase in ("random", GOLD_PHASE) else "bisection"
+    return Question(query.id, phase, item_at(session, project, query.row), query.expires_at)
+
+
+def _why_idle(
+    project: Project, ledger: Ledger, strategy: sampling.Strategy, others_hold_items: bool
+) -> Idle:
+    tally = ledger.tally
+    left = project.budget - project.spent
+    if left <= 0:
+        return Idle.FINISHED
+    if others_hold_items or tally.unsettled:
+        return Idle.WAITING
+    # Anything that the strategy would still ask is an item that this person skipped.
+    if left >= tally.required and strategy.propose(set(tally.tied), set(), tally.evidence):
+        return Idle.WAITING
+    return Idle.FINISHED

@@ -1,0 +1,182 @@
+"""The standing jobs, which bring a project's estimates up to its newest revision."""
+
+import time
+
+import numpy as np
+from sqlalchemy import delete, select
+
+from labeler.service import arrays, computations, jobs, trail
+from labeler.service.access import AUTOMATIC
+from labeler.service.computations import Document
+from labeler.service.installation import Installation
+from labeler.service.refresh_run import Compute, Run, compute_here
+from labeler.store.models import Snapshot
+from labeler.store.states import JobState, Status
+
+TRUTH = "truth"
+VERDICT = "verdict"
+
+_GUIDED_STRATEGY = "s2-guided"
+_HISTORY_SECONDS = 5
+"""How long one run fills in history before other projects, and newer answers, get a turn."""
+
+
+def run_standing(site: Installation, claim: jobs.Claim, compute: Compute) -> None:
+    run, caught_up = Run.begin(site, claim, compute), True
+    if claim.kind == jobs.FIT:
+        _refresh_fit(run)
+    elif run.evidence or run.stored(claim.kind):
+        if claim.kind == jobs.ANSWERED:
+            run.store(jobs.ANSWERED, _answered(run))
+        else:
+            caught_up = _refresh_completed_and_advice(run)
+    jobs.release(site, claim, run.project.revision if caught_up else None)
+
+
+def refresh_now(site: Installation, project_id: int) -> None:
+    """Do a project's due standing jobs in this process, for when no worker is running."""
+    while True:
+        due = (job for job in jobs.due_jobs(site) if job.project_id == project_id)
+        claims = (jobs.claim_job(site, job) for job in due if job.state == JobState.STANDING)
+        if (claim := next(filter(None, claims), None)) is None:
+            return
+        with jobs.renewing(site, claim):
+            run_standing(site, claim, compute_here)
+
+
+def _diagram(run: Run, labels: dict[int, int]) -> Document:
+    rows, problem = np.array(sorted(labels), dtype=np.intp), run.problem
+    classes = np.array([labels[row] for row in rows.tolist()], dtype=np.intp)
+    diagram: Document = run.compute(
+        computations.diagram_of_labeled,
+        *(rows, problem.pool.features[rows], classes, problem.class_count, problem.topology),
+    )
+    return diagram
+
+
+def _answered(run: Run) -> Document:
+    cut_edges = len(run.problem.pool.cut_edges(run.labels))
+    return _diagram(run, run.labels) | {"count": len(run.evidence), "cut_edges": cut_edges}
+
+
+def _refresh_fit(run: Run) -> None:
+    project, database = run.project, run.site.database
+    if project.strategy != _GUIDED_STRATEGY:
+        return
+    count, digest = max(run.digests().items(), default=(0, ""))
+    if digest == (project.fit or "").partition("-")[0]:
+        return
+    version = f"{digest}-{run.claim.token}" if count else None
+    if version:
+        fit = run.compute(computations.fit, run.problem, run.evidence[:count])
+        arrays.save(database, project.id, arrays.FIT, version, fit)
+    with database.write() as session:
+        current, _ = run.claim.lock(session)
+        if current.basis == project.basis:
+            current.fit = version
+    arrays.keep_only(database, project.id, arrays.FIT, current.fit)
+
+
+def _refresh_completed_and_advice(run: Run) -> bool:
+    """Returns whether the history is whole."""
+    latest = {jobs.COMPLETED: _current(run, jobs.COMPLETED) or _store_completed(run)}
+    snapshots, whole = _extend_history(run)
+    latest[jobs.ANSWERED] = _answered_since(run) or _answered(run)
+    verdict = run.compute(
+        computations.verdict,
+        *(snapshots, latest, _truth(run), run.project.target_accuracy, run.project.item_count),
+    )
+    run.store(VERDICT, verdict | {"whole": whole})
+    if whole and verdict["advice"]["verdict"] == "stable" and run.project.pause_when_stable:
+        _pause(run)
+    return whole
+
+
+def _current(run: Run, kind: str) -> Document | None:
+    stored = run.stored(kind)
+    return stored.result if stored and stored.revision == run.project.revision else None
+
+
+def _answered_since(run: Run) -> Document | None:
+    """The quick job has usually been there first; while answers arrive, it is even ahead."""
+    stored, project = run.stored(jobs.ANSWERED), run.project
+    if stored and stored.basis == project.basis and stored.revision >= project.revision:
+        return stored.result
+    return None
+
+
+def _store_completed(run: Run) -> Document:
+    database, version = run.site.database, run.claim.token
+    estimate, completion = run.compute(computations.completed, run.problem, run.evidence)
+    arrays.save(database, run.project.id, arrays.COMPLETION, version, completion)
+    result: Document = estimate | {"count": len(run.evidence), "completion": version}
+    run.store(jobs.COMPLETED, result)
+    arrays.keep_only(database, run.project.id, arrays.COMPLETION, version)
+    return result
+
+
+def _truth(run: Run) -> Document | None:
+    project, stored = run.project, run.stored(TRUTH)
+    if stored and stored.basis == project.basis:
+        return stored.result
+    with run.site.database.read() as session:
+        labels = arrays.load(session, project.id, arrays.TRUTH, project.truth).get("labels", ())
+    if len(labels) != project.item_count:  # none, or items were added since
+        return None
+    truth = _diagram(run, dict(enumerate(map(int, labels))))
+    run.store(TRUTH, truth)
+    return truth
+
+
+def _extend_history(run: Run) -> tuple[list[Document], bool]:
+    """Keep the snapshots that the log still bears out, and take missing ones in order."""
+    project_id, database, digests = run.project.id, run.site.database, run.digests()
+    with database.read() as session:
+        stored = session.scalars(select(Snapshot).filter_by(project_id=project_id)).all()
+    kept = {
+        taken.count: taken.result for taken in stored if digests.get(taken.count) == taken.digest
+    }
+    if len(kept) < len(stored):
+        with database.write() as session:
+            run.claim.lock(session)
+            outdated = delete(Snapshot).filter_by(project_id=project_id)
+            session.execute(outdated.where(Snapshot.count.not_in(kept)))
+    deadline, previous = time.monotonic() + _HISTORY_SECONDS, 0
+    for count in digests:
+        if count not in kept:
+            if time.monotonic() > deadline:
+                break
+            kept[count] = _take_snapshot(run, count, previous, digests)
+        previous = count
+    return [kept[count] for count in sorted(kept)], len(kept) == len(digests)
+
+
+def _take_snapshot(run: Run, count: int, previous: int, digests: dict[int, str]) -> Document:
+    project_id, database = run.project.id, run.site.database
+    with database.read() as session:
+        before = session.get(Snapshot, (project_id, previous))
+        version = before.result["completion"] if before else None
+        earlier = arrays.load(session, project_id, arrays.LAST_CHECKPOINT, version)
+    result, completion = run.compute(
+        computations.snapshot, run.problem, run.evidence[:count], previous, earlier
+    )
+    version = f"{count}-{run.claim.token}"
+    arrays.save(database, project_id, arrays.LAST_CHECKPOINT, version, completion)
+    taken: Document = result | {"completion": version}
+    with database.write() as session:
+        run.claim.lock(session)
+        session.add(
+            Snapshot(project_id=project_id, count=count, digest=digests[count], result=taken)
+        )
+    arrays.keep_only(database, project_id, arrays.LAST_CHECKPOINT, version)
+    return taken
+
+
+def _pause(run: Run) -> None:
+    with run.site.database.write() as session:
+        project, _ = run.claim.lock(session)
+        if project.pause_when_stable and project.status == Status.ACTIVE:
+            # Once only, so that a manager who resumes is not overruled.
+            project.status, project.pause_when_stable = Status.PAUSED, False
+            detail = "the advice is stable"
+            trail.record(session, run.site.now(), AUTOMATIC, "paused the project", detail, project)

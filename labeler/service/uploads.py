@@ -1,0 +1,76 @@
+"""Uploaded files. They wait in the database, where a worker on any machine can read them."""
+
+import io
+import re
+import secrets
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from sqlalchemy import delete, select
+
+from labeler.errors import InputError, NotFoundError
+from labeler.pools.limits import MAX_UPLOAD_BYTES
+from labeler.service.access import Person, require_manager
+from labeler.service.installation import Installation
+from labeler.service.text import storable
+from labeler.store import chunks
+from labeler.store.models import Upload
+
+KEPT_SECONDS = 24 * 3600
+_OWNER = "uploads"
+
+
+def save_upload(site: Installation, actor: Person, filename: str, stream: IO[bytes]) -> Upload:
+    require_manager(actor)
+    size = stream.seek(0, io.SEEK_END)
+    stream.seek(0)
+    filename = _plain_filename(filename)
+    if not size:
+        raise InputError(f"{filename} is empty.")
+    if size > MAX_UPLOAD_BYTES:
+        raise InputError(f"An upload may be at most {MAX_UPLOAD_BYTES // 2**20:,} MB.")
+    upload = Upload(id=secrets.token_hex(16), filename=filename, size=size, created_at=site.now())
+    with site.database.write() as session:
+        session.add(upload)
+    chunks.write_stream(site.database, _OWNER, upload.id, stream)
+    return upload
+
+
+def find_upload(site: Installation, upload_id: str) -> Upload:
+    with site.database.read() as session:
+        upload = session.get(Upload, upload_id) if storable(upload_id) else None
+    if upload is None:
+        raise NotFoundError("The uploaded file is no longer kept. Upload it again.")
+    return upload
+
+
+@contextmanager
+def as_files(site: Installation, uploads: Mapping[str, str]) -> Iterator[dict[str, Path]]:
+    """Temporary copies of uploads under their own names, by the same keys as `uploads`."""
+    with tempfile.TemporaryDirectory(prefix="labeler-") as folder:
+        paths = {}
+        for number, (purpose, upload_id) in enumerate(uploads.items()):
+            path = paths[purpose] = Path(folder, str(number), find_upload(site, upload_id).filename)
+            path.parent.mkdir()
+            with path.open("wb") as copy, site.database.read() as session:
+                chunks.read_stream(session, _OWNER, upload_id, copy)
+        yield paths
+
+
+def remove_old_uploads(site: Installation) -> None:
+    with site.database.read() as session:
+        old = select(Upload.id).where(Upload.created_at < site.now() - KEPT_SECONDS)
+        ids = list(session.scalars(old))
+    if ids:
+        chunks.remove(site.database, _OWNER, ids)
+        with site.database.write() as session:
+            session.execute(delete(Upload).where(Upload.id.in_(ids)))
+
+
+def _plain_filename(given: str) -> str:
+    """Safe on any file system, and still recognisable in a message."""
+    last_part = re.split(r"[/\\]", given)[-1]
+    return re.sub(r"[^\w .()+-]", "_", last_part)[-60:].strip(". ") or "upload"

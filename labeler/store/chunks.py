@@ -1,0 +1,65 @@
+"""Large values, kept in the database in parts so that no transaction is long.
+
+A value is written first and named in some row afterwards, so nobody reads half of one.
+"""
+
+from collections.abc import Collection, Mapping
+from io import BytesIO
+from typing import IO
+
+import numpy as np
+from sqlalchemy import delete, insert, select
+from sqlalchemy.orm import Session
+
+from labeler.store.database import Database
+from labeler.store.models import Chunk
+
+CHUNK_BYTES = 2**20
+
+
+def write_stream(database: Database, owner: str, name: str, stream: IO[bytes]) -> None:
+    remove(database, owner, [name])
+    for part, data in enumerate(iter(lambda: stream.read(CHUNK_BYTES), b"")):
+        with database.write() as session:
+            session.execute(insert(Chunk).values(owner=owner, name=name, part=part, data=data))
+
+
+def read_stream(session: Session, owner: str, name: str, into: IO[bytes]) -> None:
+    parts = select(Chunk.data).filter_by(owner=owner, name=name).order_by(Chunk.part)
+    for data in session.scalars(parts.execution_options(yield_per=8)):
+        into.write(data)
+
+
+def write_arrays(
+    database: Database, owner: str, name: str, arrays: Mapping[str, np.ndarray]
+) -> None:
+    buffer = BytesIO()
+    np.savez(buffer, allow_pickle=False, **arrays)
+    buffer.seek(0)
+    write_stream(database, owner, name, buffer)
+
+
+def read_arrays(session: Session, owner: str, name: str) -> dict[str, np.ndarray]:
+    """The arrays stored under this name: none, if nothing is."""
+    buffer = BytesIO()
+    read_stream(session, owner, name, buffer)
+    if not buffer.tell():
+        return {}
+    buffer.seek(0)
+    with np.load(buffer, allow_pickle=False) as bundle:
+        return dict(bundle)
+
+
+def names(database: Database, owner: str) -> list[str]:
+    with database.read() as session:
+        return list(session.scalars(select(Chunk.name).filter_by(owner=owner).distinct()))
+
+
+def remove(database: Database, owner: str, unwanted: Collection[str]) -> None:
+    with database.read() as session:
+        parts = session.execute(
+            select(Chunk.name, Chunk.part).where(Chunk.owner == owner, Chunk.name.in_(unwanted))
+        ).all()
+    for name, part in parts:
+        with database.write() as session:
+            session.execute(delete(Chunk).filter_by(owner=owner, name=name, part=part))

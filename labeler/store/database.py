@@ -1,0 +1,98 @@
+"""Connections and transactions, alike on SQLite and PostgreSQL."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy.exc import ArgumentError
+from sqlalchemy.orm import Session
+
+from labeler.errors import InputError
+
+BUSY_SECONDS = 60
+_WAL_BYTES_KEPT = 64 * 2**20
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.url = url
+        address = _parse(url)
+        self.is_sqlite = address.get_backend_name() == "sqlite"
+        self.engine = _sqlite_engine(address) if self.is_sqlite else _postgres_engine(address)
+        self._writer = self.engine.execution_options(writing=True)
+        # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
+        self._turn: AbstractContextManager[Any] = (
+            threading.Lock() if self.is_sqlite else nullcontext()
+        )
+
+    def __str__(self) -> str:
+        return self.engine.url.render_as_string(hide_password=True)
+
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        """A transaction that sees one moment of the database and blocks no writer."""
+        with Session(self.engine) as session:
+            if not self.is_sqlite:
+                session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
+            yield session
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """A transaction that is on disk when the block ends.
+
+        On SQLite it excludes all other writers. On PostgreSQL the caller locks the rows it needs.
+        """
+        with self._turn, Session(self._writer, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _parse(url: str) -> URL:
+    try:
+        address = make_url(url)
+    except (ArgumentError, ValueError):
+        raise InputError(
+            "The database URL should look like sqlite:///labeler.db or postgresql://user@host/name."
+        ) from None
+    backend = address.get_backend_name()
+    if backend in ("postgres", "postgresql"):
+        return address.set(drivername="postgresql+psycopg")
+    if backend != "sqlite":
+        raise InputError(f"labeler runs on SQLite and PostgreSQL, not on {backend}.")
+    if address.database in (None, "", ":memory:"):
+        raise InputError("An SQLite database in memory would lose every answer: name a file.")
+    return address
+
+
+def _postgres_engine(address: URL) -> Engine:
+    try:
+        return create_engine(
+            address, pool_pre_ping=True, pool_size=10, connect_args={"connect_timeout": 10}
+        )
+    except ImportError:
+        raise InputError("PostgreSQL needs labeler's `postgres` extra to be installed.") from None
+
+
+def _sqlite_engine(address: URL) -> Engine:
+    engine = create_engine(
+        address, pool_size=10, max_overflow=-1, connect_args={"timeout": BUSY_SECONDS}
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: object) -> None:
+        connection.isolation_level = None  # `begin` below opens each transaction
+        connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA synchronous = FULL")
+        connection.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        writing = connection.get_execution_options().get("writing")
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+
+    return engine

@@ -1,0 +1,295 @@
+"""The tables. Times are seconds since the Unix epoch; a label is an index into a class list."""
+
+from typing import Any, ClassVar
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    CheckConstraint,
+    Double,
+    ForeignKey,
+    Index,
+    MetaData,
+    Text,
+    UniqueConstraint,
+    text,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+            "ck": "ck_%(table_name)s_%(constraint_name)s",
+        }
+    )
+    type_annotation_map: ClassVar[dict[Any, Any]] = {
+        str: Text,
+        float: Double,
+        dict[str, Any]: JSON,
+        list[str]: JSON,
+        list[dict[str, Any]]: JSON,
+    }
+
+
+def _unique_where(name: str, condition: str, *columns: str) -> Index:
+    where = text(condition)
+    return Index(name, *columns, unique=True, sqlite_where=where, postgresql_where=where)
+
+
+# Caches, cookies and clients remember ids, so SQLite must never hand one out twice.
+_NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
+
+
+class User(Base):
+    __tablename__ = "users"
+    __table_args__ = (_NEVER_REUSE_IDS,)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    key: Mapped[str] = mapped_column(unique=True)
+    role: Mapped[str]
+    password_hash: Mapped[str | None]
+    active: Mapped[bool] = mapped_column(default=True)
+    simulated: Mapped[bool] = mapped_column(default=False)
+    # Part of every sign-in cookie: raising it ends them all.
+    sign_in_epoch: Mapped[int] = mapped_column(default=0)
+    created_at: Mapped[float]
+
+
+class Token(Base):
+    __tablename__ = "tokens"
+    __table_args__ = (_NEVER_REUSE_IDS,)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    kind: Mapped[str]
+    digest: Mapped[str] = mapped_column(unique=True)
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"), index=True)
+    name: Mapped[str] = mapped_column(default="")
+    # What an invitation gives: a role and projects.
+    grants: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    created_at: Mapped[float]
+    expires_at: Mapped[float | None]
+
+
+class Project(Base):
+    __tablename__ = "projects"
+    __table_args__ = (
+        CheckConstraint("spent >= 0 AND spent <= budget", name="within_budget"),
+        _NEVER_REUSE_IDS,
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    key: Mapped[str] = mapped_column(unique=True)
+    status: Mapped[str]
+    created_at: Mapped[float]
+
+    classes: Mapped[list[str]]
+    guidelines: Mapped[str]
+    budget: Mapped[int]
+    strategy: Mapped[str]
+    seed: Mapped[int] = mapped_column(BigInteger)
+    graph: Mapped[dict[str, Any]]
+    topology: Mapped[dict[str, Any]]
+    answers_per_item: Mapped[int]
+    gold_rate: Mapped[float]
+    lease_seconds: Mapped[int]
+    target_accuracy: Mapped[float]
+    pause_when_stable: Mapped[bool]
+
+    kind: Mapped[str] = mapped_column(default="table")
+    columns: Mapped[list[dict[str, Any]]] = mapped_column(default=list)
+    item_count: Mapped[int] = mapped_column(default=0)
+    dimensions: Mapped[int] = mapped_column(default=0)
+    has_pictures: Mapped[bool] = mapped_column(default=False)
+    # The graph report, and the reader's notes on the files.
+    report: Mapped[dict[str, Any]] = mapped_column(default=dict)
+
+    spent: Mapped[int] = mapped_column(default=0)
+    log_length: Mapped[int] = mapped_column(default=0)
+    # Raised by every change to an estimate's inputs.
+    revision: Mapped[int] = mapped_column(default=0)
+    # Raised by those changes that are not labels, which also outdate the history.
+    basis: Mapped[int] = mapped_column(default=0)
+    # Raised when items or features change; it names the stored arrays.
+    pool_version: Mapped[int] = mapped_column(default=0)
+    # The versions of the stored fit that guides the strategy, and of the true labels if known.
+    fit: Mapped[str | None]
+    truth: Mapped[str | None]
+
+
+def _project_key() -> Mapped[int]:
+    return mapped_column(ForeignKey("projects.id"), primary_key=True, sort_order=-1)
+
+
+class Member(Base):
+    __tablename__ = "members"
+
+    project_id: Mapped[int] = _project_key()
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
+
+
+class Item(Base):
+    """Rows from the project's `item_count` on belong to an import that has not finished."""
+
+    __tablename__ = "items"
+    __table_args__ = (UniqueConstraint("project_id", "id"),)
+
+    project_id: Mapped[int] = _project_key()
+    row: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    id: Mapped[str]
+    # A JSON list, kept as text so that both databases can search it.
+    cells: Mapped[str]
+
+
+class Picture(Base):
+    __tablename__ = "pictures"
+
+    project_id: Mapped[int] = _project_key()
+    row: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    mime: Mapped[str]
+    thumbnail: Mapped[bytes]
+    screen: Mapped[bytes]
+
+
+class Chunk(Base):
+    """One part of an array bundle or an uploaded file."""
+
+    __tablename__ = "chunks"
+
+    owner: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    part: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    data: Mapped[bytes]
+
+
+class Upload(Base):
+    __tablename__ = "uploads"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    filename: Mapped[str]
+    size: Mapped[int] = mapped_column(BigInteger)
+    created_at: Mapped[float]
+
+
+class Query(Base):
+    """An item put to one person. While open, it is a lease on the item and on the budget."""
+
+    __tablename__ = "queries"
+    __table_args__ = (
+        _unique_where("one_lease_per_item", "state = 'open'", "project_id", "row"),
+        _unique_where("one_lease_per_person", "state = 'open'", "project_id", "user_id"),
+        Index(None, "project_id", "user_id", "id"),
+        Index(None, "project_id", "row"),
+        _NEVER_REUSE_IDS,
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
+    row: Mapped[int]
+    phase: Mapped[str]
+    reason: Mapped[str]
+    audit: Mapped[bool]
+    state: Mapped[str]
+    # The answer as it now stands; the log holds how it came about.
+    label: Mapped[int | None]
+    asked_at: Mapped[float]
+    expires_at: Mapped[float]
+
+
+class Entry(Base):
+    """One line of a project's append-only log, from which every label is derived."""
+
+    __tablename__ = "entries"
+    __table_args__ = (
+        _unique_where(
+            "one_reply_per_query", "kind IN ('answer', 'gold-answer', 'skip')", "query_id"
+        ),
+        Index(None, "query_id"),
+        Index(None, "project_id", "row"),
+    )
+
+    project_id: Mapped[int] = _project_key()
+    position: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    kind: Mapped[str]
+    at: Mapped[float]
+    # None for the command line.
+    user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"))
+    query_id: Mapped[int | None] = mapped_column(ForeignKey("queries.id"))
+    row: Mapped[int | None]
+    label: Mapped[int | None]
+    # The person set aside or restored, or the number of answers now required.
+    subject: Mapped[int | None]
+    audit: Mapped[bool] = mapped_column(default=False)
+    seconds: Mapped[float | None]
+    note: Mapped[str] = mapped_column(default="")
+
+
+class Estimate(Base):
+    """The newest result of one kind: answered, completed, truth or advice."""
+
+    __tablename__ = "estimates"
+
+    project_id: Mapped[int] = _project_key()
+    kind: Mapped[str] = mapped_column(primary_key=True)
+    revision: Mapped[int]
+    basis: Mapped[int]
+    log_length: Mapped[int]
+    computed_at: Mapped[float]
+    result: Mapped[dict[str, Any]]
+
+
+class Snapshot(Base):
+    """The estimates as they stood at one fixed label count."""
+
+    __tablename__ = "snapshots"
+
+    project_id: Mapped[int] = _project_key()
+    count: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    # Of everything that the snapshot depends on, so that an undo outdates only later ones.
+    digest: Mapped[str]
+    result: Mapped[dict[str, Any]]
+
+
+class Job(Base):
+    """Background work. A standing job is due while its project's revision is ahead of it."""
+
+    __tablename__ = "jobs"
+    __table_args__ = (_NEVER_REUSE_IDS,)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    kind: Mapped[str]
+    state: Mapped[str] = mapped_column(index=True)
+    revision: Mapped[int] = mapped_column(default=0)
+    arguments: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    result: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    claim: Mapped[str | None]
+    # When the claim lapses or, after a failure, when to try again.
+    held_until: Mapped[float] = mapped_column(default=0.0)
+    started_at: Mapped[float] = mapped_column(default=0.0)
+    attempts: Mapped[int] = mapped_column(default=0)
+    step: Mapped[str] = mapped_column(default="")
+    share: Mapped[float] = mapped_column(default=0.0)
+    error: Mapped[str | None]
+
+
+class Event(Base):
+    """The audit trail. It names people and projects as text, so that it outlives them."""
+
+    __tablename__ = "events"
+    __table_args__ = (_NEVER_REUSE_IDS,)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    at: Mapped[float]
+    actor: Mapped[str]
+    project_id: Mapped[int | None] = mapped_column(index=True)
+    project_name: Mapped[str | None]
+    action: Mapped[str]
+    detail: Mapped[str]

@@ -1,0 +1,58 @@
+"""The values that the tables' role, kind and state columns can hold."""
+
+from enum import StrEnum
+
+
+class Role(StrEnum):
+    MANAGER = "manager"
+    ANNOTATOR = "annotator"
+
+
+class TokenKind(StrEnum):
+    API = "api"
+    SIGN_IN = "sign-in"
+    INVITATION = "invitation"
+    SETUP = "setup"
+
+
+class Status(StrEnum):
+    IMPORTING = "importing"
+    FAILED = "failed"
+    ACTIVE = "active"
+    PAUSED = "paused"
+    ARCHIVED = "archived"
+    DELETING = "deleting"
+
+
+class QueryState(StrEnum):
+    OPEN = "open"
+    ANSWERED = "answered"
+    SKIPPED = "skipped"
+    UNDONE = "undone"
+    EXPIRED = "expired"
+    RELEASED = "released"
+
+
+class EntryKind(StrEnum):
+    ANSWER = "answer"
+    GOLD_ANSWER = "gold-answer"
+    SKIP = "skip"
+    UNDO = "undo"
+    CHANGE = "change"
+    IMPORT = "import"
+    RULING = "ruling"
+    GOLD = "gold"
+    RETIRE_GOLD = "retire-gold"
+    PUT_BACK = "put-back"
+    SET_ASIDE = "set-aside"
+    RESTORE = "restore"
+    REQUIRE = "require"
+
+
+class JobState(StrEnum):
+    STANDING = "standing"
+    PENDING = "pending"
+    # Run by the command that asked for it, on files that no worker can see.
+    INLINE = "inline"
+    DONE = "done"
+    FAILED = "failed"

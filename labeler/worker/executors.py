@@ -1,0 +1,74 @@
+"""Where computations run: in child processes, or on a Dask cluster."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager
+
+from labeler.errors import InputError
+
+_CONNECT_SECONDS = 10
+_NICENESS = 10
+
+
+@contextmanager
+def open_executor(scheduler: str | None = None, processes: int | None = None) -> Iterator[Executor]:
+    """Leaving the block ends whatever is still running."""
+    if scheduler:
+        with _on_cluster(scheduler) as executor:
+            yield executor
+        return
+    # A fork would copy the threads' locks and the database's connections.
+    pool = ProcessPoolExecutor(
+        processes, mp_context=multiprocessing.get_context("spawn"), initializer=_set_up_child
+    )
+    try:
+        yield pool
+    finally:
+        # Persistence ignores every other signal. Python has `kill_workers` only from 3.14.
+        for child in list((pool._processes or {}).values()):
+            child.kill()
+        pool.shutdown(cancel_futures=True)
+
+
+def when_parent_ends(action: Callable[[], object]) -> None:
+    """So that no process is left behind by one that was killed."""
+    parent = multiprocessing.parent_process()
+
+    def watch() -> None:
+        if parent is not None:
+            parent.join()
+            action()
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def yield_to_annotators() -> None:
+    """Let web processes have the processor first."""
+    if hasattr(os, "nice"):
+        os.nice(max(0, _NICENESS - os.nice(0)))
+
+
+def _set_up_child() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C ends
+    when_parent_ends(lambda: os._exit(1))
+    # Children run side by side, so more threads in each would only compete.
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+
+
+@contextmanager
+def _on_cluster(scheduler: str) -> Iterator[Executor]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("A Dask scheduler needs labeler's `cluster` extra installed.") from None
+    try:
+        client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach the Dask scheduler at {scheduler}: {error}") from None
+    with client:
+        yield client.get_executor(pure=False)

@@ -1,0 +1,168 @@
+"""A lane runs one job at a time, on executors of its own, so that a crash takes no other job."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, CancelledError, Executor
+from contextlib import ExitStack, closing, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy.exc import DBAPIError
+
+from labeler.errors import InputError
+from labeler.service import jobs, refresh, requests
+from labeler.service.installation import Installation
+from labeler.worker.caps import Caps, run_capped
+from labeler.worker.executors import open_executor
+
+logger = logging.getLogger(__name__)
+
+EFFORTS = (1.0, 0.2, 0.02)
+"""Each leaves a diagram fewer edges before it falls back to landmarks."""
+
+_FULL_EFFORT_AGAIN_SECONDS = 3600
+_GRACE_SECONDS = 30
+
+
+class PastCapError(Exception):
+    """A computation needed more time or memory than it may have."""
+
+
+class ProcessLostError(Exception):
+    """The process that ran a computation ended without a result."""
+
+
+class Lane:
+    def __init__(self, site: Installation, caps: Caps, scheduler: str | None) -> None:
+        self._site, self._caps, self._scheduler = site, caps, scheduler
+        self._open = ExitStack()
+        self._executors: dict[str | None, Executor] = {}
+        self._lock = threading.Lock()
+        self._thread = threading.Thread()
+        self._stopped = False
+        self._lowered: dict[tuple[int, str], tuple[int, float]] = {}
+
+    @property
+    def busy(self) -> bool:
+        return self._thread.is_alive()
+
+    def start(self, claim: jobs.Claim) -> None:
+        self._thread = threading.Thread(target=self._run, args=[claim], daemon=True)
+        self._thread.start()
+
+    def warm_up(self, function: Callable[[], None]) -> None:
+        """Have the child import and compile before anyone waits for it."""
+        with suppress(InputError):  # an unreachable cluster is reported with the first job
+            self._executor(self._scheduler).submit(run_capped, self._caps, function)
+
+    def stop(self) -> None:
+        """End the job under way and hand it back, so that another worker can start at once."""
+        self._stopped = True
+        self._close_executors()
+        if self.busy:
+            self._thread.join(10)
+
+    def _run(self, claim: jobs.Claim) -> None:
+        site, started = self._site, time.monotonic()
+        about = {"job": claim.kind, "project_id": claim.project_id}
+        try:
+            with jobs.renewing(site, claim):
+                if claim.kind in jobs.STANDING:
+                    refresh.run_standing(site, claim, partial(self._compute, claim))
+                else:
+                    self._call(None, None, _run_submitted, site.home, site.database.url, claim)
+            seconds = round(time.monotonic() - started, 3)
+            logger.debug("job done", extra=about | {"seconds": seconds})
+        except jobs.ClaimLostError:
+            logger.info("job taken over", extra=about)
+        except Exception as error:
+            # If even this cannot be written, the claim lapses, which comes to the same.
+            with suppress(jobs.ClaimLostError, DBAPIError):
+                if self._stopped:
+                    jobs.release(site, claim)
+                else:
+                    unforeseen = not isinstance(error, PastCapError | ProcessLostError | InputError)
+                    logger.error("job failed: %s", _reason(error), extra=about, exc_info=unforeseen)
+                    jobs.fail(site, claim, _reason(error))
+
+    def _compute(self, claim: jobs.Claim, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Within the caps, lowering the effort until it fits."""
+        key = (claim.project_id, function.__name__)
+        level, lowered_at = self._lowered.pop(key, (0, 0.0))
+        if time.monotonic() - lowered_at > _FULL_EFFORT_AGAIN_SECONDS:
+            level = 0
+        lost_before = False
+        while True:
+            task = partial(run_capped, self._caps, function, effort=EFFORTS[level])
+            try:
+                result = self._call(self._scheduler, self._caps, task, *arguments)
+            except (PastCapError, ProcessLostError) as error:
+                if self._stopped or level == len(EFFORTS) - 1:
+                    raise
+                # One loss may be an accident; a second is likely the system's own memory limit.
+                if lost_before or isinstance(error, PastCapError):
+                    level, lowered_at = level + 1, time.monotonic()
+                lost_before |= isinstance(error, ProcessLostError)
+                logger.warning("%s Trying again at effort %s.", error, EFFORTS[level])
+            else:
+                if level:
+                    self._lowered[key] = (level, lowered_at)
+                return result
+
+    def _call(
+        self, scheduler: str | None, caps: Caps | None, task: Callable[..., Any], *arguments: Any
+    ) -> Any:
+        started = time.monotonic()
+        try:
+            future = self._executor(scheduler).submit(task, *arguments)
+            # Dask hands a task whose worker ended to another, so the cap alone would not end it.
+            return future.result(caps.seconds + _GRACE_SECONDS if caps else None)
+        except MemoryError:
+            self._close_executors()
+            limit = f"its {caps.megabytes:,} MB of" if caps else "this machine's"
+            raise PastCapError(f"The computation needed more than {limit} memory.") from None
+        except Exception as error:
+            if not _is_loss(error):
+                raise
+            self._close_executors()
+            if caps and time.monotonic() - started >= caps.seconds:
+                raise PastCapError(
+                    f"The computation took longer than its {caps.seconds:g} seconds."
+                ) from None
+            raise ProcessLostError("The process doing the work ended unexpectedly.") from None
+
+    def _executor(self, scheduler: str | None) -> Executor:
+        with self._lock:
+            if self._stopped:
+                raise ProcessLostError("The worker is stopping.")
+            if scheduler not in self._executors:
+                self._executors[scheduler] = self._open.enter_context(open_executor(scheduler, 1))
+            return self._executors[scheduler]
+
+    def _close_executors(self) -> None:
+        with self._lock:
+            self._executors.clear()
+            self._open.close()
+
+
+def _run_submitted(home: Path, database_url: str, claim: jobs.Claim) -> None:
+    """Imports write as they read, so they run beside the worker, with a connection of their own."""
+    with closing(Installation(home, database_url)) as site:
+        requests.run_submitted(site, claim)
+
+
+def _is_loss(error: Exception) -> bool:
+    """Whether the executor failed, and not the task. Dask's errors are known by their module."""
+    lost = isinstance(error, BrokenExecutor | CancelledError | TimeoutError)
+    return lost or type(error).__module__.startswith("distributed")
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, DBAPIError):
+        return f"The database refused: {str(error.orig).splitlines()[0]}"
+    if isinstance(error, PastCapError | ProcessLostError | InputError):
+        return str(error)
+    return f"Something unforeseen went wrong ({type(error).__name__}). The worker's log has more."

@@ -1,0 +1,59 @@
+"""The worker: finds jobs that are due, and hands each to a free lane."""
+
+import logging
+import threading
+import time
+from dataclasses import dataclass, field
+
+from sqlalchemy.exc import DBAPIError
+
+from labeler.service import computations, jobs, lifecycle, uploads
+from labeler.service.installation import Installation
+from labeler.worker.caps import Caps
+from labeler.worker.lane import Lane
+
+logger = logging.getLogger(__name__)
+
+_POLL_SECONDS = 0.1
+_TIDY_SECONDS = 600
+
+
+@dataclass(frozen=True)
+class WorkerSettings:
+    scheduler: str | None = None
+    lanes: int = 4
+    """One project fills three at most, so with four it never holds up another."""
+    caps: Caps = field(default_factory=Caps)
+
+
+def work(site: Installation, settings: WorkerSettings, stop: threading.Event) -> None:
+    """Run until `stop` is set."""
+    lanes = [Lane(site, settings.caps, settings.scheduler) for _ in range(settings.lanes)]
+    tidy_at = 0.0
+    try:
+        lanes[0].warm_up(computations.warm_up)
+        while not stop.is_set():
+            try:
+                _dispatch(site, lanes)
+                if time.monotonic() >= tidy_at:
+                    tidy_at = time.monotonic() + _TIDY_SECONDS
+                    uploads.remove_old_uploads(site)
+                    lifecycle.finish_deletions(site)
+            except DBAPIError as error:
+                logger.warning("waiting for the database: %s", str(error.orig).splitlines()[0])
+                stop.wait(2)
+            stop.wait(_POLL_SECONDS)
+    finally:
+        for lane in lanes:
+            lane.stop()
+
+
+def _dispatch(site: Installation, lanes: list[Lane]) -> None:
+    if all(lane.busy for lane in lanes):
+        return
+    for job in jobs.due_jobs(site):
+        # The first lane is kept for answered estimates, so that they never queue behind slow work.
+        usable = lanes if job.kind == jobs.ANSWERED or len(lanes) == 1 else lanes[1:]
+        lane = next((lane for lane in usable if not lane.busy), None)
+        if lane and (claim := jobs.claim_job(site, job)):
+            lane.start(claim)
