@@ -68,6 +68,11 @@ class ReadOptions:
         if self.model and self.embeddings:
             raise InputError("Give either a model or an embeddings file, not both.")
 
+    def named_columns(self) -> list[str]:
+        """Every column that the user referred to."""
+        single = [self.id_column, self.label_column, self.text_column, self.image_column]
+        return [str(name) for name in (*single, *self.ignore_columns, *self.roles) if name]
+
     def to_dict(self) -> dict[str, Any]:
         values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
         paths = {name: str(values[name]) for name in ("embeddings", "table") if values[name]}

@@ -40,12 +40,14 @@ class Pool:
     """One of "table", "text" and "image"."""
     ids: list[str]
     columns: list[Column]
-    cells: list["pa.Array"] = field(repr=False)
+    cells: list["pa.ChunkedArray"] = field(repr=False)
     """One array for each column."""
     features: np.ndarray
     transform: Transform
     labels: list[str | None] | None = None
     """The label column as typed, None where blank; or None without a label column."""
+    inferred: dict[int, str] = field(default_factory=dict)
+    """By row, the labels that an export marks as inferred. They are not among `labels`."""
     notes: list[str] = field(default_factory=list)
     has_id_column: bool = False
     """Whether the ids come from the file. Otherwise they are row numbers."""

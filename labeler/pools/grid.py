@@ -1,0 +1,61 @@
+"""Cells as a file holds them, before anything is known about headers or types."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import islice, zip_longest
+
+import numpy as np
+import pyarrow as pa
+
+from labeler.pools import limits
+
+_CELLS_AT_ONCE = 100_000
+
+
+@dataclass
+class Grid:
+    columns: list[pa.ChunkedArray]
+    lines: np.ndarray
+    """Each row's number in the file, from 1. Empty rows are not kept."""
+    widths: np.ndarray | None = None
+    """How many cells each row came with, where rows can differ."""
+    names: list[str] | None = None
+    """The column names, where the format gives them."""
+    unit: str = "row"
+    notes: list[str] = field(default_factory=list)
+    separator: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    sheets: list[str] = field(default_factory=list)
+
+    def rows(self, start: int, count: int) -> list[list[str]]:
+        cells = [column.slice(start, count).to_pylist() for column in self.columns]
+        return [list(row) for row in zip(*cells, strict=True)]
+
+
+def text_array(cells: Sequence[str]) -> pa.Array:
+    try:
+        return pa.array(cells, pa.string())
+    except UnicodeEncodeError:  # Half an emoji, left by a program that cut the text short.
+        return pa.array([cell.encode(errors="replace").decode() for cell in cells], pa.string())
+
+
+def gather(name: str, numbered: Iterable[tuple[int, Sequence[str]]]) -> Grid:
+    """Packs (line, cells) pairs into columns a batch at a time, so that memory stays small."""
+    filled = (entry for entry in numbered if any(map(str.strip, entry[1])))
+    chunks: list[list[pa.Array]] = []
+    lines, widths = [np.empty(0, np.int64)], [np.empty(0, np.int32)]
+    count, step = 0, 20
+    while batch := list(islice(filled, step)):
+        numbers, rows = zip(*batch, strict=True)
+        lines.append(np.array(numbers))
+        widths.append(np.fromiter(map(len, rows), np.int32, len(rows)))
+        width = max(len(chunks), int(widths[-1].max()))
+        limits.check_table_size(name, count + len(rows) - 1, width)
+        chunks.extend([pa.repeat("", count)] for _ in range(width - len(chunks)))
+        for column, cells in zip_longest(chunks, zip_longest(*rows, fillvalue="")):
+            column.append(text_array(cells) if cells else pa.repeat("", len(rows)))
+        count += len(rows)
+        step = max(500, _CELLS_AT_ONCE // width)
+    columns = [pa.chunked_array(column, pa.string()) for column in chunks]
+    return Grid(columns, np.concatenate(lines), np.concatenate(widths))

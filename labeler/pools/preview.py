@@ -1,0 +1,112 @@
+"""What was understood of a file, for a manager to correct before anything is created."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from labeler.errors import InputError
+from labeler.pools.features import check_measurable
+from labeler.pools.items import Items, checked_ids, open_items, settle_roles
+from labeler.pools.labels import MISSING_MARKS, encode_labels
+from labeler.pools.numbers import NO_NUMBER, among
+from labeler.pools.options import ReadOptions
+from labeler.pools.pictures import screen_pictures
+from labeler.pools.pool import Picture
+from labeler.pools.roles import MEASURED, assign_roles
+from labeler.pools.table_features import apply_table, fit_table
+from labeler.progress import silent
+
+_FEW_VALUES = 30
+
+
+@dataclass
+class ColumnPreview:
+    name: str
+    role: str
+    missing: int
+    examples: list[str]
+    values: list[str] | None
+    """The distinct values, where they are few enough to be classes."""
+
+
+@dataclass
+class Preview:
+    kind: str
+    rows: int
+    header_row: int | None
+    separator: str | None
+    encoding: str | None
+    sheet: str | None
+    sheets: list[str]
+    columns: list[ColumnPreview]
+    duplicates: int
+    """How many items measure the same as an earlier one."""
+    notes: list[str]
+    first_item: list[str]
+    problem: str | None
+    """Why the file cannot be imported with these options, if it cannot."""
+    picture: Picture | None
+
+    def to_dict(self) -> dict[str, Any]:
+        values = asdict(self)
+        return values | {"picture": values["picture"] is not None}
+
+
+def preview_pool(path: Path, options: ReadOptions) -> Preview:
+    """Raises only when there are no columns to show. A lesser fault is the preview's `problem`."""
+    items = open_items(Path(path), options, silent, quick=True)
+    table, problem = items.table, None
+    try:
+        settle_roles(items, options)
+        checked_ids(items)
+        check_measurable(items, options)
+        if not options.embeddings:
+            apply_table(items, fit_table(items, standardize=False))
+    except InputError as error:
+        problem = str(error)
+    if not items.roles:
+        items.roles, _ = assign_roles(table, ReadOptions(), items.known, measure=not items.pictures)
+    return Preview(
+        kind=items.kind,
+        rows=len(table),
+        header_row=table.header_row,
+        separator=table.separator,
+        encoding=table.encoding,
+        sheet=table.sheet,
+        sheets=table.sheets,
+        columns=[_column(items, at) for at in range(len(table.header))],
+        duplicates=_duplicates(items),
+        notes=table.notes,
+        first_item=[table.cell(0, at) for at in range(len(table.header))],
+        problem=problem,
+        picture=next(screen_pictures(items.pictures)) if items.pictures else None,
+    )
+
+
+def _column(items: Items, at: int) -> ColumnPreview:
+    role, cells = items.roles[at], items.table.columns[at]
+    marks = {"number": NO_NUMBER, "category": MISSING_MARKS, "label": MISSING_MARKS}.get(role, [""])
+    missing = int(among(cells, marks).sum()) if cells.type == pa.string() else 0
+    distinct = cells.unique()
+    first = distinct.slice(0, 4 * _FEW_VALUES).cast(pa.string()).to_pylist()
+    values = encode_labels(first)[0]
+    few = len(first) == len(distinct) and len(values) <= _FEW_VALUES
+    examples = [cell[:200] for cell in first if cell.strip()][:3]
+    return ColumnPreview(items.table.header[at], role, missing, examples, values if few else None)
+
+
+def _duplicates(items: Items) -> int:
+    for rows in (items.matrix, items.pixels):
+        if rows is not None:
+            return len(rows) - len({hash(row.tobytes()) for row in rows})
+    groups = np.zeros(len(items.table), np.int64)
+    measured = [at for at, role in enumerate(items.roles) if role in MEASURED]
+    for at in measured:
+        codes = items.table.columns[at].combine_chunks().dictionary_encode().indices.to_numpy()
+        distinct, groups = np.unique(groups * len(groups) + codes, return_inverse=True)
+        if len(distinct) == len(groups):
+            return 0
+    return len(groups) - int(groups.max()) - 1 if measured else 0
