@@ -19,7 +19,7 @@ MEASURED = ("number", "category", "text")
 LABEL_NAME = re.compile(
     r"(.*[ _.-])?(labels?|class|classes|target|truth|answer|outcome)|y|y_true", re.IGNORECASE
 )
-_ID_NAME = re.compile(
+ID_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid|guid)|index|idx|row|row[ _]?(id|no|num|number)|#|no\.|nr\.?"
     r"|unnamed: 0|__index_level_\d+__)|.*[a-z](Id|ID)"
 )
@@ -30,6 +30,7 @@ _DATE = re.compile(
     r"|\w{3,9}\.? \d\d?,? \d{4})([ T]\d\d?:.*)?"
 )
 _PICTURE_NAME = re.compile(r".*\.(jpe?g|png|gif|webp|bmp|tiff?|avif)", re.IGNORECASE)
+NUMBER_LIST = re.compile(r"\[\s*-?\d[\d.e+-]*[,\s]\s*-?\d")
 _EVERYDAY_VALUES = {"0", "1", "-1", "2", "3", "yes", "no", "true", "false", "y", "n"}
 
 
@@ -77,7 +78,7 @@ def assign_roles(
         roles |= dict.fromkeys(guessed, "shown")
         return [roles[at] for at in range(len(table.header))], notes
 
-    if _counts_rows(table, guessed):
+    if guessed.get(0) == "number" and counts_rows(table):
         guessed[0] = "row numbers"
     if (text := _main_text(table, roles | guessed)) is not None:
         guessed = dict.fromkeys(guessed, "beside the text") | {text: "text"}
@@ -159,7 +160,7 @@ def _guess(table: Table, at: int) -> str:
         values = cells.filter(~among(cells, NO_NUMBER)).slice(0, 200).to_pylist()
     if not values:
         return "empty"
-    if _ID_NAME.fullmatch(name):
+    if ID_NAME.fullmatch(name):
         return "ids"
     if _is_numeric(values):
         if _DATE_NAME.fullmatch(name) and all(re.fullmatch(r"[2-5]\d{4}|\d{8}", v) for v in values):
@@ -170,7 +171,7 @@ def _guess(table: Table, at: int) -> str:
         return "dates"
     if all(_PICTURE_NAME.fullmatch(cell) for cell in values):
         return "file names"
-    if all(re.match(r"\[-?\d", cell) for cell in values):
+    if all(NUMBER_LIST.match(cell) for cell in values):
         return "lists of numbers"
     # Words, or the like in scripts without spaces.
     words = np.mean(
@@ -200,15 +201,14 @@ def _is_numeric(values: list[str]) -> bool:
     )
 
 
-def _counts_rows(table: Table, guessed: dict[int, str]) -> bool:
-    """Whether an unnamed first column only numbers the rows."""
-    if guessed.get(0) != "number" or table.header[0] not in table.unnamed:
+def counts_rows(table: Table) -> bool:
+    """Whether the first column has no name and only numbers the rows."""
+    if table.header[0] not in table.unnamed:
         return False
     values = table.parse(0).values
     if table.header_row:
         return bool((values == np.round(values)).all()) and len(np.unique(values)) == len(values)
-    others = sum(kind in MEASURED for kind in guessed.values()) - 1
-    return len(values) >= 20 and others >= 2 and bool((np.diff(values) == 1).all())
+    return len(values) >= 20 and len(table.header) > 3 and bool((np.diff(values) == 1).all())
 
 
 def _main_text(table: Table, kinds: dict[int, str]) -> int | None:
