@@ -11,17 +11,35 @@ from labeler.errors import InputError
 if TYPE_CHECKING:
     from labeler.sampling.graph import pool_graph
     from labeler.sampling.s2 import S2
+    from labeler.studies.bounds import plan_budget
+    from labeler.studies.kernel import select_kernel
+    from labeler.studies.selection.interface import select_model
+    from labeler.topology.cech import labeled_cech_betti
     from labeler.topology.distance import bottleneck
     from labeler.topology.persistence import persistence
 
-__all__ = ["S2", "InputError", "bottleneck", "persistence", "pool_graph"]
+__all__ = [
+    "S2",
+    "InputError",
+    "bottleneck",
+    "labeled_cech_betti",
+    "persistence",
+    "plan_budget",
+    "pool_graph",
+    "select_kernel",
+    "select_model",
+]
 
 # Imported on first use, so that `labeler --help` does not wait for the numerical stack.
 _HOMES = {
     "S2": "labeler.sampling.s2",
     "bottleneck": "labeler.topology.distance",
+    "labeled_cech_betti": "labeler.topology.cech",
     "persistence": "labeler.topology.persistence",
+    "plan_budget": "labeler.studies.bounds",
     "pool_graph": "labeler.sampling.graph",
+    "select_kernel": "labeler.studies.kernel",
+    "select_model": "labeler.studies.selection.interface",
 }
 
 

@@ -1,0 +1,167 @@
+"""The report on Li et al.: our figures beside the printed ones."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from labeler.studies.reproduction import li_figures
+from labeler.studies.reproduction.li import (
+    ARMS,
+    CIRCLE_ARMS,
+    CIRCLE_SHARES,
+    DATA_SETS,
+    PASSIVE,
+    SHARES,
+    TABLE_SHARE,
+    Document,
+)
+from labeler.studies.reproduction.li_figures import Trials
+from labeler.studies.reproduction.li_printed import TABLE_1
+from labeler.studies.reproduction.markdown import table
+from labeler.studies.selection.families import FAMILIES
+from labeler.studies.selection.rules import RECOMMENDED, RULES
+
+SHOWN_CIRCLE_SHARES = (0.1, 0.25, 0.4, 0.5, 0.6, 0.75)
+AT_TABLE_SHARE = SHARES.index(TABLE_SHARE)
+
+
+def section(results: Mapping[str, Document], folder: Path) -> str:
+    """Markdown, whose figures are saved in `folder`."""
+    by_data = {
+        name: [trial for key, trial in results.items() if key.startswith(f"{name}-")]
+        for name in ("circles", *DATA_SETS)
+    }
+    circles = by_data.pop("circles")
+    figures = {
+        4: li_figures.figure_4(circles),
+        5: li_figures.figure_5(circles[0]),
+        6: li_figures.figure_6(by_data),
+        7: li_figures.figure_7(by_data),
+    }
+    for number, figure in figures.items():
+        figure.savefig(folder / f"li-figure-{number}.png", dpi=90)
+    return "\n\n".join(
+        [
+            "## Li, Dasarathy, Ramamurthy and Berisha (2020)",
+            f"A simulated oracle answers. Figures are means of {len(circles)} trials.",
+            "### Figures 4 and 5: two circles",
+            "Median error of the answered estimate, by share of the pool labeled: 0 is the full "
+            "pool's diagram and 1 an empty one. The paper reports exact recovery by S² at 50%.",
+            _circles_table(circles),
+            "![Distance to the full pool's diagram, with its range over trials](li-figure-4.png)",
+            "![The items asked for in the first trial, by class](li-figure-5.png)",
+            "### Table 1: test error of the chosen classifier",
+            f"With {TABLE_SHARE:.0%} of the pool labeled. Each cell is ours ± its standard "
+            "deviation over trials, then the printed mean in brackets. The paper has no rows for "
+            "validation alone.",
+            *(_table_1(name, trials) for name, trials in by_data.items()),
+            _tally(by_data),
+            "### Figure 6: the pick by diagram, as labels are added",
+            "![Test error of the topological pick](li-figure-6.png)",
+            "### Figure 7: recovering the diagram of real data",
+            "![β1, and distance to the full pool's diagram](li-figure-7.png)",
+            _recovery_table(by_data),
+            "### The recommended rule",
+            f"Test error of each rule of `labeler select-model`, with its defaults and "
+            f"{TABLE_SHARE:.0%} of the pool labeled. The bank's best is chosen with the test "
+            "labels, which no rule sees.",
+            _rules_table(by_data),
+        ]
+    )
+
+
+def _circles_table(trials: Trials) -> str:
+    shown = [CIRCLE_SHARES.index(share) for share in SHOWN_CIRCLE_SHARES]
+    medians = {
+        arm: np.median([trial["arms"][arm]["error"] for trial in trials], axis=0)[shown]
+        for arm in CIRCLE_ARMS
+    }
+    return table(
+        ["Queries", *(f"{share:.0%}" for share in SHOWN_CIRCLE_SHARES)],
+        [[arm, *(f"{error:.2f}" for error in errors)] for arm, errors in medians.items()],
+    )
+
+
+def _errors(trials: Trials, rule: str) -> np.ndarray:
+    """(trials, arms, families)."""
+    errors = np.array(
+        [
+            [[trial["families"][family]["arms"][arm][rule] for family in FAMILIES] for arm in ARMS]
+            for trial in trials
+        ]
+    )
+    return errors[..., AT_TABLE_SHARE] if rule == "topology" else errors
+
+
+def _table_1(name: str, trials: Trials) -> str:
+    def rows() -> Iterator[list[str]]:
+        for rule in ("topology", "ensemble", "validation"):
+            errors, printed = _errors(trials, rule), TABLE_1[name].get(rule)
+            for row, arm in enumerate(ARMS):
+                cells = [
+                    f"{runs.mean():.4f} ± {runs.std():.4f}"
+                    + (f" ({printed[row][column]:.4f})" if printed else "")
+                    for column, runs in enumerate(errors[:, row].T)
+                ]
+                yield [f"{arm}, {rule}", *cells]
+
+    return table([DATA_SETS[name].title, *(family.title for family in FAMILIES.values())], rows())
+
+
+def _tally(by_data: Mapping[str, Trials]) -> str:
+    """How often the paper's claims hold, in its table and in ours."""
+    ours = {
+        rule: np.array([_errors(trials, rule).mean(axis=0) for trials in by_data.values()])
+        for rule in ("topology", "ensemble", "validation")
+    }
+    printed = {
+        rule: np.array([TABLE_1[name][rule] for name in by_data])
+        for rule in ("topology", "ensemble")
+    }
+
+    def record(one: np.ndarray, other: np.ndarray) -> str:
+        signs = np.sign(np.round(one - other, 4))
+        return " / ".join(str(np.count_nonzero(signs == sign)) for sign in (-1, 0, 1))
+
+    rows = [
+        [f"S² against {PASSIVE.lower()}, {rule}"]
+        + [record(source[rule][:, 1:], source[rule][:, :1]) for source in (ours, printed)]
+        for rule in printed
+    ]
+    rows.append(
+        ["Ensemble against topology"]
+        + [record(source["ensemble"], source["topology"]) for source in (ours, printed)]
+    )
+    rows += [
+        [f"{rule.title()} against validation", record(ours[rule], ours["validation"]), "–"]
+        for rule in printed
+    ]
+    return table(["Cells better / equal / worse", "Ours", "Printed"], rows)
+
+
+def _recovery_table(by_data: Mapping[str, Trials]) -> str:
+    rows = []
+    for name, trials in by_data.items():
+        distances = [[trial["arms"][arm]["distance"] for arm in ARMS] for trial in trials]
+        means = np.mean(distances, axis=0)[:, AT_TABLE_SHARE]
+        rows.append([DATA_SETS[name].title, *(f"{mean:.4f}" for mean in means)])
+    return table([f"Distance at {TABLE_SHARE:.0%}", *ARMS], rows)
+
+
+def _rules_table(by_data: Mapping[str, Trials]) -> str:
+    means = {}
+    for name, trials in by_data.items():
+        for family in FAMILIES:
+            runs = [trial["families"][family] for trial in trials]
+            errors = [
+                [min(run["bank"]), *(run["rules"][rule] for rule in RULES), np.mean(run["bank"])]
+                for run in runs
+            ]
+            means[f"{DATA_SETS[name].title}, {FAMILIES[family].title}"] = np.mean(errors, axis=0)
+    means["Mean"] = np.mean(list(means.values()), axis=0)
+    rules = [rule.title() + " (recommended)" * (rule == RECOMMENDED) for rule in RULES]
+    return table(
+        ["Bank", "Bank's best", *rules, "Bank's mean"],
+        [[bank, *(f"{error:.4f}" for error in errors)] for bank, errors in means.items()],
+    )

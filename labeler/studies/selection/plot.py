@@ -1,0 +1,52 @@
+"""The pool's diagram beside those of the picks."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+POOL, CANDIDATE = "#555555", "#0072B2"
+PANEL_INCHES = 3.6
+MAX_NAME = 34
+
+
+def side_by_side(result: dict[str, Any]) -> Figure:
+    """From `Selection.to_dict()`: a row for each class, with the pool and then each rule's pick."""
+    entries = {entry["name"]: entry for entry in result["candidates"]}
+    picks = {rule: entries[names[0]] for rule, names in result["rankings"].items()}
+    rows, columns = len(result["reference"]), 1 + len(picks)
+    figure = Figure((PANEL_INCHES * columns, PANEL_INCHES * rows + 0.9), layout="constrained")
+    grid = figure.subplots(rows, columns, sharex="row", sharey="row", squeeze=False)
+    for at, (panels, reference) in enumerate(zip(grid, result["reference"], strict=True)):
+        own = {rule: entry["per_class"][at] for rule, entry in picks.items()}
+        against = f": {reference['class'][:MAX_NAME]} against the rest" if rows > 1 else ""
+        panels[0].set_title(f"The pool{against}\n", parse_math=False, fontsize=11)
+        panels[0].set_ylabel("Death")
+        for axes, (rule, diagram) in zip(panels[1:], own.items(), strict=True):
+            title = f"By {rule}: {picks[rule]['name'][:MAX_NAME]}\n"
+            axes.set_title(
+                f"{title}distance {diagram['distance']:.3f}", parse_math=False, fontsize=11
+            )
+            axes.scatter(*_ends(diagram["h1"]), marker="x", color=CANDIDATE, zorder=3)
+        ends = _ends([bar for diagram in (reference, *own.values()) for bar in diagram["h1"]])
+        for axes in panels:
+            axes.scatter(*_ends(reference["h1"]), s=70, facecolor="none", edgecolor=POOL)
+            _frame(axes, ends)
+    figure.suptitle(
+        "Rings are the pool's H1 bars and crosses a classifier's. "
+        "The farther from the diagonal, the longer a loop lasts."
+    )
+    return figure
+
+
+def _ends(bars: list[list[float]]) -> np.ndarray:
+    return np.reshape(bars, (-1, 2)).T
+
+
+def _frame(axes: Axes, ends: np.ndarray) -> None:
+    low, high = (ends.min(), ends.max()) if ends.size else (0, 1)
+    limits = (low - 0.08 * (high - low), high + 0.08 * (high - low))
+    axes.plot(limits, limits, color="#bbbbbb", linewidth=1, zorder=0)
+    axes.set(xlim=limits, ylim=limits, xlabel="Birth", aspect="equal")
+    axes.spines[["top", "right"]].set_visible(False)

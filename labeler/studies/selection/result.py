@@ -1,0 +1,155 @@
+"""The outcome of a selection."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from labeler.errors import InputError
+from labeler.studies.selection.candidates import Candidates, averaged, labels_of
+from labeler.studies.selection.rules import RECOMMENDED, RULES
+from labeler.topology.diagram import Diagram
+
+SHOWN_BARS = 200
+EXPORT_HEADER = ("id", "label", "confidence")
+
+
+@dataclass(frozen=True)
+class Score:
+    """How one candidate measures."""
+
+    distance: float
+    """Bottleneck distance of its diagram to the pool's; with several classes, the largest."""
+    answered_error: float
+    agreement: float
+    diagrams: Mapping[int, Diagram] = field(repr=False)
+    distances: Mapping[int, float] = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Candidates ranked three ways, and what each rule picks."""
+
+    classes: Sequence[Any]
+    scores: Mapping[str, Score] = field(repr=False)
+    candidates: Candidates = field(repr=False)
+    reference: Mapping[int, np.ndarray] = field(repr=False)
+    """The pool's H1 bars, for each class that is set against the rest."""
+    answered: int
+    items: int
+    true_errors: Mapping[str, float] = field(default_factory=dict, repr=False)
+    """Known only in a simulation: by candidate."""
+    true_rule_errors: Mapping[str, float] = field(default_factory=dict, repr=False)
+
+    def ranking(self, rule: str = RECOMMENDED) -> list[str]:
+        """Names, best first, by "agreement", "validation" or "topology". Ties keep their order."""
+        measures = {
+            "agreement": lambda name: -self.scores[name].agreement,
+            "validation": lambda name: self.scores[name].answered_error,
+            "topology": lambda name: self.scores[name].distance,
+        }
+        if rule not in measures:
+            raise InputError(f"The rankings are {', '.join(measures)}, not {rule!r}.")
+        return sorted(self.scores, key=measures[rule])
+
+    def picks(self, rule: str = RECOMMENDED) -> list[str]:
+        """The rule's one pick; for "ensemble", the topological pick and the validation pick."""
+        members = ("topology", "validation") if rule == "ensemble" else (rule,)
+        return [self.ranking(member)[0] for member in members]
+
+    @property
+    def best(self) -> str:
+        """The name of the recommended candidate."""
+        return self.ranking()[0]
+
+    def predict(self, rule: str = RECOMMENDED) -> np.ndarray:
+        """The label that the rule's pick gives each item."""
+        return np.asarray(self.classes)[self.chosen(rule)[0]]
+
+    def chosen(self, rule: str = RECOMMENDED) -> tuple[np.ndarray, np.ndarray | None]:
+        """The class indices of the rule's pick, and its probabilities if it has any."""
+        outputs = [self.candidates[name] for name in self.picks(rule)]
+        if rule == "ensemble":
+            return averaged(outputs[0], outputs[1], len(self.classes))
+        return labels_of(outputs[0]), outputs[0] if outputs[0].ndim == 2 else None
+
+    def export_rows(
+        self, ids: Sequence[str], rule: str = RECOMMENDED
+    ) -> Iterator[tuple[str, str, float | None]]:
+        """Each item's id, the label from the rule's pick, and that label's probability."""
+        labels, probabilities = self.chosen(rule)
+        for row, (name, label) in enumerate(zip(ids, labels.tolist(), strict=True)):
+            chance = None if probabilities is None else round(float(probabilities[row, label]), 4)
+            yield name, str(self.classes[label]), chance
+
+    @property
+    def notes(self) -> list[str]:
+        """What to know before trusting the rankings."""
+        notes = [
+            "Error on the answered items is not test error: actively chosen items lie near the "
+            "boundary, where classifiers err most. Agreement is with inferred labels, so it is no "
+            "test accuracy either."
+        ]
+        own = [diagram for score in self.scores.values() for diagram in score.diagrams.values()]
+        longest = max(np.diff(bars).max(initial=0) for bars in self.reference.values())
+        if longest < min(diagram.loop_length for diagram in own):
+            notes.append(
+                "The pool has no shape above noise, so the ranking by diagram says little."
+            )
+        if any(diagram.approximate for diagram in own):
+            notes.append("Some diagrams are approximate: the pool is too dense for exact ones.")
+        best = self.scores[self.best].agreement
+        if others := sum(score.agreement == best for score in self.scores.values()) - 1:
+            notes.append(
+                f"The recommended pick ties with {others} more; the first listed is taken."
+            )
+        return notes
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values, best candidate first. Diagrams keep only their longest bars."""
+        rankings = {rule: self.ranking(rule) for rule in RULES if rule != "ensemble"}
+        return {
+            "items": self.items,
+            "answered": self.answered,
+            "classes": [str(name) for name in self.classes],
+            "recommended": {"rule": RECOMMENDED, "name": self.best},
+            "rules": {
+                rule: {
+                    "title": title,
+                    "picks": self.picks(rule),
+                    "true_error": self.true_rule_errors.get(rule),
+                }
+                for rule, title in RULES.items()
+            },
+            "rankings": rankings,
+            "reference": [
+                {"class": str(self.classes[label]), "h1": bars[:SHOWN_BARS].tolist()}
+                for label, bars in self.reference.items()
+            ],
+            "candidates": [self._entry(name) for name in rankings[RECOMMENDED]],
+            "notes": self.notes,
+        }
+
+    def _entry(self, name: str) -> dict[str, Any]:
+        score = self.scores[name]
+        return {
+            "name": name,
+            "distance": score.distance,
+            "answered_error": score.answered_error,
+            "agreement": score.agreement,
+            "true_error": self.true_errors.get(name),
+            "per_class": [
+                {
+                    "class": str(self.classes[label]),
+                    "distance": score.distances[label],
+                    "h1": diagram.h1[:SHOWN_BARS].tolist(),
+                    "loops": diagram.loops,
+                    "max_scale": diagram.max_scale,
+                    "loop_length": diagram.loop_length,
+                    "approximate": diagram.approximate,
+                    "has_boundary": diagram.has_boundary,
+                }
+                for label, diagram in score.diagrams.items()
+            ],
+        }

@@ -1,0 +1,114 @@
+"""Selection on a pool that has only some labels, or whose labeling is simulated."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from labeler.errors import InputError
+from labeler.estimation.advice import DEFAULT_TARGET_ACCURACY
+from labeler.estimation.pool_diagrams import PoolDiagrams, described_classes
+from labeler.progress import Progress, silent
+from labeler.sampling.completion import complete
+from labeler.sampling.evidence import Evidence, Observation, standing_labels
+from labeler.sampling.geometry import Geometry
+from labeler.sampling.graph import build_geometry
+from labeler.sampling.graph_spec import GraphSpec
+from labeler.sampling.names import DEFAULT_STRATEGY
+from labeler.studies.replay import Oracle, Replay
+from labeler.studies.selection.candidates import Candidates
+from labeler.studies.selection.ranking import (
+    rank_models,
+    reference_bars,
+    require_two_classes,
+    with_true_errors,
+)
+from labeler.studies.selection.result import Selection
+from labeler.studies.selection.rules import ESTIMATES
+from labeler.topology.settings import TopologySettings
+
+
+@dataclass(frozen=True)
+class Study:
+    """How to compare candidates."""
+
+    topology: TopologySettings = field(default_factory=TopologySettings)
+    graph: GraphSpec = field(default_factory=GraphSpec)
+    estimate: str = ESTIMATES[0]
+    """Which of the pool's two diagrams the candidates' are compared with."""
+    positive: int | None = None
+    """The one class to set against the rest; by default, each in turn."""
+    budget: int | None = None
+    """Hide the labels, and let `strategy` ask a simulated oracle for this many."""
+    strategy: str = DEFAULT_STRATEGY
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.estimate not in ESTIMATES:
+            raise InputError(f"The estimate is {' or '.join(ESTIMATES)}, not {self.estimate!r}.")
+
+    def run(
+        self,
+        features: np.ndarray,
+        labels: np.ndarray,
+        classes: Sequence[Any],
+        candidates: Candidates,
+        executor: Executor | None = None,
+        progress: Progress = silent,
+    ) -> Selection:
+        """`labels` are class indices, or -1 for the items that have none."""
+        answered, completed = self.known(features, labels, len(classes), progress)
+        described = described_classes(len(classes)) if self.positive is None else [self.positive]
+        if self.estimate == "completed":
+            reference = reference_bars(features, completed, described, self.topology)
+        else:
+            answers = np.array(list(answered.values()))
+            reference = reference_bars(features[list(answered)], answers, described, self.topology)
+        selection = rank_models(
+            features,
+            candidates,
+            classes,
+            answered,
+            completed,
+            self.topology,
+            reference,
+            executor=executor,
+            progress=progress,
+        )
+        return selection if self.budget is None else with_true_errors(selection, labels)
+
+    def known(
+        self,
+        features: np.ndarray,
+        labels: np.ndarray,
+        class_count: int,
+        progress: Progress = silent,
+    ) -> tuple[dict[int, int], np.ndarray]:
+        """The answered items' labels, and the completed labels."""
+        given = {row: int(labels[row]) for row in np.flatnonzero(labels >= 0).tolist()}
+        require_two_classes(given)
+        blank = len(labels) - len(given)
+        if self.budget is None and not blank:
+            return given, labels
+        if self.budget is not None and blank:
+            raise InputError(f"A simulated budget needs every label, and {blank:,} are blank.")
+        geometry = build_geometry(features, self.graph, progress)[0]
+        evidence: Evidence = [Observation(*answer) for answer in given.items()]
+        if self.budget is not None:
+            progress("Asking a simulated oracle", 0)
+            evidence = self._asked(geometry, labels, class_count, self.budget)
+        answered = standing_labels(evidence)
+        require_two_classes(answered)
+        progress("Inferring the other labels", 0)
+        return answered, complete(geometry, evidence, class_count, self.seed).labels
+
+    def _asked(
+        self, geometry: Geometry, truth: np.ndarray, class_count: int, budget: int
+    ) -> Evidence:
+        pool = PoolDiagrams(geometry.features, class_count, self.topology)
+        oracle = Oracle(truth, class_count, 0, self.seed)
+        replay = Replay(geometry, pool, oracle, self.strategy, self.seed, DEFAULT_TARGET_ACCURACY)
+        replay.advance(budget)
+        return replay.evidence
