@@ -21,6 +21,11 @@ class Vote(NamedTuple):
     label: int
 
 
+def majority(labels: Sequence[int]) -> int | None:
+    """The label that more than half of these are, if there is one."""
+    return next((label for label in set(labels) if 2 * labels.count(label) > len(labels)), None)
+
+
 class Records:
     """How often each person matched a gold label, or the others who answered the same item."""
 
@@ -34,10 +39,9 @@ class Records:
 
     def score_against_each_other(self, votes: Sequence[Vote]) -> None:
         for vote in votes:
-            others = Counter(other.label for other in votes if other.user != vote.user)
-            for label, count in others.most_common(1):
-                if 2 * count > others.total():
-                    self.score(vote.user, vote.label == label)
+            label = majority([other.label for other in votes if other.user != vote.user])
+            if label is not None:
+                self.score(vote.user, vote.label == label)
 
     def weight(self, user: int) -> float:
         """The log-odds of being right, drawn toward the assumed accuracy while checks are few."""
