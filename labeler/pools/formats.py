@@ -8,7 +8,7 @@ from labeler.pools.archives import open_archive
 
 _SIGNATURES = {b"\x93NUMPY": "array", b"PAR1": "parquet", b"\xd0\xcf\x11\xe0": "workbook"}
 _NOT_READ = {
-    rb"\x80[\x02-\x05]": "a pickle, which could run code and is never loaded. Save it as .npz or CSV",
+    rb"\x80[\x02-\x05]": "a pickle, which could run code and is never loaded. Use .npz or CSV",
     rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a": "compressed. Unpack it, or use a zip",
     rb"%PDF-": "a PDF, not a table. Save the table as CSV or xlsx",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "a single picture. Give a folder or a zip of pictures",

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from statistics import median
+from typing import NamedTuple
 
-from labeler.pools.labels import class_key
+from labeler.pools.labels import MISSING_MARKS, class_key
 from labeler.pools.numbers import NO_NUMBER, looks_numeric
 
 SAMPLE_ROWS = 200
@@ -51,65 +52,84 @@ class _Profile:
         return -1 if self.repeats or self.coded or len(key) < self.length / 2 else 0
 
 
-def find_header(rows: list[list[str]], wanted: Sequence[str]) -> tuple[int | None, int]:
-    """The header's index in `rows` (None without one), and the index of the first item.
+class Layout(NamedTuple):
+    header: int | None
+    start: int
+    """The index of the first item."""
+    sure: bool = True
 
-    `wanted` are column names that the user gave, which settle the matter where they appear.
-    """
-    names = {class_key(name) for name in wanted if not name.strip().isdecimal()}
-    top = rows[:_MOST_ROWS_ABOVE]
-    named = [at for at, row in enumerate(top) if names and names <= set(map(class_key, row))]
-    if len(rows[0]) > _MOST_COLUMNS:
-        rows = [row[: _MOST_COLUMNS - 5] + row[-5:] for row in rows]
-    profiles = [_Profile(list(cells)) for cells in zip(*rows, strict=True)]
-    used = [at for at, profile in enumerate(profiles) if profile.used] or range(len(profiles))
 
-    def filled(at: int) -> int:
-        return sum(bool(rows[at][column].strip()) for column in used)
+class _Top:
+    """The first rows of a file, each judged against the columns below."""
 
-    def vote(at: int) -> int:
-        return sum(profile.vote(cell) for profile, cell in zip(profiles, rows[at], strict=True))
+    def __init__(self, rows: list[list[str]]) -> None:
+        if len(rows[0]) > _MOST_COLUMNS:
+            rows = [row[: _MOST_COLUMNS - 5] + row[-5:] for row in rows]
+        self.profiles = [_Profile(list(cells)) for cells in zip(*rows, strict=True)]
+        self.rows = rows[:_MOST_ROWS_ABOVE]
+        used = [at for at, profile in enumerate(self.profiles) if profile.used]
+        used = used or list(range(len(self.profiles)))
+        self.fills = [sum(bool(row[at].strip()) for at in used) / len(used) for row in self.rows]
+        self.votes = [sum(map(_Profile.vote, self.profiles, row)) for row in self.rows]
 
-    def is_item(at: int) -> bool:
-        return vote(at) > 0 and not _is_numbered_header(rows[at], profiles)
+    def is_item(self, at: int) -> bool:
+        # A title in a column of texts reads like one, but fills only that cell.
+        enough = self.fills[at] > 0.5 or self.votes[at] >= 3
+        return self.votes[at] > 0 and enough and not _is_numbered(self.rows[at], self.profiles)
 
+    def could_name(self, at: int) -> bool:
+        return self.fills[at] > 0.5 or (self.fills[at] == 0.5 and not self.rows[at][0].strip())
+
+    def is_units(self, at: int) -> bool:
+        """A row such as `cm, kg, -, (EUR)`."""
+        pairs = zip(map(str.strip, self.rows[at]), self.profiles, strict=True)
+        cells = [(cell, profile) for cell, profile in pairs if cell.lower() not in MISSING_MARKS]
+        return any(profile.numeric for _, profile in cells) and all(
+            _UNIT.fullmatch(cell) and profile.vote(cell) <= 0 for cell, profile in cells
+        )
+
+    def below(self, header: int) -> int:
+        has_units = header + 2 < len(self.rows) and self.is_units(header + 1)
+        return header + 1 + has_units
+
+
+def find_header(rows: list[list[str]], wanted: Sequence[str]) -> Layout:
+    """`wanted` are column names that the user gave, which settle the matter where they appear."""
     if len(rows) == 1:
-        return (None, 0) if any(map(looks_numeric, rows[0])) else (0, 1)
-    # The table starts at the first full row, or sooner at an item or a header with gaps.
-    full = next((at for at in range(len(top)) if filled(at) == len(used)), 0)
-    header = named[0] if named else None
-    if header is None:
-        first = next(
-            (at for at in range(len(top)) if is_item(at) and 2 * filled(at) > len(used)), None
-        )
-        above = [
-            at
-            for at in range(full + 1 if first is None else first)
-            if 2 * filled(at) > len(used) - 1
-        ]
-        above = [at for at in above if at <= full or vote(at) < -2]
-        if first == 0 or not above:
-            start = min(first or 0, full)
-            while start > 0 and is_item(start - 1):
-                start -= 1
-            return None, start
-        header = max(
-            above,
-            key=lambda at: (
-                filled(at),
-                not _is_units(rows[at], profiles, at - 1 in above),
-                -vote(at),
-                -at,
-            ),
-        )
-        if filled(header) == 1 < len(used) and rows[header][used[0]].strip():
-            return None, header + 1  # A title, over a table without names.
-    below = header + 1
-    has_units = below < len(rows) - 1 and _is_units(rows[below], profiles, True)
-    return header, below + has_units
+        return Layout(None, 0) if any(map(looks_numeric, rows[0])) else Layout(0, 1)
+    top = _Top(rows)
+    count = len(top.rows)
+    if names := {class_key(name) for name in wanted if not name.strip().isdecimal()}:
+        for at in range(count):
+            if names <= set(map(class_key, rows[at])):
+                return Layout(at, top.below(at))
+
+    begin = next((at for at in range(count) if not _is_comment(rows[at])), 0)
+    full = next((at for at in range(begin, count) if top.fills[at] == 1), begin)
+    if top.is_item(full):
+        end = next(at for at in range(begin, count) if top.is_item(at))
+    else:  # Rows further down are candidates only if they are plainly no items.
+        end = full + 1
+        while end < count - 1 and top.votes[end] < max(-2, min(-1, top.votes[end - 1])):
+            end += 1
+    candidates = list(filter(top.could_name, range(begin, end)))
+    if not candidates:
+        return Layout(None, min(end, full))
+
+    def merit(at: int) -> tuple[float, ...]:
+        is_units = at - 1 in candidates and top.fills[at - 1] == 1 and top.is_units(at)
+        return top.fills[at], not is_units, -top.votes[at], at
+
+    header = max(candidates, key=merit)
+    sure = top.votes[header] < -1 or len(rows[0]) > 2
+    return Layout(header, top.below(header), sure)
 
 
-def _is_numbered_header(row: list[str], profiles: list[_Profile]) -> bool:
+def _is_comment(row: list[str]) -> bool:
+    return row[0].startswith(("# ", "```")) and not any(row[1:])
+
+
+def _is_numbered(row: list[str], profiles: list[_Profile]) -> bool:
     """Names such as 0, 1, 2 or 2023, 2024, which would pass for values."""
     pairs = list(zip(row, profiles, strict=True))
     numbered = [(cell.strip(), profile) for cell, profile in pairs if looks_numeric(cell)]
@@ -120,14 +140,3 @@ def _is_numbered_header(row: list[str], profiles: list[_Profile]) -> bool:
     fractions = sum(not profile.whole for _, profile in numbered)
     has_name = any(profile.vote(cell) < 0 for cell, profile in pairs)
     return has_name or (fractions >= 2 and len(numbered) >= 3) or len(numbered) >= 10
-
-
-def _is_units(row: list[str], profiles: list[_Profile], below_names: bool) -> bool:
-    """A row such as `cm, kg, (EUR)`."""
-    cells = [(cell.strip(), profile) for cell, profile in zip(row, profiles, strict=True)]
-    cells = [(cell, profile) for cell, profile in cells if cell.lower() not in NO_NUMBER]
-    return (
-        below_names
-        and any(profile.numeric for _, profile in cells)
-        and all(_UNIT.fullmatch(cell) and profile.vote(cell) <= 0 for cell, profile in cells)
-    )

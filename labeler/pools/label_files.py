@@ -1,12 +1,13 @@
 """Files that give labels for a pool's items: work already done, or the truth."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from labeler.errors import InputError
 from labeler.pools.export import is_export
 from labeler.pools.items import typed_labels
-from labeler.pools.labels import MISSING_MARKS, class_key
+from labeler.pools.labels import MISSING_MARKS, class_key, match_class
 from labeler.pools.matching import find_id_column, match_names
 from labeler.pools.options import ReadOptions
 from labeler.pools.roles import LABEL_NAME
@@ -16,6 +17,8 @@ from labeler.pools.wording import counted, listing, quoted
 
 def labels_by_row(path: Path, ids: Sequence[str], options: ReadOptions) -> dict[int, str]:
     table = read_table(path, options)
+    if options.header == "auto" and _header_is_item(table, ids, options):
+        table = read_table(path, replace(options, header="none"))
     label = _stated_label_column(table, options)
     others = [at for at in range(len(table.header)) if at != label]
     if len(table.header) == 1:
@@ -50,6 +53,14 @@ def labels_by_row(path: Path, ids: Sequence[str], options: ReadOptions) -> dict[
                 f"as {quoted(earlier)} and as {quoted(typed)}."
             )
     return found
+
+
+def _header_is_item(table: Table, ids: Sequence[str], options: ReadOptions) -> bool:
+    """A short file gives few clues, but here we know what ids and classes look like."""
+    if table.header_row is None or len(table.header) > 2:
+        return False
+    is_class = match_class(table.header[-1], options.classes) is not None
+    return is_class or (len(table.header) == 2 and table.header[0] in ids)
 
 
 def _stated_label_column(table: Table, options: ReadOptions) -> int | None:

@@ -15,7 +15,11 @@ from labeler.pools.labels import MISSING_MARKS
 NO_NUMBER = MISSING_MARKS | {"-", "--", "–", "—", ".", "none", "missing", "unknown", "n.a.", "-nan"}
 """What stands for "no value" among numbers. Among words, most of these are values."""
 
-_ORNAMENT = r"^([+-]?)[$€£¥₹] ?| ?[$€£¥₹%]$"
+_REWRITES = (
+    (r"^\((.*[0-9].*)\)$", r"-\1"),  # Accountants' negatives: (12.5) and 12.5-.
+    (r"^(.*[0-9])-$", r"-\1"),
+    (r"^([+-]?)[$€£¥₹] ?| ?[$€£¥₹%]$", r"\1"),
+)
 
 
 def _spelling(decimal: str, thousands: str) -> str:
@@ -41,7 +45,8 @@ class Numbers:
 def _marks(cell: str) -> list[str]:
     """The decimal marks under which the cell is a number."""
     plain = unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-")
-    plain = re.sub(_ORNAMENT, r"\1", plain)
+    for pattern, replacement in _REWRITES:
+        plain = re.sub(pattern, replacement, plain)
     return [mark for mark, pattern in _PATTERNS.items() if pattern.match(plain)]
 
 
@@ -80,8 +85,11 @@ def parse_numbers(
     plain = pc.utf8_trim_whitespace(cells)
     if not pc.all(pc.string_is_ascii(plain)).as_py():
         plain = pc.replace_substring(pc.utf8_normalize(plain, "NFKC"), "−", "-")
-    percent = _mask(pc.ends_with(plain, "%"))
-    plain = pc.replace_substring_regex(pc.ascii_lower(plain), _ORNAMENT, r"\1")
+    percent = _mask(pc.match_substring(plain, "%"))
+    plain = pc.ascii_lower(plain)
+    if pc.any(pc.match_substring_regex(plain, "[($€£¥₹%]|-$")).as_py():
+        for pattern, replacement in _REWRITES:
+            plain = pc.replace_substring_regex(plain, pattern, replacement)
     fits = {mark: _mask(pc.match_substring_regex(plain, rule)) for mark, rule in _SPELLINGS.items()}
     lead = int(fits[","].sum()) - int(fits["."].sum())
     mark = stated or ("," if lead > 0 else "." if lead < 0 else usual)

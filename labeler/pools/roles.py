@@ -142,8 +142,8 @@ def _find_answers(table: Table, roles: dict[int, str], options: ReadOptions) -> 
         last = at == len(table.header) - 1 and values == classes
         if not settled and (last or (named and 1 < len(values) <= len(classes))):
             notes.append(
-                f"Column {quoted(name)} may hold labels ({listing(sorted(values))}), and annotators "
-                "will see it. If so, ignore it (--ignore-column) or import it (--label-column)."
+                f"Column {quoted(name)} may hold labels ({listing(sorted(values))}), yet is shown "
+                "to annotators. Ignore it (--ignore-column) or import it (--label-column)."
             )
     return notes
 
@@ -193,12 +193,10 @@ def _is_numeric(values: list[str]) -> bool:
     words = [cell for cell in values if not looks_numeric(cell)]
     if len(words) <= 0.1 * len(values):
         return not words or min(Counter(words).values()) < 5 or len(set(values)) > 12
-    numbers = len(values) - len(words)
-    return (
-        numbers > len(words)
-        and len(set(words)) <= 2
-        and len(set(values) - set(words)) > numbers / 2
-    )
+    count, numbers = len(values) - len(words), set(values) - set(words)
+    # Whole numbers among many different words are codes, such as ticket numbers.
+    measures = len(set(words)) <= 2 or not all(cell.strip().isdecimal() for cell in numbers)
+    return count > len(words) and len(numbers) > count / 2 and measures
 
 
 def counts_rows(table: Table) -> bool:

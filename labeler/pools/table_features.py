@@ -29,7 +29,7 @@ def _numbers(items: Items) -> np.ndarray:
             row = int(finite.argmin())
             raise InputError(
                 f"{table.place(row)}: column {quoted(table.header[at])} is "
-                f"{'NaN' if np.isnan(values[row]) else 'infinite'}. An array's values must be finite."
+                f"{'NaN' if np.isnan(values[row]) else 'infinite'}. Arrays must be finite."
             )
         matrix[:, place] = values
     return matrix

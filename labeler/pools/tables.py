@@ -18,7 +18,7 @@ from labeler.pools.header import SAMPLE_ROWS, find_header
 from labeler.pools.options import ReadOptions
 from labeler.pools.records import read_json, read_parquet
 from labeler.pools.table import Table
-from labeler.pools.wording import counted, quoted
+from labeler.pools.wording import counted, listing, quoted
 from labeler.pools.workbooks import read_workbook
 from labeler.progress import Progress, silent
 
@@ -81,7 +81,12 @@ def _locate(name: str, grid: Grid, options: ReadOptions) -> tuple[int | None, in
     rows = grid.rows(0, SAMPLE_ROWS)
     if is_export(rows[0]):
         return 0, 1
-    header, start = find_header(rows, options.named_columns())
+    header, start, sure = find_header(rows, options.named_columns())
+    if header is not None and not sure:
+        grid.notes.append(
+            f"Took {grid.unit} {grid.lines[header]} of {name} for column names: "
+            f"{listing(rows[header])}. If it is an item, say so (--header none)."
+        )
     if header is None and len(grid.columns) > 1:
         grid.notes.append(f"{name} has no header row, so its columns go by position (--header).")
     if skipped := [at for at in range(start) if at != header]:
