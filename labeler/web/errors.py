@@ -1,0 +1,91 @@
+"""Every failure as a page or, for the API and scripts, as JSON of one shape."""
+
+import errno
+from http import HTTPStatus
+
+from flask import Flask, Response, current_app, jsonify, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+from flask_wtf.csrf import CSRFError
+from sqlalchemy import exc as sql
+from werkzeug.exceptions import HTTPException, InternalServerError, NotFound
+
+from labeler.errors import ConflictError, ForbiddenError, InputError, NotFoundError
+from labeler.web.context import wants_json
+
+_STATUSES = {NotFoundError: 404, ForbiddenError: 403, ConflictError: 409}
+_CODES = {413: "too_large", 422: "invalid"}  # Python's names for these vary with its version
+_HEADINGS = {
+    403: "That is not open to you",
+    404: "There is nothing here",
+    413: "That is too large",
+    429: "Too many attempts",
+    500: "Something went wrong",
+    503: "labeler cannot work right now",
+}
+
+
+def init_errors(app: Flask) -> None:
+    app.register_error_handler(InputError, lambda error: failure(status_of(error), str(error)))
+    app.register_error_handler(HTTPException, _http_failure)
+    app.register_error_handler(CSRFError, _stale_form)
+    app.register_error_handler(OSError, _disk_failure)
+    for kind in (sql.OperationalError, sql.InterfaceError, sql.TimeoutError):
+        app.register_error_handler(kind, _database_failure)
+
+
+def status_of(error: InputError) -> int:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
+
+
+def failure(status: int, message: str) -> Response:
+    if wants_json():
+        code = _CODES.get(status) or HTTPStatus(status).name.lower()
+        response = jsonify(error={"status": status, "code": code, "message": message})
+    else:
+        heading = _HEADINGS.get(status, "That did not work")
+        response = Response(render_template("error.html", heading=heading, message=message))
+    response.status_code = status
+    if status == 503:
+        response.headers["Retry-After"] = "5"
+    return response
+
+
+def _http_failure(error: HTTPException) -> ResponseReturnValue:
+    if error.code == 401 and not wants_json():
+        wanted = request.full_path.removesuffix("?") if request.method == "GET" else "/"
+        return redirect(url_for("auth.sign_in", next=None if wanted == "/" else wanted))
+    response = failure(error.code or 500, _message(error))
+    response.headers.update([h for h in error.get_headers() if h[0] != "Content-Type"])
+    return response
+
+
+def _message(error: HTTPException) -> str:
+    if error.code == 413:
+        megabytes = (request.max_content_length or 0) // 2**20
+        return f"The request is too large: the limit here is {megabytes:,} MB."
+    if isinstance(error, InternalServerError):
+        return "labeler met a fault of its own. The server's log has the details."
+    if error.description == NotFound.description:
+        return "There is nothing at this address."
+    return error.description or error.name
+
+
+def _stale_form(_: CSRFError) -> Response:
+    return failure(
+        400, "This page is out of date, so nothing was changed. Reload it and try again."
+    )
+
+
+def _database_failure(error: Exception) -> Response:
+    cause = str(getattr(error, "orig", error))
+    current_app.logger.error("The database failed: %s", cause)
+    if "disk is full" in cause or "No space left" in cause:
+        return failure(503, "The database's disk is full, so nothing can be saved.")
+    return failure(503, "The database is not answering. Try again in a moment.")
+
+
+def _disk_failure(error: OSError) -> Response:
+    if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+        raise error
+    current_app.logger.error("The disk is full: %s", error)
+    return failure(503, "The server's disk is full, so nothing can be saved.")

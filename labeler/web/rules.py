@@ -1,0 +1,46 @@
+"""Who may call a view. A view with no rule is refused to everyone.
+
+The rule is the outer gate. Use cases then check what depends on the project or the item.
+"""
+
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Any, TypeVar
+
+View = TypeVar("View", bound=Callable[..., Any])
+
+
+class Rule(StrEnum):
+    PUBLIC = "public"
+    SIGNED_IN = "signed in"
+    MANAGERS = "managers"
+
+
+def public(view: View) -> View:
+    return _mark(view, "access_rule", Rule.PUBLIC)
+
+
+def signed_in(view: View) -> View:
+    return _mark(view, "access_rule", Rule.SIGNED_IN)
+
+
+def managers(view: View) -> View:
+    return _mark(view, "access_rule", Rule.MANAGERS)
+
+
+def body_limit(size: int) -> Callable[[View], View]:
+    """Let a view take a larger request than a form needs, in bytes."""
+    return lambda view: _mark(view, "body_limit", size)
+
+
+def rule_of(view: Callable[..., Any]) -> Rule | None:
+    return getattr(view, "access_rule", None)
+
+
+def body_limit_of(view: Callable[..., Any]) -> int | None:
+    return getattr(view, "body_limit", None)
+
+
+def _mark(view: View, name: str, value: object) -> View:
+    setattr(view, name, value)
+    return view

@@ -1,0 +1,40 @@
+"""Filters and functions that every template can use."""
+
+from datetime import UTC, datetime
+
+from flask import Flask, request
+
+CLASS_COLOURS = 10
+"""How many `--class-N` colours base.css defines."""
+
+
+def init_templating(app: Flask) -> None:
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.filters.update(number=number, percent=percent, counted=counted, utc=utc)
+    app.jinja_env.globals.update(
+        has_endpoint=app.view_functions.__contains__, class_colour=class_colour, home_url=home_url
+    )
+
+
+def home_url() -> str:
+    return f"{request.script_root}/"
+
+
+def class_colour(index: int) -> str:
+    return f"var(--class-{index % CLASS_COLOURS})"
+
+
+def number(value: float | None, digits: int = 0) -> str:
+    return "–" if value is None else f"{value:,.{digits}f}"
+
+
+def percent(share: float | None, digits: int = 0) -> str:
+    return "–" if share is None else f"{share:.{digits}%}"
+
+
+def counted(count: int, one: str, many: str = "") -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def utc(seconds: float) -> datetime:
+    return datetime.fromtimestamp(int(seconds), UTC)

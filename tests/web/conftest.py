@@ -1,0 +1,156 @@
+import re
+import shutil
+import threading
+from contextlib import ExitStack
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from flask.testing import FlaskClient
+from playwright.sync_api import expect, sync_playwright
+from werkzeug.serving import make_server
+
+from labeler.service import links, tokens
+from labeler.service.access import OPERATOR
+from labeler.web.app import create_app
+
+BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+PATIENCE_MS = 60_000  # only keeps a broken run from hanging
+SCREENS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 375, "height": 700}}
+
+
+class Client(FlaskClient):
+    """Sends the CSRF token with each request, as a page's forms do."""
+
+    def learn_csrf_token(self, path):
+        page = self.get(path).text
+        token = re.search(r'name="csrf.token" (?:value|content)="([^"]+)"', page)[1]
+        self.environ_base["HTTP_X_CSRF_TOKEN"] = token
+
+
+@pytest.fixture
+def web_settings():
+    """None means the defaults."""
+
+
+@pytest.fixture
+def app(site, web_settings):
+    app = create_app(site, web_settings)
+    app.testing = True
+    app.test_client_class = Client
+    return app
+
+
+@pytest.fixture
+def client(app):
+    """A stranger."""
+    stranger = app.test_client()
+    stranger.learn_csrf_token("/sign-in")
+    return stranger
+
+
+@pytest.fixture
+def client_for(app, site):
+    """A client that is signed in to the pages as this person."""
+
+    def sign_in(person):
+        client, link = app.test_client(), f"/link/{links.sign_in_link(site, OPERATOR, person.name)}"
+        client.learn_csrf_token(link)
+        assert client.post(link).status_code == 303
+        client.learn_csrf_token("/account")
+        return client
+
+    return sign_in
+
+
+@pytest.fixture
+def api_for(app, site):
+    """A client that sends this person's API token."""
+
+    def authorize(person):
+        client, secret = app.test_client(), tokens.create_token(site, OPERATOR, person.name)[1]
+        client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {secret}"
+        return client
+
+    return authorize
+
+
+@pytest.fixture
+def address(app):
+    """Where `app` is served, by threads of this process. No worker runs: call `drain(site)`."""
+    server = make_server("127.0.0.1", 0, app, threaded=True)
+    server.daemon_threads = False  # so that closing it waits for the requests in hand
+    thread = threading.Thread(target=server.serve_forever, args=(0.05,))
+    thread.start()
+    yield f"http://127.0.0.1:{server.port}"
+    server.shutdown()
+    thread.join()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, BROWSERS)), None)
+    if path is None:
+        pytest.skip("Chromium is not on PATH")
+    expect.set_options(timeout=PATIENCE_MS)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=path) as opened,
+    ):
+        yield opened
+
+
+@pytest.fixture
+def visit(browser):
+    """A page in a new browser profile. A script error or a blocked script fails the test."""
+    faults = []
+
+    def note(message):
+        if "Content Security Policy" in message.text:
+            faults.append(message.text)
+
+    with ExitStack() as profiles:
+
+        def open_page(url, screen="desktop", **options):
+            profile = browser.new_context(viewport=SCREENS[screen], **options)
+            profiles.enter_context(profile).set_default_timeout(PATIENCE_MS)
+            page = profile.new_page()
+            page.on("pageerror", lambda error: faults.append(str(error)))
+            page.on("console", note)
+            page.goto(url)
+            return page
+
+        yield open_page
+    assert not faults
+
+
+@pytest.fixture
+def page_for(site, address, visit):
+    """A browser page, signed in as this person and open at `path`."""
+
+    def sign_in(person, path="/", **options):
+        page = visit(f"{address}/link/{links.sign_in_link(site, OPERATOR, person.name)}", **options)
+        page.get_by_role("button", name="Sign in").click()
+        page.wait_for_url(f"{address}/")
+        page.goto(address + path)
+        return page
+
+    return sign_in
+
+
+@pytest.fixture(scope="session")
+def check_accessible():
+    """Fails on a serious or critical finding of axe-core, in light or in dark."""
+    axe = Axe()
+
+    def check(page):
+        for scheme in ("dark", "light"):
+            page.emulate_media(color_scheme=scheme)
+            found = [
+                (rule["id"], node["html"], node["failureSummary"])
+                for rule in axe.run(page).response["violations"]
+                if rule["impact"] in ("serious", "critical")
+                for node in rule["nodes"]
+            ]
+            assert not found, f"{page.url} in {scheme}: {found}"
+
+    return check
