@@ -10,11 +10,18 @@ from labeler.errors import InputError
 COMMANDS = {
     "demo": "demo:demo",
     "serve": "serve:serve",
+    "worker": "worker:worker",
     "user": "user:user",
     "project": "project:project",
     "export": "export:export",
+    "backup": "backup:backup",
+    "restore": "backup:restore",
     "topology": "topology:topology",
     "simulate": "simulate:simulate",
+    "select-model": "select_model:select_model",
+    "reproduce": "reproduce:reproduce",
+    "select-kernel": "select_kernel:select_kernel",
+    "plan": "plan:plan",
 }
 
 
@@ -37,6 +44,10 @@ class Commands(click.Group):
         except InputError as error:
             click.echo(f"Error: {error}", err=True)
             sys.exit(2)
+        except BrokenPipeError:
+            raise  # click ends quietly, as `labeler export | head` expects
+        except OSError as error:
+            raise click.ClickException(str(error)) from None
 
 
 @click.group(cls=Commands)

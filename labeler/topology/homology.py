@@ -11,17 +11,22 @@ from labeler.topology.sweep import OUT_OF_STEPS, spanning_edges, sweep
 VERTICES_WORTH_ORDERING = 4096
 
 
-def component_events(edges: CrossEdges, items: int) -> tuple[np.ndarray, np.ndarray]:
-    """The scales at which an item gets its first edge, and those at which components merge."""
+def spanning_tree(edges: CrossEdges, items: int) -> CrossEdges:
+    """The edges that join two components."""
     spanning = np.zeros(len(edges.scales), bool)
     spanning_edges(edges.first, edges.second, np.arange(items), spanning)
-    merges = edges.scales[spanning]
+    return CrossEdges(edges.first[spanning], edges.second[spanning], edges.scales[spanning])
+
+
+def component_events(edges: CrossEdges, items: int) -> tuple[np.ndarray, np.ndarray]:
+    """The scales at which an item gets its first edge, and those at which components merge."""
+    tree = spanning_tree(edges, items)
     joins = np.full(items, np.inf)
-    for ends in (edges.first, edges.second):
-        np.minimum.at(joins, ends[spanning], merges)
+    for ends in (tree.first, tree.second):
+        np.minimum.at(joins, ends, tree.scales)
     # A copy joins its original's component as soon as there is one.
     copies = joins[edges.copied]
-    joins, merges = np.concatenate([joins, copies]), np.concatenate([merges, copies])
+    joins, merges = np.concatenate([joins, copies]), np.concatenate([tree.scales, copies])
     return np.sort(joins[joins < np.inf]), np.sort(merges[merges < np.inf])
 
 

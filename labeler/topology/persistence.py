@@ -70,28 +70,29 @@ def boundary_diagram(
         return Diagram(end, settings.loop_share * end, has_boundary=False)
     effort = max(effort, LEAST_EFFORT)
     with suppress(TooDenseError):
-        return _exact_diagram(X, inside, settings, Budget(effort), carriers, h0)
+        edges = cross_edges(X, inside, settings, Budget(effort))
+        return exact_diagram(edges, len(X), settings, Budget(effort), carriers, h0)
     order = drawing_order(X)
     budget = Budget(effort * LANDMARK_EFFORT)
     for count in (count for count in LANDMARK_COUNTS if count < len(X)):
         rows = landmarks(order, inside, count)
         with suppress(TooDenseError):
-            diagram = _exact_diagram(X[rows], inside[rows], settings, budget, carriers, h0)
+            edges = cross_edges(X[rows], inside[rows], settings, budget)
+            diagram = exact_diagram(edges, len(rows), settings, budget, carriers, h0)
             cycles = [rows[cycle] for cycle in diagram.carriers]
             return replace(diagram, approximate=True, carriers=cycles)
     raise TooDenseError
 
 
-def _exact_diagram(
-    X: np.ndarray,
-    inside: np.ndarray,
+def exact_diagram(
+    edges: CrossEdges,
+    items: int,
     settings: TopologySettings,
     budget: Budget,
-    carriers: bool,
-    h0: bool,
+    carriers: bool = False,
+    h0: bool = False,
 ) -> Diagram:
-    edges = _cross_edges(X, inside, settings, budget)
-    joins, merges = component_events(edges, len(X))
+    joins, merges = component_events(edges, items)
     closing, deaths = cycle_events(edges, budget)
     h1, order = as_bars(edges.scales[closing], deaths, settings.end)
     end = settings.end
@@ -100,22 +101,22 @@ def _exact_diagram(
     diagram = Diagram(
         max_scale=end,
         loop_length=settings.loop_share * end,
-        h0=_component_bars(merges, len(X), end) if h0 else no_bars(),
+        h0=_component_bars(merges, items, end) if h0 else no_bars(),
         h1=h1,
         joins=joins,
         merges=merges,
     )
     if not carriers:
         return diagram
-    cycles = shortest_cycles(edges, closing[order[: diagram.loops]], len(X))
+    cycles = shortest_cycles(edges, closing[order[: diagram.loops]], items)
     return replace(diagram, carriers=cycles)
 
 
-def _cross_edges(
+def cross_edges(
     X: np.ndarray, inside: np.ndarray, settings: TopologySettings, budget: Budget
 ) -> CrossEdges:
     items, dimensions = X.shape
-    pairs = np.count_nonzero(inside) * np.count_nonzero(~inside)
+    pairs = int(inside.sum()) * int((~inside).sum())
     has_matrix = budget.allows_matrix(pairs, dimensions)
     has_trees = math.isfinite(settings.end) and budget.allows_trees(items, dimensions)
     if has_trees and not has_matrix:

@@ -11,6 +11,8 @@ Neighbours are rows of bits. A row's entry in `*_rows` is (offset, first word, e
 word w is at offset + w.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
@@ -29,6 +31,8 @@ from labeler.topology.annotations import (
 )
 
 OUT_OF_ROOM, OUT_OF_STEPS = -1, -2
+# numba would compile a function again for each kind of integer, and each literal, passed to it.
+_int64: Any = np.int64
 
 
 @njit(cache=True)
@@ -37,7 +41,7 @@ def spanning_edges(
 ) -> None:
     """Marks the edges that join two components in `parent`, which starts as 0..items-1."""
     for edge in range(len(first)):
-        spanning[edge] = _unite(parent, np.int64(first[edge]), np.int64(second[edge]))
+        spanning[edge] = _unite(parent, _int64(first[edge]), _int64(second[edge]))
 
 
 @njit(cache=True)
@@ -105,10 +109,10 @@ def sweep(
     """
     size = len(parent)
     degree, tips = np.zeros(size, np.int64), np.zeros(size, np.int64)
-    bar_count = live = annotated = np.int64(0)
-    set_count = members[0] = np.int64(1)
+    bar_count = live = annotated = _int64(0)
+    set_count = members[0] = _int64(1)
     for edge in range(len(vertices)):
-        a, witness = np.int64(vertices[edge]), witnesses[edge]
+        a, witness = _int64(vertices[edge]), witnesses[edge]
         row_a, row_witness = joined_rows[a, 0], seen_rows[witness, 0]
         steps -= seen_rows[witness, 2] - seen_rows[witness, 1]
         for word in range(seen_rows[witness, 1], seen_rows[witness, 2]):
@@ -128,7 +132,7 @@ def sweep(
                 ):
                     return OUT_OF_ROOM
 
-                own = np.int64(0)
+                own = _int64(0)
                 for triangle in range(triangles if live else 0):
                     left = table[slot(table, a, tips[triangle]), 1]
                     right = table[slot(table, b, tips[triangle]), 1]
