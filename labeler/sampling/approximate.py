@@ -32,10 +32,19 @@ EFFORTS = (
 )
 
 
-def recall(found: np.ndarray, truth: np.ndarray) -> float:
-    """The share of true neighbours found. Both include the query itself, which is not counted."""
-    hits = (found[:, :, None] == truth[:, None, :]).any(axis=1).sum(axis=1)
-    return float((hits - 1).clip(min=0).mean() / (truth.shape[1] - 1))
+def recall(points: np.ndarray, rows: np.ndarray, found: np.ndarray, truth: np.ndarray) -> float:
+    """The share of the neighbours found for `rows` that are as near as the true ones.
+
+    Going by distance lets one neighbour stand for another that ties with it. `found` and `truth`
+    include each row itself, which is not counted.
+    """
+    hits = 0
+    for row, ours, farthest in zip(rows, found, truth[:, -1], strict=True):
+        apart = np.linalg.norm(
+            points[[farthest, *ours[(ours >= 0) & (ours != row)]]] - points[row], axis=1
+        )
+        hits += min(int(np.count_nonzero(apart[1:] <= apart[0] * (1 + 1e-6))), len(ours) - 1)
+    return hits / (truth.size - len(rows))
 
 
 class CellIndex:
@@ -43,11 +52,13 @@ class CellIndex:
 
     def __init__(self, points: np.ndarray) -> None:
         size, width = points.shape
+        self._given = points
         self._points = (points - points.mean(axis=0)).astype(np.float32)
         cells = int(2 * math.sqrt(size))
         training = np.random.default_rng(0).permutation(size)[: TRAINING_ROWS_PER_CELL * cells]
-        self._plain = faiss.index_factory(width, f"IVF{cells},Flat")
-        self._codes = faiss.IndexIVFPQFastScan(self._plain.quantizer, width, cells, width, 4)
+        self._centres = faiss.IndexFlatL2(width)
+        self._plain = faiss.IndexIVFFlat(self._centres, width, cells)
+        self._codes = faiss.IndexIVFPQFastScan(self._centres, width, cells, width, 4)
         self._coded = faiss.IndexRefineFlat(self._codes)
         for index in (self._plain, self._coded):
             index.train(self._points[training])
@@ -57,7 +68,8 @@ class CellIndex:
         """The least effort that reaches the target recall on `rows`, else the most successful."""
         recalls = {}
         for effort in EFFORTS:
-            recalls[effort] = recall(self.search(rows, truth.shape[1], effort), truth)
+            found = self.search(rows, truth.shape[1], effort)
+            recalls[effort] = recall(self._given, rows, found, truth)
             if recalls[effort] >= TARGET_RECALL:
                 break
         return max(recalls, key=recalls.__getitem__)
@@ -72,4 +84,4 @@ class CellIndex:
 
     def rows_by_cell(self) -> np.ndarray:
         """Every row, in an order that lets one search find the cells of the last in the cache."""
-        return np.argsort(self._plain.quantizer.assign(self._points, 1).ravel(), kind="stable")
+        return np.argsort(self._centres.assign(self._points, 1).ravel(), kind="stable")

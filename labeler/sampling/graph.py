@@ -17,6 +17,7 @@ from labeler.sampling.geometry import Geometry
 from labeler.sampling.graph_spec import DEFAULT_NEIGHBORS, GraphSpec
 from labeler.sampling.graph_view import as_networkx, graphml_chunks
 from labeler.sampling.neighbors import distances, nearest_others, pairs_within
+from labeler.sampling.passive import shuffle
 
 __all__ = ["GraphReport", "as_networkx", "build_geometry", "graphml_chunks", "pool_graph"]
 
@@ -78,7 +79,7 @@ def build_geometry(
     components, component = connected_components(graph, connection="strong")
     if spec.bridges and components > 1:
         bridges = distinct[find_bridges(features[distinct], component[distinct])]
-        graph = graph + _symmetric(*bridges.T, size=size)
+        graph = graph + _symmetric(bridges[:, 0], bridges[:, 1], size)
     graph.sort_indices()
     indptr, indices = (part.astype(np.int32, copy=False) for part in (graph.indptr, graph.indices))
     degrees = np.diff(indptr)
@@ -124,11 +125,13 @@ def checked_features(X: ArrayLike) -> np.ndarray:
 def _distinct_rows(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The lowest row of each group of identical ones, and each row's group.
 
-    Groups are numbered by their bytes, so ties between neighbours do not follow the file's order.
+    Groups are sorted and then shuffled, so that ties between neighbours follow neither the file's
+    order nor any column's.
     """
     rows = (features + 0.0).view(f"V{features[0].nbytes}").ravel()  # Adding 0 turns -0.0 into 0.0.
     _, first, group = np.unique(rows, return_index=True, return_inverse=True)
-    return first.astype(np.int32), group
+    order, place = shuffle(len(first), seed=0, stream=0)
+    return first[order].astype(np.int32), place[group]
 
 
 def _knn_graph(
@@ -159,7 +162,8 @@ def _radius_graph(features: np.ndarray, radius: float, progress: Progress) -> cs
                 f"Radius {radius:g} would give about {edges:,.0f} edges, and the limit is "
                 f"{MAX_EDGES:,}. Use a smaller radius, or a knn graph."
             )
-    return _symmetric(*pairs_within(features, radius, progress).T, size=size)
+    one, other = pairs_within(features, radius, progress).T
+    return _symmetric(one, other, size)
 
 
 def _symmetric(one: np.ndarray, other: np.ndarray, size: int) -> csr_array:

@@ -70,7 +70,8 @@ def _approximately_nearest(
     short = (found < 0).any(axis=1)
     if short.any():
         found[short] = nearest(points, points[short], count)
-    return found, recall(found[sample[RECALL_ROWS:]], truth[RECALL_ROWS:])
+    unseen = sample[RECALL_ROWS:]
+    return found, recall(points, unseen, found[unseen], truth[RECALL_ROWS:])
 
 
 def pairs_within(points: np.ndarray, radius: float, progress: Progress = silent) -> np.ndarray:

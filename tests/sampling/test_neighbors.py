@@ -33,6 +33,11 @@ def test_the_reported_recall_is_high_and_is_the_true_one(kind):
     assert (found != np.arange(len(X))[:, None]).all()
 
 
+def test_a_neighbour_that_ties_with_a_true_one_counts_as_found():
+    corners = np.argwhere(np.ones([2] * 13)).astype(float)
+    assert neighbors.nearest_others(corners, 4)[1] > 0.95
+
+
 def test_the_search_repeats_whatever_the_number_of_threads():
     before, results = faiss.omp_get_max_threads(), []
     for threads in (2, 1):

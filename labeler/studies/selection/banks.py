@@ -58,7 +58,7 @@ def train_banks(
     if sizes.min() < 2:
         raise InputError(
             f"Training needs at least two items of each class, and has {sizes.min()} of "
-            f"{classes[sizes.argmin()]!r}."
+            f"{classes[int(sizes.argmin())]!r}."
         )
     tasks = {name: partial(train_bank, name, train, labels, items, seed) for name in families}
     banks = dict(run_tasks(tasks, executor, progress, "Training classifiers"))
