@@ -1,0 +1,37 @@
+"""The HTTP API, under /api/v1."""
+
+from apiflask import APIBlueprint, APIFlask, HTTPError
+
+from labeler.web.api import (
+    credentials,
+    estimates,
+    exports,
+    items,
+    jobs,
+    labeling,
+    people,
+    pools,
+    projects,
+    quality,
+    settings,
+    studies,
+    trail,
+)
+from labeler.web.api.errors import refuse_fields
+from labeler.web.api.openapi import PREFIX, describe_api
+from labeler.web.api.screening import screen_request
+
+_SECTIONS = (
+    *(labeling, projects, settings, pools, jobs, estimates, exports),
+    *(items, quality, studies, people, credentials, trail),
+)
+
+
+def init_api(app: APIFlask) -> None:
+    api = APIBlueprint("api", __name__, url_prefix=PREFIX, enable_openapi=False)
+    api.before_request(screen_request)
+    api.register_error_handler(HTTPError, refuse_fields)
+    for module in _SECTIONS:
+        api.register_blueprint(module.section)
+    app.register_blueprint(api)
+    describe_api(app)

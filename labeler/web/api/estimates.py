@@ -1,0 +1,117 @@
+"""What is known of a project's decision boundary."""
+
+from marshmallow import Schema
+
+from labeler.service import estimates
+from labeler.web.api.fields import flag, many, mapping, number, one, text, time, whole
+from labeler.web.api.paging import Document, Paging, page_from
+from labeler.web.api.section import Section
+from labeler.web.context import actor, site
+from labeler.web.rules import managers
+
+section = Section("estimates", "The boundary's diagram, its history and the advice on stopping.")
+
+
+class Betti(Schema):
+    scales = many(number())
+    b0 = many(whole(), "Components of two or more items, at each scale.")
+    b1 = many(whole())
+
+
+class Diagram(Schema):
+    h1 = many(many(number()), "Bars as [birth, death], longest first.")
+    loops = whole("How many bars are at least `loop_length` long.")
+    loop_length = number()
+    max_scale = number("A bar that dies here is open.")
+    approximate = flag("Whether landmarks stood in for the items.")
+    has_boundary = flag("False until there are labels on both sides.")
+    survival = many(
+        number(), "For each loop, the share of plausible labelings that keep it.", optional=True
+    )
+
+
+class ClassEstimate(Diagram):
+    labels = whole("How many labeled items it reflects.")
+    revision = whole("The project's revision that it reflects.")
+    lag = whole("How many answers have come in since.")
+    computed_at = time()
+    betti = one(Betti)
+    carriers = many(many(whole()), "For each loop, the rows of the items around it, in order.")
+    cut_edges = whole("Edges of the graph between different labels.", optional=True)
+    model = text("What inferred the other labels.", optional=True)
+
+
+class Estimate(ClassEstimate):
+    positive_class = text("With more than two classes.", optional=True)
+    per_class = mapping(one(ClassEstimate), "With more than two classes.", optional=True)
+
+
+class Reason(Schema):
+    text = text()
+    ok = flag()
+
+
+class Audit(Schema):
+    queries = whole()
+    correct = whole()
+    accuracy = number()
+    low = number()
+    high = number()
+
+
+class Advice(Schema):
+    verdict = text("`keep going` or `stable`.")
+    headline = text()
+    no_shape = flag()
+    reasons = many(Reason)
+    audit = one(Audit, "How the inferred labels did on random queries.", null=True)
+    unseen_share = number(null=True)
+    at = whole("The label count at which it was given.")
+
+
+class Failure(Schema):
+    job = text()
+    reason = text()
+
+
+class Estimates(Schema):
+    revision = whole("The project's own, which every change to an estimate's inputs raises.")
+    positive_class = text()
+    answered = one(Estimate, "From the answered items alone.", null=True)
+    completed = one(Estimate, "With the other items' labels inferred.", null=True)
+    truth = one(Estimate, "Where the project has a truth file.", null=True)
+    advice = one(Advice, null=True)
+    convergence = many(mapping(), "How far each checkpoint's diagrams lie from the latest.")
+    failures = many(Failure, "Computations that failed, and will be tried again.")
+
+
+class Checkpoint(Schema):
+    count = whole("How many answers and imported labels had come in.")
+    labels = whole("How many items had a label.")
+    answered = one(Diagram, null=True)
+    completed = one(Diagram, null=True)
+
+
+class OfClass(Schema):
+    positive_class = text("The class to set against the rest.", optional=True)
+
+
+class HistoryOfClass(OfClass, Paging):
+    pass
+
+
+@section.operation("GET /projects/<name>/estimate", Estimates, query=OfClass)
+@managers
+def get_estimate(name: str, query: Document) -> Document:
+    """Get the newest estimates and advice.
+
+    Each is null before its first result. Nothing is computed in the request.
+    """
+    return estimates.current_estimates(site(), actor(), name, query.get("positive_class"))
+
+
+@section.operation("GET /projects/<name>/checkpoints", [Checkpoint], query=HistoryOfClass)
+@managers
+def list_checkpoints(name: str, query: Document) -> Document:
+    """List the estimates as they stood at fixed label counts, oldest first."""
+    return page_from(estimates.history(site(), actor(), name, query.get("positive_class")), query)

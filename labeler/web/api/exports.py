@@ -1,0 +1,49 @@
+"""What a project hands back, as files."""
+
+from marshmallow import Schema
+from werkzeug import Response
+
+from labeler.pools.export import FORMATS
+from labeler.service import exports
+from labeler.web.api.fields import choice
+from labeler.web.api.paging import Document
+from labeler.web.api.section import Section
+from labeler.web.context import actor, site
+from labeler.web.downloads import download
+from labeler.web.rules import managers
+
+section = Section("exports", "Labels, the answer log, diagrams, the graph and the report.")
+
+TABLE_TYPES = tuple(mime.partition(";")[0] for _, mime in FORMATS.values())
+
+
+class TableFormat(Schema):
+    format = choice(FORMATS, load_default="csv")
+
+
+@section.operation("GET /projects/<name>/exports/labels", TABLE_TYPES, query=TableFormat)
+@managers
+def export_labels(name: str, query: Document) -> Response:
+    """Export every item: id, label, source, its own columns and confidence."""
+    return download(exports.export(site(), actor(), name, "labels", query["format"]))
+
+
+@section.operation("GET /projects/<name>/exports/answers", TABLE_TYPES, query=TableFormat)
+@managers
+def export_answers(name: str, query: Document) -> Response:
+    """Export the log of every answer, skip, undo and ruling."""
+    return download(exports.export(site(), actor(), name, "answers", query["format"]))
+
+
+@section.operation("GET /projects/<name>/exports/diagrams", ("application/json",))
+@managers
+def export_diagrams(name: str) -> Response:
+    """Export the estimates and their history."""
+    return download(exports.export(site(), actor(), name, "diagrams"))
+
+
+@section.operation("GET /projects/<name>/exports/graph", ("application/xml",))
+@managers
+def export_graph(name: str) -> Response:
+    """Export the pool's graph as GraphML."""
+    return download(exports.export(site(), actor(), name, "graph"))

@@ -1,0 +1,87 @@
+"""Short ways to declare the fields of the API's documents. Each is required unless told."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any
+
+from marshmallow import Schema, fields, validate
+
+
+class _Time(fields.String):
+    def _serialize(self, value: float | None, *_: Any, **__: Any) -> str | None:
+        if value is None:
+            return None
+        return datetime.fromtimestamp(value, UTC).isoformat(timespec="milliseconds")
+
+
+class _Number(fields.Float):
+    """Unlike marshmallow's own, it takes no string."""
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> float:
+        if isinstance(value, str):
+            raise self.make_error("invalid")
+        return super()._deserialize(value, *args, **kwargs)
+
+
+class _Flag(fields.Boolean):
+    """Unlike marshmallow's own, it takes no string or number."""
+
+    def _deserialize(self, value: Any, *_: Any, **__: Any) -> bool:
+        if not isinstance(value, bool):
+            raise self.make_error("invalid")
+        return value
+
+
+def text(about: str = "", **options: Any) -> fields.String:
+    return fields.String(**_options(about, **options))
+
+
+def choice(choices: Iterable[str], about: str = "", **options: Any) -> fields.String:
+    return text(about, validate=validate.OneOf([str(value) for value in choices]), **options)
+
+
+def whole(about: str = "", **options: Any) -> fields.Integer:
+    """In a query string, where everything is text, pass `strict=False`."""
+    return fields.Integer(**{"strict": True} | _options(about, **options))
+
+
+def number(about: str = "", **options: Any) -> fields.Float:
+    return _Number(**_options(about, **options))
+
+
+def flag(about: str = "", **options: Any) -> fields.Boolean:
+    return _Flag(**_options(about, **options))
+
+
+def time(about: str = "", **options: Any) -> fields.String:
+    return _Time(**_options(about, format="date-time", **options))
+
+
+def one(schema: type[Schema], about: str = "", **options: Any) -> fields.Nested:
+    return fields.Nested(schema, **_options(about, **options))
+
+
+def many(each: Any, about: str = "", **options: Any) -> Any:
+    """A list of a field or of a schema."""
+    return fields.List(one(each) if isinstance(each, type) else each, **_options(about, **options))
+
+
+def mapping(values: Any = None, about: str = "", **options: Any) -> fields.Dict:
+    """An object whose keys are not fixed."""
+    return fields.Dict(fields.String(), values, **_options(about, **options))
+
+
+def _options(
+    about: str,
+    *,
+    optional: bool = False,
+    null: bool = False,
+    within: tuple[float, float] | None = None,
+    format: str | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    if within:
+        options["validate"] = validate.Range(*within)
+    metadata = {key: value for key, value in [("description", about), ("format", format)] if value}
+    required = not optional and "load_default" not in options
+    return {"required": required, "allow_none": null, "metadata": metadata, **options}

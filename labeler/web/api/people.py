@@ -1,0 +1,80 @@
+"""Accounts, and who is a member of which project."""
+
+from marshmallow import Schema
+
+from labeler.service import accounts, members
+from labeler.service.access import Person
+from labeler.store import models
+from labeler.store.states import Role
+from labeler.web.api.fields import choice, flag, text, time
+from labeler.web.api.paging import Document, page_from
+from labeler.web.api.section import Section
+from labeler.web.context import actor, site
+from labeler.web.rules import managers, signed_in
+
+section = Section("people", "Users, their roles and their projects.")
+
+
+class Account(Schema):
+    name = text()
+    role = choice(Role)
+
+
+class User(Account):
+    active = flag()
+    simulated = flag()
+    created_at = time()
+
+
+class UserChange(Schema):
+    role = choice(Role, optional=True)
+    active = flag("False ends their sign-ins and revokes their tokens.", optional=True)
+
+
+@section.operation("GET /me", Account)
+@signed_in
+def get_me() -> Person:
+    """Find out whose token this is."""
+    return actor()
+
+
+@section.operation("GET /users", [User])
+@managers
+def list_users(query: Document) -> Document:
+    """List the users, by name."""
+    return page_from(accounts.list_users(site(), actor()), query)
+
+
+@section.operation("POST /users", Account, status=201, body=Account)
+@managers
+def add_user(body: Document) -> Person:
+    """Add a user. Then give them a sign-in link or a token."""
+    return accounts.add_user(site(), actor(), **body)
+
+
+@section.operation("PATCH /users/<user>", User, body=UserChange)
+@managers
+def update_user(user: str, body: Document) -> models.User:
+    """Change a user's role, or deactivate or reactivate them. Their answers stay."""
+    return accounts.update_user(site(), actor(), user, **body)
+
+
+@section.operation("GET /projects/<name>/members", [User])
+@managers
+def list_members(name: str, query: Document) -> Document:
+    """List a project's members. Managers need no membership."""
+    return page_from(members.list_members(site(), actor(), name), query)
+
+
+@section.operation("PUT /projects/<name>/members/<user>")
+@managers
+def add_member(name: str, user: str) -> None:
+    """Let a user annotate a project."""
+    members.add_member(site(), actor(), name, user)
+
+
+@section.operation("DELETE /projects/<name>/members/<user>")
+@managers
+def remove_member(name: str, user: str) -> None:
+    """Take a user off a project. Their answers stay."""
+    members.remove_member(site(), actor(), name, user)

@@ -1,0 +1,217 @@
+"""Files in: uploads, previews, new projects, and more items, labels or features."""
+
+from base64 import b64encode
+from typing import Any
+
+from apiflask.fields import File
+from marshmallow import Schema, post_load
+
+from labeler.pools.limits import MAX_UPLOAD_BYTES
+from labeler.pools.options import ROLES, ReadOptions
+from labeler.service import lifecycle, previews, projects, requests, uploads
+from labeler.service.settings import ProjectSettings
+from labeler.service.work import Request
+from labeler.store import models
+from labeler.topology.settings import TopologySettings
+from labeler.web.api.fields import choice, flag, many, mapping, one, text, time, whole
+from labeler.web.api.jobs import Accepted, Job, accepted
+from labeler.web.api.paging import Document
+from labeler.web.api.section import Section
+from labeler.web.api.settings import Graph, Settings, ranged
+from labeler.web.context import actor, site
+from labeler.web.rules import body_limit, managers
+
+section = Section("pools", "Upload files, then name them by their ids in the other requests.")
+
+_PURPOSES = ("pool", "table", "embeddings", "labels", "truth")
+_FORM_BYTES = 2**20
+
+
+class NewUpload(Schema):
+    file = File(required=True, metadata={"description": "Its name's extension tells its format."})
+
+
+class Upload(Schema):
+    id = text("It stays usable for a day.")
+    filename = text()
+    size = whole("In bytes.")
+    created_at = time()
+
+
+class Reading(Schema):
+    """Anything left out is worked out. A column is given by name, or by position from "1"."""
+
+    id_column = text(optional=True)
+    label_column = text("Holds labels that were given already.", optional=True)
+    ignore_columns = many(text(), "Neither measured nor shown to annotators.", optional=True)
+    text_column = text(optional=True)
+    image_column = text(optional=True)
+    roles = mapping(choice(ROLES), "Roles by column.", optional=True)
+    header = text('"auto", "none", or the row\'s number from "1".', optional=True)
+    standardize = flag("On for tables and off for arrays.", optional=True)
+    encoding = text(optional=True)
+    separator = text(optional=True)
+    decimal = choice(".,", optional=True)
+    sheet = text(optional=True)
+    model = text("A pretrained model that computes the features.", optional=True)
+
+    @post_load
+    def specified(self, given: Document, **_: Any) -> ReadOptions:
+        return ReadOptions.from_dict(given)
+
+
+class WithReading(Schema):
+    reading = one(Reading, optional=True)
+
+
+class MoreItems(WithReading):
+    pool = text("The upload that holds the items.")
+    table = text("An upload that describes the pictures of a zip.", optional=True)
+    embeddings = text("An upload of features, matched by id.", optional=True)
+
+
+class PoolFiles(MoreItems):
+    labels = text("An upload of labels that were given already.", optional=True)
+    truth = text("An upload of every true label, to measure the estimates by.", optional=True)
+
+
+class NewProject(PoolFiles, Settings):
+    name = text()
+    classes = many(text())
+    budget = ranged("budget", optional=False)
+    graph = one(Graph, optional=True)
+    truth_column = text("Of the truth file or, without one, of the pool.", optional=True)
+
+
+class MoreLabels(WithReading):
+    labels = text("The upload that holds them.")
+    gold = flag("Make them gold questions, which overrule answers.", load_default=False)
+
+
+class Truth(WithReading):
+    truth = text("The upload that holds every true label.")
+
+
+class Features(WithReading):
+    """Give a graph, an embeddings file, or a model under `reading`."""
+
+    embeddings = text("An upload of features, matched by id.", optional=True)
+    graph = one(Graph, optional=True)
+
+
+class Column(Schema):
+    name = text()
+    role = choice(ROLES)
+
+
+class PreviewColumn(Column):
+    missing = whole()
+    examples = many(text())
+    values = many(text(), "Where they are few enough to be classes.", null=True)
+
+
+class Preview(Schema):
+    kind = text()
+    rows = whole()
+    header_row = whole(null=True)
+    separator = text(null=True)
+    encoding = text(null=True)
+    sheet = text(null=True)
+    sheets = many(text())
+    columns = many(PreviewColumn)
+    duplicates = whole("How many items measure the same as an earlier one.")
+    notes = many(text())
+    first_item = many(text(), "Its cells, in the columns' order.")
+    picture = text("The first item's, as a data URL.", null=True)
+    problem = text("Why the files cannot be imported like this.", null=True)
+    classes = many(text(), "Suggested from the labels, if there are any.")
+    label_like = text("A column that seems to hold labels.", null=True)
+
+
+class Pool(Schema):
+    kind = text()
+    items = whole(attribute="item_count")
+    dimensions = whole("Of the features.")
+    columns = many(Column)
+    has_pictures = flag()
+    graph = one(Graph)
+    report = mapping(about="The graph's figures, and the reader's notes on the files.")
+
+
+@section.operation("POST /uploads", Upload, status=201)
+@section.input(NewUpload, "files", "form")
+@body_limit(MAX_UPLOAD_BYTES + _FORM_BYTES)
+@managers
+def upload(form: Document) -> models.Upload:
+    """Upload a file: a pool, labels, a truth, embeddings or predictions."""
+    return uploads.save_upload(site(), actor(), form["file"].filename, form["file"].stream)
+
+
+@section.operation("POST /previews", Preview, body=PoolFiles)
+@managers
+def preview(body: Document) -> Document:
+    """See what is understood of uploaded files, before anything is created."""
+    seen = previews.preview_upload(site(), actor(), _uploads(body), _reading(body))
+    first = seen.pool.picture
+    picture = first and f"data:{first.mime};base64,{b64encode(first.screen).decode()}"
+    return vars(seen.pool) | vars(seen) | {"picture": picture}
+
+
+@section.operation("POST /projects", Job, status=202, body=NewProject)
+@managers
+def create_project(body: Document) -> Accepted:
+    """Create a project. It can be labeled once the job is done."""
+    chosen = {key: body[key] for key in ("classes", "graph", *Settings().fields) if key in body}
+    chosen["topology"] = TopologySettings(**body.get("topology", {}))
+    request = Request("import", _reading(body), {"truth_column": body.get("truth_column")})
+    name, settings = body["name"].strip(), ProjectSettings(**chosen)
+    job = lifecycle.submit_project(site(), actor(), name, settings, request, _uploads(body))
+    return accepted(name, job)
+
+
+@section.operation("GET /projects/<name>/pool", Pool)
+@managers
+def get_pool(name: str) -> models.Project:
+    """Describe a project's columns, features and graph."""
+    return projects.get_project(site(), actor(), name)
+
+
+@section.operation("POST /projects/<name>/items", Job, status=202, body=MoreItems)
+@managers
+def add_items(name: str, body: Document) -> Accepted:
+    """Add items. Those that the project has already are left out."""
+    return _submit(name, "add-items", body)
+
+
+@section.operation("POST /projects/<name>/labels", Job, status=202, body=MoreLabels)
+@managers
+def import_labels(name: str, body: Document) -> Accepted:
+    """Import labels that were given elsewhere. They cost no budget."""
+    return _submit(name, "import-labels", body, gold=body["gold"])
+
+
+@section.operation("POST /projects/<name>/truth", Job, status=202, body=Truth)
+@managers
+def import_truth(name: str, body: Document) -> Accepted:
+    """Give the true labels, to measure the estimates by."""
+    return _submit(name, "import-truth", body)
+
+
+@section.operation("POST /projects/<name>/features", Job, status=202, body=Features)
+@managers
+def switch_features(name: str, body: Document) -> Accepted:
+    """Switch to other features or another graph. Every answer stays."""
+    return _submit(name, "rebuild", body, graph=vars(body["graph"]) if "graph" in body else None)
+
+
+def _submit(name: str, kind: str, body: Document, **options: object) -> Accepted:
+    request = Request(kind, _reading(body), options)
+    return accepted(name, requests.submit(site(), actor(), name, request, _uploads(body)))
+
+
+def _uploads(body: Document) -> dict[str, str]:
+    return {purpose: body[purpose] for purpose in _PURPOSES if purpose in body}
+
+
+def _reading(body: Document) -> ReadOptions:
+    return body.get("reading") or ReadOptions()

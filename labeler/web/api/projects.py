@@ -1,0 +1,110 @@
+"""Projects: finding them, their status, classes and progress, and deleting them."""
+
+from marshmallow import Schema
+
+from labeler.service import lifecycle, overview, projects
+from labeler.store import models
+from labeler.store.states import Status
+from labeler.web.api.fields import choice, many, mapping, text, time, whole
+from labeler.web.api.paging import Document, page_from
+from labeler.web.api.section import Section
+from labeler.web.context import actor, site
+from labeler.web.rules import managers, signed_in
+
+section = Section("projects", "Create, set up, pause, archive and delete projects.")
+
+
+class Project(Schema):
+    """What every member may know."""
+
+    name = text()
+    status = choice(status for status in Status if status != Status.DELETING)
+    kind = choice(["table", "text", "image"])
+    classes = many(text())
+    guidelines = text()
+    budget = whole("How many answers may be given.")
+    spent = whole("How many have been.")
+    items = whole(attribute="item_count")
+    created_at = time()
+
+
+class Progress(Schema):
+    budget = whole()
+    spent = whole()
+    items = whole()
+    labeled = whole("Items with a settled label, imported ones included.")
+    imported = whole()
+    class_counts = mapping(whole())
+    open_queries = whole()
+    unsettled = whole("Items that need more answers.")
+    tied = whole()
+    skipped = whole()
+    gold = whole()
+    phase = text("Of the latest query: random, bisection, recheck, vote or gold.", null=True)
+    reason = text("Why the latest query was asked.", null=True)
+
+
+class NewStatus(Schema):
+    status = choice([Status.ACTIVE, Status.PAUSED, Status.ARCHIVED])
+
+
+class NewClass(Schema):
+    name = text()
+
+
+class ClassRenaming(Schema):
+    old = text()
+    new = text()
+
+
+class Confirmation(Schema):
+    confirm = text("The project's name again.")
+
+
+@section.operation("GET /projects", [Project])
+@signed_in
+def list_projects(query: Document) -> Document:
+    """List the caller's projects, newest first."""
+    return page_from(projects.list_projects(site(), actor()), query)
+
+
+@section.operation("GET /projects/<name>", Project)
+@signed_in
+def get_project(name: str) -> models.Project:
+    """Get a project."""
+    return projects.get_project(site(), actor(), name)
+
+
+@section.operation("DELETE /projects/<name>", query=Confirmation)
+@managers
+def delete_project(name: str, query: Document) -> None:
+    """Delete a project and every answer in it, for good."""
+    lifecycle.delete_project(site(), actor(), name, query["confirm"])
+
+
+@section.operation("GET /projects/<name>/progress", Progress)
+@managers
+def get_progress(name: str) -> overview.Overview:
+    """Count the project's labels and open work."""
+    return overview.overview(site(), actor(), name)
+
+
+@section.operation("PUT /projects/<name>/status", Project, body=NewStatus)
+@managers
+def set_status(name: str, body: Document) -> models.Project:
+    """Pause, resume or archive a project."""
+    return projects.set_status(site(), actor(), name, body["status"])
+
+
+@section.operation("POST /projects/<name>/classes", Project, body=NewClass)
+@managers
+def add_class(name: str, body: Document) -> models.Project:
+    """Add a class."""
+    return projects.add_class(site(), actor(), name, body["name"])
+
+
+@section.operation("PATCH /projects/<name>/classes", Project, body=ClassRenaming)
+@managers
+def rename_class(name: str, body: Document) -> models.Project:
+    """Rename a class. Its labels follow."""
+    return projects.rename_class(site(), actor(), name, body["old"], body["new"])

@@ -1,0 +1,111 @@
+"""How good the answers are, and a manager's word on labels and annotators."""
+
+from marshmallow import Schema
+
+from labeler.service import curation, quality
+from labeler.web.api.fields import flag, many, mapping, number, one, text, whole
+from labeler.web.api.paging import Document
+from labeler.web.api.section import Section
+from labeler.web.context import actor, site
+from labeler.web.rules import managers
+
+section = Section("quality", "Agreement, rulings, gold questions. None of it costs budget.")
+
+
+class Score(Schema):
+    correct = whole()
+    checked = whole()
+
+
+class AnnotatorQuality(Schema):
+    name = text()
+    simulated = flag()
+    set_aside = flag()
+    answers = whole()
+    skips = whole()
+    median_seconds = number(null=True)
+    agreement = one(Score, "With most of the others who answered the same item.")
+    gold = one(Score)
+    weight = number("Of the person's vote, where someone without a record has 1.")
+    concern = text("Why the person stands out as worse than the others.", null=True)
+
+
+class Confusion(Schema):
+    classes = many(text())
+    items = whole()
+
+
+class Quality(Schema):
+    annotators = many(AnnotatorQuality)
+    alpha = number("Krippendorff's.", null=True)
+    compared_items = whole("How many items several people answered.")
+    unanimous_items = whole()
+    confusions = many(Confusion, "The pairs of classes that most often meet on one item.")
+    gold_items = whole()
+    single_accuracy = one(Score, "Of single answers, given a truth.", null=True)
+    settled_accuracy = one(Score, "Of the labels that votes settled, given a truth.", null=True)
+
+
+class Rulings(Schema):
+    labels = mapping(text(null=True), "Labels by item id. Null withdraws a ruling.")
+
+
+class Gold(Schema):
+    labels = mapping(text(), "Labels by item id.")
+
+
+class Ids(Schema):
+    ids = many(text(), "Item ids.")
+
+
+class IdsOrAll(Schema):
+    ids = many(text(), "Item ids. Left out, it means every skipped item.", optional=True)
+
+
+@section.operation("GET /projects/<name>/quality", Quality)
+@managers
+def get_quality(name: str) -> quality.Quality:
+    """Measure agreement and gold accuracy, person by person and as a whole."""
+    return quality.quality(site(), actor(), name)
+
+
+@section.operation("POST /projects/<name>/rulings", body=Rulings)
+@managers
+def rule(name: str, body: Document) -> None:
+    """Fix labels, over any answer or inferred label."""
+    curation.rule(site(), actor(), name, body["labels"])
+
+
+@section.operation("POST /projects/<name>/gold", body=Gold)
+@managers
+def make_gold(name: str, body: Document) -> None:
+    """Rule on items, and use them as gold questions."""
+    curation.make_gold(site(), actor(), name, body["labels"])
+
+
+@section.operation("POST /projects/<name>/gold/retire", body=Ids)
+@managers
+def retire_gold(name: str, body: Document) -> None:
+    """Stop asking items as gold questions. Their labels stay."""
+    curation.retire_gold(site(), actor(), name, body["ids"])
+
+
+@section.operation("POST /projects/<name>/skipped/put-back", body=IdsOrAll)
+@managers
+def put_back(name: str, body: Document) -> None:
+    """Offer skipped items again to the people who skipped them."""
+    curation.put_back(site(), actor(), name, body.get("ids"))
+
+
+@section.operation("PUT /projects/<name>/set-aside/<user>")
+@managers
+def set_aside(name: str, user: str) -> None:
+    """Leave one person's answers out of every label. The budget stays spent."""
+    curation.set_aside(site(), actor(), name, user)
+
+
+@section.operation("DELETE /projects/<name>/set-aside/<user>")
+@managers
+def restore_answers(name: str, user: str) -> None:
+    """Count a person's answers again."""
+    curation.set_aside(site(), actor(), name, user, aside=False)

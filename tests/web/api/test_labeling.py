@@ -1,0 +1,91 @@
+import pytest
+
+from labeler.worker.drain import drain
+
+ASK = "POST /projects/disc/queries"
+
+
+def why_idle(person, project="disc"):
+    reply = person.send("POST", f"/projects/{project}/queries")
+    assert (reply.status_code, reply.data) == (204, b"")
+    return reply.headers["Labeler-Idle"]
+
+
+def test_asking_again_gives_the_same_open_query(ann):
+    assert ann(ASK) == ann(ASK)
+
+
+def test_a_query_shows_the_item_and_never_its_truth(ann):
+    query = ann(ASK)
+    assert query.keys() == {"id", "phase", "item", "expires_at", "answered"}
+    assert query["item"].keys() == {"id", "cells", "picture"}
+    assert query["item"]["cells"].keys() == {"id", "x", "y"}
+    assert query["expires_at"] == "2027-01-15T08:10:00.000+00:00"
+
+
+def test_the_same_answer_twice_is_one_answer(ann):
+    answer = f"PUT /queries/{ann(ASK)['id']}/answer"
+    assert ann(answer, {"label": "in"}) == ann(answer, {"label": " IN "})
+    assert "already has an answer" in ann.refused(answer, {"label": "out"}, 409)
+    project = ann("GET /projects/disc")
+    assert (project["budget"], project["spent"]) == (40, 1)
+
+
+def test_an_unknown_label_is_refused_naming_the_classes(ann):
+    message = ann.refused(f"PUT /queries/{ann(ASK)['id']}/answer", {"label": "maybe"})
+    assert "'out', 'in'" in message
+    assert ann("GET /projects/disc")["spent"] == 0
+
+
+def test_an_expired_lease_takes_no_answer(ann, clock):
+    query = ann(ASK)
+    clock.advance(601)
+    assert "expired" in ann.refused(f"PUT /queries/{query['id']}/answer", {"label": "in"}, 409)
+
+
+def test_nobody_answers_another_persons_query(ann, boss):
+    boss(f"PUT /queries/{ann(ASK)['id']}/answer", {"label": "in"}, 404)
+
+
+def test_nothing_to_ask_says_why(ann, boss):
+    boss("PATCH /projects/disc/settings", {"budget": 1})
+    held = boss(ASK)
+    assert why_idle(ann) == "waiting"
+    boss(f"PUT /queries/{held['id']}/answer", {"label": "in"})
+    assert why_idle(ann) == "finished"
+    boss("PUT /projects/disc/set-aside/ann", expect=204)
+    assert why_idle(ann) == "set-aside"
+    boss("PUT /projects/disc/status", {"status": "paused"})
+    assert why_idle(ann) == "paused"
+    pool = boss.upload("a.csv", "x\n1\n2\n")
+    boss("POST /projects", {"name": "new", "classes": ["a", "b"], "budget": 1, "pool": pool}, 202)
+    assert why_idle(boss, "new") == "preparing"
+
+
+def test_undo_returns_the_budget_and_asks_the_item_again(ann, truth):
+    (query,) = ann.label(truth, 1)
+    assert ann(f"POST /queries/{query['id']}/undo")["spent"] == 0
+    assert ann(ASK)["item"] == query["item"]
+
+
+def test_replies_list_changed_answers_and_skips_newest_first(ann):
+    first = ann(ASK)
+    ann(f"PUT /queries/{first['id']}/answer", {"label": "in"})
+    assert ann(f"PATCH /queries/{first['id']}/answer", {"label": "out"})["spent"] == 1
+    second = ann(ASK)
+    ann(f"POST /queries/{second['id']}/skip")
+    assert ann("GET /projects/disc/replies")["results"] == [
+        {"query": second["id"], "item": second["item"], "label": None},
+        {"query": first["id"], "item": first["item"], "label": "out"},
+    ]
+
+
+@pytest.mark.parametrize("kind", ["answered", "completed"])
+def test_an_estimate_is_null_until_its_first_result(boss, truth, site, kind):
+    assert boss("GET /projects/disc/estimate")[kind] is None
+    boss.label(truth, 25)
+    drain(site)
+    boss.label(truth, 2)
+    estimate = boss("GET /projects/disc/estimate")[kind]
+    assert estimate.keys() >= {"h1", "loops", "labels", "revision", "approximate"}
+    assert (estimate["labels"], estimate["lag"]) == (25, 2)
