@@ -1,7 +1,8 @@
 """Opening the installation that the environment names, and saying where it is served."""
 
 import os
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -14,9 +15,21 @@ DEFAULT_PORT = 8000
 
 def open_installation() -> "Installation":
     """It closes when the command ends."""
+    return click.get_current_context().with_resource(_opened())
+
+
+@contextmanager
+def _opened() -> Iterator["Installation"]:
+    from sqlalchemy.exc import OperationalError
+
     from labeler.service.installation import Installation
 
-    return click.get_current_context().with_resource(closing(Installation.from_environment()))
+    with closing(Installation.from_environment()) as site:
+        try:
+            yield site
+        except OperationalError as error:
+            cause = str(error.orig).splitlines()[0]
+            raise click.ClickException(f"The database failed: {cause}") from None
 
 
 def remember_address(site: "Installation", address: str) -> None:

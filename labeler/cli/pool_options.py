@@ -104,12 +104,12 @@ def positive_index(name: str | None, classes: Sequence[str]) -> int:
 
 
 def read_labeled(
-    path: Path, reading: ReadOptions, truth: Path | None = None
+    path: Path, reading: ReadOptions, truth: Path | None = None, *, partial: bool = False
 ) -> tuple["Pool", list[str], "np.ndarray"]:
     """A pool whose every item has a label, in its label column or in the file `truth`."""
     from labeler.pools.labeled import read_labeled_pool
 
     with progress_bar() as progress:
-        pool, classes, labels = read_labeled_pool(Path(path), reading, truth, progress)
+        pool, classes, labels = read_labeled_pool(Path(path), reading, truth, progress, partial)
     print_notes(pool.notes)
     return pool, classes, labels

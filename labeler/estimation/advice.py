@@ -15,10 +15,11 @@ STABLE = "stable"
 COMPARED = 4
 """How many snapshots must agree. They span about the last quarter of the answers."""
 LARGEST_UNSEEN = 0.02
+"""For a pool with no shape. One with loops sets its own, smaller limit."""
 STEADY = 1 / 60
 """Of `max_scale`: how far the diagram may move and still count as unchanged."""
-MARGIN = 0.4
-"""Of the errors that the target allows: how many the signs other than the audit may point to."""
+MARGIN = 0.03
+"""The model's own estimate is rougher than the audit, so it must clear the target by this much."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def advise(snapshots: Sequence[Snapshot], target_accuracy: float, pool_size: int
     latest, audit = snapshots[-1], audit_of(snapshots)
     loops = sum(diagram["loops"] for diagram in latest.completed["per_class"])
     no_shape = latest.classes_seen > 1 and not loops
-    reasons = label_reasons(snapshots, target_accuracy, pool_size)
+    reasons = label_reasons(snapshots, target_accuracy, pool_size, has_loops=loops > 0)
     if latest.classes_seen > 1 and latest.inferred:
         shape = _shape_reasons(snapshots[-COMPARED:], loops)
         reasons = reasons + shape if no_shape else shape + reasons
@@ -68,7 +69,7 @@ def advise(snapshots: Sequence[Snapshot], target_accuracy: float, pool_size: int
     return Advice(verdict, no_shape, headline, reasons, audit, latest.unseen_share, latest.labels)
 
 
-def label_reasons(snapshots: Sequence[Snapshot], target: float, pool_size: int) -> list[Reason]:
+def label_reasons(snapshots: Sequence[Snapshot], target: float, pool_size: int, has_loops: bool = False) -> list[Reason]:
     """The reasons that need no diagram. The advice is "stable" only if they all hold."""
     latest, recent = snapshots[-1], snapshots[1 - COMPARED :]
     if not latest.inferred:
@@ -76,18 +77,19 @@ def label_reasons(snapshots: Sequence[Snapshot], target: float, pool_size: int) 
     unseen = Reason(
         f"The largest region with no answer holds {latest.unseen_share:.1%} of the pool, about "
         f"{_some(round(latest.unseen_share * pool_size), 'item')}; a smaller one could be unseen.",
-        latest.unseen_share <= LARGEST_UNSEEN,
+        latest.unseen_share <= max(latest.tolerated_share, 0 if has_loops else LARGEST_UNSEEN),
     )
     if latest.classes_seen < 2:
         return [
             Reason("Fewer than two classes are answered, so there is no boundary yet.", False),
             unseen,
         ]
-    allowed = MARGIN * (1 - target)
+    allowed = max(1 - target - MARGIN, 0.4 * (1 - target))
     changed = sum(snapshot.window.changed for snapshot in recent)
     return [
         _audit_reason(audit_of(snapshots), target),
-        _surprise_reason(recent, allowed),
+        # Where there are loops, one surprise may be the first sight of another.
+        _surprise_reason(recent, 0 if has_loops else allowed),
         Reason(
             f"The latest answers changed {min(changed, 1):.1%} of the pool's labels, and the model "
             f"expects {latest.expected_error:.1%} to be wrong still.",

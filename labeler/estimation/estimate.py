@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from labeler.estimation.pool_diagrams import PoolDiagrams, described_classes
 from labeler.estimation.survival import Survival, loop_survival
 from labeler.sampling.completion import Completion, complete_with_model
 from labeler.sampling.evidence import Evidence, standing_labels
 from labeler.sampling.geometry import Geometry
 from labeler.sampling.model import Model
 from labeler.topology.diagram import Diagram
-from labeler.topology.persistence import boundary_diagram
 from labeler.topology.settings import TopologySettings
 
 
@@ -31,11 +31,6 @@ class Estimate:
         return {"labels": self.labels, "per_class": per_class}
 
 
-def described_classes(class_count: int) -> range:
-    """The classes that get a diagram. Two classes share one boundary."""
-    return range(class_count) if class_count > 2 else range(1, 2)
-
-
 def answered_estimate(
     features: np.ndarray,
     labels: Mapping[int, int],
@@ -46,9 +41,10 @@ def answered_estimate(
     """The paper's estimate: the diagram of the labeled items alone."""
     rows = np.array(sorted(labels), dtype=np.intp)
     classes = np.array([labels[row] for row in rows.tolist()], dtype=np.intp)
+    answered = PoolDiagrams(features[rows], class_count, settings, effort, carriers=True)
     diagrams = [
         replace(diagram, carriers=[rows[cycle] for cycle in diagram.carriers])
-        for diagram in _diagrams(features[rows], classes, class_count, settings, effort)
+        for diagram in answered.per_class(classes)
     ]
     return Estimate(len(rows), diagrams)
 
@@ -63,41 +59,16 @@ def completed_estimate(
 ) -> tuple[Estimate, Completion]:
     """The diagram of the whole pool, with every missing label inferred."""
     completion, model = complete_with_model(geometry, evidence, class_count, seed)
-    labels = len(standing_labels(evidence))
-    estimate = estimate_from(geometry, completion, model, labels, class_count, settings, effort)
-    return estimate, completion
+    pool = PoolDiagrams(geometry.features, class_count, settings, effort, carriers=True)
+    return estimate_from(pool, completion, model, len(standing_labels(evidence))), completion
 
 
 def estimate_from(
-    geometry: Geometry,
-    completion: Completion,
-    model: Model | None,
-    labels: int,
-    class_count: int,
-    settings: TopologySettings,
-    effort: float = 1.0,
+    pool: PoolDiagrams, completion: Completion, model: Model | None, labels: int
 ) -> Estimate:
-    """The completed estimate of a completion that is already at hand."""
-    diagrams = _diagrams(geometry.features, completion.labels, class_count, settings, effort)
+    """The completed estimate of a completion at hand. With its model, also the loops' survival."""
+    diagrams = pool.per_class(completion.labels)
     if model is None:
         return Estimate(labels, diagrams)
-    survival = [
-        loop_survival(geometry.features, completion, model, label, diagram, settings, effort)
-        for label, diagram in zip(described_classes(class_count), diagrams, strict=True)
-    ]
-    return Estimate(labels, diagrams, survival)
-
-
-def _diagrams(
-    features: np.ndarray,
-    labels: np.ndarray,
-    class_count: int,
-    settings: TopologySettings,
-    effort: float,
-) -> list[Diagram]:
-    return [
-        boundary_diagram(
-            features, labels == label, settings, carriers=True, h0=False, effort=effort
-        )
-        for label in described_classes(class_count)
-    ]
+    classes = described_classes(pool.class_count)
+    return Estimate(labels, diagrams, [loop_survival(pool, completion, model, c) for c in classes])

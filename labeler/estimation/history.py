@@ -46,8 +46,8 @@ def label_snapshot(
         labels=len(labels),
         classes_seen=len(set(labels.values())),
         inferred=int(np.count_nonzero(~covered)),
-        doubted=len(completion.suspects),
         unseen_share=completion.unseen_share,
+        tolerated_share=completion.tolerated_share,
         expected_error=completion.expected_error,
         window=Window() if previous is None else _window(evidence, completion, previous),
     )

@@ -29,8 +29,8 @@ class Snapshot:
     classes_seen: int
     inferred: int
     """Items that are neither answered nor copies of an answered one."""
-    doubted: int
     unseen_share: float
+    tolerated_share: float
     expected_error: float
     window: Window
     answered: dict[str, Any] = field(default_factory=dict)

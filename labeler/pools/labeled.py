@@ -18,9 +18,12 @@ _MOST_CLASSES = 1000
 
 
 def read_labeled_pool(
-    path: Path, options: ReadOptions, truth: Path | None, progress: Progress
+    path: Path, options: ReadOptions, truth: Path | None, progress: Progress, partial: bool = False
 ) -> tuple[Pool, list[str], np.ndarray]:
-    """The pool, its classes, and each item's class index."""
+    """The pool, its classes, and each item's class index.
+
+    With `partial`, an item may lack a label (-1), and an inferred label counts as none.
+    """
     if truth is None:
         pool = read_pool(path, options, progress)
         if pool.labels is None:
@@ -28,8 +31,9 @@ def read_labeled_pool(
                 f"Name the column of {path.name} that holds the labels (--label-column). "
                 f"Its columns are {listing([column.name for column in pool.columns])}."
             )
-        typed = [pool.inferred.get(row, label) for row, label in enumerate(pool.labels)]
-        if pool.inferred:
+        typed = pool.labels
+        if pool.inferred and not partial:
+            typed = [pool.inferred.get(row, label) for row, label in enumerate(typed)]
             pool.notes.append(f"{counted(len(pool.inferred), 'label')} here were inferred.")
     else:
         pool = _read_beside_truth(path, options, progress)
@@ -42,7 +46,9 @@ def read_labeled_pool(
 
     name = Path(truth or path).name
     classes, labels = encode_labels(typed)
-    if (blank := labels < 0).any():
+    if not classes:
+        raise InputError(f"The label column of {name} is empty.")
+    if (blank := labels < 0).any() and not partial:
         raise InputError(
             f"{name} has no label for {counted(int(blank.sum()), 'item')}, starting with the id "
             f"{quoted(pool.ids[blank.argmax()])}. This command needs every label."

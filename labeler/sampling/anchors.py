@@ -51,39 +51,54 @@ class Anchors:
 
     def points_of(self, rows: Rows) -> Floats:
         """Features, centred and scaled so that two items lie 1 apart in the mean square."""
-        return (self._features[rows] - self._centre) / self._spread
+        points: Floats = self._features[rows] - self._centre
+        points /= self._spread
+        return points
 
     def squares_between(self, rows: Rows, others: Rows) -> Floats:
-        first, second = self._slot[self._twin[rows]], self._slot[self._twin[others]]
+        first, second = self.places(rows), self.places(others)
         if (first >= 0).all() and (second >= 0).all():
-            return self.squares[second][:, first].T
-        return squared_distances(self.points_of(rows), self.points_of(others))
+            return self.squares[np.ix_(second, first)].T
+        points = self.points if rows is self.rows else self.points_of(rows)
+        return squared_distances(points, self.points_of(others))
 
     def weights(self, rows: Rows) -> sparse.csr_array:
         """Each row as a weighted mean of its nearest anchors; an anchor is itself."""
-        slots = self._slot[self._twin[rows]]
-        width = min(INTERPOLATED_FROM, len(self.rows))
-        columns = np.repeat(slots[:, None], width, axis=1)
-        shares = np.ones(columns.shape)
-        outside = np.flatnonzero(slots < 0)
-        if len(outside):
-            apart, columns[outside] = nearest(self.points, self.points_of(rows[outside]), width)
-            shares[outside] = ((apart[:, :1] + 1e-12) / (apart + 1e-12)) ** 4
-        shares /= shares.sum(axis=1, keepdims=True)
-        starts = np.arange(len(rows) + 1) * width
-        return sparse.csr_array(
-            (shares.ravel(), columns.ravel(), starts), shape=(len(rows), len(self.rows))
-        )
+        rows = self._twin[rows]
+        columns, shares = self._interpolation
+        width = columns.shape[1]
+        new = rows[shares[rows, 0] == 0]
+        if len(new):
+            apart, columns[new] = nearest(self.points, self.points_of(new), width)
+            closeness = ((apart[:, :1] + 1e-12) / (apart + 1e-12)) ** 4
+            shares[new] = closeness / closeness.sum(axis=1, keepdims=True)
+        entries = shares[rows].ravel(), columns[rows].ravel(), np.arange(len(rows) + 1) * width
+        return sparse.csr_array(entries, shape=(len(rows), len(self.rows)))
 
     @cached_property
-    def sorted_squares(self) -> Floats:
-        return np.sort(self.squares, axis=1)
+    def _interpolation(self) -> tuple[NDArray[np.int32], Floats]:
+        """Every item's nearest anchors and their shares, filled in as they are needed."""
+        shape = len(self._twin), min(INTERPOLATED_FROM, len(self.rows))
+        columns, shares = np.zeros(shape, np.int32), np.zeros(shape)
+        columns[self.rows, 0], shares[self.rows, 0] = np.arange(len(self.rows)), 1
+        return columns, shares
+
+    @cached_property
+    def ranks(self) -> NDArray[np.int16]:
+        """[i, j]: how many anchors are nearer to anchor i than anchor j is."""
+        ranks = np.empty(self.squares.shape, np.int16)
+        np.put_along_axis(ranks, self.squares.argsort(axis=1), np.arange(len(ranks)), axis=1)
+        return ranks
+
+    def places(self, rows: Rows) -> NDArray[np.int32]:
+        """Each row's place among the anchors, or -1."""
+        return self._slot[self._twin[rows]]
 
     @cached_property
     def harmonic(self) -> Floats:
         """Correlations of the random field on the anchors' graph, whose mean is harmonic."""
         size = len(self.rows)
-        reach = self.sorted_squares[:, min(GRAPH_NEIGHBORS, size - 1)] + 1e-12
+        reach = self.squares[self.ranks == min(GRAPH_NEIGHBORS, size - 1)] + 1e-12
         first, second = np.nonzero(self.squares <= reach[:, None])
         laplacian = np.zeros((size, size))
         laplacian[first, second] = -np.exp(-4 * self.squares[first, second] / reach[first])

@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labeler.sampling.anchors import Anchors, anchors_of, nearest
-from labeler.sampling.answers import Answers, Floats, Rows, tally
+from labeler.sampling.anchors import anchors_of, nearest
+from labeler.sampling.answers import Floats, Rows, tally
 from labeler.sampling.evidence import Evidence
 from labeler.sampling.geometry import Geometry
-from labeler.sampling.model import Model, fit_model
-from labeler.sampling.planning import boundary_plan, coverage_plan
-from labeler.sampling.slips import doubts
+from labeler.sampling.model import Model
+from labeler.sampling.tuning import fit_model, refit_without
+from labeler.sampling.planning import boundary_plan
+from labeler.sampling.coverage import coverage_plan, tolerated_share
+from labeler.sampling.review import Review
 
-SUSPECT_FROM = 0.15
-"""The chance of being a slip from which an answer is worth asking again."""
+SETTLED = 0.01
+"""With a smaller share of the pool expected to be wrong, queries turn to checking that it is so."""
 SCREENED_FROM = 20_000
 """In a larger pool, an item amid sure ones of one class takes their label without more ado."""
 SURE = 0.999
@@ -34,25 +36,22 @@ class Completion:
     count: int
     """How much of the evidence it reflects."""
     model: str
+    probes: Rows
+    """The nearest neighbours of answers that contradict the model, yet are no slips."""
     boundary: Rows
     """Unanswered items that would settle the most doubt, best first."""
     remote: Rows
-    """Unanswered items at the centres of the largest regions with no answer."""
+    """Unanswered items that best break up the largest regions with no answer."""
     unseen_share: float
     """The share of the pool in the largest of those regions."""
+    tolerated_share: float
+    """How small that share must be before a missed region is unlikely."""
+    misses: int
+    """How many of the latest answers a fit to the earlier ones gets wrong."""
     expected_error: float
-    """The share of the pool that the model itself expects to have wrong."""
-    slip_rate: float
-    """The estimated share of answers that are mistakes."""
-
-    @property
-    def shares(self) -> tuple[float, float]:
-        """The shares of the next queries for the audit and for coverage."""
-        if self.model == "constant":
-            return 0.1, 0.2
-        if self.expected_error < 0.004:
-            return 0.55, 0.25
-        return (0.1, 0.2) if self.unseen_share > 0.01 else (0.25, 0.05)
+    """The share of the pool expected to be wrong, given how the latest answers were foreseen."""
+    audits: int
+    """How many of the answers, the first quarter aside, were drawn at random."""
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
@@ -72,40 +71,52 @@ def complete_with_model(
 ) -> tuple[Completion, Model | None]:
     """The completion, and the model behind it: none until two classes have been seen."""
     anchors, answers, twin = anchors_of(geometry), tally(evidence), geometry.twin
-    labels, confidence = np.zeros(geometry.size, np.int32), np.zeros(geometry.size)
-    unanswered = np.setdiff1d(anchors.distinct, twin[answers.items])
+    is_open = twin == np.arange(geometry.size)
+    is_open[twin[answers.items]] = False
+    unanswered = np.flatnonzero(is_open)
     model = fit_model(anchors, answers) if len(np.unique(answers.labels)) > 1 else None
-    kept, doubt, boundary = answers.labels, np.zeros(len(answers)), unanswered[:0]
-    if model is None:
-        labels[:] = answers.labels[0] if len(answers) else 0
-        confidence[:] = (len(answers) + 1) / (len(answers) + max(class_count, 1))
-    else:
+
+    labels = np.full(geometry.size, answers.labels[0] if len(answers) else 0, np.int32)
+    confidence = np.full(geometry.size, (len(answers) + 1) / (len(answers) + max(class_count, 1)))
+    review, boundary, misses, foreseen = Review.unquestioned(answers), unanswered[:0], 0, 0.0
+    # With nothing left to infer and no mistake ever shown, the answers are the target itself.
+    if model and (len(unanswered) or answers.outvoted):
+        review = Review.by(model, answers)
+    if model and len(unanswered):
         labels[unanswered], confidence[unanswered] = _infer(model, unanswered)
-        kept, doubt = _review(model, answers, whole_pool=not len(unanswered))
-        if len(unanswered):
-            random = np.random.default_rng([seed, len(evidence)])
-            boundary = boundary_plan(model, unanswered, 1 - confidence[unanswered], random)
-    sureness = np.where(kept == answers.labels, 1 - doubt, doubt)
-    labels[twin[answers.items]], confidence[twin[answers.items]] = kept, sureness
-    labels, confidence = labels[twin], confidence[twin]
-    labels[answers.items], confidence[answers.items] = kept, sureness
+        random = np.random.default_rng([seed, len(evidence)])
+        boundary = boundary_plan(model, unanswered, 1 - confidence[unanswered], random)
+        misses, foreseen = _hindcast(model, answers.items, review.labels)
+    labels = _with_answers(labels, twin, answers.items, review.labels)
+    confidence = _with_answers(confidence, twin, answers.items, review.confidence)
 
     remote, unseen_share = coverage_plan(anchors, answers.items)
-    doubted = np.argsort(-doubt, kind="stable")[: np.count_nonzero(doubt >= SUSPECT_FROM)]
+    expected_error = min(float(1 - confidence.mean()) * (misses + 0.5) / (foreseen + 0.5), 1.0)
     completion = Completion(
         labels=labels,
         confidence=confidence.astype(np.float32),
-        suspects=answers.items[doubted],
-        ties=answers.ties,
         count=len(evidence),
         model=model.best.kernel.name if model else "constant",
+        suspects=review.suspects(thorough=expected_error <= SETTLED),
+        ties=answers.ties,
+        probes=review.probes(geometry),
         boundary=boundary,
         remote=remote,
         unseen_share=unseen_share,
-        expected_error=float(1 - confidence.mean()),
-        slip_rate=model.slip_rate if model else 0.0,
+        tolerated_share=tolerated_share(geometry, labels),
+        misses=misses,
+        expected_error=expected_error,
+        audits=sum(observation.audit for observation in evidence[len(evidence) // 4 :]),
     )
     return completion, model
+
+
+def _with_answers(values: np.ndarray, twin: np.ndarray, items: Rows, own: np.ndarray) -> np.ndarray:
+    """`values` of the distinct rows, extended to answered items and to every copy."""
+    values[twin[items]] = own
+    values = values[twin]
+    values[items] = own
+    return values
 
 
 def _predict(model: Model, rows: Rows) -> tuple[Rows, Floats]:
@@ -114,7 +125,7 @@ def _predict(model: Model, rows: Rows) -> tuple[Rows, Floats]:
 
 
 def _infer(model: Model, rows: Rows) -> tuple[Rows, Floats]:
-    anchors: Anchors = model.anchors
+    anchors = model.anchors
     if len(rows) < SCREENED_FROM or anchors.points.shape[1] > 3:
         return _predict(model, rows)
     probes = np.union1d(rows[:: len(rows) // (SCREENED_FROM // 2)], model.answers.items)
@@ -126,15 +137,8 @@ def _infer(model: Model, rows: Rows) -> tuple[Rows, Floats]:
     return labels, confidence
 
 
-def _review(model: Model, answers: Answers, whole_pool: bool) -> tuple[Rows, Floats]:
-    """Each answered item's label once slips are overruled, and its chance of being a slip."""
-    if whole_pool and not answers.outvoted:
-        # With nothing left to infer and no mistake ever shown, the answers are the target.
-        return answers.labels, np.zeros(len(answers))
-    chances = model.probabilities(answers.items)
-    own = np.arange(len(answers)), np.searchsorted(model.classes, answers.labels)
-    agreement = chances[own]
-    agreement[np.isin(answers.items, model.answers.items)] = model.agreement()
-    doubt = doubts(answers, agreement, model.slip_rate)
-    chances[own] = -1
-    return np.where(doubt > 0.5, model.classes[chances.argmax(axis=1)], answers.labels), doubt
+def _hindcast(model: Model, items: Rows, labels: Rows) -> tuple[int, float]:
+    """The misses on the latest answers, had they been held back, and the misses expected."""
+    held = min(max(len(items) // 4, 16), len(items) // 2, len(model.answers) // 2)
+    inferred, confidence = _predict(refit_without(model, items[-held:]), items[-held:])
+    return int(np.count_nonzero(inferred != labels[-held:])), float(np.sum(1 - confidence))

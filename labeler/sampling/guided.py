@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from labeler.sampling.completion import Completion
+from labeler.sampling.completion import SETTLED, Completion
 from labeler.sampling.evidence import UNDECIDED, Evidence
 from labeler.sampling.frontier import Frontier
 from labeler.sampling.geometry import Geometry
@@ -15,6 +15,7 @@ from labeler.sampling.strategy import BISECTION, RANDOM, Query, Strategy
 RECHECK = "recheck"
 GOLDEN = (5**0.5 - 1) / 2
 """Its multiples fall evenly on the unit interval, so any run of queries has the intended mix."""
+ENOUGH_AUDITS = 120
 PATHS_COMPARED = 32
 LONGEST_LAG = 2000
 """A fit that is more answers behind than this no longer says which of them to doubt."""
@@ -61,7 +62,7 @@ class GuidedS2(Strategy):
         taken = _Taken(self._twin, open, excluded)
         turn = (self._offset + GOLDEN * (len(evidence) + len(open))) % 1
         audit, coverage = self._shares()
-        query = self._recheck(open, excluded, evidence)
+        query = self._recheck(open, excluded, evidence) or self._probe(taken)
         if query is None and turn >= audit + coverage:
             query = self._planned_cut(taken) or self._midpoint(open, taken)
         if query is None and turn >= audit:
@@ -72,7 +73,16 @@ class GuidedS2(Strategy):
 
     def _shares(self) -> tuple[float, float]:
         """The shares of queries for the audit and for coverage. Bisection has the rest."""
-        return (0.3, 0.0) if self._fit is None else self._fit.shares
+        fit = self._fit
+        if fit is None:
+            return 0.3, 0.0
+        if fit.expected_error > SETTLED:
+            return (0.1, 0.2) if fit.unseen_share > fit.tolerated_share else (0.2, 0.1)
+        # Bisection keeps its share for as long as it finds mistakes.
+        checking = max(0.9 - 0.1 * fit.misses, 0.4)
+        audit = 0.72 if fit.audits < ENOUGH_AUDITS else 0.15
+        coverage = 0.28 if fit.unseen_share > fit.tolerated_share else 0.15
+        return checking * audit, checking * coverage
 
     def _recheck(self, open: Set[int], excluded: Set[int], evidence: Evidence) -> Query | None:
         fit = self._fit
@@ -87,6 +97,11 @@ class GuidedS2(Strategy):
             if item in self._labels and not (item in since or item in open or item in excluded):
                 return Query(item, RECHECK, "Its answer disagrees with the answers around it.")
         return None
+
+    def _probe(self, taken: Set[int]) -> Query | None:
+        item = self._first_free(self._fit.probes.tolist() if self._fit else [], taken)
+        reason = "Lies between a surprising answer and the different labels around it."
+        return None if item is None else Query(item, BISECTION, reason)
 
     def _planned_cut(self, taken: Set[int]) -> Query | None:
         item = self._first_free(self._fit.boundary.tolist() if self._fit else [], taken)

@@ -11,6 +11,7 @@ from labeler.sampling.answers import Floats, Rows
 
 BIAS = 0.5
 """The variance of a constant added to the field, which lets one class be the commoner."""
+VARIANCE = 1 + BIAS + 1e-7
 LENGTHS = tuple(2.0 ** (step / 2) for step in range(-12, 5))
 BLURS = (1e-6, 1e-4, 1e-3, 1e-2, 0.1, 0.4, 1.5)
 GRAPH_SHARES = (0.0, 0.001, 0.01, 0.1, 0.5, 1.0)
@@ -68,11 +69,10 @@ class Kernel:
     def steps(self) -> Iterator["Kernel"]:
         """The kernels that differ from this one by one notch of one setting."""
         grids = {"length": LENGTHS, "graph_share": GRAPH_SHARES, "blur": BLURS}
+        if self.graph_share == 1:
+            del grids["length"]
         for setting, grid in grids.items():
             place = grid.index(getattr(self, setting))
             for value in grid[max(place - 1, 0) : place + 2]:
                 if value != grid[place]:
                     yield replace(self, **{setting: value})
-
-
-VARIANCE = 1 + BIAS + 1e-7

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.linalg.blas import dger
 
-from labeler.sampling.anchors import Anchors
 from labeler.sampling.answers import Floats, Rows
 from labeler.sampling.kernels import Pairs
 from labeler.sampling.model import Model
@@ -52,25 +51,3 @@ def posterior_covariance(model: Model, rows: Rows) -> Floats:
     halves = [cross @ whitened.T for whitened in field.whiteners]
     explained = sum(half @ half.T for half in halves) / len(halves)
     return field.kernel.within(Pairs(model.anchors, rows, rows)) - explained
-
-
-def coverage_plan(anchors: Anchors, answered: Rows) -> tuple[Rows, float]:
-    """The centres of the largest regions with no answer, and the largest one's share of the pool.
-
-    A region is an item with its nearest neighbours, so it is measured in items, not in volume.
-    """
-    size = len(anchors.rows)
-    reach = np.full(size, np.inf)
-    for start in range(0, len(answered), 1000):
-        squares = anchors.squares_between(anchors.rows, answered[start : start + 1000])
-        reach = np.minimum(reach, squares.min(axis=1))
-    empty = (anchors.sorted_squares < reach[:, None] - 1e-12).sum(axis=1)
-    unseen = float(empty.max() / size)
-    plan = []
-    while len(plan) < PLANNED and empty.any():
-        pick = int(np.argmax(empty))
-        plan.append(pick)
-        closer = np.flatnonzero(anchors.squares[pick] < reach)
-        reach[closer] = anchors.squares[pick, closer]
-        empty[closer] = (anchors.sorted_squares[closer] < reach[closer, None] - 1e-12).sum(axis=1)
-    return anchors.rows[plan], unseen

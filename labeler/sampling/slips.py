@@ -9,9 +9,12 @@ ODDITY = 0.002
 """The share of items that truly differ from their neighbourhood, however often one asks."""
 
 
-def flip_chances(answers: Answers, rate: float) -> Floats:
-    """Each answer's chance of being no guide to its neighbourhood, before looking at that."""
-    return ODDITY + _wrong(answers.lead, rate)
+def flip_chances(answers: Answers, squares: Floats, rate: float) -> Floats:
+    """Each answer's chance of being no guide to its neighbourhood, given the squared distances."""
+    nearest = np.argmin(squares + np.diag(np.full(len(answers), np.inf)), axis=1)
+    # Two odd items side by side are a region, not a coincidence.
+    oddity = np.where(answers.labels[nearest] == answers.labels, ODDITY**3, ODDITY)
+    return oddity + _wrong(answers.lead, rate)
 
 
 def first_slip_rate(answers: Answers) -> float:

@@ -28,7 +28,7 @@ def current_estimates(
     with site.database.read() as session:
         project = loaded_project(session, actor, name)
         stored = _stored(session, project)
-        positive = _positive_class(project, positive_class)
+        positive = positive_class_of(project, positive_class)
         document: Document = {"revision": project.revision, "positive_class": positive}
         for kind in _DIAGRAMS:
             estimate = stored.get(kind)
@@ -40,7 +40,8 @@ def current_estimates(
         return document | {
             "advice": verdict.get("advice"),
             "convergence": [
-                point | {kind: _pick(project, point[kind], positive) for kind in _DIAGRAMS[:2]}
+                point
+                | {kind: entry_of_class(project, point[kind], positive) for kind in _DIAGRAMS[:2]}
                 for point in verdict.get("convergence", [])
             ],
             "failures": [{"job": kind, "reason": why} for kind, why in session.execute(failing)],
@@ -53,11 +54,14 @@ def history(
     """Both diagrams at each checkpoint so far, oldest first."""
     with site.database.read() as session:
         project = loaded_project(session, actor, name)
-        positive = _positive_class(project, positive_class)
+        positive = positive_class_of(project, positive_class)
         taken = select(Snapshot.result).filter_by(project_id=project.id).order_by(Snapshot.count)
         return [
             {"count": result["count"], "labels": result["labels"]}
-            | {kind: _pick(project, result[kind]["per_class"], positive) for kind in _DIAGRAMS[:2]}
+            | {
+                kind: entry_of_class(project, result[kind]["per_class"], positive)
+                for kind in _DIAGRAMS[:2]
+            }
             for result in session.scalars(taken)
         ]
 
@@ -78,12 +82,12 @@ def _stored(session: Session, project: Project) -> dict[str, Estimate]:
     return {e.kind: e for e in stored if e.kind != TRUTH or e.basis == project.basis}
 
 
-def _positive_class(project: Project, name: str | None) -> str:
+def positive_class_of(project: Project, name: str | None) -> str:
     default = 1 if len(project.classes) == 2 else 0
     return project.classes[default if name is None else class_index(project, name)]
 
 
-def _pick(project: Project, per_class: list[Any], positive: str) -> Any:
+def entry_of_class(project: Project, per_class: list[Any], positive: str) -> Any:
     """Two classes share one entry. A class added since the result was made has none."""
     index = project.classes.index(positive)
     if len(per_class) == 1:
@@ -109,7 +113,7 @@ def _described(
     per_class = {
         name: {key: value for key, value in diagram.items() if key != "h0"} | common
         for name in project.classes
-        if (diagram := _pick(project, result["per_class"], name))
+        if (diagram := entry_of_class(project, result["per_class"], name))
     }
     if positive not in per_class:
         return None

@@ -33,6 +33,7 @@ class Tally:
     def __init__(self) -> None:
         self.evidence: list[Observation] = []
         self.labels: dict[int, int] = {}
+        self.class_counts: Counter[int] = Counter()
         self.votes: dict[int, list[Vote]] = {}
         self.rulings: dict[int, int] = {}
         self.imported: set[int] = set()
@@ -127,11 +128,14 @@ class Tally:
         row = observation.item
         self.evidence.append(observation)
         self.unsettled.pop(row, None)
+        if row in self.labels:
+            self.class_counts[self.labels[row]] -= 1
         if observation.label == UNDECIDED:
             self.labels.pop(row, None)
             self.tied[row] = None
         else:
             self.labels[row] = observation.label
+            self.class_counts[observation.label] += 1
             self.tied.pop(row, None)
 
 

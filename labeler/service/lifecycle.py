@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
@@ -152,5 +152,6 @@ def _purge(site: Installation, project_id: int) -> None:
     with site.database.write() as session:
         for table in (models.Member, models.Estimate, models.Snapshot, Job):
             session.execute(delete(table).filter_by(project_id=project_id))
+        session.execute(update(models.Event).filter_by(project_id=project_id).values(project_id=None))
         session.execute(delete(Project).filter_by(id=project_id))
     site.caches.forget(project_id)

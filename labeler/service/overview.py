@@ -1,6 +1,5 @@
 """How far a project has come, in counts."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 from sqlalchemy import select
@@ -35,7 +34,7 @@ class Overview:
 def overview(site: Installation, actor: Person, name: str) -> Overview:
     with manager_view(site, actor, name) as (session, project, ledger, _):
         tally = ledger.tally
-        counts = Counter(tally.labels.values())
+        counts = tally.class_counts
         leases = session.scalars(OPEN_QUERIES, {"project": project.id})
         asked = select(Query).filter_by(project_id=project.id).order_by(Query.id.desc())
         latest = session.scalar(asked.limit(1))

@@ -17,6 +17,7 @@ TRUTH = "truth"
 VERDICT = "verdict"
 
 _GUIDED_STRATEGY = "s2-guided"
+_DRAWN_CUT_EDGES = 2000
 _HISTORY_SECONDS = 5
 """How long one run fills in history before other projects, and newer answers, get a turn."""
 
@@ -55,8 +56,10 @@ def _diagram(run: Run, labels: dict[int, int]) -> Document:
 
 
 def _answered(run: Run) -> Document:
-    cut_edges = len(run.problem.pool.cut_edges(run.labels))
-    return _diagram(run, run.labels) | {"count": len(run.evidence), "cut_edges": cut_edges}
+    cut = run.problem.pool.cut_edges(run.labels)
+    drawn = cut[:: len(cut) // _DRAWN_CUT_EDGES + 1].tolist()
+    found = {"count": len(run.evidence), "cut_edges": len(cut), "cut": drawn}
+    return _diagram(run, run.labels) | found
 
 
 def _refresh_fit(run: Run) -> None:

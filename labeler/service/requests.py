@@ -28,6 +28,9 @@ KINDS = {
     "rebuild": "importing:rebuild",
     "import-labels": "label_files:import_labels",
     "import-truth": "label_files:import_truth",
+    "select-model": "study_jobs:select_model",
+    "select-kernel": "study_jobs:select_kernel",
+    "plan": "study_jobs:plan",
 }
 
 _INLINE_CLAIM_SECONDS = 60

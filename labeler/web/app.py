@@ -7,6 +7,7 @@ from apiflask import APIFlask
 
 from labeler.resources import resource_folder
 from labeler.service.installation import Installation
+from labeler.web.api import init_api
 from labeler.web.errors import init_errors
 from labeler.web.monitoring import init_monitoring
 from labeler.web.proxy import behind_proxy
@@ -39,6 +40,7 @@ def create_app(site: Installation, settings: WebSettings | None = None) -> APIFl
     init_security(app)
     init_errors(app)
     init_templating(app)
+    init_api(app)
     for module in BLUEPRINTS:
         app.register_blueprint(import_module(f"labeler.web.{module}").blueprint)
     app.wsgi_app = behind_proxy(app.wsgi_app, settings)  # type: ignore[method-assign]

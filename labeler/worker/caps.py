@@ -4,17 +4,11 @@ import faulthandler
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from labeler.worker.executors import yield_to_annotators
-
-
-@dataclass(frozen=True)
-class Caps:
-    seconds: float = 300
-    megabytes: int = 4096
+from labeler.worker.settings import Caps
 
 
 def run_capped(caps: Caps, function: Callable[..., Any], *arguments: Any, **named: Any) -> Any:

@@ -15,8 +15,9 @@ from sqlalchemy.exc import DBAPIError
 from labeler.errors import InputError
 from labeler.service import jobs, refresh, requests
 from labeler.service.installation import Installation
-from labeler.worker.caps import Caps, run_capped
+from labeler.worker.caps import run_capped
 from labeler.worker.executors import open_executor
+from labeler.worker.settings import Caps
 
 logger = logging.getLogger(__name__)
 

@@ -3,27 +3,18 @@
 import logging
 import threading
 import time
-from dataclasses import dataclass, field
 
 from sqlalchemy.exc import DBAPIError
 
 from labeler.service import computations, jobs, lifecycle, uploads
 from labeler.service.installation import Installation
-from labeler.worker.caps import Caps
 from labeler.worker.lane import Lane
+from labeler.worker.settings import WorkerSettings
 
 logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.1
 _TIDY_SECONDS = 600
-
-
-@dataclass(frozen=True)
-class WorkerSettings:
-    scheduler: str | None = None
-    lanes: int = 4
-    """One project fills three at most, so with four it never holds up another."""
-    caps: Caps = field(default_factory=Caps)
 
 
 def work(site: Installation, settings: WorkerSettings, stop: threading.Event) -> None:

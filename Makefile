@@ -1,0 +1,33 @@
+PYTHON ?= python3
+
+.PHONY: run test test-all lint
+
+run: .venv/.run
+	.venv/bin/labeler demo
+
+test: .venv/.test
+	.venv/bin/pytest -n auto --maxprocesses 4 -m "not slow"
+
+test-all: .venv/.test
+	.venv/bin/pytest -n auto --maxprocesses 4
+
+lint: .venv/.lint
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+.venv/bin/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.run: pyproject.toml | .venv/bin/python
+	.venv/bin/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.test: pyproject.toml | .venv/bin/python
+	.venv/bin/python -m pip install --quiet --editable ".[test]"
+	touch $@
+
+.venv/.lint: pyproject.toml | .venv/bin/python
+	.venv/bin/python -m pip install --quiet --editable ".[test,lint]"
+	touch $@

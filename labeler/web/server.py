@@ -1,0 +1,58 @@
+"""The production WSGI server."""
+
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from waitress import create_server
+
+from labeler.errors import InputError
+from labeler.pools.limits import MAX_UPLOAD_BYTES
+from labeler.service.installation import Installation
+from labeler.service.warming import warm_up
+from labeler.web.app import create_app
+from labeler.web.settings import WebSettings
+
+_THREADS = 8
+_CONNECTIONS = 900
+_FINISH_SECONDS = 20
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """Port 0 takes any that is free."""
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=1024)
+    except OSError as error:
+        raise InputError(f"Cannot listen on {host}, port {port}: {error.strerror}.") from None
+
+
+def local_address(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+@contextmanager
+def serving(site: Installation, listener: socket.socket, settings: WebSettings) -> Iterator[None]:
+    """Leaving the block lets requests under way finish, and takes no more."""
+    warm_up(site)
+    server = create_server(
+        create_app(site, settings),
+        sockets=[listener],
+        threads=_THREADS,
+        connection_limit=_CONNECTIONS,
+        asyncore_use_poll=True,
+        # A little over the application's limit, which refuses in better words.
+        max_request_body_size=MAX_UPLOAD_BYTES + 2**24,
+        # The application itself ignores these headers unless it is told of a proxy.
+        clear_untrusted_proxy_headers=False,
+        ident="labeler",
+    )
+    threading.Thread(target=server.run, daemon=True).start()
+    try:
+        yield
+    finally:
+        server.accepting = False
+        server.task_dispatcher.shutdown(timeout=_FINISH_SECONDS)

@@ -1,0 +1,164 @@
+// Drawing with plotly.js: the page's colours, text that stays text, and zoom that outlives redraws.
+
+const CLASS_SYMBOLS = ["circle", "square", "diamond", "triangle-up", "cross", "x", "star"];
+export const CLASS_STYLES = CLASS_SYMBOLS.length;
+
+const CONFIG = { displayModeBar: false, doubleClick: false, showTips: false };
+const touch = matchMedia("(pointer: coarse)");
+const charts = new Map();
+
+export function colour(name) {
+  return getComputedStyle(document.documentElement).getPropertyValue(`--chart-${name}`).trim();
+}
+
+export function classStyle(index) {
+  return { color: colour(`class-${index}`), symbol: CLASS_SYMBOLS[index] };
+}
+
+/** Plotly reads tags and entities in every label, so users' text goes through this. */
+export function plain(text, longest = 40) {
+  const letters = [...String(text)];
+  const short = letters.length > longest ? `${letters.slice(0, longest - 1).join("")}…` : text;
+  return String(short).replace(/[&<>%]/g, (mark) => `&#${mark.charCodeAt(0)};`);
+}
+
+export const whole = (count) => count.toLocaleString("en");
+export const brief = (value) => String(Number(value.toPrecision(3)));
+export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Separate line segments as one trace's coordinates. */
+export const inPairs = (ends) => ends.flatMap((end, at) => (at % 2 ? [end, null] : [end]));
+
+export function axis(title, more = {}) {
+  const lines = { gridcolor: colour("grid"), linecolor: colour("grid"), zeroline: false };
+  return { title: { text: title, standoff: 6 }, automargin: true, ...lines, ...more };
+}
+
+/** An axis of whole numbers from 0. */
+export function countAxis(title, most) {
+  const top = Math.max(most, 1);
+  return axis(title, { range: [-0.06 * top, 1.1 * top], ...(top < 6 && { dtick: 1 }) });
+}
+
+export function upright(x, dash = "dot") {
+  const line = { color: colour("muted"), width: 1, dash };
+  return { type: "line", x0: x, x1: x, yref: "paper", y0: 0, y1: 1, line };
+}
+
+export function remark(text, place = {}) {
+  const centred = { xref: "paper", yref: "paper", x: 0.5, y: 0.5 };
+  return { text, showarrow: false, font: { color: colour("muted") }, ...centred, ...place };
+}
+
+export function emptyFigure(why) {
+  const hidden = { visible: false, fixedrange: true };
+  return { data: [], layout: { xaxis: hidden, yaxis: { ...hidden }, annotations: [remark(why)] } };
+}
+
+/**
+ * Draw `figure()`, which gives `{data, layout}`, into a `.plot` element.
+ * It is called again when the size or the colour scheme changes.
+ */
+export function draw(element, figure, onClick) {
+  if (!charts.has(element)) charts.set(element, new Chart(element));
+  return charts.get(element).show(figure, onClick);
+}
+
+class Chart {
+  constructor(element) {
+    this.element = element;
+    this.buttons = element.closest("figure").querySelectorAll("[data-zoom]");
+    for (const button of this.buttons) {
+      button.addEventListener("click", () => this.zoomBy(Number(button.dataset.zoom)));
+    }
+    element.addEventListener("pointerdown", () => this.holdStill());
+    new ResizeObserver(() => element.clientWidth !== this.width && this.redraw()).observe(element);
+    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.redraw());
+  }
+
+  show(figure, onClick) {
+    Object.assign(this, { figure, onClick });
+    return this.redraw();
+  }
+
+  /** A redraw would cancel a drag, so it waits for the end of one. */
+  holdStill() {
+    this.held = true;
+    const done = new AbortController();
+    const release = () => {
+      done.abort();
+      setTimeout(() => {
+        this.held = false;
+        if (this.waiting) this.redraw();
+      });
+    };
+    for (const end of ["pointerup", "pointercancel"]) {
+      window.addEventListener(end, release, { signal: done.signal });
+    }
+  }
+
+  async redraw() {
+    const { element, zoom } = this;
+    this.waiting = this.held;
+    if (this.held || !element.clientWidth) return;
+    this.width = element.clientWidth;
+    const { data, layout } = this.figure();
+    for (const name of zoom ? ["xaxis", "yaxis"] : []) {
+      layout[name] = { ...layout[name], range: [...zoom[name]] };
+    }
+    for (const button of this.buttons) {
+      if (button.dataset.zoom === "0") button.hidden = !zoom;
+    }
+    // On a touch screen a drag scrolls the page, until the chart is zoomed.
+    const dragmode = touch.matches ? Boolean(zoom) && "pan" : "zoom";
+    const size = { width: this.width, height: element.clientHeight };
+    await Plotly.react(element, data, { ...pageLayout(), dragmode, ...size, ...layout }, CONFIG);
+    if (!this.listening) this.listen();
+  }
+
+  listen() {
+    this.listening = true;
+    this.element.on("plotly_click", ({ points }) => this.onClick?.(points[0].customdata));
+    this.element.on("plotly_doubleclick", () => this.zoomBy(0));
+    this.element.on("plotly_relayout", (change) => {
+      if (Object.keys(change).some((key) => key.includes(".range"))) this.zoomBy(1);
+    });
+  }
+
+  /** Scale the view about its centre. A factor of 0 shows everything again. */
+  zoomBy(factor) {
+    const scaled = (name) => {
+      const [low, high] = this.element.layout[name].range;
+      const [centre, half] = [(low + high) / 2, (factor * (high - low)) / 2];
+      return [centre - half, centre + half];
+    };
+    this.zoom = factor ? { xaxis: scaled("xaxis"), yaxis: scaled("yaxis") } : undefined;
+    this.redraw();
+  }
+}
+
+function pageLayout() {
+  const family = getComputedStyle(document.body).fontFamily;
+  return {
+    paper_bgcolor: "transparent",
+    plot_bgcolor: "transparent",
+    font: { family, size: 12, color: colour("muted") },
+    margin: { l: 8, r: 8, t: 8, b: 8 },
+    hovermode: "closest",
+    hoverlabel: {
+      bgcolor: colour("surface"),
+      bordercolor: colour("muted"),
+      font: { family, color: colour("ink") },
+    },
+    showlegend: true,
+    legend: {
+      orientation: "h",
+      x: 0,
+      y: 1,
+      yanchor: "bottom",
+      itemclick: false,
+      itemdoubleclick: false,
+      font: { color: colour("ink") },
+    },
+  };
+}

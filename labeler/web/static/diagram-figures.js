@@ -1,0 +1,218 @@
+// Figures of persistence diagrams. A `shown` value is `{completed, answered, truth}`.
+
+import { axis, brief, colour, countAxis, emptyFigure, remark, upright } from "./charts.js";
+
+export const KINDS = {
+  completed: { name: "Completed", symbol: "circle", dash: "solid" },
+  answered: { name: "Answered", symbol: "diamond", dash: "dash" },
+  truth: { name: "Truth", symbol: "circle-open", dash: "dot" },
+};
+const BARCODE_BARS = 8;
+
+const isOpen = (diagram, [, death]) => death >= diagram.max_scale;
+const nameOf = (kind, diagram) => KINDS[kind].name + (diagram.approximate ? " (approximate)" : "");
+const withBoundary = (shown) => Object.keys(KINDS).filter((kind) => shown[kind]?.has_boundary);
+const lastScale = (diagrams) => Math.max(...diagrams.map((diagram) => diagram?.max_scale ?? 0));
+
+function withoutBoundary(diagram) {
+  return emptyFigure(
+    diagram ? "No boundary yet: it needs<br>answers on both sides." : "No estimate yet.",
+  );
+}
+
+function describe(diagram, bar, at) {
+  const life = isOpen(diagram, bar) ? "still open" : `dies at ${brief(bar[1])}`;
+  return `${at < diagram.loops ? `Loop ${at + 1}` : "Noise"}: born at ${brief(bar[0])}, ${life}`;
+}
+
+const places = (bars) => ({ x: bars.map((bar) => bar[0]), y: bars.map((bar) => bar[1]) });
+
+/** `reference` is drawn as rings under `referenceName`; `chosen` is a loop's position. */
+export function diagramFigure(kind, diagram, { reference, referenceName, chosen } = {}) {
+  if (!diagram?.has_boundary) return withoutBoundary(diagram);
+  const end = lastScale([diagram, reference]);
+  const entries = [...diagram.h1.entries()];
+  const points = (name, wanted, marker) => {
+    const own = entries.filter(([at, bar]) => wanted(at, bar));
+    return {
+      name,
+      mode: "markers",
+      ...places(own.map(([, bar]) => bar)),
+      text: own.map(([at, bar]) => describe(diagram, bar, at)),
+      customdata: own.map(([at]) => ({ kind, at })),
+      hoverinfo: "text",
+      marker: { color: colour(kind), symbol: KINDS[kind].symbol, ...marker },
+    };
+  };
+  const isLoop = (at) => at < diagram.loops;
+  const data = [
+    points("Noise", (at) => !isLoop(at), { size: 5, opacity: 0.45 }),
+    points("Loop", (at, bar) => isLoop(at) && !isOpen(diagram, bar), { size: 10 }),
+    points("Open loop", (at, bar) => isLoop(at) && isOpen(diagram, bar), {
+      size: 12,
+      symbol: "triangle-up",
+    }),
+    {
+      ...points("Chosen", (at) => at === chosen, {
+        size: 26,
+        symbol: "circle",
+        color: colour("chosen"),
+      }),
+      showlegend: false,
+    },
+  ].reverse();
+  if (reference) {
+    const size = reference.h1.map((_, at) => (at < reference.loops ? 17 : 7));
+    data.splice(1, 0, {
+      name: referenceName + (reference.approximate ? " (approximate)" : ""),
+      mode: "markers",
+      ...places(reference.h1),
+      hoverinfo: "skip",
+      legendrank: 2000,
+      marker: { color: colour("truth"), symbol: "circle-open", size, line: { width: 1.2 } },
+    });
+  }
+  const [noise, last, range] = [diagram.loop_length, diagram.max_scale, [0, 1.06 * end]];
+  const faint = { color: colour("muted"), width: 1 };
+  const band = `M0,0 L${last},${last} L${last - noise},${last} L0,${noise} Z`;
+  const layout = {
+    xaxis: axis("Born at scale", { range: [...range] }),
+    yaxis: axis("Dies at scale", { range: [...range] }),
+    shapes: [
+      { type: "path", path: band, fillcolor: colour("band"), line: { width: 0 }, layer: "below" },
+      { type: "line", x0: 0, y0: 0, x1: end, y1: end, line: faint, layer: "below" },
+      { type: "line", x0: 0, y0: last, x1: last, y1: last, line: { ...faint, dash: "dot" } },
+    ],
+    annotations: [
+      remark("still open", { x: 0.01, xanchor: "left", yref: "y", y: last, yanchor: "bottom" }),
+      ...(diagram.approximate ? [remark("Approximate", { x: 0.98, y: 0.04 })] : []),
+    ],
+    margin: { l: 8, r: 8, t: 28, b: 8 },
+  };
+  return { data, layout };
+}
+
+export function barcodeFigure(shown, choice) {
+  const kinds = withBoundary(shown);
+  if (kinds.every((kind) => kind === "truth")) return withoutBoundary(shown.answered);
+  const [data, annotations] = [[], []];
+  let row = 0;
+  for (const kind of kinds) {
+    const diagram = shown[kind];
+    const bars = diagram.h1.slice(0, BARCODE_BARS);
+    const y = bars.map((_, at) => row + 1.2 + at);
+    const open = bars.map((bar) => isOpen(diagram, bar));
+    const isChosen = (at) => choice?.kind === kind && choice.at === at;
+    const more = diagram.loops > bars.length ? `: ${bars.length} of ${diagram.loops} loops` : "";
+    const title = nameOf(kind, diagram) + (bars.length ? more : ": no bars");
+    const font = { color: colour("ink") };
+    annotations.push(remark(title, { x: 0, xanchor: "left", yref: "y", y: row, font }));
+    data.push(
+      {
+        type: "bar",
+        orientation: "h",
+        y,
+        base: bars.map(([birth]) => birth),
+        x: bars.map(([birth, death]) => death - birth),
+        width: 0.7,
+        hovertext: bars.map((bar, at) => describe(diagram, bar, at)),
+        hoverinfo: "text",
+        customdata: bars.map((_, at) => ({ kind, at })),
+        marker: {
+          color: colour(kind),
+          opacity: bars.map((_, at) => (at < diagram.loops ? 1 : 0.4)),
+          line: { color: colour("chosen"), width: bars.map((_, at) => (isChosen(at) ? 3 : 0)) },
+        },
+      },
+      {
+        mode: "markers",
+        x: y.filter((_, at) => open[at]).map(() => diagram.max_scale),
+        y: y.filter((_, at) => open[at]),
+        hoverinfo: "skip",
+        marker: { color: colour(kind), symbol: "triangle-right", size: 12 },
+      },
+    );
+    row += bars.length + 2;
+  }
+  const layout = {
+    showlegend: false,
+    barmode: "overlay",
+    annotations,
+    xaxis: axis("Scale", { range: [0, 1.06 * lastScale(Object.values(shown))] }),
+    yaxis: { visible: false, range: [Math.max(row - 1, 16), -1] },
+  };
+  return { data, layout };
+}
+
+export function curveStyle(kind) {
+  const width = kind === "truth" ? 1.5 : 2;
+  return { color: colour(kind), dash: KINDS[kind].dash, width };
+}
+
+/** `which` is "b0" or "b1". */
+export function bettiFigure(shown, which, title) {
+  const kinds = withBoundary(shown);
+  if (kinds.every((kind) => kind === "truth")) return withoutBoundary(shown.answered);
+  const data = kinds.map((kind) => ({
+    name: nameOf(kind, shown[kind]),
+    mode: "lines",
+    x: shown[kind].betti.scales,
+    y: shown[kind].betti[which],
+    line: { ...curveStyle(kind), shape: "hv" },
+    hovertemplate: `${KINDS[kind].name}: %{y} at scale %{x:.3g}<extra></extra>`,
+  }));
+  const most = Math.max(...data.flatMap((curve) => curve.y));
+  return { data, layout: { xaxis: axis("Scale"), yaxis: countAxis(title, most) } };
+}
+
+/** Curves over the answers so far, on an axis that runs to where the budget ends. */
+function overAnswers(points, horizon, marked, data, yaxis) {
+  const now = points.at(-1).count;
+  const end = Math.min(horizon.end, Math.max(10 * now, 100));
+  const text = end < horizon.end ? "budget ends later →" : "budget ends";
+  const layout = {
+    xaxis: axis(horizon.unit, { range: [0, 1.02 * Math.max(end, now)] }),
+    yaxis,
+    shapes: [...(end < horizon.end ? [] : [upright(end)]), ...(marked ? [upright(marked, "solid")] : [])],
+    annotations: [remark(text, { xref: "x", x: end, xanchor: "right", y: 1, yanchor: "top" })],
+  };
+  return { data, layout };
+}
+
+function curveOver(points, kind, measure, name, line = {}) {
+  return {
+    name,
+    mode: points.length > 1 ? "lines" : "markers",
+    x: points.map((point) => point.count),
+    y: points.map((point) => point[kind]?.[measure] ?? null),
+    line: { ...curveStyle(kind), ...line },
+    hovertemplate: `${name}: %{y:.3~g} after %{x:,}<extra></extra>`,
+  };
+}
+
+/** `measure` is "to_latest" or "to_truth"; `marked` is the slider's count, if it is not at the end. */
+export function convergenceFigure(estimates, horizon, measure, marked) {
+  const points = estimates.convergence;
+  if (!points.length || !estimates.answered?.has_boundary) return withoutBoundary(estimates.answered);
+  const data = ["completed", "answered"]
+    .filter((kind) => estimates[kind])
+    .map((kind) => curveOver(points, kind, measure, nameOf(kind, estimates[kind])));
+  // A scale of noise alone would make a settled curve look wild.
+  const top = Math.max(estimates.answered.loop_length, ...data.flatMap((curve) => curve.y));
+  const yaxis = axis("Bottleneck distance", { range: [-0.05 * top, 1.15 * top] });
+  return overAnswers(points, horizon, marked, data, yaxis);
+}
+
+export function loopCountFigure(estimates, horizon, marked) {
+  const { convergence: points, truth } = estimates;
+  if (!points.length || !estimates.answered?.has_boundary) return withoutBoundary(estimates.answered);
+  const data = ["completed", "answered"]
+    .filter((kind) => estimates[kind])
+    .map((kind) => curveOver(points, kind, "loops", nameOf(kind, estimates[kind]), { shape: "hv" }));
+  if (truth) {
+    const level = [0, horizon.end].map((count) => ({ count, truth }));
+    data.push(curveOver(level, "truth", "loops", nameOf("truth", truth)));
+  }
+  const most = Math.max(...data.flatMap((curve) => curve.y));
+  return overAnswers(points, horizon, marked, data, countAxis("Loops", 1.1 * most));
+}

@@ -1,0 +1,92 @@
+// The map of a pool: inferred regions, answered items, the cut, and a chosen loop.
+
+import { CLASS_STYLES, classStyle, colour, inPairs, plain } from "./charts.js";
+
+const WIDEST_TRUE_SHAPE = 3;
+
+/** Each class has a colour and a shape. Past the styles that stay distinct, one class stands out. */
+function groupsOf(classes, positive) {
+  if (classes.length <= CLASS_STYLES) return { names: classes, of: (label) => label };
+  return {
+    names: ["Other classes", positive],
+    of: (label) => Number(classes[label] === positive),
+  };
+}
+
+function regionTrace({ regions, frame }, groups) {
+  const count = groups.names.length;
+  const [dx, dy] = [frame.x, frame.y].map(([low, high]) => (high - low) / regions.length);
+  return {
+    type: "heatmap",
+    z: regions.map((row) => row.map((label) => (label < 0 ? null : groups.of(label)))),
+    ...{ dx, dy, x0: frame.x[0] + dx / 2, y0: frame.y[0] + dy / 2, zmin: 0, zmax: count - 1 },
+    colorscale: groups.names.map((_, at) => [at / (count - 1), classStyle(at).color]),
+    opacity: 0.2,
+    showscale: false,
+    hoverinfo: "skip",
+  };
+}
+
+function answeredTraces({ x, y, ids, labels }, classes, groups) {
+  const size = labels.length > 600 ? 5 : 7;
+  return groups.names.map((name, group) => {
+    const own = [...labels.keys()].filter((at) => groups.of(labels[at]) === group);
+    return {
+      name: plain(name, 24),
+      mode: "markers",
+      x: own.map((at) => x[at]),
+      y: own.map((at) => y[at]),
+      text: own.map((at) => `Item ${plain(ids[at])}: ${plain(classes[labels[at]])}`),
+      hoverinfo: "text",
+      marker: { ...classStyle(group), size, line: { color: colour("surface"), width: 0.5 } },
+    };
+  });
+}
+
+function loopTrace({ x, y, ids }) {
+  const closed = (values) => [...values, values[0]];
+  return {
+    name: "Chosen loop",
+    mode: "lines+markers",
+    x: closed(x),
+    y: closed(y),
+    text: closed(ids).map((id) => `Item ${plain(id)}, on the loop`),
+    hoverinfo: "text",
+    line: { color: colour("chosen"), width: 3.5 },
+    marker: { color: colour("chosen"), size: 10, line: { color: colour("ink"), width: 1.2 } },
+  };
+}
+
+export function mapFigure({ regions, answers, classes, positive_class: positive }, loop) {
+  const groups = groupsOf(classes, positive);
+  const { frame, backdrop } = regions;
+  const data = [
+    ...(regions.regions ? [regionTrace(regions, groups)] : []),
+    {
+      name: "The pool",
+      mode: "markers",
+      ...backdrop,
+      hoverinfo: "skip",
+      legendrank: 2000,
+      marker: { color: colour("muted"), size: 2.5, opacity: 0.45 },
+    },
+    ...answeredTraces(answers.answered, classes, groups),
+    {
+      name: "Cut edge",
+      mode: "lines",
+      x: inPairs(answers.cut.x),
+      y: inPairs(answers.cut.y),
+      hoverinfo: "skip",
+      line: { color: colour("ink"), width: 1.2 },
+    },
+    ...(loop ? [loopTrace(loop)] : []),
+  ];
+  const shape = (frame.x[1] - frame.x[0]) / (frame.y[1] - frame.y[0]);
+  const trueToShape = !regions.projected && Math.max(shape, 1 / shape) <= WIDEST_TRUE_SHAPE;
+  const layout = {
+    xaxis: { visible: false, range: [...frame.x] },
+    yaxis: { visible: false, range: [...frame.y], ...(trueToShape && { scaleanchor: "x" }) },
+    margin: { l: 0, r: 0, t: 28, b: 0 },
+  };
+  return { data, layout };
+}
