@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: run test test-all lint
+.PHONY: run test test-slow lint
 
 run: .venv/.run
 	.venv/bin/labeler demo
@@ -8,8 +8,8 @@ run: .venv/.run
 test: .venv/.test
 	.venv/bin/pytest -n auto --maxprocesses 4 -m "not slow"
 
-test-all: .venv/.test
-	.venv/bin/pytest -n auto --maxprocesses 4
+test-slow: .venv/.test
+	.venv/bin/pytest -n auto --maxprocesses 2 -m slow
 
 lint: .venv/.lint
 	.venv/bin/ruff check .
