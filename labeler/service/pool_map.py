@@ -69,7 +69,7 @@ def answer_layer(
         carrying = (row for loops in cycles.values() for cycle in loops for row in cycle)
         wanted = Item.row.in_({*shown, *carrying})
         named = select(Item.row, Item.id).where(Item.project_id == project.id, wanted)
-        ids = dict(session.execute(named).tuples().all())
+        ids = dict(session.execute(named).all())
     frame = _frame(_sample(points, _FRAMING_ITEMS))
 
     def items(rows: list[int]) -> Document:

@@ -47,7 +47,7 @@ def _summaries(session: Session, projects: Collection[Project]) -> list[Summary]
     verdicts = select(Estimate.project_id, Estimate.result["advice"]).where(
         Estimate.kind == VERDICT, Estimate.project_id.in_(ids)
     )
-    advice = dict(session.execute(verdicts).tuples().all())
+    advice = dict(session.execute(verdicts).all())
     unloaded = [p.id for p in projects if p.status in (Status.IMPORTING, Status.FAILED)]
     imports = select(Job).where(Job.project_id.in_(unloaded), Job.state != JobState.STANDING)
     jobs = {job.project_id: job for job in session.scalars(imports.order_by(Job.id))}

@@ -19,6 +19,7 @@ BLUEPRINTS = [
     "auth",
     "account",
     "pictures",
+    "home",
 ]
 """Modules of this package, each with a `blueprint`."""
 

@@ -1,0 +1,34 @@
+from labeler.service import projects
+from labeler.service.simulated import SimulatedAnnotator
+from labeler.worker.drain import drain
+
+
+def test_a_first_manager_is_told_how_to_start(client_for, manager):
+    assert "No projects yet" in client_for(manager).get("/").text
+
+
+def test_managers_see_progress_and_verdicts_and_annotators_only_their_projects(
+    site, client_for, manager, make_project, make_annotator
+):
+    make_project("disc")
+    make_project("secret")
+    annotator = SimulatedAnnotator.join(site, manager, "disc")
+    for _ in range(5):
+        annotator.step()
+    drain(site)
+
+    page = client_for(manager).get("/").text
+    assert "<strong>5</strong> of 40 answers" in page
+    assert all(text in page for text in ("secret", "Keep going", "Simulated annotator"))
+
+    page = client_for(make_annotator("ann", "disc")).get("/").text
+    assert "disc" in page
+    assert not any(text in page for text in ("secret", "Keep going", "New project"))
+
+
+def test_archived_projects_are_folded_away(site, client_for, manager, make_project, make_annotator):
+    make_project()
+    annotator = make_annotator("ann", "disc")
+    projects.set_status(site, manager, "disc", "archived")
+    assert "1 archived project" in client_for(manager).get("/").text
+    assert "Nothing to label yet" in client_for(annotator).get("/").text
