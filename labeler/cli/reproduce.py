@@ -1,5 +1,7 @@
 """`labeler reproduce`: run the papers' experiments again."""
 
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
@@ -27,7 +29,13 @@ PAPERS = ("li", "varshney")
     default=PAPERS,
     help="Only this paper.  [default: both]",
 )
-@click.option("--trials", type=click.IntRange(min=1), default=5, show_default=True, help="Random repeats of each experiment.")
+@click.option(
+    "--trials",
+    type=click.IntRange(min=1),
+    default=5,
+    show_default=True,
+    help="Random repeats of each experiment.",
+)
 @executor_options
 def reproduce(
     data: Path,
@@ -41,6 +49,12 @@ def reproduce(
     from labeler.studies.reproduction import run
     from labeler.worker.executors import open_executor
 
-    with progress_bar() as progress, open_executor(scheduler, processes) as executor:
+    # A run this long is often sent to a log, where a bar would show nothing.
+    display = progress_bar() if sys.stderr.isatty() else nullcontext(_log)
+    with display as progress, open_executor(scheduler, processes) as executor:
         report = run.reproduce(data, output, list(papers), trials, executor, progress)
     click.echo(report)
+
+
+def _log(step: str, share: float) -> None:
+    click.echo(step, err=True)

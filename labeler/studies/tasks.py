@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor, as_completed
 from typing import TypeVar
 
-from labeler.progress import Progress
+from labeler.progress import Progress, silent
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")
@@ -13,8 +13,8 @@ Result = TypeVar("Result")
 def run_tasks(
     tasks: Mapping[Key, Callable[[], Result]],
     executor: Executor | None,
-    progress: Progress,
-    step: str,
+    progress: Progress = silent,
+    step: str = "",
 ) -> Iterator[tuple[Key, Result]]:
     """Each task's key and result, as it finishes. After a failure, no further task starts."""
     progress(step, 0)

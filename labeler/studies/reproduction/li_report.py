@@ -12,6 +12,7 @@ from labeler.studies.reproduction.li import (
     CIRCLE_SHARES,
     DATA_SETS,
     PASSIVE,
+    RULE_SHARES,
     SHARES,
     TABLE_SHARE,
     Document,
@@ -63,10 +64,9 @@ def section(results: Mapping[str, Document], folder: Path) -> str:
             "![β1, and distance to the full pool's diagram](li-figure-7.png)",
             _recovery_table(by_data),
             "### The recommended rule",
-            f"Test error of each rule of `labeler select-model`, with its defaults and "
-            f"{TABLE_SHARE:.0%} of the pool labeled. The bank's best is chosen with the test "
-            "labels, which no rule sees.",
-            _rules_table(by_data),
+            "Test error of each rule of `labeler select-model`, with its default strategy, graph "
+            "and estimate. The bank's best is chosen with the test labels, which no rule sees.",
+            *(_rules_table(by_data, share) for share in RULE_SHARES),
         ]
     )
 
@@ -149,19 +149,23 @@ def _recovery_table(by_data: Mapping[str, Trials]) -> str:
     return table([f"Distance at {TABLE_SHARE:.0%}", *ARMS], rows)
 
 
-def _rules_table(by_data: Mapping[str, Trials]) -> str:
-    means = {}
+def _rules_table(by_data: Mapping[str, Trials], share: float) -> str:
+    at, means = RULE_SHARES.index(share), {}
     for name, trials in by_data.items():
         for family in FAMILIES:
             runs = [trial["families"][family] for trial in trials]
             errors = [
-                [min(run["bank"]), *(run["rules"][rule] for rule in RULES), np.mean(run["bank"])]
+                [
+                    min(run["bank"]),
+                    *(run["rules"][rule][at] for rule in RULES),
+                    np.mean(run["bank"]),
+                ]
                 for run in runs
             ]
             means[f"{DATA_SETS[name].title}, {FAMILIES[family].title}"] = np.mean(errors, axis=0)
     means["Mean"] = np.mean(list(means.values()), axis=0)
     rules = [rule.title() + " (recommended)" * (rule == RECOMMENDED) for rule in RULES]
     return table(
-        ["Bank", "Bank's best", *rules, "Bank's mean"],
+        [f"{share:.0%} labeled", "Bank's best", *rules, "Bank's mean"],
         [[bank, *(f"{error:.4f}" for error in errors)] for bank, errors in means.items()],
     )

@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from concurrent.futures import Executor
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from labeler.errors import InputError
 from labeler.progress import Progress, silent
@@ -33,25 +36,46 @@ def reproduce(
     saved, tasks = {}, {}
     for paper, (files, tasks_of, _) in chosen.items():
         folder = output / "trials" / f"{paper}-{_fingerprint(data, files)}"
+        own = tasks_of(data.resolve(), trials)
+        saved[paper] = {key: folder / f"{key}.json" for key in own}
+        tasks |= {
+            path: partial(_trial, own[key], data.resolve()) for key, path in saved[paper].items()
+        }
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"Cannot write to {output}: {error.strerror}.") from None
-        own = tasks_of(data.resolve(), trials)
-        saved[paper] = {key: folder / f"{key}.json" for key in own}
-        tasks |= {path: own[key] for key, path in saved[paper].items() if not path.exists()}
-    for path, result in run_tasks(tasks, executor, progress, f"Running {len(tasks)} trials"):
-        partial = path.with_suffix(".part")  # An interrupted write must not pass for a result.
-        partial.write_text(json.dumps(result))
-        partial.replace(path)
-    progress("Writing the report", 0)
+
+    left = {path: task for path, task in tasks.items() if not path.exists()}
+    kept = len(tasks) - len(left)
+    progress(f"{kept} of {len(tasks)} trials done", kept / len(tasks))
+    for done, (path, result) in enumerate(run_tasks(left, executor), start=kept + 1):
+        unfinished = path.with_suffix(".part")  # An interrupted write must not pass for a result.
+        unfinished.write_text(json.dumps(result))
+        unfinished.replace(path)
+        progress(f"{done} of {len(tasks)} trials done: {path.stem}", done / len(tasks))
+
+    progress("Writing the report", 1)
     sections = [
-        section({key: json.loads(path.read_text()) for key, path in saved[paper].items()}, output)
+        section({key: _saved(path) for key, path in saved[paper].items()}, output)
         for paper, (_, _, section) in chosen.items()
     ]
     report = output / "report.md"
     report.write_text("\n\n".join(["# The papers, reproduced", *sections]) + "\n", encoding="utf-8")
     return report
+
+
+def _trial(task: Callable[[], dict[str, Any]], data: Path) -> dict[str, Any]:
+    if not data.is_dir():
+        raise InputError(f"A worker cannot see {data}. Every worker needs the data at that path.")
+    return task()
+
+
+def _saved(path: Path) -> Any:
+    try:
+        return json.loads(path.read_text())
+    except ValueError:
+        raise InputError(f"{path} is damaged. Delete it, and that trial runs again.") from None
 
 
 def _fingerprint(data: Path, files: tuple[str, ...]) -> str:

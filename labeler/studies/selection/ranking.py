@@ -53,6 +53,18 @@ def rank_models(
     diagrams = candidate_diagrams(
         features, candidates, list(targets), settings, effort, executor, progress
     )
+    return compare(candidates, diagrams, classes, answered, completed, targets)
+
+
+def compare(
+    candidates: Candidates,
+    diagrams: Mapping[str, Mapping[int, Diagram]],
+    classes: Sequence[Any],
+    answered: Mapping[int, int],
+    completed: np.ndarray,
+    targets: Mapping[int, np.ndarray],
+) -> Selection:
+    """`rank_models` for candidates whose diagrams are at hand."""
     rows, answers = list(answered), list(answered.values())
     scores = {}
     for name, candidate in candidates.items():
@@ -65,7 +77,7 @@ def rank_models(
             diagrams=diagrams[name],
             distances=distances,
         )
-    return Selection(classes, scores, candidates, targets, len(answered), len(features))
+    return Selection(classes, scores, candidates, targets, len(answered), len(completed))
 
 
 def require_two_classes(answered: Mapping[int, int]) -> None:
