@@ -9,7 +9,6 @@ from labeler.estimation.audit import Audit, audit_of, settled_labels
 from labeler.estimation.snapshot import Snapshot
 from labeler.topology.distance import bottleneck
 
-DEFAULT_TARGET_ACCURACY = 0.95
 KEEP_GOING = "keep going"
 STABLE = "stable"
 COMPARED = 4

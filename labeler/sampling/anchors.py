@@ -58,7 +58,7 @@ class Anchors:
     def squares_between(self, rows: Rows, others: Rows) -> Floats:
         first, second = self.places(rows), self.places(others)
         if (first >= 0).all() and (second >= 0).all():
-            return self.squares[np.ix_(second, first)].T
+            return self.squares.take(second[:, None] * len(self.rows) + first).T
         points = self.points if rows is self.rows else self.points_of(rows)
         return squared_distances(points, self.points_of(others))
 

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from labeler.sampling.anchors import anchors_of, nearest
 from labeler.sampling.answers import Floats, Rows, tally
+from labeler.sampling.coverage import coverage_plan, tolerated_share
 from labeler.sampling.evidence import Evidence
 from labeler.sampling.geometry import Geometry
 from labeler.sampling.model import Model
-from labeler.sampling.tuning import fit_model, refit_without
 from labeler.sampling.planning import boundary_plan
-from labeler.sampling.coverage import coverage_plan, tolerated_share
 from labeler.sampling.review import Review
+from labeler.sampling.tuning import fit_model, refit_without
 
 SETTLED = 0.01
 """With a smaller share of the pool expected to be wrong, queries turn to checking that it is so."""

@@ -8,8 +8,8 @@ from labeler.sampling.kernels import Pairs
 from labeler.sampling.model import Model
 
 CANDIDATES = 500
-PLANNED = 96
-"""Enough for the answers that arrive while the next fit is running."""
+PLANNED = (32, 96)
+"""Enough to last until the next fit: a quarter as many as there are answers, within these limits."""
 
 
 def boundary_plan(model: Model, rows: Rows, unsure: Floats, random: np.random.Generator) -> Rows:
@@ -31,7 +31,7 @@ def boundary_plan(model: Model, rows: Rows, unsure: Floats, random: np.random.Ge
     covariance = np.asfortranarray(posterior_covariance(model, rows))
     covariance[np.diag_indices(len(rows))] += field.kernel.blur
     plan = []
-    for _ in range(min(PLANNED, len(rows))):
+    for _ in range(min(int(np.clip(len(model.answers) // 4, *PLANNED)), len(rows))):
         variance = np.diag(covariance).copy()
         gain = unsure * (np.square(covariance) @ (weight / variance)) / variance
         gain[plan] = -1

@@ -129,18 +129,16 @@ class _Problem:
 
     def _climb(self, kernel: Kernel) -> Kernel:
         while True:
-            step = max(kernel.steps(), key=lambda other: self._score(other, kernel))
+            step = max(kernel.steps(), key=self._score)
             if self._score(step) < self._score(kernel) + WORTH_A_STEP:
                 return kernel
             kernel = step
 
-    def _score(self, kernel: Kernel, near: Kernel | None = None) -> float:
-        """The log probability of the answers. A fit to the kernel `near` gives a head start."""
+    def _score(self, kernel: Kernel) -> float:
+        """The log probability of the answers."""
         if kernel not in self._fits:
             prior = kernel.within(self._pairs)
-            starts = [None] * len(self._signs) if near is None else self._fits[near]
             self._fits[kernel] = [
-                propagate(prior, signs, kernel.blur, self._flips, start)
-                for signs, start in zip(self._signs, starts, strict=True)
+                propagate(prior, signs, kernel.blur, self._flips) for signs in self._signs
             ]
         return sum(sites.log_evidence for sites in self._fits[kernel])

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from labeler.errors import InputError
-from labeler.estimation.advice import DEFAULT_TARGET_ACCURACY
+from labeler.estimation.target import DEFAULT_TARGET_ACCURACY
 from labeler.sampling.graph_spec import GraphSpec
 from labeler.sampling.names import DEFAULT_STRATEGY, STRATEGY_NAMES
 from labeler.service.access import MAX_ID

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from labeler.errors import InputError
-from labeler.estimation.advice import DEFAULT_TARGET_ACCURACY
 from labeler.estimation.audit import audit_of
 from labeler.estimation.pool_diagrams import PoolDiagrams
 from labeler.estimation.schedule import checkpoints
+from labeler.estimation.target import DEFAULT_TARGET_ACCURACY
 from labeler.progress import Progress, silent
 from labeler.sampling.evidence import standing_labels
 from labeler.sampling.geometry import Geometry

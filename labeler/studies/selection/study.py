@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from labeler.errors import InputError
-from labeler.estimation.advice import DEFAULT_TARGET_ACCURACY
 from labeler.estimation.pool_diagrams import PoolDiagrams, described_classes
+from labeler.estimation.target import DEFAULT_TARGET_ACCURACY
 from labeler.progress import Progress, silent
 from labeler.sampling.completion import complete
 from labeler.sampling.evidence import Evidence, Observation, standing_labels
@@ -17,6 +17,7 @@ from labeler.sampling.geometry import Geometry
 from labeler.sampling.graph import build_geometry
 from labeler.sampling.graph_spec import GraphSpec
 from labeler.sampling.names import DEFAULT_STRATEGY
+from labeler.sampling.passive import check_seed
 from labeler.studies.replay import Oracle, Replay
 from labeler.studies.selection.candidates import Candidates
 from labeler.studies.selection.ranking import (
@@ -46,6 +47,7 @@ class Study:
     seed: int = 0
 
     def __post_init__(self) -> None:
+        check_seed(self.seed)
         if self.estimate not in ESTIMATES:
             raise InputError(f"The estimate is {' or '.join(ESTIMATES)}, not {self.estimate!r}.")
 
