@@ -74,6 +74,19 @@ class Failure(Schema):
     reason = text()
 
 
+class Distances(Schema):
+    loops = whole()
+    to_latest = number("The bottleneck distance to the newest estimate of its kind.")
+    to_truth = number(null=True)
+
+
+class ConvergencePoint(Schema):
+    count = whole("How many answers and imported labels had come in.")
+    labels = whole("How many items had a label.")
+    answered = one(Distances, null=True)
+    completed = one(Distances, null=True)
+
+
 class Estimates(Schema):
     revision = whole("The project's own, which every change to an estimate's inputs raises.")
     positive_class = text()
@@ -81,7 +94,7 @@ class Estimates(Schema):
     completed = one(Estimate, "With the other items' labels inferred.", null=True)
     truth = one(Estimate, "Where the project has a truth file.", null=True)
     advice = one(Advice, null=True)
-    convergence = many(mapping(), "How far each checkpoint's diagrams lie from the latest.")
+    convergence = many(ConvergencePoint, "At each checkpoint, then now.")
     failures = many(Failure, "Computations that failed, and will be tried again.")
 
 

@@ -66,12 +66,11 @@ def item_document(name: str, item: ItemView) -> Document:
 
 _NOTHING_TO_ASK = {
     "description": "There is nothing to ask.",
-    "headers": {IDLE_HEADER: {"required": True, "schema": {"enum": [str(why) for why in Idle]}}},
+    "headers": {IDLE_HEADER: {"required": True, "schema": {"enum": list(map(str, Idle))}}},
 }
 
 
-@section.operation("POST /projects/<name>/queries", Query)
-@section.doc(responses={204: _NOTHING_TO_ASK})
+@section.operation("POST /projects/<name>/queries", Query, also={204: _NOTHING_TO_ASK})
 @signed_in
 def ask(name: str) -> Document | Response:
     """Get the caller's open query, or a new one."""

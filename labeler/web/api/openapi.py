@@ -1,5 +1,7 @@
 """The API's OpenAPI document, made from the routes and schemas themselves."""
 
+import json
+import re
 from typing import Any, cast
 
 from apiflask import APIFlask
@@ -73,4 +75,16 @@ def _finished(spec: Any) -> Document:
         for media in body["content"].values() if body else ():
             schema = spec["components"]["schemas"][media["schema"]["$ref"].rpartition("/")[2]]
             body["required"] = "required" in schema
+    _open_replies(spec, paths)
     return spec | {"paths": paths, "security": [{"token": []}]}
+
+
+def _open_replies(spec: Any, paths: Document) -> None:
+    """A later release may add fields to a reply, so only requests are closed to unknown ones."""
+    schemas = spec["components"]["schemas"]
+    replies = [each["responses"] for operations in paths.values() for each in operations.values()]
+    waiting = [replies, spec["components"]["responses"]]
+    while waiting:
+        for name in re.findall(r"#/components/schemas/(\w+)", json.dumps(waiting.pop())):
+            if schemas[name].pop("additionalProperties", None) is False:
+                waiting.append(schemas[name])

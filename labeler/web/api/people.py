@@ -20,8 +20,11 @@ class Account(Schema):
     role = choice(Role)
 
 
-class User(Account):
+class Access(Account):
     active = flag()
+
+
+class User(Access):
     simulated = flag()
     created_at = time()
 
@@ -52,7 +55,7 @@ def add_user(body: Document) -> Person:
     return accounts.add_user(site(), actor(), **body)
 
 
-@section.operation("PATCH /users/<user>", User, body=UserChange)
+@section.operation("PATCH /users/<user>", Access, body=UserChange)
 @managers
 def update_user(user: str, body: Document) -> models.User:
     """Change a user's role, or deactivate or reactivate them. Their answers stay."""

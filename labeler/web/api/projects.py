@@ -2,7 +2,7 @@
 
 from marshmallow import Schema
 
-from labeler.service import lifecycle, overview, projects
+from labeler.service import lifecycle, overview, project_list, projects
 from labeler.store import models
 from labeler.store.states import Status
 from labeler.web.api.fields import choice, many, mapping, text, time, whole
@@ -26,6 +26,10 @@ class Project(Schema):
     spent = whole("How many have been.")
     items = whole(attribute="item_count")
     created_at = time()
+
+
+class ListedProject(Project):
+    verdict = text("The advice's, for a manager: `keep going` or `stable`.", null=True)
 
 
 class Progress(Schema):
@@ -61,11 +65,15 @@ class Confirmation(Schema):
     confirm = text("The project's name again.")
 
 
-@section.operation("GET /projects", [Project])
+def _listed(summary: project_list.Summary) -> Document:
+    return vars(summary.project) | {"verdict": summary.advice and summary.advice["verdict"]}
+
+
+@section.operation("GET /projects", [ListedProject])
 @signed_in
 def list_projects(query: Document) -> Document:
     """List the caller's projects, newest first."""
-    return page_from(projects.list_projects(site(), actor()), query)
+    return page_from(project_list.project_summaries(site(), actor()), query, _listed)
 
 
 @section.operation("GET /projects/<name>", Project)

@@ -19,6 +19,8 @@ _TOO_DEEP = f"The body is nested more than {MAX_JSON_DEPTH} levels deep."
 def screen_request() -> None:
     for name, values in request.args.lists():
         _check_values([name, *values])
+        if len(values) > 1:
+            raise InputError(f"{name[:100]}: Give it once, not {len(values)} times.")
     if request.endpoint == _UPLOAD:
         if request.mimetype != "multipart/form-data":
             raise UnsupportedMediaType("Send the file as multipart/form-data, in the field `file`.")

@@ -6,7 +6,8 @@ from typing import Any
 from apiflask import APIBlueprint, EmptySchema
 from marshmallow import RAISE, Schema
 
-from labeler.web.api.paging import Paging, page_of
+from labeler.web.api.paging import Document, Paging, page_of
+from labeler.web.rules import rule_of
 
 View = Callable[..., Any]
 
@@ -23,21 +24,20 @@ class Section(APIBlueprint):
         status: int = 200,
         body: type[Schema] | None = None,
         query: type[Schema] | None = None,
+        also: dict[int, Document] | None = None,
     ) -> Callable[[View], View]:
         """`request` is a method and a path. The view gets `body` and `query` as dicts.
 
         `reply` is a schema, a schema in a list for pages of it, a file's possible media types,
-        or None for no content.
+        or None for no content. `also` describes other successes, by status.
         """
         method, path = request.split()
 
         def declare(view: View) -> View:
-            self.doc(operation_id=view.__name__)(view)
+            responses: dict[Any, Any] = dict(also or {})
             if isinstance(reply, tuple):
                 content = {mime: {"schema": {"format": "binary"}} for mime in reply}
-                view = self.doc(responses={200: {"description": "A file", "content": content}})(
-                    view
-                )
+                responses[200] = {"description": "A file", "content": content}
             elif isinstance(reply, list):
                 view = self.output(page_of(reply[0]), description="A page")(view)
             elif reply is None:
@@ -48,7 +48,9 @@ class Section(APIBlueprint):
                 view = self.input(body, arg_name="body")(view)
             if parameters := query or (Paging if isinstance(reply, list) else None):
                 view = self.input(parameters, "query", "query", unknown=RAISE)(view)
-            return self.route(path, methods=[method])(view)
+            access = {"x-access": str(rule_of(view))}
+            described = self.doc(operation_id=view.__name__, responses=responses, extensions=access)
+            return self.route(path, methods=[method])(described(view))
 
         return declare
 

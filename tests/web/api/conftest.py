@@ -1,23 +1,53 @@
 import io
+from contextlib import closing
 
+import jsonschema_rs
 import pytest
 
 from labeler.service import tokens
 from labeler.service.access import OPERATOR
+from labeler.service.installation import Installation
+from labeler.web.app import create_app
 from labeler.worker.drain import drain
+
+
+class Contract:
+    """The OpenAPI document, against which every reply in these tests is checked."""
+
+    def __init__(self, app):
+        app.testing = True
+        self.document = app.test_client().get("/api/v1/openapi.json").json
+        self.routes = app.url_map.bind("localhost")
+        self.operations = {
+            operation["operationId"]: operation | {"request": f"{method.upper()} {path}"}
+            for path, methods in self.document["paths"].items()
+            for method, operation in methods.items()
+        }
+
+    def check(self, reply):
+        if not self.routes.test(reply.request.path, reply.request.method):
+            return
+        endpoint, _ = self.routes.match(reply.request.path, reply.request.method)
+        status, components = str(reply.status_code), self.document["components"]
+        promised = self.operations[endpoint.rpartition(".")[2]]["responses"][status]
+        promised = components["responses"].get(status, promised)
+        schema = promised.get("content", {}).get(reply.mimetype, {}).get("schema", {})
+        if "$ref" in schema:
+            jsonschema_rs.validate(schema | {"components": components}, reply.json)
 
 
 class Caller:
     """One person's program. Each method checks the status, and returns the reply's JSON."""
 
-    def __init__(self, app, site, name):
-        self.client, self.site = app.test_client(), site
-        self.token = tokens.create_token(site, OPERATOR, name)[1]
-        self.client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {self.token}"
+    def __init__(self, app, site, contract, token):
+        self.client, self.site, self.contract, self.token = app.test_client(), site, contract, token
+        self.client.environ_base["HTTP_AUTHORIZATION"] = f"Bearer {token}"
 
     def send(self, method, path, json=None, **options):
         body = {} if json is None else {"json": json}
-        return self.client.open(f"/api/v1{path}", method=method, buffered=True, **body, **options)
+        reply = self.client.open(f"/api/v1{path}", method=method, buffered=True, **body, **options)
+        self.contract.check(reply)
+        return reply
 
     def __call__(self, request, json=None, expect=200, **query):
         reply = self.send(*request.split(" ", 1), json, query_string=query)
@@ -26,6 +56,10 @@ class Caller:
 
     def refused(self, request, json=None, expect=422, **query):
         return self(request, json, expect, **query)["error"]["message"]
+
+    def column(self, path, field, **query):
+        """One field of each result on a page."""
+        return [result[field] for result in self(f"GET {path}", **query)["results"]]
 
     def upload(self, filename, content):
         data = content.encode() if isinstance(content, str) else content
@@ -37,7 +71,7 @@ class Caller:
         """Ask for a job, let a worker do it, and return how it ended."""
         address = self(request, json, 202)["url"]
         drain(self.site)
-        return self.client.get(address).json
+        return self(f"GET {address.removeprefix('/api/v1')}")
 
     def label(self, truth, count, project="disc"):
         asked = []
@@ -47,9 +81,20 @@ class Caller:
         return asked
 
 
+@pytest.fixture(scope="session")
+def contract(tmp_path_factory):
+    with closing(Installation(tmp_path_factory.mktemp("contract"))) as site:
+        return Contract(create_app(site))
+
+
 @pytest.fixture
-def caller(app, site):
-    return lambda name: Caller(app, site, name)
+def bearer(app, site, contract):
+    return lambda token: Caller(app, site, contract, token)
+
+
+@pytest.fixture
+def caller(bearer, site):
+    return lambda name: bearer(tokens.create_token(site, OPERATOR, name)[1])
 
 
 @pytest.fixture

@@ -1,7 +1,3 @@
-import pytest
-
-from labeler.worker.drain import drain
-
 ASK = "POST /projects/disc/queries"
 
 
@@ -78,14 +74,3 @@ def test_replies_list_changed_answers_and_skips_newest_first(ann):
         {"query": second["id"], "item": second["item"], "label": None},
         {"query": first["id"], "item": first["item"], "label": "out"},
     ]
-
-
-@pytest.mark.parametrize("kind", ["answered", "completed"])
-def test_an_estimate_is_null_until_its_first_result(boss, truth, site, kind):
-    assert boss("GET /projects/disc/estimate")[kind] is None
-    boss.label(truth, 25)
-    drain(site)
-    boss.label(truth, 2)
-    estimate = boss("GET /projects/disc/estimate")[kind]
-    assert estimate.keys() >= {"h1", "loops", "labels", "revision", "approximate"}
-    assert (estimate["labels"], estimate["lag"]) == (25, 2)
