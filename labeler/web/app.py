@@ -19,6 +19,8 @@ BLUEPRINTS = [
     "auth",
     "account",
     "pictures",
+    "annotate",
+    "people",
     "home",
 ]
 """Modules of this package, each with a `blueprint`."""

@@ -1,0 +1,79 @@
+"""Where an item of a two-column pool lies. It tells of no label, and of no other single item."""
+
+import io
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from labeler.service import arrays
+from labeler.service.access import Person, find_project
+from labeler.service.installation import Installation
+from labeler.store.models import Project
+
+_CELLS = 72
+
+
+@dataclass(frozen=True)
+class Axis:
+    name: str
+    low: float
+    high: float
+
+    def share(self, value: float) -> float:
+        """How far along the axis a value lies, from 0 to 1."""
+        return (value - self.low) / (self.high - self.low)
+
+
+@dataclass(frozen=True)
+class Plane:
+    x: Axis
+    y: Axis
+    points: np.ndarray
+    """(n, 2), in the columns' own units."""
+    density: bytes
+    """A PNG that is more opaque where the pool is denser."""
+
+
+def plane_of(site: Installation, actor: Person, name: str) -> Plane | None:
+    """None unless the project measures exactly two columns of numbers."""
+    with site.database.read() as session:
+        project = find_project(session, actor, name)
+    if project.kind != "table" or project.dimensions != 2 or len(_axis_names(project)) != 2:
+        return None
+    return _plane(site, project.id, project.pool_version)
+
+
+def _axis_names(project: Project) -> list[str]:
+    return [column["name"] for column in project.columns if column["role"] == "number"]
+
+
+@lru_cache(maxsize=16)
+def _plane(site: Installation, project_id: int, pool_version: int) -> Plane | None:
+    with site.database.read() as session:
+        names = _axis_names(session.get_one(Project, project_id))
+        transform = arrays.load(session, project_id, arrays.TRANSFORM, pool_version)
+        stored = arrays.load(session, project_id, arrays.MAP, pool_version)
+    if "scale" not in transform or not stored:  # the user's own embeddings, or a pool just replaced
+        return None
+    points = stored["points"].astype(float) * transform["scale"] + transform["center"]
+    x, y = (_axis(name, values) for name, values in zip(names, points.T, strict=True))
+    return Plane(x, y, points, _density(points, x, y))
+
+
+def _axis(name: str, values: np.ndarray) -> Axis:
+    low, high = float(values.min()), float(values.max())
+    margin = 0.05 * (high - low or abs(low) or 1)
+    return Axis(name, low - margin, high + margin)
+
+
+def _density(points: np.ndarray, x: Axis, y: Axis) -> bytes:
+    frame = [(y.low, y.high), (x.low, x.high)]
+    counts = np.histogram2d(points[:, 1], points[:, 0], _CELLS, frame)[0][::-1]
+    opacity = Image.fromarray((200 * np.sqrt(counts / counts.max())).astype(np.uint8))
+    picture = Image.new("L", opacity.size, 135)
+    picture.putalpha(opacity.filter(ImageFilter.GaussianBlur(0.9)))
+    file = io.BytesIO()
+    picture.save(file, "png")
+    return file.getvalue()
