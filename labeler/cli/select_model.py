@@ -156,6 +156,9 @@ def select_model(
 
     if train and train_size:
         raise InputError("Give --train or --train-size, not both.")
+    inputs = filter(None, (file, labels_file, train, *predictions))
+    if export and export.exists() and any(map(export.samefile, inputs)):
+        raise InputError(f"--export would overwrite {export}, which is an input.")
     families = banks or (list(FAMILIES) if train or train_size or not predictions else [])
     pool, classes, labels = read_labeled(file, reading, labels_file, partial=True)
     positive = None if positive_class is None else positive_index(positive_class, classes)
@@ -221,7 +224,7 @@ def _print_result(result: dict[str, Any], top: int) -> None:
     print_table(title, ["Classifier", *(name for name, _, _ in COLUMNS.values()), *simulated], rows)
     click.echo()
     rules = [
-        [rule["title"], " + ".join(rule["picks"]), *true_error(rule)]
+        [rule["title"], " + ".join(dict.fromkeys(rule["picks"])), *true_error(rule)]
         for rule in result["rules"].values()
     ]
     print_table("", ["Rule", "Pick", *simulated], rules)

@@ -175,7 +175,7 @@ def _single(table: Table, column: int, classes: Sequence[str], positive: int | N
         example = quoted(f"{table.header[column]}:{classes[-1]}")
         raise InputError(
             f"Column {title} of {table.name} holds numbers but does not say for which class. "
-            f"Name columns of probabilities like {example}."
+            f"Write the classes' names, or name columns of probabilities like {example}."
         )
     return _probabilities(table, {positive: column}, classes)
 

@@ -7,7 +7,7 @@ from typing import Any
 import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array, csr_array, issparse
 from scipy.sparse.csgraph import connected_components
 
 from labeler.errors import InputError
@@ -102,17 +102,20 @@ def build_geometry(
 
 
 def checked_features(X: ArrayLike) -> np.ndarray:
-    """`X` as an (n, d) array of finite floats."""
+    """`X` as an (n, d) array of finite floats. Images are flattened."""
+    if issparse(X):
+        raise InputError("The features must be dense: use X.toarray(), or reduce them first.")
     try:
         features = np.asarray(X)
         if features.dtype != np.float32:
             features = features.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"The features must be a table of numbers: {error}.") from None
-    if features.ndim != 2 or features.shape[1] == 0:
+    if features.ndim < 2 or 0 in features.shape[1:]:
         raise InputError(f"The features must have shape (items, columns), not {features.shape}.")
     if len(features) < 2:
         raise InputError(f"A pool needs at least two items, and this one has {len(features)}.")
+    features = features.reshape(len(features), -1)
     finite = np.isfinite(features).all(axis=1)
     if not finite.all():
         raise InputError(f"Row {finite.argmin()} (from 0) has a NaN or infinite feature.")

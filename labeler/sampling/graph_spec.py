@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Self
 
 from labeler.errors import InputError
@@ -20,8 +20,10 @@ class GraphSpec:
 
     def __post_init__(self) -> None:
         if self.radius is not None:
-            if not (math.isfinite(self.radius) and self.radius > 0):
-                raise InputError(f"The graph's radius must be above zero, not {self.radius}.")
+            if not (isinstance(self.radius, Real) and 0 < self.radius < math.inf):
+                raise InputError(
+                    f"The graph's radius must be a number above zero, not {self.radius!r}."
+                )
             object.__setattr__(self, "neighbors", None)
         elif not isinstance(self.neighbors, Integral) or self.neighbors < 1:
             raise InputError(

@@ -1,6 +1,7 @@
 """The baseline: every query is drawn uniformly at random."""
 
 from collections.abc import Iterator, Mapping, Set
+from numbers import Integral
 
 import numpy as np
 
@@ -10,10 +11,14 @@ from labeler.sampling.geometry import Geometry
 from labeler.sampling.strategy import RANDOM, Query, Strategy
 
 
+def check_seed(seed: int) -> None:
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InputError(f"A seed must be a whole number, 0 or more, not {seed!r}.")
+
+
 def shuffle(size: int, seed: int, stream: int) -> tuple[np.ndarray, np.ndarray]:
     """A seeded order of 0..size-1, and each item's place in it. Streams are independent."""
-    if seed < 0:
-        raise InputError(f"A seed must be 0 or more, not {seed}.")
+    check_seed(seed)
     order = np.random.default_rng([seed, stream]).permutation(size).astype(np.int32)
     place = np.empty_like(order)
     place[order] = np.arange(size, dtype=np.int32)

@@ -63,8 +63,8 @@ class S2(Strategy):
 
     def tell(self, item: Any, label: Hashable) -> None:
         """Record a vertex's label, whether or not it was asked for. A later one replaces it."""
-        if label != label:
-            raise InputError(f"The label of {item!r} is NaN.")
+        if not isinstance(label, Hashable) or label != label:
+            raise InputError(f"The label of {item!r} must be hashable and not NaN: {label!r}.")
         super().tell(self._row(item), self._classes.setdefault(label, len(self._classes)))
 
     def release(self, item: Any) -> None:

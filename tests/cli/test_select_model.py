@@ -96,6 +96,7 @@ def test_a_bank_may_be_trained_on_another_file():
         ("part.csv --predictions models.csv --budget 20", "220 are blank"),
         ("part.csv --train-size 80", "leaves none"),
         ("part.csv --export best.txt", "--export must end"),
+        ("part.csv --export ./part.csv", "would overwrite"),
         ("part.csv --positive-class up", "'up'"),
     ],
 )

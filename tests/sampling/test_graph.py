@@ -3,6 +3,7 @@ import io
 import networkx as nx
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from labeler import S2, InputError, pool_graph
@@ -151,6 +152,8 @@ def test_graphml_opens_in_networkx_with_ids_as_typed():
         ([["a"], ["b"]], {}, "numbers"),
         ([[0], [1]], {"neighbors": 0}, "1 or more"),
         ([[0], [1]], {"radius": -1}, "above zero"),
+        ([[0], [1]], {"radius": "1"}, "a number"),
+        (csr_array(np.eye(2)), {}, "dense"),
         ([[0], [1]], {"radius": 1, "neighbors": 1}, "not both"),
         (cloud(20_000), {"radius": 9}, "smaller radius"),
         (cloud(20_000), {"neighbors": 9_000}, "at most 1,500"),
@@ -159,6 +162,11 @@ def test_graphml_opens_in_networkx_with_ids_as_typed():
 def test_bad_input_is_refused_by_its_cause(X, options, cause):
     with pytest.raises(InputError, match=cause):
         pool_graph(X, **options)
+
+
+def test_images_are_flattened():
+    images = cloud(30, 6).reshape(30, 2, 3)
+    assert pool_graph(images, 3).edges == pool_graph(images.reshape(30, 6), 3).edges
 
 
 def test_a_spec_reads_back_from_its_text():

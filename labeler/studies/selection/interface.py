@@ -32,7 +32,7 @@ def select_model(
 ) -> Selection:
     """Rank classifiers on the pool `X` (items, features), of which only some items are labeled.
 
-    `y` maps rows to labels, or holds a label for each row, with None or NaN where there is none.
+    `y` maps rows to labels, or holds a label for each row, with None, NaN or "" for no label.
     `candidates` maps names to fitted estimators, to predicted labels (items,), or to probabilities:
     (items, classes) in the order of `classes`, or (items,) for the second of two. `classes`
     defaults to the sorted labels of `y`. The candidates' diagrams are compared with the pool's
@@ -47,16 +47,15 @@ def select_model(
             classes = sorted(set(given.values()))  # type: ignore[type-var]
         except TypeError:
             raise InputError("y mixes kinds of labels: pass their order as classes=.") from None
+    classes = [_plain(name) for name in classes]
     index = {name: at for at, name in enumerate(classes)}
     if len(index) < max(2, len(classes)):
-        raise InputError(f"There must be two or more different classes, not {list(classes)}.")
+        raise InputError(f"There must be two or more different classes, not {classes}.")
     labels = np.full(len(features), -1)
     labels[list(given)] = _indices(given.values(), index, "y")
-    if not isinstance(candidates, Mapping):
-        candidates = {str(at): candidate for at, candidate in enumerate(candidates)}
     outputs = {
         str(name): _output(candidate, X, len(features), index, f"Candidate {name!r}")
-        for name, candidate in candidates.items()
+        for name, candidate in _named(candidates)
     }
     if -1 in index and _never_predicted(index[-1], outputs.values()):
         raise InputError("No candidate predicts the class -1. For no label, put None or NaN in y.")
@@ -65,7 +64,20 @@ def select_model(
         (positive,) = _indices([positive_class], index, "positive_class").tolist()
     settings = TopologySettings(complex, neighbors, max_scale)
     study = Study(settings, estimate=estimate, positive=positive, seed=seed)
-    return study.run(features, labels, list(classes), outputs, executor)
+    return study.run(features, labels, classes, outputs, executor)
+
+
+def _named(candidates: Any) -> Iterable[tuple[Any, Any]]:
+    if hasattr(candidates, "items"):  # A dict, or the columns of a data frame.
+        return candidates.items()
+    # A forest or a pipeline can be iterated too, and would pass for a list of its parts.
+    if hasattr(candidates, "predict") or not isinstance(candidates, Iterable):
+        raise InputError("The candidates must be a dict or a list, such as {'forest': model}.")
+    return enumerate(candidates)
+
+
+def _plain(label: Hashable) -> Hashable:
+    return label.item() if isinstance(label, np.generic) else label
 
 
 def _given_labels(y: Any, size: int) -> dict[int, Hashable]:
@@ -80,7 +92,9 @@ def _given_labels(y: Any, size: int) -> dict[int, Hashable]:
 
 
 def _is_blank(label: Any) -> bool:
-    """None, or what does not equal itself: NaN, and pandas' NA, whose comparisons give NA."""
+    """None, "", or what does not equal itself: NaN, and pandas' NA, whose comparisons give NA."""
+    if isinstance(label, str):
+        return not label.strip()
     same = label == label
     return label is None or not (isinstance(same, bool | np.bool_) and same)
 
@@ -90,8 +104,8 @@ def _indices(labels: Iterable[Hashable], index: Mapping[Hashable, int], owner: s
         return np.array([index[label] for label in labels], dtype=np.intp)
     except KeyError as error:
         raise InputError(
-            f"{owner} has the label {error.args[0]!r}, which is none of the classes {list(index)}. "
-            "If it is one, list them all as classes=."
+            f"{owner} has the label {_plain(error.args[0])!r}, which is none of the classes "
+            f"{list(index)}. If it is one, list them all as classes=."
         ) from None
 
 
@@ -100,7 +114,10 @@ def _output(
 ) -> np.ndarray:
     if hasattr(candidate, "predict"):
         return _estimated(candidate, X, size, index, owner)
-    values = np.asarray(candidate)
+    try:
+        values = np.asarray(candidate)
+    except ValueError:
+        raise InputError(f"{owner} has rows of different lengths.") from None
     if values.shape == (size, 1):
         values = values[:, 0]
     if values.shape == (size,):
@@ -125,7 +142,7 @@ def _estimated(
 ) -> np.ndarray:
     try:
         predicted = estimator.predict(X)
-    except (ValueError, AttributeError) as error:
+    except (ValueError, AttributeError, TypeError) as error:
         raise InputError(f"{owner} cannot predict X: {error}") from error
     output = _output(predicted, X, size, index, owner)
     if output.ndim == 2 or not all(

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neighbors import KNeighborsClassifier
@@ -82,7 +83,7 @@ def test_fitted_estimators_are_judged_by_their_own_predictions():
     assert ours.ranking()[-1] == "linear"
 
 
-def test_blanks_may_be_none_or_nan():
+def test_blanks_may_be_none_nan_or_empty():
     numbers = (TRUTH == "in").astype(float)
     forms = [
         dict(enumerate(numbers[:100])),
@@ -90,7 +91,7 @@ def test_blanks_may_be_none_or_nan():
         np.where(np.arange(500) < 100, numbers, np.nan),
     ]
     assert [select_model(X, y, [numbers]).to_dict()["answered"] for y in forms] == [100] * 3
-    words = [*TRUTH[:100].tolist(), *[float("nan")] * 400]
+    words = [*TRUTH[:100].tolist(), *[float("nan"), ""] * 200]
     assert select_model(X, words, [TRUTH]).to_dict()["classes"] == ["in", "out"]
 
 
@@ -136,6 +137,8 @@ def test_the_plot_shows_names_as_typed():
         (ANSWERS, {"logits": X}, "'logits' has neither"),
         (ANSWERS, {"blank": np.full(500, np.nan)}, "'blank' has neither"),
         (ANSWERS, {"unfitted": SVC()}, "not fitted"),
+        (ANSWERS, {"ragged": [[1], [1, 0]]}, "different lengths"),
+        (ANSWERS, RandomForestClassifier(2).fit(X, TRUTH), "a dict or a list"),
     ],
 )
 def test_bad_input_is_refused_by_its_cause(y, candidates, cause):
