@@ -82,8 +82,10 @@ def clock():
 
 
 @pytest.fixture
-def database_url():
-    """None means SQLite. The service tests override this to run on both databases."""
+def database_url(request):
+    """SQLite, unless the test's parameter is "postgres"."""
+    wanted = getattr(request, "param", "sqlite")
+    return request.getfixturevalue("postgres_url") if wanted == "postgres" else None
 
 
 @pytest.fixture

@@ -118,6 +118,7 @@ def update_user(
         was_manager = user.active and user.role == Role.MANAGER
         if role is not None and role != user.role:
             user.role = checked_role(role)
+            session.execute(delete(Token).filter_by(user_id=user.id, kind=TokenKind.INVITATION))
             trail.record(session, now, actor, "changed a role", f"{user.name} is now {role}")
         if active is not None and active != user.active:
             user.active = active

@@ -31,9 +31,9 @@ WITHIN_REACH = 10
 _CLOSED_BECAUSE = {
     QueryState.ANSWERED: "This query already has an answer. Change or undo that answer instead.",
     QueryState.SKIPPED: "This query was skipped. Undo the skip to answer it.",
-    QueryState.UNDONE: "The reply to this query was undone. Ask for the next query.",
-    QueryState.EXPIRED: "The lease on this query expired, so nothing was saved. Ask again.",
-    QueryState.RELEASED: "This query was taken back, so nothing was saved. Ask again.",
+    QueryState.UNDONE: "The reply to this query was undone.",
+    QueryState.EXPIRED: "The lease on this query expired, so nothing was saved.",
+    QueryState.RELEASED: "This query was taken back, so nothing was saved.",
 }
 
 

@@ -54,7 +54,9 @@ def invite(site: Installation, actor: Person, role: str, projects: Sequence[str]
         grants = {"role": checked_role(role), "projects": list(joined)}
         about = f"{role} in {', '.join(joined.values())}" if joined else role
         trail.record(session, site.now(), actor, "made an invitation", about)
-        return _issue_link(session, site, TokenKind.INVITATION, grants=grants, name=about)
+        # It belongs to its maker, so that deactivating them withdraws it.
+        fields = {"grants": grants, "name": about, "user_id": actor.id}
+        return _issue_link(session, site, TokenKind.INVITATION, **fields)
 
 
 def list_invitations(site: Installation, actor: Person) -> list[Token]:

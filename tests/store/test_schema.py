@@ -1,0 +1,42 @@
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlalchemy import text
+
+from labeler.errors import InputError
+from labeler.service.installation import Installation
+from labeler.store.database import Database
+from labeler.store.models import Base
+
+
+@pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+def test_the_migrations_produce_the_models(site):
+    with site.database.read() as session:
+        context = MigrationContext.configure(session.connection(), opts={"compare_type": True})
+        assert compare_metadata(context, Base.metadata) == []
+
+
+def test_a_database_from_a_newer_release_is_refused_untouched(site):
+    with site.database.write() as session:
+        session.execute(text("UPDATE alembic_version SET version_num = '9999'"))
+    site.close()
+    file = site.home / "labeler.db"
+    before = file.read_bytes()
+    with pytest.raises(InputError, match="newer release"):
+        Installation(site.home)
+    assert file.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [("nonsense", "should look like"), ("mysql://host/x", "not on mysql"), ("sqlite://", "memory")],
+)
+def test_an_unusable_database_url_is_named(url, cause):
+    with pytest.raises(InputError, match=cause):
+        Database(url)
+
+
+def test_a_file_that_is_no_database_is_refused(tmp_path):
+    (tmp_path / "labeler.db").write_text("a shopping list\n" * 100)
+    with pytest.raises(InputError, match="not a database"):
+        Installation(tmp_path)
