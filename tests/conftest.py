@@ -9,7 +9,7 @@ from hypothesis import settings
 from sqlalchemy import create_engine, make_url
 
 from labeler.pools.options import ReadOptions
-from labeler.service import accounts, members
+from labeler.service import accounts, computations, members
 from labeler.service.access import OPERATOR
 from labeler.service.installation import Installation
 from labeler.service.lifecycle import create_project
@@ -90,6 +90,7 @@ def database_url(request):
 
 @pytest.fixture
 def site(tmp_path, database_url, clock):
+    computations._last_pool.clear()  # with a fixed clock, every test's project has the same key
     with closing(Installation(tmp_path / "home", database_url, clock)) as opened:
         yield opened
 
