@@ -9,13 +9,15 @@ from labeler.errors import InputError
 from labeler.progress import Progress, silent
 
 
-def find_encoding(path: Path) -> str:
-    match = charset_normalizer.from_bytes(
-        path.read_bytes(),
-        cp_isolation=["utf_8", "utf_16", "cp1252"],
-        threshold=10,  # A table is not prose: it may look as untidy as it likes.
-        preemptive_behaviour=False,
+def decoded(raw: bytes, encodings: list[str]) -> charset_normalizer.CharsetMatch | None:
+    # Judge validity, not looks: by its looks, a UTF-8 table of signs passes for Windows-1252.
+    return charset_normalizer.from_bytes(
+        raw, steps=1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False
     ).best()
+
+
+def find_encoding(path: Path) -> str:
+    match = decoded(path.read_bytes(), ["utf_8", "utf_16", "cp1252"])
     if match is None:
         raise InputError(
             f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. "

@@ -18,6 +18,7 @@ from PIL import Image
 from labeler.errors import InputError
 from labeler.pools import limits
 from labeler.pools.archives import DAMAGE, open_archive
+from labeler.pools.decoding import decoded
 from labeler.pools.grid import text_array
 from labeler.pools.items import Items
 from labeler.pools.matching import match_names
@@ -102,12 +103,9 @@ def _shown_names(root: Path, names: list[str]) -> list[str]:
 
 
 def _zip_name(entry: zipfile.ZipInfo) -> str:
-    try:
-        return (
-            entry.filename if entry.flag_bits & 0x800 else entry.filename.encode("cp437").decode()
-        )
-    except UnicodeError:
+    if entry.flag_bits & 0x800 or entry.filename.isascii():
         return entry.filename
+    return str(decoded(entry.orig_filename.encode("cp437"), ["utf_8", "cp437"]))
 
 
 def _inner_table(root: Path, name: str, options: ReadOptions) -> Table:

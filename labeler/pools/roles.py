@@ -29,6 +29,7 @@ _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[ -]\w{3,9}\.?[ -]\d{2,4}"
     r"|\w{3,9}\.? \d\d?,? \d{4})([ T]\d\d?:.*)?"
 )
+_RECENT_DAY = re.compile(r"4[0-7]\d{3}")  # Spreadsheets count days from 1900: 2009 to 2031.
 _PICTURE_NAME = re.compile(r".*\.(jpe?g|png|gif|webp|bmp|tiff?|avif)", re.IGNORECASE)
 NUMBER_LIST = re.compile(r"\[\s*-?\d[\d.e+-]*[,\s]\s*-?\d")
 _EVERYDAY_VALUES = {"0", "1", "-1", "2", "3", "yes", "no", "true", "false", "y", "n"}
@@ -89,6 +90,11 @@ def assign_roles(
         more = f" and {len(left) - 12:,} more" if len(left) > 12 else ""
         notes.append(f"Shown but not measured: {', '.join(left[:12])}{more} (--role).")
     for at in guessed:
+        if roles[at] == "number" and all(map(_RECENT_DAY.fullmatch, table.sample(at, 50))):
+            notes.append(
+                f"Column {quoted(table.header[at])} is measured as a number, but may hold a "
+                "spreadsheet's day numbers. If they are dates, make it shown (--role)."
+            )
         if table.header[at] in table.unnamed and table.header_row and guessed[at] != "row numbers":
             filled = int((~among(table.columns[at], [""])).sum())
             if filled < len(table) / 2:
