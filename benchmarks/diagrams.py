@@ -1,6 +1,6 @@
 """What a diagram costs, beside other libraries: `python -m benchmarks.diagrams --data FOLDER`.
 
-The P-LVR comparison needs `pip install dowker-rips-complex`, which the product does not use.
+The P-LVR comparison needs the `bench` extra.
 """
 
 import time
@@ -26,6 +26,7 @@ Labeled = tuple[np.ndarray, np.ndarray]
 
 
 def timed(action: Callable[[], Result], repeats: int) -> tuple[float, Result]:
+    """The median time, which from three repeats on leaves out anyone's compiling."""
     seconds = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -42,9 +43,8 @@ def by_dense_ripser(X: np.ndarray, inside: np.ndarray) -> np.ndarray:
 def by_dowker_rips(X: np.ndarray, inside: np.ndarray, end: float) -> np.ndarray:
     from drc import DowkerRipsComplex
 
-    return DowkerRipsComplex(max_filtration=end, swap=True).fit_transform([X[inside], X[~inside]])[
-        1
-    ]
+    complex = DowkerRipsComplex(max_filtration=end, swap=True)
+    return complex.fit_transform([X[inside], X[~inside]])[1]
 
 
 def compare(X: np.ndarray, inside: np.ndarray, repeats: int) -> Iterator[str]:
@@ -96,12 +96,14 @@ def pools(data: Path, X: np.ndarray, inside: np.ndarray) -> Iterator[tuple[str, 
 @click.command()
 @click.option("--data", type=click.Path(exists=True, path_type=Path), required=True)
 @click.option("--repeats", default=3, help="Each comparison is a median of this many runs.")
-def main(data: Path, repeats: int) -> None:
+@click.option("--pools", "with_pools", is_flag=True, help="Also time large and dense pools.")
+def main(data: Path, repeats: int, with_pools: bool) -> None:
     circles = np.loadtxt(data / "two_circles.csv", delimiter=",", skiprows=1)
     X, inside = circles[:, :-1], circles[:, -1] == 1
-    persistence(X, inside)  # Loads the compiled code.
     for line in compare(X, inside, repeats):
         click.echo(line)
+    if not with_pools:
+        return
     click.echo("\n| Pool, LS-LVR | Items | Time | Result |\n|---|---|---|---|")
     for name, pool in pools(data, X, inside):
         seconds, diagram = timed(partial(persistence, *pool), 1)

@@ -6,7 +6,7 @@ in one until a comparison fails.
 """
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 
 # Columns of `sets`.
 START, SIZE, CHECKSUM = 0, 1, 2
@@ -15,7 +15,7 @@ START, SIZE, CHECKSUM = 0, 1, 2
 BORN, DIED, RELATION, KEY = 0, 1, 2, 3
 
 
-@njit(cache=True)
+@register_jitable
 def add(sets: np.ndarray, members: np.ndarray, target: int, left: int, right: int) -> None:
     """Makes `target` the symmetric difference of two sets.
 
@@ -41,7 +41,7 @@ def add(sets: np.ndarray, members: np.ndarray, target: int, left: int, right: in
     members[0] = out
 
 
-@njit(cache=True)
+@register_jitable
 def refresh(sets: np.ndarray, members: np.ndarray, bars: np.ndarray, target: int) -> int:
     """Rewrites a set in terms of live bars. Returns the steps that it took."""
     free = members[0]
@@ -62,7 +62,7 @@ def refresh(sets: np.ndarray, members: np.ndarray, bars: np.ndarray, target: int
     return steps + position
 
 
-@njit(cache=True)
+@register_jitable
 def slot(table: np.ndarray, a: int, b: int) -> int:
     """The row of a hash table that holds (edge_key(a, b), its set), or else is free for it."""
     key = edge_key(a, b)
@@ -72,6 +72,6 @@ def slot(table: np.ndarray, a: int, b: int) -> int:
     return row
 
 
-@njit(cache=True)
+@register_jitable
 def edge_key(a: int, b: int) -> int:
     return (a << 24) + b if a > b else (b << 24) + a

@@ -1,8 +1,8 @@
 """The items that carry a loop: a shortest cycle through the edge that gives birth to it."""
 
 import numpy as np
-from numba import njit
 
+from labeler.compiled import compiled
 from labeler.topology.edges import CrossEdges
 
 
@@ -28,7 +28,7 @@ def shortest_cycles(edges: CrossEdges, closing: np.ndarray, items: int) -> list[
     return cycles
 
 
-@njit(cache=True)
+@compiled
 def _search(
     starts: np.ndarray,
     entries: np.ndarray,

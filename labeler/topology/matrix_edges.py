@@ -5,11 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from labeler.topology.domination import drop_dominated
 from labeler.topology.edges import Budget, CrossEdges, TooDenseError, scale_locally
 from labeler.topology.settings import TopologySettings
 
 BLOCK_ENTRIES = 2**16
 DIRECT_DIMENSIONS = 12
+EDGES_WORTH_THINNING = 100_000
 
 
 def matrix_edges(
@@ -26,6 +28,12 @@ def matrix_edges(
         lone = np.flatnonzero(~wanted.any(axis=0))
         nearest = scales[:, lone].argmin(axis=0)
         wanted[nearest, lone] = scales[nearest, lone] <= end
+    if _is_worth_thinning(wanted, 1 / 4):
+        np.putmask(scales, ~wanted, np.inf)
+        for by_rows in (False, True, False):
+            if _is_worth_thinning(wanted, 1 / 16):
+                drop_dominated(scales, by_rows)
+                np.isfinite(scales, out=wanted)
     if np.count_nonzero(wanted) > budget.edges:
         raise TooDenseError
     positions = np.flatnonzero(wanted)
@@ -35,13 +43,17 @@ def matrix_edges(
 
 def cross_scales(first: np.ndarray, second: np.ndarray, settings: TopologySettings) -> np.ndarray:
     """The scale at which each item of one class is joined to each item of the other."""
-    distances = _distances(first.astype(float, copy=False), second.astype(float, copy=False))
+    distances = _distances(first, second)
     if settings.is_local:
         rho = _kth_smallest(distances, settings.neighbors)
         other_rho = _kth_smallest(distances.T, settings.neighbors)
         for block in _blocks(distances):
             scale_locally(distances[block], rho[block, None], other_rho)
     return distances
+
+
+def _is_worth_thinning(wanted: np.ndarray, least_share: float) -> bool:
+    return bool(np.count_nonzero(wanted) > max(EDGES_WORTH_THINNING, least_share * wanted.size))
 
 
 def _blocks(matrix: np.ndarray) -> Iterator[slice]:
@@ -52,9 +64,9 @@ def _blocks(matrix: np.ndarray) -> Iterator[slice]:
 
 def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     if first.shape[1] <= DIRECT_DIMENSIONS:
-        return cdist(first, second)
+        return cdist(first.astype(float, copy=False), second.astype(float, copy=False))
     # Moving the origin to an item removes any large offset, and keeps whole numbers whole.
-    first, second = first - first[0], second - first[0]
+    first, second = [np.subtract(points, first[0], dtype=float) for points in (first, second)]
     norms, other_norms = (np.einsum("ij,ij->i", points, points) for points in (first, second))
     squares = first @ second.T
     for block in _blocks(squares):

@@ -14,8 +14,9 @@ word w is at offset + w.
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 
+from labeler.compiled import compiled
 from labeler.topology.annotations import (
     BORN,
     CHECKSUM,
@@ -35,7 +36,7 @@ OUT_OF_ROOM, OUT_OF_STEPS = -1, -2
 _int64: Any = np.int64
 
 
-@njit(cache=True)
+@compiled
 def spanning_edges(
     first: np.ndarray, second: np.ndarray, parent: np.ndarray, spanning: np.ndarray
 ) -> None:
@@ -44,7 +45,7 @@ def spanning_edges(
         spanning[edge] = _unite(parent, _int64(first[edge]), _int64(second[edge]))
 
 
-@njit(cache=True)
+@register_jitable
 def _unite(parent: np.ndarray, a: int, b: int) -> bool:
     while parent[a] != a:
         parent[a] = parent[parent[a]]
@@ -56,7 +57,7 @@ def _unite(parent: np.ndarray, a: int, b: int) -> bool:
     return a != b
 
 
-@njit(cache=True)
+@register_jitable
 def _lowest_bit(word: int) -> int:
     below = ~word & (word - 1)
     below -= (below >> 1) & 0x5555555555555555
@@ -65,7 +66,7 @@ def _lowest_bit(word: int) -> int:
     return (below * 0x0101010101010101) >> 56
 
 
-@njit(cache=True)
+@register_jitable
 def _tips(joined: np.ndarray, rows: np.ndarray, a: int, b: int, most: int, tips: np.ndarray) -> int:
     """Lists common neighbours of a and b, such that every other one is joined to one of them."""
     count = 0
@@ -88,7 +89,7 @@ def _tips(joined: np.ndarray, rows: np.ndarray, a: int, b: int, most: int, tips:
     return count
 
 
-@njit(cache=True)
+@compiled
 def sweep(
     vertices: np.ndarray,
     witnesses: np.ndarray,

@@ -1,10 +1,10 @@
 """H2 of the labeled filtration. Unlike H1, it needs the complex on both classes."""
 
 import numpy as np
-from numba import njit
 from ripser import ripser
 from scipy.sparse import coo_array
 
+from labeler.compiled import compiled
 from labeler.topology.diagram import as_bars, no_bars
 from labeler.topology.edges import TooDenseError
 
@@ -45,7 +45,7 @@ def void_bars(cross: np.ndarray) -> np.ndarray:
     return as_bars(births, deaths, np.inf)[0]
 
 
-@njit(cache=True)
+@compiled
 def _collapse(
     scales: np.ndarray, first: np.ndarray, second: np.ndarray, common: np.ndarray
 ) -> None:

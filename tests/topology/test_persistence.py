@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 import labeler
-from labeler.topology import homology, tree_edges
+from labeler.topology import homology, matrix_edges, tree_edges
 from labeler.topology import persistence as paths
 from labeler.topology.persistence import boundary_diagram
 from labeler.topology.settings import TopologySettings
@@ -73,6 +73,22 @@ filtrations = st.one_of(
 @given(clouds(), filtrations)
 def test_the_matrix_path_equals_the_two_class_definition(cloud, filtration):
     assert_literal(*cloud, *filtration)
+
+
+@settings(max_examples=200)
+@given(clouds(), filtrations, st.sampled_from([0, 1, 6]))
+def test_dropping_dominated_edges_changes_no_bar(cloud, filtration, gap):
+    X, y = cloud
+    X[y, 0] += gap
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(matrix_edges, "_is_worth_thinning", lambda *_: True)
+        assert_literal(X, y, *filtration)
+
+
+def test_classes_across_a_wide_gap_keep_few_of_their_edges():
+    X, y = np.random.default_rng(0).normal(size=(3000, 2)), np.arange(3000) < 1500
+    X[y, 0] += 12
+    assert len(paths.cross_edges(X, y, TopologySettings(), paths.Budget()).scales) < 1500**2 / 10
 
 
 @settings(max_examples=150)
