@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from benchmarks.graph import generate
+from benchmarks.graph import POOLS, generate
 from labeler.sampling.geometry import Geometry
 from labeler.sampling.graph import build_geometry
 from labeler.sampling.graph_spec import GraphSpec
@@ -17,9 +17,10 @@ from labeler.sampling.s2 import S2
 
 
 def milliseconds(action: Callable[[], object]) -> float:
-    start = time.perf_counter()
+    """Processor time, so that other programs on the machine do not count."""
+    start = time.thread_time()
     action()
-    return 1000 * (time.perf_counter() - start)
+    return 1000 * (time.thread_time() - start)
 
 
 def measure(name: str, geometry: Geometry, truth: np.ndarray, queries: int) -> str:
@@ -52,7 +53,9 @@ def measure(name: str, geometry: Geometry, truth: np.ndarray, queries: int) -> s
 @click.command(help=__doc__)
 @click.option("--data", type=click.Path(exists=True, path_type=Path), required=True)
 @click.option("--size", "sizes", type=int, multiple=True, default=(100_000, 1_000_000))
-@click.option("--pool", "pools", multiple=True, default=("planar", "gaussian"))
+@click.option(
+    "--pool", "pools", type=click.Choice(POOLS), multiple=True, default=("planar", "gaussian")
+)
 @click.option("--queries", default=1000)
 def main(data: Path, sizes: tuple[int, ...], pools: tuple[str, ...], queries: int) -> None:
     table = np.loadtxt(data / "two_circles.csv", delimiter=",", skiprows=1)
