@@ -14,10 +14,10 @@ from labeler.service.items import find_rows
 from labeler.service.ledger import ANSWERED, IMPORTED, INFERRED, Ledger
 from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
 from labeler.service.pool_rows import cells_to_text
-from labeler.service.reading import view
+from labeler.service.reading import manager_view, view
 from labeler.service.standing import Inferred, Standing, project_and_inferred, standings
 from labeler.service.text import checked_text
-from labeler.store.models import Item, Project, Query
+from labeler.store.models import Item, Project, Query, User
 from labeler.store.states import QueryState
 
 STATUSES = {
@@ -90,6 +90,13 @@ def least_sure(
         rows, confidence = rows[near], confidence[near]
     rows = rows[np.argsort(confidence, kind="stable")]
     return Page(standings(site, project, inferred, rows[stretch].tolist()), total, offset, limit)
+
+
+def annotator_names(site: Installation, actor: Person, name: str) -> list[str]:
+    """Everyone who has an answer in the project."""
+    with manager_view(site, actor, name) as (session, _, ledger, _):
+        wanted = select(User.name).where(User.id.in_(list(+ledger.answer_counts)))
+        return list(session.scalars(wanted.order_by(User.key)))
 
 
 def _matching_rows(

@@ -15,20 +15,38 @@ from labeler.service.requests import check_uploads
 if TYPE_CHECKING:
     from labeler.pools.preview import ColumnPreview, Preview
 
+_LIKELY_CLASSES = 10
+
 
 @dataclass(frozen=True)
 class UploadPreview:
     pool: "Preview"
     classes: list[str]
-    """Suggested from a label column, or from a labels or truth file. Empty without one."""
+    """Suggested from a label or truth column, or such a file. Empty without one."""
     classes_from: str | None
     """The column or file that suggested them."""
     label_like: str | None
     """The pool's column that seems to hold labels, where the options name none."""
 
+    def role_for_labels(self) -> dict[str, str]:
+        """What to do with `label_like`: start from it if it is plainly work begun, else hide it."""
+        from labeler.pools.roles import LABEL_NAME
+
+        return {
+            column.name: "label"
+            if column.missing and LABEL_NAME.fullmatch(column.name)
+            else "ignored"
+            for column in self.pool.columns
+            if column.name == self.label_like
+        }
+
 
 def preview_upload(
-    site: Installation, actor: Person, uploaded: Mapping[str, str], reading: ReadOptions
+    site: Installation,
+    actor: Person,
+    uploaded: Mapping[str, str],
+    reading: ReadOptions,
+    truth_column: str | None = None,
 ) -> UploadPreview:
     """`uploaded` is as for `lifecycle.submit_project`. See `pool.problem` before creating."""
     from labeler.pools.preview import preview_pool
@@ -40,28 +58,40 @@ def preview_upload(
         embeddings = Path("embeddings") if "embeddings" in uploaded else None
         reading = replace(reading, table=files.get("table"), embeddings=embeddings)
         pool = preview_pool(files["pool"], reading)
-        stated = next((column for column in pool.columns if column.role == "label"), None)
-        likely = None if stated else _label_like(pool)
-        found = [(column.name, column) for column in (stated, likely) if column]
+        stated = [c for c in pool.columns if c.role == "label" or c.name == truth_column]
+        sources = {column.name: column.values or [] for column in stated}
         for path in (files[purpose] for purpose in ("labels", "truth") if purpose in files):
-            beside = preview_pool(path, ReadOptions())
-            few = [column for column in beside.columns if column.values and column.role != "id"]
-            if column := _label_like(beside) or (few[-1] if few else None):
-                found.insert(len(found) - bool(likely), (path.name, column))
-    sources = found[:-1] if likely and len(found) > 1 else found
-    classes, _ = encode_labels([value for _, column in sources for value in column.values or ()])
-    return UploadPreview(
-        pool, classes, sources[0][0] if classes else None, likely.name if likely else None
-    )
+            sources[path.name] = _classes_beside(preview_pool(path, ReadOptions()))
+    likely = None if stated else _label_like(pool)
+    if likely and not any(sources.values()):
+        sources = {likely.name: likely.values or []}
+    classes, _ = encode_labels([value for values in sources.values() for value in values])
+    first_source = next((name for name, values in sources.items() if values), None)
+    return UploadPreview(pool, classes, first_source, likely.name if likely else None)
+
+
+def _classes_beside(labels: "Preview") -> list[str]:
+    few = [column for column in labels.columns if column.values and column.role != "id"]
+    column = _label_like(labels) or (few[-1] if few else None)
+    return column.values or [] if column else []
 
 
 def _label_like(preview: "Preview") -> "ColumnPreview | None":
-    """A column of few values that is named like labels, or is the only such one beside a text."""
+    """A column of few values that is named like labels, or stands where labels usually do."""
     from labeler.pools.roles import LABEL_NAME
 
-    few = [c for c in preview.columns if c.role != "id" and 1 < len(c.values or ()) < preview.rows]
+    few = [
+        column
+        for column in preview.columns
+        if column.role not in ("id", "text", "image")
+        if 0 < len(column.values or ()) < preview.rows
+    ]
+    if any(column.name.lower() == "x" for column in preview.columns):
+        few = [column for column in few if column.name.lower() != "y"]  # a coordinate
     if named := [column for column in few if LABEL_NAME.fullmatch(column.name)]:
         return named[0]
-    if preview.kind == "text" and len(few) == 1 and few[0].role != "text":
-        return few[0]
-    return None
+    likely = [column for column in few if 1 < len(column.values or ()) <= _LIKELY_CLASSES]
+    if len(likely) != 1:
+        return None
+    last_of_several = len(preview.columns) > 2 and likely[0] is preview.columns[-1]
+    return likely[0] if preview.kind != "table" or last_of_several else None

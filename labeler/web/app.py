@@ -19,9 +19,19 @@ BLUEPRINTS = [
     "auth",
     "account",
     "pictures",
+    "managing",
+    "new_project",
+    "project_settings",
+    "project_data",
+    "items",
+    "review",
+    "quality",
+    "trail",
     "annotate",
     "people",
     "home",
+    "dashboard",
+    "plotly_script",
 ]
 """Modules of this package, each with a `blueprint`."""
 

@@ -1,0 +1,174 @@
+"""A new project: upload, correct the preview, and watch the import."""
+
+from base64 import b64encode
+from pathlib import PurePath
+from typing import Any
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from labeler.errors import InputError, NotFoundError
+from labeler.pools.labels import match_class
+from labeler.pools.limits import MAX_UPLOAD_BYTES
+from labeler.service import jobs, lifecycle, projects, uploads
+from labeler.service.items import HIDDEN_ROLES, Cell
+from labeler.service.previews import UploadPreview, preview_upload
+from labeler.service.settings import ProjectSettings
+from labeler.service.text import name_key, some
+from labeler.store.models import Job, Project
+from labeler.store.states import Status
+from labeler.web import settings_form
+from labeler.web.context import actor, site
+from labeler.web.errors import status_of
+from labeler.web.file_forms import after_upload, save_files, takes_files
+from labeler.web.project_draft import PURPOSES, TRUTH, Draft
+from labeler.web.rules import managers
+
+blueprint = Blueprint("new_project", __name__)
+
+_USUAL_BUDGET = 200
+_COLUMNS_LISTED = 40
+
+
+@blueprint.get("/new")
+@managers
+def page() -> str:
+    return render_template("new_project/upload.html", max_bytes=MAX_UPLOAD_BYTES)
+
+
+@blueprint.post("/new")
+@takes_files
+@managers
+def upload() -> ResponseReturnValue:
+    uploaded: dict[str, Any] = save_files(PURPOSES, needed="pool")
+    return after_upload(url_for(".preview", **uploaded))
+
+
+@blueprint.get("/new/preview")
+@managers
+def preview() -> ResponseReturnValue:
+    if "pool" not in request.args:
+        return redirect(url_for(".page"))
+    return _preview_page(Draft(request.args.to_dict()))
+
+
+@blueprint.post("/new/preview")
+@managers
+def create() -> ResponseReturnValue:
+    """Create the project if the form says so and nothing is amiss; else show the preview again."""
+    draft = Draft.posted(request.form)
+    if "create" not in request.form or draft.roles is None:
+        return _preview_page(draft)
+    name = draft.fields.get("name", "").strip()
+    try:
+        settings, wanted, seen = draft.settings(), draft.request(), _look(draft)
+        if problem := seen.pool.problem or _stray_labels(draft, seen):
+            raise InputError(problem)
+        lifecycle.submit_project(site(), actor(), name, settings, wanted, draft.uploads)
+    except InputError as error:
+        return _preview_page(draft, str(error)), status_of(error)
+    return redirect(url_for(".progress", name=name), 303)
+
+
+@blueprint.get("/projects/<name>/import")
+@managers
+def progress(name: str) -> str:
+    project, job = _import_of(name)
+    return render_template("new_project/progress.html", project=project, job=job)
+
+
+@blueprint.get("/projects/<name>/import/again")
+@managers
+def again(name: str) -> ResponseReturnValue:
+    project, job = _import_of(name)
+    if project.status != Status.FAILED:
+        return redirect(url_for(".progress", name=name))
+    return _preview_page(Draft.of_import(project, job), job.error)
+
+
+def _import_of(name: str) -> tuple[Project, Job]:
+    # Read in this order, a finished job never stands beside a project that is still importing.
+    job = jobs.requested_jobs(site(), actor(), name)[-1]
+    return projects.get_project(site(), actor(), name), job
+
+
+def _look(draft: Draft) -> UploadPreview:
+    seen = preview_upload(site(), actor(), draft.uploads, draft.reading(), draft.truth_column)
+    if draft.roles is None:
+        draft.roles = seen.role_for_labels()
+        if draft.roles:
+            return _look(draft)
+    return seen
+
+
+def _stray_labels(draft: Draft, seen: UploadPreview) -> str | None:
+    for column in seen.pool.columns:
+        if column.role == "label" or column.name == draft.truth_column:
+            stray = [x for x in column.values or () if match_class(x, draft.classes) is None]
+            if stray:
+                return f"Column {column.name!r} holds {some(stray)}. Add that to the classes."
+    return None
+
+
+def _preview_page(draft: Draft, error: str | None = None) -> str:
+    files = {purpose: uploads.find_upload(site(), id_) for purpose, id_ in draft.uploads.items()}
+    fields = settings_form.fields_of(ProjectSettings("ab", _USUAL_BUDGET))
+    shown: dict[str, Any] = {"seen": None}
+    try:
+        seen = _look(draft)
+    except NotFoundError:
+        raise
+    except InputError as unreadable:
+        shown["problem"] = str(unreadable)
+    else:
+        shown = _understood(draft, seen)
+        fields |= {"budget": min(_USUAL_BUDGET, seen.pool.rows), "suggested": ""}
+        # A suggestion never replaces classes that the manager has typed.
+        if draft.fields.get("classes", "").split() in (
+            [],
+            draft.fields.get("suggested", "").split(),
+        ):
+            suggested = "\n".join(seen.classes)
+            draft.fields |= {"classes": suggested, "suggested": suggested}
+    if "name" not in draft.fields:
+        fields["name"] = _free_name(PurePath(files["pool"].filename).stem)
+    form = fields | draft.fields
+    return render_template(
+        "new_project/preview.html", draft=draft, form=form, files=files, error=error, **shown
+    )
+
+
+def _understood(draft: Draft, seen: UploadPreview) -> dict[str, Any]:
+    pool, stated = seen.pool, draft.roles or {}
+    columns = [
+        vars(column) | {"role": stated.get(column.name, column.role), "guess": column.role}
+        for column in pool.columns
+    ]
+    for column in columns:
+        if column["name"] in stated:
+            column["guess"] = ""
+    if not draft.fields.get("every_column"):
+        columns = [
+            column
+            for at, column in enumerate(columns)
+            if at < _COLUMNS_LISTED or column["guess"] != "number" or column is columns[-1]
+        ]
+    cells = [
+        Cell(column.name, column.role, value)
+        for column, value in zip(pool.columns, pool.first_item, strict=True)
+        if column.role not in HIDDEN_ROLES and stated.get(column.name) != TRUTH
+    ]
+    first = pool.picture
+    return {
+        "seen": seen,
+        "problem": pool.problem,
+        "columns": columns,
+        "cells": cells,
+        "picture": first and f"data:{first.mime};base64,{b64encode(first.screen).decode()}",
+    }
+
+
+def _free_name(stem: str) -> str:
+    taken = {project.key for project in projects.list_projects(site(), actor())}
+    names = [stem, *(f"{stem} {number}" for number in range(2, len(taken) + 2))]
+    return next(name for name in names if name_key(name) not in taken)
