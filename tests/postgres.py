@@ -19,6 +19,12 @@ def _programs():
     return Path(found[0]).resolve().parent
 
 
+def _folder_in_memory():
+    """Each test's database is hundreds of files, which a disk is slow to make and delete."""
+    memory = Path("/dev/shm")
+    return memory if memory.is_dir() and shutil.disk_usage(memory).free > 2**32 else None
+
+
 class Postgres:
     def __init__(self, folder):
         self.folder, self.port, self.programs = folder, free_port(), _programs()
@@ -31,7 +37,8 @@ class Postgres:
     @classmethod
     @contextmanager
     def started(cls, durable=False):
-        with tempfile.TemporaryDirectory(prefix="labeler-postgres-") as folder:
+        parent = None if durable else _folder_in_memory()
+        with tempfile.TemporaryDirectory(prefix="labeler-postgres-", dir=parent) as folder:
             server = cls(Path(folder))
             server._run("initdb", "-U", "labeler", "-A", "trust", "-E", "UTF8", "--no-sync")
             with (server.folder / "data" / "postgresql.conf").open("a") as settings:

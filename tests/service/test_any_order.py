@@ -164,7 +164,7 @@ class Team(RuleBasedStateMachine):
             if who not in self.aside:
                 said[row][query] = (who, label)
         for row in range(ITEMS):
-            voters, given = (set(vote[part] for vote in said[row].values()) for part in (0, 1))
+            voters, given = ({vote[part] for vote in said[row].values()} for part in (0, 1))
             if self.rulings.get(row):
                 assert labels[row] == self.rulings[row]
             elif len(voters) < self.votes:

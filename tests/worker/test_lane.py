@@ -1,0 +1,68 @@
+"""Caps and fallbacks, in real child processes."""
+
+import os
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from labeler.service import computations, estimates, jobs
+from labeler.service.simulated import SimulatedAnnotator
+from labeler.worker.lane import Lane
+from labeler.worker.settings import Caps
+from tests.processes import wait_for
+
+pytestmark = pytest.mark.slow
+_real_diagram = computations.diagram_of_labeled
+
+
+def greedy_at_full_effort(*arguments, effort):
+    if effort == 1:
+        np.ones(2**31, np.uint8)
+    return _real_diagram(*arguments, effort=effort) | {"labels": effort}
+
+
+def endless(*arguments, effort):
+    time.sleep(3600)
+
+
+def crashing(*arguments, effort):
+    os._exit(1)
+
+
+@pytest.fixture
+def outcome_with(site, manager, make_project, monkeypatch):
+    """The estimates after one job whose diagram comes from the function given."""
+
+    def outcome(function, caps):
+        make_project()
+        annotator = SimulatedAnnotator.join(site, manager, "disc")
+        annotator.step()
+        monkeypatch.setattr(computations, "diagram_of_labeled", function)
+        lane = Lane(site, caps, None)
+        job = next(job for job in jobs.due_jobs(site) if job.kind == jobs.ANSWERED)
+        try:
+            lane.start(jobs.claim_job(site, job))
+            assert annotator.step().question
+            wait_for(lambda: not lane.busy, "the job")
+        finally:
+            lane.stop()
+        return estimates.current_estimates(site, manager, "disc")
+
+    return outcome
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the memory cap")
+def test_past_the_memory_cap_the_effort_is_lowered(outcome_with):
+    found = outcome_with(greedy_at_full_effort, Caps(megabytes=1024))
+    assert (found["answered"]["labels"], found["failures"]) == (0.2, [])
+
+
+@pytest.mark.parametrize(
+    ("function", "reason"), [(endless, "longer than its 0.5 seconds"), (crashing, "ended")]
+)
+def test_what_no_lower_effort_cures_is_reported(outcome_with, function, reason):
+    found = outcome_with(function, Caps(seconds=0.5 if function is endless else 300))
+    assert found["answered"] is None
+    assert reason in found["failures"][0]["reason"]

@@ -1,0 +1,36 @@
+import threading
+from collections import defaultdict
+
+from labeler.service import jobs, refresh
+from labeler.service.projects import get_project
+from labeler.service.simulated import SimulatedAnnotator
+from labeler.worker.lane import Lane
+from labeler.worker.loop import work
+from labeler.worker.settings import WorkerSettings
+from tests.processes import wait_for
+
+
+def test_a_project_whose_jobs_never_end_holds_up_no_other(site, manager, make_project, monkeypatch):
+    make_project("heavy")
+    make_project("light")
+    heavy, light = (get_project(site, manager, name).id for name in ("heavy", "light"))
+    started, stop = defaultdict(set), threading.Event()
+
+    def run(site, claim, compute):
+        started[claim.project_id].add(claim.kind)
+        if claim.project_id == heavy:
+            stop.wait()
+        jobs.release(site, claim, revision=10**6)
+
+    monkeypatch.setattr(refresh, "run_standing", run)
+    monkeypatch.setattr(Lane, "warm_up", lambda *_: None)
+    worker = threading.Thread(target=work, args=(site, WorkerSettings(), stop))
+    worker.start()
+    try:
+        for name, project in (("heavy", heavy), ("light", light)):
+            SimulatedAnnotator.join(site, manager, name).step()
+            wait_for(lambda id_=project: started[id_] == set(jobs.STANDING), f"the {name} jobs", 30)
+    finally:
+        stop.set()
+        worker.join()
+    assert {job.project_id for job in jobs.due_jobs(site)} <= {heavy}
