@@ -52,7 +52,9 @@ def main(data: Path, pictures: int, seeds: int) -> None:
     click.echo("|---" * (5 + len(ANSWERS)) + "|")
     with tempfile.TemporaryDirectory() as folder:
         with np.load(data / "cifar10_automobile_ship.npz") as cifar:
-            for at, (pixels, label) in enumerate(zip(cifar["X"][:pictures], cifar["y"], strict=False)):
+            for at, (pixels, label) in enumerate(
+                zip(cifar["X"][:pictures], cifar["y"], strict=False)
+            ):
                 Path(folder, str(label)).mkdir(exist_ok=True)
                 Image.fromarray(pixels).save(Path(folder, str(label), f"{at}.png"))
         pools = [

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
     from labeler.pools.pool import Pool
 
+Command = Callable[..., Any]
+
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
@@ -78,17 +80,29 @@ positive_class_option = click.option(
 )
 
 
-def pool_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds the reading options to a command, which receives them as `reading`."""
+def reading_options(*names: str) -> Callable[[Command], Command]:
+    """Adds these reading options to a command, which receives them as `reading`."""
 
-    @wraps(command)
-    def with_reading(*args: Any, **kwargs: Any) -> Any:
-        reading = ReadOptions(**{name: kwargs.pop(name) for name in _OPTIONS})
-        return command(*args, reading=reading, **kwargs)
+    def add(command: Command) -> Command:
+        @wraps(command)
+        def with_reading(*args: Any, **kwargs: Any) -> Any:
+            reading = ReadOptions(**{name: kwargs.pop(name) for name in names})
+            return command(*args, reading=reading, **kwargs)
 
-    for name, (flag, settings) in reversed(_OPTIONS.items()):
-        click.option(flag, name, **settings)(with_reading)
-    return with_reading
+        for name in reversed(names):
+            flag, settings = _OPTIONS[name]
+            click.option(flag, name, **settings)(with_reading)
+        return with_reading
+
+    return add
+
+
+_LAYOUT = ("label_column", "id_column", "header", "separator", "encoding", "sheet")
+pool_options = reading_options(*_OPTIONS)
+label_file_options = reading_options(*_LAYOUT)
+more_items_options = reading_options(
+    *_LAYOUT, "ignore_columns", "image_column", "decimal", "table", "embeddings"
+)
 
 
 def positive_index(name: str | None, classes: Sequence[str]) -> int:

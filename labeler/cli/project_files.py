@@ -9,11 +9,17 @@ import click
 
 from labeler.cli.graph_options import graph_options
 from labeler.cli.installation import open_installation
-from labeler.cli.pool_options import pool_options
+from labeler.cli.pool_options import (
+    label_file_options,
+    more_items_options,
+    pool_options,
+    reading_options,
+)
 from labeler.cli.settings_options import settings_options
 from labeler.cli.terminal import print_json, print_notes, printable, progress_bar
 from labeler.cli.topology_options import topology_options
 from labeler.pools.options import ReadOptions
+from labeler.pools.wording import counted
 from labeler.sampling.graph_spec import GraphSpec
 from labeler.topology.settings import TopologySettings
 
@@ -69,19 +75,19 @@ def create(
 @click.command("add-items")
 @click.argument("name")
 @_pool_argument
-@pool_options
+@more_items_options
 @json_option
 def add_items(name: str, pool: Path, reading: ReadOptions, as_json: bool) -> None:
     """Add items to a project. Those that it has already are left out."""
     result = _run(name, "add-items", reading, {}, pool=pool)
-    _report(f"Added {result['added']:,} items.", result, as_json)
+    _report(f"Added {counted(result['added'], 'item')}.", result, as_json)
 
 
 @click.command("import-labels")
 @click.argument("name")
 @click.argument("file", type=FILE)
 @click.option("--gold", is_flag=True, help="Also use them as gold questions.")
-@pool_options
+@label_file_options
 @json_option
 def import_labels(name: str, file: Path, gold: bool, reading: ReadOptions, as_json: bool) -> None:
     """Import labels made elsewhere. They cost no budget."""
@@ -92,7 +98,7 @@ def import_labels(name: str, file: Path, gold: bool, reading: ReadOptions, as_js
 @click.command("import-truth")
 @click.argument("name")
 @click.argument("file", type=FILE)
-@pool_options
+@label_file_options
 def import_truth(name: str, file: Path, reading: ReadOptions) -> None:
     """Give a project every item's true label, to measure its estimates against."""
     _report("Stored the truth.", _run(name, "import-truth", reading, {}, truth=file), False)
@@ -102,7 +108,7 @@ def import_truth(name: str, file: Path, reading: ReadOptions) -> None:
 @click.argument("name")
 @click.option("--graph", metavar="knn:K|radius:R", help="Build this graph instead.")
 @click.option("--no-bridges", is_flag=True, help="With --graph: leave its components apart.")
-@pool_options
+@reading_options("model", "embeddings", "id_column")
 @json_option
 def rebuild(
     name: str, graph: str | None, no_bridges: bool, reading: ReadOptions, as_json: bool
@@ -131,11 +137,13 @@ def _report(headline: str, result: dict[str, Any], as_json: bool) -> None:
         return
     click.echo(headline)
     if result.get("imported_labels"):
-        click.echo(f"Imported {result['imported_labels']:,} labels.")
+        click.echo(f"Imported {counted(result['imported_labels'], 'label')}.")
     if graph := result.get("graph"):
         click.echo(
             f"Graph: {graph['edges']:,} edges; components before bridging: "
-            f"{graph['components']:,}; bridges: {graph['bridges']:,}; degrees {graph['min_degree']} "
-            f"to {graph['max_degree']}, median {graph['median_degree']:g}; "
-            f"duplicate items: {graph['duplicates']:,}."
+            f"{graph['components']:,}; bridges: {graph['bridges']:,}; "
+            f"degrees {graph['min_degree']} to {graph['max_degree']}, "
+            f"median {graph['median_degree']:g}; duplicate items: {graph['duplicates']:,}."
         )
+        if graph["approximate"]:
+            click.echo(f"Neighbours are approximate, with a recall of {graph['recall']:.3f}.")

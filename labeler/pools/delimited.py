@@ -13,6 +13,7 @@ import numpy as np
 from labeler.errors import InputError
 from labeler.pools import limits
 from labeler.pools.decoding import find_encoding, text_lines
+from labeler.pools.export import is_export
 from labeler.pools.grid import Grid, gather
 from labeler.pools.numbers import looks_numeric
 from labeler.pools.options import ReadOptions
@@ -125,6 +126,8 @@ def _sample_rows(sample: list[str], separator: str, padded: bool = False) -> lis
 
 def _find_separator(sample: list[str]) -> str:
     """The separator that gives the largest share of rows one and the same number of cells."""
+    if is_export(sample[0].rstrip().split(",")):
+        return ","
     shares = {}
     for separator in _SEPARATORS:
         widths = [len(row) for row in _sample_rows(sample, separator, padded=True)]

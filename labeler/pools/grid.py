@@ -51,7 +51,7 @@ def gather(name: str, numbered: Iterable[tuple[int, Sequence[str]]]) -> Grid:
         lines.append(np.array(numbers))
         widths.append(np.fromiter(map(len, rows), np.int32, len(rows)))
         width = max(len(chunks), int(widths[-1].max()))
-        limits.check_table_size(name, count + len(rows) - 1, width)
+        limits.check_table_size(name, count + len(rows) - 1, width)  # One may be the header.
         chunks.extend([pa.repeat("", count)] for _ in range(width - len(chunks)))
         for column, cells in zip_longest(chunks, zip_longest(*rows, fillvalue="")):
             column.append(text_array(cells) if cells else pa.repeat("", len(rows)))

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
-from labeler.pools.export import OUR_COLUMNS, is_export, original_name
+from labeler.pools.export import OUR_COLUMNS, export_header, is_export, original_name
 from labeler.pools.features import apply_features, fit_features
 from labeler.pools.grid import gather
 from labeler.pools.items import (
@@ -144,9 +144,10 @@ def _places(
     if len(source.unnamed) == len(source.header) == len(columns):
         return list(range(len(columns)))
     places = []
-    for name, role in columns:
-        clash = is_export(source.header) and original_name(f"pool_{name}") == name
-        place = source.named(f"pool_{name}") if clash else source.named(name)
+    names = [column.name for column in columns]
+    expected = export_header(names)[3:-1] if is_export(source.header) else names
+    for name, (_, role) in zip(expected, columns, strict=True):
+        place = source.named(name)
         if role == "image" or (place is None and role == "id"):
             place = next((at for at in stated if stated[at] == role), place)
         if place is None and (role in ("id", "text") or (measured and role in MEASURED)):

@@ -17,6 +17,8 @@ from labeler.pools.grid import Grid, gather, text_array
 from labeler.pools.options import ReadOptions
 from labeler.progress import Progress
 
+_ROWS_AT_ONCE = 1024
+
 
 class _Number(str):
     """A JSON number, as typed."""
@@ -106,7 +108,12 @@ def read_parquet(path: Path) -> Grid:
             limits.check_table_size(path.name, meta.num_rows, meta.num_columns)
             unpacked = sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups))
             limits.refuse_above(limits.MAX_TABLE_BYTES, unpacked, "bytes unpacked", path.name)
-            table = file.read()
+            batches, size = [], 0
+            for batch in file.iter_batches(_ROWS_AT_ONCE):  # A repeated cell is stored only once.
+                batches.append(batch)
+                size += batch.nbytes
+                limits.refuse_above(limits.MAX_TABLE_BYTES, size, "bytes unpacked", path.name)
+            table = pa.Table.from_batches(batches, file.schema_arrow)
         while any(pa.types.is_struct(column.type) for column in table.columns):
             table = table.flatten()
         columns = [_as_text(column).fill_null("") for column in table.columns]

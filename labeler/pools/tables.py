@@ -50,6 +50,7 @@ def read_table(path: Path, options: ReadOptions, progress: Progress = silent) ->
     table = _shape(path.name, grid, options)
     if not len(table):
         raise InputError(f"{path.name} has a header but no rows below it.")
+    limits.check_table_size(path.name, len(table), len(table.header))
     if form == "text" and is_export(table.header):
         table.columns = [_unguard(column) for column in table.columns]
         table.header = _unguard(pa.array(table.header)).to_pylist()

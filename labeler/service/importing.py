@@ -4,12 +4,9 @@ Each writes beyond what the project's row names, and switches over in one last t
 one that fails or is killed changes nothing that anyone sees.
 """
 
-import hashlib
 import json
-from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from itertools import compress, repeat
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -18,6 +15,7 @@ from labeler.errors import InputError
 from labeler.pools.labels import match_labels
 from labeler.pools.pool import Column, Pool, Transform
 from labeler.pools.read import read_more, read_pool, refit_features
+from labeler.pools.wording import counted
 from labeler.sampling.geometry import Geometry
 from labeler.sampling.graph import build_geometry
 from labeler.sampling.graph_spec import GraphSpec
@@ -25,6 +23,7 @@ from labeler.sampling.projection import pool_map
 from labeler.service import arrays, jobs, label_files, pool_rows, trail
 from labeler.service.items import find_rows
 from labeler.service.lifecycle import delete_rows
+from labeler.service.new_items import new_items
 from labeler.service.projects import raise_basis
 from labeler.service.text import some
 from labeler.service.work import Work
@@ -64,15 +63,13 @@ def add_items(work: Work) -> None:
     reading, first_row = work.reading(project), project.item_count
     pool = read_more(work.files["pool"], reading, columns, transform, first_row, work.progress)
     typed = match_labels(enumerate(pool.labels or ()), project.classes, pool.ids)
-    new = (
-        _new_by_id(work, project, pool)
-        if pool.has_id_column
-        else _new_by_content(work, project, pool)
-    )
+    new = new_items(work.site, project, features, pool)
     added = sum(new)
     notes = list(pool.notes)
     if added < len(pool):
-        notes.append(f"Left out {len(pool) - added:,} items that the project already has.")
+        notes.append(f"Left out {counted(len(pool) - added, 'item')} that the project already has.")
+        if not all(new[position] for position in typed):
+            notes.append("Their labels are left out too: import those as a labels file.")
     rows = first_row + np.cumsum(new) - 1
     labels = {int(rows[position]): label for position, label in typed.items() if new[position]}
     result = {"added": added, "imported_labels": len(labels), "notes": notes}
@@ -80,9 +77,11 @@ def add_items(work: Work) -> None:
         with work.site.database.write() as session:
             jobs.finish(work.claim.lock(session)[1], result)
         return
-    features = np.concatenate([features, pool.features[new].astype(features.dtype)])
+    features = np.concatenate([features, pool.features[new]], dtype=features.dtype)
     graph = _store_features(work, project, features, transform, GraphSpec(**project.graph))
     _store_items(work, project, pool, new)
+    if project.truth:
+        notes.append("The truth does not cover the new items. Give it again to measure against it.")
     _switch(work, features, graph, {}, result, "added items", labels)
 
 
@@ -116,52 +115,6 @@ def _stored_features(work: Work, project: Project) -> tuple[np.ndarray, Transfor
         stored = arrays.load(session, project.id, arrays.GEOMETRY, project.pool_version)
         transform = arrays.load(session, project.id, arrays.TRANSFORM, project.pool_version)
     return Geometry.from_arrays(stored).features, transform
-
-
-def _new_by_id(work: Work, project: Project, pool: Pool) -> list[bool]:
-    """An id that the project has must come with the cells that it has."""
-    with work.site.database.read() as session:
-        known = find_rows(session, project, pool.ids)
-    if known:
-        given = {
-            id_: cells for id_, cells in zip(pool.ids, pool.rows(), strict=True) if id_ in known
-        }
-        differing = [
-            id_
-            for id_, cells in pool_rows.stored_items(work.site, project.id, project.item_count)
-            if id_ in given and _shown(pool, json.loads(cells)) != _shown(pool, given[id_])
-        ]
-        if differing:
-            raise InputError(f"The project has other items with the id {some(differing)}.")
-    return [id_ not in known for id_ in pool.ids]
-
-
-def _new_by_content(work: Work, project: Project, pool: Pool) -> list[bool]:
-    """Without ids, a row is new if the file holds it more often than the project does."""
-    site, count = work.site, project.item_count
-    stored = (json.loads(cells) for _, cells in pool_rows.stored_items(site, project.id, count))
-    stored_pictures: Iterable[bytes] = repeat(b"")
-    given_pictures: Iterable[bytes] = repeat(b"")
-    if project.has_pictures:
-        stored_pictures = pool_rows.stored_pictures(site, project.id, count, Picture.thumbnail)
-        given_pictures = (picture.thumbnail for picture in pool.pictures())
-    present = Counter(_fingerprints(pool, stored, stored_pictures))
-    new = []
-    for fingerprint in _fingerprints(pool, pool.rows(), given_pictures):
-        present[fingerprint] -= 1
-        new.append(present[fingerprint] < 0)
-    return new
-
-
-def _fingerprints(
-    pool: Pool, rows: Iterable[list[str]], pictures: Iterable[bytes]
-) -> Iterator[bytes]:
-    for cells, picture in zip(rows, pictures, strict=False):
-        yield hashlib.sha256(repr(_shown(pool, cells)).encode() + picture).digest()
-
-
-def _shown(pool: Pool, cells: list[str]) -> list[str]:
-    return [cell for column, cell in zip(pool.columns, cells, strict=True) if column.visible]
 
 
 def _store_items(work: Work, project: Project, pool: Pool, new: list[bool]) -> None:

@@ -1,0 +1,155 @@
+"""Pools in and labels out, through `labeler project` and `labeler export`."""
+
+import io
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from labeler.cli.main import main
+from labeler.pools.export import FORMATS
+from tests.pools.files import PEOPLE, delimited, npz, picture, workbook, zipped
+
+AWKWARD = [*PEOPLE, ["=1+1", "1.50", "?", "Oslo", "-two\nlines ", ""], ["NA", *"12", "", "'@", ""]]
+NO_IDS = [row[1:] for row in AWKWARD]
+PHOTOS = {"1.png": picture("red"), "2.png": picture("blue"), "3.png": picture("green")}
+NOISE = np.random.default_rng(0).random((6, 120))
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    """Runs a command. A `bytes` word is saved, and stands for its file."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LABELER_HOME", str(tmp_path / "home"))
+
+    def as_word(place, word):
+        if not isinstance(word, bytes):
+            return word
+        (tmp_path / f"file{place}").write_bytes(word)
+        return f"file{place}"
+
+    def run(command, *more, status=0):
+        words = [as_word(*entry) for entry in enumerate([*command.split(), *more])]
+        result = CliRunner().invoke(main, words, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
+
+
+def table(rows):
+    return delimited(rows).encode()
+
+
+def create(run, pool, *options, name="p", status=0):
+    return run(f"project create {name} --classes no,yes --budget 9", pool, *options, status=status)
+
+
+def exported(run, name="p"):
+    return list(map(json.loads, io.BytesIO(run(f"export {name} --format jsonl").stdout_bytes)))
+
+
+def given(run):
+    return {r["id"]: (r["label"], r["source"]) for r in exported(run) if r["source"] != "inferred"}
+
+
+@pytest.mark.parametrize("rows", [AWKWARD, NO_IDS], ids=["ids", "row numbers"])
+def test_an_export_imported_again_gives_the_same_ids_cells_and_labels(run, rows):
+    create(run, table(rows), "--label-column", "label")
+    first = exported(run)
+    assert [list(record.values())[3:-1] for record in first] == rows[1:]
+    assert [record["source"] for record in first] == ["imported"] * 6 + ["inferred"] * 2
+    for format in FORMATS:
+        run(f"export p -o labels.{format}")
+        create(run, f"labels.{format}", name=format)
+        assert exported(run, format) == first
+        assert "Added 0 items" in run(f"project add-items p labels.{format}").stdout
+
+
+def test_answers_come_back_as_imported_labels_and_cost_no_budget(run):
+    create(run, table(PEOPLE), "--truth-column", "label")
+    run("project simulate p --answers 3")
+    answers = given(run)
+    export = run("export p").stdout_bytes
+    create(run, export, "--id-column", "id", "--label-column", "label", name="again")
+    again = {r["id"]: r["label"] for r in exported(run, "again") if r["source"] == "imported"}
+    assert again == {id_: label for id_, (label, source) in answers.items() if source}
+    assert len(again) == 3
+    spent = {row["name"]: row["spent"] for row in json.loads(run("project list --json").stdout)}
+    assert spent == {"p": 3, "again": 0}
+
+
+def test_a_project_grows_and_changes_without_losing_an_answer(run):
+    create(run, table(PEOPLE[:5]), "--truth-column", "label")
+    run("project simulate p --answers 4")
+    expected = {row[0]: (row[5], "answered") for row in PEOPLE[1:5]}
+    added = run("project add-items p --label-column label", table(PEOPLE))
+    assert "Added 2 items" in added.stdout and "Left out 4 items" in added.stderr
+    expected |= {row[0]: (row[5], "imported") for row in PEOPLE[5:]}
+    assert given(run) == expected
+
+    run("project rebuild p --embeddings", npz(ids=np.array(list(expected)), X=NOISE))
+    run("project change p --add-class maybe --rename-class no never")
+    labels = run("project import-labels p", b"id,label\n007,maybe\n011, MAYBE\n")
+    assert "1 item" in labels.stderr
+    renamed = {id_: (label.replace("no", "never"), how) for id_, (label, how) in expected.items()}
+    assert given(run) == renamed | {"011": ("maybe", "imported")}
+
+    more = table([PEOPLE[0], ["013", "1", "2", "Oslo", "the last one", ""]])
+    assert "--embeddings" in run("project add-items p", more, status=2).stderr
+    run("project add-items p", more, "--embeddings", npz(ids=np.array(["013"]), X=NOISE[:1] + 1))
+    assert exported(run)[-1]["id"] == "013"
+
+
+@pytest.mark.parametrize(
+    ("first", "both"),
+    [
+        (table(NO_IDS[:4]), table(NO_IDS)),
+        (b"x,y\n1.50,2\n3,4\n", workbook(s=[["x", "y"], [1.5, 2], [3, 4], [3, 4]])),
+        (zipped(PHOTOS), zipped(PHOTOS | {"4.png": picture("red")})),
+        (npz(X=NOISE[:3]), npz(X=NOISE)),
+    ],
+    ids=["table", "saved again", "pictures", "array"],
+)
+def test_the_same_file_twice_doubles_no_item(run, first, both):
+    create(run, first)
+    create(run, both, name="whole")
+    run("project add-items p", both)
+    assert "Added 0 items" in run("project add-items p", both).stdout
+    assert [r["id"] for r in exported(run)] == [r["id"] for r in exported(run, "whole")]
+
+
+def test_arrays_too_wide_to_show_are_told_apart_by_their_numbers(run, monkeypatch):
+    monkeypatch.setattr("labeler.pools.items._MOST_ARRAY_CELLS", 0)
+    create(run, npz(X=NOISE[:4]))
+    assert "Added 2 items" in run("project add-items p", npz(X=NOISE[2:])).stdout
+
+
+@pytest.mark.parametrize(
+    ("cause", "first", "more"),
+    [
+        ("other items with the id '007'", table(PEOPLE), table(PEOPLE).replace(b"61.5", b"16.5")),
+        ("other items with the id '1.png'", zipped(PHOTOS), zipped({"1.png": picture("pink")})),
+        ("no column 'weight'", table(PEOPLE), b"id,income,city\nnew,1,Oslo\n"),
+        ("holds picture files", table(PEOPLE), zipped(PHOTOS)),
+    ],
+    ids=["changed cell", "changed picture", "missing column", "other kind"],
+)
+def test_items_that_do_not_fit_are_refused_and_change_nothing(run, cause, first, more):
+    create(run, first)
+    before = exported(run)
+    assert cause in run("project add-items p", more, status=2).stderr
+    assert exported(run) == before
+
+
+def test_bad_input_leaves_no_project(run):
+    for cause, pool, *options in [
+        ("no column 'kind'", table(PEOPLE), "--id-column", "kind"),
+        ("infinite", b"x,y\n1,2\ninf,3\n"),
+        ("only one row", table(PEOPLE[:2])),
+        ("none of the classes 'no', 'yes'", table(PEOPLE), "--label-column", "city"),
+        ("no item with the id '7'", table(PEOPLE), "--labels", b"id,label\n7,yes\n"),
+    ]:
+        assert cause in create(run, pool, *options, status=2).stderr
+        assert json.loads(run("project list --json").stdout) == []

@@ -1,0 +1,78 @@
+"""Files as people save them."""
+
+import csv
+import io
+import json
+import zipfile
+
+import numpy as np
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
+from PIL import Image
+
+PEOPLE = [
+    ["id", "weight", "income", "city", "note", "label"],
+    ["007", "61.5", "1200.5", "Zürich", "a café by the lake", "yes"],
+    ["008", "-2.25", "980", "Oslo", 'a, "b"', "no"],
+    ["009", "70", "15300.25", "Oslo", "NA", "yes"],
+    ["010", "83.75", "2100", "Zürich", "# no comment at all", "no"],
+    ["011", "55.1", "1750.75", "Oslo", "it's fine; thanks", "yes"],
+    ["012", "90.4", "3300", "Zürich", "left at the door", "no"],
+]
+
+
+def delimited(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n"} | dialect).writerows(rows)
+    return text.getvalue()
+
+
+def json_lines(rows):
+    return "".join(json.dumps(dict(zip(rows[0], row, strict=True))) + "\n" for row in rows[1:])
+
+
+def _saved(save):
+    file = io.BytesIO()
+    save(file)
+    return file.getvalue()
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    return _saved(book.save)
+
+
+def parquet(**columns):
+    return _saved(lambda file: pq.write_table(pa.table(columns), file))
+
+
+def npz(**arrays):
+    return _saved(lambda file: np.savez(file, **arrays))
+
+
+def zipped(entries):
+    def save(file):
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in entries.items():
+                archive.writestr(name, content)
+
+    return _saved(save)
+
+
+def picture(colour, size=(12, 8), form="png", **settings):
+    image = colour if isinstance(colour, Image.Image) else Image.new("RGB", size, colour)
+    return _saved(lambda file: image.save(file, form, **settings))
+
+
+def roles(pool):
+    return dict(pool.columns)
+
+
+def noted(pool, words):
+    return any(words in note for note in pool.notes)

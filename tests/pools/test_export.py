@@ -1,0 +1,107 @@
+import csv
+import io
+import json
+
+import openpyxl
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from labeler.errors import InputError
+from labeler.pools.export import FORMATS, export_header, write_rows
+from labeler.pools.options import ReadOptions
+from labeler.pools.read import read_pool
+
+AWKWARD = [
+    *("007", "NA", 'a, "b"', "=1+1", "'=1+1", "+cmd", "-5", "-", "@x", "\t=1", " =1", "'", ""),
+    *(" padded ", "two\nlines", "a\r\nb", "\r", "1.50", "1e5", "12345678901234567890", "-0", "0.1"),
+    *(
+        "café ✅",
+        "a;b|c",
+        "_x0041_",
+        "\x1b[0m",
+        "\u2028",
+        "<r>x</r>",
+        "Total",
+        "true",
+        "# no",
+        "id",
+    ),
+]
+cells = st.sampled_from(AWKWARD) | st.text("a1 ,;\t\n\r\"'=-.é", max_size=6)
+names = st.lists(
+    st.sampled_from(["id", "Label", "label", "pool_label", "source", "confidence", "=a", "b;c"]),
+    min_size=2,
+    max_size=2,
+    unique=True,
+)
+
+
+def written(format, header, rows):
+    return b"".join(write_rows(format, header, rows))
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@settings(max_examples=25)
+@given(names, st.lists(st.tuples(cells, cells), min_size=2, max_size=5))
+@example(["a", "b"], list(zip(AWKWARD, reversed(AWKWARD), strict=True)))
+@example(["a;b", "c"], [("1;2", "x"), ("3;4", "y")])
+def test_an_export_reads_back_as_the_same_items(tmp_path_factory, format, names, pairs):
+    header = ["key", "x", *names]
+    rows = [[f"=0{at}", f"{at}.50", *pair] for at, pair in enumerate(pairs)]
+    labels = ["+", *[None] * (len(rows) - 1)]
+    exported = [
+        [row[0], label or "", "answered" if label else "", *row, label and 1.0]
+        for row, label in zip(rows, labels, strict=True)
+    ]
+    path = tmp_path_factory.getbasetemp() / f"export.{format}"
+    path.write_bytes(written(format, export_header(header), exported))
+    pool = read_pool(path, ReadOptions(roles={"6": "shown", "7": "shown"}))
+    assert export_header([column.name for column in pool.columns]) == export_header(header)
+    assert (pool.ids, list(pool.rows()), pool.labels) == ([row[0] for row in rows], rows, labels)
+
+
+def test_clashing_names_get_a_prefix():
+    assert export_header(["x", "ID", "label", "pool_label"]) == [
+        *("id", "label", "source"),
+        *("x", "pool_ID", "pool_label", "pool_pool_label", "confidence"),
+    ]
+
+
+def test_csv_guards_formulas_but_not_numbers():
+    row = ["=1+1", "+cmd", "@x", "-2+3", "\t=1", "-5", "+1.5e3", 'a, "b"']
+    text = written("csv", ["=name"] * len(row), [row]).decode()
+    header, found = csv.reader(io.StringIO(text))
+    assert header[0] == "'=name"
+    assert found == ["'=1+1", "'+cmd", "'@x", "'-2+3", "'\t=1", "-5", "+1.5e3", 'a, "b"']
+
+
+def test_a_workbook_holds_no_formula_and_numbers_only_where_they_stay_as_typed():
+    row = ["12", "=1+1", "{=A1}", "007", "1.50", "-2.5", "http://example.com"]
+    book = openpyxl.load_workbook(io.BytesIO(written("xlsx", ["id", *"abcdef"], [row])))
+    found = book.active[2]
+    assert [cell.value for cell in found] == [*row[:5], -2.5, row[6]]
+    assert not any(cell.data_type == "f" or cell.hyperlink for cell in found)
+
+
+def test_a_cell_too_long_for_a_spreadsheet_is_refused_not_cut():
+    with pytest.raises(InputError, match="Export as CSV"):
+        written("xlsx", ["id", "text"], [["a", "x" * 40_000]])
+
+
+def test_json_lines_and_parquet_keep_text_and_numbers_apart():
+    header, rows = ["id", "confidence"], [["007", None], ["=1", 0.5]]
+    records = [dict(zip(header, row, strict=True)) for row in rows]
+    assert list(map(json.loads, written("jsonl", header, rows).splitlines())) == records
+    assert pq.read_table(io.BytesIO(written("parquet", header, rows))).to_pylist() == records
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+def test_the_first_piece_comes_before_all_rows_are_read(format):
+    header = [f"c{at}" for at in range(100)]
+    rows = iter([["x"] * 100] * 10**6)
+    pieces = write_rows(format, header, rows)
+    assert next(pieces)
+    pieces.close()
+    assert next(rows, None)
