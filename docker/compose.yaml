@@ -1,0 +1,83 @@
+# Settings come from a file named .env beside this one: see docs/docker.md.
+name: labeler
+
+x-service: &service
+  build:
+    context: ..
+    dockerfile: docker/Dockerfile
+  init: true
+  restart: unless-stopped
+  stop_grace_period: 45s
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+x-database-client: &database-client
+  LABELER_DATABASE_URL: postgresql://labeler@database:5432/labeler
+  # Outside the URL, so that no character in it needs escaping.
+  PGPASSWORD: &password ${LABELER_DATABASE_PASSWORD:?give it a random value in docker/.env}
+
+services:
+  database:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: labeler
+      POSTGRES_DB: labeler
+      POSTGRES_PASSWORD: *password
+    volumes: ["database:/var/lib/postgresql/data"]
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, labeler]
+      interval: 5s
+      start_period: 60s
+
+  web:
+    <<: *service
+    command: [labeler, serve, --no-worker]
+    environment:
+      <<: *database-client
+      LABELER_SECRET_KEY: ${LABELER_SECRET_KEY:?give it a random value in docker/.env}
+      LABELER_URL: ${LABELER_URL:-http://127.0.0.1:8000}
+      LABELER_PROXIES: ${LABELER_PROXIES:-0}
+    ports: ["${LABELER_PUBLISH:-127.0.0.1:8000}:8000"]
+    depends_on: &after-database
+      database:
+        condition: service_healthy
+
+  worker:
+    <<: *service
+    command: [labeler, worker]
+    environment:
+      <<: *database-client
+      LABELER_SCHEDULER: ${LABELER_SCHEDULER:-}
+      LABELER_LANES: ${LABELER_LANES:-}
+      LABELER_MAX_SECONDS: ${LABELER_MAX_SECONDS:-}
+      LABELER_MAX_MEGABYTES: ${LABELER_MAX_MEGABYTES:-}
+    networks: [default, cluster]
+    healthcheck: &serves-no-pages
+      disable: true
+    depends_on: *after-database
+
+  # Dask runs whatever code reaches it, so it has a closed network of its own and no secret.
+  dask-scheduler:
+    <<: *service
+    profiles: [dask]
+    command: [dask, scheduler, --host, "tcp://dask-scheduler:8786", --no-dashboard]
+    networks: [cluster]
+    healthcheck: *serves-no-pages
+
+  dask-worker:
+    <<: *service
+    profiles: [dask]
+    # One thread in each process, because labeler's caps on time and memory act on a whole process.
+    command:
+      [dask, worker, "tcp://dask-scheduler:8786", --nworkers=2, --nthreads=1, --no-dashboard]
+    networks: [cluster]
+    healthcheck: *serves-no-pages
+    depends_on: [dask-scheduler]
+
+networks:
+  cluster:
+    internal: true
+
+volumes:
+  database:
