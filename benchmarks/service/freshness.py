@@ -1,0 +1,46 @@
+"""From an answer to a fresh answered estimate: `python -m benchmarks.service.freshness`."""
+
+import time
+from pathlib import Path
+
+import click
+import numpy as np
+
+from benchmarks.service.client import milliseconds
+from benchmarks.service.stage import PROJECT, Annotator, staged
+from labeler.studies.shapes import two_circles
+
+_POLL_SECONDS = 0.02
+
+
+def answer_and_wait(annotator: Annotator) -> float:
+    start = time.perf_counter()
+    annotator.round()
+    while True:
+        answered = annotator.client.send("GET", f"{PROJECT}/estimate")["answered"]
+        if answered and answered["lag"] == 0:
+            return time.perf_counter() - start
+        time.sleep(_POLL_SECONDS)
+
+
+@click.command(help=__doc__)
+@click.argument("circles", required=False, type=click.Path(exists=True, path_type=Path))
+@click.option("--labels", default=1000, show_default=True)
+@click.option("--trials", default=30, show_default=True)
+def main(circles: Path | None, labels: int, trials: int) -> None:
+    points, truth = two_circles()
+    if circles:
+        table = np.loadtxt(circles, delimiter=",", skiprows=1)
+        points, truth = table[:, :2], table[:, 2].astype(np.int64)
+    with staged(points, truth) as stage, stage.serving() as port:
+        annotator = Annotator(port, stage.token("annotator"), truth)
+        for _ in range(labels - 1):
+            annotator.round()
+        answer_and_wait(annotator)
+        delays = [answer_and_wait(annotator) for _ in range(trials)]
+    median, slowest = milliseconds(delays, 50), milliseconds(delays, 100)
+    click.echo(f"After {labels:,} answers: median {median:.0f} ms, slowest {slowest:.0f} ms.")
+
+
+if __name__ == "__main__":
+    main()
