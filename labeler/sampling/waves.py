@@ -6,7 +6,8 @@ binary tree of minima in an array, whose leaves, in rank order, hold each vertex
 """
 
 import numpy as np
-from numba import njit
+
+from labeler.compiled import compiled
 
 HOP = 1 << 32
 RANK = HOP - 1
@@ -17,7 +18,7 @@ NO_SPAN = np.iinfo(np.int32).max
 Array = np.ndarray
 
 
-@njit(cache=True)
+@compiled
 def spread(
     indptr: Array, indices: Array, keys: Array, seeds: Array, starts: Array, stop: int, queue: Array
 ) -> tuple[int, int]:
@@ -45,7 +46,7 @@ def spread(
                 tail += 1
 
 
-@njit(cache=True)
+@compiled
 def opposite(indptr: Array, indices: Array, keys: Array, classes: Array, vertex: int) -> int:
     """The neighbour through which `vertex` is the middle of the shortest path it has, or -1."""
     key = keys[vertex]
@@ -61,7 +62,7 @@ def opposite(indptr: Array, indices: Array, keys: Array, classes: Array, vertex:
     return found
 
 
-@njit(cache=True)
+@compiled
 def set_leaf(tree: Array, rank: int, span: int) -> None:
     node = len(tree) // 2 + rank
     while node > 0 and tree[node] != span:
@@ -70,7 +71,7 @@ def set_leaf(tree: Array, rank: int, span: int) -> None:
         node //= 2
 
 
-@njit(cache=True)
+@compiled
 def mark_around(indptr: Array, indices: Array, vertices: Array, marks: Array) -> None:
     """Mark `vertices` and their neighbours."""
     for vertex in vertices:
@@ -79,7 +80,7 @@ def mark_around(indptr: Array, indices: Array, vertices: Array, marks: Array) ->
             marks[indices[edge]] = True
 
 
-@njit(cache=True)
+@compiled
 def measure(
     indptr: Array,
     indices: Array,
@@ -96,7 +97,7 @@ def measure(
         set_leaf(tree, ranks[vertex], span)
 
 
-@njit(cache=True)
+@compiled
 def smallest(tree: Array, longest: int, ranks: Array, spans: Array) -> int:
     """Fill `ranks` and `spans` with the least spans up to `longest`, and return their number."""
     leaves = len(tree) // 2
@@ -114,7 +115,7 @@ def smallest(tree: Array, longest: int, ranks: Array, spans: Array) -> int:
     return count
 
 
-@njit(cache=True)
+@compiled
 def descend(
     indptr: Array, indices: Array, keys: Array, ranks: Array, vertex: int, path: Array
 ) -> None:
