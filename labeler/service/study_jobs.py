@@ -17,11 +17,13 @@ from labeler.service.work import Work
 from labeler.store import chunks
 from labeler.store.models import Job
 from labeler.studies import bounds, kernel
-from labeler.studies.selection.ranking import rank_models, reference_bars
+from labeler.studies.selection.ranking import rank_models
 from labeler.studies.selection.rules import RULES
+from labeler.topology.persistence import boundary_diagram
 
 KEPT = 5
 """How many of a project's studies of one kind are kept."""
+_DIAGRAM_FIELDS = ("loops", "max_scale", "loop_length", "approximate", "has_boundary")
 
 
 def select_model(work: Work) -> None:
@@ -45,9 +47,10 @@ def select_model(work: Work) -> None:
         described = [options["positive"]]
     work.progress("Computing the project's diagram", 0)
     points, labels = _answered(run) if options["estimate"] == "answered" else (features, completed)
+    own = {c: boundary_diagram(points, labels == c, settings, h0=False) for c in described}
     selection = rank_models(
         *(features, candidates, project.classes, run.labels, completed, settings),
-        reference=reference_bars(points, labels, described, settings),
+        reference={label: diagram.h1 for label, diagram in own.items()},
         progress=work.progress,
     )
     picked = {}
@@ -57,7 +60,10 @@ def select_model(work: Work) -> None:
         if probabilities is not None:
             picked[f"{rule}_confidence"] = probabilities.max(axis=1).astype(np.float32)
     arrays.save(work.site.database, project.id, PREDICTIONS, work.claim.job_id, picked)
-    _finish(work, selection.to_dict() | {"estimate": options["estimate"], "file": options["file"]})
+    document = selection.to_dict()
+    for entry, diagram in zip(document["reference"], own.values(), strict=True):
+        entry.update({field: getattr(diagram, field) for field in _DIAGRAM_FIELDS})
+    _finish(work, document | {"estimate": options["estimate"], "file": options["file"]})
 
 
 def select_kernel(work: Work) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from labeler.service import jobs
-from labeler.service.access import Person, managed_project
+from labeler.service.access import Person, loaded_project
 from labeler.service.installation import Installation
 from labeler.service.queries import OPEN_QUERIES
 from labeler.store.models import Estimate, Job, Project, Snapshot
@@ -16,6 +16,8 @@ from labeler.store.states import JobState, Status
 class Versions(NamedTuple):
     """A short fingerprint of each part. `counts` changes whenever any other does."""
 
+    page: str = ""
+    """What the page's forms are built from."""
     counts: str = ""
     estimates: str = ""
     history: str = ""
@@ -34,27 +36,26 @@ class Versions(NamedTuple):
 def current_versions(site: Installation, actor: Person, name: str) -> Versions:
     """Take them before reading the parts, so that a change in between is read again, not lost."""
     with site.database.read() as session:
-        project = managed_project(session, actor, name)
+        project = loaded_project(session, actor, name)
         stored = select(Estimate.kind, Estimate.revision, Estimate.computed_at)
         computed = {row[0]: row for row in session.execute(stored.filter_by(project_id=project.id))}
         taken = select(Snapshot.digest).filter_by(project_id=project.id).order_by(Snapshot.count)
         snapshots = session.scalars(taken).all()
-        followed = Job.state == JobState.STANDING
-        if project.status == Status.IMPORTING:
-            followed = ~followed
-        progress = select(Job.error, Job.step, Job.share).filter_by(project_id=project.id)
-        work = session.execute(progress.where(followed).order_by(Job.id)).all()
+        standing = select(Job.error).filter_by(project_id=project.id, state=JobState.STANDING)
+        errors = session.scalars(standing.order_by(Job.id)).all()
         leases = session.scalars(OPEN_QUERIES, {"project": project.id})
         held = sorted(lease.id for lease in leases if lease.expires_at > site.now())
-    identity = (project.id, project.created_at, project.classes, project.basis)
-    estimates = (identity, sorted(computed.values()))
+    page = (project.id, project.classes, project.status == Status.ARCHIVED)
+    basis = (page, project.basis, project.pool_version)
+    estimates = (basis, sorted(computed.values()))
     settings = [getattr(project, column.key) for column in Project.__table__.columns]
     return Versions(
-        counts=_fingerprint(settings, held, work, estimates, snapshots),
-        estimates=_fingerprint(estimates, project.budget),
-        history=_fingerprint(identity, snapshots),
+        page=_fingerprint(page),
+        counts=_fingerprint(settings, held, errors, estimates, snapshots),
+        estimates=_fingerprint(estimates),
+        history=_fingerprint(basis, snapshots),
         answers=_fingerprint(estimates, project.revision),
-        regions=_fingerprint(identity, computed.get(jobs.COMPLETED)),
+        regions=_fingerprint(basis, computed.get(jobs.COMPLETED)),
     )
 
 

@@ -32,6 +32,7 @@ BLUEPRINTS = [
     "home",
     "dashboard",
     "plotly_script",
+    "studies",
 ]
 """Modules of this package, each with a `blueprint`."""
 

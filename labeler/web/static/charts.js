@@ -3,16 +3,26 @@
 const CLASS_SYMBOLS = ["circle", "square", "diamond", "triangle-up", "cross", "x", "star"];
 export const CLASS_STYLES = CLASS_SYMBOLS.length;
 
+const GLYPHS = {
+  circle: "●",
+  square: "■",
+  diamond: "◆",
+  "triangle-up": "▲",
+  cross: "✚",
+  x: "✖",
+  star: "★",
+  "circle-open": "○",
+};
+const LINE_STYLES = { dash: "dashed", dot: "dotted" };
 const CONFIG = { displayModeBar: false, doubleClick: false, showTips: false };
 const touch = matchMedia("(pointer: coarse)");
 const charts = new Map();
 
-export function colour(name) {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--chart-${name}`).trim();
-}
+const token = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
+export const colour = (name) => token(`--chart-${name}`);
 
 export function classStyle(index) {
-  return { color: colour(`class-${index}`), symbol: CLASS_SYMBOLS[index] };
+  return { color: token(`--class-${index}`), symbol: CLASS_SYMBOLS[index] };
 }
 
 /** Plotly reads tags and entities in every label, so users' text goes through this. */
@@ -22,7 +32,7 @@ export function plain(text, longest = 40) {
   return String(short).replace(/[&<>%]/g, (mark) => `&#${mark.charCodeAt(0)};`);
 }
 
-export const whole = (count) => count.toLocaleString("en");
+const whole = (count) => count.toLocaleString("en");
 export const brief = (value) => String(Number(value.toPrecision(3)));
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -31,7 +41,7 @@ export const inPairs = (ends) => ends.flatMap((end, at) => (at % 2 ? [end, null]
 
 export function axis(title, more = {}) {
   const lines = { gridcolor: colour("grid"), linecolor: colour("grid"), zeroline: false };
-  return { title: { text: title, standoff: 6 }, automargin: true, ...lines, ...more };
+  return { title: { text: title, standoff: 6, font: { size: 12 } }, automargin: true, ...lines, ...more };
 }
 
 /** An axis of whole numbers from 0. */
@@ -72,7 +82,10 @@ class Chart {
       button.addEventListener("click", () => this.zoomBy(Number(button.dataset.zoom)));
     }
     element.addEventListener("pointerdown", () => this.holdStill());
-    new ResizeObserver(() => element.clientWidth !== this.width && this.redraw()).observe(element);
+    new ResizeObserver(() => {
+      const { width, height } = this.size ?? {};
+      if (element.clientWidth !== width || element.clientHeight !== height) this.redraw();
+    }).observe(element);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.redraw());
   }
 
@@ -101,8 +114,8 @@ class Chart {
     const { element, zoom } = this;
     this.waiting = this.held;
     if (this.held || !element.clientWidth) return;
-    this.width = element.clientWidth;
     const { data, layout } = this.figure();
+    element.previousElementSibling.replaceChildren(...legendOf(data));
     for (const name of zoom ? ["xaxis", "yaxis"] : []) {
       layout[name] = { ...layout[name], range: [...zoom[name]] };
     }
@@ -111,7 +124,7 @@ class Chart {
     }
     // On a touch screen a drag scrolls the page, until the chart is zoomed.
     const dragmode = touch.matches ? Boolean(zoom) && "pan" : "zoom";
-    const size = { width: this.width, height: element.clientHeight };
+    const size = (this.size = { width: element.clientWidth, height: element.clientHeight });
     await Plotly.react(element, data, { ...pageLayout(), dragmode, ...size, ...layout }, CONFIG);
     if (!this.listening) this.listen();
   }
@@ -137,12 +150,31 @@ class Chart {
   }
 }
 
+/** A key for each named trace. It is markup, because plotly's own squeezes the plot as it wraps. */
+function legendOf(data) {
+  const named = data.filter((trace) => trace.name && trace.x.length);
+  named.sort((one, other) => (one.legendrank ?? 0) - (other.legendrank ?? 0));
+  return named.map(({ name, mode, marker, line }) => {
+    const [entry, key, text] = ["span", "i", "bdi"].map((tag) => document.createElement(tag));
+    if (mode.startsWith("lines")) {
+      key.style.cssText = `width: 1rem; border-top: 2px ${LINE_STYLES[line.dash] ?? "solid"} ${line.color}`;
+    } else {
+      key.textContent = marker.size < 4 ? "•" : GLYPHS[marker.symbol ?? "circle"];
+      Object.assign(key.style, { color: marker.color, opacity: marker.opacity });
+    }
+    key.ariaHidden = true;
+    text.textContent = name;
+    entry.append(key, text);
+    return entry;
+  });
+}
+
 function pageLayout() {
   const family = getComputedStyle(document.body).fontFamily;
   return {
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
-    font: { family, size: 12, color: colour("muted") },
+    font: { family, size: 11, color: colour("muted") },
     margin: { l: 8, r: 8, t: 8, b: 8 },
     hovermode: "closest",
     hoverlabel: {
@@ -150,15 +182,6 @@ function pageLayout() {
       bordercolor: colour("muted"),
       font: { family, color: colour("ink") },
     },
-    showlegend: true,
-    legend: {
-      orientation: "h",
-      x: 0,
-      y: 1,
-      yanchor: "bottom",
-      itemclick: false,
-      itemdoubleclick: false,
-      font: { color: colour("ink") },
-    },
+    showlegend: false,
   };
 }

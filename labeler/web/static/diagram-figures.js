@@ -1,13 +1,13 @@
 // Figures of persistence diagrams. A `shown` value is `{completed, answered, truth}`.
 
-import { axis, brief, colour, countAxis, emptyFigure, remark, upright } from "./charts.js";
+import { axis, brief, colour, countAxis, counted, emptyFigure, remark, upright } from "./charts.js";
 
-export const KINDS = {
+const KINDS = {
   completed: { name: "Completed", symbol: "circle", dash: "solid" },
   answered: { name: "Answered", symbol: "diamond", dash: "dash" },
   truth: { name: "Truth", symbol: "circle-open", dash: "dot" },
 };
-const BARCODE_BARS = 8;
+const BARCODE_BARS = 6;
 
 const isOpen = (diagram, [, death]) => death >= diagram.max_scale;
 const nameOf = (kind, diagram) => KINDS[kind].name + (diagram.approximate ? " (approximate)" : "");
@@ -46,21 +46,14 @@ export function diagramFigure(kind, diagram, { reference, referenceName, chosen 
   };
   const isLoop = (at) => at < diagram.loops;
   const data = [
-    points("Noise", (at) => !isLoop(at), { size: 5, opacity: 0.45 }),
+    points("", (at) => at === chosen, { size: 28, symbol: "circle", color: colour("chosen"), opacity: 0.4 }),
     points("Loop", (at, bar) => isLoop(at) && !isOpen(diagram, bar), { size: 10 }),
     points("Open loop", (at, bar) => isLoop(at) && isOpen(diagram, bar), {
       size: 12,
       symbol: "triangle-up",
     }),
-    {
-      ...points("Chosen", (at) => at === chosen, {
-        size: 26,
-        symbol: "circle",
-        color: colour("chosen"),
-      }),
-      showlegend: false,
-    },
-  ].reverse();
+    points("Noise", (at) => !isLoop(at), { size: 5, opacity: 0.5 }),
+  ];
   if (reference) {
     const size = reference.h1.map((_, at) => (at < reference.loops ? 17 : 7));
     data.splice(1, 0, {
@@ -68,11 +61,12 @@ export function diagramFigure(kind, diagram, { reference, referenceName, chosen 
       mode: "markers",
       ...places(reference.h1),
       hoverinfo: "skip",
-      legendrank: 2000,
+      legendrank: 1,
       marker: { color: colour("truth"), symbol: "circle-open", size, line: { width: 1.2 } },
     });
   }
-  const [noise, last, range] = [diagram.loop_length, diagram.max_scale, [0, 1.06 * end]];
+  const [noise, last, range] = [diagram.loop_length, diagram.max_scale, [0, 1.1 * end]];
+  const count = diagram.loops ? counted(diagram.loops, "loop") : "No loop";
   const faint = { color: colour("muted"), width: 1 };
   const band = `M0,0 L${last},${last} L${last - noise},${last} L0,${noise} Z`;
   const layout = {
@@ -85,9 +79,11 @@ export function diagramFigure(kind, diagram, { reference, referenceName, chosen 
     ],
     annotations: [
       remark("still open", { x: 0.01, xanchor: "left", yref: "y", y: last, yanchor: "bottom" }),
-      ...(diagram.approximate ? [remark("Approximate", { x: 0.98, y: 0.04 })] : []),
+      remark(count + (diagram.approximate ? "<br>(approximate)" : ""), {
+        ...{ x: 0.97, xanchor: "right", y: 0.06, yanchor: "bottom", align: "right" },
+        font: { size: 14, color: colour("ink") },
+      }),
     ],
-    margin: { l: 8, r: 8, t: 28, b: 8 },
   };
   return { data, layout };
 }
@@ -135,16 +131,15 @@ export function barcodeFigure(shown, choice) {
     row += bars.length + 2;
   }
   const layout = {
-    showlegend: false,
     barmode: "overlay",
     annotations,
     xaxis: axis("Scale", { range: [0, 1.06 * lastScale(Object.values(shown))] }),
-    yaxis: { visible: false, range: [Math.max(row - 1, 16), -1] },
+    yaxis: { visible: false, range: [Math.max(row - 1, 9), -1] },
   };
   return { data, layout };
 }
 
-export function curveStyle(kind) {
+function curveStyle(kind) {
   const width = kind === "truth" ? 1.5 : 2;
   return { color: colour(kind), dash: KINDS[kind].dash, width };
 }
@@ -156,8 +151,8 @@ export function bettiFigure(shown, which, title) {
   const data = kinds.map((kind) => ({
     name: nameOf(kind, shown[kind]),
     mode: "lines",
-    x: shown[kind].betti.scales,
-    y: shown[kind].betti[which],
+    x: shown[kind][which].map((_, at, all) => (shown[kind].max_scale * at) / (all.length - 1)),
+    y: shown[kind][which],
     line: { ...curveStyle(kind), shape: "hv" },
     hovertemplate: `${KINDS[kind].name}: %{y} at scale %{x:.3g}<extra></extra>`,
   }));
@@ -165,15 +160,16 @@ export function bettiFigure(shown, which, title) {
   return { data, layout: { xaxis: axis("Scale"), yaxis: countAxis(title, most) } };
 }
 
-/** Curves over the answers so far, on an axis that runs to where the budget ends. */
-function overAnswers(points, horizon, marked, data, yaxis) {
+/** The budget's `end` and the slider's place, `marked`, over curves of the answers so far. */
+function overAnswers(points, course, data, yaxis) {
   const now = points.at(-1).count;
-  const end = Math.min(horizon.end, Math.max(10 * now, 100));
-  const text = end < horizon.end ? "budget ends later →" : "budget ends";
+  const end = Math.min(course.end, Math.max(10 * now, 400));
+  const text = end < course.end ? "budget ends later →" : "budget ends";
   const layout = {
-    xaxis: axis(horizon.unit, { range: [0, 1.02 * Math.max(end, now)] }),
+    xaxis: axis("Labels given", { range: [0, 1.02 * Math.max(end, now)] }),
     yaxis,
-    shapes: [...(end < horizon.end ? [] : [upright(end)]), ...(marked ? [upright(marked, "solid")] : [])],
+    shapes: [end === course.end && upright(end), course.marked && upright(course.marked, "solid")]
+      .filter(Boolean),
     annotations: [remark(text, { xref: "x", x: end, xanchor: "right", y: 1, yanchor: "top" })],
   };
   return { data, layout };
@@ -182,7 +178,7 @@ function overAnswers(points, horizon, marked, data, yaxis) {
 function curveOver(points, kind, measure, name, line = {}) {
   return {
     name,
-    mode: points.length > 1 ? "lines" : "markers",
+    mode: points.length > 1 ? "lines" : "lines+markers",
     x: points.map((point) => point.count),
     y: points.map((point) => point[kind]?.[measure] ?? null),
     line: { ...curveStyle(kind), ...line },
@@ -190,8 +186,8 @@ function curveOver(points, kind, measure, name, line = {}) {
   };
 }
 
-/** `measure` is "to_latest" or "to_truth"; `marked` is the slider's count, if it is not at the end. */
-export function convergenceFigure(estimates, horizon, measure, marked) {
+/** `measure` is "to_latest" or "to_truth". */
+export function convergenceFigure(estimates, course, measure) {
   const points = estimates.convergence;
   if (!points.length || !estimates.answered?.has_boundary) return withoutBoundary(estimates.answered);
   const data = ["completed", "answered"]
@@ -200,19 +196,19 @@ export function convergenceFigure(estimates, horizon, measure, marked) {
   // A scale of noise alone would make a settled curve look wild.
   const top = Math.max(estimates.answered.loop_length, ...data.flatMap((curve) => curve.y));
   const yaxis = axis("Bottleneck distance", { range: [-0.05 * top, 1.15 * top] });
-  return overAnswers(points, horizon, marked, data, yaxis);
+  return overAnswers(points, course, data, yaxis);
 }
 
-export function loopCountFigure(estimates, horizon, marked) {
+export function loopCountFigure(estimates, course) {
   const { convergence: points, truth } = estimates;
   if (!points.length || !estimates.answered?.has_boundary) return withoutBoundary(estimates.answered);
   const data = ["completed", "answered"]
     .filter((kind) => estimates[kind])
     .map((kind) => curveOver(points, kind, "loops", nameOf(kind, estimates[kind]), { shape: "hv" }));
   if (truth) {
-    const level = [0, horizon.end].map((count) => ({ count, truth }));
+    const level = [0, course.end].map((count) => ({ count, truth }));
     data.push(curveOver(level, "truth", "loops", nameOf("truth", truth)));
   }
   const most = Math.max(...data.flatMap((curve) => curve.y));
-  return overAnswers(points, horizon, marked, data, countAxis("Loops", 1.1 * most));
+  return overAnswers(points, course, data, countAxis("Loops", 1.1 * most));
 }

@@ -21,7 +21,8 @@ function regionTrace({ regions, frame }, groups) {
     z: regions.map((row) => row.map((label) => (label < 0 ? null : groups.of(label)))),
     ...{ dx, dy, x0: frame.x[0] + dx / 2, y0: frame.y[0] + dy / 2, zmin: 0, zmax: count - 1 },
     colorscale: groups.names.map((_, at) => [at / (count - 1), classStyle(at).color]),
-    opacity: 0.2,
+    opacity: 0.17,
+    zsmooth: "fast",
     showscale: false,
     hoverinfo: "skip",
   };
@@ -32,7 +33,7 @@ function answeredTraces({ x, y, ids, labels }, classes, groups) {
   return groups.names.map((name, group) => {
     const own = [...labels.keys()].filter((at) => groups.of(labels[at]) === group);
     return {
-      name: plain(name, 24),
+      name,
       mode: "markers",
       x: own.map((at) => x[at]),
       y: own.map((at) => y[at]),
@@ -63,12 +64,12 @@ export function mapFigure({ regions, answers, classes, positive_class: positive 
   const data = [
     ...(regions.regions ? [regionTrace(regions, groups)] : []),
     {
-      name: "The pool",
+      name: "Pool",
       mode: "markers",
       ...backdrop,
       hoverinfo: "skip",
-      legendrank: 2000,
-      marker: { color: colour("muted"), size: 2.5, opacity: 0.45 },
+      legendrank: 1,
+      marker: { color: colour("muted"), size: 2.5, opacity: 0.35 },
     },
     ...answeredTraces(answers.answered, classes, groups),
     {
@@ -77,7 +78,7 @@ export function mapFigure({ regions, answers, classes, positive_class: positive 
       x: inPairs(answers.cut.x),
       y: inPairs(answers.cut.y),
       hoverinfo: "skip",
-      line: { color: colour("ink"), width: 1.2 },
+      line: { color: colour("ink"), width: 1 },
     },
     ...(loop ? [loopTrace(loop)] : []),
   ];
@@ -86,7 +87,7 @@ export function mapFigure({ regions, answers, classes, positive_class: positive 
   const layout = {
     xaxis: { visible: false, range: [...frame.x] },
     yaxis: { visible: false, range: [...frame.y], ...(trueToShape && { scaleanchor: "x" }) },
-    margin: { l: 0, r: 0, t: 28, b: 0 },
+    margin: { l: 0, r: 0, t: 0, b: 0 },
   };
   return { data, layout };
 }

@@ -1,0 +1,82 @@
+"""A manager's dashboard, and the polling that keeps it current."""
+
+from flask import (
+    Blueprint,
+    flash,
+    get_template_attribute,
+    jsonify,
+    redirect,
+    render_template,
+    request,
+    url_for,
+)
+from flask.typing import ResponseReturnValue
+
+from labeler.errors import InputError, NotFoundError
+from labeler.service import projects
+from labeler.service.versions import Versions, current_versions
+from labeler.store.states import Status
+from labeler.web.context import actor, site
+from labeler.web.dashboard_state import Board
+from labeler.web.downloads import download
+from labeler.web.report import report
+from labeler.web.rules import managers
+
+blueprint = Blueprint("dashboard", __name__, url_prefix="/projects/<name>")
+
+LIVE_PARTS = (
+    *("status", "simulated", "pause", "notices", "verdict"),
+    *("figures", "loops", "completed", "answered"),
+)
+"""Macros of dashboard/parts.html. Each fills the element whose `data-part` names it."""
+
+
+@blueprint.get("")
+@managers
+def page(name: str) -> ResponseReturnValue:
+    if projects.get_project(site(), actor(), name).status in (Status.IMPORTING, Status.FAILED):
+        return redirect(url_for("new_project.progress", name=name))
+    versions = current_versions(site(), actor(), name)
+    board = Board.read(name, request.args.get("class"))
+    data = board.chart_data(versions, Versions())
+    return render_template("dashboard/page.html", project=board.project, board=board, data=data)
+
+
+@blueprint.get("/changes")
+@managers
+def changes(name: str) -> ResponseReturnValue:
+    """What is new since the version `seen`, or 204 if nothing is."""
+    seen = Versions.parse(request.args.get("seen", ""))
+    versions = current_versions(site(), actor(), name)
+    if versions == seen:
+        return "", 204
+    if seen.page not in ("", versions.page):
+        return jsonify(outdated=True)
+    board = Board.read(name, request.args.get("class"))
+    parts = {
+        part: str(get_template_attribute("dashboard/parts.html", part)(board))
+        for part in LIVE_PARTS
+    }
+    return jsonify(board.chart_data(versions, seen) | {"parts": parts})
+
+
+@blueprint.post("/budget")
+@managers
+def budget(name: str) -> ResponseReturnValue:
+    try:
+        if (wanted := request.form.get("budget", type=int)) is None:
+            raise InputError("The budget must be a whole number of answers.")
+        projects.update_settings(site(), actor(), name, budget=wanted)
+    except NotFoundError:
+        raise
+    except InputError as error:
+        flash(str(error), "error")
+    else:
+        flash(f"The budget is now {wanted:,}.")
+    return redirect(url_for(".page", name=name), 303)
+
+
+@blueprint.get("/report")
+@managers
+def download_report(name: str) -> ResponseReturnValue:
+    return download(report(name, request.args.get("class")))

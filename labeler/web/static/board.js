@@ -1,0 +1,107 @@
+// The charts of the dashboard and the report, with the history slider and the choice of a loop.
+
+import { counted, draw } from "./charts.js";
+import {
+  barcodeFigure,
+  bettiFigure,
+  convergenceFigure,
+  diagramFigure,
+  loopCountFigure,
+} from "./diagram-figures.js";
+import { mapFigure } from "./map-figure.js";
+
+const byId = (id) => document.getElementById(id);
+const all = (selector) => document.querySelectorAll(selector);
+const slider = byId("moment");
+
+export const data = JSON.parse(byId("chart-data").textContent);
+/** The answer count that the slider is at, and the chosen loop as `{kind, at}`. Either may be unset. */
+let moment, choice;
+
+/** Take in the parts of `data` that changed, and redraw what depends on them. */
+export function update(news) {
+  const budgetChanged = news.budget !== data.budget;
+  Object.assign(data, news);
+  if (choice && !chosenLoop()) choice = undefined;
+  if (news.estimates || news.history || budgetChanged) drawShape();
+  if (news.answers || news.regions) drawMap();
+  markChoice();
+}
+
+const chosenLoop = () => choice && data.answers.loops[choice.kind]?.[choice.at];
+
+function choose(loop) {
+  if (!loop || !data.answers.loops[loop.kind]?.[loop.at]) return;
+  choice = choice?.kind === loop.kind && choice.at === loop.at ? undefined : loop;
+  moment = undefined;
+  update(data);
+  if (choice) byId("plot-map").scrollIntoView({ block: "nearest", behavior: "smooth" });
+}
+
+function markChoice() {
+  for (const button of all("[data-loop]")) {
+    const isChosen = choice?.kind === "completed" && choice.at === Number(button.dataset.loop);
+    button.setAttribute("aria-pressed", isChosen);
+  }
+}
+
+function drawMap() {
+  draw(byId("plot-map"), () => mapFigure(data, chosenLoop()));
+}
+
+/** Set the slider to the history as it is now, and give the checkpoint that it is at, if any. */
+function placeSlider() {
+  const { history } = data;
+  const at = history.findIndex((taken) => taken.count === moment);
+  const past = history[at];
+  const text = past ? `At ${counted(past.labels, "label")}` : "Now";
+  slider.max = history.length;
+  slider.value = past ? at : history.length;
+  slider.disabled = !history.length;
+  slider.setAttribute("aria-valuetext", text);
+  byId("moment-text").textContent = text;
+  for (const element of all("[data-now]")) element.hidden = Boolean(past);
+  for (const element of all("[data-then]")) {
+    element.hidden = !past;
+    element.textContent = past ? `As it was at ${counted(past.labels, "label")}` : "";
+  }
+  return past;
+}
+
+function drawShape() {
+  const { estimates } = data;
+  const past = placeSlider();
+  const { completed, answered } = past ?? estimates;
+  const shown = { completed, answered, truth: estimates.truth };
+  // Only the latest loops' items are kept.
+  const [chosen, onClick] = past ? [] : [choice, choose];
+  const hasBoundary = estimates.answered?.has_boundary || estimates.completed?.has_boundary;
+  for (const element of all("[data-needs-boundary]")) element.hidden = !hasBoundary;
+  byId("chart-to-truth").hidden = !estimates.truth;
+
+  for (const kind of ["completed", "answered"]) {
+    const options = {
+      reference: estimates.truth ?? (past && estimates[kind]),
+      referenceName: estimates.truth ? "Truth" : "Now",
+      chosen: chosen?.kind === kind ? chosen.at : undefined,
+    };
+    draw(byId(`plot-${kind}`), () => diagramFigure(kind, shown[kind], options), onClick);
+  }
+  const course = { end: data.budget, marked: past?.count };
+  draw(byId("plot-barcode"), () => barcodeFigure(shown, chosen), onClick);
+  draw(byId("plot-b0"), () => bettiFigure(shown, "b0", "Pieces"));
+  draw(byId("plot-b1"), () => bettiFigure(shown, "b1", "Loops"));
+  draw(byId("plot-to-latest"), () => convergenceFigure(estimates, course, "to_latest"));
+  draw(byId("plot-to-truth"), () => convergenceFigure(estimates, course, "to_truth"));
+  draw(byId("plot-loop-history"), () => loopCountFigure(estimates, course));
+}
+
+slider.addEventListener("input", () => {
+  moment = data.history[slider.valueAsNumber]?.count;
+  drawShape();
+});
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-loop]");
+  if (button) choose({ kind: "completed", at: Number(button.dataset.loop) });
+});
+update(data);
