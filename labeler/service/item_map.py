@@ -71,7 +71,7 @@ def _axis(name: str, values: np.ndarray) -> Axis:
 def _density(points: np.ndarray, x: Axis, y: Axis) -> bytes:
     frame = [(y.low, y.high), (x.low, x.high)]
     counts = np.histogram2d(points[:, 1], points[:, 0], _CELLS, frame)[0][::-1]
-    opacity = Image.fromarray((200 * np.sqrt(counts / counts.max())).astype(np.uint8))
+    opacity = Image.fromarray((230 * (counts / counts.max()) ** 0.25).astype(np.uint8))
     picture = Image.new("L", opacity.size, 135)
     picture.putalpha(opacity.filter(ImageFilter.GaussianBlur(0.9)))
     file = io.BytesIO()

@@ -6,7 +6,7 @@ from typing import Any
 
 from labeler.service.item_map import Axis, Plane
 
-_MOST_TICKS = 6
+_MOST_TICKS = 7
 
 
 def point_map(plane: Plane, row: int) -> dict[str, Any]:

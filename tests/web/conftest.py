@@ -2,6 +2,7 @@ import re
 import shutil
 import threading
 from contextlib import ExitStack
+from urllib.parse import urljoin
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -110,9 +111,10 @@ def visit(browser):
 
     with ExitStack() as profiles:
 
-        def open_page(url, screen="desktop", **options):
+        def open_page(url, screen="desktop", cookies=(), **options):
             profile = browser.new_context(viewport=SCREENS[screen], **options)
             profiles.enter_context(profile).set_default_timeout(PATIENCE_MS)
+            profile.add_cookies([cookie | {"url": urljoin(url, "/")} for cookie in cookies])
             page = profile.new_page()
             page.on("pageerror", lambda error: faults.append(str(error)))
             page.on("console", note)
@@ -124,15 +126,13 @@ def visit(browser):
 
 
 @pytest.fixture
-def page_for(site, address, visit):
+def page_for(app, address, visit, client_for):
     """A browser page, signed in as this person and open at `path`."""
 
     def sign_in(person, path="/", **options):
-        page = visit(f"{address}/link/{links.sign_in_link(site, OPERATOR, person.name)}", **options)
-        page.get_by_role("button", name="Sign in").click()
-        page.wait_for_url(f"{address}/")
-        page.goto(address + path)
-        return page
+        name = app.session_interface.get_cookie_name(app)
+        cookie = {"name": name, "value": client_for(person).get_cookie(name).value}
+        return visit(address + path, cookies=[cookie], **options)
 
     return sign_in
 

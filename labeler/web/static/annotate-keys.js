@@ -35,7 +35,7 @@ export function listenForShortcuts(desk, onEarlyUndo) {
     if (!control) return;
     event.preventDefault();
     if (event.repeat) return;
-    if (control.disabled) onEarlyUndo();
+    if (control.disabled && key === "u") onEarlyUndo();
     else if (control.id === "note") control.focus();
     else control.click();
   });
