@@ -202,6 +202,7 @@ def select_model(
 
 
 def _print_result(result: dict[str, Any], top: int) -> None:
+    entries = {entry["name"]: entry for entry in result["candidates"]}
     picks = {name for rule in result["rules"].values() for name in rule["picks"]}
     simulated = ["True error"] if result["candidates"][0]["true_error"] is not None else []
 
@@ -210,7 +211,8 @@ def _print_result(result: dict[str, Any], top: int) -> None:
 
     def ranked(entry: dict[str, Any], rule: str) -> str:
         _, field, style = COLUMNS[rule]
-        return f"{entry[field]:{style}} (#{result['rankings'][rule].index(entry['name']) + 1})"
+        values = [entries[name][field] for name in result["rankings"][rule]]
+        return f"{entry[field]:{style}} (#{values.index(entry[field]) + 1})"  # Ties share a place.
 
     rows = [
         [entry["name"], *(ranked(entry, rule) for rule in COLUMNS), *true_error(entry)]
