@@ -1,5 +1,6 @@
 """From a CSV file to a project that is ready to label: `python -m benchmarks.import_pool`."""
 
+import json
 import os
 import subprocess
 import sys
@@ -12,25 +13,6 @@ import numpy as np
 
 from benchmarks.graph import POOLS, generate
 
-_READ = (
-    "import sys; from labeler.pools.read import ReadOptions, read_pool; "
-    "read_pool(sys.argv[1], ReadOptions())"
-)
-
-
-def cost(arguments: list[str], home: Path) -> str:
-    """Wall time, processor time and peak memory of a Python process, start-up included."""
-    kept = {name: value for name, value in os.environ.items() if not name.startswith("LABELER_")}
-    start = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, *arguments], env=kept | {"LABELER_HOME": str(home)}, stdout=sys.stderr
-    ) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise click.ClickException(f"{' '.join(arguments)} failed.")
-    seconds, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    return f"{seconds:.1f} s | {cpu:.1f} s | {usage.ru_maxrss / 1024:,.0f} MB"
-
 
 def write_pool(path: Path, pool: str, rows: int) -> int:
     X = generate(pool, rows)
@@ -39,21 +21,40 @@ def write_pool(path: Path, pool: str, rows: int) -> int:
     return X.shape[1]
 
 
+def create(path: Path, home: Path) -> str:
+    """What `labeler project create` costs, start-up included, and its graph's recall."""
+    command = [sys.executable, "-m", "labeler", "project", "create", "timed", str(path)]
+    command += ["--classes", "a,b", "--budget", "100", "--json"]
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("LABELER_")}
+    start = time.perf_counter()
+    with subprocess.Popen(
+        command, env=kept | {"LABELER_HOME": str(home)}, stdout=subprocess.PIPE
+    ) as process:
+        assert process.stdout
+        result = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise click.ClickException("The import failed.")
+    seconds, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+    recall = json.loads(result)["graph"]["recall"]
+    found = "exact" if recall is None else f"{recall:.3f}"
+    return f"{seconds:.1f} s | {cpu:.1f} s | {usage.ru_maxrss / 1024:,.0f} MB | {found}"
+
+
 @click.command(help=__doc__)
 @click.option("--rows", "sizes", type=int, multiple=True, default=[100_000, 1_000_000])
-@click.option("--pool", type=click.Choice(POOLS), default="gaussian", show_default=True)
-@click.option("--read-only", is_flag=True, help="Stop after reading the file.")
-def main(sizes: tuple[int, ...], pool: str, read_only: bool) -> None:
-    click.echo("| Rows | Columns | Step | Time | CPU time | Peak memory |\n" + "|---" * 6 + "|")
-    for rows in sizes:
-        with tempfile.TemporaryDirectory() as folder:
-            path, home = Path(folder, "pool.csv"), Path(folder, "home")
-            size = f"| {rows:,} | {write_pool(path, pool, rows)}"
-            click.echo(f"{size} | Reading alone | {cost(['-c', _READ, str(path)], home)} |")
-            if not read_only:
-                create = ["-m", "labeler", "project", "create", "timed", str(path)]
-                create += ["--classes", "a,b", "--budget", "100"]
-                click.echo(f"{size} | Ready to label | {cost(create, home)} |")
+@click.option(
+    "--pool", "pools", type=click.Choice(POOLS), multiple=True, default=["gaussian", "planar"]
+)
+def main(sizes: tuple[int, ...], pools: tuple[str, ...]) -> None:
+    click.echo("| Pool | Rows | Columns | Time | CPU time | Peak memory | Recall |")
+    click.echo("|---" * 7 + "|")
+    for pool in pools:
+        for rows in sizes:
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder, "pool.csv")
+                columns = write_pool(path, pool, rows)
+                click.echo(f"| {pool} | {rows:,} | {columns} | {create(path, Path(folder))} |")
 
 
 if __name__ == "__main__":

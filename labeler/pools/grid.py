@@ -9,7 +9,8 @@ import pyarrow as pa
 
 from labeler.pools import limits
 
-_CELLS_AT_ONCE = 100_000
+# With many more rows alive at once, Python's garbage collector takes most of the time.
+_ROWS_AT_ONCE = 500
 
 
 @dataclass
@@ -56,6 +57,6 @@ def gather(name: str, numbered: Iterable[tuple[int, Sequence[str]]]) -> Grid:
         for column, cells in zip_longest(chunks, zip_longest(*rows, fillvalue="")):
             column.append(text_array(cells) if cells else pa.repeat("", len(rows)))
         count += len(rows)
-        step = max(500, _CELLS_AT_ONCE // width)
+        step = _ROWS_AT_ONCE
     columns = [pa.chunked_array(column, pa.string()) for column in chunks]
     return Grid(columns, np.concatenate(lines), np.concatenate(widths))

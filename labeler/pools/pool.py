@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 Transform = dict[str, np.ndarray]
 """What was fitted to turn items into features. It saves with `np.savez`, without pickle."""
 
-_CELLS_AT_ONCE = 200_000
+_ROWS_AT_ONCE = 500
 
 
 class Column(NamedTuple):
@@ -61,7 +61,7 @@ class Pool:
         if not self.cells:
             yield from ([] for _ in self.ids)
             return
-        step = max(1, _CELLS_AT_ONCE // len(self.cells))
+        step = _ROWS_AT_ONCE
         for start in range(0, len(self), step):
             batch = [cells.slice(start, step).cast("string").to_pylist() for cells in self.cells]
             yield from map(list, zip(*batch, strict=True))
