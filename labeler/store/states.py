@@ -10,6 +10,7 @@ class Role(StrEnum):
 
 class TokenKind(StrEnum):
     API = "api"
+    BROWSER = "browser"
     SIGN_IN = "sign-in"
     INVITATION = "invitation"
     SETUP = "setup"
