@@ -159,7 +159,7 @@ function legendOf(data) {
     if (mode.startsWith("lines")) {
       key.style.cssText = `width: 1rem; border-top: 2px ${LINE_STYLES[line.dash] ?? "solid"} ${line.color}`;
     } else {
-      key.textContent = marker.size < 4 ? "•" : GLYPHS[marker.symbol ?? "circle"];
+      key.textContent = marker.size < 3 ? "•" : GLYPHS[marker.symbol ?? "circle"];
       Object.assign(key.style, { color: marker.color, opacity: marker.opacity });
     }
     key.ariaHidden = true;

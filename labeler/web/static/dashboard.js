@@ -33,18 +33,20 @@ function show({ parts, outdated, ...news }) {
       swap(document.querySelector(`[data-part="${name}"]`), html.trim());
     }
     if (verdict() !== before) byId("announcement").textContent = verdict();
+    if (news.positive_class !== data.positive_class) rememberClass(news.positive_class);
     update(news);
   }
   byId("stalled").hidden = Date.now() - movedAt < STALLED_MS;
 }
 
-classChoice?.addEventListener("change", () => {
-  const search = new URLSearchParams({ class: classChoice.value });
+function rememberClass(label) {
+  const search = new URLSearchParams({ class: label });
   history.replaceState(null, "", `?${search}`);
   byId("report").search = search;
-  // If this fails, the next poll asks again.
-  changes().then(show, () => {});
-});
+}
+
+// If this request fails, the next poll asks again.
+classChoice?.addEventListener("change", () => changes().then(show, () => {}));
 
 byId("project-status").dataset.part = "status";
 poll(PAUSE_MS, changes, show);

@@ -14,7 +14,7 @@ const nameOf = (kind, diagram) => KINDS[kind].name + (diagram.approximate ? " (a
 const withBoundary = (shown) => Object.keys(KINDS).filter((kind) => shown[kind]?.has_boundary);
 const lastScale = (diagrams) => Math.max(...diagrams.map((diagram) => diagram?.max_scale ?? 0));
 
-function withoutBoundary(diagram) {
+function withoutBoundary(diagram = null) {
   return emptyFigure(
     diagram ? "No boundary yet: it needs<br>answers on both sides." : "No estimate yet.",
   );
@@ -44,9 +44,10 @@ export function diagramFigure(kind, diagram, { reference, referenceName, chosen 
       marker: { color: colour(kind), symbol: KINDS[kind].symbol, ...marker },
     };
   };
+  const halo = { size: 28, symbol: "circle", color: colour("chosen"), opacity: 0.25 };
   const isLoop = (at) => at < diagram.loops;
   const data = [
-    points("", (at) => at === chosen, { size: 28, symbol: "circle", color: colour("chosen"), opacity: 0.4 }),
+    points("", (at) => at === chosen, halo),
     points("Loop", (at, bar) => isLoop(at) && !isOpen(diagram, bar), { size: 10 }),
     points("Open loop", (at, bar) => isLoop(at) && isOpen(diagram, bar), {
       size: 12,
@@ -99,6 +100,7 @@ export function barcodeFigure(shown, choice) {
     const y = bars.map((_, at) => row + 1.2 + at);
     const open = bars.map((bar) => isOpen(diagram, bar));
     const isChosen = (at) => choice?.kind === kind && choice.at === at;
+    const colours = bars.map((_, at) => colour(isChosen(at) ? "chosen" : kind));
     const more = diagram.loops > bars.length ? `: ${bars.length} of ${diagram.loops} loops` : "";
     const title = nameOf(kind, diagram) + (bars.length ? more : ": no bars");
     const font = { color: colour("ink") };
@@ -115,9 +117,8 @@ export function barcodeFigure(shown, choice) {
         hoverinfo: "text",
         customdata: bars.map((_, at) => ({ kind, at })),
         marker: {
-          color: colour(kind),
+          color: colours,
           opacity: bars.map((_, at) => (at < diagram.loops ? 1 : 0.4)),
-          line: { color: colour("chosen"), width: bars.map((_, at) => (isChosen(at) ? 3 : 0)) },
         },
       },
       {
@@ -125,7 +126,7 @@ export function barcodeFigure(shown, choice) {
         x: y.filter((_, at) => open[at]).map(() => diagram.max_scale),
         y: y.filter((_, at) => open[at]),
         hoverinfo: "skip",
-        marker: { color: colour(kind), symbol: "triangle-right", size: 12 },
+        marker: { color: colours.filter((_, at) => open[at]), symbol: "triangle-right", size: 12 },
       },
     );
     row += bars.length + 2;
@@ -186,13 +187,18 @@ function curveOver(points, kind, measure, name, line = {}) {
   };
 }
 
+function estimateCurves(estimates, measure, line) {
+  const { convergence: points } = estimates;
+  return ["completed", "answered"]
+    .filter((kind) => estimates[kind])
+    .map((kind) => curveOver(points, kind, measure, nameOf(kind, estimates[kind]), line));
+}
+
 /** `measure` is "to_latest" or "to_truth". */
 export function convergenceFigure(estimates, course, measure) {
   const points = estimates.convergence;
-  if (!points.length || !estimates.answered?.has_boundary) return withoutBoundary(estimates.answered);
-  const data = ["completed", "answered"]
-    .filter((kind) => estimates[kind])
-    .map((kind) => curveOver(points, kind, measure, nameOf(kind, estimates[kind])));
+  if (!points.length || !estimates.answered) return withoutBoundary();
+  const data = estimateCurves(estimates, measure);
   // A scale of noise alone would make a settled curve look wild.
   const top = Math.max(estimates.answered.loop_length, ...data.flatMap((curve) => curve.y));
   const yaxis = axis("Bottleneck distance", { range: [-0.05 * top, 1.15 * top] });
@@ -201,10 +207,8 @@ export function convergenceFigure(estimates, course, measure) {
 
 export function loopCountFigure(estimates, course) {
   const { convergence: points, truth } = estimates;
-  if (!points.length || !estimates.answered?.has_boundary) return withoutBoundary(estimates.answered);
-  const data = ["completed", "answered"]
-    .filter((kind) => estimates[kind])
-    .map((kind) => curveOver(points, kind, "loops", nameOf(kind, estimates[kind]), { shape: "hv" }));
+  if (!points.length || !estimates.answered) return withoutBoundary();
+  const data = estimateCurves(estimates, "loops", { shape: "hv" });
   if (truth) {
     const level = [0, course.end].map((count) => ({ count, truth }));
     data.push(curveOver(level, "truth", "loops", nameOf("truth", truth)));

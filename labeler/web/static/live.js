@@ -2,9 +2,10 @@
 
 const PATIENCE_MS = 20_000;
 const SLOWEST_MS = 10_000;
+const REST = 5;
 const written = new WeakMap();
 
-export class Refusal extends Error {}
+class Refusal extends Error {}
 
 /** Fetch a part of this site. Throws a `Refusal` if asking again would not help. */
 export async function get(url, accept = "application/json") {
@@ -22,15 +23,18 @@ export async function get(url, accept = "application/json") {
 export async function poll(pause, ask, use) {
   const offline = document.getElementById("offline");
   for (let wait = pause; ; await inView(wait)) {
+    const began = performance.now();
     let news;
     try {
       news = await ask();
-      wait = pause;
+      // A busy server is asked less often, so that watching never slows the labeling.
+      wait = Math.min(Math.max(pause, REST * (performance.now() - began)), SLOWEST_MS);
+      offline?.toggleAttribute("hidden", true);
     } catch (error) {
       if (error instanceof Refusal) return location.replace(location.pathname);
       wait = Math.min(2 * wait, SLOWEST_MS);
+      offline?.toggleAttribute("hidden", false);
     }
-    if (offline) offline.hidden = wait === pause;
     if (news && (await use(news)) === false) return;
   }
 }

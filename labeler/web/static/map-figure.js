@@ -53,8 +53,8 @@ function loopTrace({ x, y, ids }) {
     y: closed(y),
     text: closed(ids).map((id) => `Item ${plain(id)}, on the loop`),
     hoverinfo: "text",
-    line: { color: colour("chosen"), width: 3.5 },
-    marker: { color: colour("chosen"), size: 10, line: { color: colour("ink"), width: 1.2 } },
+    line: { color: colour("chosen"), width: 3 },
+    marker: { color: colour("surface"), size: 7, line: { color: colour("chosen"), width: 2 } },
   };
 }
 

@@ -1,6 +1,6 @@
 // The Decide page: follows a running study, and draws a finished one.
 
-import { draw } from "./charts.js";
+import { draw, emptyFigure } from "./charts.js";
 import { diagramFigure } from "./diagram-figures.js";
 import { get, poll } from "./live.js";
 import { KERNEL_FIGURES, PLAN_FIGURES } from "./study-figures.js";
@@ -24,7 +24,11 @@ function drawComparison({ reference, diagrams }) {
   draw(byId("plot-reference"), () => diagramFigure("completed", reference));
   for (const [at, diagram] of diagrams.entries()) {
     const rings = { reference, referenceName: "The project" };
-    draw(byId(`plot-candidate-${at}`), () => diagramFigure("answered", diagram, rings));
+    draw(byId(`plot-candidate-${at}`), () =>
+      diagram.has_boundary
+        ? diagramFigure("answered", diagram, rings)
+        : emptyFigure("No boundary: it puts<br>every item on one side."),
+    );
   }
 }
 

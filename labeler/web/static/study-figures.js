@@ -67,19 +67,20 @@ export const KERNEL_FIGURES = {
     const edges = (name, pairs, tone) => {
       const { x, y } = places(pairs.flat().map((at) => complex.points[at]));
       const line = { color: colour(tone), width: 0.6 };
-      return { name, mode: "lines", x: inPairs(x), y: inPairs(y), line, hoverinfo: "skip" };
+      const opacity = pairs.length > 1500 ? 0.2 : 0.6;
+      return { name, mode: "lines", x: inPairs(x), y: inPairs(y), line, opacity, hoverinfo: "skip" };
     };
     const side = (name, points, style) => {
-      const marker = { ...classStyle(style), size: complex.points.length > 800 ? 4 : 6 };
+      const marker = { ...classStyle(style), size: complex.points.length > 800 ? 3 : 6 };
       return { name, mode: "markers", ...places(points), marker, hoverinfo: "skip", legendrank: -1 };
     };
     const own = classes.length === 2 ? classes.indexOf(positive) : 1;
     const rest = classes.length === 2 ? classes[1 - own] : "The rest";
     const data = [
+      edges("Within a class", complex.same_class_edges, "muted"),
+      edges("Between classes", complex.cross_edges, "completed"),
       side(rest, complex.points.slice(complex.positives), 1 - own),
       side(positive, complex.points.slice(0, complex.positives), own),
-      edges("Within a class", complex.same_class_edges, "muted"),
-      edges("Between classes", complex.cross_edges, "ink"),
     ];
     const layout = { xaxis: { visible: false }, yaxis: { visible: false, scaleanchor: "x" } };
     return { data, layout };
@@ -98,7 +99,8 @@ export const PLAN_FIGURES = {
     data.push(marker(`Your ${over === "w" ? "w" : "δ"}`, plan[over], { range: ends }));
     const powers = { type: "log", exponentformat: "power" };
     const xaxis = over === "w" ? axis("Overlap w") : axis("Chance of failure δ", powers);
-    const yaxis = axis("Labels", { ...powers, range: ends.map(Math.log10), dtick: ends[1] / ends[0] < 1e8 ? 1 : undefined });
+    const range = ends.map(Math.log10);
+    const yaxis = axis("Labels", { ...powers, range, dtick: Math.ceil((range[1] - range[0]) / 6) });
     return { data, layout: { xaxis, yaxis } };
   },
 
