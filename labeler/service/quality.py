@@ -110,7 +110,12 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
         )
         for user in people
     ]
-    annotators = [replace(one, concern=_concern(one, annotators)) for one in annotators]
+    annotators = [
+        replace(
+            one, concern=_concern(one, annotators, _agreement_apart_from(user.id, shared, aside))
+        )
+        for user, one in zip(people, annotators, strict=True)
+    ]
     units = [[label for user, label in said.items() if user not in aside] for said in shared]
     units = [unit for unit in units if len(unit) > 1]
     singles = [
@@ -157,25 +162,47 @@ def _agreement(shared: list[dict[int, int]], aside: set[int]) -> Mapping[int, Sc
     """Someone set aside is still compared with the others; nobody is compared with them."""
     scores: defaultdict[int, Score] = defaultdict(Score)
     for said in shared:
-        for user, label in said.items():
-            others = [said[other] for other in said if other != user and other not in aside]
-            if (common := majority(others)) is not None:
-                scores[user] += Score(int(label == common), 1)
+        for user in said:
+            if (match := _matches_others(user, said, aside)) is not None:
+                scores[user] += Score(int(match), 1)
     return scores
 
 
-def _concern(one: AnnotatorQuality, everyone: list[AnnotatorQuality]) -> str | None:
+def _agreement_apart_from(person: int, shared: list[dict[int, int]], aside: set[int]) -> Score:
+    """The others' agreement, less the comparisons with this person alone.
+
+    Those would hide a careless person, by lowering each partner's score along with their own.
+    """
+    correct = checked = 0
+    for said in shared:
+        users = [user for user in said if user not in aside]
+        if len(users) == 2:
+            # Two people agree or differ together, which is one comparison.
+            users = [] if person in users else users[:1]
+        for user in users:
+            if user != person and (match := _matches_others(user, said, aside)) is not None:
+                correct, checked = correct + match, checked + 1
+    return Score(correct, checked)
+
+
+def _matches_others(user: int, said: dict[int, int], aside: set[int]) -> bool | None:
+    common = majority([said[other] for other in said if other != user and other not in aside])
+    return None if common is None else said[user] == common
+
+
+def _concern(
+    one: AnnotatorQuality, everyone: list[AnnotatorQuality], others_agreement: Score
+) -> str | None:
     others = [other for other in everyone if other is not one and not other.set_aside]
-    findings = []
-    for measure, doing in (("agreement", "Agrees with the others on"), ("gold", "Is right on")):
-        own: Score = getattr(one, measure)
-        rest = sum((getattr(other, measure) for other in others), Score())
-        if own.clearly_below(rest):
-            what = "gold questions" if measure == "gold" else "shared items"
-            findings.append(
-                f"{doing} {own.share:.0%} of {own.checked:,} {what}; "
-                f"the rest reach {rest.share:.0%}."
-            )
+    others_gold = sum((other.gold for other in others), Score())
+    findings = [
+        f"{doing} {own.share:.0%} of {own.checked:,} {what}; the rest reach {rest.share:.0%}."
+        for own, rest, doing, what in (
+            (one.agreement, others_agreement, "Agrees with the others on", "shared items"),
+            (one.gold, others_gold, "Is right on", "gold questions"),
+        )
+        if own.clearly_below(rest)
+    ]
     return " ".join(findings) or None
 
 

@@ -11,6 +11,7 @@ from labeler.sampling.graph_spec import GraphSpec
 from labeler.service import exports, jobs, requests
 from labeler.service.overview import overview
 from labeler.service.work import Request
+from labeler.store.states import JobState
 from labeler.web.context import actor, site
 from labeler.web.downloads import download
 from labeler.web.file_forms import after_upload, reading_of, save_files, takes_files
@@ -26,19 +27,25 @@ _JOB_NAMES = {
     "rebuild": "Switch features or graph",
 }
 _JOBS_LISTED = 3
+_LISTED_SECONDS = 24 * 3600
 
 
 @blueprint.get("")
 @managers
 def page(name: str) -> str:
-    asked = [job for job in jobs.requested_jobs(site(), actor(), name) if job.kind in _JOB_NAMES]
+    recent = [
+        job
+        for job in jobs.requested_jobs(site(), actor(), name)
+        if job.kind in _JOB_NAMES
+        if job.state == JobState.PENDING or site().now() - job.started_at < _LISTED_SECONDS
+    ]
     project = ready_project(name)
     return render_template(
         "project_data/page.html",
         project=project,
         counts=overview(site(), actor(), name),
         graph=GraphSpec(**project.graph),
-        jobs=asked[:_JOBS_LISTED],
+        jobs=recent[:_JOBS_LISTED],
         job_names=_JOB_NAMES,
         max_bytes=MAX_UPLOAD_BYTES,
     )

@@ -1,0 +1,75 @@
+"""Reading a page and submitting its forms as a browser without JavaScript would."""
+
+import csv
+import io
+
+from bs4 import BeautifulSoup
+from werkzeug.datastructures import MultiDict
+
+from labeler.service import jobs, requests
+
+
+class Screen:
+    def __init__(self, client, response):
+        self.client, self.status, self.path = client, response.status_code, response.request.path
+        self.soup = BeautifulSoup(response.text, "html.parser")
+        self.text = self.texts("main")[0]
+
+    @classmethod
+    def at(cls, client, path):
+        return cls(client, client.get(path, follow_redirects=True))
+
+    def texts(self, selector):
+        return [" ".join(found.get_text(" ").split()) for found in self.soup.select(selector)]
+
+    def value(self, selector):
+        return _value(self.soup.select_one(selector))
+
+    def follow(self, text):
+        return Screen.at(self.client, _named(self.soup.select("main a"), text)["href"])
+
+    def press(self, text, fill=None, within="main"):
+        """`fill` gives values by field name or `#id`. A file is a pair of a name and its content."""
+        button = _named(self.soup.select(f"{within} button"), text)
+        form, fill = button.find_parent("form"), dict(fill or {})
+        data = MultiDict({button["name"]: button.get("value", "")} if button.get("name") else {})
+        for field in form.select("input[name], select[name], textarea[name]"):
+            name, kind = field["name"], field.get("type")
+            key = next((k for k in (f"#{field.get('id')}", name) if k in fill), None)
+            if key and kind == "file":
+                filename, content = fill.pop(key)
+                content = content.encode() if isinstance(content, str) else content
+                data.add(name, (io.BytesIO(content), filename))
+            elif key:
+                given = fill.pop(key)
+                data.setlistdefault(name).extend(given if isinstance(given, list) else [given])
+            elif kind not in ("file", "checkbox", "radio") or field.has_attr("checked"):
+                data.add(name, _value(field))
+        assert not fill, f"the form has no field for {fill}"
+        posted = self.client.post(form["action"], data=data, follow_redirects=True)
+        return Screen(self.client, posted)
+
+
+def _named(elements, text):
+    found = [e for e in elements if text in (e.get("aria-label"), " ".join(e.get_text().split()))]
+    assert found, f"nothing on the page is called {text!r}"
+    return found[0]
+
+
+def _value(field):
+    if field.name == "select":
+        return (field.select_one("[selected]") or field.option)["value"]
+    if field.name == "textarea":
+        return field.get_text().removeprefix("\n").replace("\n", "\r\n")
+    return field.get("value", "on" if field.get("type") == "checkbox" else "")
+
+
+def run_imports(site):
+    """What a worker does for these pages, without the time that estimates take."""
+    for job in jobs.due_jobs(site):
+        if job.kind not in jobs.STANDING:
+            requests.run_submitted(site, jobs.claim_job(site, job))
+
+
+def rows_of(content):
+    return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig"))))

@@ -1,0 +1,168 @@
+import io
+
+import numpy as np
+import pytest
+
+from labeler.service import projects, uploads
+from tests.web.manage.forms import run_imports
+
+CLASSES = {"classes": "low\r\nhigh"}
+
+
+def table(labels=lambda row: "high" if row > 5 else "low"):
+    rows = (f"{row:03},{row * 1.5},{row * 7 % 12},{labels(row)}\n" for row in range(12))
+    return "id,size,weight,label\n" + "".join(rows)
+
+
+def roles(screen):
+    selects = screen.soup.select("[name=role]")
+    return [screen.value(f"#{select['id']}") for select in selects]
+
+
+@pytest.fixture
+def upload(show):
+    def send(content, name="parts.csv", **more):
+        return show("/new").press("Upload and preview", {"pool": (name, content), **more})
+
+    return send
+
+
+@pytest.fixture
+def create(site, show):
+    def submit(preview, fill=None):
+        progress = preview.press("Create project", fill)
+        assert "Waiting for a worker" in progress.text
+        run_imports(site)
+        return show(progress.path)
+
+    return submit
+
+
+def test_the_preview_says_what_was_understood_and_creates_nothing(site, manager, upload):
+    lines = ["Parts in stock;;", "id;size;weight", "007;1,5;2", "b;NA;3", "c;2,5;4", "d;2,5;4"]
+    preview = upload("\n".join(lines))
+    assert preview.texts(".stat") == ["4 rows", "3 columns", "1 missing cells", "1 duplicates"]
+    assert "Automatic: row 2" in preview.text
+    assert "Automatic: semicolon" in preview.text
+    assert roles(preview) == ["id", "number", "number"]
+    assert preview.texts("#sample tr") == ["size 1,5", "weight 2"]
+    assert "(--" not in preview.text
+    assert not projects.list_projects(site, manager)
+
+
+def test_the_defaults_make_a_project_that_hides_a_full_label_column(
+    site, manager, upload, create, exported
+):
+    preview = upload(table())
+    assert "seems to hold labels" in preview.text
+    assert "label" not in preview.texts("#sample")[0]
+    assert "Ready to label" in create(preview).text
+    project = projects.get_project(site, manager, "parts")
+    assert (project.classes, project.budget, project.dimensions) == (["high", "low"], 12, 2)
+    assert (exported("parts")["007"]["label"], exported("parts")["007"]["pool_label"]) == (
+        "",
+        "high",
+    )
+    assert upload(table()).value("#name") == "parts 2"
+
+
+def test_a_partly_filled_label_column_is_imported_for_free(site, manager, upload, create, exported):
+    done = create(
+        upload(table(lambda row: {0: "Low ", 1: "low", 2: "low", 11: "high"}.get(row, "")))
+    )
+    assert "4 labels imported" in done.text
+    first = exported("parts")["000"]
+    assert (first["label"], first["source"]) == ("low", "imported")
+    assert projects.get_project(site, manager, "parts").spent == 0
+
+
+def test_corrected_roles_last_through_further_previews_and_into_the_project(
+    site, manager, upload, create
+):
+    preview = upload(table()).press("Update the preview", {"#role-3": "shown"})
+    preview = preview.press("Update the preview", {"#role-4": "truth", "budget": "9"})
+    assert roles(preview) == ["id", "number", "shown", "truth"]
+    create(preview, {"gold_rate": "7", "graph": "knn:3", "guidelines": "One\r\nTwo"})
+    project = projects.get_project(site, manager, "parts")
+    assert [column["role"] for column in project.columns] == ["id", "number", "shown", "ignored"]
+    assert (project.budget, project.gold_rate, project.guidelines) == (9, 0.07, "One\nTwo")
+    assert project.truth
+    assert project.graph["neighbors"] == 3
+
+
+def test_another_header_is_previewed_before_it_is_imported(site, manager, upload):
+    preview = upload("2020,2021\n" + "".join(f"{n}.5,{n * n}.5\n" for n in range(6)))
+    again = preview.press("Create project", {"header": "1"} | CLASSES)
+    assert (again.texts(".stat")[0], again.texts(".columns bdi")) == ("6 rows", ["2020", "2021"])
+    assert not projects.list_projects(site, manager)
+    assert again.value("#classes") == CLASSES["classes"]
+    assert again.press("Update the preview", {"header": "none"}).texts(".stat")[0] == "7 rows"
+
+
+@pytest.mark.parametrize(
+    ("fill", "cause"),
+    [
+        ({"classes": "low"}, "at least two classes"),
+        ({"budget": "0"}, "budget must be from 1"),
+        ({"budget": "2.5"}, "whole number"),
+        ({"name": "a/b"}, "slash"),
+        ({"#role-4": "number"}, "is not a number"),
+        ({"#role-4": "label", "classes": "low, medium"}, "holds 'high'"),
+        ({"#role-3": "truth", "#role-4": "truth"}, "Only one column"),
+    ],
+)
+def test_a_refusal_names_its_cause_and_keeps_what_was_typed(site, manager, upload, fill, cause):
+    refused = upload(table()).press("Create project", fill | {"guidelines": "Mind the gap"})
+    assert refused.status == 422
+    assert cause in " ".join(refused.texts("[role=alert]"))
+    assert refused.value("#guidelines") == "Mind the gap"
+    assert not projects.list_projects(site, manager)
+
+
+def test_files_that_cannot_be_read_are_refused_by_name(show, upload, site, clock):
+    assert "parts.csv is empty" in upload("").text
+    assert "is a pickle" in upload(b"\x80\x04K\x01.", "pool.pkl").text
+    assert "Choose a file" in show("/new").press("Upload and preview").text
+    preview = upload(table())
+    clock.advance(uploads.KEPT_SECONDS + 1)
+    uploads.remove_old_uploads(site)
+    assert "Upload it again" in preview.press("Create project").text
+
+
+def test_an_array_with_embeddings_labels_and_truth_beside_it(site, manager, upload, create):
+    def saved(array):
+        np.save(content := io.BytesIO(), array)
+        return content.getvalue()
+
+    random = np.random.default_rng(0)
+    preview = upload(
+        saved(random.normal(size=(12, 90))),
+        "vectors.npy",
+        embeddings=("own.npy", saved(random.normal(size=(12, 3)))),
+        labels=("done.csv", "id,label\n4,cat\n5,cat\n"),
+        truth=("truth.csv", "label\n" + "cat\n" * 6 + "dog\n" * 6),
+    )
+    assert preview.value("#classes") == "cat\r\ndog"
+    assert len(roles(preview)) == 41
+    assert len(roles(preview.press("Update the preview", {"every_column": "on"}))) == 90
+    assert "2 labels imported" in create(preview).text
+    project = projects.get_project(site, manager, "vectors")
+    assert (project.dimensions, bool(project.truth)) == (3, True)
+
+
+def test_a_failed_import_can_be_corrected_without_another_upload(show, upload, create):
+    preview = upload(table(), labels=("done.csv", "id,label\n001,medium\n"))
+    failed = create(preview, {"#role-3": "shown", "guidelines": "Mind the gap"} | CLASSES)
+    assert "none of the classes" in failed.text
+    assert show("/projects/parts/items").path == failed.path
+    again = failed.follow("Correct and try again")
+    assert (roles(again)[2], again.value("#guidelines")) == ("shown", "Mind the gap")
+    assert "Ready to label" in create(again, {"classes": "low, medium, high"}).text
+
+
+def test_an_import_can_be_discarded_only_until_it_has_finished(site, manager, upload):
+    assert "parts is deleted" in upload(table()).press("Create project").press("Discard").text
+    old_page = upload(table()).press("Create project")
+    run_imports(site)
+    assert old_page.press("Discard").status == 409
+    assert len(projects.list_projects(site, manager)) == 1
