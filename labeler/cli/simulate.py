@@ -8,6 +8,7 @@ import click
 
 from labeler.cli.executor_options import executor_options
 from labeler.cli.graph_options import graph_options
+from labeler.cli.plot_option import plot_option, save_figure
 from labeler.cli.pool_options import (
     pool_options,
     positive_class_option,
@@ -17,13 +18,13 @@ from labeler.cli.pool_options import (
 from labeler.cli.terminal import print_json, print_table, printable, progress_bar
 from labeler.cli.topology_options import topology_options
 from labeler.errors import InputError
+from labeler.estimation.target import DEFAULT_TARGET_ACCURACY
 from labeler.pools.options import ReadOptions
 from labeler.sampling.graph_spec import GraphSpec
 from labeler.sampling.names import DEFAULT_STRATEGY, STRATEGY_NAMES
 from labeler.studies.simulation_summary import Document, gathered, median_count, stops
 from labeler.topology.settings import TopologySettings
 
-PLOT_FORMATS = (".png", ".svg", ".pdf")
 COLUMNS = {
     "Answered error": ("answered", "error", ".2f"),
     "Completed error": ("completed", "error", ".2f"),
@@ -38,14 +39,6 @@ def _parse_counts(ctx: click.Context, param: click.Parameter, given: str | None)
         return tuple(int(part) for part in given.split(",")) if given else ()
     except ValueError:
         raise InputError(f"--checkpoints takes counts such as 50,100, not {given!r}.") from None
-
-
-def _check_plot(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:
-    if path and path.suffix.lower() not in PLOT_FORMATS:
-        raise InputError(f"--plot must end in one of {', '.join(PLOT_FORMATS)}: {path}.")
-    if path and not path.parent.is_dir():
-        raise InputError(f"--plot names a folder that does not exist: {path.parent}.")
-    return path
 
 
 @click.command()
@@ -72,15 +65,11 @@ def _check_plot(ctx: click.Context, param: click.Parameter, path: Path | None) -
 @click.option("--noise", type=float, default=0.0, help="The chance that an answer is wrong.")
 @click.option(
     "--target-accuracy",
-    type=float,
-    help="The audited accuracy that stop advice waits for.  [default: 0.95]",
+    default=DEFAULT_TARGET_ACCURACY,
+    show_default=True,
+    help="The audited accuracy that stop advice waits for.",
 )
-@click.option(
-    "--plot",
-    type=click.Path(dir_okay=False, path_type=Path),
-    callback=_check_plot,
-    help="Draw the errors to this PNG, SVG or PDF file.",
-)
+@plot_option("the errors")
 @click.option("--json", "as_json", is_flag=True, help="Print every run as one JSON document.")
 @positive_class_option
 @graph_options
@@ -96,7 +85,7 @@ def simulate(
     seed: int | None,
     checkpoints: tuple[int, ...],
     noise: float,
-    target_accuracy: float | None,
+    target_accuracy: float,
     plot: Path | None,
     as_json: bool,
     positive_class: str | None,
@@ -113,8 +102,7 @@ def simulate(
 
     if seeds is not None and seed is not None:
         raise InputError("Give --seeds or --seed, not both.")
-    target = {} if target_accuracy is None else {"target_accuracy": target_accuracy}
-    plan = simulation.Plan(budget, checkpoints, noise, **target)
+    plan = simulation.Plan(budget, checkpoints, noise, target_accuracy)
     names, run_seeds = list(dict.fromkeys(strategies)), range(seeds) if seeds else [seed or 0]
     pool, classes, labels = read_labeled(file, reading, truth)
     positive = positive_index(positive_class, classes)
@@ -131,9 +119,9 @@ def simulate(
     else:
         _print_summary(result, len(run_seeds))
     if plot:
-        from labeler.cli.simulation_plot import save_plot
+        from labeler.cli.simulation_plot import simulation_figure
 
-        save_plot(result, plot)
+        save_figure(simulation_figure(result), plot)
 
 
 def _print_summary(result: Document, seeds: int) -> None:

@@ -68,7 +68,9 @@ def advise(snapshots: Sequence[Snapshot], target_accuracy: float, pool_size: int
     return Advice(verdict, no_shape, headline, reasons, audit, latest.unseen_share, latest.labels)
 
 
-def label_reasons(snapshots: Sequence[Snapshot], target: float, pool_size: int, has_loops: bool = False) -> list[Reason]:
+def label_reasons(
+    snapshots: Sequence[Snapshot], target: float, pool_size: int, has_loops: bool = False
+) -> list[Reason]:
     """The reasons that need no diagram. The advice is "stable" only if they all hold."""
     latest, recent = snapshots[-1], snapshots[1 - COMPARED :]
     if not latest.inferred:

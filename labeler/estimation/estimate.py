@@ -56,11 +56,13 @@ def completed_estimate(
     settings: TopologySettings,
     seed: int,
     effort: float = 1.0,
+    survival: bool = True,
 ) -> tuple[Estimate, Completion]:
     """The diagram of the whole pool, with every missing label inferred."""
     completion, model = complete_with_model(geometry, evidence, class_count, seed)
     pool = PoolDiagrams(geometry.features, class_count, settings, effort, carriers=True)
-    return estimate_from(pool, completion, model, len(standing_labels(evidence))), completion
+    labels = len(standing_labels(evidence))
+    return estimate_from(pool, completion, model if survival else None, labels), completion
 
 
 def estimate_from(

@@ -24,10 +24,14 @@ def take_snapshot(
     seed: int,
     effort: float = 1.0,
     previous: Completion | None = None,
+    survival: bool = True,
 ) -> tuple[Snapshot, Completion]:
-    """`evidence` ends at a checkpoint, and `previous` is the completion of the one before."""
+    """`evidence` ends at a checkpoint, and `previous` is the completion of the one before.
+
+    Only the latest snapshot's `survival` is read, so it can be left out while catching up.
+    """
     completed, completion = completed_estimate(
-        geometry, evidence, class_count, settings, seed, effort
+        geometry, evidence, class_count, settings, seed, effort, survival
     )
     labels = standing_labels(evidence)
     answered = answered_estimate(geometry.features, labels, class_count, settings, effort)

@@ -42,9 +42,14 @@ def tally(evidence: Evidence) -> Answers:
     for observation in evidence:
         label, lead = standing.get(observation.item, (UNDECIDED, 0.0))
         if observation.label != label:
-            outvoted += label != UNDECIDED
-            lead = 0.0
-        standing[observation.item] = (observation.label, np.inf if observation.firm else lead + 1)
+            outvoted += label != UNDECIDED and lead < np.inf
+            lead = 1.0
+        elif observation.dissent:
+            outvoted += 1
+            lead = max(lead - 1, 1.0)
+        else:
+            lead += 1
+        standing[observation.item] = (observation.label, np.inf if observation.firm else lead)
     decided = {item: state for item, state in standing.items() if state[0] != UNDECIDED}
     return Answers(
         items=np.fromiter(decided, np.intp, len(decided)),

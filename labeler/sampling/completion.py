@@ -15,6 +15,7 @@ from labeler.sampling.geometry import Geometry
 from labeler.sampling.model import Model
 from labeler.sampling.planning import boundary_plan
 from labeler.sampling.review import Review
+from labeler.sampling.threads import one_thread
 from labeler.sampling.tuning import fit_model, refit_without
 
 SETTLED = 0.01
@@ -66,6 +67,7 @@ def complete(geometry: Geometry, evidence: Evidence, class_count: int, seed: int
     return complete_with_model(geometry, evidence, class_count, seed)[0]
 
 
+@one_thread
 def complete_with_model(
     geometry: Geometry, evidence: Evidence, class_count: int, seed: int
 ) -> tuple[Completion, Model | None]:

@@ -18,6 +18,8 @@ class Observation(NamedTuple):
     """Ruled on by a manager or settled by several people: never doubted or asked again."""
     free: bool = False
     """Imported or ruled, so it cost no budget."""
+    dissent: bool = False
+    """The answer itself was another class, and was outvoted by earlier ones."""
 
 
 Evidence = Sequence[Observation]

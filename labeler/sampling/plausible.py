@@ -9,12 +9,14 @@ from labeler.sampling.completion import Completion
 from labeler.sampling.kernels import Pairs
 from labeler.sampling.model import Model
 from labeler.sampling.planning import posterior_covariance
+from labeler.sampling.threads import one_thread
 
 REDRAWN = 1000
 """At most this many of the least sure items are drawn afresh. The rest keep their label."""
 UNSURE_BELOW = 0.999
 
 
+@one_thread
 def plausible_labels(
     completion: Completion, model: Model, rows: Rows, draws: int, random: np.random.Generator
 ) -> NDArray[np.int32]:

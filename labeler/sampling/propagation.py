@@ -9,10 +9,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
+from numba.extending import register_jitable
 from scipy import linalg
 from scipy.linalg.blas import dgemm
 
+from labeler.compiled import compiled
 from labeler.sampling.answers import Floats, Rows
 
 MAX_SWEEPS = 8
@@ -71,7 +72,7 @@ def whitener(prior: Floats, precision: Floats) -> Floats:
     return whitened
 
 
-@njit(cache=True)
+@register_jitable
 def _match(
     mean: float, variance: float, site: Floats, sign: float, blur: float, flip: float
 ) -> tuple[float, float, float, float]:
@@ -95,7 +96,7 @@ def _match(
     return precision, shift, agreement, math.log(mass) + gaussian / 2
 
 
-@njit(cache=True)
+@compiled
 def _refit(
     block: Rows,
     mean: Floats,
@@ -138,7 +139,7 @@ def _refit(
     return mixes, gains, steps, growth
 
 
-@njit(cache=True)
+@compiled
 def _assess(
     mean: Floats, covariance: Floats, sites: Floats, signs: Floats, blur: float, flips: Floats
 ) -> tuple[Floats, Floats, float]:

@@ -37,7 +37,9 @@ def fit_model(anchors: Anchors, answers: Answers) -> Model:
     kernels = trial.search(FAMILIES)
     rate = trial.slip_rate(kernels[0])
     if len(answers) <= TUNED_ON:
-        whole = trial if len(classes) <= TUNED_CLASSES else _Problem(anchors, answers, classes, rate)
+        whole = (
+            trial if len(classes) <= TUNED_CLASSES else _Problem(anchors, answers, classes, rate)
+        )
         return whole.model(kernels, rate)
 
     whole = _telling_problem(anchors, answers, classes, kernels[0], rate)

@@ -82,6 +82,7 @@ def snapshot(
     evidence: Evidence,
     previous_count: int,
     previous: Arrays,
+    is_recent: bool,
     effort: float = 1.0,
 ) -> tuple[Document, Arrays]:
     """`previous` is the completion at the checkpoint before, or empty if it was not kept."""
@@ -98,6 +99,7 @@ def snapshot(
         problem.seed,
         effort,
         previous=Completion.from_arrays(previous) if previous else None,
+        survival=is_recent,
     )
     return taken.to_dict(), completion.to_arrays()
 

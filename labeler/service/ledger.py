@@ -116,7 +116,8 @@ class Tally:
         audit = row in self._drawn_at_random
         self._drawn_at_random.discard(row)
         self.imported.discard(row)
-        self._observe(Observation(row, label, audit, firm=by_several and label != UNDECIDED))
+        firm, dissent = by_several and label != UNDECIDED, label not in (UNDECIDED, votes[-1].label)
+        self._observe(Observation(row, label, audit, firm, dissent=dissent))
 
     def _require(self, answers: int) -> None:
         """Items already settled stay so."""

@@ -160,8 +160,9 @@ def _take_snapshot(run: Run, count: int, previous: int, digests: dict[int, str])
         before = session.get(Snapshot, (project_id, previous))
         version = before.result["completion"] if before else None
         earlier = arrays.load(session, project_id, arrays.LAST_CHECKPOINT, version)
+    is_recent = count in list(digests)[-2:]
     result, completion = run.compute(
-        computations.snapshot, run.problem, run.evidence[:count], previous, earlier
+        computations.snapshot, run.problem, run.evidence[:count], previous, earlier, is_recent
     )
     version = f"{count}-{run.claim.token}"
     arrays.save(database, project_id, arrays.LAST_CHECKPOINT, version, completion)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from labeler.estimation.schedule import checkpoints
+from labeler.estimation.schedule import checkpoints_in
 from labeler.sampling.evidence import Observation
 from labeler.service.computations import Document, Problem
 from labeler.service.installation import Installation
@@ -46,7 +46,7 @@ class Run:
         """For each checkpoint reached, a fingerprint of all that its results depend on."""
         table = np.array(self.evidence, dtype=np.int64)
         running, digests, start = hashlib.sha256(str(self.project.basis).encode()), {}, 0
-        for count in checkpoints(len(table)):
+        for count in checkpoints_in(self.evidence, self.problem.pool.twin):
             running.update(table[start:count].tobytes())
             digests[count], start = running.hexdigest()[:24], count
         return digests

@@ -27,13 +27,17 @@ class Oracle:
         self._random = np.random.default_rng([seed, *b"oracle"])
         self._votes: defaultdict[int, Counter[int]] = defaultdict(Counter)
 
-    def answer(self, item: int) -> int:
+    def answer(self, query: Query) -> Observation:
         """The item's label after one more answer: the commonest so far, or UNDECIDED."""
+        item = query.item
         slips = self._random.random() < self._noise
         offset = int(self._random.integers(1, self._class_count)) if slips else 0
-        self._votes[item][(int(self._truth[item]) + offset) % self._class_count] += 1
+        given = (int(self._truth[item]) + offset) % self._class_count
+        self._votes[item][given] += 1
         (label, votes), *others = self._votes[item].most_common(2)
-        return UNDECIDED if others and others[0][1] == votes else label
+        if others and others[0][1] == votes:
+            return Observation(item, UNDECIDED, query.audit)
+        return Observation(item, label, query.audit, dissent=given != label)
 
 
 class Replay:
@@ -54,6 +58,7 @@ class Replay:
         self.snapshots: list[Snapshot] = []
         self._oracle, self._target = oracle, target_accuracy
         self._strategy = make_strategy(strategy, geometry, seed)
+        self._unanswered = set(geometry.twin.tolist())
         self._fits: deque[tuple[Completion, Model | None]] = deque(maxlen=COMPARED)
 
     def advance(self, count: int) -> bool:
@@ -63,11 +68,13 @@ class Replay:
             query = self._strategy.propose(frozenset(), frozenset(), self.evidence)
             if query is None:
                 return False
-            label = self._oracle.answer(query.item)
             self.queries.append(query)
-            self.evidence.append(Observation(query.item, label, query.audit))
+            self.evidence.append(self._oracle.answer(query))
+            label = self.evidence[-1].label
             self._strategy.update({query.item: None if label == UNDECIDED else label})
-            if len(self.evidence) in fits:
+            unfinished = bool(self._unanswered)
+            self._unanswered.discard(int(self.geometry.twin[query.item]))
+            if len(self.evidence) in fits or (unfinished and not self._unanswered):
                 self._take_snapshot()
         return True
 
