@@ -1,4 +1,6 @@
-"""The annotator's page. It is plain forms; its script sends the same forms and swaps in the reply."""
+"""The annotator's page. Its script sends the same plain forms, and swaps in the reply."""
+
+from dataclasses import replace
 
 from flask import (
     Blueprint,
@@ -14,6 +16,7 @@ from flask.typing import ResponseReturnValue
 
 from labeler.errors import InputError
 from labeler.service import answers, item_map, projects, queries
+from labeler.service.items import ItemView
 from labeler.service.text import MAX_NOTE
 from labeler.web.context import actor, site, wants_json
 from labeler.web.errors import status_of
@@ -28,8 +31,8 @@ blueprint = Blueprint("annotate", __name__, url_prefix="/projects/<name>/label")
 @signed_in
 def page(name: str) -> ResponseReturnValue:
     """With `?edit=QUERY`, one of the person's last answers takes the next item's place."""
-    tone, said = [("good", ""), *get_flashed_messages(with_categories=True)][-1]  # type: ignore[misc]
-    return _page(name, said, tone, request.args.get("edit", type=int))
+    said = " ".join(map(str, get_flashed_messages()[-1:]))
+    return _page(name, said, "good", request.args.get("edit", type=int))
 
 
 @blueprint.post("")
@@ -42,7 +45,7 @@ def reply(name: str) -> ResponseReturnValue:
         return _page(name, str(error), "error", status=status_of(error))
     if wants_json():
         return _page(name, said, "good")
-    flash(said, "good")
+    flash(said)
     return redirect(url_for(".page", name=name), 303)
 
 
@@ -69,9 +72,10 @@ def _page(
     name: str, said: str, tone: str, edit: int | None = None, status: int = 200
 ) -> ResponseReturnValue:
     turn = queries.ask(site(), actor(), name)
-    recent = answers.recent_replies(site(), actor(), name)
+    replies = answers.recent_replies(site(), actor(), name)
+    recent = [replace(reply, item=_without_folder(reply.item)) for reply in replies]
     editing = next((r for r in recent if r.query_id == edit and r.label is not None), None)
-    item = editing.item if editing else turn.question.item if turn.question else None
+    item = editing.item if editing else turn.question and _without_folder(turn.question.item)
     plane = item_map.plane_of(site(), actor(), name)
     html = render_template(
         "annotate/page.html",
@@ -88,3 +92,8 @@ def _page(
         max_note=MAX_NOTE,
     )
     return jsonify(page=html) if wants_json() else html, status
+
+
+def _without_folder(item: ItemView) -> ItemView:
+    """Pictures often come sorted into a folder for each class, which would give the answer away."""
+    return replace(item, id=item.id.rpartition("/")[2]) if item.has_picture else item

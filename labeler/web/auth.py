@@ -2,7 +2,7 @@
 
 import re
 
-from flask import Blueprint, flash, redirect, render_template, request, session, url_for
+from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from labeler.errors import InputError, NotFoundError
@@ -11,7 +11,7 @@ from labeler.store.states import TokenKind
 from labeler.web.context import site
 from labeler.web.errors import status_of
 from labeler.web.rules import public
-from labeler.web.sessions import begin_sign_in, identify
+from labeler.web.sessions import begin_sign_in, end_sign_in, identify
 from labeler.web.templating import home_url
 from labeler.web.throttle import Guess
 
@@ -40,7 +40,7 @@ def sign_in() -> ResponseReturnValue:
 @blueprint.post("/sign-out")
 @public
 def sign_out() -> ResponseReturnValue:
-    session.clear()
+    end_sign_in()
     return redirect(url_for(".sign_in"), 303)
 
 

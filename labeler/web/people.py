@@ -68,9 +68,9 @@ def set_access(user: str) -> ResponseReturnValue:
 @blueprint.post("/people/<user>/active")
 @managers
 def set_active(user: str) -> ResponseReturnValue:
-    active = request.form.get("active") == "yes"
-    name = accounts.update_user(site(), actor(), user, active=active).name
-    return _done(user, f"{name} can sign in again." if active else f"{name} is deactivated.")
+    active = {"yes": True, "no": False}.get(request.form.get("active", ""))
+    changed = accounts.update_user(site(), actor(), user, active=active)
+    return _done(user, f"{changed.name} is {'active' if changed.active else 'deactivated'}.")
 
 
 @blueprint.post("/people/<user>/link")

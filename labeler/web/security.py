@@ -6,12 +6,13 @@ from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Forbidden, RequestEntityTooLarge, Unauthorized
 
 from labeler.service.access import require_manager
+from labeler.service.sign_ins import SIGN_IN_SECONDS
 from labeler.web.context import is_api_request
 from labeler.web.rules import Rule, body_limit_of, public, rule_of
 from labeler.web.sessions import Cookies, identify
+from labeler.web.throttle import init_throttle
 
 MAX_BODY_BYTES = 2 * 2**20
-SIGN_IN_SECONDS = 14 * 24 * 3600
 
 CONTENT_POLICY = "; ".join(
     [
@@ -48,6 +49,7 @@ def init_security(app: Flask) -> None:
     )
     app.session_interface = Cookies()
     CSRFProtect(app)
+    init_throttle(app)
     public(app.view_functions["static"])
     app.before_request(_guard)
     app.after_request(_add_headers)

@@ -1,11 +1,11 @@
-"""Sign-ins, kept in a signed cookie. The API takes tokens only, and never reads the cookie."""
+"""Sign-ins, named by a signed cookie. The API takes tokens only, and never reads the cookie."""
 
 import hashlib
 
 from flask import Flask, Request, request, session
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 
-from labeler.service import accounts, tokens
+from labeler.service import sign_ins, tokens
 from labeler.service.access import Person
 from labeler.web.context import is_api_request, site, web_settings
 
@@ -26,9 +26,15 @@ class Cookies(SecureCookieSessionInterface):
 
 
 def begin_sign_in(person: Person) -> None:
-    session.clear()
+    end_sign_in()
     session.permanent = True
-    session["person"] = [person.id, person.sign_in_epoch]
+    session["sign_in"] = [sign_ins.begin(site(), person), person.sign_in_epoch]
+
+
+def end_sign_in() -> None:
+    if "sign_in" in session:
+        sign_ins.end(site(), session["sign_in"][0])
+    session.clear()
 
 
 def identify() -> Person | None:
@@ -37,8 +43,4 @@ def identify() -> Person | None:
         if given is None or given.type != "bearer" or not given.token:
             return None
         return tokens.person_with_token(site(), given.token)
-    if "person" not in session:
-        return None
-    user_id, epoch = session["person"]
-    person = accounts.person_with_id(site(), user_id)
-    return person if person and person.sign_in_epoch == epoch else None
+    return sign_ins.person_signed_in(site(), *session["sign_in"]) if "sign_in" in session else None

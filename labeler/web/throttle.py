@@ -4,7 +4,7 @@ import hashlib
 import math
 import time
 
-from flask import current_app, request
+from flask import Flask, current_app, request
 from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import MovingWindowRateLimiter
@@ -17,14 +17,15 @@ PER_ADDRESS = RateLimitItemPerMinute(30)
 PER_NAME = RateLimitItemPerMinute(50, 10)
 
 
+def init_throttle(app: Flask) -> None:
+    app.extensions["labeler.guesses"] = MovingWindowRateLimiter(MemoryStorage())
+
+
 class Guess:
     """One try at a name's password. Making it raises when there have been too many."""
 
     def __init__(self, name: str) -> None:
-        extensions = current_app.extensions
-        if "labeler.guesses" not in extensions:
-            extensions["labeler.guesses"] = MovingWindowRateLimiter(MemoryStorage())
-        self._limiter: MovingWindowRateLimiter = extensions["labeler.guesses"]
+        self._limiter: MovingWindowRateLimiter = current_app.extensions["labeler.guesses"]
         who = hashlib.sha256(name_key(name).encode()).hexdigest()
         where = request.remote_addr or ""
         self._counts = [

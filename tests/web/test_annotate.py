@@ -169,7 +169,12 @@ def test_cells_are_shown_as_typed_and_ignored_columns_are_not(site, manager, cli
     desk = client_for(manager)
     item, page = shown(desk)[1], html.unescape(desk.get(LABEL).text)
     assert re.fullmatch(r"00\d", item)
-    assert re.findall(r'<td class="typed">(.*?)<', page) == [f"{item[2]}.50", "NA", 'a, "b"', "café"]
+    assert re.findall(r'<td class="typed">(.*?)<', page) == [
+        f"{item[2]}.50",
+        "NA",
+        'a, "b"',
+        "café",
+    ]
     assert "private" not in page
     assert "point-map" not in page
 

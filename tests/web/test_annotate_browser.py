@@ -49,10 +49,12 @@ def make_pool(site):
 
 @pytest.fixture
 def photos(make_pool, tmp_path):
-    (folder := tmp_path / "photos").mkdir()
+    (folder := tmp_path / "photos" / "in").mkdir(parents=True)
+    (folder.parent / "out").mkdir()
     for n in range(6):
-        Image.new("RGB", (900, 300 + 150 * n), (40 * n, 90, 160)).save(folder / f"{n}.jpg")
-    make_pool(folder)
+        photo = Image.new("RGB", (900, 300 + 150 * n), (40 * n, 90, 160))
+        photo.save(folder.with_name("in" if n % 2 else "out") / f"{n}.jpg")
+    make_pool(folder.parent)
 
 
 def saved(site, person):
@@ -74,6 +76,7 @@ def test_a_key_answers_and_the_next_item_comes_without_a_page_load(site, ana, pa
     expect(guidelines).to_be_hidden()
 
 
+@pytest.mark.slow
 def test_digits_work_on_the_keypad_and_on_other_layouts(site, ana, page):
     keyboard = page.context.new_cdp_session(page)
     presses = [
@@ -101,6 +104,7 @@ def test_one_key_undoes_and_brings_the_item_back(site, ana, page):
     assert projects.get_project(site, ana, "disc").spent == 1
 
 
+@pytest.mark.slow
 def test_an_earlier_answer_is_changed_in_place(site, ana, page):
     first, second = press(page, "1"), press(page, "1")
     waiting = ready(page)
@@ -111,6 +115,7 @@ def test_an_earlier_answer_is_changed_in_place(site, ana, page):
     assert saved(site, ana) == [(first, "in"), (second, "out")]
 
 
+@pytest.mark.slow
 def test_typing_a_note_answers_nothing_and_enter_skips(site, ana, page):
     item = press(page, "n")
     page.keyboard.type("1 or 2, unsure")
@@ -137,6 +142,7 @@ def test_a_dropped_network_is_named_and_nothing_looks_saved_until_it_is(site, an
     assert saved(site, ana) == [(item, "in")]
 
 
+@pytest.mark.slow
 def test_a_lost_reply_and_a_proxys_error_cost_one_unit(site, ana, page):
     def lose_reply(route):
         route.fetch()
@@ -176,6 +182,7 @@ def test_fast_keys_never_label_an_item_that_was_not_shown(site, ana, page):
 
 
 @pytest.mark.usefixtures("slow_network")
+@pytest.mark.slow
 def test_an_undo_pressed_while_saving_undoes_that_answer(site, ana, page):
     item = ready(page)
     page.keyboard.type("1u")
@@ -183,6 +190,7 @@ def test_an_undo_pressed_while_saving_undoes_that_answer(site, ana, page):
     assert (ready(page), saved(site, ana)) == (item, [])
 
 
+@pytest.mark.slow
 def test_the_last_item_reaches_someone_who_waits_for_it(
     site, clock, make_project, make_annotator, page_for
 ):
@@ -203,6 +211,7 @@ def test_the_last_item_reaches_someone_who_waits_for_it(
     expect(page.locator("#project-status")).to_have_text("Paused")
 
 
+@pytest.mark.slow
 def test_an_answer_that_is_refused_is_never_shown_as_saved(site, clock, ana, page):
     ready(page)
     clock.advance(601)
@@ -214,6 +223,7 @@ def test_an_answer_that_is_refused_is_never_shown_as_saved(site, clock, ana, pag
     assert projects.get_project(site, OPERATOR, "disc").spent == 0
 
 
+@pytest.mark.slow
 def test_someone_still_at_work_keeps_their_item(site, clock, ana, page):
     page.clock.install()
     page.reload()
@@ -243,6 +253,7 @@ def test_everything_works_without_javascript(site, ana, page_for):
     assert saved(site, ana)[0] == (item, "in")
 
 
+@pytest.mark.slow
 def test_focus_stays_on_a_button_when_shortcuts_are_off(site, ana, page):
     page.get_by_label("Keyboard shortcuts").uncheck()
     page.reload()
@@ -253,6 +264,7 @@ def test_focus_stays_on_a_button_when_shortcuts_are_off(site, ana, page):
     assert [label for _, label in saved(site, ana)] == ["in", "in"]
 
 
+@pytest.mark.slow
 def test_on_a_phone_the_buttons_stay_put_and_in_view(make_pool, manager, page_for, tmp_path):
     texts = [f"message {n} " + "word after word " * 40 * (n % 2) + "x" * 30 * n for n in range(6)]
     (path := tmp_path / "texts.csv").write_text("text\n" + "\n".join(texts))
@@ -269,6 +281,7 @@ def test_on_a_phone_the_buttons_stay_put_and_in_view(make_pool, manager, page_fo
 
 
 @pytest.mark.usefixtures("photos")
+@pytest.mark.slow
 def test_a_photo_zooms_and_takes_no_answer_until_it_has_loaded(site, manager, page_for):
     page = page_for(manager, LABEL)
     picture, first = page.locator("#viewer img"), ready(page)
@@ -281,10 +294,12 @@ def test_a_photo_zooms_and_takes_no_answer_until_it_has_loaded(site, manager, pa
     page.keyboard.press("2")
     page.unroute("**/pictures/*")
     assert ready(page) != first
-    assert saved(site, manager) == [(first, "out")]
+    assert saved(site, manager) in ([(f"in/{first}", "out")], [(f"out/{first}", "out")])
+    assert f"/{first}" not in page.content()
     assert picture.bounding_box()["height"] == fitted
 
 
+@pytest.mark.slow
 def test_an_image_array_is_shown_as_a_crisp_picture(make_pool, manager, page_for, tmp_path):
     stack = np.random.default_rng(0).choice([0, 255], (12, 8, 8)).astype(np.uint8)
     np.save(path := tmp_path / "stack.npy", stack)

@@ -1,0 +1,130 @@
+"""Who may use each route. A route that is missing here fails the route-map test."""
+
+ANYONE = """
+GET /static/<path:filename>
+GET /plotly.js
+GET /healthz
+GET /api/v1/openapi.json
+GET,POST /sign-in
+GET,POST /link/<secret>
+POST /sign-out
+"""
+
+SIGNED_IN = """
+GET /
+GET /account
+POST /account/password
+POST /account/tokens
+GET /api/v1/me
+GET /api/v1/projects
+"""
+
+MEMBERS_AND_MANAGERS = """
+GET,POST /projects/<name>/label
+GET /projects/<name>/pictures/<int:row>
+GET /api/v1/projects/<name>
+POST /api/v1/projects/<name>/queries
+GET /api/v1/projects/<name>/replies
+GET /api/v1/projects/<name>/pictures/<int:row>
+"""
+
+OWNER_AND_MANAGERS = """
+POST /account/tokens/<int:token_id>/revoke
+GET,POST /api/v1/users/<user>/tokens
+DELETE /api/v1/tokens/<int:id>
+"""
+
+OWNER_ALONE = """
+PUT,PATCH /api/v1/queries/<int:id>/answer
+POST /api/v1/queries/<int:id>/skip
+POST /api/v1/queries/<int:id>/undo
+"""
+
+MANAGERS = """
+GET,POST /api/v1/invitations
+DELETE /api/v1/invitations/<int:id>
+POST /api/v1/previews
+POST /api/v1/projects
+DELETE /api/v1/projects/<name>
+GET /api/v1/projects/<name>/checkpoints
+POST,PATCH /api/v1/projects/<name>/classes
+GET /api/v1/projects/<name>/estimate
+GET /api/v1/projects/<name>/exports/answers
+GET /api/v1/projects/<name>/exports/diagrams
+GET /api/v1/projects/<name>/exports/graph
+GET /api/v1/projects/<name>/exports/labels
+POST /api/v1/projects/<name>/features
+POST /api/v1/projects/<name>/gold
+POST /api/v1/projects/<name>/gold/retire
+GET /api/v1/projects/<name>/inferred
+GET /api/v1/projects/<name>/item
+POST,GET /api/v1/projects/<name>/items
+GET /api/v1/projects/<name>/jobs
+GET /api/v1/projects/<name>/jobs/<int:id>
+GET /api/v1/projects/<name>/jobs/<int:id>/predictions
+POST /api/v1/projects/<name>/labels
+GET /api/v1/projects/<name>/members
+PUT,DELETE /api/v1/projects/<name>/members/<user>
+GET /api/v1/projects/<name>/pool
+GET /api/v1/projects/<name>/progress
+GET /api/v1/projects/<name>/quality
+GET /api/v1/projects/<name>/review
+POST /api/v1/projects/<name>/rulings
+PUT,DELETE /api/v1/projects/<name>/set-aside/<user>
+GET,PATCH /api/v1/projects/<name>/settings
+POST /api/v1/projects/<name>/skipped/put-back
+PUT /api/v1/projects/<name>/status
+POST /api/v1/projects/<name>/studies/plan
+POST /api/v1/projects/<name>/studies/select-kernel
+POST /api/v1/projects/<name>/studies/select-model
+GET /api/v1/projects/<name>/trail
+POST /api/v1/projects/<name>/truth
+GET /api/v1/trail
+POST /api/v1/uploads
+GET,POST /api/v1/users
+PATCH /api/v1/users/<user>
+POST /api/v1/users/<user>/sign-in-links
+POST /invitations
+POST /invitations/<int:token_id>/withdraw
+GET /metrics
+GET,POST /new
+GET,POST /new/preview
+GET /people
+GET /people/<user>
+POST /people/<user>/access
+POST /people/<user>/active
+POST /people/<user>/link
+POST /people/<user>/tokens
+POST /people/<user>/tokens/<int:token_id>/revoke
+GET /projects/<name>
+POST /projects/<name>/budget
+GET /projects/<name>/changes
+GET /projects/<name>/data
+GET /projects/<name>/data/export
+POST /projects/<name>/data/features
+POST /projects/<name>/data/items
+POST /projects/<name>/data/labels
+POST /projects/<name>/data/truth
+GET /projects/<name>/decide
+POST /projects/<name>/decide/classifier
+POST /projects/<name>/decide/kernel
+POST /projects/<name>/decide/plan
+GET /projects/<name>/decide/predictions/<int:job>
+GET /projects/<name>/decide/progress
+GET /projects/<name>/import
+GET /projects/<name>/import/again
+GET,POST /projects/<name>/items
+GET /projects/<name>/items/<int:row>
+GET,POST /projects/<name>/items/inferred
+GET,POST /projects/<name>/quality
+GET /projects/<name>/report
+GET /projects/<name>/review
+GET,POST /projects/<name>/settings
+POST /projects/<name>/settings/classes
+POST /projects/<name>/settings/delete
+POST /projects/<name>/settings/invitations
+POST /projects/<name>/settings/invitations/<int:token_id>/withdraw
+POST /projects/<name>/settings/members
+POST /projects/<name>/settings/status
+GET /trail
+"""
