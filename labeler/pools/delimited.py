@@ -22,6 +22,7 @@ from labeler.progress import Progress
 # The comma comes last: it is the likeliest to stand in every row without separating anything.
 _SEPARATORS = "\t;|,"
 _ONE_COLUMN = "\x1f"
+_DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?")
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;]*[\r\n]*', re.IGNORECASE)
 
 Rows = Iterator[tuple[int, list[str]]]
@@ -128,6 +129,9 @@ def _find_separator(sample: list[str]) -> str:
     """The separator that gives the largest share of rows one and the same number of cells."""
     if is_export(sample[0].rstrip().split(",")):
         return ","
+    filled = [line.strip() for line in sample if line.strip()]
+    if filled[1:] and filled[0].isidentifier() and all(map(_DECIMAL_COMMA.fullmatch, filled[1:])):
+        return _ONE_COLUMN
     shares = {}
     for separator in _SEPARATORS:
         widths = [len(row) for row in _sample_rows(sample, separator, padded=True)]
@@ -141,7 +145,7 @@ def _find_separator(sample: list[str]) -> str:
                 shares[separator] = count / len(widths)
     if shares:
         return max(shares, key=lambda separator: shares[separator])
-    words = [line.split() for line in sample if line.strip()][-20:]
+    words = [line.split() for line in filled[-20:]]
     numbers = [
         len(row) > 1 and sum(map(looks_numeric, row)) >= max(2, len(row) - 2) for row in words
     ]

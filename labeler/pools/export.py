@@ -50,6 +50,11 @@ def original_name(exported: str) -> str:
     return exported.removeprefix("pool_") if _CLASH.fullmatch(exported) else exported
 
 
+def check_row_count(format: str, rows: int) -> None:
+    if format == "xlsx" and rows >= _SHEET_ROWS:
+        raise InputError(f"A sheet holds {_SHEET_ROWS:,} rows. Export as CSV instead.")
+
+
 def write_rows(format: str, header: Sequence[str], rows: Rows) -> Iterator[bytes]:
     writers = {"csv": _csv, "xlsx": _xlsx, "jsonl": _jsonl, "parquet": _parquet}
     if format not in writers:
@@ -102,8 +107,7 @@ def _xlsx(header: Sequence[str], rows: Rows) -> Iterator[bytes]:
             sheet.freeze_panes(1, 0)
             sheet.set_row(0, None, book.add_format({"bold": True}))
             for line, row in enumerate(chain([header], rows)):
-                if line == _SHEET_ROWS:
-                    raise InputError(f"A sheet holds {_SHEET_ROWS:,} rows. Export as CSV instead.")
+                check_row_count("xlsx", line)
                 for column, cell in enumerate(row):
                     if cell is None or cell == "":
                         continue

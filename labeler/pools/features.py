@@ -6,7 +6,7 @@ from labeler.errors import InputError
 from labeler.pools.items import Items
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Transform
-from labeler.pools.roles import MEASURED
+from labeler.pools.roles import MEASURED, NUMBER_LIST
 from labeler.pools.table_features import apply_table, fit_table
 from labeler.progress import Progress
 
@@ -20,6 +20,8 @@ def check_measurable(items: Items, options: ReadOptions) -> None:
     measured = items.pictures or items.matrix is not None or set(items.roles) & set(MEASURED)
     if not measured and not options.embeddings:
         hint = " Check its separator (--separator)." if len(items.roles) == 1 else ""
+        if any(NUMBER_LIST.match(items.table.cell(0, at)) for at in items.having("shown")):
+            hint = " To measure its lists of numbers, give the file as --embeddings too."
         raise InputError(
             f"{items.table.name} has no column of numbers, categories or text to measure.{hint}"
         )

@@ -8,7 +8,7 @@ from labeler.pools.numbers import looks_numeric
 from labeler.pools.table import Table
 
 _SUMMARY = re.compile(
-    r"(grand |sub)?(totals?|totale|totaal|sum|summe|suma|gesamt|average|mean)\b.{0,12}",
+    r"(grand |sub)?(totals?|totale|totaal|sum|summe|suma|gesamt|average|mean)\b:?(.{0,12})",
     re.IGNORECASE,
 )
 
@@ -22,7 +22,8 @@ def is_footer(table: Table, row: int) -> bool:
     if row < 2 or len(cells) == 1:
         return False
     if len(filled) == 1 and cells[0] and not looks_numeric(cells[0]):
-        apart = table.lines[row] - table.lines[row - 1] > 1 and len(cells) > 2
+        breaks = sum(column[row - 1].as_py().count("\n") for column in table.columns)
+        apart = table.lines[row] - table.lines[row - 1] > 1 + breaks and len(cells) > 2
         above = table.columns[0].slice(max(0, row - 20), min(20, row)).to_pylist()
         return bool(apart) or all(map(looks_numeric, above))
 
@@ -34,7 +35,9 @@ def is_footer(table: Table, row: int) -> bool:
     numeric = [at for at, cell in enumerate(cells) if looks_numeric(cell)][:20]
     sums = [_sums_up(table.parse(at).values[: row + 1], bool(titled)) for at in numeric]
     if titled:
-        return any(sums) or (has_gaps and titled[0] == 0 and len(cells) > 2)
+        title = _SUMMARY.fullmatch(cells[0])
+        bare = title is not None and not title[3]  # "Total", but not "Total Recall".
+        return any(sums) or (has_gaps and bare and len(cells) > 2)
     return row > 5 and len(sums) >= 2 and all(sums)
 
 

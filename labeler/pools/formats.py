@@ -7,6 +7,7 @@ from labeler.errors import InputError
 from labeler.pools.archives import open_archive
 
 _SIGNATURES = {b"\x93NUMPY": "array", b"PAR1": "parquet", b"\xd0\xcf\x11\xe0": "workbook"}
+_JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*\[?\s*\{\s*"')
 _NOT_READ = {
     rb"\x80[\x02-\x05]": "a pickle, which could run code and is never loaded. Use .npz or CSV",
     rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a": "compressed. Unpack it, or use a zip",
@@ -37,7 +38,7 @@ def file_format(path: Path) -> str:
     suffix = path.suffix.lower()
     if suffix in (".npy", ".npz", ".parquet", ".zip", ".xlsx"):
         raise InputError(f"{path.name} is damaged, or is not the {suffix} file that its name says.")
-    if suffix in (".json", ".jsonl", ".ndjson") or re.match(rb'\s*\[?\s*\{\s*"', start):
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(start):
         return "json"
     return "text"
 

@@ -9,7 +9,6 @@ import pyarrow as pa
 from labeler.errors import InputError
 from labeler.pools import limits
 from labeler.pools.arrays import as_floats, picture_stack, read_arrays, with_cells
-from labeler.pools.export import is_export
 from labeler.pools.formats import file_format
 from labeler.pools.options import ReadOptions
 from labeler.pools.pictures import ArrayPictures, PictureSource
@@ -147,7 +146,7 @@ def typed_labels(table: Table, at: int) -> tuple[list[str | None], dict[int, str
     names = [name if name.strip() else None for name in encoded.dictionary.to_pylist()]
     labels = [names[code] for code in encoded.indices.to_numpy().tolist()]
     inferred = {}
-    if is_export(table.header) and table.header[at] == "label":
+    if table.is_export and table.header[at] == "label":
         for row, source in enumerate(table.cells(table.header.index("source"))):
             if source == "inferred" and (label := labels[row]):
                 inferred[row], labels[row] = label, None

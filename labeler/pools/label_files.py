@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from labeler.errors import InputError
-from labeler.pools.export import is_export
 from labeler.pools.items import typed_labels
 from labeler.pools.labels import MISSING_MARKS, class_key, match_class
 from labeler.pools.matching import find_id_column, match_names
@@ -66,7 +65,7 @@ def _header_is_item(table: Table, ids: Sequence[str], options: ReadOptions) -> b
 def _stated_label_column(table: Table, options: ReadOptions) -> int | None:
     if options.label_column is not None and len(table.header) > 1:
         return table.find(options.label_column)
-    return table.header.index("label") if is_export(table.header) else None
+    return table.header.index("label") if table.is_export else None
 
 
 def _label_column(table: Table, candidates: list[int], options: ReadOptions) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
-from labeler.pools.export import OUR_COLUMNS, export_header, is_export, original_name
+from labeler.pools.export import OUR_COLUMNS, export_header, original_name
 from labeler.pools.features import apply_features, fit_features
 from labeler.pools.grid import gather
 from labeler.pools.items import (
@@ -39,7 +39,7 @@ def read_pool(path: Path, options: ReadOptions, progress: Progress = silent) -> 
     ids = checked_ids(items)
     features, transform = fit_features(items, ids, options, progress)
     pool = _as_pool(items, ids, features, transform, items.column("label"))
-    if is_export(items.table.header):
+    if items.table.is_export:
         _drop_our_columns(pool)
     return pool
 
@@ -145,7 +145,7 @@ def _places(
         return list(range(len(columns)))
     places = []
     names = [column.name for column in columns]
-    expected = export_header(names)[3:-1] if is_export(source.header) else names
+    expected = export_header(names)[3:-1] if source.is_export else names
     for name, (_, role) in zip(expected, columns, strict=True):
         place = source.named(name)
         if role == "image" or (place is None and role == "id"):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from labeler.pools import limits
 from labeler.pools.decoding import find_encoding, text_lines
 from labeler.pools.grid import Grid, gather, text_array
 from labeler.pools.options import ReadOptions
+from labeler.pools.wording import listing
 from labeler.progress import Progress
 
 _ROWS_AT_ONCE = 1024
@@ -30,30 +31,44 @@ _decode = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constan
 def read_json(path: Path, options: ReadOptions, progress: Progress) -> Grid:
     """One record a line, or one array of records. Nested objects become columns like `a.b`."""
     encoding = options.encoding or find_encoding(path)
-    names: dict[str, int] = {}
+    names: list[str] = []
+    places: dict[str, int] = {}
+    spelled: dict[str, str] = {}
+
+    def place_of(name: str, beside: dict[str, str]) -> int:
+        """A new key is a new column, unless it stands in for a known one in another case."""
+        if name not in places:
+            known = spelled.setdefault(name.strip().casefold(), name)
+            if known in beside:
+                places[name] = len(names)
+                names.append(name)
+            else:
+                places[name] = places[known]
+        return places[name]
 
     def as_row(record: Any) -> list[str]:
         if isinstance(record, list):
             record = {f"column {place}": value for place, value in enumerate(record, 1)}
-        row = [""] * len(names)
-        for name, cell in _flatten(record if isinstance(record, dict) else {"value": record}):
-            if names.setdefault(name, len(names)) == len(row):
-                row.append(cell)
-            else:
-                row[names[name]] = cell
-        return row
+        cells = dict(_flatten(record if isinstance(record, dict) else {"value": record}))
+        placed = {place_of(name, cells): cell for name, cell in cells.items()}
+        if len(placed) < len(cells):
+            raise InputError(
+                f"{path.name} has keys that differ only in letter case, now as one column and "
+                f"now as two: {listing(list(cells))}. Rename one."
+            )
+        return [placed.get(place, "") for place in range(len(names))]
 
     try:
-        records = _records(path.name, text_lines(path, encoding, progress))
+        records = _unwrapped(_records(path.name, text_lines(path, encoding, progress)))
         grid = gather(path.name, ((number, as_row(record)) for number, record in records))
     except RecursionError:
         raise InputError(f"{path.name} is nested too deeply to be a table.") from None
-    grid.names = text_array(list(names)[: len(grid.columns)]).to_pylist()
+    grid.names = text_array(names[: len(grid.columns)]).to_pylist()
     grid.widths, grid.encoding, grid.unit = None, encoding, "record"
     return grid
 
 
-def _records(name: str, lines: Iterator[str]) -> Iterable[tuple[int, Any]]:
+def _records(name: str, lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
     first = True
     for number, line in enumerate(lines, 1):
         if not (text := line.strip()) or text.startswith(("```", "//")):
@@ -61,7 +76,7 @@ def _records(name: str, lines: Iterator[str]) -> Iterable[tuple[int, Any]]:
         try:
             record = _decode(text.removesuffix(","))
         except json.JSONDecodeError as error:
-            if not (first and text.startswith("[")):
+            if not (first and (text.startswith("[") or text == "{")):
                 raise _invalid(name, number, error) from None
             try:
                 record = _decode("".join(chain([line], lines)))
@@ -72,6 +87,16 @@ def _records(name: str, lines: Iterator[str]) -> Iterable[tuple[int, Any]]:
         else:
             yield number, record
         first = False
+
+
+def _unwrapped(records: Iterator[tuple[int, Any]]) -> Iterable[tuple[int, Any]]:
+    """A file's only object, such as {"data": [...]}, stands for its one array of records."""
+    start = list(islice(records, 2))
+    if len(start) == 1 and isinstance(only := start[0][1], dict):
+        inner = next(iter(only.values())) if len(only) == 1 else None
+        if isinstance(inner, list) and all(isinstance(record, dict) for record in inner):
+            return enumerate(inner, 1)
+    return chain(start, records)
 
 
 def _invalid(name: str, line: int, error: json.JSONDecodeError) -> InputError:

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow.compute as pc
 
 from labeler.errors import InputError
-from labeler.pools.export import is_export
 from labeler.pools.labels import MISSING_MARKS, class_key
 from labeler.pools.numbers import NO_NUMBER, among, looks_numeric
 from labeler.pools.options import ReadOptions
@@ -30,6 +29,7 @@ _DATE = re.compile(
     r"|\w{3,9}\.? \d\d?,? \d{4})([ T]\d\d?:.*)?"
 )
 _RECENT_DAY = re.compile(r"4[0-7]\d{3}")  # Spreadsheets count days from 1900: 2009 to 2031.
+_WITH_UNIT = re.compile(r"[+-]?\d[\d.,]*(\s[^\d\s]{1,5})?")
 _PICTURE_NAME = re.compile(r".*\.(jpe?g|png|gif|webp|bmp|tiff?|avif)", re.IGNORECASE)
 NUMBER_LIST = re.compile(r"\[\s*-?\d[\d.e+-]*[,\s]\s*-?\d")
 _EVERYDAY_VALUES = {"0", "1", "-1", "2", "3", "yes", "no", "true", "false", "y", "n"}
@@ -58,7 +58,7 @@ def stated_roles(table: Table, options: ReadOptions) -> dict[int, str]:
     for role in ("id", "label", "image"):
         if len(names := [table.header[at] for at in roles if roles[at] == role]) > 1:
             raise InputError(f"Only one column can be the {role} column, not {listing(names)}.")
-    if is_export(table.header):
+    if table.is_export:
         for name in ("id", "label", "source", "confidence"):
             free = name in ("id", "label") and name not in roles.values()
             roles.setdefault(table.header.index(name), name if free else "ignored")
@@ -109,7 +109,7 @@ def _find_ids(table: Table, roles: dict[int, str]) -> list[str]:
     if "id" in roles.values():
         # An export repeats the pool's own id column.
         ids = table.columns[next(at for at in roles if roles[at] == "id")]
-        if is_export(table.header):
+        if table.is_export:
             copies = [at for at, cells in enumerate(table.columns) if cells.equals(ids)]
             for at in copies if ids[0].as_py() != "0" else []:
                 roles.setdefault(at, "shown")
@@ -179,6 +179,8 @@ def _guess(table: Table, at: int) -> str:
         return "file names"
     if all(NUMBER_LIST.match(cell) for cell in values):
         return "lists of numbers"
+    if len(set(values)) > 12 and not _is_numeric(values) and all(map(_WITH_UNIT.fullmatch, values)):
+        return "numbers with a unit, which has to be removed"
     # Words, or the like in scripts without spaces.
     words = np.mean(
         [max(len(cell.split()), len(re.findall("[\u3040-\u9fff]", cell)) / 2) for cell in values]

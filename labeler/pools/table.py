@@ -7,10 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
+from labeler.pools.export import is_export
 from labeler.pools.labels import class_key
 from labeler.pools.numbers import Numbers, looks_numeric, parse_numbers, usual_decimal
 from labeler.pools.wording import listing, quoted
 
+_SOURCES = {"answered", "imported", "inferred", ""}
 _LARGEST = 1e100  # Distances square it, and must stay finite.
 
 
@@ -45,6 +47,11 @@ class Table:
     @cached_property
     def rows(self) -> list[list[str]]:
         return [list(row) for row in zip(*map(self.cells, range(len(self.header))), strict=True)]
+
+    @property
+    def is_export(self) -> bool:
+        """Whether we wrote it. Other people's tables can have the same column names."""
+        return is_export(self.header) and set(self.columns[2].unique().to_pylist()) <= _SOURCES
 
     def cells(self, column: int) -> list[str]:
         return self.columns[column].cast(pa.string()).to_pylist()

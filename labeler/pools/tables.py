@@ -51,7 +51,7 @@ def read_table(path: Path, options: ReadOptions, progress: Progress = silent) ->
     if not len(table):
         raise InputError(f"{path.name} has a header but no rows below it.")
     limits.check_table_size(path.name, len(table), len(table.header))
-    if form == "text" and is_export(table.header):
+    if form == "text" and table.is_export:
         table.columns = [_unguard(column) for column in table.columns]
         table.header = _unguard(pa.array(table.header)).to_pylist()
     return table
@@ -162,7 +162,7 @@ def _item_rows(table: Table, typed: list[str]) -> np.ndarray:
         table.notes.append(f"Left out {counted(int(repeats.sum()), 'repeat')} of the header row.")
     items = ~repeats
     last = len(table) - 1
-    while not is_export(table.header) and last > max(0, len(table) - 10) and is_footer(table, last):
+    while not table.is_export and last > max(0, len(table) - 10) and is_footer(table, last):
         cells = (table.cell(last, at) for at in range(len(typed)))
         table.notes.append(
             f"Left out {table.unit} {table.lines[last]}, a total or a remark below the items: "

@@ -10,7 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import aliased
 
 from labeler.errors import InputError
-from labeler.pools.export import FORMATS, export_header, write_rows
+from labeler.pools.export import FORMATS, check_row_count, export_header, write_rows
 from labeler.service import computations, estimates, jobs
 from labeler.service.access import Person, loaded_project
 from labeler.service.installation import Installation
@@ -67,6 +67,7 @@ def export(
         rows = _label_rows(site, actor, name, infer_now)
     else:
         header, rows = LOG_HEADER, _log_rows(site, project)
+    check_row_count(format, project.item_count if content == "labels" else project.log_length)
     extension, mime = FORMATS[format]
     filename = f"{project.name}-{content}.{extension.lstrip('.')}"
     return Download(filename, mime, write_rows(format, header, rows))

@@ -11,6 +11,7 @@ from labeler.errors import InputError
 from labeler.pools.labels import match_labels, read_labels
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Pool
+from labeler.pools.wording import counted
 from labeler.service import arrays, jobs, pool_rows, trail
 from labeler.service.installation import Installation
 from labeler.service.items import all_ids
@@ -38,9 +39,9 @@ def import_labels(work: Work) -> None:
     pool_rows.write_labels(work, EntryKind.GOLD if gold else EntryKind.IMPORT, labels)
     notes = []
     if same := len(given) - len(fresh):
-        notes.append(f"{same:,} items had the same label already.")
+        notes.append(f"{counted(same, 'item')} had the same label already.")
     if kept:
-        notes.append(f"{len(kept):,} items keep the different label that they were given here.")
+        notes.append(f"{counted(len(kept), 'item')} kept the different label given here.")
     with site.database.write() as session:
         project, job = work.claim.lock(session)
         jobs.finish(job, {"imported_labels": len(labels), "notes": notes})

@@ -92,7 +92,7 @@ def test_a_project_grows_and_changes_without_losing_an_answer(run):
     run("project rebuild p --embeddings", npz(ids=np.array(list(expected)), X=NOISE))
     run("project change p --add-class maybe --rename-class no never")
     labels = run("project import-labels p", b"id,label\n007,maybe\n011, MAYBE\n")
-    assert "1 item" in labels.stderr
+    assert "1 item kept" in labels.stderr
     renamed = {id_: (label.replace("no", "never"), how) for id_, (label, how) in expected.items()}
     assert given(run) == renamed | {"011": ("maybe", "imported")}
 

@@ -74,6 +74,11 @@ def test_ids_dates_codes_and_remarks_are_shown_but_not_measured(read):
     assert roles(read(delimited(rows), roles={"zip": "category"}))["zip"] == "category"
 
 
+def test_numbers_with_a_unit_are_pointed_out(read):
+    pool = read("weight,x\n" + "".join(f"{n}.5 kg,{n}\n" for n in range(20)))
+    assert noted(pool, "'weight' (numbers with a unit")
+
+
 def test_day_numbers_are_pointed_out(read):
     assert noted(read("joined,x\n45292,1\n45324,2\n45354,4\n"), "day numbers")
 

@@ -25,6 +25,7 @@ from tests.pools.files import (
 HEADER, *ROWS = PEOPLE
 CLEAN = delimited(PEOPLE)
 TYPED = [HEADER, *([row[0], float(row[1]), float(row[2]), *row[3:]] for row in ROWS)]
+RECORDS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
 TITLE = [["Customers, spring"], []]
 TOTALS = ["Total", "358.5", "24631.5", "", "", ""]
 
@@ -56,7 +57,10 @@ SAVED = {
     "really a workbook.csv": workbook(data=TYPED),
     "lines.jsonl": json_lines(PEOPLE),
     "windows.jsonl": json_lines(PEOPLE).replace("\n", "\r\n\r\n").encode("utf-16"),
-    "array.json": json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS], indent=1),
+    "array.json": json.dumps(RECORDS, indent=1),
+    "wrapped.json": json.dumps({"data": RECORDS}, indent=1),
+    "joined.jsonl": json_lines(PEOPLE[:4]) + json_lines([[*map(str.upper, HEADER)], *PEOPLE[4:]]),
+    "bom.txt": json_lines(PEOPLE).encode("utf-8-sig"),
     "table.parquet": parquet(**{name: cells for name, *cells in zip(*TYPED, strict=True)}),
 }
 
@@ -77,6 +81,23 @@ def test_every_way_of_saving_gives_the_same_pool(read, name, stated):
 @pytest.mark.parametrize("name", ["title.csv", "totals.csv", "joined.csv", "units.csv"])
 def test_rows_that_are_left_out_are_reported(read, name):
     assert noted(read(SAVED[name]), "Left out")
+
+
+@pytest.mark.parametrize("last", [["Total Recall", "1.5", ""], ["the last\nof the texts", "", ""]])
+def test_a_last_item_with_gaps_is_no_footer(read, last):
+    rows = [["title", "x", "tag"], *([f"film\nnumber {n}", f"{n}.25", "a"] for n in range(8)), last]
+    assert list(read(delimited(rows)).rows()) == rows[1:]
+
+
+def test_a_lone_column_keeps_its_decimal_commas(read):
+    assert read("x\n1,5\n-2,25\n3,5\n", standardize=False).features.T.tolist() == [
+        [1.5, -2.25, 3.5]
+    ]
+
+
+def test_a_table_with_the_column_names_of_an_export_keeps_them_all(read):
+    pool = read("id,label,source,confidence\na,x,web,0.5\nb,y,mail,0.7\nc,x,web,0.9\n")
+    assert (list(roles(pool)), pool.labels) == (["id", "label", "source", "confidence"], None)
 
 
 def test_without_a_header_columns_go_by_position(read):
@@ -169,6 +190,8 @@ REFUSED = {
     "line 3 has no id": (CLEAN.replace("008", " "), {"id_column": "id"}),
     "no column of numbers, categories or text": ("id,x\na,\nb,\n", {}),
     "line 2, is not valid JSON": ('{"x": 1}\n{"x": 2\n', {}),
+    "differ only in letter case": ('{"x": 1}\n{"X": 2}\n{"x": 3, "X": 4}\n', {}),
+    "as --embeddings too": ('{"v": [1, 2]}\n{"v": [3, 4]}\n', {}),
     "nested too deeply": ('{"x": ' + "[" * 100_000, {}),
     "no sheet 'other'. Its sheets are 'data'": (SAVED["book.xlsx"], {"sheet": "other"}),
     "damaged or incomplete": (SAVED["book.xlsx"][:-200], {}),

@@ -42,6 +42,15 @@ def test_people_answer_while_items_are_added(site, manager, make_project, more, 
     assert {r["id"]: r["label"] for r in log if r["event"] == "answer"} == answered
 
 
+def test_too_many_rows_for_a_sheet_are_refused_before_any_is_written(
+    site, manager, make_project, monkeypatch
+):
+    make_project()
+    monkeypatch.setattr("labeler.pools.export._SHEET_ROWS", 60)
+    with pytest.raises(InputError, match="A sheet holds 60 rows"):
+        exports.export(site, manager, "disc", "labels", "xlsx")
+
+
 def test_an_import_cut_short_changes_nothing_and_can_be_repeated(
     site, manager, make_project, more, monkeypatch
 ):
