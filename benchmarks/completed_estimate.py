@@ -11,7 +11,7 @@ import click
 import numpy as np
 
 from labeler.estimation.estimate import completed_estimate
-from labeler.estimation.schedule import checkpoints
+from labeler.estimation.schedule import refits
 from labeler.sampling.completion import Completion, complete
 from labeler.sampling.evidence import Observation, standing_labels
 from labeler.sampling.geometry import Geometry
@@ -37,7 +37,7 @@ def label(
     geometry: Geometry, truth: np.ndarray, budget: int, seed: int
 ) -> tuple[list[Observation], list[float]]:
     """The answers of a simulated oracle, and the seconds that each took the strategy."""
-    strategy, fits = GuidedS2(geometry, seed), set(checkpoints(budget - 1))
+    strategy, fits = GuidedS2(geometry, seed), set(refits(budget - 1))
     evidence: list[Observation] = []
 
     def answer() -> None:

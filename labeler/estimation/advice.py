@@ -109,8 +109,9 @@ def _audit_reason(audit: Audit | None, target: float) -> Reason:
         standing = "which is short of"
     else:
         standing = "too few checks to be sure of"
+    checks = _some(audit.queries, "random check")
     return Reason(
-        f"The inferred labels were right on {audit.correct} of {_some(audit.queries, 'random check')}"
+        f"The inferred labels were right on {audit.correct} of {checks}"
         f" (accuracy {_at_least(audit.low)} to {math.ceil(100 * audit.high)}%), {standing} the "
         f"target of {100 * target:g}%.",
         audit.low >= target,

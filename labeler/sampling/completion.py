@@ -53,6 +53,8 @@ class Completion:
     """The share of the pool expected to be wrong, given how the latest answers were foreseen."""
     audits: int
     """How many of the answers, the first quarter aside, were drawn at random."""
+    minority: int
+    """How many of the answers are outside the commonest class."""
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
@@ -109,6 +111,7 @@ def complete_with_model(
         misses=misses,
         expected_error=expected_error,
         audits=sum(observation.audit for observation in evidence[len(evidence) // 4 :]),
+        minority=len(answers) - int(np.bincount(answers.labels, minlength=1).max()),
     )
     return completion, model
 

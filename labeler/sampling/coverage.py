@@ -11,7 +11,7 @@ from labeler.sampling.anchors import Anchors
 from labeler.sampling.answers import Rows
 from labeler.sampling.geometry import Geometry
 
-PLANNED = (16, 64)
+PLANNED = (12, 96)
 REGIONS_WEIGHED = 150
 ITEMS_TRIED = 60
 MOST_TOLERATED = 0.02
@@ -25,7 +25,7 @@ def coverage_plan(anchors: Anchors, answered: Rows) -> tuple[Rows, float]:
     empty = _empty_regions(anchors, answered)
     unseen = float(empty.max() / len(empty))
     plan = []
-    while len(plan) < np.clip(len(answered) // 8, *PLANNED) and empty.any():
+    while len(plan) < np.clip(len(answered) // 10, *PLANNED) and empty.any():
         largest = np.argsort(-empty, kind="stable")[:REGIONS_WEIGHED]
         members = np.flatnonzero(anchors.ranks[largest[0]] < empty[largest[0]])[:ITEMS_TRIED]
         left = np.minimum(anchors.ranks[np.ix_(largest, members)], empty[largest, None])

@@ -15,7 +15,11 @@ from labeler.sampling.strategy import BISECTION, RANDOM, Query, Strategy
 RECHECK = "recheck"
 GOLDEN = (5**0.5 - 1) / 2
 """Its multiples fall evenly on the unit interval, so any run of queries has the intended mix."""
-ENOUGH_AUDITS = 120
+ENOUGH_AUDITS = 100
+FIRST_OUTLINE = 12
+"""Until the rarer classes have this many answers, outlining them comes before looking for more."""
+STRUGGLING = 0.1
+"""With this much expected to be wrong, a random answer teaches nearly as much as a chosen one."""
 PATHS_COMPARED = 32
 LONGEST_LAG = 2000
 """A fit that is more answers behind than this no longer says which of them to doubt."""
@@ -77,12 +81,17 @@ class GuidedS2(Strategy):
         if fit is None:
             return 0.3, 0.0
         if fit.expected_error > SETTLED:
-            return (0.1, 0.2) if fit.unseen_share > fit.tolerated_share else (0.2, 0.1)
+            # An audit of the first, soon outdated fits would say nothing about the later ones.
+            audit = 0.0 if fit.count < 50 else 0.1 if fit.count < 100 else 0.15
+            if fit.count >= 100 and fit.expected_error > STRUGGLING:
+                audit = 0.3
+            if fit.minority < FIRST_OUTLINE:
+                return audit, 0.05
+            return audit, 0.2 if fit.unseen_share > fit.tolerated_share else 0.1
         # Bisection keeps its share for as long as it finds mistakes.
         checking = max(0.9 - 0.1 * fit.misses, 0.4)
         audit = 0.72 if fit.audits < ENOUGH_AUDITS else 0.15
-        coverage = 0.28 if fit.unseen_share > fit.tolerated_share else 0.15
-        return checking * audit, checking * coverage
+        return checking * audit, checking * (1 - audit)
 
     def _recheck(self, open: Set[int], excluded: Set[int], evidence: Evidence) -> Query | None:
         fit = self._fit

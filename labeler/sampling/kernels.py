@@ -9,7 +9,7 @@ import numpy as np
 from labeler.sampling.anchors import Anchors
 from labeler.sampling.answers import Floats, Rows
 
-BIAS = 0.5
+BIAS = 2.0
 """The variance of a constant added to the field, which lets one class be the commoner."""
 VARIANCE = 1 + BIAS + 1e-7
 LENGTHS = tuple(2.0 ** (step / 2) for step in range(-12, 5))

@@ -8,8 +8,8 @@ from labeler.sampling.kernels import Pairs
 from labeler.sampling.model import Model
 
 CANDIDATES = 500
-PLANNED = (32, 96)
-"""Enough to last until the next fit: a quarter as many as there are answers, within these limits."""
+PLANNED = (24, 96)
+"""Enough to last until the next fit: a quarter of the answers so far, within these limits."""
 
 
 def boundary_plan(model: Model, rows: Rows, unsure: Floats, random: np.random.Generator) -> Rows:

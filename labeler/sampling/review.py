@@ -14,7 +14,7 @@ SUSPECT = 0.15
 WORTH_CONFIRMING = 0.02
 """The same, once people are known to slip and little else is left to ask."""
 CONTRADICTED = 0.02
-PROBED_NEIGHBORS = 5
+PROBED_NEIGHBORS = 3
 LISTED = 200
 
 

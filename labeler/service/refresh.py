@@ -5,6 +5,7 @@ import time
 import numpy as np
 from sqlalchemy import delete, select
 
+from labeler.estimation.schedule import refits
 from labeler.service import arrays, computations, jobs, trail
 from labeler.service.access import AUTOMATIC
 from labeler.service.computations import Document
@@ -66,7 +67,7 @@ def _refresh_fit(run: Run) -> None:
     project, database = run.project, run.site.database
     if project.strategy != _GUIDED_STRATEGY:
         return
-    count, digest = max(run.digests().items(), default=(0, ""))
+    count, digest = max(run.digests(refits).items(), default=(0, ""))
     if digest == (project.fit or "").partition("-")[0]:
         return
     version = f"{digest}-{run.claim.token}" if count else None

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from labeler.estimation.schedule import checkpoints_in
+from labeler.estimation.schedule import checkpoints, due_in
 from labeler.sampling.evidence import Observation
 from labeler.service.computations import Document, Problem
 from labeler.service.installation import Installation
@@ -42,11 +42,11 @@ class Run:
             evidence, labels = list(tally.evidence), dict(tally.labels)
         return cls(site, claim, compute, project, problem, evidence, labels)
 
-    def digests(self) -> dict[int, str]:
+    def digests(self, schedule: Callable[[int], list[int]] = checkpoints) -> dict[int, str]:
         """For each checkpoint reached, a fingerprint of all that its results depend on."""
         table = np.array(self.evidence, dtype=np.int64)
         running, digests, start = hashlib.sha256(str(self.project.basis).encode()), {}, 0
-        for count in checkpoints_in(self.evidence, self.problem.pool.twin):
+        for count in due_in(self.evidence, self.problem.pool.twin, schedule):
             running.update(table[start:count].tobytes())
             digests[count], start = running.hexdigest()[:24], count
         return digests

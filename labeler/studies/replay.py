@@ -9,11 +9,12 @@ from labeler.estimation.advice import COMPARED, STABLE, Advice, advise, label_re
 from labeler.estimation.estimate import estimate_from
 from labeler.estimation.history import label_snapshot, trimmed
 from labeler.estimation.pool_diagrams import PoolDiagrams
-from labeler.estimation.schedule import checkpoints
+from labeler.estimation.schedule import checkpoints, refits
 from labeler.estimation.snapshot import Snapshot
 from labeler.sampling.completion import Completion, complete_with_model
 from labeler.sampling.evidence import UNDECIDED, Observation
 from labeler.sampling.geometry import Geometry
+from labeler.sampling.guided import GuidedS2
 from labeler.sampling.model import Model
 from labeler.sampling.registry import make_strategy
 from labeler.sampling.strategy import Query
@@ -63,7 +64,7 @@ class Replay:
 
     def advance(self, count: int) -> bool:
         """Answer queries until there are `count` answers. False if they ran out before."""
-        fits = set(checkpoints(count))
+        snapshots, fits = set(checkpoints(count)), set(refits(count))
         while len(self.evidence) < count:
             query = self._strategy.propose(frozenset(), frozenset(), self.evidence)
             if query is None:
@@ -74,8 +75,10 @@ class Replay:
             self._strategy.update({query.item: None if label == UNDECIDED else label})
             unfinished = bool(self._unanswered)
             self._unanswered.discard(int(self.geometry.twin[query.item]))
-            if len(self.evidence) in fits or (unfinished and not self._unanswered):
+            if len(self.evidence) in snapshots or (unfinished and not self._unanswered):
                 self._take_snapshot()
+            elif len(self.evidence) in fits and isinstance(self._strategy, GuidedS2):
+                self._strategy.guide(self._fit()[0])
         return True
 
     def completion(self) -> Completion:
