@@ -72,7 +72,8 @@ def ids_at(site: Installation, actor: Person, name: str, rows: Sequence[int]) ->
         project = loaded_project(session, actor, name)
         within = [row for row in rows if 0 <= row < min(project.item_count, MAX_ID)]
         wanted = select(Item.row, Item.id).where(Item.project_id == project.id)
-        ids = dict(session.execute(wanted.where(Item.row.in_(within))).tuples().all())
+        found = session.execute(wanted.where(Item.row.in_(within)))
+        ids = {item.row: item.id for item in found}
     if len(within) < len(rows):
         raise NotFoundError(f"{project.name!r} has no such item.")
     return [ids[row] for row in rows]

@@ -1,7 +1,7 @@
 """How good the answers are, person by person and as a whole."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import combinations
 from statistics import median
@@ -13,10 +13,10 @@ from sqlalchemy.orm import Session
 
 from labeler.service import arrays
 from labeler.service.access import Person
-from labeler.service.agreement import Score, krippendorff_alpha
+from labeler.service.agreement import Agreement, Score, krippendorff_alpha
 from labeler.service.installation import Installation
 from labeler.service.reading import manager_view
-from labeler.service.voting import Records, majority
+from labeler.service.voting import Records
 from labeler.store.models import Entry, Member, Project, Query, User
 from labeler.store.states import EntryKind, QueryState
 
@@ -91,7 +91,7 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
         if answer.kind == EntryKind.ANSWER:
             latest[answer.row][answer.user] = answer.label
     shared = [said for said in latest.values() if len(said) > 1]
-    agreement, usual_weight = _agreement(shared, aside), Records().weight(0)
+    agreement, usual_weight = Agreement(shared, aside), Records().weight(0)
     annotators = [
         AnnotatorQuality(
             name=user.name,
@@ -100,7 +100,7 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
             answers=len(own[user.id]),
             skips=skips.get(user.id, 0),
             median_seconds=median(a.seconds for a in own[user.id]) if own[user.id] else None,
-            agreement=agreement[user.id],
+            agreement=agreement.of(user.id),
             gold=_score(
                 answer.label == labels.get(answer.row)
                 for answer in own[user.id]
@@ -111,9 +111,7 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
         for user in people
     ]
     annotators = [
-        replace(
-            one, concern=_concern(one, annotators, _agreement_apart_from(user.id, shared, aside))
-        )
+        replace(one, concern=_concern(one, annotators, agreement.apart_from(user.id)))
         for user, one in zip(people, annotators, strict=True)
     ]
     units = [[label for user, label in said.items() if user not in aside] for said in shared]
@@ -154,40 +152,7 @@ def _people(session: Session, project: Project, heard_from: set[int]) -> list[Us
 
 
 def _score(matches: Iterable[bool]) -> Score:
-    counts = Counter(matches)
-    return Score(counts[True], counts.total())
-
-
-def _agreement(shared: list[dict[int, int]], aside: set[int]) -> Mapping[int, Score]:
-    """Someone set aside is still compared with the others; nobody is compared with them."""
-    scores: defaultdict[int, Score] = defaultdict(Score)
-    for said in shared:
-        for user in said:
-            if (match := _matches_others(user, said, aside)) is not None:
-                scores[user] += Score(int(match), 1)
-    return scores
-
-
-def _agreement_apart_from(person: int, shared: list[dict[int, int]], aside: set[int]) -> Score:
-    """The others' agreement, less the comparisons with this person alone.
-
-    Those would hide a careless person, by lowering each partner's score along with their own.
-    """
-    correct = checked = 0
-    for said in shared:
-        users = [user for user in said if user not in aside]
-        if len(users) == 2:
-            # Two people agree or differ together, which is one comparison.
-            users = [] if person in users else users[:1]
-        for user in users:
-            if user != person and (match := _matches_others(user, said, aside)) is not None:
-                correct, checked = correct + match, checked + 1
-    return Score(correct, checked)
-
-
-def _matches_others(user: int, said: dict[int, int], aside: set[int]) -> bool | None:
-    common = majority([said[other] for other in said if other != user and other not in aside])
-    return None if common is None else said[user] == common
+    return Score.of(Counter(matches))
 
 
 def _concern(
@@ -201,7 +166,7 @@ def _concern(
             (one.agreement, others_agreement, "Agrees with the others on", "shared items"),
             (one.gold, others_gold, "Is right on", "gold questions"),
         )
-        if own.clearly_below(rest)
+        if own.clearly_below(rest, people=1 + sum(other.answers > 0 for other in others))
     ]
     return " ".join(findings) or None
 

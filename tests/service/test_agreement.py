@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from labeler.service.agreement import Score, krippendorff_alpha
+from labeler.service.agreement import Agreement, Score, krippendorff_alpha
 
 # Krippendorff's worked example of four observers and twelve units, whose nominal alpha is 0.743.
 OBSERVERS = ["123321412...", "1233224125.3", ".3332342251.", "12332441251."]
@@ -41,4 +41,11 @@ def test_alpha_is_one_less_observed_over_expected_disagreement(units):
     ],
 )
 def test_a_score_is_clearly_below_another_only_by_a_gap_that_is_sure_and_large(own, others, below):
-    assert own.clearly_below(others) is below
+    assert own.clearly_below(others, people=3) is below
+
+
+def test_a_person_is_measured_against_how_the_others_do_without_them():
+    pairs = [{1: 0, 2: 0}, {1: 0, 3: 1}, {2: 1, 3: 0}, {2: 1, 3: 1}]
+    agreement = Agreement([*pairs, {1: 0, 2: 0, 3: 1}, {1: 0, 2: 0, 3: 0}])
+    assert (agreement.of(1), agreement.apart_from(1)) == (Score(2, 3), Score(3, 5))
+    assert (agreement.of(3), agreement.apart_from(3)) == (Score(2, 5), Score(3, 3))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 
 from bs4 import BeautifulSoup
 from werkzeug.datastructures import MultiDict
@@ -28,9 +29,9 @@ class Screen:
     def follow(self, text):
         return Screen.at(self.client, _named(self.soup.select("main a"), text)["href"])
 
-    def press(self, text, fill=None, within="main"):
-        """`fill` gives values by field name or `#id`. A file is a pair of a name and its content."""
-        button = _named(self.soup.select(f"{within} button"), text)
+    def press(self, text, fill=None):
+        """`fill` gives values by field name or `#id`. A file is a name and its content."""
+        button = _named(self.soup.select("main button"), text)
         form, fill = button.find_parent("form"), dict(fill or {})
         data = MultiDict({button["name"]: button.get("value", "")} if button.get("name") else {})
         for field in form.select("input[name], select[name], textarea[name]"):
@@ -60,7 +61,7 @@ def _value(field):
     if field.name == "select":
         return (field.select_one("[selected]") or field.option)["value"]
     if field.name == "textarea":
-        return field.get_text().removeprefix("\n").replace("\n", "\r\n")
+        return re.sub(r"\r?\n", "\r\n", field.get_text().removeprefix("\n"))
     return field.get("value", "on" if field.get("type") == "checkbox" else "")
 
 

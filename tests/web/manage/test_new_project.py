@@ -68,7 +68,7 @@ def test_the_defaults_make_a_project_that_hides_a_full_label_column(
 
 def test_a_partly_filled_label_column_is_imported_for_free(site, manager, upload, create, exported):
     done = create(
-        upload(table(lambda row: {0: "Low ", 1: "low", 2: "low", 11: "high"}.get(row, "")))
+        upload(table(lambda row: {0: "low", 1: "Low ", 2: "low", 11: "high"}.get(row, "")))
     )
     assert "4 labels imported" in done.text
     first = exported("parts")["000"]
