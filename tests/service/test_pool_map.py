@@ -8,11 +8,10 @@ from labeler.worker.drain import drain
 from tests.web.boards import import_labels
 
 
-def test_the_map_agrees_with_the_labels(site, manager, make_project, tmp_path, monkeypatch):
+def test_the_map_agrees_with_the_labels(site, manager, make_project, tmp_path):
     truth = make_project(items=300, strategy="s2")
     assert pool_map.region_layer(site, manager, "disc")["regions"] is None
     import_labels(site, tmp_path, truth)
-    monkeypatch.setattr("labeler.service.refresh_run.checkpoints", lambda count: [])
     drain(site)
     regions = pool_map.region_layer(site, manager, "disc")
     layer = pool_map.answer_layer(site, manager, "disc")

@@ -55,6 +55,5 @@ def words(html):
 
 def traces(page, plot):
     """What a drawn chart shows, by the name of each trace."""
-    page.locator(f"#plot-{plot} .main-svg").first.wait_for()
-    drawn = page.locator(f"#plot-{plot}").evaluate("plot => plot.data")
+    drawn = page.locator(f"#plot-{plot}[aria-busy=false]").evaluate("plot => plot.data")
     return {trace.get("name"): trace for trace in drawn}

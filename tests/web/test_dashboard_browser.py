@@ -112,7 +112,9 @@ def test_uploaded_predictions_are_ranked_and_wrong_ids_are_named(
 def test_the_report_works_offline_with_its_history_and_its_loops(
     site, manager, make_project, page_for, visit, tmp_path
 ):
-    import_labels(site, tmp_path, make_project(items=120, strategy="s2"))
+    truth = make_project(items=120, strategy="s2")
+    simulate(site, 12)
+    import_labels(site, tmp_path, truth)
     drain(site)
     page = page_for(manager, DASHBOARD)
     with page.expect_download() as report:
@@ -131,10 +133,11 @@ def test_the_report_works_offline_with_its_history_and_its_loops(
     lit = {text.split()[1].rstrip(",") for text in traces(page, "map")["Chosen loop"]["text"]}
     assert lit == {f"p{row}" for row in carriers}
 
-    page.get_by_label("History").fill("5")
-    past = estimates.history(site, manager, "disc")[5]
+    page.get_by_label("History").fill("2")
+    past = estimates.history(site, manager, "disc")[2]
     expect(page.locator("#chart-answered")).to_contain_text(f"As it was at {past['labels']} labels")
-    np.testing.assert_allclose(bars(page, "answered"), sorted(past["answered"]["h1"]), rtol=1e-4)
+    assert traces(page, "b0")["Answered"]["y"] == past["answered"]["betti"]["b0"]
+    assert bars(page, "answered") != latest
     page.get_by_label("History").press("End")
     assert bars(page, "answered") == latest
 
@@ -166,6 +169,7 @@ def test_the_controls_work_on_a_phone_and_markup_stays_text(site, manager, page_
     expect(page.locator("#budget")).to_contain_text("12 of 35")
     assert projects.get_project(site, manager, "disc").status == "active"
 
+    assert traces(page, "map")
     page.context.set_offline(True)
     expect(page.locator("#offline")).to_be_visible()
     projects.set_status(site, manager, "disc", "paused")

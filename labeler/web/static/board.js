@@ -18,13 +18,12 @@ export const data = JSON.parse(byId("chart-data").textContent);
 /** The answer count that the slider is at, and the chosen loop as `{kind, at}`. Either may be unset. */
 let moment, choice;
 
-/** Take in the parts of `data` that changed, and redraw what depends on them. */
-export function update(news) {
-  const budgetChanged = news.budget !== data.budget;
+/** Take in the parts of `data` that changed, and redraw. */
+export function update(news = {}) {
   Object.assign(data, news);
   if (choice && !chosenLoop()) choice = undefined;
-  if (news.estimates || news.history || budgetChanged) drawShape();
-  if (news.answers || news.regions) drawMap();
+  draw(byId("plot-map"), () => mapFigure(data, chosenLoop()));
+  drawShape();
   markChoice();
 }
 
@@ -34,7 +33,7 @@ function choose(loop) {
   if (!loop || !data.answers.loops[loop.kind]?.[loop.at]) return;
   choice = choice?.kind === loop.kind && choice.at === loop.at ? undefined : loop;
   moment = undefined;
-  update(data);
+  update();
   if (choice) byId("plot-map").scrollIntoView({ block: "nearest", behavior: "smooth" });
 }
 
@@ -43,10 +42,6 @@ function markChoice() {
     const isChosen = choice?.kind === "completed" && choice.at === Number(button.dataset.loop);
     button.setAttribute("aria-pressed", isChosen);
   }
-}
-
-function drawMap() {
-  draw(byId("plot-map"), () => mapFigure(data, chosenLoop()));
 }
 
 /** Set the slider to the history as it is now, and give the checkpoint that it is at, if any. */
@@ -104,4 +99,4 @@ document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-loop]");
   if (button) choose({ kind: "completed", at: Number(button.dataset.loop) });
 });
-update(data);
+update();

@@ -17,6 +17,8 @@ const LINE_STYLES = { dash: "dashed", dot: "dotted" };
 const CONFIG = { displayModeBar: false, doubleClick: false, showTips: false };
 const touch = matchMedia("(pointer: coarse)");
 const charts = new Map();
+const due = new Set();
+let timer;
 
 const token = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
 export const colour = (name) => token(`--chart-${name}`);
@@ -71,7 +73,15 @@ export function emptyFigure(why) {
  */
 export function draw(element, figure, onClick) {
   if (!charts.has(element)) charts.set(element, new Chart(element));
-  return charts.get(element).show(figure, onClick);
+  Object.assign(charts.get(element), { figure, onClick }).redraw();
+}
+
+/** One chart at a time, so that the page answers keys and clicks in between. */
+function paintNext() {
+  const [chart] = due;
+  due.delete(chart);
+  timer = due.size ? setTimeout(paintNext) : undefined;
+  chart.paint();
 }
 
 class Chart {
@@ -87,11 +97,6 @@ class Chart {
       if (element.clientWidth !== width || element.clientHeight !== height) this.redraw();
     }).observe(element);
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.redraw());
-  }
-
-  show(figure, onClick) {
-    Object.assign(this, { figure, onClick });
-    return this.redraw();
   }
 
   /** A redraw would cancel a drag, so it waits for the end of one. */
@@ -110,10 +115,21 @@ class Chart {
     }
   }
 
-  async redraw() {
-    const { element, zoom } = this;
+  redraw() {
+    this.element.ariaBusy = true;
+    due.add(this);
+    timer ??= setTimeout(paintNext);
+  }
+
+  async paint() {
     this.waiting = this.held;
-    if (this.held || !element.clientWidth) return;
+    if (this.held) return;
+    if (this.element.clientWidth) await this.plot();
+    this.element.ariaBusy = due.has(this);
+  }
+
+  async plot() {
+    const { element, zoom } = this;
     const { data, layout } = this.figure();
     element.previousElementSibling.replaceChildren(...legendOf(data));
     for (const name of zoom ? ["xaxis", "yaxis"] : []) {
@@ -125,7 +141,11 @@ class Chart {
     // On a touch screen a drag scrolls the page, until the chart is zoomed.
     const dragmode = touch.matches ? Boolean(zoom) && "pan" : "zoom";
     const size = (this.size = { width: element.clientWidth, height: element.clientHeight });
-    await Plotly.react(element, data, { ...pageLayout(), dragmode, ...size, ...layout }, CONFIG);
+    const wanted = [data, { ...pageLayout(), dragmode, ...size, ...layout }];
+    const text = JSON.stringify(wanted);
+    if (text === this.drawn) return;
+    this.drawn = text;
+    await Plotly.react(element, ...wanted, CONFIG);
     if (!this.listening) this.listen();
   }
 
@@ -146,6 +166,7 @@ class Chart {
       return [centre - half, centre + half];
     };
     this.zoom = factor ? { xaxis: scaled("xaxis"), yaxis: scaled("yaxis") } : undefined;
+    this.drawn = undefined;
     this.redraw();
   }
 }
