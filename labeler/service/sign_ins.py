@@ -29,10 +29,9 @@ def begin(site: Installation, person: Person) -> str:
 
 
 def person_signed_in(site: Installation, secret: str, epoch: int) -> Person | None:
-    with site.database.read() as session:
-        given = {"digest": digest(secret), "now": site.now(), "epoch": epoch}
-        user = session.scalar(_SIGNED_IN, given)
-        return Person.of(user) if user else None
+    given = {"digest": digest(secret), "now": site.now(), "epoch": epoch}
+    user = site.database.glance(_SIGNED_IN, given)
+    return Person.of(user) if user else None
 
 
 def end(site: Installation, secret: str) -> None:

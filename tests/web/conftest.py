@@ -137,20 +137,24 @@ def page_for(app, address, visit, client_for):
     return sign_in
 
 
+def accessibility_faults(page):
+    """axe-core's serious and critical findings. Only contrast can differ in the dark."""
+    faults = []
+    for scheme, rules in [("dark", {"runOnly": ["color-contrast"]}), ("light", {})]:
+        page.emulate_media(color_scheme=scheme)
+        found = Axe().run(page, options={"resultTypes": ["violations"], **rules})
+        faults += [
+            f"{page.url} in {scheme}: {node['html']} {node['failureSummary']}"
+            for rule in found.response["violations"]
+            if rule["impact"] in ("serious", "critical")
+            for node in rule["nodes"]
+        ]
+    return faults
+
+
 @pytest.fixture(scope="session")
 def check_accessible():
-    """Fails on a serious or critical finding of axe-core, in light or in dark."""
-    axe = Axe()
-
     def check(page):
-        for scheme in ("dark", "light"):
-            page.emulate_media(color_scheme=scheme)
-            found = [
-                (rule["id"], node["html"], node["failureSummary"])
-                for rule in axe.run(page).response["violations"]
-                if rule["impact"] in ("serious", "critical")
-                for node in rule["nodes"]
-            ]
-            assert not found, f"{page.url} in {scheme}: {found}"
+        assert accessibility_faults(page) == []
 
     return check
