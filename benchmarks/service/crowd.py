@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import click
 
-from benchmarks.service.client import milliseconds
+from benchmarks.service.client import Client, milliseconds
 from benchmarks.service.stage import PROJECT, Annotator, staged
 from labeler.studies.shapes import two_circles
 
@@ -41,8 +41,9 @@ def main(count: int, seconds: int, items: int, database: str | None, web_process
         with ThreadPoolExecutor(count) as threads:
             each = threads.map(work, annotators, starts, [seconds] * count)
             rounds = [delay for delays in each for delay in delays]
-        spent = annotators[0].client.send("GET", PROJECT)["spent"]
-        estimate = annotators[0].client.send("GET", f"{PROJECT}/estimate")
+        manager = Client(ports[0], f"Bearer {stage.token('manager', 'manager')}")
+        spent = manager.send("GET", PROJECT)["spent"]
+        estimate = manager.send("GET", f"{PROJECT}/estimate")
     lags = {kind: (estimate[kind] or {}).get("lag") for kind in ("answered", "completed")}
     click.echo(f"{len(rounds):,} rounds with no error; {spent:,} answers stored; lag {lags}.")
     click.echo(", ".join(f"p{p} {milliseconds(rounds, p):.1f} ms" for p in (50, 95, 99, 100)))

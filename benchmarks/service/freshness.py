@@ -33,7 +33,7 @@ def main(circles: Path | None, labels: int, trials: int) -> None:
         table = np.loadtxt(circles, delimiter=",", skiprows=1)
         points, truth = table[:, :2], table[:, 2].astype(np.int64)
     with staged(points, truth) as stage, stage.serving() as port:
-        annotator = Annotator(port, stage.token("annotator"), truth)
+        annotator = Annotator(port, stage.token("manager", "manager"), truth)
         for _ in range(labels - 1):
             annotator.round()
         answer_and_wait(annotator)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.service.client import Client, free_port, server, wait_until_up
-from labeler.service import accounts, tokens
+from labeler.service import accounts, members, tokens
 from labeler.service.access import OPERATOR
 from labeler.service.installation import Installation
 from labeler.service.lifecycle import create_project
@@ -52,8 +52,9 @@ class Stage:
     site: Installation
     truth: np.ndarray
 
-    def token(self, name: str) -> str:
-        accounts.add_user(self.site, OPERATOR, name, "manager")
+    def token(self, name: str, role: str = "annotator") -> str:
+        accounts.add_user(self.site, OPERATOR, name, role)
+        members.add_member(self.site, OPERATOR, "timed", name)
         return tokens.create_token(self.site, OPERATOR, name)[1]
 
     @contextmanager

@@ -1,8 +1,9 @@
 """Who is acting, and which projects they may reach. Every use case starts here."""
 
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Row, bindparam, exists, select
 from sqlalchemy.orm import Session
 
 from labeler.errors import ConflictError, ForbiddenError, NotFoundError
@@ -11,6 +12,13 @@ from labeler.store.models import Member, Project, User
 from labeler.store.states import Role, Status
 
 MAX_ID = 2**31 - 1
+
+# Statements that every answer runs are built once: building one costs more than running it.
+LOCKED_PROJECT = (
+    select(Project).with_for_update(key_share=True).execution_options(populate_existing=True)
+)
+IS_MEMBER = exists().where(Member.project_id == Project.id, Member.user_id == bindparam("user"))
+_LOCKED_BY_ID = LOCKED_PROJECT.where(Project.id == bindparam("project"))
 
 
 @dataclass(frozen=True)
@@ -22,7 +30,7 @@ class Person:
     has_password: bool = False
 
     @classmethod
-    def of(cls, user: User) -> "Person":
+    def of(cls, user: User | Row[Any]) -> "Person":
         return cls(user.id, user.name, user.role, user.sign_in_epoch, bool(user.password_hash))
 
     @property
@@ -59,8 +67,12 @@ def find_project(session: Session, actor: Person, name: str, *, lock: bool = Fal
     wanted = select(Project).filter_by(key=name_key(name))
     project = session.scalar(wanted.with_for_update(key_share=True) if lock else wanted)
     if project is None or not may_reach(session, actor, project):
-        raise NotFoundError(f"There is no project named {name!r}.")
+        raise no_project(name)
     return project
+
+
+def no_project(name: str) -> NotFoundError:
+    return NotFoundError(f"There is no project named {name!r}.")
 
 
 def managed_project(session: Session, actor: Person, name: str, *, lock: bool = False) -> Project:
@@ -81,9 +93,7 @@ def editable_project(session: Session, actor: Person, name: str, *, lock: bool =
 
 def lock_project(session: Session, project_id: int) -> Project:
     """Wait for the project's lock, which every change to it holds until it commits."""
-    project = session.get(
-        Project, project_id, with_for_update={"key_share": True}, populate_existing=True
-    )
+    project = session.scalar(_LOCKED_BY_ID, {"project": project_id})
     if project is None or project.status == Status.DELETING:
         raise NotFoundError("The project has been deleted.")
     return project

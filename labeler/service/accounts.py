@@ -9,7 +9,7 @@ from werkzeug.security import check_password_hash, generate_password_hash
 
 from labeler.errors import ConflictError, ForbiddenError, InputError
 from labeler.service import trail
-from labeler.service.access import MAX_ID, Person, find_user, require_manager
+from labeler.service.access import Person, find_user, require_manager
 from labeler.service.installation import Installation
 from labeler.service.text import checked_address_name, checked_text, name_key, storable
 from labeler.store.models import Token, User
@@ -55,13 +55,6 @@ def list_users(site: Installation, actor: Person) -> list[User]:
 
 def has_manager(session: Session) -> bool:
     return _active_managers(session) > 0
-
-
-def person_with_id(site: Installation, user_id: int) -> Person | None:
-    """The person behind a cookie, while their account is active."""
-    with site.database.read() as session:
-        user = session.get(User, user_id) if 0 < user_id <= MAX_ID else None
-        return Person.of(user) if user and user.active else None
 
 
 def check_password(site: Installation, name: str, password: str) -> Person | None:

@@ -2,18 +2,18 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, bindparam, select
 from sqlalchemy.orm import Session
 
 from labeler.errors import ConflictError, NotFoundError
 from labeler.sampling import strategy as sampling
 from labeler.service import log
 from labeler.service.access import (
+    IS_MEMBER,
+    LOCKED_PROJECT,
     MAX_ID,
     Person,
     find_project,
-    lock_project,
-    may_reach,
     require_editable,
 )
 from labeler.service.choosing import GOLD_PHASE
@@ -23,10 +23,16 @@ from labeler.service.items import ItemView, view_item
 from labeler.service.queries import open_queries, open_query, release_queries
 from labeler.service.text import MAX_NOTE, checked_text
 from labeler.store.models import Item, Project, Query
-from labeler.store.states import EntryKind, QueryState
+from labeler.store.states import EntryKind, QueryState, Status
 
 WITHIN_REACH = 10
 """How many of a person's latest replies they can still change or undo."""
+
+_QUERY = select(Query).where(Query.id == bindparam("query"))
+_OWNED = _QUERY.with_only_columns(Query.project_id).where(Query.user_id == bindparam("user"))
+_PROJECT_OF_QUERY = LOCKED_PROJECT.add_columns(IS_MEMBER).where(
+    Project.id == _OWNED.scalar_subquery(), Project.status != Status.DELETING
+)
 
 _CLOSED_BECAUSE = {
     QueryState.ANSWERED: "This query already has an answer. Change or undo that answer instead.",
@@ -130,11 +136,11 @@ def recent_replies(site: Installation, actor: Person, name: str) -> list[Reply]:
 
 def _own_query(session: Session, actor: Person, query_id: int) -> tuple[Project, Query]:
     """The query, read under its project's lock."""
-    owned = select(Query.project_id).filter_by(id=query_id, user_id=actor.account_id)
-    if 0 < query_id <= MAX_ID and (project_id := session.scalar(owned)):
-        project = lock_project(session, project_id)
-        if may_reach(session, actor, project):
-            return project, session.get_one(Query, query_id)
+    given = {"query": query_id, "user": actor.account_id}
+    if 0 < query_id <= MAX_ID and (found := session.execute(_PROJECT_OF_QUERY, given).first()):
+        project, is_member = found
+        if is_member or actor.is_manager:
+            return project, session.scalars(_QUERY, given).one()
     raise NotFoundError(f"You have no query with the id {query_id}.")
 
 

@@ -4,8 +4,9 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from sqlalchemy import Row
 from sqlalchemy.orm import Session
 
 from labeler.sampling.evidence import Evidence
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 MAX_PROJECTS = 64
 MAX_BYTES = 2**30
 _BYTES_PER_ENTRY = 700
+_CLOSE_ENTRIES = 20
 
 
 class ProjectCache:
@@ -42,6 +44,14 @@ class ProjectCache:
     @property
     def size(self) -> int:
         return self._geometry_bytes + _BYTES_PER_ENTRY * self._ledger.position
+
+    def is_close_to(self, project: Row[Any]) -> bool:
+        """Whether catching up means reading a few entries, and no more."""
+        return (
+            self._strategy_made_for == (project.pool_version, project.strategy, project.seed)
+            and self._fit == project.fit
+            and project.log_length - self._ledger.position <= _CLOSE_ENTRIES
+        )
 
     def ledger(self, session: Session, project: Project) -> Ledger:
         """Call it before appending to the log: the cache must hold committed entries only."""

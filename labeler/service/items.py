@@ -4,8 +4,9 @@ import json
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Row, bindparam, select
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError, NotFoundError
@@ -16,6 +17,7 @@ from labeler.store.models import Item, Picture, Project, Query
 
 HIDDEN_ROLES = ("ignored", "label")
 _LOOKUP_BATCH = 5_000
+_ITEM = select(Item).where(Item.project_id == bindparam("project"), Item.row == bindparam("row"))
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class ItemView:
     has_picture: bool
 
 
-def view_item(project: Project, item: Item, *, every_column: bool = False) -> ItemView:
+def view_item(project: Project, item: Item | Row[Any], *, every_column: bool = False) -> ItemView:
     """Annotators never get an ignored column or the label column."""
     cells = [
         Cell(column["name"], column["role"], value)
@@ -44,7 +46,8 @@ def view_item(project: Project, item: Item, *, every_column: bool = False) -> It
 
 
 def item_at(session: Session, project: Project, row: int) -> ItemView:
-    return view_item(project, session.get_one(Item, (project.id, row)))
+    given = {"project": project.id, "row": row}
+    return view_item(project, session.connection().execute(_ITEM, given).one())
 
 
 def find_rows(session: Session, project: Project, ids: Collection[str]) -> dict[str, int]:

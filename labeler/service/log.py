@@ -13,6 +13,7 @@ from labeler.store.states import EntryKind
 
 _CHANGES_NO_LABEL = (EntryKind.SKIP, EntryKind.PUT_BACK, EntryKind.RETIRE_GOLD)
 
+_APPEND = insert(Entry)
 _LINES = (
     select(*(getattr(Entry, column) for column in Line._fields))
     .where(Entry.project_id == bindparam("project"), Entry.position > bindparam("after"))
@@ -33,7 +34,7 @@ def append(
         return
     common = {"project_id": project.id, "kind": kind.value, "at": at, "user_id": actor.id}
     session.connection().execute(
-        insert(Entry),
+        _APPEND,
         [
             {**common, **entry, "position": position}
             for position, entry in enumerate(entries, project.log_length + 1)

@@ -7,12 +7,13 @@ from sqlalchemy import bindparam, literal_column, select
 from sqlalchemy.orm import Session
 
 from labeler.sampling import strategy as sampling
-from labeler.service.access import Person, find_project, lock_project
+from labeler.service.access import IS_MEMBER, Person, find_project, lock_project, no_project
 from labeler.service.choosing import GOLD_PHASE, choose
 from labeler.service.installation import Installation
 from labeler.service.items import ItemView, item_at
 from labeler.service.ledger import Ledger
 from labeler.service.reading import view
+from labeler.service.text import name_key
 from labeler.store.models import Project, Query
 from labeler.store.states import QueryState, Status
 
@@ -20,6 +21,10 @@ from labeler.store.states import QueryState, Status
 OPEN_QUERIES = select(Query).where(
     Query.project_id == bindparam("project"), Query.state == literal_column("'open'")
 )
+_PROJECT_STATE = select(
+    *(Project.id, Project.status, Project.log_length, Project.pool_version),
+    *(Project.strategy, Project.seed, Project.fit, IS_MEMBER.label("is_member")),
+).where(Project.key == bindparam("key"))
 
 
 class Idle(StrEnum):
@@ -58,18 +63,21 @@ class Turn:
 def ask(site: Installation, actor: Person, name: str) -> Turn:
     """The actor's open query, with its lease renewed, or a new one."""
     user = actor.account_id
-    with site.database.read() as session:
-        project = find_project(session, actor, name)
-    if project.status in (Status.IMPORTING, Status.FAILED):
-        return Turn(project, None, Idle.PREPARING, 0)
-    with site.caches.hold(project.id) as cache:
-        # The slow catching up happens before the lock, which on SQLite covers every project.
-        with view(site, project.id) as seen:
-            if seen.project.status != Status.ACTIVE:
-                return Turn(seen.project, None, Idle.PAUSED, seen.ledger.answer_counts[user])
-            cache.strategy(seen.session, seen.project)
+    state = site.database.glance(_PROJECT_STATE, {"key": name_key(name), "user": user})
+    if state is None or not (state.is_member or actor.is_manager):
+        raise no_project(name)
+    if state.status in (Status.IMPORTING, Status.FAILED, Status.DELETING):
+        with site.database.read() as session:
+            return Turn(find_project(session, actor, name), None, Idle.PREPARING, 0)
+    with site.caches.hold(state.id) as cache:
+        if state.status != Status.ACTIVE or not cache.is_close_to(state):
+            # Slow catching up happens before the lock, which on SQLite covers every project.
+            with view(site, state.id) as seen:
+                if seen.project.status != Status.ACTIVE:
+                    return Turn(seen.project, None, Idle.PAUSED, seen.ledger.answer_counts[user])
+                cache.strategy(seen.session, seen.project)
         with site.database.write() as session:
-            project, now = lock_project(session, project.id), site.now()
+            project, now = lock_project(session, state.id), site.now()
             ledger = cache.ledger(session, project)
             answered = ledger.answer_counts[user]
             if project.status != Status.ACTIVE:

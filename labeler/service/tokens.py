@@ -63,9 +63,8 @@ def revoke_token(site: Installation, actor: Person, token_id: int) -> None:
 
 
 def person_with_token(site: Installation, secret: str) -> Person | None:
-    with site.database.read() as session:
-        user = session.scalar(_BEARER, {"digest": digest(secret)})
-        return Person.of(user) if user else None
+    user = site.database.glance(_BEARER, {"digest": digest(secret)})
+    return Person.of(user) if user else None
 
 
 def _may_handle(actor: Person, owner_id: int | None) -> bool:

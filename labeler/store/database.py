@@ -2,11 +2,11 @@
 
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, Executable, Row, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError
 from sqlalchemy.orm import Session
 
@@ -21,7 +21,11 @@ class Database:
         self.url = url
         address = _parse(url)
         self.is_sqlite = address.get_backend_name() == "sqlite"
-        self.engine = _sqlite_engine(address) if self.is_sqlite else _postgres_engine(address)
+        make_engine = _sqlite_engine if self.is_sqlite else _postgres_engine
+        self.engine = make_engine(address)
+        self._glancer = make_engine(address, isolation_level="AUTOCOMMIT")
+        if self.is_sqlite:
+            event.listen(self.engine, "begin", _begin_on_sqlite)
         self._writer = self.engine.execution_options(writing=True)
         # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
         self._turn: AbstractContextManager[Any] = (
@@ -30,6 +34,11 @@ class Database:
 
     def __str__(self) -> str:
         return self.engine.url.render_as_string(hide_password=True)
+
+    def glance(self, statement: Executable, given: Mapping[str, object]) -> Row[Any] | None:
+        """The first row of one statement, at a fraction of a transaction's cost."""
+        with self._glancer.connect() as connection:
+            return connection.execute(statement, given).first()
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -50,6 +59,7 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+        self._glancer.dispose()
 
 
 def _parse(url: str) -> URL:
@@ -69,30 +79,34 @@ def _parse(url: str) -> URL:
     return address
 
 
-def _postgres_engine(address: URL) -> Engine:
+def _postgres_engine(address: URL, **options: Any) -> Engine:
     try:
         return create_engine(
-            address, pool_pre_ping=True, pool_size=10, connect_args={"connect_timeout": 10}
+            address,
+            pool_pre_ping=True,
+            pool_size=8,
+            connect_args={"connect_timeout": 10},
+            **options,
         )
     except ImportError:
         raise InputError("PostgreSQL needs labeler's `postgres` extra to be installed.") from None
 
 
-def _sqlite_engine(address: URL) -> Engine:
+def _sqlite_engine(address: URL, **options: Any) -> Engine:
     engine = create_engine(
-        address, pool_size=10, max_overflow=-1, connect_args={"timeout": BUSY_SECONDS}
+        address, pool_size=10, max_overflow=-1, connect_args={"timeout": BUSY_SECONDS}, **options
     )
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
-        connection.isolation_level = None  # `begin` below opens each transaction
+        connection.isolation_level = None  # `_begin_on_sqlite` opens each transaction
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}")
 
-    @event.listens_for(engine, "begin")
-    def begin(connection: Connection) -> None:
-        writing = connection.get_execution_options().get("writing")
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
-
     return engine
+
+
+def _begin_on_sqlite(connection: Connection) -> None:
+    writing = connection.get_execution_options().get("writing")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")

@@ -2,7 +2,7 @@ import pytest
 from sqlalchemy import select
 
 from labeler.errors import ConflictError, ForbiddenError, InputError, NotFoundError
-from labeler.service import accounts, links, projects, tokens
+from labeler.service import accounts, links, projects, sign_ins, tokens
 from labeler.store.models import Base
 
 PASSWORD = "a long password"
@@ -41,11 +41,11 @@ def test_an_invitation_gives_its_projects_and_expires(site, manager, make_projec
 def test_deactivation_ends_tokens_and_links_for_good(site, manager, make_annotator):
     person = make_annotator("leaver")
     _, token = tokens.create_token(site, person, "leaver")
-    link = links.sign_in_link(site, manager, "leaver")
+    link, cookie = links.sign_in_link(site, manager, "leaver"), sign_ins.begin(site, person)
     for active in (False, True):
         accounts.update_user(site, manager, "leaver", active=active)
     assert tokens.person_with_token(site, token) is None
-    assert accounts.person_with_id(site, person.id).sign_in_epoch != person.sign_in_epoch
+    assert sign_ins.person_signed_in(site, cookie, person.sign_in_epoch) is None
     with pytest.raises(NotFoundError):
         links.sign_in(site, link)
 
