@@ -64,7 +64,9 @@ export function remark(text, place = {}) {
 
 export function emptyFigure(why) {
   const hidden = { visible: false, fixedrange: true };
-  return { data: [], layout: { xaxis: hidden, yaxis: { ...hidden }, annotations: [remark(why)] } };
+  const annotations = [remark(why, { font: { size: 13, color: colour("muted") } })];
+  const layout = { xaxis: hidden, yaxis: { ...hidden }, annotations, paper_bgcolor: colour("grid") };
+  return { data: [], layout };
 }
 
 /**
@@ -129,14 +131,15 @@ class Chart {
   }
 
   async plot() {
-    const { element, zoom } = this;
     const { data, layout } = this.figure();
+    if (!data.length) this.zoom = undefined;
+    const { element, zoom } = this;
     element.previousElementSibling.replaceChildren(...legendOf(data));
     for (const name of zoom ? ["xaxis", "yaxis"] : []) {
       layout[name] = { ...layout[name], range: [...zoom[name]] };
     }
     for (const button of this.buttons) {
-      if (button.dataset.zoom === "0") button.hidden = !zoom;
+      button.hidden = button.dataset.zoom === "0" ? !zoom : !data.length;
     }
     // On a touch screen a drag scrolls the page, until the chart is zoomed.
     const dragmode = touch.matches ? Boolean(zoom) && "pan" : "zoom";
@@ -180,7 +183,7 @@ function legendOf(data) {
     if (mode.startsWith("lines")) {
       key.style.cssText = `width: 1rem; border-top: 2px ${LINE_STYLES[line.dash] ?? "solid"} ${line.color}`;
     } else {
-      key.textContent = marker.size < 3 ? "•" : GLYPHS[marker.symbol ?? "circle"];
+      key.textContent = GLYPHS[marker.symbol] ?? "•";
       Object.assign(key.style, { color: marker.color, opacity: marker.opacity });
     }
     key.ariaHidden = true;

@@ -56,14 +56,15 @@ export function diagramFigure(kind, diagram, { reference, referenceName, chosen 
     points("Noise", (at) => !isLoop(at), { size: 5, opacity: 0.5 }),
   ];
   if (reference) {
-    const size = reference.h1.map((_, at) => (at < reference.loops ? 17 : 7));
+    const byKind = (loop, noise) => reference.h1.map((_, at) => (at < reference.loops ? loop : noise));
+    const ring = { symbol: "circle-open", size: byKind(17, 6), opacity: byKind(1, 0.3) };
     data.splice(1, 0, {
       name: referenceName + (reference.approximate ? " (approximate)" : ""),
       mode: "markers",
       ...places(reference.h1),
       hoverinfo: "skip",
       legendrank: 1,
-      marker: { color: colour("truth"), symbol: "circle-open", size, line: { width: 1.2 } },
+      marker: { color: colour("truth"), ...ring, line: { width: 1.2 } },
     });
   }
   const [noise, last, range] = [diagram.loop_length, diagram.max_scale, [0, 1.1 * end]];

@@ -45,12 +45,14 @@ async function inView(after) {
   await new Promise((resume) => addEventListener("visibilitychange", resume, { once: true }));
 }
 
-/** Replace an element's content with markup from the server, and keep the keyboard's place. */
+/** Replace an element's content with markup from the server, and keep the reader's place. */
 export function swap(element, html) {
   if (written.get(element) === html) return;
   written.set(element, html);
-  const controls = () => [...element.querySelectorAll("a, button, summary, [tabindex]")];
+  const controls = () => [...element.querySelectorAll("a, button, [tabindex], [role=group]")];
   const place = controls().indexOf(document.activeElement);
+  const scrolled = controls().map((control) => control.scrollTop);
   element.innerHTML = html;
+  controls().forEach((control, at) => (control.scrollTop = scrolled[at] ?? 0));
   controls()[place]?.focus({ preventScroll: true });
 }

@@ -69,7 +69,7 @@ export function mapFigure({ regions, answers, classes, positive_class: positive 
       ...backdrop,
       hoverinfo: "skip",
       legendrank: 1,
-      marker: { color: colour("muted"), size: 2.5, opacity: 0.35 },
+      marker: { color: colour("muted"), size: backdrop.x.length > 500 ? 2.5 : 4, opacity: 0.35 },
     },
     ...answeredTraces(answers.answered, classes, groups),
     {
