@@ -26,12 +26,12 @@ Labeled = tuple[np.ndarray, np.ndarray]
 
 
 def timed(action: Callable[[], Result], repeats: int) -> tuple[float, Result]:
-    """The median time, which from three repeats on leaves out anyone's compiling."""
+    """The median CPU time, which from three repeats on leaves out anyone's compiling."""
     seconds = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = time.process_time()
         result = action()
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
     return median(seconds), result
 
 
@@ -48,7 +48,7 @@ def by_dowker_rips(X: np.ndarray, inside: np.ndarray, end: float) -> np.ndarray:
 
 
 def compare(X: np.ndarray, inside: np.ndarray, repeats: int) -> Iterator[str]:
-    yield "| Two circles | labeler | Other | Its time | Ratio | Bottleneck distance |"
+    yield "| Two circles | labeler | Other | Its CPU time | Ratio | Bottleneck distance |"
     yield "|---|---|---|---|---|---|"
     dowker = partial(by_dowker_rips, X, inside)
     for name, complex, end, other, run_other in (
@@ -104,7 +104,7 @@ def main(data: Path, repeats: int, with_pools: bool) -> None:
         click.echo(line)
     if not with_pools:
         return
-    click.echo("\n| Pool, LS-LVR | Items | Time | Result |\n|---|---|---|---|")
+    click.echo("\n| Pool, LS-LVR | Items | CPU time | Result |\n|---|---|---|---|")
     for name, pool in pools(data, X, inside):
         seconds, diagram = timed(partial(persistence, *pool), 1)
         result = "approximate" if diagram.approximate else "exact"

@@ -2,10 +2,9 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import maximum_flow
 from scipy.spatial import cKDTree
 
+from labeler.compiled import compiled
 from labeler.errors import InputError
 
 
@@ -18,6 +17,8 @@ def bottleneck(a: ArrayLike, b: ArrayLike) -> float:
     first, second = _checked(a), _checked(b)
     if not len(first) or not len(second):
         return float(_half_lengths(np.vstack([first, second])).max(initial=0))
+    if not np.ptp(np.concatenate([first[:, 0], second[:, 0]])):
+        return _born_together(first, second)
     # A matching that covers the long bars of one side, and another that covers those of the
     # other, combine into one that covers both (Mendelsohn and Dulmage).
     return _least_cover(second, first, _least_cover(first, second, 0.0))
@@ -49,47 +50,83 @@ def _half_lengths(bars: np.ndarray) -> np.ndarray:
     return (bars[:, 1] - bars[:, 0]) / 2
 
 
+def _born_together(first: np.ndarray, second: np.ndarray) -> float:
+    """As in H0. The best matching pairs the k longest bars of each side in order, for some k."""
+    lengths = np.zeros((2, max(len(first), len(second)) + 1))
+    for row, bars in zip(lengths, (first, second), strict=True):
+        row[: len(bars)] = np.sort(bars[:, 1] - bars[:, 0])[::-1]
+    paired = np.maximum.accumulate(np.append(0, np.abs(lengths[0] - lengths[1])[:-1]))
+    return float(np.maximum(paired, lengths.max(axis=0) / 2).min())
+
+
 def _least_cover(bars: np.ndarray, partners: np.ndarray, at_least: float) -> float:
     """The least t, from `at_least`, at which each bar longer than 2t has a partner of its own."""
+    bars, partners = (side[np.argsort(-_half_lengths(side))] for side in (bars, partners))
     halves = _half_lengths(bars)
-    tree = cKDTree(partners)
-    low = max(at_least, np.minimum(halves, tree.query(bars, p=np.inf)[0]).max())
-    # Equal bars are matched together: H0 has thousands that are open.
-    bars, demand = np.unique(bars, axis=0, return_counts=True)
-    partners, supply = np.unique(partners, axis=0, return_counts=True)
-    halves, tree = _half_lengths(bars), cKDTree(partners)
-
-    def pairs_within(reach: float, longer_than: float) -> np.ndarray:
-        long = np.flatnonzero(halves > longer_than)
-        pairs = cKDTree(bars[long]).sparse_distance_matrix(
-            tree, reach, p=np.inf, output_type="ndarray"
-        )
-        pairs["i"] = long[pairs["i"]]
-        return pairs
-
-    def is_enough(reach: float, pairs: np.ndarray) -> bool:
-        usable = pairs[(pairs["v"] <= reach) & (halves[pairs["i"]] > reach)]
-        return _can_supply(np.where(halves > reach, demand, 0), supply, usable["i"], usable["j"])
-
-    high = low
-    while not is_enough(high, pairs := pairs_within(high, low)):
-        low, high = high, max(1.5 * high, halves.max() / 1024)
-    steps = np.unique(np.concatenate([pairs["v"], halves, [low, high]]))
-    steps = steps[(steps >= low) & (steps <= high)]
-    while len(steps) > 1:
-        middle = (len(steps) - 1) // 2
-        steps = steps[: middle + 1] if is_enough(steps[middle], pairs) else steps[middle + 1 :]
-    return float(steps[0])
+    nearest = cKDTree(partners).query(bars, p=np.inf)[0]
+    reach = float(max(at_least, np.minimum(halves, nearest).max()))
+    if reach >= halves[0]:
+        return reach
+    order, holder, via, held = np.tile(np.arange(len(partners)), (4, 1))
+    return _match(bars, halves, partners, reach, order, holder, via, held, np.empty(len(partners)))
 
 
-def _can_supply(demand: np.ndarray, supply: np.ndarray, i: np.ndarray, j: np.ndarray) -> bool:
-    """Whether every demand can be met along the pairs (i, j)."""
-    if not demand.any():
-        return True
-    takers, givers = np.arange(len(demand)), len(demand) + np.arange(len(supply))
-    source, sink = givers[-1] + 1, givers[-1] + 2
-    tails = np.concatenate([np.full(len(takers), source), i, givers]).astype(np.int32)
-    heads = np.concatenate([takers, givers[j], np.full(len(givers), sink)]).astype(np.int32)
-    capacity = np.concatenate([demand, demand[i], supply]).astype(np.int32)
-    network = csr_array((capacity, (tails, heads)), shape=(sink + 1, sink + 1))
-    return bool(maximum_flow(network, source, sink).flow_value == demand.sum())
+@compiled
+def _match(
+    bars: np.ndarray,
+    halves: np.ndarray,
+    partners: np.ndarray,
+    reach: float,
+    order: np.ndarray,
+    holder: np.ndarray,
+    via: np.ndarray,
+    held: np.ndarray,
+    cost: np.ndarray,
+) -> float:
+    """Gives each bar a partner, longest first, and raises `reach` only as far as that needs.
+
+    Each bar searches for a chain of exchanges that ends at a free partner. The partners in
+    `order[:seen]` are within the search's reach, those in `order[seen:bar]` are held but not yet
+    reached, and the rest are free. `cost[p]` is p's distance to `via[p]`, the nearest bar searched.
+    """
+    size = len(partners)
+    for bar in range(len(bars)):
+        if halves[bar] <= reach:
+            break
+        if bar == size:
+            return halves[bar]
+        current, searched, seen = bar, 0, 0
+        while True:
+            least, best = np.inf, -1
+            birth, death = bars[current, 0], bars[current, 1]
+            # Free partners come first: one within reach ends the search.
+            for step in range(size - seen):
+                position = bar + step if bar + step < size else size - 1 - step
+                p = order[position]
+                apart = max(abs(birth - partners[p, 0]), abs(death - partners[p, 1]))
+                if current == bar or apart < cost[p]:
+                    cost[p], via[p] = apart, current
+                if cost[p] < least:
+                    least, best = cost[p], position
+                    if best >= bar and least <= reach:
+                        break
+            if searched == seen and least > reach:
+                if least >= halves[bar]:
+                    return halves[bar]
+                reach = least
+            if least <= reach:
+                if best >= bar:
+                    break
+                for position in range(seen, bar):
+                    if cost[order[position]] <= reach:
+                        order[seen], order[position] = order[position], order[seen]
+                        seen += 1
+            current = holder[order[searched]]
+            searched += 1
+        p = order[best]
+        order[best], order[bar] = order[bar], p
+        taker = -1
+        while taker != bar:
+            taker = holder[p] = via[p]
+            p, held[taker] = held[taker], p
+    return reach

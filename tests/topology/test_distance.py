@@ -17,6 +17,18 @@ def test_the_distance_equals_persims(a, b):
     assert bottleneck(a, b) == pytest.approx(persim.bottleneck(a, b))
 
 
+@given(diagrams, diagrams)
+def test_bars_born_together_are_as_far_apart_as_persim_says(a, b):
+    a, b = (np.column_stack([np.ones(len(bars)), bars[:, 1] + 1]) for bars in (a, b))
+    assert bottleneck(a, b) == pytest.approx(persim.bottleneck(a, b))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_long_bars_that_compete_for_partners_are_as_far_apart_as_persim_says(seed):
+    a, b = np.random.default_rng(seed).random((2, 25, 2)) + np.array([0, 3])
+    assert bottleneck(a, b) == pytest.approx(persim.bottleneck(a, b))
+
+
 def test_thousands_of_bars_moved_a_little_are_that_far_away():
     bars = np.cumsum(np.random.default_rng(0).random((3000, 2)), axis=1)
     assert bottleneck(bars, bars + 0.01) == pytest.approx(0.01)
