@@ -21,12 +21,12 @@ from labeler.web import settings_form
 from labeler.web.context import actor, site
 from labeler.web.errors import status_of
 from labeler.web.file_forms import after_upload, save_files, takes_files
-from labeler.web.project_draft import PURPOSES, TRUTH, Draft
+from labeler.web.project_draft import PURPOSES, Draft
 from labeler.web.rules import managers
 
 blueprint = Blueprint("new_project", __name__)
 
-_USUAL_BUDGET = 200
+_DEFAULTS = ProjectSettings(classes=["a", "b"], budget=200)
 _COLUMNS_LISTED = 40
 
 
@@ -112,7 +112,7 @@ def _stray_labels(draft: Draft, seen: UploadPreview) -> str | None:
 
 def _preview_page(draft: Draft, error: str | None = None) -> str:
     files = {purpose: uploads.find_upload(site(), id_) for purpose, id_ in draft.uploads.items()}
-    fields = settings_form.fields_of(ProjectSettings("ab", _USUAL_BUDGET))
+    fields = settings_form.fields_of(_DEFAULTS)
     shown: dict[str, Any] = {"seen": None}
     try:
         seen = _look(draft)
@@ -122,7 +122,7 @@ def _preview_page(draft: Draft, error: str | None = None) -> str:
         shown["problem"] = str(unreadable)
     else:
         shown = _understood(draft, seen)
-        fields |= {"budget": min(_USUAL_BUDGET, seen.pool.rows), "suggested": ""}
+        fields |= {"budget": min(_DEFAULTS.budget, seen.pool.rows), "suggested": ""}
         # A suggestion never replaces classes that the manager has typed.
         if draft.fields.get("classes", "").split() in (
             [],
@@ -140,13 +140,11 @@ def _preview_page(draft: Draft, error: str | None = None) -> str:
 
 def _understood(draft: Draft, seen: UploadPreview) -> dict[str, Any]:
     pool, stated = seen.pool, draft.roles or {}
+    # A role that comes back equal to its guess is left to be guessed again.
     columns = [
-        vars(column) | {"role": stated.get(column.name, column.role), "guess": column.role}
-        for column in pool.columns
+        vars(c) | ({"role": stated[c.name], "guess": ""} if c.name in stated else {"guess": c.role})
+        for c in pool.columns
     ]
-    for column in columns:
-        if column["name"] in stated:
-            column["guess"] = ""
     if not draft.fields.get("every_column"):
         columns = [
             column
@@ -156,7 +154,7 @@ def _understood(draft: Draft, seen: UploadPreview) -> dict[str, Any]:
     cells = [
         Cell(column.name, column.role, value)
         for column, value in zip(pool.columns, pool.first_item, strict=True)
-        if column.role not in HIDDEN_ROLES and stated.get(column.name) != TRUTH
+        if column.role not in HIDDEN_ROLES
     ]
     first = pool.picture
     return {

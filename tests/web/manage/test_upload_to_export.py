@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -17,9 +18,10 @@ ANSWERS = 6
 
 def texts():
     """Each sample is a file's name, its content, and every item's class by id."""
-    phrases = {"offer": "Win a free prize now, call", "chat": "See you at the café, table"}
+    phrases = {"offer": "Win a free prize now, call", "chat": "See you at the café, with"}
     truth = {f"{n:03}": "offer" if n % 2 else "chat" for n in range(30)}
-    lines = [f'{id_};"{phrases[kind]} {id_}";{kind}' for id_, kind in truth.items()]
+    endings = map(" ".join, combinations(["Ann", "Bo", "Cy", "Di", "Ed", "Flo", "Gus"], 3))
+    lines = [f'{id_};"{phrases[kind]} {next(endings)}";{kind}' for id_, kind in truth.items()]
     return "messages.csv", "\r\n".join(["id;message;kind", *lines]).encode("cp1252"), truth
 
 
