@@ -51,6 +51,8 @@ def select_kernel(
     **options: Any,
 ) -> None:
     """Choose an RBF scale and a polynomial degree for a labeled FILE."""
+    import numpy as np
+
     from labeler.studies import kernel
 
     pool, classes, labels = read_labeled(file, reading)
@@ -76,10 +78,16 @@ def select_kernel(
         from labeler.studies.kernel_plot import kernel_figure
 
         save_figure(kernel_figure(choice, title), plot)
+    standardized = bool(np.any(pool.transform.get("scale", 1) != 1))
     if as_json:
-        print_json(per_class_document(classes, positive, choices))
+        print_json(per_class_document(classes, positive, choices) | {"standardized": standardized})
         return
     _print_choice(title, choice)
+    if standardized:
+        click.echo(
+            "The scales are for standardized features: put a StandardScaler before the SVM, "
+            "or pass --no-standardize."
+        )
     if len(choices) > 1:
         click.echo()
         print_table(
@@ -114,4 +122,3 @@ def _print_choice(title: str, choice: dict[str, Any]) -> None:
     click.echo(f"Least polynomial degree: {choice['min_polynomial_degree']} (more may be needed)")
     if choice["rbf_scale"] > 1.5 * choice["robust_rbf_scale"]:
         click.echo("An outlier or a second boundary drags the RBF scale: prefer the robust one.")
-    click.echo("Scales apply to the features as measured; --no-standardize keeps a table's units.")

@@ -11,7 +11,7 @@ from labeler.errors import InputError
 from labeler.progress import Progress, silent
 from labeler.studies import kernel_accuracy
 from labeler.studies.kernel_scale import ROUNDING, Scales, least_degree, read_scales
-from labeler.topology.diagram import Diagram, alive
+from labeler.topology.diagram import Diagram, alive, no_bars
 from labeler.topology.edges import Budget, TooDenseError
 from labeler.topology.labeled_points import checked_points, checked_sides
 from labeler.topology.landmarks import drawing_order, landmarks
@@ -52,9 +52,7 @@ class KernelChoice:
         return 0.5 / self.robust_rbf_scale**2
 
     def to_dict(self) -> dict[str, Any]:
-        fields: dict[str, Any] = {"gamma": self.gamma, "robust_gamma": self.robust_gamma} | vars(
-            self
-        )
+        fields = {**vars(self), "gamma": self.gamma, "robust_gamma": self.robust_gamma}
         details = fields.pop("_details")
         return fields | details
 
@@ -100,6 +98,7 @@ def select_kernel(
         for k, (bars, _) in families.items()
     ]
     scales = shape.scales
+    long = scales.without_gaps(long)
     betti = [scales.components(np.vstack(long)), *map(len, long)]
     degree = least_degree(sum(betti), dimensions)
 
@@ -147,7 +146,7 @@ def _measure(X: np.ndarray, inside: np.ndarray, most: int, with_voids: bool = Fa
         edges = cross_edges(X, inside, PLAIN, Budget())
         diagram = exact_diagram(edges, len(X), PLAIN, Budget())
         scales = read_scales(diagram, edges, inside)
-        voids = np.empty((0, 2))
+        voids = no_bars()
         if with_voids and X.shape[1] > 2:
             from labeler.topology.voids import void_bars
 

@@ -22,6 +22,8 @@ PLATEAU = 3
 NOISE_SPACINGS = {1: 0.6, 2: 0.45}
 NOISE_MEDIANS = {1: 5, 2: 4}
 BARS_FOR_A_MEDIAN = 5
+# Gaps in the sample have closed by this many spacings.
+GAPS_CLOSED = 2
 ROUNDING = 1 + 1e-9
 
 
@@ -51,6 +53,15 @@ class Scales:
             return floor
         # Of many noise bars, the longest is longer.
         return max(floor, NOISE_MEDIANS[dimension] * float(np.median(noise)))
+
+    def without_gaps(self, long_bars: list[np.ndarray]) -> list[np.ndarray]:
+        """Leaves out wide gaps in the sample: they close early, before the main bar's midlife.
+
+        `long_bars` goes by dimension, and the main bar is the longest of the highest.
+        """
+        midlife = next((bars[0].mean() for bars in reversed(long_bars) if len(bars)), 0)
+        closed = min(GAPS_CLOSED * self.spacing, midlife)
+        return [bars[bars[:, 1] >= closed] for bars in long_bars]
 
     def components(self, long_bars: np.ndarray) -> int:
         """β0: the pieces that stay apart, or that are apart for most of their loops' lives."""

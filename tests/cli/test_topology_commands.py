@@ -54,7 +54,10 @@ def test_a_plot_and_a_table_show_a_class_name_as_typed(discs, tmp_path):
 def test_haberman_gives_its_rbf_scale(data):
     words = "select-kernel", data / "haberman.csv", "--label-column", 4, "--no-standardize"
     assert json.loads(run(*words, "--json").stdout)["rbf_scale"] == pytest.approx(7.141, abs=5e-4)
-    assert "7.141" in run(*words).stdout
+    raw = run(*words).stdout
+    assert "7.141" in raw
+    assert "StandardScaler" not in raw
+    assert "StandardScaler" in run(*words[:-1]).stdout
 
 
 def test_a_kernel_plot_holds_accuracy_and_the_complex(discs, tmp_path):

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_circles
 from sklearn.svm import SVC
 
 from labeler import InputError, select_kernel
@@ -30,11 +31,21 @@ def test_a_circle_needs_degree_two_and_a_straight_boundary_one(seed):
     assert (straight.betti, straight.min_polynomial_degree) == ([1, 0], 1)
 
 
+def test_a_loop_is_counted_across_a_gap_between_the_classes():
+    assert select_kernel(*make_circles(200, noise=0.05, factor=0.5, random_state=0)).betti == [1, 1]
+
+
 def test_a_sphere_has_one_dominant_void():
     choice = select_kernel(*ball(200, 500, 3, 0.42), max_dimension=2)
     first, second = np.diff(choice.to_dict()["h2"][:2]).ravel()
     assert first > 1.5 * second
     assert (choice.betti, choice.min_polynomial_degree) == ([1, 0, 1], 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(1000, 1005))
+def test_gaps_in_a_spheres_sample_are_not_counted(seed):
+    assert select_kernel(*ball(seed, 500, 3, 0.4), max_dimension=2).betti == [1, 0, 1]
 
 
 def test_a_far_outlier_drags_the_papers_scale_but_not_the_robust_one():
