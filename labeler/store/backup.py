@@ -66,8 +66,8 @@ def _copy_tables(source: Connection, target: Connection, progress: Progress) -> 
         binary = any(isinstance(column.type, LargeBinary) for column in table.columns)
         at_once = _BINARY_ROWS_AT_ONCE if binary else _ROWS_AT_ONCE
         rows = source.execute(select(table).execution_options(yield_per=at_once))
-        for batch in rows.mappings().partitions():
-            target.execute(insert(table), batch)
+        for batch in rows.partitions():
+            target.execute(insert(table), [row._asdict() for row in batch])
         counter = table.autoincrement_column
         if counter is not None and target.dialect.name == "postgresql":
             sequence = func.pg_get_serial_sequence(table.name, counter.name)
