@@ -134,7 +134,8 @@ def _find_separator(sample: list[str]) -> str:
         return _ONE_COLUMN
     shares = {}
     for separator in _SEPARATORS:
-        widths = [len(row) for row in _sample_rows(sample, separator, padded=True)]
+        rows = _sample_rows(sample, separator, padded=True)
+        widths = [len(row) for row in rows]
         if split := Counter(width for width in widths if width > 1):
             width, count = split.most_common(1)[0]
             below_title = widths[widths.index(width) :]
@@ -142,7 +143,9 @@ def _find_separator(sample: list[str]) -> str:
             first = sample[0].split(separator)
             named = widths[0] > 1 and all(len(name.split()) <= 3 for name in first)
             if regular or named:
-                shares[separator] = count / len(widths)
+                # Splitting inside quoted cells leaves their quotes behind, which settles a tie.
+                quotes = sum(cell.count('"') for row in rows for cell in row)
+                shares[separator] = (count / len(widths), -quotes)
     if shares:
         return max(shares, key=lambda separator: shares[separator])
     words = [line.split() for line in filled[-20:]]

@@ -89,6 +89,12 @@ def test_a_last_item_with_gaps_is_no_footer(read, last):
     assert list(read(delimited(rows)).rows()) == rows[1:]
 
 
+@pytest.mark.parametrize(("separator", "inner"), [",;", ";,", ",|", ",\t"])
+def test_a_separator_inside_every_quoted_cell_does_not_count(read, separator, inner):
+    rows = [["x", f'a"{inner} b'], *([str(n), f'say "{n}"{inner} stop'] for n in range(4))]
+    assert list(read(delimited(rows, delimiter=separator)).rows()) == rows[1:]
+
+
 def test_a_lone_column_keeps_its_decimal_commas(read):
     assert read("x\n1,5\n-2,25\n3,5\n", standardize=False).features.T.tolist() == [
         [1.5, -2.25, 3.5]
