@@ -53,6 +53,7 @@ GET /api/v1/projects/<name>/exports/answers
 GET /api/v1/projects/<name>/exports/diagrams
 GET /api/v1/projects/<name>/exports/graph
 GET /api/v1/projects/<name>/exports/labels
+GET /api/v1/projects/<name>/exports/report
 POST /api/v1/projects/<name>/features
 POST /api/v1/projects/<name>/gold
 POST /api/v1/projects/<name>/gold/retire

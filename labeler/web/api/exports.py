@@ -5,11 +5,13 @@ from werkzeug import Response
 
 from labeler.pools.export import FORMATS
 from labeler.service import exports
+from labeler.web.api.estimates import OfClass
 from labeler.web.api.fields import choice
 from labeler.web.api.paging import Document
 from labeler.web.api.section import Section
 from labeler.web.context import actor, site
 from labeler.web.downloads import download
+from labeler.web.report import report
 from labeler.web.rules import managers
 
 section = Section("exports", "Labels, the answer log, diagrams, the graph and the report.")
@@ -47,3 +49,10 @@ def export_diagrams(name: str) -> Response:
 def export_graph(name: str) -> Response:
     """Export the pool's graph as GraphML."""
     return download(exports.export(site(), actor(), name, "graph"))
+
+
+@section.operation("GET /projects/<name>/exports/report", ("text/html",), query=OfClass)
+@managers
+def export_report(name: str, query: Document) -> Response:
+    """Export the dashboard as one HTML file, which needs no server."""
+    return download(report(name, **query))

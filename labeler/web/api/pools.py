@@ -71,6 +71,7 @@ class MoreItems(WithReading):
 
 
 class PoolFiles(MoreItems):
+    truth_column = text("Of the truth file or, without one, of the pool.", optional=True)
     labels = text("An upload of labels that were given already.", optional=True)
     truth = text("An upload of every true label, to measure the estimates by.", optional=True)
 
@@ -80,7 +81,6 @@ class NewProject(PoolFiles, Settings):
     classes = many(text())
     budget = ranged("budget", optional=False)
     graph = one(Graph, optional=True)
-    truth_column = text("Of the truth file or, without one, of the pool.", optional=True)
 
 
 class MoreLabels(WithReading):
@@ -151,7 +151,8 @@ def upload(form: Document) -> models.Upload:
 @managers
 def preview(body: Document) -> Document:
     """See what is understood of uploaded files, before anything is created."""
-    seen = previews.preview_upload(site(), actor(), _uploads(body), _reading(body))
+    files, truth_column = _uploads(body), body.get("truth_column")
+    seen = previews.preview_upload(site(), actor(), files, _reading(body), truth_column)
     first = seen.pool.picture
     picture = first and f"data:{first.mime};base64,{b64encode(first.screen).decode()}"
     return vars(seen.pool) | vars(seen) | {"picture": picture}

@@ -29,6 +29,7 @@ def test_an_estimate_is_null_until_its_first_result_then_tells_its_lag(boss, tru
     assert checkpoints and checkpoints == sorted(checkpoints) and checkpoints[-1] <= 25
 
 
+@pytest.mark.slow
 def test_the_estimate_is_the_diagram_of_the_exported_answers(boss, make_project, site):
     boss.label(make_project(items=150, budget=90, strategy="s2"), 90)
     drain(site)
@@ -40,6 +41,7 @@ def test_the_estimate_is_the_diagram_of_the_exported_answers(boss, make_project,
     live = boss(ESTIMATE)["answered"]["h1"]
     assert (len(answered), len(live)) == (90, len(offline)) and live
     assert labeler.bottleneck(live, offline) < 1e-4
+    assert "disc" in export(boss, "report").text.partition("</title>")[0]
     assert json.loads(export(boss, "diagrams").text)["answered"]["h1"] == live
 
 

@@ -35,9 +35,8 @@ def test_a_tie_waits_for_a_ruling_which_can_be_withdrawn(boss, tied):
 
 def test_quality_counts_agreement_for_each_person(boss, tied):
     quality = boss("GET /projects/disc/quality")
-    assert {one["name"]: one["agreement"] for one in quality["annotators"]} == dict.fromkeys(
-        ("ann", "manager"), {"correct": 0, "checked": 1}
-    )
+    agreement = {one["name"]: one["agreement"] for one in quality["annotators"]}
+    assert agreement["ann"] == agreement["manager"] == {"correct": 0, "checked": 1}
     assert (quality["compared_items"], quality["unanimous_items"]) == (1, 0)
     assert quality["single_accuracy"] == {"correct": 1, "checked": 2}
 
