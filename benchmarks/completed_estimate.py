@@ -22,6 +22,8 @@ from labeler.studies.shapes import separated_blobs, two_circles
 from labeler.topology.settings import TopologySettings
 
 POOLS = {"circles": two_circles, "blobs": separated_blobs}
+ITEMS_PER_FIT = 100_000
+"""A pool n times as large gets every nth fit, as when answers outrun the worker."""
 NOBODY: frozenset[int] = frozenset()
 COLUMNS = ("Pool", "Items", "Labels", "Loops", "Wrong labels", "Exact", "One estimate", "Its CPU")
 STRATEGY_COLUMNS = ("Ask and tell, median", "p99", "Restart")
@@ -37,7 +39,10 @@ def label(
     geometry: Geometry, truth: np.ndarray, budget: int, seed: int
 ) -> tuple[list[Observation], list[float]]:
     """The answers of a simulated oracle, and the seconds that each took the strategy."""
-    strategy, fits = GuidedS2(geometry, seed), set(refits(budget - 1))
+    strategy, fits = (
+        GuidedS2(geometry, seed),
+        set(refits(budget - 1)[:: -(-geometry.size // ITEMS_PER_FIT)]),
+    )
     evidence: list[Observation] = []
 
     def answer() -> None:

@@ -57,7 +57,9 @@ class Bench:
         ]
 
     def median_needed(self, pool: str, method: str) -> float | None:
-        """None if over MOST_LABELS, which is settled once most seeds have been."""
+        """None if over MOST_LABELS, which is known as soon as most seeds are."""
+        if method == "s2-guided":
+            return median_count([run["needed"] for run in self.runs(pool)])
         counts: list[int | None] = []
         for seed in self.seeds:
             name = f"{pool}, {method}, seed {seed}"

@@ -41,13 +41,18 @@ def truth_of(data: Path, pool: str, shape_seed: int) -> Truth:
 
 
 def simulated(truth: Truth, plan: Plan, seed: int) -> dict[str, Any]:
-    """One run of the default strategy, until it is advised to stop and has been scored."""
+    """One run of the default strategy, until it is advised to stop and has been scored.
+
+    A plan with no checkpoint to score asks instead for the labels needed for a good error.
+    """
     replay, advised = truth.replay("s2-guided", seed, plan), checkpoints(plan.budget)
-    scores, at_stop = [], None
+    scores, at_stop, needed = [], None, None
     for count in sorted({*advised, *plan.checkpoints}):
         replay.advance(count)
         if count in plan.checkpoints:
             scores.append(score(truth, replay))
+        if not (plan.checkpoints or needed) and _is_good(truth, replay.completion().labels):
+            needed = count
         if not at_stop and count in advised and replay.is_stable():
             at_stop = score(truth, replay)
         if at_stop and len(scores) == len(plan.checkpoints):
@@ -56,6 +61,7 @@ def simulated(truth: Truth, plan: Plan, seed: int) -> dict[str, Any]:
         "items": truth.geometry.size,
         "true_loops": truth.diagrams[0].loops,
         "checkpoints": scores,
+        "needed": needed,
         "at_stop": at_stop,
         "stop_advised_at": at_stop and at_stop["labels"],
     }
@@ -69,10 +75,14 @@ def labels_needed(truth: Truth, method: str, seed: int, limit: int) -> int | Non
     else:
         completions = _ours(truth, method, seed, counts)
     for count, labels in zip(counts, completions, strict=False):
-        error = relative_error(truth.pool.per_class(labels)[0].h1, truth.diagrams[0].h1)
-        if error is not None and error <= GOOD_ERROR:
+        if _is_good(truth, labels):
             return count
     return None
+
+
+def _is_good(truth: Truth, labels: np.ndarray) -> bool:
+    error = relative_error(truth.pool.per_class(labels)[0].h1, truth.diagrams[0].h1)
+    return error is not None and error <= GOOD_ERROR
 
 
 def _ours(truth: Truth, strategy: str, seed: int, counts: list[int]) -> Iterator[np.ndarray]:

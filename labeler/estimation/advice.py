@@ -7,14 +7,13 @@ from typing import Any
 
 from labeler.estimation.audit import Audit, audit_of, settled_labels
 from labeler.estimation.snapshot import Snapshot
+from labeler.sampling.coverage import most_tolerated
 from labeler.topology.distance import bottleneck
 
 KEEP_GOING = "keep going"
 STABLE = "stable"
 COMPARED = 4
 """How many snapshots must agree. They span about the last quarter of the answers."""
-LARGEST_UNSEEN = 0.02
-"""For a pool with no shape. One with loops sets its own, smaller limit."""
 STEADY = 1 / 60
 """Of `max_scale`: how far the diagram may move and still count as unchanged."""
 MARGIN = 0.03
@@ -75,10 +74,12 @@ def label_reasons(
     latest, recent = snapshots[-1], snapshots[1 - COMPARED :]
     if not latest.inferred:
         return [Reason("Every item is answered, or is a copy of one that is.", True)]
+    # A speck of one class says nothing about a pool with no shape.
+    tolerated = max(latest.tolerated_share, 0 if has_loops else most_tolerated(pool_size))
     unseen = Reason(
         f"The largest region with no answer holds {latest.unseen_share:.1%} of the pool, about "
         f"{_some(round(latest.unseen_share * pool_size), 'item')}; a smaller one could be unseen.",
-        latest.unseen_share <= max(latest.tolerated_share, 0 if has_loops else LARGEST_UNSEEN),
+        latest.unseen_share <= tolerated,
     )
     if latest.classes_seen < 2:
         return [
@@ -147,9 +148,11 @@ def _shape_reasons(recent: Sequence[Snapshot], loops: int) -> list[Reason]:
         reasons = [Reason(f"The diagram shows {shown}, but is still changing.", False)]
     else:
         reasons = [Reason(f"The diagram has shown {shown} for the last {span}.", True)]
-    if loops:
-        weakest = min(share for diagram in latest for share in diagram.get("survival", [0]))
-        close = all(d.get("spread", 0) <= 2 * STEADY * d["max_scale"] for d in latest)
+    if loops and any("survival" not in diagram for diagram in latest):
+        reasons.append(Reason("The loops have yet to be tested on other labelings.", False))
+    elif loops:
+        weakest = min(share for diagram in latest for share in diagram["survival"])
+        close = all(d["spread"] <= 2 * STEADY * d["max_scale"] for d in latest)
         survives = (
             "Every loop survives in all"
             if weakest == 1

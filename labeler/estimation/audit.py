@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from scipy.special import betaincinv
 
 from labeler.estimation.snapshot import Snapshot
+from labeler.sampling.evidence import UNDECIDED
 
 TAIL = 0.025
 DRIFT = 0.02
@@ -33,6 +34,7 @@ def audit_of(snapshots: Sequence[Snapshot]) -> Audit | None:
         outcomes += [
             inferred == settled.get(item, answer)
             for item, inferred, answer in snapshot.window.audits
+            if settled.get(item) != UNDECIDED
         ]
     if not outcomes:
         return None

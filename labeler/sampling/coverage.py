@@ -16,6 +16,7 @@ REGIONS_WEIGHED = 150
 ITEMS_TRIED = 60
 MOST_TOLERATED = 0.02
 LEAST_TOLERATED = 0.004
+SMALL_POOL = 2000
 SMALLEST_REGION = 10
 """Fewer items than this are a speck of noise, and too few to carry a loop."""
 
@@ -35,6 +36,11 @@ def coverage_plan(anchors: Anchors, answered: Rows) -> tuple[Rows, float]:
     return anchors.rows[plan], unseen
 
 
+def most_tolerated(pool_size: int) -> float:
+    """In a larger pool, a smaller share is still many items, and worth more queries to find."""
+    return max(MOST_TOLERATED * min(SMALL_POOL / pool_size, 1) ** 0.5, LEAST_TOLERATED)
+
+
 def tolerated_share(geometry: Geometry, labels: np.ndarray) -> float:
     """A third of the smallest one-class region found: where there is one, there may be smaller."""
     alike = np.repeat(labels, np.diff(geometry.indptr)) == labels[geometry.indices]
@@ -44,7 +50,7 @@ def tolerated_share(geometry: Geometry, labels: np.ndarray) -> float:
     graph.eliminate_zeros()
     sizes = np.bincount(connected_components(graph, connection="strong")[1])
     smallest = sizes[sizes >= SMALLEST_REGION].min(initial=geometry.size)
-    share = np.clip(smallest / 3 / geometry.size, LEAST_TOLERATED, MOST_TOLERATED)
+    share = np.clip(smallest / 3 / geometry.size, LEAST_TOLERATED, most_tolerated(geometry.size))
     return max(float(share), SMALLEST_REGION / geometry.size)
 
 

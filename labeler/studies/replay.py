@@ -64,7 +64,7 @@ class Replay:
 
     def advance(self, count: int) -> bool:
         """Answer queries until there are `count` answers. False if they ran out before."""
-        snapshots, fits = set(checkpoints(count)), set(refits(count))
+        snapshots, fits = checkpoints(count), refits(count)
         while len(self.evidence) < count:
             query = self._strategy.propose(frozenset(), frozenset(), self.evidence)
             if query is None:

@@ -10,7 +10,6 @@ import numpy as np
 from labeler.errors import InputError
 from labeler.estimation.audit import audit_of
 from labeler.estimation.pool_diagrams import PoolDiagrams
-from labeler.estimation.schedule import checkpoints
 from labeler.estimation.target import DEFAULT_TARGET_ACCURACY
 from labeler.progress import Progress, silent
 from labeler.sampling.evidence import standing_labels
@@ -135,19 +134,18 @@ def run(
 ) -> Document:
     replay = truth.replay(strategy, seed, plan)
     scored = plan.scored_at(truth.geometry.size)
-    advised = set(checkpoints(plan.budget))
-    scores: dict[int, Document] = {}
-    at_stop = None
-    for count in sorted(scored | advised | {plan.budget}):
-        progress("Simulating", len(replay.evidence) / plan.budget)
-        reached = replay.advance(count)
-        if reached and count in advised and at_stop is None and replay.is_stable():
-            at_stop = score(truth, replay)
-        # Where the queries run out, the last state stands for the checkpoints beyond it.
-        if count in scored or (not reached and count < max(scored)):
-            scores[len(replay.evidence)] = score(truth, replay)
-        if not reached:
-            break
+    scores, at_stop, count = [], None, 0
+    while count < plan.budget and replay.advance(count + 1):
+        count += 1
+        if replay.snapshots and replay.snapshots[-1].count == count:
+            progress("Simulating", count / plan.budget)
+            if at_stop is None and replay.is_stable():
+                at_stop = score(truth, replay)
+        if count in scored:
+            scores.append(score(truth, replay))
+    # Where the queries run out, the last state stands for the checkpoints beyond it.
+    if count < max(scored) and count not in scored:
+        scores.append(score(truth, replay))
     return {
         "strategy": strategy,
         "seed": seed,
@@ -156,7 +154,7 @@ def run(
         "stop_advised_at": at_stop and at_stop["labels"],
         "at_stop": at_stop,
         "advice": replay.advice().to_dict(),
-        "checkpoints": list(scores.values()),
+        "checkpoints": scores,
     }
 
 
