@@ -1,16 +1,17 @@
 """The annotator's page as plain forms."""
 
 import html
+import io
 import re
 
 import numpy as np
 import pytest
 
 from labeler.pools.options import ReadOptions
-from labeler.service import answers, curation, item_history, projects, queries
+from labeler.service import answers, curation, item_history, projects, queries, uploads
 from labeler.service.access import OPERATOR
 from labeler.service.item_map import Axis, plane_of
-from labeler.service.lifecycle import create_project
+from labeler.service.lifecycle import create_project, submit_project
 from labeler.service.settings import ProjectSettings
 from labeler.service.work import Request
 from labeler.web.point_map import ticks
@@ -156,6 +157,13 @@ def test_each_reason_to_stop_has_its_own_screen(site, ana, desk):
     while question := queries.ask(site, ana, "disc").question:
         answers.answer(site, ana, question.id, "in")
     assert idle(desk) == "finished"
+
+
+def test_a_project_that_is_still_importing_says_so(site, manager, client_for):
+    upload = uploads.save_upload(site, manager, "pool.csv", io.BytesIO(b"x,y\n1,2\n3,4\n"))
+    settings = ProjectSettings(["a", "b"], 2)
+    submit_project(site, manager, "disc", settings, Request("import"), {"pool": upload.id})
+    assert idle(client_for(manager)) == "preparing"
 
 
 def test_cells_are_shown_as_typed_and_ignored_columns_are_not(site, manager, client_for, tmp_path):

@@ -9,6 +9,8 @@ import { listenForZoom } from "./annotate-zoom.js";
 const LEAST_TURN_MS = { key: 120, pointer: 250 };
 // Someone who pressed while the last item was being saved is not looking yet.
 const AFTER_RUNNING_AHEAD_MS = 350;
+// For a button that assistive software presses, with no key or pointer.
+const UNPRESSED = { at: Infinity, by: "key" };
 const POLL_MS = 3000;
 const SETTLED_POLL_MS = 15000;
 
@@ -25,7 +27,7 @@ let undoNext = false;
 let ranAhead = false;
 let requests = 0;
 let seenFrom = Infinity;
-let pressed = { at: 0, by: "key" };
+let pressed = UNPRESSED;
 let askedAt = performance.now();
 let pollTimer;
 
@@ -111,7 +113,7 @@ async function go(address, body) {
   }
   document.querySelector(".sending")?.classList.remove("sending");
   [busy, askedAt] = [false, performance.now()];
-  const undo = undoNext && said?.classList.contains("good");
+  const undo = undoNext && said?.classList.contains("good") && !byId("undo-button").disabled;
   undoNext = false;
   if (undo) return go(address, new URLSearchParams(new FormData(byId("undo"))));
   openReplies();
@@ -161,12 +163,14 @@ desk.addEventListener("submit", (event) => {
     undoNext = true;
   } else if (busy) {
     ranAhead = true;
-  } else if (form.id === "answer" && pressed.at < seenFrom) {
-    if (seenFrom < Infinity) say("Too quick, so not counted. Look at this item first.");
-  } else {
+  } else if (["answer", "skip"].includes(form.id) && pressed.at < seenFrom && seenFrom < Infinity) {
+    say("Too quick, so not counted. Look at this item first.");
+  } else if (form.id !== "answer" || seenFrom < Infinity) {
+    // An item whose picture does not load can be skipped, and not answered.
     submitter?.classList.add("sending");
     go(desk.dataset.address, new URLSearchParams(new FormData(form, submitter)));
   }
+  pressed = UNPRESSED;
 });
 
 desk.addEventListener("click", (event) => {
