@@ -42,7 +42,7 @@ def select_model(work: Work) -> None:
         positive=options["positive"],
     )
     completed = _completed_labels(work, run)
-    described = described_classes(len(project.classes))
+    described = list(described_classes(len(project.classes)))
     if options["positive"] is not None:
         described = [options["positive"]]
     work.progress("Computing the project's diagram", 0)

@@ -12,13 +12,13 @@ from flask import (
 )
 from flask.typing import ResponseReturnValue
 
-from labeler.errors import InputError, NotFoundError
+from labeler.errors import InputError
 from labeler.service import projects
 from labeler.service.versions import Versions, current_versions
-from labeler.store.states import Status
 from labeler.web.context import actor, site
 from labeler.web.dashboard_state import Board
 from labeler.web.downloads import download
+from labeler.web.managing import ready_project, typed_number
 from labeler.web.report import report
 from labeler.web.rules import managers
 
@@ -34,8 +34,7 @@ LIVE_PARTS = (
 @blueprint.get("")
 @managers
 def page(name: str) -> ResponseReturnValue:
-    if projects.get_project(site(), actor(), name).status in (Status.IMPORTING, Status.FAILED):
-        return redirect(url_for("new_project.progress", name=name))
+    ready_project(name)
     versions = current_versions(site(), actor(), name)
     board = Board.read(name, request.args.get("class"))
     data = board.chart_data(versions, Versions())
@@ -63,12 +62,10 @@ def changes(name: str) -> ResponseReturnValue:
 @blueprint.post("/budget")
 @managers
 def budget(name: str) -> ResponseReturnValue:
+    ready_project(name)
     try:
-        if (wanted := request.form.get("budget", type=int)) is None:
-            raise InputError("The budget must be a whole number of answers.")
+        wanted = typed_number(request.form.get("budget", ""), "The budget", whole=True)
         projects.update_settings(site(), actor(), name, budget=wanted)
-    except NotFoundError:
-        raise
     except InputError as error:
         flash(str(error), "error")
     else:

@@ -11,12 +11,12 @@ from labeler.pools.limits import MAX_UPLOAD_BYTES
 from labeler.service import studies, uploads
 from labeler.service.computations import Document
 from labeler.service.overview import overview
-from labeler.service.projects import get_project
 from labeler.store.states import JobState
 from labeler.studies.selection.rules import ESTIMATES, RECOMMENDED
 from labeler.web.context import actor, site
 from labeler.web.downloads import download
 from labeler.web.errors import status_of
+from labeler.web.managing import ready_project, typed_number
 from labeler.web.rules import body_limit, managers
 from labeler.web.security import MAX_BODY_BYTES
 
@@ -73,7 +73,7 @@ def kernel(name: str) -> ResponseReturnValue:
 def plan(name: str) -> ResponseReturnValue:
     def ask() -> None:
         numbers = {field: _number(field) for field in PLAN_NUMBERS}
-        numbers["pool_size"] = _number("pool_size", int)
+        numbers["pool_size"] = _number("pool_size", whole=True)
         given = {field: value for field, value in numbers.items() if value is not None}
         if "tau" not in given:
             raise InputError("Give τ, the boundary's reach.")
@@ -100,13 +100,9 @@ def _labels() -> tuple[str, str | None]:
     return request.form.get("estimate", ESTIMATES[0]), request.form.get("class") or None
 
 
-def _number(field: str, kind: type = float) -> Any:
+def _number(field: str, whole: bool = False) -> Any:
     typed = request.form.get(field, "").strip()
-    try:
-        return kind(typed) if typed else None
-    except ValueError:
-        wanted = "a whole number" if kind is int else "a number such as 0.05 or 1e-8"
-        raise InputError(f"Give {field.replace('_', ' ')} as {wanted}, not {typed!r}.") from None
+    return typed_number(typed, field.replace("_", " "), whole=whole) if typed else None
 
 
 def _submit(name: str, kind: str, ask: Callable[[], None]) -> ResponseReturnValue:
@@ -118,11 +114,12 @@ def _submit(name: str, kind: str, ask: Callable[[], None]) -> ResponseReturnValu
 
 
 def _render(name: str, kind: str, refusal: str = "") -> str:
+    project = ready_project(name)
     newest, finished = studies.latest_study(site(), actor(), name, kind)
     result = finished.result if finished else None
     return render_template(
         f"studies/{kind}.html",
-        project=get_project(site(), actor(), name),
+        project=project,
         counts=overview(site(), actor(), name),
         kind=kind,
         max_upload=MAX_UPLOAD_BYTES,

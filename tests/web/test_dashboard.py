@@ -48,7 +48,7 @@ def test_it_shows_the_counts_the_advice_and_the_stored_diagrams(site, manager, b
     text, data = words(page), chart_data(page)
     for expected in (
         "12 of 40",
-        "12 of 60 items labeled (20%)",
+        "20% of 60 items labeled",
         f"Cut edges found {stored['answered']['cut_edges']}",
         "Phase: Bisection",
         "Simulated annotator",

@@ -162,7 +162,7 @@ def test_the_controls_work_on_a_phone_and_markup_stays_text(site, manager, page_
 
     page.get_by_role("button", name="Pause").click()
     expect(page.locator(".verdict")).to_contain_text("Labeling is paused")
-    page.get_by_role("button", name="Resume").click()
+    page.get_by_role("button", name="Resume labeling").click()
     page.get_by_role("button", name="Budget").click()
     page.get_by_label("Answers in all").fill("35")
     page.keyboard.press("Enter")

@@ -86,8 +86,8 @@ def test_a_study_waits_for_the_worker_and_one_of_a_kind_runs_at_a_time(site, bos
     ("fields", "cause"),
     [
         ({}, "Give τ"),
-        ({"tau": "0,1"}, "such as 0.05"),
-        ({"tau": "nan"}, "Assumption 1"),
+        ({"tau": "0,1"}, "tau must be a number"),
+        ({"tau": "-1"}, "Assumption 1"),
         ({"tau": "0.1", "w": "0.05"}, "Assumption 2"),
         ({"tau": "0.1", "pool_size": "1.5"}, "whole number"),
         ({"tau": "0.1", "h": "0.1"}, "also give"),
