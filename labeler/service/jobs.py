@@ -68,7 +68,7 @@ def claim_job(site: Installation, job: Job) -> Claim | None:
         with site.database.read() as session:
             if _slow_job_running(session, job.project_id, site.now()):
                 return None
-    with site.database.write() as session:
+    with site.database.write(durable=False) as session:
         try:
             lock_project(session, job.project_id)
         except NotFoundError:
@@ -179,5 +179,5 @@ def _slow_job_running(session: Session, project_id: int, now: float) -> bool:
 
 
 def _update(site: Installation, held: Claim, **values: Any) -> None:
-    with site.database.write() as session:
+    with site.database.write(durable=False) as session:
         session.execute(update(Job).filter_by(id=held.job_id, claim=held.token).values(values))

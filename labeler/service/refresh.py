@@ -74,7 +74,7 @@ def _refresh_fit(run: Run) -> None:
     if version:
         fit = run.compute(computations.fit, run.problem, run.evidence[:count])
         arrays.save(database, project.id, arrays.FIT, version, fit)
-    with database.write() as session:
+    with database.write(durable=False) as session:
         current, _ = run.claim.lock(session)
         if current.basis == project.basis:
             current.fit = version
@@ -141,7 +141,7 @@ def _extend_history(run: Run) -> tuple[list[Document], bool]:
         taken.count: taken.result for taken in stored if digests.get(taken.count) == taken.digest
     }
     if len(kept) < len(stored):
-        with database.write() as session:
+        with database.write(durable=False) as session:
             run.claim.lock(session)
             outdated = delete(Snapshot).filter_by(project_id=project_id)
             session.execute(outdated.where(Snapshot.count.not_in(kept)))
@@ -168,7 +168,7 @@ def _take_snapshot(run: Run, count: int, previous: int, digests: dict[int, str])
     version = f"{count}-{run.claim.token}"
     arrays.save(database, project_id, arrays.LAST_CHECKPOINT, version, completion)
     taken: Document = result | {"completion": version}
-    with database.write() as session:
+    with database.write(durable=False) as session:
         run.claim.lock(session)
         session.add(
             Snapshot(project_id=project_id, count=count, digest=digests[count], result=taken)

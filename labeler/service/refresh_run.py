@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sqlalchemy import delete
 
 from labeler.estimation.schedule import checkpoints, due_in
 from labeler.sampling.evidence import Observation
@@ -57,9 +58,11 @@ class Run:
 
     def store(self, kind: str, result: Document) -> None:
         project = self.project
-        with self.site.database.write() as session:
+        with self.site.database.write(durable=False) as session:
             self.claim.lock(session)
-            session.merge(
+            # Not `merge`, which would read the old result while annotators wait.
+            session.execute(delete(Estimate).filter_by(project_id=project.id, kind=kind))
+            session.add(
                 Estimate(
                     project_id=project.id,
                     kind=kind,

@@ -41,7 +41,7 @@ def restore(path: Path, database: Database, progress: Progress = silent) -> None
             with backup.read() as source, database.write() as target:
                 if any(target.scalar(select(table.id).limit(1)) for table in (User, Project)):
                     raise ConflictError(
-                        f"{database} already holds users or projects. Restore into an empty database."
+                        f"{database} already holds users or projects. Restore into an empty one."
                     )
                 target.execute(delete(Token))  # the set-up link of a first start
                 _copy_tables(source.connection(), target.connection(), progress)

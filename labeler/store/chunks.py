@@ -1,6 +1,7 @@
 """Large values, kept in the database in parts so that no transaction is long.
 
-A value is written first and named in some row afterwards, so nobody reads half of one.
+A value is written first and named in some row afterwards, so nobody reads half of one,
+and it is on disk once that row is.
 """
 
 from collections.abc import Collection, Mapping
@@ -20,7 +21,7 @@ CHUNK_BYTES = 2**20
 def write_stream(database: Database, owner: str, name: str, stream: IO[bytes]) -> None:
     remove(database, owner, [name])
     for part, data in enumerate(iter(lambda: stream.read(CHUNK_BYTES), b"")):
-        with database.write() as session:
+        with database.write(durable=False) as session:
             session.execute(insert(Chunk).values(owner=owner, name=name, part=part, data=data))
 
 
@@ -61,5 +62,5 @@ def remove(database: Database, owner: str, unwanted: Collection[str]) -> None:
             select(Chunk.name, Chunk.part).where(Chunk.owner == owner, Chunk.name.in_(unwanted))
         ).all()
     for name, part in parts:
-        with database.write() as session:
+        with database.write(durable=False) as session:
             session.execute(delete(Chunk).filter_by(owner=owner, name=name, part=part))

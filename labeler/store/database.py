@@ -26,7 +26,10 @@ class Database:
         self._glancer = make_engine(address, isolation_level="AUTOCOMMIT")
         if self.is_sqlite:
             event.listen(self.engine, "begin", _begin_on_sqlite)
-        self._writer = self.engine.execution_options(writing=True)
+        self._writers = {
+            durable: self.engine.execution_options(writing=True, durable=durable)
+            for durable in (True, False)
+        }
         # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
         self._turn: AbstractContextManager[Any] = (
             threading.Lock() if self.is_sqlite else nullcontext()
@@ -49,12 +52,17 @@ class Database:
             yield session
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
+    def write(self, *, durable: bool = True) -> Iterator[Session]:
         """A transaction that is on disk when the block ends.
 
         On SQLite it excludes all other writers. On PostgreSQL the caller locks the rows it needs.
+
+        What can be computed again need not be `durable`, which spares annotators a wait for the
+        disk: SQLite loses it only in a power cut, with all that came after. PostgreSQL ignores
+        this, because a writer can outlive its crash and would build on what was lost.
         """
-        with self._turn, Session(self._writer, expire_on_commit=False) as session, session.begin():
+        writer = self._writers[durable]
+        with self._turn, Session(writer, expire_on_commit=False) as session, session.begin():
             yield session
 
     def close(self) -> None:
@@ -101,12 +109,14 @@ def _sqlite_engine(address: URL, **options: Any) -> Engine:
     def configure(connection: sqlite3.Connection, _: object) -> None:
         connection.isolation_level = None  # `_begin_on_sqlite` opens each transaction
         connection.execute("PRAGMA foreign_keys = ON")
-        connection.execute("PRAGMA synchronous = FULL")
         connection.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}")
 
     return engine
 
 
 def _begin_on_sqlite(connection: Connection) -> None:
-    writing = connection.get_execution_options().get("writing")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+    options = connection.get_execution_options()
+    if options.get("writing"):
+        level = "FULL" if options["durable"] else "NORMAL"
+        connection.connection.cursor().execute(f"PRAGMA synchronous = {level}")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if options.get("writing") else "BEGIN")

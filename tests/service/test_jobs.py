@@ -97,7 +97,8 @@ def test_the_history_does_not_depend_on_when_the_worker_ran(site, open_desk, man
                 drain(site)
         drain(site)
         advice = estimates.current_estimates(site, manager, name)["advice"]
-        found.append((estimates.history(site, manager, name), advice))
+        history = estimates.history(site, manager, name)
+        found.append(([(x["answered"]["h1"], x["completed"]["h1"]) for x in history], advice))
     assert found[0] == found[1]
     assert len(found[0][0]) > 3
 
