@@ -91,6 +91,8 @@ def _label_like(preview: "Preview") -> "ColumnPreview | None":
     if named := [column for column in few if LABEL_NAME.fullmatch(column.name)]:
         return named[0]
     likely = [column for column in few if 1 < len(column.values or ()) <= _LIKELY_CLASSES]
+    if len(likely) > 1:
+        likely = [column for column in likely if column.missing < preview.rows / 2]
     if len(likely) != 1:
         return None
     last_of_several = len(preview.columns) > 2 and likely[0] is preview.columns[-1]

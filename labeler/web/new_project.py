@@ -7,7 +7,7 @@ from typing import Any
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from labeler.errors import InputError, NotFoundError
+from labeler.errors import InputError
 from labeler.pools.labels import match_class
 from labeler.pools.limits import MAX_UPLOAD_BYTES
 from labeler.service import jobs, lifecycle, projects, uploads
@@ -93,12 +93,16 @@ def _import_of(name: str) -> tuple[Project, Job]:
 
 
 def _look(draft: Draft) -> UploadPreview:
-    seen = preview_upload(site(), actor(), draft.uploads, draft.reading(), draft.truth_column)
+    return preview_upload(site(), actor(), draft.uploads, draft.reading(), draft.truth_column)
+
+
+def _look_and_suggest(draft: Draft) -> UploadPreview:
+    """Suggested classes and roles bear on how the file is read, so it may be read again."""
+    read_with, seen = draft.reading(), _look(draft)
     if draft.roles is None:
         draft.roles = seen.role_for_labels()
-        if draft.roles:
-            return _look(draft)
-    return seen
+    draft.suggest(seen.classes)
+    return seen if draft.reading() == read_with else _look(draft)
 
 
 def _stray_labels(draft: Draft, seen: UploadPreview) -> str | None:
@@ -115,21 +119,12 @@ def _preview_page(draft: Draft, error: str | None = None) -> str:
     fields = settings_form.fields_of(_DEFAULTS)
     shown: dict[str, Any] = {"seen": None}
     try:
-        seen = _look(draft)
-    except NotFoundError:
-        raise
+        seen = _look_and_suggest(draft)
     except InputError as unreadable:
         shown["problem"] = str(unreadable)
     else:
         shown = _understood(draft, seen)
-        fields |= {"budget": min(_DEFAULTS.budget, seen.pool.rows), "suggested": ""}
-        # A suggestion never replaces classes that the manager has typed.
-        if draft.fields.get("classes", "").split() in (
-            [],
-            draft.fields.get("suggested", "").split(),
-        ):
-            suggested = "\n".join(seen.classes)
-            draft.fields |= {"classes": suggested, "suggested": suggested}
+        fields["budget"] = min(_DEFAULTS.budget, seen.pool.rows)
     if "name" not in draft.fields:
         fields["name"] = _free_name(PurePath(files["pool"].filename).stem)
     form = fields | draft.fields
@@ -139,7 +134,9 @@ def _preview_page(draft: Draft, error: str | None = None) -> str:
 
 
 def _understood(draft: Draft, seen: UploadPreview) -> dict[str, Any]:
-    pool, stated = seen.pool, draft.roles or {}
+    pool = seen.pool
+    # What is hidden here stays so, even if the classes that gave it away are typed anew.
+    stated = {c.name: c.role for c in pool.columns if c.role == "ignored"} | (draft.roles or {})
     # A role that comes back equal to its guess is left to be guessed again.
     columns = [
         vars(c) | ({"role": stated[c.name], "guess": ""} if c.name in stated else {"guess": c.role})

@@ -72,6 +72,11 @@ class Draft:
         columns = [name for name, role in (self.roles or {}).items() if role == TRUTH]
         return columns[0] if columns and TRUTH not in self.uploads else None
 
+    def suggest(self, classes: list[str]) -> None:
+        """A suggestion replaces an earlier one, but never classes that the manager has typed."""
+        if self.fields.get("classes", "").split() in ([], self.fields.get("suggested", "").split()):
+            self.fields |= dict.fromkeys(("classes", "suggested"), "\n".join(classes))
+
     def reading(self) -> ReadOptions:
         roles = {c: "ignored" if role == TRUTH else role for c, role in (self.roles or {}).items()}
         return replace(file_forms.reading_of(self.fields), roles=roles, classes=tuple(self.classes))

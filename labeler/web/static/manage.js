@@ -75,3 +75,9 @@ if (selectAll) {
     document.getElementById("selected").textContent = `${count} selected`;
   });
 }
+
+// The settings share their page with other forms, each of which would drop what is typed here.
+const settings = document.getElementById("settings");
+const warn = (event) => event.preventDefault();
+settings?.addEventListener("input", () => addEventListener("beforeunload", warn));
+settings?.addEventListener("submit", () => removeEventListener("beforeunload", warn));

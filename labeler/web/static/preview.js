@@ -19,6 +19,13 @@ understood.addEventListener("change", async () => {
   }
 });
 
+// A second click would be refused, for a name that the first one has just taken.
+form.addEventListener("submit", () => {
+  inFlight?.abort();
+  setTimeout(() => (form.elements.create.disabled = true));
+});
+addEventListener("pageshow", () => (form.elements.create.disabled = false));
+
 function show(page, classesSent) {
   const focused = document.activeElement.id;
   for (const id of ["understood", "sample", "refusal"]) {

@@ -90,6 +90,29 @@ def test_corrected_roles_last_through_further_previews_and_into_the_project(
     assert project.graph["neighbors"] == 3
 
 
+def test_a_column_that_repeats_the_labels_is_hidden_whatever_the_classes_become(
+    site, manager, upload, create
+):
+    rows = (f"{n},{n * n},{kind},{kind}" for n, kind in enumerate(["cat", "dog"] * 6))
+    preview = upload("\n".join(["size,weight,copy,label", *rows]))
+    assert roles(preview) == ["number", "number", "ignored", "ignored"]
+    create(preview, CLASSES)
+    assert projects.get_project(site, manager, "parts").dimensions == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "classes"),
+    [("spam.csv", "5,572 texts", "ham spam"), ("banknote_no_header.csv", "1,372 rows", "0 1")],
+)
+def test_public_data_needs_no_correction(upload, data, name, count, classes):
+    preview = upload((data / name).read_bytes(), name)
+    assert (preview.texts(".stat")[0], preview.value("#classes").split()) == (
+        count,
+        classes.split(),
+    )
+    assert roles(preview).count("ignored") == 1
+
+
 def test_another_header_is_previewed_before_it_is_imported(site, manager, upload):
     preview = upload("2020,2021\n" + "".join(f"{n}.5,{n * n}.5\n" for n in range(6)))
     again = preview.press("Create project", {"header": "1"} | CLASSES)
