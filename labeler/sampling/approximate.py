@@ -24,6 +24,7 @@ EFFORTS = (
     Effort(8),
     Effort(32, 4),
     Effort(64, 4),
+    Effort(96, 4),
     Effort(64, 12),
     Effort(16),
     Effort(128, 4),
