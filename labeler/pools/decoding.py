@@ -1,5 +1,6 @@
 """Bytes to text."""
 
+import io
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -30,10 +31,10 @@ def text_lines(path: Path, encoding: str, progress: Progress = silent) -> Iterat
     """The file's lines with their own line ends, and without a byte-order mark."""
     size = path.stat().st_size
     try:
-        with path.open(encoding=encoding, newline="") as file:
+        with path.open("rb") as raw, io.TextIOWrapper(raw, encoding, newline="") as file:
             yield file.readline().removeprefix("\ufeff")
             while lines := file.readlines(2**20):
-                progress(f"Reading {path.name}", file.buffer.tell() / size)
+                progress(f"Reading {path.name}", raw.tell() / size)
                 yield from lines
     except LookupError:
         raise InputError(f"There is no encoding called {encoding!r}.") from None

@@ -112,13 +112,14 @@ def _is_regular(grid: Grid) -> bool:
 
 
 def _sample_rows(sample: list[str], separator: str, padded: bool = False) -> list[list[str]]:
-    quoting = csv.QUOTE_MINIMAL
-    if separator == "\t" and all("\t" in line for line in sample if line.strip()):
-        quoting = csv.QUOTE_NONE
+    literal = separator == "\t" and all("\t" in line for line in sample if line.strip())
     rows = []
     with suppress(csv.Error):  # The full read reports it, with its line.
         for row in csv.reader(
-            sample, delimiter=separator, quoting=quoting, skipinitialspace=padded
+            sample,
+            delimiter=separator,
+            quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
+            skipinitialspace=padded,
         ):
             if any(map(str.strip, row)):
                 rows.append(row)

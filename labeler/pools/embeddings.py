@@ -63,7 +63,7 @@ def _rows_of(ids: Sequence[str], table: Table, key: int) -> np.ndarray:
             raise InputError(f"{table.place(row)}: the id {quoted(name)} has a second embedding.")
         seen.add(name)
     rows = match_names(ids, names)
-    if lacking := [ids[at] for at in np.flatnonzero(rows < 0)]:
+    if lacking := [ids[at] for at in np.flatnonzero(rows < 0).tolist()]:
         raise InputError(
             f"{table.name} has no embedding for {counted(len(lacking), 'item')}: "
             f"{listing(lacking, 5)}. Its ids look like {listing(names[:3])}."

@@ -111,8 +111,8 @@ def _find_ids(table: Table, roles: dict[int, str]) -> list[str]:
         ids = table.columns[next(at for at in roles if roles[at] == "id")]
         if table.is_export:
             copies = [at for at, cells in enumerate(table.columns) if cells.equals(ids)]
-            for at in copies if ids[0].as_py() != "0" else []:
-                roles.setdefault(at, "shown")
+            for copy in copies if ids[0].as_py() != "0" else []:
+                roles.setdefault(copy, "shown")
         return []
     at = table.named("id")
     if at is None or at in roles:

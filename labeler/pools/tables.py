@@ -77,8 +77,8 @@ def _locate(name: str, grid: Grid, options: ReadOptions) -> tuple[int | None, in
     if isinstance(options.header, int):
         if options.header not in grid.lines:
             raise InputError(f"{name} has nothing in {grid.unit} {options.header} for a header.")
-        header = int(np.searchsorted(grid.lines, options.header))
-        return header, header + 1
+        stated = int(np.searchsorted(grid.lines, options.header))
+        return stated, stated + 1
     rows = grid.rows(0, SAMPLE_ROWS)
     if is_export(rows[0]):
         return 0, 1
