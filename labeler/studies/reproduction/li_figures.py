@@ -40,16 +40,16 @@ def figure_4(trials: Trials) -> Figure:
 
 def figure_5(trial: Document) -> Figure:
     points, labels = np.array(trial["points"]), np.array(trial["labels"])
-    figure = Figure((11, 5.8), layout="constrained")
+    figure = Figure((11, 6.4), layout="constrained")
     grid = figure.subplots(len(CIRCLE_ARMS), len(SNAPSHOT_SHARES))
     for panels, arm in zip(grid, CIRCLE_ARMS, strict=True):
         for axes, share in zip(panels, SNAPSHOT_SHARES, strict=True):
             asked = np.array(trial["arms"][arm]["queries"][: round(share * len(points))])
             axes.scatter(*points.T, s=3, color="#dddddd")
             for label, (colour, marker) in enumerate(STYLES[1:3]):
-                axes.scatter(*points[asked[labels[asked] == label]].T, s=7, c=colour, marker=marker)
-            axes.set(title=f"{arm}, {share:.0%}", aspect="equal")
-            axes.set_axis_off()
+                axes.scatter(*points[asked[labels[asked] == label]].T, s=4, c=colour, marker=marker)
+            axes.set(title=f"{arm}, {share:.0%}", aspect="equal", xticks=[], yticks=[])
+            axes.spines[:].set_color("#bbbbbb")
     return figure
 
 

@@ -99,6 +99,16 @@ class Selection:
             )
         if any(diagram.approximate for diagram in own):
             notes.append("Some diagrams are approximate: the pool is too dense for exact ones.")
+        (validated,) = self.picks("validation")
+        ours, least = (
+            self.answered * self.scores[n].answered_error for n in (self.best, validated)
+        )
+        if ours - least > 2 * np.sqrt(ours + least):  # More than chance, by McNemar's test.
+            notes.append(
+                f"The recommended pick gets {ours:,.0f} answered items wrong, and the validation "
+                f"pick only {least:,.0f}. Unless that one was trained on them, the completed "
+                "labels may be poor: label more, or take the validation pick."
+            )
         best = self.scores[self.best].agreement
         if others := sum(score.agreement == best for score in self.scores.values()) - 1:
             notes.append(

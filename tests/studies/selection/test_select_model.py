@@ -105,6 +105,15 @@ def test_with_three_classes_the_worst_class_counts_unless_one_is_named():
     assert named["distance"] == 0
 
 
+def test_a_pick_that_the_answers_contradict_comes_with_a_warning():
+    candidates = {"remembers": np.concatenate([TRUTH[:100], CANDIDATES["line"][100:]])}
+    for flipped, warned in ((2, False), (20, True)):
+        candidates["good"] = np.where((TRUTH == "in") ^ (np.arange(500) < flipped), "in", "out")
+        selection = select_model(X, ANSWERS, candidates)
+        assert selection.best == "good"
+        assert any(f"gets {flipped} answered" in note for note in selection.notes) == warned
+
+
 def test_a_boundary_without_loops_comes_with_a_warning():
     result = select_model(X, CANDIDATES["line"], CANDIDATES).to_dict()
     assert any("no shape above noise" in note for note in result["notes"])
