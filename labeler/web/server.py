@@ -2,10 +2,12 @@
 
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from waitress import create_server
+from waitress import create_server, wasyncore
+from waitress.server import BaseWSGIServer
 
 from labeler.errors import InputError
 from labeler.pools.limits import MAX_UPLOAD_BYTES
@@ -54,5 +56,21 @@ def serving(site: Installation, listener: socket.socket, settings: WebSettings) 
     try:
         yield
     finally:
-        server.accepting = False
-        server.task_dispatcher.shutdown(timeout=_FINISH_SECONDS)
+        _wind_down(server)
+
+
+def _wind_down(server: BaseWSGIServer) -> None:
+    """Refuse new connections, and close each of the others once its reply has been sent."""
+
+    def close_idle_connections() -> None:
+        for channel in server.active_channels.values():
+            if not (channel.request or channel.requests or channel.total_outbufs_len):
+                channel.will_close = True
+
+    # The trigger runs these in the thread that owns the sockets.
+    server.trigger.pull_trigger(lambda: wasyncore.dispatcher.close(server))
+    deadline = time.monotonic() + _FINISH_SECONDS
+    while server.active_channels and time.monotonic() < deadline:
+        server.trigger.pull_trigger(close_idle_connections)
+        time.sleep(0.02)
+    server.task_dispatcher.shutdown()

@@ -21,7 +21,7 @@ from sqlalchemy import create_engine
 
 from tests.faults.crowd import Crowd
 from tests.postgres import Postgres
-from tests.processes import free_port, running, wait_for
+from tests.processes import free_port, is_healthy, running, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -43,7 +43,11 @@ def moved(text, places):
 def install(stage, places):
     """Carry out the build stage, with this Python standing in for the base image's."""
     allowed = (ROOT / "docker/Dockerfile.dockerignore").read_text().split()
-    variables = {"PATH": f"{Path(sys.executable).parent}:{os.defpath}", "PIP_COMPILE": "no"}
+    variables = {
+        "PATH": f"{Path(sys.executable).parent}:{os.defpath}",
+        "PIP_COMPILE": "no",
+        "PIP_QUIET": "1",
+    }
     for instruction, rest in stage[1:]:
         rest = moved(rest, places)
         if instruction == "ARG":
@@ -125,7 +129,9 @@ def test_the_services_label_a_pool_together(compose, stages, tmp_path):
             for name in services
             if name != "database"
         }
-        wait_for(containers.is_healthy, "the health check")
+        # Its first start compiles the numerical code.
+        wait_for(lambda: is_healthy(address), "the web service", seconds=600)
+        assert containers.is_healthy()
         assert "<form" in requests.get(f"{address}/sign-in").text
         containers.execute("labeler", "user", "add", "ada", "--role", "manager").check_returncode()
         token = containers.execute("labeler", "user", "token", "ada").stdout.strip()
@@ -157,4 +163,4 @@ def label_a_pool(address, token):
     call("POST", "projects", json=project | {"pool": pool})
     with closing(Crowd([address], [token], truth, "disc")) as crowd:
         crowd.finish()
-    wait_for(lambda: completed_labels() == 20, "the estimate")
+    wait_for(lambda: completed_labels() == 20, "the estimate", seconds=600)

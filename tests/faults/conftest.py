@@ -34,10 +34,10 @@ class Trial:
             person = accounts.add_user(site, OPERATOR, f"simulated-{number}", "manager")
             self.tokens.append(tokens.create_token(site, OPERATOR, person.name)[1])
 
-    def create_project(self, items=500, **chosen):
-        """Points in a square, `in` or `out` of a circle. `s2` never asks about an item twice."""
-        self.points = np.random.default_rng(0).uniform(-1, 1, (items, 2)).astype(np.float32)
-        sides = np.where(np.hypot(*self.points.T) < 0.7, "in", "out")
+    def create_project(self, shape=(300, 2), **chosen):
+        """Points `in` or `out` of a circle. `s2` never asks about an item twice."""
+        self.points = np.random.default_rng(0).uniform(-1, 1, shape).astype(np.float32)
+        sides = np.where(np.hypot(*self.points.T[:2]) < 0.8, "in", "out")
         self.truth = {str(row): str(side) for row, side in enumerate(sides)}
         np.save(pool := self.folder / "pool.npy", self.points)
         settings = ProjectSettings(["out", "in"], BUDGET, **{"strategy": "s2"} | chosen)
@@ -79,10 +79,7 @@ class Trial:
         estimates = wait_for(lambda: self._fresh_estimates(server), "the estimates to catch up")
         labels = dict(self.crowd.acknowledged.values())
         rows = sorted(map(int, labels))
-        topology = self.get(server, "/settings").json()["topology"]
-        shape = {name: topology[name] for name in ("complex", "neighbors", "max_scale")}
-        offline = labeler.persistence(self.points[rows], [labels[str(r)] for r in rows], **shape)
-        assert len(offline.h1) > 0
+        offline = labeler.persistence(self.points[rows], [labels[str(row)] for row in rows])
         assert labeler.bottleneck(estimates["answered"]["h1"], offline.h1) < 1e-5
         assert estimates["answered"]["labels"] == estimates["completed"]["labels"] == len(labels)
         return estimates

@@ -1,13 +1,11 @@
 """A worker of a real Dask cluster is killed in the middle of an estimate."""
 
-import os
-import signal
 import sys
 
 import pytest
 from distributed import Client
 
-from tests.processes import free_port
+from tests.processes import free_port, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -28,21 +26,11 @@ def test_the_cluster_finishes_a_killed_workers_estimate(trial):
         names = {at: about["name"] for at, about in cluster.scheduler_info()["workers"].items()}
         server = trial.serve("--scheduler", address)
         crowd = trial.load(server)
-
-        def estimating():
-            # The warm-up, which is no estimate, is sent as `run_capped` itself.
-            tasks = cluster.run_on_scheduler(
-                lambda dask_scheduler: [
-                    (task.processing_on.address, repr(task.run_spec))
-                    for task in dask_scheduler.tasks.values()
-                    if task.processing_on
-                ]
-            )
-            print(tasks)
-            return [at for at, what in tasks]
-
-        busy = crowd.wait_for(estimating, "an estimate to start")[0]
-        os.kill(workers[names[busy]].pid, signal.SIGKILL)
+        # Until the first estimate, what the cluster is running may be only the warm-up.
+        wait_for(lambda: trial.get(server, "/estimate").json()["answered"], "the first estimate")
+        crowd.allow(len(crowd.acknowledged) + 30)
+        busy = wait_for(lambda: [at for at, tasks in cluster.processing().items() if tasks], "work")
+        workers[names[busy[0]]].kill()
         trial.check(server)
         assert len(cluster.scheduler_info()["workers"]) == 1
     assert not crowd.setbacks

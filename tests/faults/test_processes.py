@@ -75,6 +75,7 @@ def test_sigterm_lets_a_request_finish_and_hands_jobs_back(trial, outlived_by):
     url, token = f"{server.address}/api/v1/projects/disc/settings", trial.tokens[0]
     options = {"json": {"guidelines": "Late."}, "headers": {"Authorization": f"Bearer {token}"}}
     crowd.allow(0)
+    crowd.wait_for(lambda: len(crowd.handed) == len(crowd.acknowledged), "the clients to rest")
     with ThreadPoolExecutor() as aside:
         # With the database's lock held here, the request is still under way at the signal.
         with trial.site.database.write() as session:

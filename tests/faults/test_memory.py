@@ -1,0 +1,16 @@
+"""An estimate needs more memory than it may have, while eight clients label."""
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+
+def test_an_estimate_that_exhausts_its_memory_falls_back_to_landmarks(trial, tmp_path):
+    trial.create_project(shape=(11_000, 20))
+    with (log := tmp_path / "log").open("w") as errors:
+        server = trial.serve("--max-megabytes", 600, stderr=errors)
+    crowd = trial.load(server)
+    crowd.wait_for(lambda: "more than its 600 MB" in log.read_text(), "the cap to be reached")
+    estimates = trial.check(server)
+    assert estimates["completed"]["approximate"] and not estimates["answered"]["approximate"]
+    assert not crowd.setbacks
