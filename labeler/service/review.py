@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import select
 
@@ -113,7 +114,7 @@ def _skips_by_row(site: Installation, queries: list[int]) -> defaultdict[int, li
         .where(Entry.query_id.in_(queries), Entry.kind == EntryKind.SKIP)
         .order_by(Entry.query_id)
     )
-    skips = defaultdict(list)
+    skips: defaultdict[Any, list[Said]] = defaultdict(list)
     with site.database.read() as session:
         for row, person, simulated, note in session.execute(wanted):
             skips[row].append(Said(person, simulated, None, note))

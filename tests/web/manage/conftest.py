@@ -1,8 +1,16 @@
 import pytest
+from jinja2 import FileSystemBytecodeCache
 
 from labeler.service import answers, exports
 from labeler.service.queries import ask
 from tests.web.manage.forms import Screen, rows_of
+
+
+@pytest.fixture
+def app(app, tmp_path_factory):
+    """Compiling the templates anew would take most of each test's time."""
+    app.jinja_env.bytecode_cache = FileSystemBytecodeCache(str(tmp_path_factory.getbasetemp()))
+    return app
 
 
 @pytest.fixture

@@ -26,7 +26,7 @@ def run_team(site, manager, make_project):
     return run
 
 
-@pytest.mark.parametrize("answers_per_item", [2, 3])
+@pytest.mark.parametrize("answers_per_item", [pytest.param(2, marks=pytest.mark.slow), 3])
 def test_the_annotator_who_is_wrong_30_percent_of_the_time_is_singled_out(
     site, manager, run_team, show, exported, answers_per_item
 ):
@@ -51,6 +51,7 @@ def test_the_annotator_who_is_wrong_30_percent_of_the_time_is_singled_out(
     assert (exported(), overview(site, manager, "disc").spent) == (before, 300)
 
 
+@pytest.mark.slow
 def test_nobody_is_singled_out_of_an_evenly_careless_team(run_team, show):
     run_team((0.15, 0.15, 0.15), 2, budget=150)
     page = show(QUALITY)

@@ -52,7 +52,11 @@ def upload(page, name, content):
 
 @pytest.mark.parametrize(
     ("sample", "shown"),
-    [(texts, ".item-text"), (pictures, "img.picture"), (three_classes, ".cells")],
+    [
+        pytest.param(texts, ".item-text", marks=pytest.mark.slow),
+        pytest.param(pictures, "img.picture", marks=pytest.mark.slow),
+        (three_classes, ".cells"),
+    ],
 )
 def test_from_upload_to_export(site, manager, page_for, sample, shown):
     name, content, truth = sample()
@@ -84,6 +88,7 @@ def test_from_upload_to_export(site, manager, page_for, sample, shown):
     assert answered == {id_: truth[id_] for id_ in asked}
 
 
+@pytest.mark.slow
 def test_the_preview_follows_corrections_in_place_and_keeps_what_is_typed(manager, page_for):
     page = page_for(manager, "/new")
     upload(page, "empty.csv", b"")
