@@ -141,6 +141,16 @@ def test_the_report_works_offline_with_its_history_and_its_loops(
     page.get_by_label("History").press("End")
     assert bars(page, "answered") == latest
 
+    plot = page.locator("#plot-b0[aria-busy=false]")
+    whole = plot.evaluate("plot => plot.layout.xaxis.range")
+    corners = {"source_position": {"x": 100, "y": 40}, "target_position": {"x": 200, "y": 140}}
+    plot.drag_to(plot, **corners)
+    reset = page.locator("#chart-b0").get_by_role("button", name="Reset")
+    expect(reset).to_be_visible()
+    assert plot.evaluate("plot => plot.layout.xaxis.range") != whole
+    reset.click()
+    assert plot.evaluate("plot => plot.layout.xaxis.range") == pytest.approx(whole)
+
 
 @pytest.mark.slow
 def test_the_controls_work_on_a_phone_and_markup_stays_text(site, manager, page_for, tmp_path):

@@ -155,7 +155,6 @@ class Chart {
   listen() {
     this.listening = true;
     this.element.on("plotly_click", ({ points }) => this.onClick?.(points[0].customdata));
-    this.element.on("plotly_doubleclick", () => this.zoomBy(0));
     this.element.on("plotly_relayout", (change) => {
       if (Object.keys(change).some((key) => key.includes(".range"))) this.zoomBy(1);
     });
