@@ -34,24 +34,29 @@ class Trial:
             person = accounts.add_user(site, OPERATOR, f"simulated-{number}", "manager")
             self.tokens.append(tokens.create_token(site, OPERATOR, person.name)[1])
 
-    def create_project(self, shape=(300, 2), **chosen):
+    def create_project(self, shape=(300, 2), imported=0, **chosen):
         """Points `in` or `out` of a circle. `s2` never asks about an item twice."""
         self.points = np.random.default_rng(0).uniform(-1, 1, shape).astype(np.float32)
         sides = np.where(np.hypot(*self.points.T[:2]) < 0.8, "in", "out")
         self.truth = {str(row): str(side) for row, side in enumerate(sides)}
         np.save(pool := self.folder / "pool.npy", self.points)
+        self.imported, files = dict(list(self.truth.items())[:imported]), {"pool": pool}
+        if imported:
+            files["labels"] = self.folder / "labels.csv"
+            lines = (f"{id_},{label}\n" for id_, label in self.imported.items())
+            files["labels"].write_text("id,label\n" + "".join(lines))
         settings = ProjectSettings(["out", "in"], BUDGET, **{"strategy": "s2"} | chosen)
         request = Request("import", ReadOptions())
-        create_project(self.site, OPERATOR, "disc", settings, request, {"pool": pool})
+        create_project(self.site, OPERATOR, "disc", settings, request, files)
 
     def serve(self, *flags, **options):
         return self.cleanup.enter_context(serving(self.env, *flags, **options))
 
-    def start(self, *command):
-        return self.cleanup.enter_context(running(command, self.env))
+    def start(self, *command, **options):
+        return self.cleanup.enter_context(running(command, self.env, **options))
 
-    def worker(self, *flags):
-        return self.start(*LABELER, "worker", *flags)
+    def worker(self, *flags, **options):
+        return self.start(*LABELER, "worker", *flags, **options)
 
     def load(self, *servers):
         """Returns while the clients are in full swing. They leave a third of the budget."""
@@ -77,7 +82,7 @@ class Trial:
         self.crowd.finish()
         self._check_answers(server)
         estimates = wait_for(lambda: self._fresh_estimates(server), "the estimates to catch up")
-        labels = dict(self.crowd.acknowledged.values())
+        labels = self.imported | dict(self.crowd.acknowledged.values())
         rows = sorted(map(int, labels))
         offline = labeler.persistence(self.points[rows], [labels[str(row)] for row in rows])
         assert labeler.bottleneck(estimates["answered"]["h1"], offline.h1) < 1e-5
@@ -87,7 +92,8 @@ class Trial:
     def _check_answers(self, server):
         acknowledged = self.crowd.acknowledged
         log = map(json.loads, self.get(server, "/exports/answers?format=jsonl").text.splitlines())
-        stored = sorted((line["query"], (line["id"], line["label"])) for line in log)
+        answers = (line for line in log if line["event"] != "import")
+        stored = sorted((line["query"], (line["id"], line["label"])) for line in answers)
         assert stored == sorted(acknowledged.items())
         project = self.get(server, "").json()
         assert project["spent"] == project["budget"] == len(acknowledged) == BUDGET

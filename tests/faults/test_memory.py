@@ -6,10 +6,12 @@ pytestmark = pytest.mark.slow
 
 
 def test_an_estimate_that_exhausts_its_memory_falls_back_to_landmarks(trial, tmp_path):
-    trial.create_project(shape=(11_000, 20))
-    with (log := tmp_path / "log").open("w") as errors:
-        server = trial.serve("--max-megabytes", 600, stderr=errors)
+    # With these labels to start from, the exact diagram is well past the cap and landmarks are not.
+    trial.create_project(shape=(11_000, 20), imported=400)
+    server = trial.serve("--no-worker")
     crowd = trial.load(server)
+    with (log := tmp_path / "log").open("w") as errors:
+        trial.worker("--max-megabytes", 600, stderr=errors)
     crowd.wait_for(lambda: "more than its 600 MB" in log.read_text(), "the cap to be reached")
     estimates = trial.check(server)
     assert estimates["completed"]["approximate"] and not estimates["answered"]["approximate"]
