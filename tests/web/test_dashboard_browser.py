@@ -144,7 +144,7 @@ def test_the_report_works_offline_with_its_history_and_its_loops(
     plot = page.locator("#plot-b0[aria-busy=false]")
     whole = plot.evaluate("plot => plot.layout.xaxis.range")
     corners = {"source_position": {"x": 100, "y": 40}, "target_position": {"x": 200, "y": 140}}
-    plot.drag_to(plot, **corners)
+    plot.drag_to(plot, force=True, **corners)
     reset = page.locator("#chart-b0").get_by_role("button", name="Reset")
     expect(reset).to_be_visible()
     assert plot.evaluate("plot => plot.layout.xaxis.range") != whole

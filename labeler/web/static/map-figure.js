@@ -6,9 +6,15 @@ const WIDEST_TRUE_SHAPE = 3;
 
 /** Each class has a colour and a shape. Past the styles that stay distinct, one class stands out. */
 function groupsOf(classes, positive) {
-  if (classes.length <= CLASS_STYLES) return { names: classes, of: (label) => label };
+  if (classes.length <= CLASS_STYLES) {
+    return { names: classes, styles: classes.map((_, at) => classStyle(at)), of: (label) => label };
+  }
   return {
     names: ["Other classes", positive],
+    styles: [
+      { color: colour("muted"), symbol: "circle" },
+      { color: colour("completed"), symbol: "square" },
+    ],
     of: (label) => Number(classes[label] === positive),
   };
 }
@@ -20,7 +26,7 @@ function regionTrace({ regions, frame }, groups) {
     type: "heatmap",
     z: regions.map((row) => row.map((label) => (label < 0 ? null : groups.of(label)))),
     ...{ dx, dy, x0: frame.x[0] + dx / 2, y0: frame.y[0] + dy / 2, zmin: 0, zmax: count - 1 },
-    colorscale: groups.names.map((_, at) => [at / (count - 1), classStyle(at).color]),
+    colorscale: groups.styles.map(({ color }, at) => [at / (count - 1), color]),
     opacity: 0.17,
     zsmooth: "fast",
     showscale: false,
@@ -39,7 +45,7 @@ function answeredTraces({ x, y, ids, labels }, classes, groups) {
       y: own.map((at) => y[at]),
       text: own.map((at) => `Item ${plain(ids[at])}: ${plain(classes[labels[at]])}`),
       hoverinfo: "text",
-      marker: { ...classStyle(group), size, line: { color: colour("surface"), width: 0.5 } },
+      marker: { ...groups.styles[group], size, line: { color: colour("surface"), width: 0.5 } },
     };
   });
 }
