@@ -111,3 +111,18 @@ def test_an_archived_project_is_read_but_offers_no_change(site, manager, show, a
         page = show(path)
         assert (page.status, page.texts("main [method=post] button")) == (200, [])
     assert old_page.press("out").status == 409
+
+
+@pytest.mark.slow
+def test_answers_that_their_neighbours_contradict_are_doubted(
+    make_project, manager, site, show, reply
+):
+    truth = make_project(items=150, budget=150, strategy="passive")
+    slips = {id_: "in" if truth[id_] == "out" else "out" for id_ in list(truth)[::15]}
+    for _ in truth:
+        reply(manager, truth | slips)
+    drain(site)
+    page = show(f"{REVIEW}?queue=doubted")
+    worst, *others = page.texts(".item-id")
+    assert {worst, *others[:2]} <= slips.keys()
+    assert page.press(truth[worst]).texts(".item-id")[:2] == others[:2]
