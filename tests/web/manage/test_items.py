@@ -117,9 +117,9 @@ def test_an_archived_project_is_read_but_offers_no_change(site, manager, show, a
 def test_answers_that_their_neighbours_contradict_are_doubted(
     make_project, manager, site, show, reply
 ):
-    truth = make_project(items=150, budget=150, strategy="passive")
+    truth = make_project(items=170, budget=150, strategy="passive")
     slips = {id_: "in" if truth[id_] == "out" else "out" for id_ in list(truth)[::15]}
-    for _ in truth:
+    for _ in range(150):
         reply(manager, truth | slips)
     drain(site)
     page = show(f"{REVIEW}?queue=doubted")
