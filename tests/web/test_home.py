@@ -21,9 +21,12 @@ def test_managers_see_progress_and_verdicts_and_annotators_only_their_projects(
     assert "<strong>5</strong> of 40 answers" in page
     assert all(text in page for text in ("secret", "Keep going", "Simulated annotator"))
 
+    projects.update_settings(site, manager, "disc", budget=5)
+    assert "Needs more budget" in client_for(manager).get("/").text
+
     page = client_for(make_annotator("ann", "disc")).get("/").text
     assert "disc" in page
-    assert not any(text in page for text in ("secret", "Keep going", "New project"))
+    assert not any(text in page for text in ("secret", "Needs more budget", "New project"))
 
 
 def test_archived_projects_are_folded_away(site, client_for, manager, make_project, make_annotator):

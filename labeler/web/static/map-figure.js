@@ -11,6 +11,7 @@ function groupsOf(classes, positive) {
   }
   return {
     names: ["Other classes", positive],
+    tints: [colour("surface"), colour("completed")],
     styles: [
       { color: colour("muted"), symbol: "circle" },
       { color: colour("completed"), symbol: "square" },
@@ -21,12 +22,13 @@ function groupsOf(classes, positive) {
 
 function regionTrace({ regions, frame }, groups) {
   const count = groups.names.length;
+  const tints = groups.tints ?? groups.styles.map((style) => style.color);
   const [dx, dy] = [frame.x, frame.y].map(([low, high]) => (high - low) / regions.length);
   return {
     type: "heatmap",
     z: regions.map((row) => row.map((label) => (label < 0 ? null : groups.of(label)))),
     ...{ dx, dy, x0: frame.x[0] + dx / 2, y0: frame.y[0] + dy / 2, zmin: 0, zmax: count - 1 },
-    colorscale: groups.styles.map(({ color }, at) => [at / (count - 1), color]),
+    colorscale: tints.map((tint, at) => [at / (count - 1), tint]),
     opacity: 0.17,
     zsmooth: "fast",
     showscale: false,
