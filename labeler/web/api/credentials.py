@@ -1,6 +1,6 @@
 """Ways in: API tokens, sign-in links and invitations. Each secret is shown once."""
 
-from marshmallow import Schema
+from apiflask import Schema
 
 from labeler.service import links, tokens
 from labeler.store.states import Role

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from apiflask import HTTPError
+from apiflask import HTTPError, Schema
 from flask import Response
-from marshmallow import Schema
 
 from labeler.web.api.fields import one, text, whole
 from labeler.web.errors import failure

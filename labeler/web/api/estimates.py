@@ -1,6 +1,6 @@
 """What is known of a project's decision boundary."""
 
-from marshmallow import Schema
+from apiflask import Schema
 
 from labeler.service import estimates
 from labeler.web.api.fields import flag, many, mapping, number, one, text, time, whole

@@ -1,6 +1,6 @@
 """What a project hands back, as files."""
 
-from marshmallow import Schema
+from apiflask import Schema
 from werkzeug import Response
 
 from labeler.pools.export import FORMATS

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from typing import Any
 
-from marshmallow import Schema, fields, validate
+from apiflask import Schema
+from marshmallow import fields, validate
 
 
 class _Time(fields.String):
-    def _serialize(self, value: float | None, *_: Any, **__: Any) -> str | None:
+    def _serialize(self, value: Any, *_: Any, **__: Any) -> str | None:
         if value is None:
             return None
         return datetime.fromtimestamp(value, UTC).isoformat(timespec="milliseconds")
@@ -40,9 +41,9 @@ def choice(choices: Iterable[str], about: str = "", **options: Any) -> fields.St
     return text(about, validate=validate.OneOf([str(value) for value in choices]), **options)
 
 
-def whole(about: str = "", **options: Any) -> fields.Integer:
+def whole(about: str = "", *, strict: bool = True, **options: Any) -> fields.Integer:
     """In a query string, where everything is text, pass `strict=False`."""
-    return fields.Integer(**{"strict": True} | _options(about, **options))
+    return fields.Integer(strict=strict, **_options(about, **options))
 
 
 def number(about: str = "", **options: Any) -> fields.Float:

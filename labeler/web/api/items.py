@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from marshmallow import Schema
+from apiflask import Schema
 
 from labeler.service import browsing, item_history, review
 from labeler.service.standing import Standing

@@ -1,7 +1,7 @@
 """Work that goes on after its request has been answered."""
 
+from apiflask import Schema
 from flask import url_for
-from marshmallow import Schema
 
 from labeler.service import jobs
 from labeler.store import models

@@ -1,7 +1,8 @@
 """An annotator's work. Nothing here tells of the truth, an inferred label or another's answer."""
 
+from apiflask import Schema
 from flask import Response, url_for
-from marshmallow import Schema, fields
+from marshmallow import fields
 
 from labeler.service import answers, items, queries
 from labeler.service.answers import Receipt as StoredReceipt

@@ -5,8 +5,8 @@ from functools import cache
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from apiflask import Schema
 from flask import request
-from marshmallow import Schema
 
 from labeler.service.access import MAX_ID
 from labeler.service.paging import DEFAULT_LIMIT, MAX_LIMIT, Page
@@ -29,7 +29,7 @@ def page_of(schema: type[Schema]) -> type[Schema]:
         "total": whole("How many results there are on all pages."),
         "next": text("The address of the next page; null on the last.", null=True),
     }
-    return Schema.from_dict(declared, name=f"{schema.__name__}Page")
+    return type(f"{schema.__name__}Page", (Schema,), declared)
 
 
 def paged(page: Page[Any], describe: Callable[[Any], Any] | None = None) -> Document:

@@ -1,6 +1,6 @@
 """Accounts, and who is a member of which project."""
 
-from marshmallow import Schema
+from apiflask import Schema
 
 from labeler.service import accounts, members
 from labeler.service.access import Person

@@ -3,8 +3,9 @@
 from base64 import b64encode
 from typing import Any
 
+from apiflask import Schema
 from apiflask.fields import File
-from marshmallow import Schema, post_load
+from marshmallow import post_load
 
 from labeler.pools.limits import MAX_UPLOAD_BYTES
 from labeler.pools.options import ROLES, ReadOptions

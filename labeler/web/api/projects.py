@@ -1,6 +1,6 @@
 """Projects: finding them, their status, classes and progress, and deleting them."""
 
-from marshmallow import Schema
+from apiflask import Schema
 
 from labeler.service import lifecycle, overview, project_list, projects
 from labeler.store import models

@@ -1,6 +1,6 @@
 """How good the answers are, and a manager's word on labels and annotators."""
 
-from marshmallow import Schema
+from apiflask import Schema
 
 from labeler.service import curation, quality
 from labeler.web.api.fields import flag, many, mapping, number, one, text, whole

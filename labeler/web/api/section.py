@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from apiflask import APIBlueprint, EmptySchema
-from marshmallow import RAISE, Schema
+from apiflask import APIBlueprint, EmptySchema, Schema
+from marshmallow import RAISE
 
 from labeler.web.api.paging import Document, Paging, page_of
 from labeler.web.rules import rule_of

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from marshmallow import Schema, post_load
+from apiflask import Schema
+from marshmallow import post_load
 
 from labeler.errors import InputError
 from labeler.sampling.graph_spec import GraphSpec

@@ -1,6 +1,6 @@
 """Choosing a classifier, a kernel or a budget. Each result is that of its job."""
 
-from marshmallow import Schema
+from apiflask import Schema
 from werkzeug import Response
 
 from labeler.service import studies

@@ -1,6 +1,6 @@
 """The audit trail."""
 
-from marshmallow import Schema
+from apiflask import Schema
 
 from labeler.service import trail
 from labeler.web.api.fields import text, time, whole

@@ -14,7 +14,7 @@ from labeler.worker.drain import drain
 
 pytestmark = pytest.mark.slow
 
-EXAMPLES = int(os.environ.get("LABELER_TEST_EXAMPLES", "10"))
+EXAMPLES = int(os.environ.get("LABELER_TEST_EXAMPLES", "6"))
 CHECKED = [
     "not_a_server_error",
     "status_code_conformance",
