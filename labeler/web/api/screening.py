@@ -24,6 +24,8 @@ def screen_request() -> None:
     if request.endpoint == _UPLOAD:
         if request.mimetype != "multipart/form-data":
             raise UnsupportedMediaType("Send the file as multipart/form-data, in the field `file`.")
+        if request.form or len(list(request.files.items(multi=True))) > 1:
+            raise InputError("An upload is one file, in the field `file`, and nothing else.")
     elif body := request.get_data():
         if not request.is_json:
             raise UnsupportedMediaType("Send the body with `Content-Type: application/json`.")

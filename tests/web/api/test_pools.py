@@ -58,6 +58,9 @@ def test_an_upload_needs_a_file_with_something_in_it(boss):
 
     assert "multipart/form-data" in message(415, data=POOL, content_type="text/csv")
     assert "file" in message(422, data={"pool": (io.BytesIO(b"x"), "a.csv")})
+    two = [(io.BytesIO(b"x"), name) for name in ("a.csv", "b.csv")]
+    assert "one file" in message(422, data={"file": two})
+    assert "one file" in message(422, data={"file": (io.BytesIO(b"x"), "a.csv"), "id_column": "x"})
     assert "empty" in message(422, data={"file": (io.BytesIO(b""), "a.csv")})
 
 
