@@ -1,7 +1,10 @@
 """Processes are killed, or told to stop, while eight clients label."""
 
 import signal
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import psutil
@@ -90,3 +93,18 @@ def test_sigterm_lets_a_request_finish_and_hands_jobs_back(trial, outlived_by):
     assert not trial.claims()
     wait_for(lambda: not survivors(), "the server's worker to end")
     trial.check(trial.serve(port=port_of(server)))
+
+
+def test_sigterm_lets_a_slow_download_end(trial):
+    trial.create_project()
+    server = trial.serve("--no-worker")
+    download = HTTPConnection("127.0.0.1", port_of(server))
+    with closing(download):
+        token = {"Authorization": f"Bearer {trial.tokens[0]}"}
+        download.request("GET", "/api/v1/projects/disc/exports/report", headers=token)
+        reply = download.getresponse()
+        server.terminate()
+        with suppress(subprocess.TimeoutExpired):  # a server that did not wait would end here
+            server.wait(2)
+        assert reply.read().rstrip().endswith(b"</html>")
+    assert server.wait(60) == 0
