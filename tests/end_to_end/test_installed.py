@@ -37,17 +37,15 @@ def test_the_demo_prints_one_link_to_two_projects_and_one_is_moving(source, tmp_
     # This lends the dependencies, but not the editable labeler: nested .pth files are not read.
     packages = next(venv.glob("lib/python*/site-packages"))
     (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    where = [venv / "bin" / "python", "-c", "import labeler; print(labeler.__file__)"]
+    assert subprocess.check_output(where, cwd=tmp_path, text=True).startswith(str(packages))
 
     command = [venv / "bin" / "labeler", "demo", "--port", 0]
     with running(command, os.environ, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as demo:
         link = demo.stdout.readline().strip()
         address, browser = link.partition("/link/")[0], requests.Session()
-
-        def post(page, to, **fields):
-            token = re.search(r'name="csrf-token" content="(.+?)"', browser.get(page).text)[1]
-            return browser.post(to, fields | {"csrf_token": token})
-
-        home = post(link, link)
+        token = re.search(r'name="csrf_token" value="(.+?)"', browser.get(link).text)[1]
+        home = browser.post(link, {"csrf_token": token})
         assert home.ok
         assert "digits" in home.text
         assert "circles" in home.text
