@@ -33,7 +33,8 @@ def reproduce(
     needed = [name for files, _, _ in chosen.values() for name in files]
     if missing := [name for name in needed if not (data / name).is_file()]:
         raise InputError(f"{data} lacks {', '.join(missing)}.")
-    saved, tasks = {}, {}
+    saved = {}
+    tasks: dict[Path, Callable[[], dict[str, Any]]] = {}
     for paper, (files, tasks_of, _) in chosen.items():
         folder = output / "trials" / f"{paper}-{_fingerprint(data, files)}"
         own = tasks_of(data.resolve(), trials)
