@@ -33,7 +33,7 @@ PLANS = {
     MNIST: Plan(400, (200,)),
     CIFAR: Plan(200, (200,)),
 } | dict.fromkeys(SHAPES, Plan(700))
-NOISY = Plan(200, (200,), noise=0.05)
+NOISY = Plan(400, (200,), noise=0.05)
 METHODS = ("s2-guided", "s2", "passive", COLD_START, HEAD_START)
 MOST_LABELS = 400
 MOST_BOTTLENECK, MOST_WRONG = 0.05, 0.02

@@ -18,6 +18,8 @@ GOLDEN = (5**0.5 - 1) / 2
 ENOUGH_AUDITS = 100
 FIRST_OUTLINE = 12
 """Until the rarer classes have this many answers, outlining them comes before looking for more."""
+FIRST_DOUBTS = 20
+"""With fewer answers, a surprise says more about the model than about the person."""
 STRUGGLING = 0.1
 """With this much expected to be wrong, a random answer teaches nearly as much as a chosen one."""
 PATHS_COMPARED = 32
@@ -81,13 +83,13 @@ class GuidedS2(Strategy):
         if fit is None:
             return 0.3, 0.0
         if fit.expected_error > SETTLED:
-            # An audit of the first, soon outdated fits would say nothing about the later ones.
-            audit = 0.0 if fit.count < 50 else 0.1 if fit.count < 100 else 0.15
-            if fit.count >= 100 and fit.expected_error > STRUGGLING:
-                audit = 0.3
             if fit.minority < FIRST_OUTLINE:
-                return audit, 0.05
-            return audit, 0.2 if fit.unseen_share > fit.tolerated_share else 0.1
+                return (0.0 if fit.count < 100 else 0.15), 0.05
+            coverage = 0.2 if fit.unseen_share > fit.tolerated_share else 0.1
+            # An audit of the first, soon outdated fits would say nothing about the later ones.
+            if fit.count < 100:
+                return (0.0 if fit.count < 50 else 0.1), coverage
+            return (0.3 if fit.expected_error > STRUGGLING else 0.15), coverage
         # Bisection keeps its share for as long as it finds mistakes.
         checking = max(0.9 - 0.1 * fit.misses, 0.4)
         audit = 0.72 if fit.audits < ENOUGH_AUDITS else 0.15
@@ -102,13 +104,15 @@ class GuidedS2(Strategy):
         for item in chain(ties, fit.ties.tolist()):
             if item not in self._labels and item not in open and item not in excluded:
                 return Query(item, RECHECK, "Its answers so far disagree.")
-        for item in fit.suspects.tolist():
+        for item in fit.suspects.tolist() if fit.count >= FIRST_DOUBTS else ():
             if item in self._labels and not (item in since or item in open or item in excluded):
                 return Query(item, RECHECK, "Its answer disagrees with the answers around it.")
         return None
 
     def _probe(self, taken: Set[int]) -> Query | None:
-        item = self._first_free(self._fit.probes.tolist() if self._fit else [], taken)
+        if self._fit is None or self._fit.minority < FIRST_OUTLINE:
+            return None
+        item = self._first_free(self._fit.probes.tolist(), taken)
         reason = "Lies between a surprising answer and the different labels around it."
         return None if item is None else Query(item, BISECTION, reason)
 
