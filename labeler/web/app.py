@@ -1,12 +1,30 @@
 """The application factory."""
 
-from importlib import import_module
 from importlib.metadata import version
 
 from apiflask import APIFlask
 
 from labeler.resources import resource_folder
 from labeler.service.installation import Installation
+from labeler.web import (
+    account,
+    annotate,
+    auth,
+    dashboard,
+    home,
+    items,
+    managing,
+    new_project,
+    people,
+    pictures,
+    plotly_script,
+    project_data,
+    project_settings,
+    quality,
+    review,
+    studies,
+    trail,
+)
 from labeler.web.api import init_api
 from labeler.web.errors import init_errors
 from labeler.web.monitoring import init_monitoring
@@ -15,26 +33,25 @@ from labeler.web.security import init_security
 from labeler.web.settings import WebSettings
 from labeler.web.templating import init_templating
 
-BLUEPRINTS = [
-    "auth",
-    "account",
-    "pictures",
-    "managing",
-    "new_project",
-    "project_settings",
-    "project_data",
-    "items",
-    "review",
-    "quality",
-    "trail",
-    "annotate",
-    "people",
-    "home",
-    "dashboard",
-    "plotly_script",
-    "studies",
-]
-"""Modules of this package, each with a `blueprint`."""
+_PAGES = (
+    account,
+    annotate,
+    auth,
+    dashboard,
+    home,
+    items,
+    managing,
+    new_project,
+    people,
+    pictures,
+    plotly_script,
+    project_data,
+    project_settings,
+    quality,
+    review,
+    studies,
+    trail,
+)
 
 
 def create_app(site: Installation, settings: WebSettings | None = None) -> APIFlask:
@@ -55,7 +72,7 @@ def create_app(site: Installation, settings: WebSettings | None = None) -> APIFl
     init_errors(app)
     init_templating(app)
     init_api(app)
-    for module in BLUEPRINTS:
-        app.register_blueprint(import_module(f"labeler.web.{module}").blueprint)
+    for module in _PAGES:
+        app.register_blueprint(module.blueprint)
     app.wsgi_app = behind_proxy(app.wsgi_app, settings)  # type: ignore[method-assign]
     return app

@@ -1,24 +1,18 @@
 """Signing in and out, by password or by a link that works once."""
 
-import re
-
 from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from labeler.errors import InputError, NotFoundError
 from labeler.service import accounts, links
 from labeler.store.states import TokenKind
-from labeler.web.context import site
+from labeler.web.context import home_url, is_own_path, site
 from labeler.web.errors import status_of
 from labeler.web.rules import public
 from labeler.web.sessions import begin_sign_in, end_sign_in, identify
-from labeler.web.templating import home_url
 from labeler.web.throttle import Guess
 
 blueprint = Blueprint("auth", __name__)
-
-# Browsers read `//host` and `/\host` as another site, and drop tabs and line breaks first.
-_OWN_PATH = re.compile(r"/(?!/)[^\\\x00-\x1f\x7f]*")
 
 
 @blueprint.route("/sign-in", methods=["GET", "POST"])
@@ -77,4 +71,4 @@ def _join(secret: str, first: bool) -> ResponseReturnValue:
 
 def _destination() -> str:
     wanted = request.args.get("next", "")
-    return request.script_root + wanted if _OWN_PATH.fullmatch(wanted) else home_url()
+    return request.script_root + wanted if is_own_path(wanted) else home_url()

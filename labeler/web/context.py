@@ -1,5 +1,6 @@
 """What a view needs to call a use case: the installation, and who is asking."""
 
+import re
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -8,6 +9,9 @@ from flask import current_app, g, request, url_for
 from labeler.service.access import Person
 from labeler.service.installation import Installation
 from labeler.web.settings import WebSettings
+
+# Browsers read `//host` and `/\host` as another site, and drop tabs and line breaks first.
+_OWN_PATH = re.compile(r"/(?!/)[^\\\x00-\x1f\x7f]*")
 
 
 def site() -> Installation:
@@ -31,6 +35,15 @@ def is_api_request() -> bool:
 def wants_json() -> bool:
     """True for the API, and for a page's script that sends `Accept: application/json`."""
     return is_api_request() or request.accept_mimetypes.best == "application/json"
+
+
+def is_own_path(address: str) -> bool:
+    """Whether a redirect to it stays on this site."""
+    return bool(_OWN_PATH.fullmatch(address))
+
+
+def home_url() -> str:
+    return url_for("home.index")
 
 
 def public_url(endpoint: str, **values: Any) -> str:

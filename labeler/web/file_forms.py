@@ -6,13 +6,9 @@ from flask import jsonify, redirect, request
 from werkzeug import Response
 
 from labeler.errors import InputError
-from labeler.pools.limits import MAX_UPLOAD_BYTES
 from labeler.pools.options import ReadOptions
 from labeler.service import uploads
 from labeler.web.context import actor, site, wants_json
-from labeler.web.rules import body_limit
-
-takes_files = body_limit(MAX_UPLOAD_BYTES + 2**20)
 
 _TYPED_OPTIONS = ("id_column", "label_column", "encoding", "decimal", "sheet", "model")
 _STANDARDIZE = {"yes": True, "no": False}

@@ -4,12 +4,12 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from labeler.errors import InputError
+from labeler.pools.wording import counted
 from labeler.service import browsing, curation, item_history, review
 from labeler.service.browsing import Filter
 from labeler.web.context import actor, site
 from labeler.web.managing import done, offset, ready_project, typed_number, within_list
 from labeler.web.rules import managers
-from labeler.web.templating import counted
 
 blueprint = Blueprint("items", __name__, url_prefix="/projects/<name>/items")
 

@@ -13,12 +13,10 @@ from labeler.service import projects
 from labeler.service.paging import Page
 from labeler.store.models import Project
 from labeler.store.states import Status
-from labeler.web.context import actor, site
+from labeler.web.context import actor, is_own_path, site
 
 blueprint = Blueprint("managing", __name__)
 
-# Browsers read `//host` and `/\host` as another site.
-_OWN_PATH = re.compile(r"/(?!/)[^\\\x00-\x1f\x7f]*")
 _FLAG = re.compile(r" \(--[a-z][a-z-]*( none)?\)")
 
 
@@ -34,7 +32,7 @@ def done(message: str, default: str) -> Response:
     """Say what was done, on the page that the form names as `next` or else on `default`."""
     flash(message)
     wanted = request.form.get("next", "")
-    return redirect(wanted if _OWN_PATH.fullmatch(wanted) else default, 303)
+    return redirect(wanted if is_own_path(wanted) else default, 303)
 
 
 def typed_number(text: str, what: str, *, whole: bool = False) -> Any:

@@ -20,9 +20,9 @@ from labeler.store.states import Status
 from labeler.web import settings_form
 from labeler.web.context import actor, site
 from labeler.web.errors import status_of
-from labeler.web.file_forms import after_upload, save_files, takes_files
+from labeler.web.file_forms import after_upload, save_files
 from labeler.web.project_draft import PURPOSES, Draft
-from labeler.web.rules import managers
+from labeler.web.rules import managers, takes_files
 
 blueprint = Blueprint("new_project", __name__)
 

@@ -8,10 +8,9 @@ from flask.typing import ResponseReturnValue
 from labeler.errors import InputError
 from labeler.service import accounts, links, members, projects, roster, tokens
 from labeler.store.states import Role
-from labeler.web.context import actor, public_url, site
+from labeler.web.context import actor, home_url, public_url, site
 from labeler.web.errors import status_of
 from labeler.web.rules import managers
-from labeler.web.templating import home_url
 
 blueprint = Blueprint("people", __name__)
 

@@ -14,9 +14,9 @@ from labeler.service.work import Request
 from labeler.store.states import JobState
 from labeler.web.context import actor, site
 from labeler.web.downloads import download
-from labeler.web.file_forms import after_upload, reading_of, save_files, takes_files
+from labeler.web.file_forms import after_upload, reading_of, save_files
 from labeler.web.managing import ready_project
-from labeler.web.rules import managers
+from labeler.web.rules import managers, takes_files
 
 blueprint = Blueprint("project_data", __name__, url_prefix="/projects/<name>/data")
 

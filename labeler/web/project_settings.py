@@ -12,11 +12,10 @@ from labeler.service.overview import overview
 from labeler.service.settings import ProjectSettings
 from labeler.store.states import Role, Status
 from labeler.web import settings_form
-from labeler.web.context import actor, public_url, site
+from labeler.web.context import actor, home_url, public_url, site
 from labeler.web.errors import status_of
 from labeler.web.managing import done, ready_project
 from labeler.web.rules import managers
-from labeler.web.templating import home_url
 
 blueprint = Blueprint("project_settings", __name__, url_prefix="/projects/<name>/settings")
 

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from enum import StrEnum
 from typing import Any, TypeVar
 
+from labeler.pools.limits import MAX_UPLOAD_BYTES
+
 View = TypeVar("View", bound=Callable[..., Any])
 
 
@@ -31,6 +33,11 @@ def managers(view: View) -> View:
 def body_limit(size: int) -> Callable[[View], View]:
     """Let a view take a larger request than a form needs, in bytes."""
     return lambda view: _mark(view, "body_limit", size)
+
+
+def takes_files(view: View) -> View:
+    """Let a view take an upload, and the form around it."""
+    return _mark(view, "body_limit", MAX_UPLOAD_BYTES + 2**20)
 
 
 def rule_of(view: Callable[..., Any]) -> Rule | None:

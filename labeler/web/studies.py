@@ -17,8 +17,7 @@ from labeler.web.context import actor, site
 from labeler.web.downloads import download
 from labeler.web.errors import status_of
 from labeler.web.managing import ready_project, typed_number
-from labeler.web.rules import body_limit, managers
-from labeler.web.security import MAX_BODY_BYTES
+from labeler.web.rules import managers, takes_files
 
 blueprint = Blueprint("studies", __name__, url_prefix="/projects/<name>/decide")
 
@@ -46,7 +45,7 @@ def progress(name: str) -> ResponseReturnValue:
 
 @blueprint.post("/classifier")
 @managers
-@body_limit(MAX_UPLOAD_BYTES + MAX_BODY_BYTES)
+@takes_files
 def classifier(name: str) -> ResponseReturnValue:
     def ask() -> None:
         file = request.files.get("predictions")

@@ -2,7 +2,10 @@
 
 from datetime import UTC, datetime
 
-from flask import Flask, request
+from flask import Flask
+
+from labeler.pools.wording import counted
+from labeler.web.context import home_url
 
 CLASS_COLOURS = 10
 """How many `--class-N` colours base.css defines."""
@@ -11,13 +14,7 @@ CLASS_COLOURS = 10
 def init_templating(app: Flask) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.filters.update(number=number, percent=percent, counted=counted, utc=utc)
-    app.jinja_env.globals.update(
-        has_endpoint=app.view_functions.__contains__, class_colour=class_colour, home_url=home_url
-    )
-
-
-def home_url() -> str:
-    return f"{request.script_root}/"
+    app.jinja_env.globals.update(class_colour=class_colour, home_url=home_url)
 
 
 def class_colour(index: int) -> str:
@@ -30,10 +27,6 @@ def number(value: float | None, digits: int = 0) -> str:
 
 def percent(share: float | None, digits: int = 0) -> str:
     return "–" if share is None else f"{share:.{digits}%}"
-
-
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
 def utc(seconds: float) -> datetime:
