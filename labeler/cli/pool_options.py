@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 Command = Callable[..., Any]
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def _parse_roles(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> dict:
@@ -65,8 +65,8 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "decimal": ("--decimal", {"metavar": ".|,", "help": "The decimal mark."}),
     "encoding": ("--encoding", {"metavar": "NAME", "help": "The encoding, such as cp1251."}),
     "sheet": ("--sheet", {"metavar": "NAME", "help": "The workbook's sheet."}),
-    "table": ("--table", {"type": _FILE, "help": "A table that describes the pictures."}),
-    "embeddings": ("--embeddings", {"type": _FILE, "help": "Your own features, matched by id."}),
+    "table": ("--table", {"type": FILE, "help": "A table that describes the pictures."}),
+    "embeddings": ("--embeddings", {"type": FILE, "help": "Your own features, matched by id."}),
     "model": (
         "--model",
         {"metavar": "NAME|FOLDER", "help": "Compute features with this pretrained model."},

@@ -10,6 +10,7 @@ import click
 from labeler.cli.graph_options import graph_options
 from labeler.cli.installation import open_installation
 from labeler.cli.pool_options import (
+    FILE,
     label_file_options,
     more_items_options,
     pool_options,
@@ -23,7 +24,6 @@ from labeler.pools.wording import counted
 from labeler.sampling.graph_spec import GraphSpec
 from labeler.topology.settings import TopologySettings
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 _pool_argument = click.argument("pool", type=click.Path(exists=True, path_type=Path))
 

@@ -6,8 +6,7 @@ from pathlib import Path
 import click
 
 from labeler.cli.installation import open_installation
-from labeler.cli.pool_options import pool_options
-from labeler.cli.project_files import FILE
+from labeler.cli.pool_options import FILE, pool_options
 from labeler.cli.terminal import progress_bar
 from labeler.pools.options import ReadOptions
 

@@ -14,7 +14,8 @@ from labeler.pools.matching import find_id_column, match_names
 from labeler.pools.numbers import looks_numeric
 from labeler.pools.options import ReadOptions
 from labeler.pools.roles import ID_NAME, LABEL_NAME, NUMBER_LIST, counts_rows
-from labeler.pools.tables import Table, read_table
+from labeler.pools.table import Table
+from labeler.pools.tables import read_table
 from labeler.pools.wording import counted, listing, quoted
 
 

@@ -25,7 +25,8 @@ from labeler.pools.matching import match_names
 from labeler.pools.options import ReadOptions
 from labeler.pools.picture_features import PIXELS_SHAPE, READ_SIDE, shrink
 from labeler.pools.pictures import UnreadableError, decode, in_threads
-from labeler.pools.tables import Table, read_table
+from labeler.pools.table import Table
+from labeler.pools.tables import read_table
 from labeler.pools.wording import counted, listing, quoted
 from labeler.progress import Progress
 

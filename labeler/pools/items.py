@@ -13,7 +13,8 @@ from labeler.pools.formats import file_format
 from labeler.pools.options import ReadOptions
 from labeler.pools.pictures import ArrayPictures, PictureSource
 from labeler.pools.roles import LABEL_NAME, MEASURED, assign_roles
-from labeler.pools.tables import Table, read_table
+from labeler.pools.table import Table
+from labeler.pools.tables import read_table
 from labeler.pools.wording import counted, quoted
 from labeler.progress import Progress
 

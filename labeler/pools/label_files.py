@@ -10,11 +10,13 @@ from labeler.pools.labels import MISSING_MARKS, class_key, match_class
 from labeler.pools.matching import find_id_column, match_names
 from labeler.pools.options import ReadOptions
 from labeler.pools.roles import LABEL_NAME
-from labeler.pools.tables import Table, read_table
+from labeler.pools.table import Table
+from labeler.pools.tables import read_table
 from labeler.pools.wording import counted, listing, quoted
 
 
-def labels_by_row(path: Path, ids: Sequence[str], options: ReadOptions) -> dict[int, str]:
+def read_labels(path: Path, ids: Sequence[str], options: ReadOptions) -> dict[int, str]:
+    """Labels by row: matched by id if the file has ids, else by position."""
     table = read_table(path, options)
     if options.header == "auto" and _header_is_item(table, ids, options):
         table = read_table(path, replace(options, header="none"))

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from labeler.errors import InputError
-from labeler.pools.labels import encode_labels, read_labels
+from labeler.pools.label_files import read_labels
+from labeler.pools.labels import encode_labels
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Pool
 from labeler.pools.read import read_pool

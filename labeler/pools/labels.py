@@ -1,15 +1,13 @@
-"""Class names as people type them, and files of labels."""
+"""Class names as people type them."""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 import numpy as np
 
 from labeler.errors import InputError
-from labeler.pools.options import ReadOptions
 from labeler.pools.wording import listing
 
 MISSING_MARKS = frozenset(
@@ -69,10 +67,3 @@ def match_labels(
         if (index := known[name]) is not None:
             labels[row] = index
     return labels
-
-
-def read_labels(path: Path, ids: Sequence[str], options: ReadOptions) -> dict[int, str]:
-    """A labels or truth file, as labels by row: matched by id if it has ids, else by position."""
-    from labeler.pools.label_files import labels_by_row
-
-    return labels_by_row(Path(path), ids, options)

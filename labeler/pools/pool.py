@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 Transform = dict[str, np.ndarray]
 """What was fitted to turn items into features. It saves with `np.savez`, without pickle."""
 
+HIDDEN_ROLES = ("ignored", "label")
 _ROWS_AT_ONCE = 500
 
 
@@ -22,7 +23,7 @@ class Column(NamedTuple):
     @property
     def visible(self) -> bool:
         """Whether annotators see it."""
-        return self.role not in ("ignored", "label")
+        return self.role not in HIDDEN_ROLES
 
 
 class Picture(NamedTuple):

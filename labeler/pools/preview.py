@@ -1,8 +1,7 @@
 """What was understood of a file, for a manager to correct before anything is created."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -49,10 +48,6 @@ class Preview:
     problem: str | None
     """Why the file cannot be imported with these options, if it cannot."""
     picture: Picture | None
-
-    def to_dict(self) -> dict[str, Any]:
-        values = asdict(self)
-        return values | {"picture": values["picture"] is not None}
 
 
 def preview_pool(path: Path, options: ReadOptions) -> Preview:

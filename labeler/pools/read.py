@@ -24,13 +24,10 @@ from labeler.pools.items import (
 from labeler.pools.options import ReadOptions
 from labeler.pools.pictures import StoredPictures, screen_pictures
 from labeler.pools.pool import Column, Pool, Transform
-from labeler.pools.preview import preview_pool
 from labeler.pools.roles import MEASURED, stated_roles
 from labeler.pools.table import Table
 from labeler.pools.wording import listing, quoted
 from labeler.progress import Progress, silent
-
-__all__ = ["preview_pool", "read_more", "read_pool", "refit_features"]
 
 
 def read_pool(path: Path, options: ReadOptions, progress: Progress = silent) -> Pool:

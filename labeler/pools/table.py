@@ -44,10 +44,6 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
-    @cached_property
-    def rows(self) -> list[list[str]]:
-        return [list(row) for row in zip(*map(self.cells, range(len(self.header))), strict=True)]
-
     @property
     def is_export(self) -> bool:
         """Whether we wrote it. Other people's tables can have the same column names."""

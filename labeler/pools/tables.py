@@ -22,8 +22,6 @@ from labeler.pools.wording import counted, listing, quoted
 from labeler.pools.workbooks import read_workbook
 from labeler.progress import Progress, silent
 
-__all__ = ["Table", "read_table"]
-
 
 def read_table(path: Path, options: ReadOptions, progress: Progress = silent) -> Table:
     path = Path(path)

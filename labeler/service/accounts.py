@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 from werkzeug.security import check_password_hash, generate_password_hash
@@ -54,7 +54,8 @@ def list_users(site: Installation, actor: Person) -> list[User]:
 
 
 def has_manager(session: Session) -> bool:
-    return _active_managers(session) > 0
+    managers = select(User.id).where(User.role == Role.MANAGER, User.active)
+    return session.scalar(managers.limit(1)) is not None
 
 
 def check_password(site: Installation, name: str, password: str) -> Person | None:
@@ -122,11 +123,6 @@ def update_user(
         if was_manager and not has_manager(session):
             raise ConflictError(f"{user.name} is the only manager. Make someone else one first.")
         return user
-
-
-def _active_managers(session: Session) -> int:
-    managers = select(func.count()).where(User.role == Role.MANAGER, User.active)
-    return session.execute(managers).scalar_one()
 
 
 @cache

@@ -1,7 +1,7 @@
 """What a project hands back: its labels, its log, its diagrams and its graph."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -51,8 +51,6 @@ def export(
     """Inferred labels are the newest stored ones or, with `infer_now`, those of every answer."""
     if content not in CONTENTS:
         raise InputError(f"An export holds one of {', '.join(CONTENTS)}; not {content!r}.")
-    if format not in FORMATS:
-        raise InputError(f"The format is one of {', '.join(FORMATS)}; not {format!r}.")
     with site.database.read() as session:
         project = loaded_project(session, actor, name)
     if content == "diagrams":
@@ -68,9 +66,13 @@ def export(
     else:
         header, rows = LOG_HEADER, _log_rows(site, project)
     check_row_count(format, project.item_count if content == "labels" else project.log_length)
+    return table_download(f"{project.name}-{content}", format, header, rows)
+
+
+def table_download(stem: str, format: str, header: Sequence[str], rows: Iterable[Row]) -> Download:
+    chunks = write_rows(format, header, rows)
     extension, mime = FORMATS[format]
-    filename = f"{project.name}-{content}.{extension.lstrip('.')}"
-    return Download(filename, mime, write_rows(format, header, rows))
+    return Download(f"{stem}.{extension}", mime, chunks)
 
 
 def _label_rows(site: Installation, actor: Person, name: str, infer_now: bool) -> Iterator[Row]:

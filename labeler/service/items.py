@@ -10,12 +10,12 @@ from sqlalchemy import Row, bindparam, select
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError, NotFoundError
+from labeler.pools.pool import HIDDEN_ROLES
 from labeler.service.access import MAX_ID, Person, find_project
 from labeler.service.installation import Installation
 from labeler.service.text import some, storable
 from labeler.store.models import Item, Picture, Project, Query
 
-HIDDEN_ROLES = ("ignored", "label")
 _LOOKUP_BATCH = 5_000
 _ITEM = select(Item).where(Item.project_id == bindparam("project"), Item.row == bindparam("row"))
 

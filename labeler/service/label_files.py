@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from labeler.errors import InputError
-from labeler.pools.labels import match_labels, read_labels
+from labeler.pools.label_files import read_labels
+from labeler.pools.labels import match_labels
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Pool
 from labeler.pools.wording import counted

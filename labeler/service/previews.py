@@ -23,8 +23,6 @@ class UploadPreview:
     pool: "Preview"
     classes: list[str]
     """Suggested from a label or truth column, or such a file. Empty without one."""
-    classes_from: str | None
-    """The column or file that suggested them."""
     label_like: str | None
     """The pool's column that seems to hold labels, where the options name none."""
 
@@ -66,8 +64,7 @@ def preview_upload(
     if likely and not any(sources.values()):
         sources = {likely.name: likely.values or []}
     classes, _ = encode_labels([value for values in sources.values() for value in values])
-    first_source = next((name for name, values in sources.items() if values), None)
-    return UploadPreview(pool, classes, first_source, likely.name if likely else None)
+    return UploadPreview(pool, classes, likely.name if likely else None)
 
 
 def _classes_beside(labels: "Preview") -> list[str]:

@@ -8,11 +8,10 @@ import numpy as np
 from sqlalchemy import select
 
 from labeler.errors import ConflictError, InputError, NotFoundError
-from labeler.pools.export import FORMATS, write_rows
 from labeler.service import arrays, jobs, requests, trail
 from labeler.service.access import Person, editable_project, loaded_project
 from labeler.service.classes import class_index
-from labeler.service.exports import Download, Row
+from labeler.service.exports import Download, Row, table_download
 from labeler.service.installation import Installation
 from labeler.service.pool_rows import stored_items
 from labeler.service.reading import manager_view
@@ -102,17 +101,14 @@ def chosen_predictions(
     job = jobs.get_job(site, actor, name, job_id)
     if rule not in RULES:
         raise InputError(f"The rule is one of {', '.join(RULES)}; not {rule!r}.")
-    if format not in FORMATS:
-        raise InputError(f"The format is one of {', '.join(FORMATS)}; not {format!r}.")
     with site.database.read() as session:
         project = loaded_project(session, actor, name)
         stored = arrays.load(session, project.id, PREDICTIONS, job.id)
     if job.state != JobState.DONE or not stored:
         raise NotFoundError(f"Job {job_id} is not a finished comparison of classifiers.")
-    extension, mime = FORMATS[format]
     rows = _predicted(site, project, stored[rule], stored.get(f"{rule}_confidence"))
-    chunks = write_rows(format, ["id", "label", "confidence"], rows)
-    return Download(f"{project.name}-predictions-{rule}.{extension}", mime, chunks)
+    header = ["id", "label", "confidence"]
+    return table_download(f"{project.name}-predictions-{rule}", format, header, rows)
 
 
 def _predicted(

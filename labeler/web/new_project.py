@@ -10,8 +10,9 @@ from flask.typing import ResponseReturnValue
 from labeler.errors import InputError
 from labeler.pools.labels import match_class
 from labeler.pools.limits import MAX_UPLOAD_BYTES
+from labeler.pools.pool import HIDDEN_ROLES
 from labeler.service import jobs, lifecycle, projects, uploads
-from labeler.service.items import HIDDEN_ROLES, Cell
+from labeler.service.items import Cell
 from labeler.service.previews import UploadPreview, preview_upload
 from labeler.service.settings import ProjectSettings
 from labeler.service.text import name_key, some

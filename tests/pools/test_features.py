@@ -5,7 +5,8 @@ import pytest
 
 from labeler.errors import InputError
 from labeler.pools.options import ReadOptions
-from labeler.pools.read import preview_pool, read_more
+from labeler.pools.preview import preview_pool
+from labeler.pools.read import read_more
 from tests.pools.files import PEOPLE, delimited, noted, npz, parquet, roles
 
 TEXTS = [

@@ -1,8 +1,9 @@
 import pytest
 
 from labeler.errors import InputError
+from labeler.pools.label_files import read_labels
 from labeler.pools.labeled import read_labeled_pool
-from labeler.pools.labels import encode_labels, match_labels, read_labels
+from labeler.pools.labels import encode_labels, match_labels
 from labeler.pools.options import ReadOptions
 from labeler.progress import silent
 from tests.pools.files import workbook

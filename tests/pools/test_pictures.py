@@ -6,7 +6,8 @@ from PIL import ExifTags, Image
 
 from labeler.errors import InputError
 from labeler.pools.options import ReadOptions
-from labeler.pools.read import preview_pool, read_pool
+from labeler.pools.preview import preview_pool
+from labeler.pools.read import read_pool
 from tests.pools.files import noted, npz, picture, roles, zipped
 
 COLOURS = {"2.png": picture("red"), "10.png": picture("blue"), "1.png": picture("darkred")}
