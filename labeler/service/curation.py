@@ -2,14 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 
+from sqlalchemy.orm import Session
+
 from labeler.errors import InputError
 from labeler.service import log, trail
-from labeler.service.access import Person, editable_project, find_user
+from labeler.service.access import (
+    Person,
+    editable_project,
+    find_user,
+    lock_project,
+    require_editable,
+)
 from labeler.service.classes import class_indices
 from labeler.service.installation import Installation
+from labeler.service.item_history import ids_at
 from labeler.service.items import rows_of
 from labeler.service.queries import release_queries
+from labeler.service.reading import manager_view
 from labeler.service.text import some
+from labeler.store.models import Project
 from labeler.store.states import EntryKind
 
 MAX_AT_ONCE = 10_000
@@ -18,6 +29,24 @@ MAX_AT_ONCE = 10_000
 def rule(site: Installation, actor: Person, name: str, labels: Mapping[str, str | None]) -> None:
     """Fix labels by item id, over any answer. None withdraws an earlier ruling."""
     _label(site, actor, name, labels, [EntryKind.RULING], "ruled")
+
+
+def rule_on_inferred(
+    site: Installation, actor: Person, name: str, labels: Mapping[int, str]
+) -> int:
+    """Rule on those of these rows that nobody has labeled, and say how many they were.
+
+    A manager who confirms an inferred label must not overrule an answer that came in meanwhile.
+    """
+    _require_a_few(len(labels))
+    ids = dict(zip(labels, ids_at(site, actor, name, list(labels)), strict=True))
+    with manager_view(site, actor, name) as seen, site.database.write() as session:
+        project = require_editable(lock_project(session, seen.project.id))
+        given = seen.cache.ledger(session, project).tally.labels
+        unlabeled = {ids[row]: label for row, label in labels.items() if row not in given}
+        if unlabeled:
+            _log_labels(session, project, site.now(), actor, unlabeled, [EntryKind.RULING], "ruled")
+        return len(unlabeled)
 
 
 def make_gold(site: Installation, actor: Person, name: str, labels: Mapping[str, str]) -> None:
@@ -62,17 +91,29 @@ def _label(
 ) -> None:
     _require_a_few(len(labels))
     with site.database.write() as session:
-        project, now = editable_project(session, actor, name), site.now()
-        rows = rows_of(session, project, labels)
-        index = class_indices(project.classes, {x for x in labels.values() if x is not None})
-        entries = [
-            {"row": rows[id_], "label": None if label is None else index[label]}
-            for id_, label in labels.items()
-        ]
-        for kind in kinds:
-            log.append(session, project, now, actor, kind, entries)
-        said = [f"{id_}: {label or 'ruling withdrawn'}" for id_, label in labels.items()]
-        trail.record(session, now, actor, action, some(said), project)
+        project = editable_project(session, actor, name)
+        _log_labels(session, project, site.now(), actor, labels, kinds, action)
+
+
+def _log_labels(
+    session: Session,
+    project: Project,
+    now: float,
+    actor: Person,
+    labels: Mapping[str, str | None],
+    kinds: Sequence[EntryKind],
+    action: str,
+) -> None:
+    rows = rows_of(session, project, labels)
+    index = class_indices(project.classes, {x for x in labels.values() if x is not None})
+    entries = [
+        {"row": rows[id_], "label": None if label is None else index[label]}
+        for id_, label in labels.items()
+    ]
+    for kind in kinds:
+        log.append(session, project, now, actor, kind, entries)
+    said = [f"{id_}: {label or 'ruling withdrawn'}" for id_, label in labels.items()]
+    trail.record(session, now, actor, action, some(said), project)
 
 
 def _mark(

@@ -1,20 +1,17 @@
 """Items that wait for a manager: ties, skipped items, and answers that look like slips."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import select
 
 from labeler.errors import InputError
-from labeler.service import curation
 from labeler.service.access import Person
 from labeler.service.installation import Installation
-from labeler.service.item_history import ids_at
 from labeler.service.ledger import Ledger
 from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
-from labeler.service.reading import manager_view, view
+from labeler.service.reading import view
 from labeler.service.standing import Inferred, Standing, project_and_inferred, standings
 from labeler.store.models import Entry, User
 from labeler.store.states import EntryKind
@@ -73,24 +70,6 @@ def review_queue(
         ]
         cases.append(Case(standing, answers + skipped[standing.item.row]))
     return Page(cases, len(waiting), offset, limit)
-
-
-def rule_on_inferred(
-    site: Installation, actor: Person, name: str, labels: Mapping[int, str]
-) -> int:
-    """Rule on those of these rows that nobody has labeled, and say how many they were.
-
-    A manager who confirms an inferred label must not overrule an answer that came in meanwhile.
-    """
-    ids = ids_at(site, actor, name, list(labels))
-    with manager_view(site, actor, name) as seen:
-        given = seen.ledger.tally.labels
-        open_ones = {
-            id_: labels[row] for id_, row in zip(ids, labels, strict=True) if row not in given
-        }
-    if open_ones:
-        curation.rule(site, actor, name, open_ones)
-    return len(open_ones)
 
 
 def _waiting(ledger: Ledger, inferred: Inferred, queue: str) -> list[int]:

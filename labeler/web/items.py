@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 
 from labeler.errors import InputError
 from labeler.pools.wording import counted
-from labeler.service import browsing, curation, item_history, review
+from labeler.service import browsing, curation, item_history
 from labeler.service.browsing import Filter
 from labeler.web.context import actor, site
 from labeler.web.managing import done, offset, ready_project, typed_number, within_list
@@ -53,7 +53,7 @@ def confirm(name: str) -> ResponseReturnValue:
             chosen[row] = label
     if not chosen:
         raise InputError("Choose a label for at least one item.")
-    ruled = review.rule_on_inferred(site(), actor(), name, chosen)
+    ruled = curation.rule_on_inferred(site(), actor(), name, chosen)
     message = f"Saved your label for {counted(ruled, 'item')}."
     if ruled < len(chosen):
         message += f" Left {counted(len(chosen) - ruled, 'item')} that got a label meanwhile."

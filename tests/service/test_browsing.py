@@ -131,3 +131,19 @@ def test_annotators_and_bad_requests_are_refused(site, manager, make_project, ma
         least_sure(site, manager, "disc", offset=-1)
     with pytest.raises(InputError, match="status"):
         Filter(status="lost")
+
+
+def test_confirming_an_inferred_label_never_overrules_an_answer_given_at_that_moment(
+    site, manager, open_desk, make_annotator, monkeypatch
+):
+    desk, annotator = open_desk(), make_annotator("first", "disc")
+    question, write = desk.ask(annotator), site.database.write
+
+    def write_after_an_answer():
+        monkeypatch.undo()
+        answers.answer(site, annotator, question.id, "in")
+        return write()
+
+    monkeypatch.setattr(site.database, "write", write_after_an_answer)
+    assert curation.rule_on_inferred(site, manager, "disc", {question.item.row: "out"}) == 0
+    assert desk.labels == {question.item.id: "in"}
