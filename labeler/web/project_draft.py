@@ -49,7 +49,10 @@ class Draft:
             "bridges": "yes" if settings.graph.bridges else "no",
         }
         truth = job.arguments["options"].get("truth_column")
-        return cls(fields, {**reading.roles, **({truth: TRUTH} if truth else {})})
+        # The API can also name columns by options for which the form has no field.
+        named = {reading.text_column: "text", reading.image_column: "image", truth: TRUTH}
+        roles = {**reading.roles, **dict.fromkeys(reading.ignore_columns, "ignored")}
+        return cls(fields, roles | {column: role for column, role in named.items() if column})
 
     @property
     def layout(self) -> str:

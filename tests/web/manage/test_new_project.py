@@ -3,7 +3,11 @@ import io
 import numpy as np
 import pytest
 
+from labeler.pools.options import ReadOptions
 from labeler.service import projects, uploads
+from labeler.service.lifecycle import submit_project
+from labeler.service.settings import ProjectSettings
+from labeler.service.work import Request
 from tests.web.manage.forms import run_imports
 
 CLASSES = {"classes": "low\r\nhigh"}
@@ -181,6 +185,18 @@ def test_a_failed_import_can_be_corrected_without_another_upload(show, upload, c
     again = failed.follow("Correct and try again")
     assert (roles(again)[2], again.value("#guidelines")) == ("shown", "Mind the gap")
     assert "Ready to label" in create(again, {"classes": "low, medium, high"}).text
+
+
+def test_another_try_keeps_the_columns_that_a_program_named(site, manager, show):
+    saved = [("pool", table()), ("labels", "id,label\n001,medium\n")]
+    files = {
+        purpose: uploads.save_upload(site, manager, "parts.csv", io.BytesIO(text.encode())).id
+        for purpose, text in saved
+    }
+    request = Request("import", ReadOptions(ignore_columns=("weight",)))
+    submit_project(site, manager, "parts", ProjectSettings(["low", "high"], 5), request, files)
+    run_imports(site)
+    assert roles(show("/projects/parts/import/again"))[2] == "ignored"
 
 
 def test_an_import_can_be_discarded_only_until_it_has_finished(site, manager, upload):
