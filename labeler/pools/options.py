@@ -48,7 +48,7 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         header = str(self.header).strip().lower()
-        if header.isdecimal() and int(header) > 0:
+        if header.isdecimal() and len(header) < 10 and int(header) > 0:
             object.__setattr__(self, "header", int(header))
         elif header in ("auto", "none"):
             object.__setattr__(self, "header", header)

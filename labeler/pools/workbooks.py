@@ -51,7 +51,7 @@ def _find_sheet(file: str, wanted: str, names: list[str]) -> str:
     for name in names:
         if name.strip().casefold() == wanted.strip().casefold():
             return name
-    if wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+    if wanted.isdecimal() and len(wanted) < 10 and 1 <= int(wanted) <= len(names):
         return names[int(wanted) - 1]
     raise InputError(f"{file} has no sheet {wanted!r}. Its sheets are {listing(names)}.")
 

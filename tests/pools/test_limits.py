@@ -7,6 +7,7 @@ import pytest
 
 from labeler.errors import InputError
 from labeler.pools import limits
+from labeler.pools.options import ReadOptions
 from tests.pools.files import (
     PEOPLE,
     delimited,
@@ -86,3 +87,8 @@ def test_the_docs_state_every_limit():
             assert any(
                 f in docs for f in (f"{value:,}", f"{value / 2**30:g} GB", f"{value >> 20} MB")
             )
+
+
+def test_a_row_number_of_endless_digits_is_refused():
+    with pytest.raises(InputError, match="a row number from 1"):
+        ReadOptions(header="9" * 5000)
