@@ -54,7 +54,9 @@ def test_the_demo_prints_one_link_to_two_projects_and_one_is_moving(source, tmp_
         assert browser.get(f"{address}/static/base.css").ok
 
         def completed():
-            diagrams = browser.get(f"{address}/projects/circles/export?content=diagrams").json()
+            diagrams = browser.get(
+                f"{address}/projects/circles/data/export?content=diagrams"
+            ).json()
             return diagrams["completed"] and diagrams["completed"]["labels"] > 45
 
         wait_for(completed, "the simulated annotator's answers in an estimate")
