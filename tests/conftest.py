@@ -42,9 +42,10 @@ def _own_environment(tmp_path_factory):
 @pytest.fixture(scope="session")
 def data():
     """The folder of public data sets, which is not part of the repository."""
-    folder = Path(__file__).parents[2] / "shared" / "data"
+    beside = Path(__file__).parents[2] / "shared" / "data"
+    folder = Path(os.environ.get("LABELER_TEST_DATA") or beside).absolute()
     if not folder.is_dir():
-        pytest.skip("the public data sets are not beside this checkout")
+        pytest.skip("LABELER_TEST_DATA names no folder of the public data sets")
     return folder
 
 
