@@ -28,7 +28,7 @@ def _using(name: str, purpose: str) -> Iterator[tuple[Any, Any]]:
         import torch
         import transformers
     except ImportError:
-        raise InputError("A model needs the embed extra: pip install 'labeler[embed]'.") from None
+        raise InputError("A model needs labeler's `embed` extra installed.") from None
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     try:
