@@ -7,10 +7,11 @@ import numpy as np
 
 from labeler.errors import InputError
 from labeler.pools.label_files import read_labels
-from labeler.pools.labels import encode_labels
+from labeler.pools.labels import encode_labels, match_class
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Pool
 from labeler.pools.read import read_pool
+from labeler.pools.roles import MEASURED
 from labeler.pools.table import NoSuchColumnError
 from labeler.pools.wording import counted, listing, quoted
 from labeler.progress import Progress
@@ -61,7 +62,20 @@ def read_labeled_pool(
             f"{name} has {len(classes):,} different labels ({listing(classes, 3)}). "
             "Is that the right column (--label-column)?"
         )
+    if not options.classes and _may_measure_answers(pool, classes):
+        knowing = replace(options, classes=tuple(classes))
+        return read_labeled_pool(path, knowing, truth, progress, partial)
     return pool, classes, labels
+
+
+def _may_measure_answers(pool: Pool, classes: list[str]) -> bool:
+    """An export, or a pool beside its truth, may still hold a label column of its own."""
+    if any(column.role == "label" for column in pool.columns):
+        return False
+    return any(
+        column.role in MEASURED and match_class(str(cells[0].as_py()), classes) is not None
+        for column, cells in zip(pool.columns, pool.cells, strict=True)
+    )
 
 
 def _read_beside_truth(path: Path, options: ReadOptions, progress: Progress) -> Pool:

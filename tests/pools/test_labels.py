@@ -68,6 +68,18 @@ def test_the_truth_may_come_from_a_second_file(save):
     assert (classes, labels.tolist()) == (["cat", "Dog"], [0, 1])
 
 
+def test_a_label_column_left_in_an_export_or_beside_the_truth_is_not_measured(save):
+    export = save(
+        "id,label,source,x,class,confidence\n0,0,answered,1.5,0,1.0\n1,1,answered,2.5,1,1.0\n"
+    )
+    beside = save("x,kind\n1,cat\n2,dog\n3,cat\n4,dog\n", "beside.csv")
+    truth = save("label\ncat\ndog\ncat\ndog\n", "truth.csv")
+    for path, labels in [(export, None), (beside, truth)]:
+        pool, _, _ = read_labeled_pool(path, ReadOptions(), labels, silent)
+        assert pool.features.shape[1] == 1
+        assert "holds class names" in pool.notes[0]
+
+
 @pytest.mark.parametrize(
     ("cause", "content"),
     [
