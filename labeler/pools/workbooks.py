@@ -3,8 +3,10 @@
 import re
 import zipfile
 from datetime import datetime, time
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from labeler.errors import InputError
@@ -16,6 +18,9 @@ from labeler.pools.wording import listing, quoted
 
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*>')
+_SHARED_TEXT_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
+_SHARED_TEXT_USE = re.compile(rb't="s"[^>]*>\s*<(?:\w+:)?v>(\d{1,9})<')
+_SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
 
 
 def read_workbook(path: Path, options: ReadOptions) -> Grid:
@@ -71,9 +76,8 @@ def _check_extent(path: Path) -> None:
     with open_archive(path) as archive:
         unpacked = sum(entry.file_size for entry in archive.infolist())
         limits.refuse_above(limits.MAX_TABLE_BYTES, unpacked, "bytes unpacked", path.name)
-        for name in archive.namelist():
-            if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                continue
+        _check_shared_texts(archive, path.name)
+        for name in filter(_SHEET.fullmatch, archive.namelist()):
             with archive.open(name) as sheet:
                 block = sheet.read(2**22)
                 declared = _DIMENSION.search(block)
@@ -86,6 +90,28 @@ def _check_extent(path: Path) -> None:
                         columns = max(columns, *map(_column_number, {cell[0] for cell in cells}))
                         limits.check_table_size(path.name, rows, columns)
                     block = sheet.read(2**22)
+
+
+def _check_shared_texts(archive: zipfile.ZipFile, file: str) -> None:
+    """A text is stored once, but loaded once for each cell that holds it."""
+    if "xl/sharedStrings.xml" not in archive.namelist():
+        return
+    ends = (
+        found.end() for found in _SHARED_TEXT_END.finditer(archive.read("xl/sharedStrings.xml"))
+    )
+    sizes = np.diff(np.fromiter(ends, np.int64), prepend=0)
+    total = 0
+    for entry in archive.infolist():
+        most_uses = entry.file_size // len('<c t="s"><v>0</v></c>')
+        if not _SHEET.fullmatch(entry.filename) or (
+            sizes.max(initial=0) * most_uses <= limits.MAX_TABLE_BYTES
+        ):
+            continue
+        with archive.open(entry) as sheet:
+            for block in iter(partial(sheet.read, 2**22), b""):
+                uses = np.fromiter(map(int, _SHARED_TEXT_USE.findall(block)), np.int64)
+                total += int(sizes.take(uses, mode="clip").sum())
+                limits.refuse_above(limits.MAX_TABLE_BYTES, total, "bytes unpacked", file)
 
 
 def _column_number(letters: bytes) -> int:

@@ -1,4 +1,6 @@
+import io
 import struct
+import zipfile
 import zlib
 from pathlib import Path
 
@@ -69,6 +71,21 @@ def test_a_file_past_a_limit_is_refused(read, monkeypatch, limit, value, content
 def test_one_far_cell_in_a_workbook_is_refused_before_it_is_loaded(read):
     with pytest.raises(InputError, match="limit of"):
         read(workbook(data=[["x"], [1], *[[]] * 40_000, {"XFD": 1}]), "pool.xlsx")
+
+
+def test_a_workbook_s_shared_text_counts_once_for_each_cell(read, monkeypatch):
+    def repeating(times):
+        with zipfile.ZipFile(io.BytesIO(workbook(data=[["x"]]))) as book:
+            parts = {name: book.read(name) for name in book.namelist()}
+        parts["xl/sharedStrings.xml"] = f"<sst><si><t>{'word ' * 2000}</t></si></sst>"
+        rows = (f'<row><c><v>{n}.5</v></c><c t="s"><v>0</v></c></row>' for n in range(times))
+        sheet = f"<worksheet><sheetData>{''.join(rows)}</sheetData></worksheet>"
+        return zipped(parts | {"xl/worksheets/sheet1.xml": sheet})
+
+    monkeypatch.setattr(limits, "MAX_TABLE_BYTES", 500_000)
+    assert len(read(repeating(40), "pool.xlsx")) == 40
+    with pytest.raises(InputError, match="limit of 500,000 bytes"):
+        read(repeating(60), "pool.xlsx")
 
 
 def test_a_picture_with_too_many_pixels_is_listed_without_being_decoded(read):
