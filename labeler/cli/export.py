@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from labeler.cli.installation import open_installation
+from labeler.errors import InputError
 
 
 @click.command()
@@ -37,6 +38,8 @@ def export(name: str, format_: str | None, content: str, output: Path) -> None:
     from labeler.service.projects import get_project
     from labeler.service.refresh import refresh_now
 
+    if not output.parent.is_dir():
+        raise InputError(f"There is no folder {output.parent}.")
     site, extension = open_installation(), output.suffix.lower().lstrip(".")
     if content == "diagrams":
         refresh_now(site, get_project(site, OPERATOR, name).id)

@@ -140,7 +140,7 @@ def _report(headline: str, result: dict[str, Any], as_json: bool) -> None:
         click.echo(f"Imported {counted(result['imported_labels'], 'label')}.")
     if graph := result.get("graph"):
         click.echo(
-            f"Graph: {graph['edges']:,} edges; components before bridging: "
+            f"Graph: {counted(graph['edges'], 'edge')}; components before bridging: "
             f"{graph['components']:,}; bridges: {graph['bridges']:,}; "
             f"degrees {graph['min_degree']} to {graph['max_degree']}, "
             f"median {graph['median_degree']:g}; duplicate items: {graph['duplicates']:,}."

@@ -50,6 +50,7 @@ def test_a_project_is_created_labeled_exported_and_moved(run, pool, tmp_path):
     status = json.loads(run("project", "status", "p", "--json"))
     assert (status["spent"], status["answered"]["labels"]) == (15, 15)
 
+    assert "no folder" in run("export", "p", "-o", tmp_path / "absent" / "labels.csv", code=2)
     exported = run("export", "p")
     rows = list(csv.DictReader(exported.removeprefix("\ufeff").splitlines()))
     assert list(rows[0])[:3] == ["id", "label", "source"]
