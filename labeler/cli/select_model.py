@@ -10,7 +10,7 @@ import click
 from labeler.cli.executor_options import executor_options
 from labeler.cli.graph_options import graph_options
 from labeler.cli.plot_option import plot_option, save_figure
-from labeler.cli.pool_options import pool_options, positive_index, read_labeled
+from labeler.cli.pool_options import FILE, pool_options, positive_index, read_labeled
 from labeler.cli.terminal import print_json, print_table, printable, progress_bar
 from labeler.cli.topology_options import topology_options
 from labeler.errors import InputError
@@ -24,7 +24,6 @@ from labeler.topology.settings import TopologySettings
 if TYPE_CHECKING:
     from labeler.studies.selection.result import Selection
 
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 COLUMNS = {
     "agreement": ("Agreement", "agreement", ".2%"),
     "validation": ("Answered error", "answered_error", ".2%"),

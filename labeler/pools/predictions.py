@@ -11,7 +11,8 @@ import numpy as np
 from labeler.errors import InputError
 from labeler.pools.labels import MISSING_MARKS, class_key, match_class
 from labeler.pools.options import ReadOptions
-from labeler.pools.tables import Table, read_table
+from labeler.pools.table import Table
+from labeler.pools.tables import read_table
 from labeler.pools.wording import counted, listing, quoted
 
 MAX_CLASSIFIERS = 500

@@ -82,17 +82,6 @@ class Frontier:
         """The first `limit` midpoints."""
         return np.fromiter(islice(self, limit), dtype=np.int32)
 
-    def hops(self, items: np.ndarray, reach: int = waves.FAR) -> np.ndarray:
-        """Each item's distance to a labeled vertex, or `reach` if that is less. Less is quicker."""
-        self._settle(reach)
-        return np.minimum(self._keys[items] >> 32, reach)
-
-    def spans(self, items: np.ndarray, reach: int = waves.FAR - 1) -> np.ndarray:
-        """Each item's span; 0 if it has none, or is over `reach` hops from a labeled vertex."""
-        self._settle(reach)
-        spans = self._tree[len(self._tree) // 2 + self._ranks[items]]
-        return np.where(spans // 2 <= min(reach, self._size), spans, 0)
-
     def path(self, midpoint: int) -> list[int]:
         """The path that `midpoint` bisects, from one labeled end to the other."""
         other = waves.opposite(*self._graph, self._classes, midpoint)

@@ -15,11 +15,9 @@ from labeler.progress import Progress, silent
 from labeler.sampling.bridges import find_bridges
 from labeler.sampling.geometry import Geometry
 from labeler.sampling.graph_spec import DEFAULT_NEIGHBORS, GraphSpec
-from labeler.sampling.graph_view import as_networkx, graphml_chunks
+from labeler.sampling.graph_view import as_networkx
 from labeler.sampling.neighbors import distances, nearest_others, pairs_within
 from labeler.sampling.passive import shuffle
-
-__all__ = ["GraphReport", "as_networkx", "build_geometry", "graphml_chunks", "pool_graph"]
 
 MAX_EDGES = 30_000_000
 RADIUS_SAMPLE = 2_000

@@ -147,7 +147,7 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
 
 
 def _graphml(site: Installation, actor: Person, name: str) -> Iterator[bytes]:
-    from labeler.sampling.graph import graphml_chunks
+    from labeler.sampling.graph_view import graphml_chunks
 
     with manager_view(site, actor, name) as (session, project, _, cache):
         geometry = cache.geometry(session, project)

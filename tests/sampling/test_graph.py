@@ -9,8 +9,9 @@ from scipy.spatial.distance import cdist
 from labeler import S2, InputError, pool_graph
 from labeler.sampling import bridges, graph_view
 from labeler.sampling.geometry import Geometry
-from labeler.sampling.graph import as_networkx, build_geometry, graphml_chunks
+from labeler.sampling.graph import build_geometry
 from labeler.sampling.graph_spec import GraphSpec
+from labeler.sampling.graph_view import as_networkx, graphml_chunks
 from labeler.sampling.projection import pool_map
 
 

@@ -73,10 +73,9 @@ def test_any_history_of_changes_leaves_the_paths_of_a_fresh_start(graph, data):
         wanted = data.draw(st.sampled_from([0, 1, 1, 3, 99]))  # Waves go only as far as needed.
         paths = [cached.path(item) for item in cached.shortest(wanted)]
         assert paths == [fresh.path(item) for item in list(fresh)[:wanted]]
-        assert fresh.spans(cached.shortest(wanted)).tolist() == [len(path) - 1 for path in paths]
         assert all(nx.is_path(graph, p) and labels[p[0]] != labels[p[-1]] for p in paths)
-    hops = nx.multi_source_dijkstra_path_length(graph, set(labels)) if labels else {}
-    assert cached.hops(np.arange(len(graph))).tolist() == [hops.get(v, 2**30) for v in graph]
+        hops = nx.multi_source_dijkstra_path_length(graph, set(labels)) if labels else {}
+        assert all(hops[v] == min(at, len(p) - 1 - at) for p in paths for at, v in enumerate(p))
 
 
 @pytest.mark.parametrize("kind", [nx.Graph, nx.DiGraph, nx.MultiGraph, nx.MultiDiGraph])

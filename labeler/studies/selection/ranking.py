@@ -34,7 +34,6 @@ def rank_models(
     settings: TopologySettings,
     reference: Mapping[int, ArrayLike] | None = None,
     *,
-    effort: float = 1.0,
     executor: Executor | None = None,
     progress: Progress = silent,
 ) -> Selection:
@@ -48,11 +47,9 @@ def rank_models(
     require_two_classes(answered)
     if reference is None:
         described = described_classes(len(classes))
-        reference = reference_bars(features, completed, described, settings, effort)
+        reference = reference_bars(features, completed, described, settings)
     targets = {label: np.reshape(bars, (-1, 2)) for label, bars in reference.items()}
-    diagrams = candidate_diagrams(
-        features, candidates, list(targets), settings, effort, executor, progress
-    )
+    diagrams = candidate_diagrams(features, candidates, list(targets), settings, executor, progress)
     return compare(candidates, diagrams, classes, answered, completed, targets)
 
 
@@ -106,9 +103,8 @@ def reference_bars(
     labels: np.ndarray,
     described: Sequence[int],
     settings: TopologySettings,
-    effort: float = 1.0,
 ) -> dict[int, np.ndarray]:
-    (diagrams,) = _diagrams(features, [labels], described, settings, effort)
+    (diagrams,) = _diagrams(features, [labels], described, settings)
     return {label: diagram.h1 for label, diagram in diagrams.items()}
 
 
@@ -117,7 +113,6 @@ def candidate_diagrams(
     candidates: Candidates,
     described: Sequence[int],
     settings: TopologySettings,
-    effort: float = 1.0,
     executor: Executor | None = None,
     progress: Progress = silent,
 ) -> dict[str, dict[int, Diagram]]:
@@ -134,7 +129,6 @@ def candidate_diagrams(
             [np.frombuffer(key, np.int16) for key in batch],
             described,
             settings,
-            effort,
         )
         for at, batch in enumerate(batches)
     }
@@ -149,10 +143,9 @@ def _diagrams(
     labelings: Sequence[np.ndarray],
     described: Sequence[int],
     settings: TopologySettings,
-    effort: float,
 ) -> list[dict[int, Diagram]]:
     def h1_only(inside: np.ndarray) -> Diagram:
-        diagram = boundary_diagram(features, inside, settings, h0=False, effort=effort)
+        diagram = boundary_diagram(features, inside, settings, h0=False)
         return replace(diagram, joins=np.empty(0), merges=np.empty(0))
 
     return [{label: h1_only(labels == label) for label in described} for labels in labelings]
