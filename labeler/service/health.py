@@ -36,10 +36,8 @@ def project_health(site: Installation, actor: Person) -> list[ProjectHealth]:
     found: dict[int, ProjectHealth] = {}
     with site.database.read() as session:
         for project, job in session.execute(standing):
-            health = found.setdefault(
-                project.id,
-                ProjectHealth(project.name, project.item_count, project.budget, project.spent, {}, {}),
-            )
+            counts = (project.item_count, project.budget, project.spent)
+            health = found.setdefault(project.id, ProjectHealth(project.name, *counts, {}, {}))
             health.revisions_behind[job.kind] = project.revision - job.revision
             health.failing[job.kind] = job.error is not None
     return list(found.values())
@@ -47,4 +45,5 @@ def project_health(site: Installation, actor: Person) -> list[ProjectHealth]:
 
 def waiting_jobs(site: Installation) -> int:
     with site.database.read() as session:
-        return session.execute(select(func.count()).where(Job.state == JobState.PENDING)).scalar_one()
+        pending = select(func.count()).where(Job.state == JobState.PENDING)
+        return session.execute(pending).scalar_one()

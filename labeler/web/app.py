@@ -34,23 +34,9 @@ from labeler.web.settings import WebSettings
 from labeler.web.templating import init_templating
 
 _PAGES = (
-    account,
-    annotate,
-    auth,
-    dashboard,
-    home,
-    items,
-    managing,
-    new_project,
-    people,
-    pictures,
-    plotly_script,
-    project_data,
-    project_settings,
-    quality,
-    review,
-    studies,
-    trail,
+    *(auth, account, home, annotate, pictures),
+    *(dashboard, studies, plotly_script),
+    *(managing, new_project, items, review, quality, project_data, project_settings, people, trail),
 )
 
 
