@@ -152,6 +152,8 @@ def _purge(site: Installation, project_id: int) -> None:
     with site.database.write() as session:
         for table in (models.Member, models.Estimate, models.Snapshot, Job):
             session.execute(delete(table).filter_by(project_id=project_id))
-        session.execute(update(models.Event).filter_by(project_id=project_id).values(project_id=None))
+        session.execute(
+            update(models.Event).filter_by(project_id=project_id).values(project_id=None)
+        )
         session.execute(delete(Project).filter_by(id=project_id))
     site.caches.forget(project_id)

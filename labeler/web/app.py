@@ -60,5 +60,5 @@ def create_app(site: Installation, settings: WebSettings | None = None) -> APIFl
     init_api(app)
     for module in _PAGES:
         app.register_blueprint(module.blueprint)
-    app.wsgi_app = behind_proxy(app.wsgi_app, settings)  # type: ignore[method-assign]
+    app.wsgi_app = behind_proxy(app.wsgi_app, settings)  # type: ignore[assignment]
     return app

@@ -46,7 +46,9 @@ class ProjectMetrics(Collector):
                 failing.add_metric([project.name, job], project.failing[job])
         yield from (items, budget, spent, behind, failing)
         waiting = health.waiting_jobs(site())
-        yield GaugeMetricFamily("labeler_pending_jobs", "Imports and studies not yet done.", waiting)
+        yield GaugeMetricFamily(
+            "labeler_pending_jobs", "Imports and studies not yet done.", waiting
+        )
 
 
 def init_monitoring(app: Flask) -> None:

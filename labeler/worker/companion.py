@@ -20,7 +20,9 @@ _STOP_SECONDS = 15
 
 
 @contextmanager
-def companion_worker(site: Installation, settings: WorkerSettings, log_level: str) -> Iterator[None]:
+def companion_worker(
+    site: Installation, settings: WorkerSettings, log_level: str
+) -> Iterator[None]:
     """It is started again if it ends, and it ends with this process, however that does."""
     stop = threading.Event()
     arguments = (site.home, site.database.url, settings, log_level)
