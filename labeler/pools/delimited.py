@@ -47,7 +47,7 @@ def read_delimited(path: Path, options: ReadOptions, progress: Progress) -> Grid
         if declared:
             next(source)
             yield "\n"
-        yield from (map(str.strip, source) if separator == " " else source)
+        yield from (map(_between_spaces, source) if separator == " " else source)
 
     try:
         grid = gather(path.name, _quoted_rows(path.name, lines(), separator, padded))
@@ -63,6 +63,12 @@ def read_delimited(path: Path, options: ReadOptions, progress: Progress) -> Grid
     grid.separator = None if separator == _ONE_COLUMN else separator
     grid.encoding, grid.unit = encoding, "line"
     return grid
+
+
+def _between_spaces(line: str) -> str:
+    """NumPy starts a header with "# ", which would push each name onto the next column."""
+    is_header = line.startswith("# ") and not any(map(looks_numeric, line.split()))
+    return (line[2:] if is_header else line).strip()
 
 
 def _refuse_other_content(name: str, start: str) -> None:

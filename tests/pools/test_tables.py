@@ -139,6 +139,12 @@ def test_stray_quotes_in_a_tsv_lose_no_row(read):
     assert [row[1] for row in pool.rows()] == texts
 
 
+@pytest.mark.parametrize("above", ["", "# measured in May\n"])
+def test_numpy_s_header_names_the_columns_between_spaces(read, above):
+    pool = read(above + "# x y label\n1.5 2.5 0\n3.5 4.5 1\n0.5 6.5 1\n", label_column="label")
+    assert (list(roles(pool)), pool.labels) == (["x", "y", "label"], ["0", "1", "1"])
+
+
 def test_repeated_names_are_told_apart(read):
     assert list(roles(read("x,x,x\n1,2,3\n4,6,5\n"))) == ["x", "x (2)", "x (3)"]
 
