@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from sqlalchemy import URL
 from sqlalchemy.exc import DBAPIError
 
 from labeler.errors import InputError
@@ -26,7 +27,8 @@ class Installation:
         self.now = clock
         if not database_url:
             self._make_home()
-        self.database = Database(database_url or f"sqlite:///{self.home / 'labeler.db'}")
+            database_url = str(URL.create("sqlite", database=str(self.home / "labeler.db")))
+        self.database = Database(database_url)
         self.caches = ProjectCaches()
         try:
             migrate(self.database)

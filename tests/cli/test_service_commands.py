@@ -42,6 +42,12 @@ def test_a_new_user_gets_a_link_and_a_token_alone(site, run, clock):
     assert "no user named 'nobody'" in run("user", "token", "nobody", code=2)
 
 
+def test_the_database_is_inside_a_home_whose_name_looks_like_a_url(run, tmp_path):
+    home = tmp_path / "my%20labels?"
+    run("user", "list", home=home)
+    assert (home / "labeler.db").is_file()
+
+
 def test_a_project_is_created_labeled_exported_and_moved(run, pool, tmp_path):
     reading = "--id-column", "id", "--ignore-column", "known"
     run("project", "create", "p", pool, "--classes", "a,b", "--budget", 9, *reading)
