@@ -26,8 +26,12 @@ class Board:
     @classmethod
     def read(cls, name: str, positive_class: str | None) -> "Board":
         summary = project_summary(site(), actor(), name)
+        counts = overview(site(), actor(), name)
+        if positive_class is None and len(counts.class_counts) > 2:
+            # A class that nobody has seen has no boundary to show.
+            positive_class = next((label for label, n in counts.class_counts.items() if n), None)
         current = estimates.current_estimates(site(), actor(), name, positive_class)
-        return cls(summary.project, summary.simulated, overview(site(), actor(), name), current)
+        return cls(summary.project, summary.simulated, counts, current)
 
     @property
     def behind(self) -> bool:

@@ -4,6 +4,7 @@ import io
 import numpy as np
 import pytest
 
+from labeler.pools.options import ReadOptions
 from labeler.service import estimates, jobs, lifecycle, projects, uploads
 from labeler.service.settings import ProjectSettings
 from labeler.service.work import Request
@@ -141,6 +142,15 @@ def test_each_class_has_its_own_diagrams(site, manager, boss, tmp_path):
         assert MARKUP not in page
     assert pieces[0] != pieces[1]
     assert changes(boss, "", **{"class": "none"}).status_code == 422
+
+
+def test_the_dashboard_opens_on_a_class_that_has_labels(site, manager, boss, tmp_path):
+    path = tmp_path / "pool.csv"
+    path.write_text("x,label\n1,a\n2,\n3,b\n")
+    request = Request("import", ReadOptions(label_column="label"))
+    settings = ProjectSettings(["unseen", "a", "b"], 3)
+    lifecycle.create_project(site, manager, "disc", settings, request, {"pool": path})
+    assert chart_data(boss.get(DASHBOARD).text)["positive_class"] == "a"
 
 
 def test_a_project_without_its_pool_leads_to_the_import(site, manager, boss):
