@@ -33,6 +33,20 @@ class _Flag(fields.Boolean):
         return value
 
 
+class _Label(fields.String):
+    """Programs hold classes such as 0 and 1 as numbers."""
+
+    def _deserialize(self, value: Any, *args: Any, **kwargs: Any) -> str:
+        return super()._deserialize(str(value) if type(value) is int else value, *args, **kwargs)
+
+
+def label(about: str = "", **options: Any) -> fields.String:
+    """A class in a request."""
+    declared = _options(about, **options)
+    declared["metadata"]["type"] = ["string", "integer"]
+    return _Label(**declared)
+
+
 def text(about: str = "", **options: Any) -> fields.String:
     return fields.String(**_options(about, **options))
 

@@ -5,10 +5,12 @@ from flask import Response, url_for
 from marshmallow import fields
 
 from labeler.service import answers, items, queries
+from labeler.service.access import require_loaded
 from labeler.service.answers import Receipt as StoredReceipt
 from labeler.service.items import ItemView
 from labeler.service.queries import Idle
-from labeler.web.api.fields import choice, mapping, one, text, time, whole
+from labeler.store.states import Status
+from labeler.web.api.fields import choice, label, mapping, one, text, time, whole
 from labeler.web.api.paging import Document, page_from
 from labeler.web.api.section import Section
 from labeler.web.context import actor, site
@@ -34,7 +36,7 @@ class Query(Schema):
 
 
 class Answer(Schema):
-    label = text("One of the project's classes, in any letter case.")
+    label = label("One of the project's classes, in any letter case.")
 
 
 class Skip(Schema):
@@ -76,6 +78,8 @@ _NOTHING_TO_ASK = {
 def ask(name: str) -> Document | Response:
     """Get the caller's open query, or a new one."""
     turn = queries.ask(site(), actor(), name)
+    if turn.project.status == Status.FAILED:
+        require_loaded(turn.project)  # a program told "preparing" would wait for ever
     if (question := turn.question) is None:
         return Response(status=204, headers={IDLE_HEADER: str(turn.idle)})
     item = item_document(turn.project.name, question.item)

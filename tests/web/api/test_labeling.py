@@ -33,6 +33,16 @@ def test_an_unknown_label_is_refused_naming_the_classes(ann):
     assert ann("GET /projects/disc")["spent"] == 0
 
 
+def test_a_whole_number_names_the_class_that_is_written_so(ann, boss, contract):
+    boss("POST /projects/disc/classes", {"name": "1"})
+    answer = f"PUT /queries/{ann(ASK)['id']}/answer"
+    assert "'out', 'in', '1'" in ann.refused(answer, {"label": 2})
+    ann.refused(answer, {"label": True})
+    assert ann(answer, {"label": 1})["label"] == "1"
+    described = contract.document["components"]["schemas"]["Answer"]["properties"]["label"]
+    assert described["type"] == ["string", "integer"]
+
+
 def test_an_expired_lease_takes_no_answer(ann, clock):
     query = ann(ASK)
     clock.advance(601)

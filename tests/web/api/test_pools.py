@@ -32,6 +32,7 @@ def test_a_failed_import_names_the_cause_and_gives_up_its_name(boss):
     job = boss.finish("POST /projects", new | {"reading": {"id_column": "key"}})
     assert job["state"] == "failed" and "'key'" in job["error"]
     assert "could not be imported" in boss.refused("GET /projects/new/estimate", expect=409)
+    assert "could not be imported" in boss.refused("POST /projects/new/queries", expect=409)
     assert boss.finish("POST /projects", new)["state"] == "done"
 
 
