@@ -148,7 +148,7 @@ def _comparison(result: Document) -> Document:
         "classes": classes,
         "reference": result["reference"][at],
         "diagrams": [
-            by_name[name]["per_class"][at] | {"name": name}
+            by_name[name]["per_class"][classes[at]] | {"name": name}
             for name in rankings[rule]
             if name in drawn
         ],

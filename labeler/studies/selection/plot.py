@@ -18,8 +18,8 @@ def side_by_side(result: dict[str, Any]) -> Figure:
     rows, columns = len(result["reference"]), 1 + len(picks)
     figure = Figure((PANEL_INCHES * columns, PANEL_INCHES * rows + 0.9), layout="constrained")
     grid = figure.subplots(rows, columns, sharex="row", sharey="row", squeeze=False)
-    for at, (panels, reference) in enumerate(zip(grid, result["reference"], strict=True)):
-        own = {rule: entry["per_class"][at] for rule, entry in picks.items()}
+    for panels, reference in zip(grid, result["reference"], strict=True):
+        own = {rule: entry["per_class"][reference["class"]] for rule, entry in picks.items()}
         against = f": {reference['class'][:MAX_NAME]} against the rest" if rows > 1 else ""
         empty = "" if reference["h1"] else "no bars"
         panels[0].set_title(f"The pool{against}\n{empty}", parse_math=False, fontsize=11)

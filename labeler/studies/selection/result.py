@@ -149,9 +149,8 @@ class Selection:
             "answered_error": score.answered_error,
             "agreement": score.agreement,
             "true_error": self.true_errors.get(name),
-            "per_class": [
-                {
-                    "class": str(self.classes[label]),
+            "per_class": {
+                str(self.classes[label]): {
                     "distance": score.distances[label],
                     "h1": diagram.h1[:SHOWN_BARS].tolist(),
                     "loops": diagram.loops,
@@ -161,5 +160,5 @@ class Selection:
                     "has_boundary": diagram.has_boundary,
                 }
                 for label, diagram in score.diagrams.items()
-            ],
+            },
         }

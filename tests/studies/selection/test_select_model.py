@@ -100,8 +100,8 @@ def test_with_three_classes_the_worst_class_counts_unless_one_is_named():
     candidates = {"no disc": np.where(X[:, 0] > 0.75, "edge", "out")}
     (entry,) = select_model(X, truth, candidates).to_dict()["candidates"]
     (named,) = select_model(X, truth, candidates, positive_class="edge").to_dict()["candidates"]
-    assert [own["class"] for own in entry["per_class"]] == ["edge", "in", "out"]
-    assert entry["distance"] == max(own["distance"] for own in entry["per_class"]) > 0.1
+    assert list(entry["per_class"]) == ["edge", "in", "out"]
+    assert entry["distance"] == max(own["distance"] for own in entry["per_class"].values()) > 0.1
     assert named["distance"] == 0
 
 
