@@ -1,7 +1,9 @@
 """The `labeler` command."""
 
+import io
 import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
@@ -27,6 +29,11 @@ COMMANDS = {
 
 class Commands(click.Group):
     """Imports a command's module only when that command is wanted."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # Its encoding may lack τ or a class's name.
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*arguments, **options)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)

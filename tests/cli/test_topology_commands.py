@@ -37,6 +37,13 @@ def test_the_circles_have_two_loops(data):
     assert len(document["h0"]) == 2000
 
 
+def test_an_output_that_cannot_hold_greek_letters_still_gets_the_plan():
+    result = CliRunner(charset="cp1252").invoke(
+        main, ["plan", "--tau", "1"], catch_exceptions=False
+    )
+    assert "admits \\u03b3 = 0.1699" in result.stdout
+
+
 def test_each_of_three_classes_is_set_against_the_rest(discs):
     document = json.loads(run("topology", *discs, "--positive-class", "sea", "--json").stdout)
     loops = {name: each["loops"] for name, each in document["per_class"].items()}
