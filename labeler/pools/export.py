@@ -15,11 +15,12 @@ Cell = str | float | int | None
 Rows = Iterable[Sequence[Cell]]
 
 FORMATS = {
-    "csv": ("csv", "text/csv; charset=utf-8"),
-    "xlsx": ("xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
-    "jsonl": ("jsonl", "application/x-ndjson"),
-    "parquet": ("parquet", "application/vnd.apache.parquet"),
+    "csv": "text/csv; charset=utf-8",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "jsonl": "application/x-ndjson",
+    "parquet": "application/vnd.apache.parquet",
 }
+"""Each format's media type. Its name is its extension."""
 OUR_COLUMNS = ("id", "label", "source", "confidence")
 
 GUARDED = r"'*(?:[ \n]*[=+\-@]|[\t\r])"

@@ -71,8 +71,7 @@ def export(
 
 def table_download(stem: str, format: str, header: Sequence[str], rows: Iterable[Row]) -> Download:
     chunks = write_rows(format, header, rows)
-    extension, mime = FORMATS[format]
-    return Download(f"{stem}.{extension}", mime, chunks)
+    return Download(f"{stem}.{format}", FORMATS[format], chunks)
 
 
 def _label_rows(site: Installation, actor: Person, name: str, infer_now: bool) -> Iterator[Row]:

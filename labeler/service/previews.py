@@ -1,5 +1,6 @@
 """What labeler makes of uploaded files, before a project is created from them."""
 
+from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,6 +26,12 @@ class UploadPreview:
     """Suggested from a label or truth column, or such a file. Empty without one."""
     label_like: str | None
     """The pool's column that seems to hold labels, where the options name none."""
+
+    @property
+    def picture_url(self) -> str | None:
+        """The first item's picture as a data address, since it is stored nowhere yet."""
+        first = self.pool.picture
+        return f"data:{first.mime};base64,{b64encode(first.screen).decode()}" if first else None
 
     def role_for_labels(self) -> dict[str, str]:
         """What to do with `label_like`: start from it if it is plainly work begun, else hide it."""

@@ -19,6 +19,8 @@ from labeler.service.text import storable
 from labeler.store import chunks
 from labeler.store.models import Upload
 
+PURPOSES = ("pool", "table", "embeddings", "labels", "truth")
+"""The files that a project can be created from."""
 KEPT_SECONDS = 24 * 3600
 _OWNER = "uploads"
 

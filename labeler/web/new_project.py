@@ -1,6 +1,5 @@
 """A new project: upload, correct the preview, and watch the import."""
 
-from base64 import b64encode
 from pathlib import PurePath
 from typing import Any
 
@@ -22,7 +21,7 @@ from labeler.web import settings_form
 from labeler.web.context import actor, site
 from labeler.web.errors import status_of
 from labeler.web.file_forms import after_upload, save_files
-from labeler.web.project_draft import PURPOSES, Draft
+from labeler.web.project_draft import Draft
 from labeler.web.rules import managers, takes_files
 
 blueprint = Blueprint("new_project", __name__)
@@ -41,7 +40,7 @@ def page() -> str:
 @takes_files
 @managers
 def upload() -> ResponseReturnValue:
-    uploaded: dict[str, Any] = save_files(PURPOSES, needed="pool")
+    uploaded: dict[str, Any] = save_files(uploads.PURPOSES, needed="pool")
     return after_upload(url_for(".preview", **uploaded))
 
 
@@ -154,13 +153,12 @@ def _understood(draft: Draft, seen: UploadPreview) -> dict[str, Any]:
         for column, value in zip(pool.columns, pool.first_item, strict=True)
         if column.role not in HIDDEN_ROLES
     ]
-    first = pool.picture
     return {
         "seen": seen,
         "problem": pool.problem,
         "columns": columns,
         "cells": cells,
-        "picture": first and f"data:{first.mime};base64,{b64encode(first.screen).decode()}",
+        "picture": seen.picture_url,
     }
 
 

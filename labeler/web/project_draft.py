@@ -10,11 +10,11 @@ from labeler.errors import InputError
 from labeler.pools.options import ReadOptions
 from labeler.sampling.graph_spec import GraphSpec
 from labeler.service.settings import ProjectSettings
+from labeler.service.uploads import PURPOSES
 from labeler.service.work import Request
 from labeler.store.models import Job, Project
 from labeler.web import file_forms, settings_form
 
-PURPOSES = ("pool", "table", "embeddings", "labels", "truth")
 TRUTH = "truth"
 """A role of this form's own: the column is ignored, and its cells are the true labels."""
 

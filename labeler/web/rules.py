@@ -30,11 +30,6 @@ def managers(view: View) -> View:
     return _mark(view, "access_rule", Rule.MANAGERS)
 
 
-def body_limit(size: int) -> Callable[[View], View]:
-    """Let a view take a larger request than a form needs, in bytes."""
-    return lambda view: _mark(view, "body_limit", size)
-
-
 def takes_files(view: View) -> View:
     """Let a view take an upload, and the form around it."""
     return _mark(view, "body_limit", MAX_UPLOAD_BYTES + 2**20)

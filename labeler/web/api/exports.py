@@ -16,7 +16,7 @@ from labeler.web.rules import managers
 
 section = Section("exports", "Labels, the answer log, diagrams, the graph and the report.")
 
-TABLE_TYPES = tuple(mime.partition(";")[0] for _, mime in FORMATS.values())
+TABLE_TYPES = tuple(mime.partition(";")[0] for mime in FORMATS.values())
 
 
 class TableFormat(Schema):

@@ -1,13 +1,11 @@
 """Files in: uploads, previews, new projects, and more items, labels or features."""
 
-from base64 import b64encode
 from typing import Any
 
 from apiflask import Schema
 from apiflask.fields import File
 from marshmallow import post_load
 
-from labeler.pools.limits import MAX_UPLOAD_BYTES
 from labeler.pools.options import ROLES, ReadOptions
 from labeler.service import lifecycle, previews, projects, requests, uploads
 from labeler.service.settings import ProjectSettings
@@ -20,12 +18,9 @@ from labeler.web.api.paging import Document
 from labeler.web.api.section import Section
 from labeler.web.api.settings import Graph, Settings, ranged
 from labeler.web.context import actor, site
-from labeler.web.rules import body_limit, managers
+from labeler.web.rules import managers, takes_files
 
 section = Section("pools", "Upload files, then name them by their ids in the other requests.")
-
-_PURPOSES = ("pool", "table", "embeddings", "labels", "truth")
-_FORM_BYTES = 2**20
 
 
 class NewUpload(Schema):
@@ -141,7 +136,7 @@ class Pool(Schema):
 
 @section.operation("POST /uploads", Upload, status=201)
 @section.input(NewUpload, "files", "form")
-@body_limit(MAX_UPLOAD_BYTES + _FORM_BYTES)
+@takes_files
 @managers
 def upload(form: Document) -> models.Upload:
     """Upload a file: a pool, labels, a truth, embeddings or predictions."""
@@ -154,9 +149,7 @@ def preview(body: Document) -> Document:
     """See what is understood of uploaded files, before anything is created."""
     files, truth_column = _uploads(body), body.get("truth_column")
     seen = previews.preview_upload(site(), actor(), files, _reading(body), truth_column)
-    first = seen.pool.picture
-    picture = first and f"data:{first.mime};base64,{b64encode(first.screen).decode()}"
-    return vars(seen.pool) | vars(seen) | {"picture": picture}
+    return vars(seen.pool) | vars(seen) | {"picture": seen.picture_url}
 
 
 @section.operation("POST /projects", Job, status=202, body=NewProject)
@@ -212,7 +205,7 @@ def _submit(name: str, kind: str, body: Document, **options: object) -> Accepted
 
 
 def _uploads(body: Document) -> dict[str, str]:
-    return {purpose: body[purpose] for purpose in _PURPOSES if purpose in body}
+    return {purpose: body[purpose] for purpose in uploads.PURPOSES if purpose in body}
 
 
 def _reading(body: Document) -> ReadOptions:
