@@ -26,6 +26,7 @@ COLD_START, HEAD_START = "graphlearning", "graphlearning, given both classes"
 @cache
 def truth_of(data: Path, pool: str, shape_seed: int) -> Truth:
     """The features as they are in the file, with every other setting at its default."""
+    labels: np.ndarray
     if pool in SHAPES:
         features, labels = SHAPES[pool](seed=shape_seed)
     elif pool in TABLES:

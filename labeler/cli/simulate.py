@@ -10,6 +10,7 @@ from labeler.cli.executor_options import executor_options
 from labeler.cli.graph_options import graph_options
 from labeler.cli.plot_option import plot_option, save_figure
 from labeler.cli.pool_options import (
+    FILE,
     pool_options,
     positive_class_option,
     positive_index,
@@ -31,7 +32,6 @@ COLUMNS = {
     "Completed loops": ("completed", "loops", "g"),
     "Wrong labels": ("completed", "wrong_labels", ",g"),
 }
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 def _parse_counts(ctx: click.Context, param: click.Parameter, given: str | None) -> tuple[int, ...]:

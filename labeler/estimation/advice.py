@@ -13,7 +13,7 @@ from labeler.topology.distance import bottleneck
 KEEP_GOING = "keep going"
 STABLE = "stable"
 COMPARED = 4
-"""How many snapshots must agree. They span about the last quarter of the answers."""
+"""How many snapshots must agree. They span about the last fifth of the answers."""
 STEADY = 1 / 60
 """Of `max_scale`: how far the diagram may move and still count as unchanged."""
 MARGIN = 0.03
@@ -46,7 +46,9 @@ def advise(snapshots: Sequence[Snapshot], target_accuracy: float, pool_size: int
         reason = Reason("There are too few answers to judge by.", False)
         return Advice(KEEP_GOING, False, _headline(KEEP_GOING, reason.text), [reason])
     latest, audit = snapshots[-1], audit_of(snapshots)
-    loops = sum(diagram["loops"] for diagram in latest.completed["per_class"])
+    counts = [diagram["loops"] for diagram in latest.completed["per_class"]]
+    # Two classes share one boundary, even in a project that names more.
+    loops = sum(counts) if latest.classes_seen > 2 else max(counts)
     no_shape = latest.classes_seen > 1 and not loops
     reasons = label_reasons(snapshots, target_accuracy, pool_size, has_loops=loops > 0)
     if latest.classes_seen > 1 and latest.inferred:
@@ -60,7 +62,7 @@ def advise(snapshots: Sequence[Snapshot], target_accuracy: float, pool_size: int
     else:
         verdict = STABLE
         why = (
-            f"The diagram has settled at {_some(loops, 'loop')}, and at least "
+            f"The diagram has settled at {_loops(latest, loops)}, and at least "
             f"{_at_least(audit.low)} of the inferred labels are right."
         )
     headline = _headline(verdict, why, no_shape)
@@ -143,7 +145,7 @@ def _shape_reasons(recent: Sequence[Snapshot], loops: int) -> list[Reason]:
         for then, now in zip(snapshot.completed["per_class"], latest, strict=False)
     )
     span = _some(recent[-1].count - recent[0].count, "answer")
-    shown = _some(loops, "loop") if loops else "no shape above noise"
+    shown = _loops(recent[-1], loops) if loops else "no shape above noise"
     if not steady:
         reasons = [Reason(f"The diagram shows {shown}, but is still changing.", False)]
     else:
@@ -170,6 +172,10 @@ def _headline(verdict: str, why: str, no_shape: bool = False) -> str:
     if no_shape and "no shape" not in sentence:
         return f"{sentence[:-1]}; the diagram shows no shape above noise."
     return sentence
+
+
+def _loops(snapshot: Snapshot, count: int) -> str:
+    return _some(count, "loop") + " over all classes" * (snapshot.classes_seen > 2)
 
 
 def _some(count: int, noun: str) -> str:

@@ -64,7 +64,7 @@ class Anchors:
 
     def weights(self, rows: Rows) -> sparse.csr_array:
         """Each row as a weighted mean of its nearest anchors; an anchor is itself."""
-        rows = self._twin[rows]
+        rows = self._twin[rows].astype(np.intp)
         columns, shares = self._interpolation
         width = columns.shape[1]
         new = rows[shares[rows, 0] == 0]
@@ -105,7 +105,7 @@ class Anchors:
         laplacian += laplacian.T
         np.fill_diagonal(laplacian, 0)
         degrees = -laplacian.sum(axis=1)
-        np.fill_diagonal(laplacian, degrees + LEAK * degrees.mean())
+        np.fill_diagonal(laplacian, degrees + LEAK * (degrees.mean() or 1.0))
         covariance: Floats = linalg.inv(laplacian, overwrite_a=True, check_finite=False)
         scale = 1 / np.sqrt(np.diag(covariance))
         covariance *= scale

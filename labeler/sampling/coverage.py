@@ -25,12 +25,12 @@ def coverage_plan(anchors: Anchors, answered: Rows) -> tuple[Rows, float]:
     """The items that best break up the largest regions, and the largest one's share of the pool."""
     empty = _empty_regions(anchors, answered)
     unseen = float(empty.max() / len(empty))
-    plan = []
+    plan: list[int] = []
     while len(plan) < np.clip(len(answered) // 10, *PLANNED) and empty.any():
         largest = np.argsort(-empty, kind="stable")[:REGIONS_WEIGHED]
         members = np.flatnonzero(anchors.ranks[largest[0]] < empty[largest[0]])[:ITEMS_TRIED]
         left = np.minimum(anchors.ranks[np.ix_(largest, members)], empty[largest, None])
-        pick = members[np.argmin((left**3).sum(axis=0))]
+        pick = int(members[np.argmin((left**3).sum(axis=0))])
         plan.append(pick)
         empty = np.minimum(empty, anchors.ranks[:, pick])
     return anchors.rows[plan], unseen

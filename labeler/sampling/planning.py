@@ -30,7 +30,7 @@ def boundary_plan(model: Model, rows: Rows, unsure: Floats, random: np.random.Ge
     field = model.best
     covariance = np.asfortranarray(posterior_covariance(model, rows))
     covariance[np.diag_indices(len(rows))] += field.kernel.blur
-    plan = []
+    plan: list[int] = []
     for _ in range(min(int(np.clip(len(model.answers) // 4, *PLANNED)), len(rows))):
         variance = np.diag(covariance).copy()
         gain = unsure * (np.square(covariance) @ (weight / variance)) / variance

@@ -35,7 +35,7 @@ def nested_rings(n: int = 3000, seed: int = 0) -> Shape:
     """Three concentric circles, with the class changing at each."""
     points = np.random.default_rng(seed).uniform(-5, 5, (n, 2))
     ring = np.searchsorted([1.4, 2.8, 4.2], np.hypot(*points.T))
-    return points, (ring + 1).astype(np.int64) % 2
+    return points, np.asarray((ring + 1) % 2, np.int64)
 
 
 def torus(n: int = 3000, seed: int = 0) -> Shape:

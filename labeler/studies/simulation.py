@@ -1,8 +1,9 @@
 """Strategies replayed against known labels, and scored against the fully labeled pool."""
 
 from collections.abc import Sequence
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import Executor
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from labeler.progress import Progress, silent
 from labeler.sampling.evidence import standing_labels
 from labeler.sampling.geometry import Geometry
 from labeler.studies.replay import Oracle, Replay
+from labeler.studies.tasks import run_tasks
 from labeler.topology.diagram import Diagram
 from labeler.topology.distance import bottleneck, relative_error
 from labeler.topology.settings import TopologySettings
@@ -111,12 +113,9 @@ def simulate(
             for done, task in enumerate(tasks)
         ]
     else:
-        progress("Simulating", 0)
-        futures = [executor.submit(run, truth, plan, *task) for task in tasks]
-        for done, future in enumerate(as_completed(futures), start=1):
-            future.result()
-            progress("Simulating", done / len(tasks))
-        runs = [future.result() for future in futures]
+        work = {task: partial(run, truth, plan, *task) for task in tasks}
+        finished = dict(run_tasks(work, executor, progress, "Simulating"))
+        runs = [finished[task] for task in tasks]
     several = {"positive_class": truth.classes[truth.positive]} if len(targets) > 1 else {}
     return {
         "items": truth.geometry.size,

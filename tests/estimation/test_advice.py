@@ -95,3 +95,10 @@ def test_checks_of_an_early_and_different_completion_do_not_count():
 def test_a_snapshot_survives_storage():
     snapshot = history()[-1]
     assert Snapshot.from_dict(snapshot.to_dict() | {"completion": "v1"}) == snapshot
+
+
+@pytest.mark.parametrize(("seen", "said"), [(2, "at 2 loops,"), (3, "at 4 loops over all classes")])
+def test_a_boundary_between_the_only_two_classes_seen_counts_once(seen, said):
+    three = {"per_class": diagram([])["per_class"] + 2 * diagram()["per_class"]}
+    snapshots = [replace(one, completed=three, classes_seen=seen) for one in history()]
+    assert said in advise(snapshots, 0.95, 2000).headline

@@ -116,3 +116,11 @@ def test_the_shortcuts_for_large_pools_and_many_answers_keep_the_labels(monkeypa
 def test_it_survives_storage(square):
     found = complete(square, answers(DISC, range(20)), 2, 0)
     np.testing.assert_equal(vars(Completion.from_arrays(found.to_arrays())), vars(found))
+
+
+@pytest.mark.parametrize("distinct", [1, 2, 3])
+def test_identical_rows_may_carry_different_labels(distinct):
+    pool = geometry_of(np.repeat(POINTS[:distinct], 12, axis=0))
+    found = complete(pool, [Observation(row, row % 2, firm=True) for row in range(9)], 2, 0)
+    assert found.labels[:9].tolist() == [row % 2 for row in range(9)]
+    assert np.isfinite(found.confidence).all()
