@@ -22,13 +22,15 @@ _MOST_CHARACTERS = 20_000
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _VOWEL_SIGNS = "\u0900-\u0dff"
 _TERM = re.compile(rf"(?:[^\W{_UNSPACED}]|[{_VOWEL_SIGNS}])+|\S")
-_PLAIN = str.maketrans("123456789‘’“”–—", "000000000''\"\"--")
+_PLAIN = str.maketrans("‘’“”–—", "''\"\"--")
+_LONG_NUMBER = re.compile(r"\d{3,}")
 
 
 def _terms(text: str) -> list[str]:
-    """Words and signs. Numbers count by their shape: all phone numbers are alike."""
+    """Words and signs. Long numbers count by length: phone numbers are alike, ratings not."""
     plain = unicodedata.normalize("NFKC", text[:_MOST_CHARACTERS]).casefold()
-    return _TERM.findall(plain.translate(_PLAIN))
+    masked = _LONG_NUMBER.sub(lambda number: "0" * len(number[0]), plain)
+    return _TERM.findall(masked.translate(_PLAIN))
 
 
 def _weigh(counts: sparse.csr_matrix, idf: np.ndarray) -> sparse.csr_matrix:

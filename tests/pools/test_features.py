@@ -89,6 +89,13 @@ def test_a_forgotten_label_column_is_hidden_from_annotators(read):
     assert (roles(pool)["verdict"], pool.labels, pool.features.shape) == ("ignored", None, (3, 1))
 
 
+def test_a_rating_tells_texts_apart_and_a_phone_number_does_not(read):
+    pairs = ["I give it 1 of 5", "I give it 5 of 5", "Call 5550101 now", "Call 5550199 now"]
+    features = read(delimited([["text"], *([text] for text in pairs + TEXTS)])).features
+    assert not np.allclose(features[0], features[1], atol=0.01)
+    assert np.allclose(features[2], features[3])
+
+
 def test_texts_that_share_words_lie_close(read):
     pool = read(delimited([["text", "stars"], *([text, "3"] for text in TEXTS)]))
     assert (pool.kind, roles(pool)) == ("text", {"text": "text", "stars": "shown"})
