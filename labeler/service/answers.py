@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from labeler.errors import ConflictError, NotFoundError
 from labeler.sampling import strategy as sampling
-from labeler.service import log
+from labeler.service import leases, log
 from labeler.service.access import (
     IS_MEMBER,
     LOCKED_PROJECT,
@@ -20,7 +20,6 @@ from labeler.service.choosing import GOLD_PHASE
 from labeler.service.classes import class_index
 from labeler.service.installation import Installation
 from labeler.service.items import ItemView, view_item
-from labeler.service.queries import open_queries, open_query, release_queries
 from labeler.service.text import MAX_NOTE, checked_text
 from labeler.store.models import Item, Project, Query
 from labeler.store.states import EntryKind, QueryState, Status
@@ -102,7 +101,7 @@ def undo(site: Installation, actor: Person, query_id: int) -> Receipt:
             log.append(session, project, now, actor, EntryKind.UNDO, [_about(query)])
             project.spent -= query.state == QueryState.ANSWERED
             query.state, query.label = QueryState.UNDONE, None
-            release_queries(session, project, now, query.user_id)
+            leases.release(session, project, now, query.user_id)
             _ask_again(session, project, query, now)
         return _receipt(project, query)
 
@@ -169,7 +168,7 @@ def _require_within_reach(session: Session, project: Project, query: Query) -> N
 
 
 def _ask_again(session: Session, project: Project, undone: Query, now: float) -> None:
-    leases = open_queries(session, project, now)
+    held = leases.sweep(session, project, now)
     answered_since = select(Query.id).where(
         Query.project_id == project.id,
         Query.row == undone.row,
@@ -178,12 +177,12 @@ def _ask_again(session: Session, project: Project, undone: Query, now: float) ->
         Query.user_id == undone.user_id,
     )
     if (
-        project.spent + len(leases) < project.budget
-        and all(lease.row != undone.row for lease in leases)
+        project.spent + len(held) < project.budget
+        and all(lease.row != undone.row for lease in held)
         and session.scalar(answered_since.limit(1)) is None
     ):
         again = sampling.Query(undone.row, undone.phase, undone.reason, undone.audit)
-        open_query(session, project, undone.user_id, again, now)
+        leases.grant(session, project, undone.user_id, again, now)
 
 
 def _about(query: Query) -> dict[str, object]:

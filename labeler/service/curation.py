@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
-from labeler.service import log, trail
+from labeler.service import leases, log, trail
 from labeler.service.access import (
     Person,
     editable_project,
@@ -17,7 +17,6 @@ from labeler.service.classes import class_indices
 from labeler.service.installation import Installation
 from labeler.service.item_history import ids_at
 from labeler.service.items import rows_of
-from labeler.service.queries import release_queries
 from labeler.service.reading import manager_view
 from labeler.service.text import some
 from labeler.store.models import Project
@@ -76,7 +75,7 @@ def set_aside(
         kind = EntryKind.SET_ASIDE if aside else EntryKind.RESTORE
         log.append(session, project, now, actor, kind, [{"subject": user.id}])
         if aside:
-            release_queries(session, project, now, user.id)
+            leases.release(session, project, now, user.id)
         action = "set answers aside" if aside else "restored answers"
         trail.record(session, now, actor, action, f"of {user.name}", project)
 

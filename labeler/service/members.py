@@ -2,10 +2,9 @@
 
 from sqlalchemy import select
 
-from labeler.service import trail
+from labeler.service import leases, trail
 from labeler.service.access import Person, find_user, managed_project
 from labeler.service.installation import Installation
-from labeler.service.queries import release_queries
 from labeler.store.models import Member, User
 
 
@@ -32,5 +31,5 @@ def remove_member(site: Installation, actor: Person, name: str, user_name: str) 
         user = find_user(session, user_name)
         if member := session.get(Member, (project.id, user.id)):
             session.delete(member)
-            release_queries(session, project, site.now(), user.id)
+            leases.release(session, project, site.now(), user.id)
             trail.record(session, site.now(), actor, "removed a member", user.name, project)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
+from labeler.service import leases
 from labeler.service.access import Person
 from labeler.service.installation import Installation
-from labeler.service.queries import OPEN_QUERIES
 from labeler.service.reading import manager_view
 from labeler.store.models import Query
 
@@ -35,7 +35,6 @@ def overview(site: Installation, actor: Person, name: str) -> Overview:
     with manager_view(site, actor, name) as (session, project, ledger, _):
         tally = ledger.tally
         counts = tally.class_counts
-        leases = session.scalars(OPEN_QUERIES, {"project": project.id})
         asked = select(Query).filter_by(project_id=project.id).order_by(Query.id.desc())
         latest = session.scalar(asked.limit(1))
         return Overview(
@@ -45,7 +44,7 @@ def overview(site: Installation, actor: Person, name: str) -> Overview:
             labeled=len(tally.labels),
             imported=len(tally.imported),
             class_counts={label: counts[index] for index, label in enumerate(project.classes)},
-            open_queries=sum(lease.expires_at > site.now() for lease in leases),
+            open_queries=len(leases.held(session, project, site.now())),
             unsettled=len(tally.unsettled),
             tied=len(tally.tied),
             skipped=len(ledger.skipped()),

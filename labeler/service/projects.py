@@ -7,14 +7,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from labeler.errors import ConflictError, InputError
-from labeler.service import log, trail
+from labeler.service import leases, log, trail
 from labeler.service.access import Person, editable_project, find_project, loaded_project
 from labeler.service.classes import checked_classes, class_index
 from labeler.service.installation import Installation
-from labeler.service.queries import open_queries
 from labeler.service.settings import ProjectSettings
 from labeler.store.models import Member, Project
-from labeler.store.states import EntryKind, QueryState, Status
+from labeler.store.states import EntryKind, Status
 
 _STATUS_ACTIONS: dict[str, str] = {
     Status.ACTIVE: "resumed the project",
@@ -49,8 +48,7 @@ def set_status(site: Installation, actor: Person, name: str, status: str) -> Pro
             project.status = status
             trail.record(session, site.now(), actor, _STATUS_ACTIONS[status], project=project)
         if status == Status.ARCHIVED:
-            for lease in open_queries(session, project, site.now()):
-                lease.state = QueryState.RELEASED
+            leases.release(session, project, site.now())
         return project
 
 
@@ -106,7 +104,7 @@ def raise_basis(project: Project) -> None:
 
 
 def _require_room(session: Session, project: Project, budget: int, now: float) -> None:
-    held = len(open_queries(session, project, now))
+    held = len(leases.sweep(session, project, now))
     if budget < project.spent + held:
         raise ConflictError(
             f"The budget cannot go below {project.spent + held:,}: {project.spent:,} answers "

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sqlalchemy import bindparam, literal_column, select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from labeler.sampling import strategy as sampling
+from labeler.service import leases
 from labeler.service.access import IS_MEMBER, Person, find_project, lock_project, no_project
 from labeler.service.choosing import GOLD_PHASE, choose
 from labeler.service.installation import Installation
@@ -14,13 +15,9 @@ from labeler.service.items import ItemView, item_at
 from labeler.service.ledger import Ledger
 from labeler.service.reading import view
 from labeler.service.text import name_key
-from labeler.store.models import Project, Query
-from labeler.store.states import QueryState, Status
+from labeler.store.models import Project
+from labeler.store.states import Status
 
-# A literal, not a parameter, so that the databases use their indexes of open queries.
-OPEN_QUERIES = select(Query).where(
-    Query.project_id == bindparam("project"), Query.state == literal_column("'open'")
-)
 _PROJECT_STATE = select(
     *(Project.id, Project.status, Project.log_length, Project.pool_version),
     *(Project.strategy, Project.seed, Project.fit, IS_MEMBER.label("is_member")),
@@ -84,56 +81,21 @@ def ask(site: Installation, actor: Person, name: str) -> Turn:
                 return Turn(project, None, Idle.PAUSED, answered)
             if user in ledger.set_aside:
                 return Turn(project, None, Idle.SET_ASIDE, answered)
-            leases = open_queries(session, project, now)
-            if query := next((lease for lease in leases if lease.user_id == user), None):
-                query.expires_at = now + project.lease_seconds
+            held = leases.sweep(session, project, now)
+            if own := next((lease for lease in held if lease.user_id == user), None):
+                own = leases.renew(session, project, own, now)
             else:
                 strategy = cache.strategy(session, project)
-                holders = {lease.row: lease.user_id for lease in leases}
+                holders = {lease.row: lease.user_id for lease in held}
                 choice = choose(project, ledger, strategy, holders, user, now)
                 if choice is None:
-                    idle = _why_idle(project, ledger, strategy, bool(leases))
+                    idle = _why_idle(project, ledger, strategy, bool(held))
                     return Turn(project, None, idle, answered)
-                query = open_query(session, project, user, choice, now)
-            return Turn(project, _question(session, project, query), None, answered)
+                own = leases.grant(session, project, user, choice, now)
+            return Turn(project, _question(session, project, own), None, answered)
 
 
-def open_queries(session: Session, project: Project, now: float) -> list[Query]:
-    """The leases that still hold; those that ran out are closed. Needs the project's lock."""
-    leases = session.scalars(OPEN_QUERIES, {"project": project.id}).all()
-    for lease in leases:
-        if lease.expires_at <= now:
-            lease.state = QueryState.EXPIRED
-    return [lease for lease in leases if lease.state == QueryState.OPEN]
-
-
-def open_query(
-    session: Session, project: Project, user: int, choice: sampling.Query, now: float
-) -> Query:
-    session.flush()  # leases just closed must make room first
-    query = Query(
-        project_id=project.id,
-        user_id=user,
-        row=int(choice.item),
-        phase=choice.phase,
-        reason=choice.reason,
-        audit=choice.audit,
-        state=QueryState.OPEN,
-        asked_at=now,
-        expires_at=now + project.lease_seconds,
-    )
-    session.add(query)
-    session.flush()
-    return query
-
-
-def release_queries(session: Session, project: Project, now: float, user: int) -> None:
-    for lease in open_queries(session, project, now):
-        if lease.user_id == user:
-            lease.state = QueryState.RELEASED
-
-
-def _question(session: Session, project: Project, query: Query) -> Question:
+def _question(session: Session, project: Project, query: leases.Lease) -> Question:
     # Knowing that a question is gold, or that an answer is doubted, would bias the answer.
     phase = "random" if query.phase in ("random", GOLD_PHASE) else "bisection"
     return Question(query.id, phase, item_at(session, project, query.row), query.expires_at)

@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from labeler.service import jobs
+from labeler.service import jobs, leases
 from labeler.service.access import Person, loaded_project
 from labeler.service.installation import Installation
-from labeler.service.queries import OPEN_QUERIES
 from labeler.store.models import Estimate, Job, Project, Snapshot
 from labeler.store.states import JobState, Status
 
@@ -43,8 +42,7 @@ def current_versions(site: Installation, actor: Person, name: str) -> Versions:
         snapshots = session.scalars(taken).all()
         standing = select(Job.error).filter_by(project_id=project.id, state=JobState.STANDING)
         errors = session.scalars(standing.order_by(Job.id)).all()
-        leases = session.scalars(OPEN_QUERIES, {"project": project.id})
-        held = sorted(lease.id for lease in leases if lease.expires_at > site.now())
+        held = sorted(lease.id for lease in leases.held(session, project, site.now()))
     page = (project.id, project.classes, project.status == Status.ARCHIVED)
     basis = (page, project.basis, project.pool_version)
     estimates = (basis, sorted(computed.values()))
