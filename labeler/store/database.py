@@ -2,17 +2,20 @@
 
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, Executable, Row, create_engine, event, make_url
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy.exc import ArgumentError, InvalidatePoolError
 from sqlalchemy.orm import Session
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from labeler.errors import InputError
 
 BUSY_SECONDS = 60
+_TRUSTED_SECONDS = 1
 _WAL_BYTES_KEPT = 64 * 2**20
 
 
@@ -89,15 +92,24 @@ def _parse(url: str) -> URL:
 
 def _postgres_engine(address: URL, **options: Any) -> Engine:
     try:
-        return create_engine(
-            address,
-            pool_pre_ping=True,
-            pool_size=8,
-            connect_args={"connect_timeout": 10},
-            **options,
+        engine = create_engine(
+            address, pool_size=8, connect_args={"connect_timeout": 10}, **options
         )
     except ImportError:
         raise InputError("PostgreSQL needs labeler's `postgres` extra to be installed.") from None
+
+    # `pool_pre_ping` would also test a connection used a moment ago: a tenth of a round's cost.
+    @event.listens_for(engine, "checkout")
+    def test_if_idle(connection: Any, record: ConnectionPoolEntry, _: object) -> None:
+        now = time.monotonic()
+        idle, record.info["used_at"] = now - record.info.get("used_at", now), now
+        if idle > _TRUSTED_SECONDS:
+            try:
+                engine.dialect.do_ping(connection)
+            except engine.dialect.loaded_dbapi.Error as error:
+                raise InvalidatePoolError from error
+
+    return engine
 
 
 def _sqlite_engine(address: URL, **options: Any) -> Engine:
