@@ -117,10 +117,11 @@ def report_progress(site: Installation, claim: Claim, step: str, share: float) -
     _update(site, claim, step=step, share=share)
 
 
-def release(site: Installation, claim: Claim, revision: int | None = None) -> None:
-    """Let go of a job: done up to `revision` or, without one, still due."""
+def release(site: Installation, claim: Claim, revision: int | None = None, rest: float = 0) -> None:
+    """Let go of a job for `rest` seconds: done up to `revision` or, without one, still due."""
     done = {} if revision is None else {"revision": revision}
-    _update(site, claim, claim=None, held_until=0.0, attempts=0, error=None, **done)
+    until = site.now() + rest if rest else 0.0
+    _update(site, claim, claim=None, held_until=until, attempts=0, error=None, **done)
 
 
 def finish(job: Job, result: dict[str, Any]) -> None:

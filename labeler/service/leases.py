@@ -3,7 +3,7 @@
 Every question reads everyone's leases, so they are plain rows: objects would cost far more.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, bindparam, insert, literal_column, select, update
 from sqlalchemy.orm import Session
@@ -55,8 +55,8 @@ def grant(
         "asked_at": now,
         "expires_at": expires_at,
     }
-    (query_id,) = session.connection().execute(_GRANT, query).inserted_primary_key or ()
-    return Lease(query_id, user, row, choice.phase, expires_at)
+    key: Any = session.connection().execute(_GRANT, query).inserted_primary_key
+    return Lease(key.id, user, row, choice.phase, expires_at)
 
 
 def renew(session: Session, project: Project, lease: Lease, now: float) -> Lease:

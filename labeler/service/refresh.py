@@ -3,7 +3,7 @@
 import time
 
 import numpy as np
-from sqlalchemy import delete, select
+from sqlalchemy import bindparam, delete, select
 
 from labeler.estimation.schedule import refits
 from labeler.service import arrays, computations, jobs, trail
@@ -11,7 +11,7 @@ from labeler.service.access import AUTOMATIC
 from labeler.service.computations import Document
 from labeler.service.installation import Installation
 from labeler.service.refresh_run import Compute, Run, compute_here
-from labeler.store.models import Snapshot
+from labeler.store.models import Project, Snapshot
 from labeler.store.states import JobState, Status
 
 TRUTH = "truth"
@@ -21,9 +21,13 @@ _GUIDED_STRATEGY = "s2-guided"
 _DRAWN_CUT_EDGES = 2000
 _HISTORY_SECONDS = 5
 """How long one run fills in history before other projects, and newer answers, get a turn."""
+_CROWD_ANSWERS_PER_SECOND = 10
+_REST_SECONDS = (0.5, 30)
+_REVISION = select(Project.revision).where(Project.id == bindparam("project"))
 
 
 def run_standing(site: Installation, claim: jobs.Claim, compute: Compute) -> None:
+    started = site.now()
     run, caught_up = Run.begin(site, claim, compute), True
     if claim.kind == jobs.FIT:
         _refresh_fit(run)
@@ -32,7 +36,8 @@ def run_standing(site: Installation, claim: jobs.Claim, compute: Compute) -> Non
             run.store(jobs.ANSWERED, _answered(run))
         else:
             caught_up = _refresh_completed_and_advice(run)
-    jobs.release(site, claim, run.project.revision if caught_up else None)
+    rest = _rest(run, site.now() - started)
+    jobs.release(site, claim, run.project.revision if caught_up else None, rest)
 
 
 def refresh_now(site: Installation, project_id: int) -> None:
@@ -44,6 +49,17 @@ def refresh_now(site: Installation, project_id: int) -> None:
             return
         with jobs.renewing(site, claim):
             run_standing(site, claim, compute_here)
+
+
+def _rest(run: Run, seconds: float) -> float:
+    """A result that a crowd has outdated is not redone at once: people need the machine more."""
+    revision = run.site.database.glance(_REVISION, {"project": run.project.id})
+    arrived = revision[0] - run.project.revision if revision else 0
+    if arrived < max(2, _CROWD_ANSWERS_PER_SECOND * seconds):
+        return 0
+    # A late fit would cost answers, and its schedule already thins out.
+    wanted = 0 if run.claim.kind == jobs.FIT else 2 * seconds
+    return float(np.clip(wanted, *_REST_SECONDS))
 
 
 def _diagram(run: Run, labels: dict[int, int]) -> Document:

@@ -271,7 +271,7 @@ class Job(Base):
     arguments: Mapped[dict[str, Any]] = mapped_column(default=dict)
     result: Mapped[dict[str, Any]] = mapped_column(default=dict)
     claim: Mapped[str | None]
-    # When the claim lapses or, after a failure, when to try again.
+    # When the claim lapses or, after a failure or a rest, when to run again.
     held_until: Mapped[float] = mapped_column(default=0.0)
     started_at: Mapped[float] = mapped_column(default=0.0)
     attempts: Mapped[int] = mapped_column(default=0)

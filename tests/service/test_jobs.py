@@ -43,6 +43,27 @@ def test_a_burst_of_answers_costs_one_run_and_the_lag_is_told(site, open_desk, m
     assert (answered(site, manager)["labels"], answered(site, manager)["lag"]) == (70, 3)
 
 
+@pytest.mark.parametrize(("arriving", "rests"), [(9, False), (10, True)])
+def test_an_estimate_rests_only_while_a_crowd_answers(
+    site, open_desk, manager, clock, arriving, rests
+):
+    desk = open_desk(strategy="s2")
+    desk.reply(manager)
+
+    def compute_for_a_second(function, *arguments):
+        for _ in range(arriving):
+            desk.reply(manager)
+        clock.advance(1)
+        return function(*arguments)
+
+    (job,) = due(site, jobs.ANSWERED)
+    refresh.run_standing(site, jobs.claim_job(site, job), compute_for_a_second)
+    assert bool(due(site, jobs.ANSWERED)) != rests
+    clock.advance(2)
+    refresh_answered(site)
+    assert answered(site, manager)["lag"] == 0
+
+
 def test_estimates_follow_an_undo_and_answers_set_aside(site, open_desk, pair, manager):
     desk = open_desk(strategy="s2")
     first, second = pair()
