@@ -46,6 +46,7 @@ def run(*arguments):
     return CliRunner().invoke(main, ["reproduce", *map(str, arguments)])
 
 
+@pytest.mark.slow
 def test_a_run_on_a_cluster_writes_the_report_and_a_second_resumes(
     small, scheduler, tmp_path, monkeypatch
 ):

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from contextlib import suppress
 from itertools import count
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -173,6 +174,7 @@ class Team(RuleBasedStateMachine):
                 assert {labels[row]} == given
 
 
+@pytest.mark.slow
 def test_budget_leases_and_caches_hold(site, clock, make_project, make_annotator):
     team = [make_annotator(f"annotator{n}") for n in range(3)]
     names, seen = (f"project{n}" for n in count()), Counter()
