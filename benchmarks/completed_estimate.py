@@ -12,12 +12,12 @@ import numpy as np
 
 from labeler.estimation.estimate import completed_estimate
 from labeler.estimation.schedule import refits
-from labeler.sampling.completion import Completion, complete
+from labeler.sampling.completion.complete import Completion, complete
 from labeler.sampling.evidence import Observation, standing_labels
-from labeler.sampling.geometry import Geometry
-from labeler.sampling.graph import build_geometry
-from labeler.sampling.graph_spec import GraphSpec
-from labeler.sampling.guided import GuidedS2
+from labeler.sampling.graph.build import build_geometry
+from labeler.sampling.graph.geometry import Geometry
+from labeler.sampling.graph.spec import GraphSpec
+from labeler.sampling.strategies.guided import GuidedS2
 from labeler.studies.shapes import separated_blobs, two_circles
 from labeler.topology.settings import TopologySettings
 

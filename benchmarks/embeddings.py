@@ -13,13 +13,13 @@ import click
 import numpy as np
 from PIL import Image
 
-from labeler.pools.labeled import read_labeled_pool
+from labeler.pools.labels.labeled import read_labeled_pool
 from labeler.pools.options import ReadOptions
 from labeler.progress import silent
-from labeler.sampling.graph import build_geometry
-from labeler.sampling.graph_spec import GraphSpec
-from labeler.sampling.names import DEFAULT_STRATEGY
-from labeler.studies.simulation import Plan, Truth, simulate
+from labeler.sampling.graph.build import build_geometry
+from labeler.sampling.graph.spec import GraphSpec
+from labeler.sampling.strategies.names import DEFAULT_STRATEGY
+from labeler.studies.simulation.runs import Plan, Truth, simulate
 from labeler.topology.settings import TopologySettings
 
 ANSWERS = (30, 100)

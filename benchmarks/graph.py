@@ -7,8 +7,8 @@ from concurrent.futures import ProcessPoolExecutor
 import click
 import numpy as np
 
-from labeler.sampling.graph import build_geometry
-from labeler.sampling.graph_spec import GraphSpec
+from labeler.sampling.graph.build import build_geometry
+from labeler.sampling.graph.spec import GraphSpec
 
 POOLS = ("planar", "gaussian", "clustered", "mixed")
 

@@ -2,7 +2,7 @@
 
     python -m benchmarks.label_efficiency --data FOLDER
 
-Prints the tables of docs/estimates.md and docs/stopping.md. It needs the `bench` extra.
+Prints the tables of estimates.md and stopping.md in docs/method. It needs the `bench` extra.
 """
 
 import json
@@ -23,8 +23,8 @@ from benchmarks.label_efficiency_runs import (
     truth_of,
 )
 from labeler.studies.shapes import SHAPES
-from labeler.studies.simulation import Plan
-from labeler.studies.simulation_summary import median_count
+from labeler.studies.simulation.runs import Plan
+from labeler.studies.simulation.summary import median_count
 
 CIRCLES, BANKNOTE, MNIST, CIFAR = "two circles", "banknote", "MNIST 1 and 8", "CIFAR pixels"
 PLANS = {

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from labeler.estimation.schedule import checkpoints
-from labeler.sampling.geometry import Geometry
-from labeler.sampling.graph import build_geometry
-from labeler.sampling.graph_spec import DEFAULT_NEIGHBORS, GraphSpec
+from labeler.sampling.graph.build import build_geometry
+from labeler.sampling.graph.geometry import Geometry
+from labeler.sampling.graph.spec import DEFAULT_NEIGHBORS, GraphSpec
 from labeler.studies.shapes import SHAPES
-from labeler.studies.simulation import Plan, Truth, score
+from labeler.studies.simulation.runs import Plan, Truth, score
 from labeler.topology.distance import relative_error
 from labeler.topology.settings import TopologySettings
 

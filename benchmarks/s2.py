@@ -10,10 +10,10 @@ import click
 import numpy as np
 
 from benchmarks.graph import POOLS, generate
-from labeler.sampling.geometry import Geometry
-from labeler.sampling.graph import build_geometry
-from labeler.sampling.graph_spec import GraphSpec
-from labeler.sampling.s2 import S2
+from labeler.sampling.graph.build import build_geometry
+from labeler.sampling.graph.geometry import Geometry
+from labeler.sampling.graph.spec import GraphSpec
+from labeler.sampling.strategies.s2 import S2
 
 
 def milliseconds(action: Callable[[], object]) -> float:

@@ -2,7 +2,7 @@
 
 import random
 
-from labeler.service.agreement import Agreement
+from labeler.service.quality.agreement import Agreement
 
 RUNS = 500
 ITEMS = (30, 100, 300)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from labeler.errors import InputError
 
 if TYPE_CHECKING:
-    from labeler.sampling.graph import pool_graph
-    from labeler.sampling.s2 import S2
+    from labeler.sampling.graph.build import pool_graph
+    from labeler.sampling.strategies.s2 import S2
     from labeler.studies.bounds import plan_budget
-    from labeler.studies.kernel import select_kernel
+    from labeler.studies.kernel.choice import select_kernel
     from labeler.studies.selection.interface import select_model
     from labeler.topology.cech import labeled_cech_betti
     from labeler.topology.distance import bottleneck
@@ -32,13 +32,13 @@ __all__ = [
 
 # Imported on first use, so that `labeler --help` does not wait for the numerical stack.
 _HOMES = {
-    "S2": "labeler.sampling.s2",
+    "S2": "labeler.sampling.strategies.s2",
     "bottleneck": "labeler.topology.distance",
     "labeled_cech_betti": "labeler.topology.cech",
     "persistence": "labeler.topology.persistence",
     "plan_budget": "labeler.studies.bounds",
-    "pool_graph": "labeler.sampling.graph",
-    "select_kernel": "labeler.studies.kernel",
+    "pool_graph": "labeler.sampling.graph.build",
+    "select_kernel": "labeler.studies.kernel.choice",
     "select_model": "labeler.studies.selection.interface",
 }
 

@@ -9,12 +9,13 @@ from hypothesis import settings
 from sqlalchemy import create_engine, make_url
 
 from labeler.pools.options import ReadOptions
-from labeler.service import accounts, computations, members
 from labeler.service.access import OPERATOR
+from labeler.service.dispatch import create_project
+from labeler.service.estimates import computations
 from labeler.service.installation import Installation
-from labeler.service.lifecycle import create_project
-from labeler.service.settings import ProjectSettings
-from labeler.service.work import Request
+from labeler.service.jobs.work import Request
+from labeler.service.people import accounts, members
+from labeler.service.projects.settings import ProjectSettings
 from tests.postgres import Postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

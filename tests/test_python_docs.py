@@ -6,7 +6,7 @@ import pytest
 
 import labeler
 
-PAGE = (Path(__file__).parents[1] / "docs" / "python.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[1] / "docs" / "reference/python.md").read_text(encoding="utf-8")
 
 
 def test_the_examples_run():

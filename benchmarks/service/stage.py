@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks.service.client import Client, free_port, server, wait_until_up
-from labeler.service import accounts, members, tokens
 from labeler.service.access import OPERATOR
+from labeler.service.dispatch import create_project
 from labeler.service.installation import Installation
-from labeler.service.lifecycle import create_project
-from labeler.service.settings import ProjectSettings
-from labeler.service.work import Request
+from labeler.service.jobs.work import Request
+from labeler.service.people import accounts, members, tokens
+from labeler.service.projects.settings import ProjectSettings
 
 PROJECT = "/api/v1/projects/timed"
 _LABELER = [sys.executable, "-m", "labeler"]

@@ -10,20 +10,20 @@ import click
 from labeler.errors import InputError
 
 COMMANDS = {
-    "demo": "demo:demo",
-    "serve": "serve:serve",
-    "worker": "worker:worker",
-    "user": "user:user",
-    "project": "project:project",
-    "export": "export:export",
-    "backup": "backup:backup",
-    "restore": "backup:restore",
-    "topology": "topology:topology",
-    "simulate": "simulate:simulate",
-    "select-model": "select_model:select_model",
-    "reproduce": "reproduce:reproduce",
-    "select-kernel": "select_kernel:select_kernel",
-    "plan": "plan:plan",
+    "demo": "operating.demo:demo",
+    "serve": "operating.serve:serve",
+    "worker": "operating.worker:worker",
+    "user": "operating.user:user",
+    "project": "projects.project:project",
+    "export": "projects.export:export",
+    "backup": "operating.backup:backup",
+    "restore": "operating.backup:restore",
+    "topology": "studies.topology:topology",
+    "simulate": "studies.simulate:simulate",
+    "select-model": "studies.select_model:select_model",
+    "reproduce": "studies.reproduce:reproduce",
+    "select-kernel": "studies.select_kernel:select_kernel",
+    "plan": "studies.plan:plan",
 }
 
 

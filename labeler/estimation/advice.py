@@ -7,8 +7,9 @@ from typing import Any
 
 from labeler.estimation.audit import Audit, audit_of, settled_labels
 from labeler.estimation.snapshot import Snapshot
-from labeler.sampling.coverage import most_tolerated
+from labeler.sampling.completion.coverage import most_tolerated
 from labeler.topology.distance import bottleneck
+from labeler.wording import counted
 
 KEEP_GOING = "keep going"
 STABLE = "stable"
@@ -80,7 +81,8 @@ def label_reasons(
     tolerated = max(latest.tolerated_share, 0 if has_loops else most_tolerated(pool_size))
     unseen = Reason(
         f"The largest region with no answer holds {latest.unseen_share:.1%} of the pool, about "
-        f"{_some(round(latest.unseen_share * pool_size), 'item')}; a smaller one could be unseen.",
+        f"{counted(round(latest.unseen_share * pool_size), 'item')}; a smaller one could be "
+        "unseen.",
         latest.unseen_share <= tolerated,
     )
     if latest.classes_seen < 2:
@@ -112,7 +114,7 @@ def _audit_reason(audit: Audit | None, target: float) -> Reason:
         standing = "which is short of"
     else:
         standing = "too few checks to be sure of"
-    checks = _some(audit.queries, "random check")
+    checks = counted(audit.queries, "random check")
     return Reason(
         f"The inferred labels were right on {audit.correct} of {checks}"
         f" (accuracy {_at_least(audit.low)} to {math.ceil(100 * audit.high)}%), {standing} the "
@@ -130,7 +132,7 @@ def _surprise_reason(recent: Sequence[Snapshot], allowed: float) -> Reason:
         for item, inferred, answer in snapshot.window.surprises
     )
     return Reason(
-        f"{surprises or 'None'} of the last {_some(asked, 'answer')} contradicted a label that "
+        f"{surprises or 'None'} of the last {counted(asked, 'answer')} contradicted a label that "
         "was inferred with confidence.",
         surprises <= allowed * asked,
     )
@@ -144,7 +146,7 @@ def _shape_reasons(recent: Sequence[Snapshot], loops: int) -> list[Reason]:
         for snapshot in recent[:-1]
         for then, now in zip(snapshot.completed["per_class"], latest, strict=False)
     )
-    span = _some(recent[-1].count - recent[0].count, "answer")
+    span = counted(recent[-1].count - recent[0].count, "answer")
     shown = _loops(recent[-1], loops) if loops else "no shape above noise"
     if not steady:
         reasons = [Reason(f"The diagram shows {shown}, but is still changing.", False)]
@@ -175,11 +177,7 @@ def _headline(verdict: str, why: str, no_shape: bool = False) -> str:
 
 
 def _loops(snapshot: Snapshot, count: int) -> str:
-    return _some(count, "loop") + " over all classes" * (snapshot.classes_seen > 2)
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
+    return counted(count, "loop") + " over all classes" * (snapshot.classes_seen > 2)
 
 
 def _at_least(share: float) -> str:

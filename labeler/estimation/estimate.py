@@ -8,10 +8,10 @@ import numpy as np
 
 from labeler.estimation.pool_diagrams import PoolDiagrams, described_classes
 from labeler.estimation.survival import Survival, loop_survival
-from labeler.sampling.completion import Completion, complete_with_model
+from labeler.sampling.completion.complete import Completion, complete_with_model
+from labeler.sampling.completion.gaussian_process.model import Model
 from labeler.sampling.evidence import Evidence, standing_labels
-from labeler.sampling.geometry import Geometry
-from labeler.sampling.model import Model
+from labeler.sampling.graph.geometry import Geometry
 from labeler.topology.diagram import Diagram
 from labeler.topology.settings import TopologySettings
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from labeler.estimation.estimate import Estimate, answered_estimate, completed_estimate
 from labeler.estimation.snapshot import Snapshot, Window
-from labeler.sampling.completion import Completion
+from labeler.sampling.completion.complete import Completion
 from labeler.sampling.evidence import UNDECIDED, Evidence, standing_labels
-from labeler.sampling.geometry import Geometry
+from labeler.sampling.graph.geometry import Geometry
 from labeler.topology.settings import TopologySettings
 
 CONFIDENT = 0.95

@@ -7,9 +7,9 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from labeler.estimation.pool_diagrams import PoolDiagrams
-from labeler.sampling.completion import Completion
-from labeler.sampling.model import Model
-from labeler.sampling.plausible import plausible_labels
+from labeler.sampling.completion.complete import Completion
+from labeler.sampling.completion.gaussian_process.model import Model
+from labeler.sampling.completion.gaussian_process.plausible import plausible_labels
 from labeler.topology.distance import bottleneck
 
 DRAWS = 8

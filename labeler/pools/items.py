@@ -1,24 +1,17 @@
 """The items of a file with each column's role, before any feature is computed."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
 from labeler.pools import limits
-from labeler.pools.arrays import as_floats, picture_stack, read_arrays, with_cells
-from labeler.pools.formats import file_format
 from labeler.pools.options import ReadOptions
-from labeler.pools.pictures import ArrayPictures, PictureSource
-from labeler.pools.roles import LABEL_NAME, MEASURED, assign_roles
-from labeler.pools.table import Table
-from labeler.pools.tables import read_table
-from labeler.pools.wording import counted, quoted
-from labeler.progress import Progress
-
-_MOST_ARRAY_CELLS = 25_000_000
+from labeler.pools.pictures.images import PictureSource
+from labeler.pools.tables.roles import MEASURED, assign_roles
+from labeler.pools.tables.table import Table
+from labeler.wording import counted, quoted
 
 
 @dataclass
@@ -50,47 +43,6 @@ class Items:
         if "id" not in self.roles and self.pixels is not None:
             return self.column("image")
         return self.column("id")
-
-
-def open_items(path: Path, options: ReadOptions, progress: Progress, quick: bool = False) -> Items:
-    """With `quick`, only the first pictures of a folder are decoded."""
-    form = file_format(path)
-    if form == "pictures":
-        from labeler.pools.folders import open_folder
-
-        return open_folder(path, options, progress, quick)
-    if options.table is not None:
-        raise InputError(f"--table describes a folder or zip of pictures, and {path.name} is none.")
-    if form == "array":
-        return _array_items(path)
-    return Items(read_table(path, options, progress))
-
-
-def _array_items(path: Path) -> Items:
-    arrays = read_arrays(path)
-    table = arrays.table
-    if arrays.main is None:
-        return Items(table, from_array=True)
-    others = list(table.header)
-    matrix = as_floats(arrays.main.reshape(len(table), -1))
-    stack = picture_stack(arrays.main)
-    if stack is None and (matrix.shape[1] <= 100 or matrix.size <= _MOST_ARRAY_CELLS):
-        items = Items(with_cells(table, matrix), from_array=True)
-        items.known = dict.fromkeys(range(matrix.shape[1]), "number")
-    else:
-        if not (finite := np.isfinite(matrix).all(axis=1)).all():
-            raise InputError(f"{table.place(int(finite.argmin()))} holds NaN or an infinite value.")
-        items = Items(table, from_array=True, matrix=matrix)
-        if stack is not None:
-            items.pictures = ArrayPictures(stack)
-        else:
-            table.notes.append(
-                f"The {counted(matrix.shape[1], 'number')} of each item are measured, "
-                "but are too many to show or export."
-            )
-    for name in filter(LABEL_NAME.fullmatch, others):
-        items.known[table.header.index(name)] = "ignored"
-    return items
 
 
 def settle_roles(items: Items, options: ReadOptions) -> None:

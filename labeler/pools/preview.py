@@ -7,15 +7,16 @@ import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
-from labeler.pools.features import check_measurable
-from labeler.pools.items import Items, checked_ids, open_items, settle_roles
-from labeler.pools.labels import MISSING_MARKS, encode_labels
-from labeler.pools.numbers import NO_NUMBER, among
+from labeler.pools.features.choice import check_measurable
+from labeler.pools.features.table_features import apply_table, fit_table
+from labeler.pools.items import Items, checked_ids, settle_roles
+from labeler.pools.labels.class_names import MISSING_MARKS, encode_labels
+from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
-from labeler.pools.pictures import screen_pictures
+from labeler.pools.pictures.images import screen_pictures
 from labeler.pools.pool import Picture
-from labeler.pools.roles import MEASURED, assign_roles
-from labeler.pools.table_features import apply_table, fit_table
+from labeler.pools.tables.numbers import NO_NUMBER, among
+from labeler.pools.tables.roles import MEASURED, assign_roles
 from labeler.progress import silent
 
 _FEW_VALUES = 30

@@ -10,24 +10,24 @@ import pyarrow as pa
 
 from labeler.errors import InputError
 from labeler.pools.export import OUR_COLUMNS, export_header, original_name
-from labeler.pools.features import apply_features, fit_features
-from labeler.pools.grid import gather
+from labeler.pools.features.choice import apply_features, fit_features
+from labeler.pools.formats.grid import gather
 from labeler.pools.items import (
     Items,
     check_short_rows,
     checked_ids,
     item_ids,
-    open_items,
     settle_roles,
     typed_labels,
 )
+from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
-from labeler.pools.pictures import StoredPictures, screen_pictures
+from labeler.pools.pictures.images import StoredPictures, screen_pictures
 from labeler.pools.pool import Column, Pool, Transform
-from labeler.pools.roles import MEASURED, stated_roles
-from labeler.pools.table import Table
-from labeler.pools.wording import listing, quoted
+from labeler.pools.tables.roles import MEASURED, stated_roles
+from labeler.pools.tables.table import Table
 from labeler.progress import Progress, silent
+from labeler.wording import listing, quoted
 
 
 def read_pool(path: Path, options: ReadOptions, progress: Progress = silent) -> Pool:
@@ -171,7 +171,7 @@ def refit_features(
     if options.embeddings is None and kind == "image":
         items.pictures = StoredPictures(pictures)
         if not options.model:
-            from labeler.pools.picture_features import shrink_all
+            from labeler.pools.features.picture_features import shrink_all
 
             items.pixels = shrink_all(items.pictures)
     elif options.embeddings is None:

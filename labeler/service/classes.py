@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from labeler.errors import InputError
-from labeler.pools.labels import class_key, match_class
-from labeler.service.text import checked_name, some
+from labeler.pools.labels.class_names import class_key, match_class
+from labeler.service.text import checked_name
 from labeler.store.models import Project
+from labeler.wording import listing
 
 MAX_CLASSES = 100
 
@@ -27,9 +28,8 @@ def checked_classes(names: Sequence[str]) -> list[str]:
 def class_indices(classes: Sequence[str], labels: set[str]) -> dict[str, int]:
     matched = {label: match_class(label, classes) for label in labels}
     if unknown := sorted(label for label, index in matched.items() if index is None):
-        raise InputError(
-            f"Unknown label {some(unknown)}. The classes are {some(list(classes), MAX_CLASSES)}."
-        )
+        known = listing(classes, MAX_CLASSES)
+        raise InputError(f"Unknown label {listing(unknown, 5)}. The classes are {known}.")
     return {label: index for label, index in matched.items() if index is not None}
 
 

@@ -12,7 +12,7 @@ from sqlalchemy import URL
 from sqlalchemy.exc import DBAPIError
 
 from labeler.errors import InputError
-from labeler.service.cache import ProjectCaches
+from labeler.service.labels.cache import ProjectCaches
 from labeler.store.database import Database
 from labeler.store.schema import migrate
 

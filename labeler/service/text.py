@@ -45,9 +45,3 @@ def checked_address_name(name: str, what: str) -> str:
 def name_key(name: str) -> str:
     """Names that differ only in letter case or surrounding spaces are the same name."""
     return unicodedata.normalize("NFC", _UNSTORABLE.sub("/", name)).strip().casefold()
-
-
-def some(names: list[str], shown: int = 5) -> str:
-    """The first few of a list, for a message."""
-    listed = ", ".join(repr(name) for name in names[:shown])
-    return listed if len(names) <= shown else f"{listed} and {len(names) - shown:,} more"

@@ -177,7 +177,7 @@ class Upload(Base):
     created_at: Mapped[float]
 
 
-class Query(Base):
+class Assignment(Base):
     """An item put to one person. While open, it is a lease on the item and on the budget."""
 
     __tablename__ = "queries"
@@ -231,7 +231,7 @@ class Entry(Base):
     note: Mapped[str] = mapped_column(default="")
 
 
-class Estimate(Base):
+class Result(Base):
     """The newest result of one kind: answered, completed, truth or advice."""
 
     __tablename__ = "estimates"

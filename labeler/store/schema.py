@@ -10,7 +10,6 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, func, select
 
 from labeler.errors import InputError
-from labeler.resources import resource_folder
 from labeler.store.database import BUSY_SECONDS, Database
 
 _MIGRATION_LOCK = 0x6C6162656C6572
@@ -18,7 +17,7 @@ _MIGRATION_LOCK = 0x6C6162656C6572
 
 def alembic_config() -> Config:
     config = Config()
-    config.set_main_option("script_location", str(resource_folder("migrations")).replace("%", "%%"))
+    config.set_main_option("script_location", "labeler.store:migrations")
     return config
 
 

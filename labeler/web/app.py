@@ -4,39 +4,46 @@ from importlib.metadata import version
 
 from apiflask import APIFlask
 
-from labeler.resources import resource_folder
 from labeler.service.installation import Installation
-from labeler.web import (
-    account,
-    annotate,
-    auth,
-    dashboard,
-    home,
+from labeler.web.account import auth, home
+from labeler.web.account import page as account
+from labeler.web.annotate import page as annotate
+from labeler.web.annotate import pictures
+from labeler.web.api import init_api
+from labeler.web.dashboard import page as dashboard
+from labeler.web.dashboard import plotly_script, studies
+from labeler.web.errors import init_errors
+from labeler.web.guards.proxy import behind_proxy
+from labeler.web.guards.security import init_security
+from labeler.web.manage import (
+    audit_log,
     items,
     managing,
     new_project,
     people,
-    pictures,
-    plotly_script,
     project_data,
     project_settings,
     quality,
     review,
-    studies,
-    trail,
 )
-from labeler.web.api import init_api
-from labeler.web.errors import init_errors
 from labeler.web.monitoring import init_monitoring
-from labeler.web.proxy import behind_proxy
-from labeler.web.security import init_security
 from labeler.web.settings import WebSettings
 from labeler.web.templating import init_templating
 
 _PAGES = (
     *(auth, account, home, annotate, pictures),
     *(dashboard, studies, plotly_script),
-    *(managing, new_project, items, review, quality, project_data, project_settings, people, trail),
+    *(
+        managing,
+        new_project,
+        items,
+        review,
+        quality,
+        project_data,
+        project_settings,
+        people,
+        audit_log,
+    ),
 )
 
 
@@ -49,7 +56,6 @@ def create_app(site: Installation, settings: WebSettings | None = None) -> APIFl
         spec_path=None,
         docs_path=None,
         json_errors=False,
-        template_folder=str(resource_folder("templates")),
     )
     app.secret_key = site.secret_key()
     app.extensions.update({"labeler.site": site, "labeler.settings": settings})

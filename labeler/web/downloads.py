@@ -6,7 +6,7 @@ from urllib.parse import quote
 from flask import Response
 from werkzeug.utils import secure_filename
 
-from labeler.service.exports import Download
+from labeler.service.projects.exports import Download
 
 
 def download(file: Download) -> Response:

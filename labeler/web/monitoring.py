@@ -16,9 +16,9 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy.exc import SQLAlchemyError
 
-from labeler.service import health
+from labeler.service.projects import health
 from labeler.web.context import actor, site
-from labeler.web.rules import managers, public
+from labeler.web.guards.rules import managers, public
 
 logger = logging.getLogger(__name__)
 

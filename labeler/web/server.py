@@ -12,7 +12,7 @@ from waitress.server import BaseWSGIServer
 from labeler.errors import InputError
 from labeler.pools.limits import MAX_UPLOAD_BYTES
 from labeler.service.installation import Installation
-from labeler.service.warming import warm_up
+from labeler.service.labeling.warming import warm_up
 from labeler.web.app import create_app
 from labeler.web.settings import WebSettings
 

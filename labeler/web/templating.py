@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 from flask import Flask
 
-from labeler.pools.wording import counted
 from labeler.web.context import home_url
+from labeler.wording import counted
 
 CLASS_COLOURS = 10
 """How many `--class-N` colours base.css defines."""

@@ -7,11 +7,24 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
+from multiprocessing.context import SpawnContext, SpawnProcess
+from typing import Any
 
 from labeler.errors import InputError
 
 _CONNECT_SECONDS = 10
 _NICENESS = 10
+
+
+class _Spawner(SpawnContext):
+    """Remembers the processes that a pool starts through it."""
+
+    def __init__(self) -> None:
+        self.children: list[SpawnProcess] = []
+
+    def Process(self, *arguments: Any, **named: Any) -> SpawnProcess:  # type: ignore[override]
+        self.children.append(SpawnProcess(*arguments, **named))
+        return self.children[-1]
 
 
 @contextmanager
@@ -22,15 +35,15 @@ def open_executor(scheduler: str | None = None, processes: int | None = None) ->
             yield executor
         return
     # A fork would copy the threads' locks and the database's connections.
-    pool = ProcessPoolExecutor(
-        processes, mp_context=multiprocessing.get_context("spawn"), initializer=_set_up_child
-    )
+    spawner = _Spawner()
+    pool = ProcessPoolExecutor(processes, mp_context=spawner, initializer=_set_up_child)
     try:
         yield pool
     finally:
         # Persistence ignores every other signal. Python has `kill_workers` only from 3.14.
-        for child in list((pool._processes or {}).values()):
-            child.kill()
+        for child in spawner.children:
+            if child.pid is not None:
+                child.kill()
         pool.shutdown(cancel_futures=True)
 
 

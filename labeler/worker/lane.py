@@ -13,8 +13,9 @@ from typing import Any
 from sqlalchemy.exc import DBAPIError
 
 from labeler.errors import InputError
-from labeler.service import jobs, refresh, requests
+from labeler.service import dispatch
 from labeler.service.installation import Installation
+from labeler.service.jobs import claims, kinds
 from labeler.worker.caps import run_capped
 from labeler.worker.executors import open_executor
 from labeler.worker.settings import Caps
@@ -50,7 +51,7 @@ class Lane:
     def busy(self) -> bool:
         return self._thread.is_alive()
 
-    def start(self, claim: jobs.Claim) -> None:
+    def start(self, claim: claims.Claim) -> None:
         self._thread = threading.Thread(target=self._run, args=[claim], daemon=True)
         self._thread.start()
 
@@ -66,30 +67,30 @@ class Lane:
         if self.busy:
             self._thread.join(10)
 
-    def _run(self, claim: jobs.Claim) -> None:
+    def _run(self, claim: claims.Claim) -> None:
         site, started = self._site, time.monotonic()
         about = {"job": claim.kind, "project_id": claim.project_id}
         try:
-            with jobs.renewing(site, claim):
-                if claim.kind in jobs.STANDING:
-                    refresh.run_standing(site, claim, partial(self._compute, claim))
+            with claims.renewing(site, claim):
+                if claim.kind in kinds.STANDING:
+                    dispatch.run_claimed(site, claim, partial(self._compute, claim))
                 else:
-                    self._call(None, None, _run_submitted, site.home, site.database.url, claim)
+                    self._call(None, None, _run_beside, site.home, site.database.url, claim)
             seconds = round(time.monotonic() - started, 3)
             logger.debug("job done", extra=about | {"seconds": seconds})
-        except jobs.ClaimLostError:
+        except claims.ClaimLostError:
             logger.info("job taken over", extra=about)
         except Exception as error:
             # If even this cannot be written, the claim lapses, which comes to the same.
-            with suppress(jobs.ClaimLostError, DBAPIError):
+            with suppress(claims.ClaimLostError, DBAPIError):
                 if self._stopped:
-                    jobs.release(site, claim)
+                    claims.release(site, claim)
                 else:
                     unforeseen = not isinstance(error, PastCapError | ProcessLostError | InputError)
                     logger.error("job failed: %s", _reason(error), extra=about, exc_info=unforeseen)
-                    jobs.fail(site, claim, _reason(error))
+                    claims.fail(site, claim, _reason(error))
 
-    def _compute(self, claim: jobs.Claim, function: Callable[..., Any], *arguments: Any) -> Any:
+    def _compute(self, claim: claims.Claim, function: Callable[..., Any], *arguments: Any) -> Any:
         """Within the caps, lowering the effort until it fits."""
         key = (claim.project_id, function.__name__)
         level, lowered_at = self._lowered.pop(key, (0, 0.0))
@@ -149,10 +150,10 @@ class Lane:
             self._open.close()
 
 
-def _run_submitted(home: Path, database_url: str, claim: jobs.Claim) -> None:
+def _run_beside(home: Path, database_url: str, claim: claims.Claim) -> None:
     """Imports write as they read, so they run beside the worker, with a connection of their own."""
     with closing(Installation(home, database_url)) as site:
-        requests.run_submitted(site, claim)
+        dispatch.run_claimed(site, claim)
 
 
 def _is_loss(error: Exception) -> bool:

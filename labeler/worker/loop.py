@@ -6,8 +6,10 @@ import time
 
 from sqlalchemy.exc import DBAPIError
 
-from labeler.service import computations, jobs, lifecycle, uploads
+from labeler.service.estimates import computations
 from labeler.service.installation import Installation
+from labeler.service.jobs import claims, kinds, uploads
+from labeler.service.projects import lifecycle
 from labeler.worker.lane import Lane
 from labeler.worker.settings import WorkerSettings
 
@@ -42,9 +44,9 @@ def work(site: Installation, settings: WorkerSettings, stop: threading.Event) ->
 def _dispatch(site: Installation, lanes: list[Lane]) -> None:
     if all(lane.busy for lane in lanes):
         return
-    for job in jobs.due_jobs(site):
+    for job in claims.due_jobs(site):
         # The first lane is kept for answered estimates, so that they never queue behind slow work.
-        usable = lanes if job.kind == jobs.ANSWERED or len(lanes) == 1 else lanes[1:]
+        usable = lanes if job.kind == kinds.ANSWERED or len(lanes) == 1 else lanes[1:]
         lane = next((lane for lane in usable if not lane.busy), None)
-        if lane and (claim := jobs.claim_job(site, job)):
+        if lane and (claim := claims.claim_job(site, job)):
             lane.start(claim)

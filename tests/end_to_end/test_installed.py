@@ -51,7 +51,7 @@ def test_the_demo_prints_one_link_to_two_projects_and_one_is_moving(source, tmp_
         assert "circles" in home.text
         assert "<img" in browser.get(f"{address}/projects/digits/label").text
         assert browser.get(f"{address}/projects/circles").ok
-        assert browser.get(f"{address}/static/base.css").ok
+        assert browser.get(f"{address}/static/styles/base.css").ok
 
         def completed():
             diagrams = browser.get(

@@ -10,11 +10,11 @@ from sqlalchemy import select
 
 import labeler
 from labeler.pools.options import ReadOptions
-from labeler.service import accounts, tokens
 from labeler.service.access import OPERATOR
-from labeler.service.lifecycle import create_project
-from labeler.service.settings import ProjectSettings
-from labeler.service.work import Request
+from labeler.service.dispatch import create_project
+from labeler.service.jobs.work import Request
+from labeler.service.people import accounts, tokens
+from labeler.service.projects.settings import ProjectSettings
 from labeler.store.models import Job
 from tests.faults.crowd import Crowd
 from tests.processes import LABELER, environment, running, serving, wait_for

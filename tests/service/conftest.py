@@ -1,8 +1,8 @@
 import pytest
 
-from labeler.service import answers, queries
 from labeler.service.access import OPERATOR
-from labeler.service.reading import manager_view
+from labeler.service.labeling import answers, asking
+from labeler.service.project_view import manager_view
 
 
 def pytest_generate_tests(metafunc):
@@ -17,7 +17,7 @@ class Desk:
         self.site, self.truth, self.name = site, truth, name
 
     def turn(self, person):
-        return queries.ask(self.site, person, self.name)
+        return asking.ask(self.site, person, self.name)
 
     def ask(self, person):
         return self.turn(person).question

@@ -5,14 +5,15 @@ import pytest
 from sqlalchemy import func, select
 
 from labeler.errors import ConflictError, InputError
-from labeler.service import exports, tokens
 from labeler.service.access import OPERATOR
+from labeler.service.dispatch import drain
 from labeler.service.installation import Installation
-from labeler.service.simulated import SimulatedAnnotator
+from labeler.service.people import tokens
+from labeler.service.projects import exports
+from labeler.service.simulated.annotator import SimulatedAnnotator
 from labeler.store.backup import back_up, restore
 from labeler.store.database import Database
 from labeler.store.models import Entry, Project
-from labeler.worker.drain import drain
 
 
 def exported(site):

@@ -4,11 +4,10 @@ import json
 import re
 
 from labeler.service.access import OPERATOR
-from labeler.service.lifecycle import create_project
-from labeler.service.requests import run_now
-from labeler.service.settings import ProjectSettings
-from labeler.service.simulated import SimulatedAnnotator
-from labeler.service.work import Request
+from labeler.service.dispatch import create_project, run_now
+from labeler.service.jobs.work import Request
+from labeler.service.projects.settings import ProjectSettings
+from labeler.service.simulated.annotator import SimulatedAnnotator
 
 DASHBOARD = "/projects/disc"
 DECIDE = f"{DASHBOARD}/decide"

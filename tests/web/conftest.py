@@ -10,8 +10,8 @@ from flask.testing import FlaskClient
 from playwright.sync_api import expect, sync_playwright
 from werkzeug.serving import make_server
 
-from labeler.service import links, tokens
 from labeler.service.access import OPERATOR
+from labeler.service.people import links, tokens
 from labeler.web.app import create_app
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome")

@@ -10,7 +10,7 @@ import pytest
 
 from tests.processes import free_port, running, wait_for
 
-# The `location` is the one in docs/security.md, but for the size of uploads.
+# The `location` is the one in docs/guides/security.md, but for the size of uploads.
 CONFIGURATION = """
 daemon off;
 master_process off;

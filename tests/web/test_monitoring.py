@@ -5,8 +5,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy import text
 
 from labeler.logs import configure_logs
-from labeler.service import links
-from labeler.service.simulated import SimulatedAnnotator
+from labeler.service.people import links
+from labeler.service.simulated.annotator import SimulatedAnnotator
 
 
 def test_metrics_count_answers_and_requests(site, manager, make_project, api_for, client):

@@ -7,8 +7,9 @@ import time
 import numpy as np
 import pytest
 
-from labeler.service import computations, estimates, jobs
-from labeler.service.simulated import SimulatedAnnotator
+from labeler.service.estimates import computations, published
+from labeler.service.jobs import claims, kinds
+from labeler.service.simulated.annotator import SimulatedAnnotator
 from labeler.worker.lane import Lane
 from labeler.worker.settings import Caps
 from tests.processes import wait_for
@@ -41,14 +42,14 @@ def outcome_with(site, manager, make_project, monkeypatch):
         annotator.step()
         monkeypatch.setattr(computations, "diagram_of_labeled", function)
         lane = Lane(site, caps, None)
-        job = next(job for job in jobs.due_jobs(site) if job.kind == jobs.ANSWERED)
+        job = next(job for job in claims.due_jobs(site) if job.kind == kinds.ANSWERED)
         try:
-            lane.start(jobs.claim_job(site, job))
+            lane.start(claims.claim_job(site, job))
             assert annotator.step().question
             wait_for(lambda: not lane.busy, "the job")
         finally:
             lane.stop()
-        return estimates.current_estimates(site, manager, "disc")
+        return published.current_estimates(site, manager, "disc")
 
     return outcome
 

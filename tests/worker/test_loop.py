@@ -1,9 +1,10 @@
 import threading
 from collections import defaultdict
 
-from labeler.service import jobs, refresh
-from labeler.service.projects import get_project
-from labeler.service.simulated import SimulatedAnnotator
+from labeler.service.estimates import refresh
+from labeler.service.jobs import claims, kinds
+from labeler.service.projects.managing import get_project
+from labeler.service.simulated.annotator import SimulatedAnnotator
 from labeler.worker.lane import Lane
 from labeler.worker.loop import work
 from labeler.worker.settings import WorkerSettings
@@ -20,7 +21,7 @@ def test_a_project_whose_jobs_never_end_holds_up_no_other(site, manager, make_pr
         started[claim.project_id].add(claim.kind)
         if claim.project_id == heavy:
             stop.wait()
-        jobs.release(site, claim, revision=10**6)
+        claims.release(site, claim, revision=10**6)
 
     monkeypatch.setattr(refresh, "run_standing", run)
     monkeypatch.setattr(Lane, "warm_up", lambda *_: None)
@@ -29,8 +30,10 @@ def test_a_project_whose_jobs_never_end_holds_up_no_other(site, manager, make_pr
     try:
         for name, project in (("heavy", heavy), ("light", light)):
             SimulatedAnnotator.join(site, manager, name).step()
-            wait_for(lambda id_=project: started[id_] == set(jobs.STANDING), f"the {name} jobs", 30)
+            wait_for(
+                lambda id_=project: started[id_] == set(kinds.STANDING), f"the {name} jobs", 30
+            )
     finally:
         stop.set()
         worker.join()
-    assert {job.project_id for job in jobs.due_jobs(site)} <= {heavy}
+    assert {job.project_id for job in claims.due_jobs(site)} <= {heavy}

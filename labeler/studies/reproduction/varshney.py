@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from labeler.studies import kernel_accuracy
-from labeler.studies.kernel import select_kernel
-from labeler.studies.kernel_plot import kernel_figure
+from labeler.studies.kernel import accuracy
+from labeler.studies.kernel.choice import select_kernel
+from labeler.studies.kernel.plot import kernel_figure
 from labeler.studies.reproduction.markdown import table
 
 FILES = ("haberman.csv", "esl_mixture.csv", "esl_mixture_means.csv")
@@ -54,16 +54,16 @@ def run_trial(name: str, data: Path, trial: int) -> Result:
     (X, y), validation = _samples(name, data, np.random.default_rng(trial))
     choice = select_kernel(X, y).to_dict()
     if validation is None:
-        held_out = partial(kernel_accuracy.cross_validated, X, y, kernel_accuracy.folds(y, trial))
+        held_out = partial(accuracy.cross_validated, X, y, accuracy.folds(y, trial))
     else:
-        held_out = partial(kernel_accuracy.validated, X, y, *validation)
+        held_out = partial(accuracy.validated, X, y, *validation)
     scales = np.geomspace(choice["rbf_scale"] / 8, choice["rbf_scale"] * 8, SCALES_TRIED)
     scales = np.union1d(scales, [choice["rbf_scale"], choice["robust_rbf_scale"]]).tolist()
     choice["accuracy"] = {
         "scales": scales,
-        "rbf": [held_out(kernel_accuracy.rbf_model(scale)) for scale in scales],
+        "rbf": [held_out(accuracy.rbf_model(scale)) for scale in scales],
         "degrees": DEGREES,
-        "polynomial": [held_out(kernel_accuracy.polynomial_model(degree)) for degree in DEGREES],
+        "polynomial": [held_out(accuracy.polynomial_model(degree)) for degree in DEGREES],
     }
     return choice | {"name": name, "trial": trial}
 

@@ -6,6 +6,6 @@ RULES = {
     "topology": "Nearest boundary diagram",
     "ensemble": "Average of the topology and validation picks",
 }
-# The rule with the least test error in docs/reproduction.md.
+# The rule with the least test error in docs/method/reproduction.md.
 RECOMMENDED = "agreement"
 ESTIMATES = ("completed", "answered")

@@ -11,14 +11,13 @@ from labeler.errors import InputError
 from labeler.estimation.pool_diagrams import PoolDiagrams, described_classes
 from labeler.estimation.target import DEFAULT_TARGET_ACCURACY
 from labeler.progress import Progress, silent
-from labeler.sampling.completion import complete
+from labeler.sampling.completion.complete import complete
 from labeler.sampling.evidence import Evidence, Observation, standing_labels
-from labeler.sampling.geometry import Geometry
-from labeler.sampling.graph import build_geometry
-from labeler.sampling.graph_spec import GraphSpec
-from labeler.sampling.names import DEFAULT_STRATEGY
-from labeler.sampling.passive import check_seed
-from labeler.studies.replay import Oracle, Replay
+from labeler.sampling.graph.build import build_geometry
+from labeler.sampling.graph.geometry import Geometry
+from labeler.sampling.graph.spec import GraphSpec
+from labeler.sampling.seeds import check_seed
+from labeler.sampling.strategies.names import DEFAULT_STRATEGY
 from labeler.studies.selection.candidates import Candidates
 from labeler.studies.selection.ranking import (
     rank_models,
@@ -28,6 +27,7 @@ from labeler.studies.selection.ranking import (
 )
 from labeler.studies.selection.result import Selection
 from labeler.studies.selection.rules import ESTIMATES
+from labeler.studies.simulation.replay import Oracle, Replay
 from labeler.topology.settings import TopologySettings
 
 

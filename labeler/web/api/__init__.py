@@ -3,6 +3,7 @@
 from apiflask import APIBlueprint, APIFlask, HTTPError
 
 from labeler.web.api import (
+    audit_log,
     credentials,
     estimates,
     exports,
@@ -15,15 +16,14 @@ from labeler.web.api import (
     quality,
     settings,
     studies,
-    trail,
 )
-from labeler.web.api.errors import refuse_fields
-from labeler.web.api.openapi import PREFIX, describe_api
-from labeler.web.api.screening import screen_request
+from labeler.web.api.conventions.errors import refuse_fields
+from labeler.web.api.conventions.openapi import PREFIX, describe_api
+from labeler.web.api.conventions.screening import screen_request
 
 _SECTIONS = (
     *(labeling, projects, settings, pools, jobs, estimates, exports),
-    *(items, quality, studies, people, credentials, trail),
+    *(items, quality, studies, people, credentials, audit_log),
 )
 
 

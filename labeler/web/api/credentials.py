@@ -2,13 +2,13 @@
 
 from apiflask import Schema
 
-from labeler.service import links, tokens
+from labeler.service.people import links, tokens
 from labeler.store.states import Role
-from labeler.web.api.fields import choice, flag, many, text, time, whole
-from labeler.web.api.paging import Document, page_from
-from labeler.web.api.section import Section
+from labeler.web.api.conventions.fields import choice, flag, many, text, time, whole
+from labeler.web.api.conventions.paging import Document, page_from
+from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, public_url, site
-from labeler.web.rules import managers, signed_in
+from labeler.web.guards.rules import managers, signed_in
 
 section = Section("credentials", "API tokens, sign-in links and invitations.")
 

@@ -2,12 +2,12 @@
 
 from apiflask import Schema
 
-from labeler.service import estimates
-from labeler.web.api.fields import flag, many, mapping, number, one, text, time, whole
-from labeler.web.api.paging import Document, Paging, page_from
-from labeler.web.api.section import Section
+from labeler.service.estimates import published
+from labeler.web.api.conventions.fields import flag, many, mapping, number, one, text, time, whole
+from labeler.web.api.conventions.paging import Document, Paging, page_from
+from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
-from labeler.web.rules import managers
+from labeler.web.guards.rules import managers
 
 section = Section("estimates", "The boundary's diagram, its history and the advice on stopping.")
 
@@ -41,7 +41,7 @@ class ClassEstimate(Diagram):
     model = text("What inferred the other labels.", optional=True)
 
 
-class Estimate(ClassEstimate):
+class EstimateSchema(ClassEstimate):
     positive_class = text("With more than two classes.", optional=True)
     per_class = mapping(one(ClassEstimate), "With more than two classes.", optional=True)
 
@@ -90,9 +90,9 @@ class ConvergencePoint(Schema):
 class Estimates(Schema):
     revision = whole("The project's own, which every change to an estimate's inputs raises.")
     positive_class = text()
-    answered = one(Estimate, "From the answered items alone.", null=True)
-    completed = one(Estimate, "With the other items' labels inferred.", null=True)
-    truth = one(Estimate, "Where the project has a truth file.", null=True)
+    answered = one(EstimateSchema, "From the answered items alone.", null=True)
+    completed = one(EstimateSchema, "With the other items' labels inferred.", null=True)
+    truth = one(EstimateSchema, "Where the project has a truth file.", null=True)
     advice = one(Advice, null=True)
     convergence = many(ConvergencePoint, "At each checkpoint, then now.")
     failures = many(Failure, "Computations that failed, and will be tried again.")
@@ -120,11 +120,11 @@ def get_estimate(name: str, query: Document) -> Document:
 
     Each is null before its first result. Nothing is computed in the request.
     """
-    return estimates.current_estimates(site(), actor(), name, query.get("positive_class"))
+    return published.current_estimates(site(), actor(), name, query.get("positive_class"))
 
 
 @section.operation("GET /projects/<name>/checkpoints", [Checkpoint], query=HistoryOfClass)
 @managers
 def list_checkpoints(name: str, query: Document) -> Document:
     """List the estimates as they stood at fixed label counts, oldest first."""
-    return page_from(estimates.history(site(), actor(), name, query.get("positive_class")), query)
+    return page_from(published.history(site(), actor(), name, query.get("positive_class")), query)

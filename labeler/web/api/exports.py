@@ -4,15 +4,15 @@ from apiflask import Schema
 from werkzeug import Response
 
 from labeler.pools.export import FORMATS
-from labeler.service import exports
+from labeler.service.projects import exports
+from labeler.web.api.conventions.fields import choice
+from labeler.web.api.conventions.paging import Document
+from labeler.web.api.conventions.section import Section
 from labeler.web.api.estimates import OfClass
-from labeler.web.api.fields import choice
-from labeler.web.api.paging import Document
-from labeler.web.api.section import Section
 from labeler.web.context import actor, site
+from labeler.web.dashboard.report import report
 from labeler.web.downloads import download
-from labeler.web.report import report
-from labeler.web.rules import managers
+from labeler.web.guards.rules import managers
 
 section = Section("exports", "Labels, the answer log, diagrams, the graph and the report.")
 

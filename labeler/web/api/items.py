@@ -4,14 +4,15 @@ from functools import partial
 
 from apiflask import Schema
 
-from labeler.service import browsing, item_history, review
-from labeler.service.standing import Standing
-from labeler.web.api.fields import choice, flag, many, number, text, time, whole
+from labeler.service.items import browsing, item_history
+from labeler.service.items.item_status import ItemStatus
+from labeler.service.quality import review
+from labeler.web.api.conventions.fields import choice, flag, many, number, text, time, whole
+from labeler.web.api.conventions.paging import Document, Paging, paged
+from labeler.web.api.conventions.section import Section
 from labeler.web.api.labeling import Item, item_document
-from labeler.web.api.paging import Document, Paging, paged
-from labeler.web.api.section import Section
 from labeler.web.context import actor, site
-from labeler.web.rules import managers
+from labeler.web.guards.rules import managers
 
 section = Section("items", "Search the items, read their history, and find those to review.")
 
@@ -71,7 +72,7 @@ class OfQueue(Paging):
     queue = choice(review.QUEUES, "`doubted`: the neighbours contradict it.", load_default="tied")
 
 
-def _labeled(name: str, standing: Standing) -> Document:
+def _labeled(name: str, standing: ItemStatus) -> Document:
     return vars(standing) | item_document(name, standing.item) | {"row": standing.item.row}
 
 

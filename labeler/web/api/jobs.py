@@ -3,14 +3,14 @@
 from apiflask import Schema
 from flask import url_for
 
-from labeler.service import jobs
+from labeler.service.jobs import claims
 from labeler.store import models
 from labeler.store.states import JobState
-from labeler.web.api.fields import choice, mapping, number, text, whole
-from labeler.web.api.paging import Document, page_from
-from labeler.web.api.section import Section
+from labeler.web.api.conventions.fields import choice, mapping, number, text, whole
+from labeler.web.api.conventions.paging import Document, page_from
+from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
-from labeler.web.rules import managers
+from labeler.web.guards.rules import managers
 
 section = Section("jobs", "Imports and studies run in the background. Follow them here.")
 
@@ -47,7 +47,7 @@ def accepted(name: str, job: models.Job) -> Accepted:
 @managers
 def list_jobs(name: str, query: Document) -> Document:
     """List a project's imports and studies, newest first."""
-    asked = jobs.requested_jobs(site(), actor(), name)
+    asked = claims.requested_jobs(site(), actor(), name)
     return page_from([_described(name, job) for job in asked], query)
 
 
@@ -55,4 +55,4 @@ def list_jobs(name: str, query: Document) -> Document:
 @managers
 def get_job(name: str, id: int) -> Document:
     """Get a job's progress or result."""
-    return _described(name, jobs.get_job(site(), actor(), name, id))
+    return _described(name, claims.get_job(site(), actor(), name, id))

@@ -4,17 +4,18 @@ from apiflask import Schema
 from flask import Response, url_for
 from marshmallow import fields
 
-from labeler.service import answers, items, queries
 from labeler.service.access import require_loaded
-from labeler.service.answers import Receipt as StoredReceipt
-from labeler.service.items import ItemView
-from labeler.service.queries import Idle
+from labeler.service.items import views
+from labeler.service.items.views import ItemView
+from labeler.service.labeling import answers, asking
+from labeler.service.labeling.answers import Receipt as StoredReceipt
+from labeler.service.labeling.asking import Idle
 from labeler.store.states import Status
-from labeler.web.api.fields import choice, label, mapping, one, text, time, whole
-from labeler.web.api.paging import Document, page_from
-from labeler.web.api.section import Section
+from labeler.web.api.conventions.fields import choice, label, mapping, one, text, time, whole
+from labeler.web.api.conventions.paging import Document, page_from
+from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
-from labeler.web.rules import signed_in
+from labeler.web.guards.rules import signed_in
 
 IDLE_HEADER = "Labeler-Idle"
 
@@ -27,7 +28,7 @@ class Item(Schema):
     picture = text("The address of the item's picture.", null=True)
 
 
-class Query(Schema):
+class QuerySchema(Schema):
     id = whole()
     phase = choice(["random", "bisection"])
     item = one(Item)
@@ -73,11 +74,11 @@ _NOTHING_TO_ASK = {
 }
 
 
-@section.operation("POST /projects/<name>/queries", Query, also={204: _NOTHING_TO_ASK})
+@section.operation("POST /projects/<name>/queries", QuerySchema, also={204: _NOTHING_TO_ASK})
 @signed_in
 def ask(name: str) -> Document | Response:
     """Get the caller's open query, or a new one."""
-    turn = queries.ask(site(), actor(), name)
+    turn = asking.ask(site(), actor(), name)
     if turn.project.status == Status.FAILED:
         require_loaded(turn.project)  # a program told "preparing" would wait for ever
     if (question := turn.question) is None:
@@ -138,5 +139,5 @@ def get_picture(name: str, row: int, query: Document) -> Response:
 
     An annotator gets only those of items that they were asked about.
     """
-    data, mime = items.picture(site(), actor(), name, row, thumbnail=query["size"] == "thumbnail")
+    data, mime = views.picture(site(), actor(), name, row, thumbnail=query["size"] == "thumbnail")
     return Response(data, mimetype=mime)

@@ -2,15 +2,15 @@
 
 from apiflask import Schema
 
-from labeler.service import accounts, members
 from labeler.service.access import Person
+from labeler.service.people import accounts, members
 from labeler.store import models
 from labeler.store.states import Role
-from labeler.web.api.fields import choice, flag, text, time
-from labeler.web.api.paging import Document, page_from
-from labeler.web.api.section import Section
+from labeler.web.api.conventions.fields import choice, flag, text, time
+from labeler.web.api.conventions.paging import Document, page_from
+from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
-from labeler.web.rules import managers, signed_in
+from labeler.web.guards.rules import managers, signed_in
 
 section = Section("people", "Users, their roles and their projects.")
 

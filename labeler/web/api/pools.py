@@ -7,18 +7,20 @@ from apiflask.fields import File
 from marshmallow import post_load
 
 from labeler.pools.options import ROLES, ReadOptions
-from labeler.service import lifecycle, previews, projects, requests, uploads
-from labeler.service.settings import ProjectSettings
-from labeler.service.work import Request
+from labeler.service.importing import previews
+from labeler.service.jobs import requests, uploads
+from labeler.service.jobs.work import Request
+from labeler.service.projects import lifecycle, managing
+from labeler.service.projects.settings import ProjectSettings
 from labeler.store import models
 from labeler.topology.settings import TopologySettings
-from labeler.web.api.fields import choice, flag, many, mapping, one, text, time, whole
+from labeler.web.api.conventions.fields import choice, flag, many, mapping, one, text, time, whole
+from labeler.web.api.conventions.paging import Document
+from labeler.web.api.conventions.section import Section
 from labeler.web.api.jobs import Accepted, Job, accepted
-from labeler.web.api.paging import Document
-from labeler.web.api.section import Section
 from labeler.web.api.settings import Graph, Settings, ranged
 from labeler.web.context import actor, site
-from labeler.web.rules import managers, takes_files
+from labeler.web.guards.rules import managers, takes_files
 
 section = Section("pools", "Upload files, then name them by their ids in the other requests.")
 
@@ -168,7 +170,7 @@ def create_project(body: Document) -> Accepted:
 @managers
 def get_pool(name: str) -> models.Project:
     """Describe a project's columns, features and graph."""
-    return projects.get_project(site(), actor(), name)
+    return managing.get_project(site(), actor(), name)
 
 
 @section.operation("POST /projects/<name>/items", Job, status=202, body=MoreItems)

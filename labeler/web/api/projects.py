@@ -2,14 +2,14 @@
 
 from apiflask import Schema
 
-from labeler.service import lifecycle, overview, project_list, projects
+from labeler.service.projects import lifecycle, managing, overview, summaries
 from labeler.store import models
 from labeler.store.states import Status
-from labeler.web.api.fields import choice, many, mapping, text, time, whole
-from labeler.web.api.paging import Document, page_from
-from labeler.web.api.section import Section
+from labeler.web.api.conventions.fields import choice, many, mapping, text, time, whole
+from labeler.web.api.conventions.paging import Document, page_from
+from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
-from labeler.web.rules import managers, signed_in
+from labeler.web.guards.rules import managers, signed_in
 
 section = Section("projects", "Create, set up, pause, archive and delete projects.")
 
@@ -65,7 +65,7 @@ class Confirmation(Schema):
     confirm = text("The project's name again.")
 
 
-def _listed(summary: project_list.Summary) -> Document:
+def _listed(summary: summaries.Summary) -> Document:
     return vars(summary.project) | {"verdict": summary.advice and summary.advice["verdict"]}
 
 
@@ -73,14 +73,14 @@ def _listed(summary: project_list.Summary) -> Document:
 @signed_in
 def list_projects(query: Document) -> Document:
     """List the caller's projects, newest first."""
-    return page_from(project_list.project_summaries(site(), actor()), query, _listed)
+    return page_from(summaries.project_summaries(site(), actor()), query, _listed)
 
 
 @section.operation("GET /projects/<name>", Project)
 @signed_in
 def get_project(name: str) -> models.Project:
     """Get a project."""
-    return projects.get_project(site(), actor(), name)
+    return managing.get_project(site(), actor(), name)
 
 
 @section.operation("DELETE /projects/<name>", query=Confirmation)
@@ -101,18 +101,18 @@ def get_progress(name: str) -> overview.Overview:
 @managers
 def set_status(name: str, body: Document) -> models.Project:
     """Pause, resume or archive a project."""
-    return projects.set_status(site(), actor(), name, body["status"])
+    return managing.set_status(site(), actor(), name, body["status"])
 
 
 @section.operation("POST /projects/<name>/classes", Project, body=NewClass)
 @managers
 def add_class(name: str, body: Document) -> models.Project:
     """Add a class."""
-    return projects.add_class(site(), actor(), name, body["name"])
+    return managing.add_class(site(), actor(), name, body["name"])
 
 
 @section.operation("PATCH /projects/<name>/classes", Project, body=ClassRenaming)
 @managers
 def rename_class(name: str, body: Document) -> models.Project:
     """Rename a class. Its labels follow."""
-    return projects.rename_class(site(), actor(), name, body["old"], body["new"])
+    return managing.rename_class(site(), actor(), name, body["old"], body["new"])

@@ -2,12 +2,12 @@
 
 from apiflask import Schema
 
-from labeler.service import curation, quality
-from labeler.web.api.fields import flag, many, mapping, number, one, text, whole
-from labeler.web.api.paging import Document
-from labeler.web.api.section import Section
+from labeler.service.quality import curation, measures
+from labeler.web.api.conventions.fields import flag, many, mapping, number, one, text, whole
+from labeler.web.api.conventions.paging import Document
+from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
-from labeler.web.rules import managers
+from labeler.web.guards.rules import managers
 
 section = Section("quality", "Agreement, rulings, gold questions. None of it costs budget.")
 
@@ -64,9 +64,9 @@ class IdsOrAll(Schema):
 
 @section.operation("GET /projects/<name>/quality", Quality)
 @managers
-def get_quality(name: str) -> quality.Quality:
+def get_quality(name: str) -> measures.Quality:
     """Measure agreement and gold accuracy, person by person and as a whole."""
-    return quality.quality(site(), actor(), name)
+    return measures.quality(site(), actor(), name)
 
 
 @section.operation("POST /projects/<name>/rulings", body=Rulings)

@@ -6,18 +6,18 @@ from apiflask import Schema
 from marshmallow import post_load
 
 from labeler.errors import InputError
-from labeler.sampling.graph_spec import GraphSpec
-from labeler.sampling.names import STRATEGY_NAMES
-from labeler.service import projects
+from labeler.sampling.graph.spec import GraphSpec
+from labeler.sampling.strategies.names import STRATEGY_NAMES
 from labeler.service.access import MAX_ID
-from labeler.service.settings import RANGES
+from labeler.service.projects import managing
+from labeler.service.projects.settings import RANGES
 from labeler.store.models import Project
 from labeler.topology.settings import COMPLEXES, TopologySettings
-from labeler.web.api.fields import choice, flag, number, one, text, whole
-from labeler.web.api.paging import Document
-from labeler.web.api.section import Section
+from labeler.web.api.conventions.fields import choice, flag, number, one, text, whole
+from labeler.web.api.conventions.paging import Document
+from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
-from labeler.web.rules import managers
+from labeler.web.guards.rules import managers
 
 section = Section("settings", "The budget, the guidelines, the strategy and quality control.")
 
@@ -67,7 +67,7 @@ class Settings(Schema):
 @managers
 def get_settings(name: str) -> Project:
     """Get a project's settings."""
-    return projects.get_project(site(), actor(), name)
+    return managing.get_project(site(), actor(), name)
 
 
 @section.operation("PATCH /projects/<name>/settings", Settings, body=Settings)
@@ -75,6 +75,6 @@ def get_settings(name: str) -> Project:
 def update_settings(name: str, body: Document) -> Project:
     """Change some of a project's settings."""
     if "topology" in body:
-        present = projects.get_project(site(), actor(), name).topology
+        present = managing.get_project(site(), actor(), name).topology
         body["topology"] = TopologySettings(**present | body["topology"])
-    return projects.update_settings(site(), actor(), name, **body)
+    return managing.update_settings(site(), actor(), name, **body)

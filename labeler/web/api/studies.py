@@ -3,17 +3,17 @@
 from apiflask import Schema
 from werkzeug import Response
 
-from labeler.service import studies
 from labeler.service.access import MAX_ID
+from labeler.service.studies import ordering
 from labeler.studies.selection.rules import ESTIMATES, RECOMMENDED, RULES
+from labeler.web.api.conventions.fields import choice, flag, number, text, whole
+from labeler.web.api.conventions.paging import Document
+from labeler.web.api.conventions.section import Section
 from labeler.web.api.exports import TABLE_TYPES, TableFormat
-from labeler.web.api.fields import choice, flag, number, text, whole
 from labeler.web.api.jobs import Accepted, Job, accepted
-from labeler.web.api.paging import Document
-from labeler.web.api.section import Section
 from labeler.web.context import actor, site
 from labeler.web.downloads import download
-from labeler.web.rules import managers
+from labeler.web.guards.rules import managers
 
 section = Section("studies", "Choose a classifier, a kernel or a budget.")
 
@@ -61,7 +61,7 @@ class PredictionsFormat(TableFormat):
 def select_model(name: str, body: Document) -> Accepted:
     """Rank classifiers by their predictions."""
     upload = body.pop("predictions")
-    return accepted(name, studies.choose_classifier(site(), actor(), name, upload, **body))
+    return accepted(name, ordering.choose_classifier(site(), actor(), name, upload, **body))
 
 
 @section.operation("POST /projects/<name>/studies/select-kernel", Job, status=202, body=KernelStudy)
@@ -69,7 +69,7 @@ def select_model(name: str, body: Document) -> Accepted:
 def select_kernel(name: str, body: Document) -> Accepted:
     """Choose an RBF scale and a least polynomial degree."""
     labels = body.pop("estimate")
-    return accepted(name, studies.choose_kernel(site(), actor(), name, labels, **body))
+    return accepted(name, ordering.choose_kernel(site(), actor(), name, labels, **body))
 
 
 @section.operation("POST /projects/<name>/studies/plan", Job, status=202, body=BudgetStudy)
@@ -77,7 +77,7 @@ def select_kernel(name: str, body: Document) -> Accepted:
 def plan(name: str, body: Document) -> Accepted:
     """Work out worst-case bounds on the pool's size and the budget."""
     check = body.pop("check")
-    return accepted(name, studies.plan_budget(site(), actor(), name, body, check))
+    return accepted(name, ordering.plan_budget(site(), actor(), name, body, check))
 
 
 @section.operation(
@@ -86,4 +86,4 @@ def plan(name: str, body: Document) -> Accepted:
 @managers
 def export_predictions(name: str, id: int, query: Document) -> Response:
     """Export the predictions of the classifier that a rule chose in a `select-model` job."""
-    return download(studies.chosen_predictions(site(), actor(), name, id, **query))
+    return download(ordering.chosen_predictions(site(), actor(), name, id, **query))

@@ -12,15 +12,18 @@ from pathlib import Path
 import numpy as np
 
 from labeler.pools.options import ReadOptions
-from labeler.service import accounts, answers, curation, exports, studies
 from labeler.service.access import OPERATOR
+from labeler.service.dispatch import create_project, drain
 from labeler.service.installation import Installation
-from labeler.service.lifecycle import create_project
-from labeler.service.settings import ProjectSettings
-from labeler.service.simulated import SimulatedAnnotator
-from labeler.service.work import Request
+from labeler.service.jobs.work import Request
+from labeler.service.labeling import answers
+from labeler.service.people import accounts
+from labeler.service.projects import exports
+from labeler.service.projects.settings import ProjectSettings
+from labeler.service.quality import curation
+from labeler.service.simulated.annotator import SimulatedAnnotator
+from labeler.service.studies import ordering
 from labeler.store.backup import back_up
-from labeler.worker.drain import drain
 from tests.pools.files import delimited, picture, zipped
 
 PROJECTS = ("table", "text", "pictures")
@@ -63,7 +66,7 @@ def _fill(site, folder):
         asked = [annotator.step().question for _ in range(size // 3)]
         answers.undo(site, annotator.person, asked[-1].id)
         curation.make_gold(site, manager, project, {asked[0].item.id: "in"})
-    studies.choose_kernel(site, manager, "table")
+    ordering.choose_kernel(site, manager, "table")
     drain(site)
 
 

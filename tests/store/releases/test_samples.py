@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
-from labeler.service import accounts, estimates, links
-from labeler.service.requests import run_now
-from labeler.service.simulated import SimulatedAnnotator
-from labeler.service.work import Request
+from labeler.service.dispatch import drain, run_now
+from labeler.service.estimates import published
+from labeler.service.jobs.work import Request
+from labeler.service.people import accounts, links
+from labeler.service.simulated.annotator import SimulatedAnnotator
 from labeler.store.backup import restore
 from labeler.web.app import create_app
-from labeler.worker.drain import drain
 from tests.store.releases.sample import EXPORTS, PASSWORD, PROJECTS, exported, write_pool
 
 SAMPLES = sorted(Path(__file__).parent.glob("*.zip"))
@@ -60,4 +60,4 @@ def test_people_answer_and_items_are_added(site, sample, project, tmp_path):
     added = run_now(site, manager, project, Request("add-items", reading), {"pool": path})
     assert added["added"] == 5
     drain(site)
-    assert estimates.current_estimates(site, manager, project)["completed"]["lag"] == 0
+    assert published.current_estimates(site, manager, project)["completed"]["lag"] == 0

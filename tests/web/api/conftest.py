@@ -4,11 +4,11 @@ from contextlib import closing
 import jsonschema_rs
 import pytest
 
-from labeler.service import tokens
 from labeler.service.access import OPERATOR
+from labeler.service.dispatch import drain
 from labeler.service.installation import Installation
+from labeler.service.people import tokens
 from labeler.web.app import create_app
-from labeler.worker.drain import drain
 
 
 class Contract:

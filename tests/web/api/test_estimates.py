@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import labeler
-from labeler.worker.drain import drain
+from labeler.service.dispatch import drain
 
 ESTIMATE = "GET /projects/disc/estimate"
 

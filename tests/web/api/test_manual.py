@@ -1,4 +1,4 @@
-"""docs/api.md says what the API does."""
+"""docs/reference/api.md says what the API does."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-MANUAL = (Path(__file__).parents[3] / "docs/api.md").read_text("utf-8")
+MANUAL = (Path(__file__).parents[3] / "docs/reference/api.md").read_text("utf-8")
 
 
 def test_the_oracle_script_spends_the_budget_on_true_labels(ann, boss, truth, address, tmp_path):

@@ -4,7 +4,7 @@ import zipfile
 import numpy as np
 from PIL import Image
 
-from labeler.worker.drain import drain
+from labeler.service.dispatch import drain
 
 POOL = "id;x;y;kind\n" + "".join(f"{n:03};{n};{n * n % 7};{'ab'[n > 5]}\n" for n in range(12))
 NEW = {"name": "new", "classes": ["a", "b"], "budget": 5}

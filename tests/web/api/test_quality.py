@@ -1,6 +1,6 @@
 import pytest
 
-from labeler.worker.drain import drain
+from labeler.service.dispatch import drain
 
 ASK = "POST /projects/disc/queries"
 ITEMS = "/projects/disc/items"

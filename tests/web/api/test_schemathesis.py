@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.checks import CHECKS, load_all_checks
 
-from labeler.worker.drain import drain
+from labeler.service.dispatch import drain
 
 pytestmark = pytest.mark.slow
 

@@ -1,8 +1,9 @@
 import pytest
 from jinja2 import FileSystemBytecodeCache
 
-from labeler.service import answers, exports
-from labeler.service.queries import ask
+from labeler.service.labeling import answers
+from labeler.service.labeling.asking import ask
+from labeler.service.projects import exports
 from tests.web.manage.forms import Screen, rows_of
 
 

@@ -7,7 +7,7 @@ import re
 from bs4 import BeautifulSoup
 from werkzeug.datastructures import MultiDict
 
-from labeler.service import jobs, requests
+from labeler.service.jobs import claims, kinds, requests
 
 
 class Screen:
@@ -67,9 +67,9 @@ def _value(field):
 
 def run_imports(site):
     """What a worker does for these pages, without the time that estimates take."""
-    for job in jobs.due_jobs(site):
-        if job.kind not in jobs.STANDING:
-            requests.run_submitted(site, jobs.claim_job(site, job))
+    for job in claims.due_jobs(site):
+        if job.kind not in kinds.STANDING:
+            requests.run_submitted(site, claims.claim_job(site, job))
 
 
 def rows_of(content):

@@ -1,9 +1,10 @@
 import pytest
 
-from labeler.service import curation, projects
-from labeler.service.overview import overview
-from labeler.service.queries import ask
-from labeler.worker.drain import drain
+from labeler.service.dispatch import drain
+from labeler.service.labeling.asking import ask
+from labeler.service.projects import managing
+from labeler.service.projects.overview import overview
+from labeler.service.quality import curation
 
 ITEMS, REVIEW = "/projects/disc/items", "/projects/disc/review"
 
@@ -84,7 +85,7 @@ def test_the_gallery_confirms_and_corrects_but_never_overrules_a_new_answer(
 
 
 def test_a_tie_waits_in_review_until_it_is_ruled(site, manager, show, ann, reply, exported):
-    projects.update_settings(site, manager, "disc", answers_per_item=2)
+    managing.update_settings(site, manager, "disc", answers_per_item=2)
     item = reply(ann, "in")
     reply(manager, "out")
     page = show(REVIEW)
@@ -106,7 +107,7 @@ def test_an_archived_project_is_read_but_offers_no_change(site, manager, show, a
     item = reply(ann, "in")
     reply(ann)
     old_page = show(f"{ITEMS}/{item.row}")
-    projects.set_status(site, manager, "disc", "archived")
+    managing.set_status(site, manager, "disc", "archived")
     for path in (ITEMS, old_page.path, REVIEW, "/projects/disc/quality", "/projects/disc/data"):
         page = show(path)
         assert (page.status, page.texts("main [method=post] button")) == (200, [])

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from labeler.pools.options import ReadOptions
-from labeler.service import projects, uploads
-from labeler.service.lifecycle import submit_project
-from labeler.service.settings import ProjectSettings
-from labeler.service.work import Request
+from labeler.service.jobs import uploads
+from labeler.service.jobs.work import Request
+from labeler.service.projects import managing
+from labeler.service.projects.lifecycle import submit_project
+from labeler.service.projects.settings import ProjectSettings
 from tests.web.manage.forms import run_imports
 
 CLASSES = {"classes": "low\r\nhigh"}
@@ -51,7 +52,7 @@ def test_the_preview_says_what_was_understood_and_creates_nothing(site, manager,
     assert roles(preview) == ["id", "number", "number"]
     assert preview.texts("#sample tr") == ["size 1,5", "weight 2"]
     assert "(--" not in preview.text
-    assert not projects.list_projects(site, manager)
+    assert not managing.list_projects(site, manager)
 
 
 def test_the_defaults_make_a_project_that_hides_a_full_label_column(
@@ -61,7 +62,7 @@ def test_the_defaults_make_a_project_that_hides_a_full_label_column(
     assert "seems to hold labels" in preview.text
     assert "label" not in preview.texts("#sample")[0]
     assert "Ready to label" in create(preview).text
-    project = projects.get_project(site, manager, "parts")
+    project = managing.get_project(site, manager, "parts")
     assert (project.classes, project.budget, project.dimensions) == (["high", "low"], 12, 2)
     assert (exported("parts")["007"]["label"], exported("parts")["007"]["pool_label"]) == (
         "",
@@ -77,7 +78,7 @@ def test_a_partly_filled_label_column_is_imported_for_free(site, manager, upload
     assert "4 labels imported" in done.text
     first = exported("parts")["000"]
     assert (first["label"], first["source"]) == ("low", "imported")
-    assert projects.get_project(site, manager, "parts").spent == 0
+    assert managing.get_project(site, manager, "parts").spent == 0
 
 
 def test_corrected_roles_last_through_further_previews_and_into_the_project(
@@ -87,7 +88,7 @@ def test_corrected_roles_last_through_further_previews_and_into_the_project(
     preview = preview.press("Update the preview", {"#role-4": "truth", "budget": "9"})
     assert roles(preview) == ["id", "number", "shown", "truth"]
     create(preview, {"gold_rate": "7", "graph": "knn:3", "guidelines": "One\r\nTwo"})
-    project = projects.get_project(site, manager, "parts")
+    project = managing.get_project(site, manager, "parts")
     assert [column["role"] for column in project.columns] == ["id", "number", "shown", "ignored"]
     assert (project.budget, project.gold_rate, project.guidelines) == (9, 0.07, "One\nTwo")
     assert project.truth
@@ -101,7 +102,7 @@ def test_a_column_that_repeats_the_labels_is_hidden_whatever_the_classes_become(
     preview = upload("\n".join(["size,weight,copy,label", *rows]))
     assert roles(preview) == ["number", "number", "ignored", "ignored"]
     create(preview, CLASSES)
-    assert projects.get_project(site, manager, "parts").dimensions == 2
+    assert managing.get_project(site, manager, "parts").dimensions == 2
 
 
 @pytest.mark.parametrize(
@@ -121,7 +122,7 @@ def test_another_header_is_previewed_before_it_is_imported(site, manager, upload
     preview = upload("2020,2021\n" + "".join(f"{n}.5,{n * n}.5\n" for n in range(6)))
     again = preview.press("Create project", {"header": "1"} | CLASSES)
     assert (again.texts(".stat")[0], again.texts(".columns bdi")) == ("6 rows", ["2020", "2021"])
-    assert not projects.list_projects(site, manager)
+    assert not managing.list_projects(site, manager)
     assert again.value("#classes") == CLASSES["classes"]
     assert again.press("Update the preview", {"header": "none"}).texts(".stat")[0] == "7 rows"
 
@@ -143,7 +144,7 @@ def test_a_refusal_names_its_cause_and_keeps_what_was_typed(site, manager, uploa
     assert refused.status == 422
     assert cause in " ".join(refused.texts("[role=alert]"))
     assert refused.value("#guidelines") == "Mind the gap"
-    assert not projects.list_projects(site, manager)
+    assert not managing.list_projects(site, manager)
 
 
 def test_files_that_cannot_be_read_are_refused_by_name(show, upload, site, clock):
@@ -173,7 +174,7 @@ def test_an_array_with_embeddings_labels_and_truth_beside_it(site, manager, uplo
     assert len(roles(preview)) == 41
     assert len(roles(preview.press("Update the preview", {"every_column": "on"}))) == 90
     assert "2 labels imported" in create(preview).text
-    project = projects.get_project(site, manager, "vectors")
+    project = managing.get_project(site, manager, "vectors")
     assert (project.dimensions, bool(project.truth)) == (3, True)
 
 
@@ -204,4 +205,4 @@ def test_an_import_can_be_discarded_only_until_it_has_finished(site, manager, up
     old_page = upload(table()).press("Create project")
     run_imports(site)
     assert old_page.press("Discard").status == 409
-    assert len(projects.list_projects(site, manager)) == 1
+    assert len(managing.list_projects(site, manager)) == 1

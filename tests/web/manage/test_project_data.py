@@ -6,8 +6,8 @@ import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
-from labeler.service import projects
-from labeler.service.overview import overview
+from labeler.service.projects import managing
+from labeler.service.projects.overview import overview
 from tests.web.manage.forms import rows_of, run_imports
 
 DATA = "/projects/disc/data"
@@ -72,13 +72,13 @@ def test_labels_and_gold_are_imported_for_free(site, manager, change):
 
 
 def test_a_truth_must_be_whole(site, manager, change, truth):
-    before = projects.get_project(site, manager, "disc").truth
+    before = managing.get_project(site, manager, "disc").truth
     lines = ["id,label", *map(",".join, truth.items())]
     assert "1 have no label" in change(
         "Use this truth", {"truth": ("t.csv", "\n".join(lines[:-1]))}
     )
     assert "Done" in change("Use this truth", {"truth": ("t.csv", "\n".join(lines))})
-    assert projects.get_project(site, manager, "disc").truth != before
+    assert managing.get_project(site, manager, "disc").truth != before
 
 
 def test_features_and_graph_are_switched_and_answers_stay(

@@ -1,7 +1,9 @@
 import pytest
 
-from labeler.service import links, members, projects, trail
-from labeler.service.settings import ProjectSettings
+from labeler.service import audit_log
+from labeler.service.people import links, members
+from labeler.service.projects import managing
+from labeler.service.projects.settings import ProjectSettings
 
 SETTINGS = "/projects/disc/settings"
 
@@ -9,14 +11,14 @@ SETTINGS = "/projects/disc/settings"
 @pytest.fixture
 def stored(site, manager, make_project):
     make_project(guidelines="\nOne\nTwo", gold_rate=0.07, lease_seconds=100, target_accuracy=0.999)
-    return lambda: projects.get_project(site, manager, "disc")
+    return lambda: managing.get_project(site, manager, "disc")
 
 
 def test_saving_an_untouched_form_changes_nothing(site, manager, stored, show):
-    before, events = ProjectSettings.of(stored()), trail.list_events(site, manager).total
+    before, events = ProjectSettings.of(stored()), audit_log.list_events(site, manager).total
     assert "saved" in show(SETTINGS).press("Save settings").text
     assert ProjectSettings.of(stored()) == before
-    assert trail.list_events(site, manager).total == events
+    assert audit_log.list_events(site, manager).total == events
 
 
 def test_settings_are_typed_in_percent_and_minutes(stored, show):
@@ -96,13 +98,13 @@ def test_deleting_needs_the_name_and_stays_in_the_trail(site, manager, stored, s
     refused = show(SETTINGS).press("Delete for good", {"confirmation": "yes"})
     assert (refused.status, stored().status) == (422, "active")
     assert refused.press("Delete for good", {"confirmation": "disc"}).path == "/"
-    assert not projects.list_projects(site, manager)
+    assert not managing.list_projects(site, manager)
     assert "manager deleted the project" in show("/trail").texts(".trail tr")[1]
 
 
 def test_the_trail_is_searched_filtered_and_paged(site, manager, stored, show, make_annotator):
     for budget in range(41, 96):
-        projects.update_settings(site, manager, "disc", budget=budget)
+        managing.update_settings(site, manager, "disc", budget=budget)
     make_annotator("ann")
     assert "ann" in show("/trail").texts(".what")[0]
     own = show(SETTINGS).follow("Who changed what in this project")

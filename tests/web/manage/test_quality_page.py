@@ -1,7 +1,7 @@
 import pytest
 
-from labeler.service.overview import overview
-from labeler.service.simulated import SimulatedAnnotator
+from labeler.service.projects.overview import overview
+from labeler.service.simulated.annotator import SimulatedAnnotator
 from tests.web.manage.forms import rows_of
 
 QUALITY = "/projects/disc/quality"

@@ -3,9 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from labeler.service import curation
-from labeler.service.overview import overview
-from labeler.worker.drain import drain
+from labeler.service.dispatch import drain
+from labeler.service.projects.overview import overview
+from labeler.service.quality import curation
 from tests.web.manage.forms import run_imports
 
 pytestmark = pytest.mark.slow

@@ -1,0 +1,1 @@
+"""The commands that run an installation: servers, users and backups."""

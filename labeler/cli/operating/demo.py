@@ -1,0 +1,53 @@
+"""`labeler demo`."""
+
+import tempfile
+from contextlib import closing, suppress
+from pathlib import Path
+
+import click
+
+from labeler.cli.installation import DEFAULT_PORT, link_address
+from labeler.cli.operating.worker import stop_on_signal
+from labeler.errors import InputError
+from labeler.logs import configure_logs
+from labeler.worker.settings import WorkerSettings
+
+_SECONDS_AN_ANSWER = 0.75
+
+
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    help=f"[default: {DEFAULT_PORT}, or a free one if that is taken]",
+)
+def demo(port: int | None) -> None:
+    """Try labeler on two sample projects. Nothing is downloaded, and nothing is kept."""
+    click.echo("Preparing the demo. The first start also compiles, and takes longer.", err=True)
+    from labeler.service.installation import Installation
+    from labeler.service.simulated.demo import set_up_demo
+    from labeler.web.server import listen, local_address, serving
+    from labeler.web.settings import WebSettings
+    from labeler.worker.companion import companion_worker
+
+    configure_logs("warning")
+    stop = stop_on_signal()
+    try:
+        listener = listen("127.0.0.1", DEFAULT_PORT if port is None else port)
+    except InputError:
+        if port is not None:
+            raise
+        listener = listen("127.0.0.1", 0)
+    with (
+        listener,
+        tempfile.TemporaryDirectory(prefix="labeler-demo-") as home,
+        closing(Installation(Path(home))) as site,
+        companion_worker(site, WorkerSettings(), "warning"),
+    ):
+        secret, annotator = set_up_demo(site)
+        with serving(site, listener, WebSettings()):
+            click.echo(link_address(local_address(listener), secret))
+            click.echo("Open that link. Ctrl-C ends the demo and discards its answers.", err=True)
+            with suppress(InputError):  # the visitor may delete the project
+                annotator.run(_SECONDS_AN_ANSWER, stop, lambda turn: None)
+            stop.wait()

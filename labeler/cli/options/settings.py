@@ -1,0 +1,51 @@
+"""The options that a project is created with, and that can be changed later."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import click
+
+from labeler.sampling.strategies.names import STRATEGY_NAMES
+
+_OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
+    "guidelines": ("--guidelines", {"help": "Instructions that annotators can open in place."}),
+    "strategy": (
+        "--strategy",
+        {"type": click.Choice(STRATEGY_NAMES), "help": "How items are picked.  [s2-guided]"},
+    ),
+    "seed": ("--seed", {"type": int, "help": "Decides random picks and ties.  [0]"}),
+    "answers_per_item": (
+        "--answers-per-item",
+        {"type": int, "help": "How many different people answer each item.  [1]"},
+    ),
+    "gold_rate": (
+        "--gold-rate",
+        {"type": float, "help": "The share of questions that are gold, up to 0.5.  [0]"},
+    ),
+    "lease_seconds": (
+        "--lease-seconds",
+        {"type": int, "help": "How long an item waits for its answer.  [600]"},
+    ),
+    "target_accuracy": (
+        "--target-accuracy",
+        {"type": float, "help": "How accurate inferred labels must be to stop.  [0.95]"},
+    ),
+    "pause_when_stable": (
+        "--pause-when-stable/--no-pause-when-stable",
+        {"default": None, "help": "Pause once the advice is stable.  [off]"},
+    ),
+}
+
+
+def settings_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The command receives those that were given as `chosen`, by their `ProjectSettings` names."""
+
+    @wraps(command)
+    def with_chosen(*args: Any, **kwargs: Any) -> Any:
+        given = {name: kwargs.pop(name) for name in _OPTIONS}
+        return command(*args, chosen={k: v for k, v in given.items() if v is not None}, **kwargs)
+
+    for name, (flag, settings) in reversed(_OPTIONS.items()):
+        click.option(flag, name, **settings)(with_chosen)
+    return with_chosen

@@ -1,0 +1,49 @@
+"""`labeler export`."""
+
+from pathlib import Path
+
+import click
+
+from labeler.cli.installation import open_installation
+from labeler.errors import InputError
+
+
+@click.command()
+@click.argument("name")
+@click.option(
+    "--format",
+    "format_",
+    type=click.Choice(["csv", "xlsx", "jsonl", "parquet"], case_sensitive=False),
+    help="For labels and answers.  [default: by the output's extension, else csv]",
+)
+@click.option(
+    "--content",
+    type=click.Choice(["labels", "answers", "diagrams", "graph"]),
+    default="labels",
+    show_default=True,
+    help="Every item with its label; the whole log; the diagrams as JSON; or GraphML.",
+)
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(dir_okay=False, writable=True, allow_dash=True, path_type=Path),
+    default="-",
+    help="The file to write.  [default: standard output]",
+)
+def export(name: str, format_: str | None, content: str, output: Path) -> None:
+    """Write out a project's labels: id, label, source, then the pool's columns."""
+    from labeler.pools.export import FORMATS
+    from labeler.service.access import OPERATOR
+    from labeler.service.dispatch import drain
+    from labeler.service.projects import exports
+    from labeler.service.projects.managing import get_project
+
+    if not output.parent.is_dir():
+        raise InputError(f"There is no folder {output.parent}.")
+    site, extension = open_installation(), output.suffix.lower().lstrip(".")
+    if content == "diagrams":
+        drain(site, get_project(site, OPERATOR, name).id)
+    format_ = format_ or (extension if extension in FORMATS else "csv")
+    download = exports.export(site, OPERATOR, name, content, format_, infer_now=True)
+    with click.open_file(output, "wb", atomic=True) as stream:
+        stream.writelines(download.chunks)

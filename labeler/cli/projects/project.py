@@ -1,0 +1,129 @@
+"""`labeler project`: making, following and changing projects."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from labeler.cli.installation import open_installation
+from labeler.cli.options.pool import positive_class_option
+from labeler.cli.options.settings import settings_options
+from labeler.cli.projects import files, simulate
+from labeler.cli.projects.files import json_option
+from labeler.cli.terminal import print_json, print_table, printable
+
+
+@click.group(
+    commands=[
+        files.create,
+        files.add_items,
+        files.import_labels,
+        files.import_truth,
+        files.rebuild,
+        simulate.simulate,
+    ]
+)
+def project() -> None:
+    """Create and manage projects."""
+
+
+@project.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List the projects."""
+    from labeler.service.access import OPERATOR
+    from labeler.service.projects.managing import list_projects
+
+    header = ["name", "status", "items", "spent", "budget"]
+    rows = [
+        (found.name, found.status, found.item_count, found.spent, found.budget)
+        for found in list_projects(open_installation(), OPERATOR)
+    ]
+    if as_json:
+        print_json([dict(zip(header, row, strict=True)) for row in rows])
+    else:
+        print_table("", [title.capitalize() for title in header], rows)
+
+
+@project.command()
+@click.argument("name")
+@positive_class_option
+@json_option
+def status(name: str, positive_class: str | None, as_json: bool) -> None:
+    """Show progress, estimates and advice, computing any that no worker has."""
+    from labeler.service.access import OPERATOR
+    from labeler.service.dispatch import drain
+    from labeler.service.estimates.published import current_estimates
+    from labeler.service.projects.managing import get_project
+    from labeler.service.projects.overview import overview
+
+    site = open_installation()
+    drain(site, get_project(site, OPERATOR, name).id)
+    counts = overview(site, OPERATOR, name)
+    estimates = current_estimates(site, OPERATOR, name, positive_class)
+    if as_json:
+        print_json(asdict(counts) | estimates)
+        return
+    classes = ", ".join(f"{label}: {count:,}" for label, count in counts.class_counts.items())
+    click.echo(f"{counts.spent:,} of {counts.budget:,} answers spent.")
+    click.echo(f"{counts.labeled:,} of {counts.items:,} items labeled ({printable(classes)}).")
+    for kind in ("answered", "completed"):
+        if estimate := estimates[kind]:
+            approximate = " (approximate)" if estimate["approximate"] else ""
+            click.echo(f"Loops in the {kind} diagram: {estimate['loops']}{approximate}.")
+    if advice := estimates["advice"]:
+        click.echo(advice["headline"])
+
+
+@project.command()
+@click.argument("name")
+@click.option("--budget", type=int, help="How many answers may be given.")
+@settings_options
+@click.option("--status", type=click.Choice(["active", "paused", "archived"]))
+@click.option("--add-class", metavar="NAME", multiple=True)
+@click.option("--rename-class", metavar="OLD NEW", nargs=2, multiple=True)
+@click.option("--add-member", metavar="USER", multiple=True)
+@click.option("--remove-member", metavar="USER", multiple=True)
+def change(
+    name: str,
+    budget: int | None,
+    chosen: dict[str, Any],
+    status: str | None,
+    add_class: tuple[str, ...],
+    rename_class: tuple[tuple[str, str], ...],
+    add_member: tuple[str, ...],
+    remove_member: tuple[str, ...],
+) -> None:
+    """Raise the budget, pause or resume, or change classes, members and settings."""
+    from labeler.service.access import OPERATOR
+    from labeler.service.people import members
+    from labeler.service.projects import managing
+
+    site = open_installation()
+    managing.get_project(site, OPERATOR, name)
+    # An archived project takes no change, so archiving comes last and bringing back first.
+    if status not in (None, "archived"):
+        managing.set_status(site, OPERATOR, name, str(status))
+    if changes := chosen | ({} if budget is None else {"budget": budget}):
+        managing.update_settings(site, OPERATOR, name, **changes)
+    for old, new in rename_class:
+        managing.rename_class(site, OPERATOR, name, old, new)
+    for new in add_class:
+        managing.add_class(site, OPERATOR, name, new)
+    for user in add_member:
+        members.add_member(site, OPERATOR, name, user)
+    for user in remove_member:
+        members.remove_member(site, OPERATOR, name, user)
+    if status == "archived":
+        managing.set_status(site, OPERATOR, name, status)
+
+
+@project.command()
+@click.argument("name")
+@click.option("--confirm", metavar="NAME", required=True, help="The project's name, again.")
+def delete(name: str, confirm: str) -> None:
+    """Delete a project and every answer in it, for good."""
+    from labeler.service.access import OPERATOR
+    from labeler.service.projects.lifecycle import delete_project
+
+    delete_project(open_installation(), OPERATOR, name, confirm)

@@ -1,0 +1,69 @@
+"""`labeler project simulate`."""
+
+import threading
+from pathlib import Path
+
+import click
+
+from labeler.cli.installation import open_installation
+from labeler.cli.options.pool import FILE, pool_options
+from labeler.cli.terminal import progress_bar
+from labeler.pools.options import ReadOptions
+
+_GIVE_UP_TURNS = 20
+
+
+@click.command()
+@click.argument("name")
+@click.option("--truth", type=FILE, help="The true labels.  [default: the project's own]")
+@click.option("--pace", type=click.FloatRange(0), default=0.0, help="Seconds between answers.")
+@click.option("--noise", type=float, default=0.0, help="The share of answers that are wrong.")
+@click.option("--answers", "limit", type=click.IntRange(1), help="Stop after this many.")
+@click.option("--as", "person", default="simulated", show_default=True, help="Its name.")
+@click.option("--seed", type=int, default=0, help="Decides which answers are wrong.")
+@pool_options
+def simulate(
+    name: str,
+    truth: Path | None,
+    pace: float,
+    noise: float,
+    limit: int | None,
+    person: str,
+    seed: int,
+    reading: ReadOptions,
+) -> None:
+    """Have a simulated annotator answer a live project.
+
+    It takes the labels from --truth, from the pool's own --label-column, or from the truth that
+    the project was given.
+    """
+    from labeler.service.access import OPERATOR, require_loaded
+    from labeler.service.importing import label_files
+    from labeler.service.labeling.asking import Idle, Turn
+    from labeler.service.projects.managing import get_project
+    from labeler.service.simulated.annotator import SimulatedAnnotator
+
+    site, labels = open_installation(), None
+    project = require_loaded(get_project(site, OPERATOR, name))
+    if truth:
+        labels = label_files.labels_in_file(site, project, truth, reading)
+    elif reading.label_column:
+        labels = label_files.labels_in_column(site, project, reading.label_column)
+    annotator = SimulatedAnnotator.join(site, OPERATOR, name, person, labels, noise, seed)
+    stop, given, waited = threading.Event(), 0, 0
+    with progress_bar() as progress:
+
+        def on_turn(turn: Turn) -> None:
+            nonlocal given, waited
+            given += bool(turn.question and turn.question.item.row in annotator.truth)
+            waited = waited + 1 if turn.idle else 0
+            progress("Answering", turn.project.spent / turn.project.budget)
+            if given == limit or turn.idle not in (None, Idle.WAITING) or waited > _GIVE_UP_TURNS:
+                stop.set()
+
+        annotator.run(pace, stop, on_turn)
+    project = get_project(site, OPERATOR, name)
+    click.echo(
+        f"The simulated annotator gave {given:,} answers. The project is {project.status}, "
+        f"with {project.spent:,} of {project.budget:,} spent."
+    )

@@ -1,0 +1,48 @@
+"""Gathering the classifiers that `labeler select-model` compares."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from labeler.cli.terminal import print_notes
+from labeler.errors import InputError
+from labeler.pools.labels.class_names import match_labels
+from labeler.pools.labels.predictions import read_predictions
+from labeler.pools.options import ReadOptions
+from labeler.pools.pool import Pool
+from labeler.pools.read import read_more
+
+
+def from_files(
+    paths: Sequence[Path], pool: Pool, classes: Sequence[str], positive: int | None
+) -> dict[str, np.ndarray]:
+    """With several files, each classifier's name starts with its file."""
+    id_column = next((column.name for column in pool.columns if column.role == "id"), None)
+    stems = {path.stem for path in paths}
+    candidates = {}
+    for path in paths:
+        outputs = read_predictions(
+            path,
+            pool.ids,
+            classes,
+            id_column=id_column,
+            pool_columns=[column.name for column in pool.columns],
+            positive=positive,
+        )
+        source = path.stem if len(stems) == len(paths) else str(path)
+        for name, output in outputs.items():
+            candidates[f"{source}: {name}" if len(paths) > 1 else name] = output
+    return candidates
+
+
+def training_file(
+    path: Path, reading: ReadOptions, pool: Pool, classes: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray]:
+    """A second file's labeled items, measured as the pool's are, and their class indices."""
+    train = read_more(path, reading, pool.columns, pool.transform, first_row=0)
+    print_notes(train.notes)
+    labels = match_labels(enumerate(train.labels or []), classes, train.ids)
+    if not labels:
+        raise InputError(f"{path.name} has no labels to train on (--label-column).")
+    return train.features[list(labels)], np.array(list(labels.values()))

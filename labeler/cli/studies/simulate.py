@@ -1,0 +1,152 @@
+"""`labeler simulate`: replay known labels through the strategies."""
+
+from contextlib import nullcontext
+from pathlib import Path
+from statistics import median
+
+import click
+
+from labeler.cli.options.executor import executor_options
+from labeler.cli.options.graph import graph_options
+from labeler.cli.options.plot import plot_option, save_figure
+from labeler.cli.options.pool import (
+    FILE,
+    pool_options,
+    positive_class_option,
+    positive_index,
+    read_labeled,
+)
+from labeler.cli.options.topology import topology_options
+from labeler.cli.terminal import print_json, print_table, printable, progress_bar
+from labeler.errors import InputError
+from labeler.estimation.target import DEFAULT_TARGET_ACCURACY
+from labeler.pools.options import ReadOptions
+from labeler.sampling.graph.spec import GraphSpec
+from labeler.sampling.strategies.names import DEFAULT_STRATEGY, STRATEGY_NAMES
+from labeler.studies.simulation.summary import Document, gathered, median_count, stops
+from labeler.topology.settings import TopologySettings
+
+COLUMNS = {
+    "Answered error": ("answered", "error", ".2f"),
+    "Completed error": ("completed", "error", ".2f"),
+    "Completed loops": ("completed", "loops", "g"),
+    "Wrong labels": ("completed", "wrong_labels", ",g"),
+}
+
+
+def _parse_counts(ctx: click.Context, param: click.Parameter, given: str | None) -> tuple[int, ...]:
+    try:
+        return tuple(int(part) for part in given.split(",")) if given else ()
+    except ValueError:
+        raise InputError(f"--checkpoints takes counts such as 50,100, not {given!r}.") from None
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, path_type=Path))
+@click.option("--budget", type=int, required=True, help="Answers for each run, repeats included.")
+@click.option("--truth", type=FILE, help="A second file that holds the labels.")
+@click.option(
+    "--strategy",
+    "strategies",
+    type=click.Choice(STRATEGY_NAMES, case_sensitive=False),
+    multiple=True,
+    default=[DEFAULT_STRATEGY],
+    show_default=True,
+    help="Repeat it to compare strategies.",
+)
+@click.option("--seeds", type=click.IntRange(min=1), metavar="K", help="Run seeds 0 to K−1.")
+@click.option("--seed", type=click.IntRange(min=0), help="Run this one seed.  [default: 0]")
+@click.option(
+    "--checkpoints",
+    metavar="N,N,...",
+    callback=_parse_counts,
+    help="The answer counts at which to score a run.  [default: five, up to the budget]",
+)
+@click.option("--noise", type=float, default=0.0, help="The chance that an answer is wrong.")
+@click.option(
+    "--target-accuracy",
+    default=DEFAULT_TARGET_ACCURACY,
+    show_default=True,
+    help="The audited accuracy that stop advice waits for.",
+)
+@plot_option("the errors")
+@click.option("--json", "as_json", is_flag=True, help="Print every run as one JSON document.")
+@positive_class_option
+@graph_options
+@topology_options
+@pool_options
+@executor_options
+def simulate(
+    file: Path,
+    budget: int,
+    truth: Path | None,
+    strategies: tuple[str, ...],
+    seeds: int | None,
+    seed: int | None,
+    checkpoints: tuple[int, ...],
+    noise: float,
+    target_accuracy: float,
+    plot: Path | None,
+    as_json: bool,
+    positive_class: str | None,
+    graph: GraphSpec,
+    topology: TopologySettings,
+    reading: ReadOptions,
+    scheduler: str | None,
+    processes: int | None,
+) -> None:
+    """Replay a labeled FILE with a simulated oracle, to see how many answers it needs."""
+    from labeler.sampling.graph.build import build_geometry
+    from labeler.studies.simulation import runs
+    from labeler.worker.executors import open_executor
+
+    if seeds is not None and seed is not None:
+        raise InputError("Give --seeds or --seed, not both.")
+    plan = runs.Plan(budget, checkpoints, noise, target_accuracy)
+    names, run_seeds = list(dict.fromkeys(strategies)), range(seeds) if seeds else [seed or 0]
+    pool, classes, labels = read_labeled(file, reading, truth)
+    positive = positive_index(positive_class, classes)
+    alone = scheduler is None and (processes == 1 or len(names) * len(run_seeds) == 1)
+    with (
+        progress_bar() as progress,
+        nullcontext() if alone else open_executor(scheduler, processes) as executor,
+    ):
+        geometry, _ = build_geometry(pool.features, graph, progress)
+        known = runs.Truth.of(geometry, labels, classes, topology, positive)
+        result = runs.simulate(known, plan, names, run_seeds, executor, progress)
+    if as_json:
+        print_json(result)
+    else:
+        _print_summary(result, len(run_seeds))
+    if plot:
+        from labeler.cli.plots.simulation import simulation_figure
+
+        save_figure(simulation_figure(result), plot)
+
+
+def _print_summary(result: Document, seeds: int) -> None:
+    columns = [(gathered(result, *field), style) for *field, style in COLUMNS.values()]
+    rows = [
+        [strategy, f"{count:,}", f"{count / result['items']:.1%}"]
+        + [
+            format(median(values[strategy][count]), style) if values[strategy][count] else "–"
+            for values, style in columns
+        ]
+        for strategy, counts in columns[0][0].items()
+        for count in counts
+    ]
+    title = f"{result['items']:,} items; loops in the full diagram: {result['truth']['loops']}"
+    if "positive_class" in result:
+        title += f" (class {result['positive_class']} against the rest)"
+    if seeds > 1:
+        title += f"; medians of {seeds} seeds"
+    print_table(title, ["Strategy", "Answers", "Of the pool", *COLUMNS], rows)
+    click.echo("\nError 0 is the fully labeled pool's diagram; 1 is no better than an empty one.")
+    if not result["truth"]["loops"]:
+        click.echo("This pool has no shape above noise: judge it by the wrong labels.")
+    if result["truth"]["approximate"]:
+        click.echo("The diagrams are approximate: the pool is too dense for exact ones.")
+    for strategy, counts in stops(result).items():
+        middle, advised = median_count(counts), len(counts) - counts.count(None)
+        when = f", at a median of {middle:,g} answers" if middle else ""
+        click.echo(printable(f'{strategy}: advised "stable" in {advised} of {seeds} runs{when}.'))

@@ -1,0 +1,1 @@
+"""From items to the numbers by which the engine measures them."""

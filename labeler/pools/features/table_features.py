@@ -1,0 +1,103 @@
+"""Numbers standardized, categories one-hot, gaps filled."""
+
+import json
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+
+from labeler.errors import InputError
+from labeler.pools.items import Items
+from labeler.pools.labels.class_names import MISSING_MARKS, class_key
+from labeler.pools.pool import Transform
+from labeler.pools.tables.table import Table
+from labeler.wording import counted, quoted
+
+MOST_LEVELS = 50
+
+
+def _numbers(items: Items) -> np.ndarray:
+    if items.matrix is not None:
+        return items.matrix
+    table, columns = items.table, items.having("number")
+    single = columns and all(table.columns[at].type == pa.float32() for at in columns)
+    matrix = np.empty((len(table), len(columns)), np.float32 if single else np.float64)
+    for place, at in enumerate(columns):
+        cells = table.columns[at]
+        values = table.numbers(at) if cells.type == pa.string() else cells.to_numpy()
+        if items.from_array and not (finite := np.isfinite(values)).all():
+            row = int(finite.argmin())
+            raise InputError(
+                f"{table.place(row)}: column {quoted(table.header[at])} is "
+                f"{'NaN' if np.isnan(values[row]) else 'infinite'}. Arrays must be finite."
+            )
+        matrix[:, place] = values
+    return matrix
+
+
+def _levels(table: Table, at: int) -> tuple[list[str], np.ndarray]:
+    """A column's distinct values, spelled alike, and each row's index among them."""
+    encoded = table.columns[at].cast(pa.string()).combine_chunks().dictionary_encode()
+    keys = [class_key(value) for value in encoded.dictionary.to_pylist()]
+    return ["" if key in MISSING_MARKS else key for key in keys], encoded.indices.to_numpy()
+
+
+def fit_table(items: Items, standardize: bool) -> Transform:
+    numbers = _numbers(items)
+    fill, center, scale = np.zeros((3, numbers.shape[1])) + np.array([[0], [0], [1]])
+    for at, values in enumerate(numbers.T if standardize or not items.from_array else []):
+        values = values.astype(np.float64)
+        if not (gaps := np.isnan(values)).all():
+            fill[at] = values[gaps] = np.median(values[~gaps])
+            if standardize:
+                center[at] = values.mean()
+                scale[at] = values.std() if values.min() < values.max() else 1
+    levels = []
+    for at in items.having("category"):
+        keys, codes = _levels(items.table, at)
+        counts: Counter[str] = Counter()
+        for key, count in zip(keys, np.bincount(codes).tolist(), strict=True):
+            counts[key] += count
+        levels.append(sorted(key for key, _ in counts.most_common(MOST_LEVELS)))
+    return {"fill": fill, "center": center, "scale": scale, "levels": np.array(json.dumps(levels))}
+
+
+def apply_table(items: Items, transform: Transform) -> np.ndarray:
+    table, numbers = items.table, _numbers(items)
+    if numbers.shape[1] != len(transform["fill"]):
+        raise InputError(
+            f"{table.name} has {counted(numbers.shape[1], 'number')} for each item, "
+            f"where the project has {len(transform['fill']):,}."
+        )
+    for place, at in enumerate(items.having("number") if items.matrix is None else []):
+        if (gaps := np.isnan(numbers[:, place])).any():
+            numbers[gaps, place] = transform["fill"][place]
+            table.notes.append(
+                f"Column {quoted(table.header[at])}: {counted(int(gaps.sum()), 'missing cell')} "
+                f"imputed with the median, {transform['fill'][place]:g} "
+                f"(first in {table.unit} {table.lines[gaps.argmax()]})."
+            )
+    if transform["center"].any() or (transform["scale"] != 1).any():
+        numbers = numbers.copy() if numbers is items.matrix else numbers
+        numbers -= transform["center"]
+        numbers /= transform["scale"]
+    levels = json.loads(str(transform["levels"]))
+    blocks = [_one_hot(table, *pair) for pair in zip(items.having("category"), levels, strict=True)]
+    return np.hstack([numbers, *blocks]) if blocks else numbers
+
+
+def _one_hot(table: Table, at: int, levels: list[str]) -> np.ndarray:
+    keys, codes = _levels(table, at)
+    position = {key: place for place, key in enumerate(levels)}
+    places = np.array([position.get(key, -1) for key in keys])[codes]
+    name = quoted(table.header[at])
+    if missing := int(np.array([not key for key in keys])[codes].sum()):
+        table.notes.append(
+            f"Column {name}: {counted(missing, 'missing cell')} counted as a category of their own."
+        )
+    if rare := int((places < 0).sum()):
+        table.notes.append(
+            f"Column {name}: {counted(rare, 'cell')} outside its {len(levels)} commonest values "
+            "counted as one category."
+        )
+    return places[:, None] == np.arange(len(levels))

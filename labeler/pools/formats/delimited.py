@@ -1,0 +1,168 @@
+"""CSV, TSV and their relatives."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from labeler.errors import InputError
+from labeler.pools import limits
+from labeler.pools.export import is_export
+from labeler.pools.formats.decoding import find_encoding, text_lines
+from labeler.pools.formats.grid import Grid, gather
+from labeler.pools.options import ReadOptions
+from labeler.pools.tables.numbers import looks_numeric
+from labeler.progress import Progress
+
+# The comma comes last: it is the likeliest to stand in every row without separating anything.
+_SEPARATORS = "\t;|,"
+_ONE_COLUMN = "\x1f"
+_DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?")
+_DECLARATION = re.compile(r'"?sep=(.)"?[,;]*[\r\n]*', re.IGNORECASE)
+
+Rows = Iterator[tuple[int, list[str]]]
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_CHARACTERS))
+
+
+class _QuoteError(InputError):
+    """Quotes that do not pair up as CSV requires."""
+
+
+def read_delimited(path: Path, options: ReadOptions, progress: Progress) -> Grid:
+    encoding = options.encoding or find_encoding(path)
+    sample = list(islice(text_lines(path, encoding), 300))
+    _refuse_other_content(path.name, "".join(sample)[:4000])
+    declared = _DECLARATION.fullmatch(sample[0])
+    separator = options.separator or (declared[1] if declared else _find_separator(sample))
+    padded = separator == " " or _is_padded(_sample_rows(sample, separator))
+
+    def lines() -> Iterator[str]:
+        source = text_lines(path, encoding, progress)
+        if declared:
+            next(source)
+            yield "\n"
+        yield from (map(_between_spaces, source) if separator == " " else source)
+
+    try:
+        grid = gather(path.name, _quoted_rows(path.name, lines(), separator, padded))
+        # In a TSV, two stray quotes some rows apart can pass for one cell of several lines.
+        if separator == "\t" and (np.diff(grid.lines) > 1).any():
+            literal = gather(path.name, _literal_rows(lines(), separator))
+            if len(literal.lines) > len(grid.lines) and _is_regular(literal):
+                grid = literal
+    except _QuoteError:
+        grid = gather(path.name, _literal_rows(lines(), separator))
+        if not _is_regular(grid):
+            raise
+    grid.separator = None if separator == _ONE_COLUMN else separator
+    grid.encoding, grid.unit = encoding, "line"
+    return grid
+
+
+def _between_spaces(line: str) -> str:
+    """NumPy starts a header with "# ", which would push each name onto the next column."""
+    is_header = line.startswith("# ") and not any(map(looks_numeric, line.split()))
+    return (line[2:] if is_header else line).strip()
+
+
+def _refuse_other_content(name: str, start: str) -> None:
+    if start.count("\0") > len(start) / 4 or len(re.findall("[\x01-\x08]", start)) > 3:
+        raise InputError(
+            f"{name} holds binary data, not a table. "
+            "If it is text after all, name its encoding (--encoding)."
+        )
+    if re.match(r"\s*<(!doctype|html|svg|\?xml|table)", start, re.IGNORECASE):
+        raise InputError(f"{name} is a web page or XML, not a table. Save it as CSV or xlsx.")
+
+
+def _quoted_rows(name: str, lines: Iterable[str], separator: str, padded: bool) -> Rows:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
+    line = 1
+    try:
+        for row in reader:
+            yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise InputError(
+                f"{name}, line {line}: a cell is longer than the limit of "
+                f"{limits.MAX_CELL_CHARACTERS:,} characters, or its quote is never closed."
+            ) from None
+        raise _QuoteError(
+            f"{name}, line {line}: a quote opens a cell and does not close it. "
+            'Inside a quoted cell, write each quote twice ("").'
+        ) from None
+
+
+def _literal_rows(lines: Iterable[str], separator: str) -> Rows:
+    """One row a line, for files whose writer never escaped a quote."""
+    for number, line in enumerate(lines, 1):
+        row = line.rstrip("\r\n").split(separator)
+        if '"' in line and separator not in ("\t", _ONE_COLUMN):
+            with suppress(csv.Error):
+                row = next(csv.reader([line], delimiter=separator, strict=True))
+        yield number, row
+
+
+def _is_regular(grid: Grid) -> bool:
+    """Whether every row from the first full one on has the same number of cells."""
+    assert grid.widths is not None
+    full = grid.widths == grid.widths.max()
+    return bool(full[full.argmax() :].all() and full.mean() > 0.5)
+
+
+def _sample_rows(sample: list[str], separator: str, padded: bool = False) -> list[list[str]]:
+    literal = separator == "\t" and all("\t" in line for line in sample if line.strip())
+    rows = []
+    with suppress(csv.Error):  # The full read reports it, with its line.
+        for row in csv.reader(
+            sample,
+            delimiter=separator,
+            quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
+            skipinitialspace=padded,
+        ):
+            if any(map(str.strip, row)):
+                rows.append(row)
+    return rows
+
+
+def _find_separator(sample: list[str]) -> str:
+    """The separator that gives the largest share of rows one and the same number of cells."""
+    if is_export(sample[0].rstrip().split(",")):
+        return ","
+    filled = [line.strip() for line in sample if line.strip()]
+    if filled[1:] and filled[0].isidentifier() and all(map(_DECIMAL_COMMA.fullmatch, filled[1:])):
+        return _ONE_COLUMN
+    shares = {}
+    for separator in _SEPARATORS:
+        rows = _sample_rows(sample, separator, padded=True)
+        widths = [len(row) for row in rows]
+        if split := Counter(width for width in widths if width > 1):
+            width, count = split.most_common(1)[0]
+            below_title = widths[widths.index(width) :]
+            regular = count >= 0.8 * len(below_title) and count >= max(2, 0.3 * len(widths))
+            first = sample[0].split(separator)
+            named = widths[0] > 1 and all(len(name.split()) <= 3 for name in first)
+            if regular or named:
+                # Splitting inside quoted cells leaves their quotes behind, which settles a tie.
+                quotes = sum(cell.count('"') for row in rows for cell in row)
+                shares[separator] = (count / len(widths), -quotes)
+    if shares:
+        return max(shares, key=lambda separator: shares[separator])
+    words = [line.split() for line in filled[-20:]]
+    numbers = [
+        len(row) > 1 and sum(map(looks_numeric, row)) >= max(2, len(row) - 2) for row in words
+    ]
+    return " " if sum(numbers) > len(numbers) / 2 else _ONE_COLUMN
+
+
+def _is_padded(rows: list[list[str]]) -> bool:
+    """Whether a space follows every separator, as when people type."""
+    second = [row[1] for row in rows if len(row) > 1 and row[1]]
+    return sum(cell.startswith(" ") for cell in second) > 0.9 * len(second)

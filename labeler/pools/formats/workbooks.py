@@ -1,0 +1,118 @@
+"""Spreadsheets: xlsx, and the xls, xlsb and ods that the same library reads."""
+
+import re
+import zipfile
+from datetime import datetime, time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from labeler.errors import InputError
+from labeler.pools import limits
+from labeler.pools.formats.archives import open_archive
+from labeler.pools.formats.grid import Grid, gather
+from labeler.pools.options import ReadOptions
+from labeler.wording import listing, quoted
+
+_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*>')
+_SHARED_TEXT_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
+_SHARED_TEXT_USE = re.compile(rb't="s"[^>]*>\s*<(?:\w+:)?v>(\d{1,9})<')
+_SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
+
+
+def read_workbook(path: Path, options: ReadOptions) -> Grid:
+    if zipfile.is_zipfile(path):
+        _check_extent(path)
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            sheets = [
+                sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet
+            ]
+            names = [sheet.name for sheet in sheets]
+            if options.sheet is not None:
+                wanted = [_find_sheet(path.name, options.sheet, names)]
+            else:
+                wanted = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible] or names
+            loaded = map(book.get_sheet_by_name, wanted)
+            sheet = max(loaded, key=lambda one: one.height * one.width, default=None)
+            if sheet is None or sheet.start is None:
+                raise InputError(f"{path.name} is empty.")
+            rows = ([_as_text(value) for value in row] for row in sheet.iter_rows())
+            grid = gather(path.name, enumerate(rows, 1))
+    except CalamineError as error:
+        raise InputError(f"{path.name} cannot be opened as a workbook: {error}.") from None
+    grid.widths, grid.sheet, grid.sheets = None, sheet.name, names
+    if len(wanted) > 1:
+        grid.notes.append(
+            f"Read the sheet {quoted(sheet.name)}, the largest of {listing(wanted)} (--sheet)."
+        )
+    return grid
+
+
+def _find_sheet(file: str, wanted: str, names: list[str]) -> str:
+    for name in names:
+        if name.strip().casefold() == wanted.strip().casefold():
+            return name
+    if wanted.isdecimal() and len(wanted) < 10 and 1 <= int(wanted) <= len(names):
+        return names[int(wanted) - 1]
+    raise InputError(f"{file} has no sheet {wanted!r}. Its sheets are {listing(names)}.")
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return str(value)
+
+
+def _check_extent(path: Path) -> None:
+    """A sheet is loaded as a full rectangle, so one stray cell far away would take gigabytes."""
+    with open_archive(path) as archive:
+        unpacked = sum(entry.file_size for entry in archive.infolist())
+        limits.refuse_above(limits.MAX_TABLE_BYTES, unpacked, "bytes unpacked", path.name)
+        _check_shared_texts(archive, path.name)
+        for name in filter(_SHEET.fullmatch, archive.namelist()):
+            with archive.open(name) as sheet:
+                block = sheet.read(2**22)
+                declared = _DIMENSION.search(block)
+                if declared and _column_number(declared[1]) * int(declared[2]) < 10_000_000:
+                    continue
+                rows = columns = 0
+                while block:
+                    if cells := _FILLED_CELL.findall(block):
+                        rows = max(rows, int(cells[-1][1]))
+                        columns = max(columns, *map(_column_number, {cell[0] for cell in cells}))
+                        limits.check_table_size(path.name, rows, columns)
+                    block = sheet.read(2**22)
+
+
+def _check_shared_texts(archive: zipfile.ZipFile, file: str) -> None:
+    """A text is stored once, but loaded once for each cell that holds it."""
+    if "xl/sharedStrings.xml" not in archive.namelist():
+        return
+    ends = (
+        found.end() for found in _SHARED_TEXT_END.finditer(archive.read("xl/sharedStrings.xml"))
+    )
+    sizes = np.diff(np.fromiter(ends, np.int64), prepend=0)
+    total = 0
+    for entry in archive.infolist():
+        most_uses = entry.file_size // len('<c t="s"><v>0</v></c>')
+        if not _SHEET.fullmatch(entry.filename) or (
+            sizes.max(initial=0) * most_uses <= limits.MAX_TABLE_BYTES
+        ):
+            continue
+        with archive.open(entry) as sheet:
+            for block in iter(partial(sheet.read, 2**22), b""):
+                uses = np.fromiter(map(int, _SHARED_TEXT_USE.findall(block)), np.int64)
+                total += int(sizes.take(uses, mode="clip").sum())
+                limits.refuse_above(limits.MAX_TABLE_BYTES, total, "bytes unpacked", file)
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))

@@ -1,0 +1,1 @@
+"""Files that say something about a pool's items: labels, the truth or predictions."""

@@ -1,0 +1,69 @@
+"""Class names as people type them."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from labeler.errors import InputError
+from labeler.wording import listing
+
+MISSING_MARKS = frozenset(
+    {"", "?", "na", "n/a", "#n/a", "<na>", "nan", "null", "\\n"}
+    | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+"""What stands for "no value" in a cell, in lower case."""
+
+_NUMBER = re.compile(r"[+-]?\d{1,15}(\.\d*)?(e[+-]?\d{1,2})?")
+
+
+def class_key(name: str) -> str:
+    """What two spellings of one class share: `Spam `, `spam` and `SPAM.`; `1` and `1.0`."""
+    key = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    # Leading zeros mark a code, such as 01, which is not the number 1.
+    if not key.isdecimal() and _NUMBER.fullmatch(key) and float(key).is_integer():
+        return str(int(float(key)))
+    return key.rstrip(".") or key
+
+
+def match_class(name: str, classes: Sequence[str]) -> int | None:
+    key = class_key(name)
+    return next((index for index, known in enumerate(classes) if class_key(known) == key), None)
+
+
+def encode_labels(typed: Sequence[str | None]) -> tuple[list[str], np.ndarray]:
+    """The classes in order, each in its commonest spelling, and every item's index or -1."""
+    keys = {name: class_key(name) for name, _ in Counter(typed).most_common() if name}
+    spelling: dict[str, str] = {}
+    for name, key in keys.items():
+        if key not in MISSING_MARKS:
+            spelling.setdefault(key, name.strip())
+    numeric = all(_NUMBER.fullmatch(key) for key in spelling)
+    order = sorted(spelling, key=lambda key: (float(key) if numeric else 0, key))
+    index = {key: position for position, key in enumerate(order)}
+    codes = {name: index.get(key, -1) for name, key in keys.items()}
+    labels = np.fromiter((codes.get(name or "", -1) for name in typed), np.int64, len(typed))
+    return [spelling[key] for key in order], labels
+
+
+def match_labels(
+    typed: Iterable[tuple[int, str | None]], classes: Sequence[str], ids: Sequence[str]
+) -> dict[int, int]:
+    """Class indices by row, from (row, label) pairs. Blanks are left out, strangers refused."""
+    known: dict[str, int | None] = {}
+    labels = {}
+    for row, name in typed:
+        if name is None:
+            continue
+        if name not in known:
+            known[name] = match_class(name, classes)
+            if known[name] is None and class_key(name) not in MISSING_MARKS:
+                raise InputError(
+                    f"Item {ids[row]!r} has the label {name!r}, "
+                    f"which is none of the classes {listing(classes)}."
+                )
+        if (index := known[name]) is not None:
+            labels[row] = index
+    return labels

@@ -1,0 +1,58 @@
+"""Opens a file of any kind as items."""
+
+from pathlib import Path
+
+import numpy as np
+
+from labeler.errors import InputError
+from labeler.pools.formats.arrays import as_floats, picture_stack, read_arrays, with_cells
+from labeler.pools.formats.detection import file_format
+from labeler.pools.items import Items
+from labeler.pools.options import ReadOptions
+from labeler.pools.pictures.folders import open_folder
+from labeler.pools.pictures.images import ArrayPictures
+from labeler.pools.tables.reader import read_table
+from labeler.pools.tables.roles import LABEL_NAME
+from labeler.progress import Progress
+from labeler.wording import counted
+
+_MOST_ARRAY_CELLS = 25_000_000
+
+
+def open_items(path: Path, options: ReadOptions, progress: Progress, quick: bool = False) -> Items:
+    """With `quick`, only the first pictures of a folder are decoded."""
+    form = file_format(path)
+    if form == "pictures":
+        return open_folder(path, options, progress, quick)
+    if options.table is not None:
+        raise InputError(f"--table describes a folder or zip of pictures, and {path.name} is none.")
+    if form == "array":
+        return _array_items(path)
+    return Items(read_table(path, options, progress))
+
+
+def _array_items(path: Path) -> Items:
+    arrays = read_arrays(path)
+    table = arrays.table
+    if arrays.main is None:
+        return Items(table, from_array=True)
+    others = list(table.header)
+    matrix = as_floats(arrays.main.reshape(len(table), -1))
+    stack = picture_stack(arrays.main)
+    if stack is None and (matrix.shape[1] <= 100 or matrix.size <= _MOST_ARRAY_CELLS):
+        items = Items(with_cells(table, matrix), from_array=True)
+        items.known = dict.fromkeys(range(matrix.shape[1]), "number")
+    else:
+        if not (finite := np.isfinite(matrix).all(axis=1)).all():
+            raise InputError(f"{table.place(int(finite.argmin()))} holds NaN or an infinite value.")
+        items = Items(table, from_array=True, matrix=matrix)
+        if stack is not None:
+            items.pictures = ArrayPictures(stack)
+        else:
+            table.notes.append(
+                f"The {counted(matrix.shape[1], 'number')} of each item are measured, "
+                "but are too many to show or export."
+            )
+    for name in filter(LABEL_NAME.fullmatch, others):
+        items.known[table.header.index(name)] = "ignored"
+    return items

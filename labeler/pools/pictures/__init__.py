@@ -1,0 +1,1 @@
+"""Pictures, and the folders and zips that hold them."""

@@ -1,0 +1,238 @@
+"""Folders and zips of pictures, read in place: nothing is unpacked."""
+
+import re
+import shutil
+import tempfile
+import unicodedata
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+from PIL import Image
+
+from labeler.errors import InputError
+from labeler.pools import limits
+from labeler.pools.features.picture_features import PIXELS_SHAPE, READ_SIDE, shrink
+from labeler.pools.formats.archives import DAMAGE, open_archive
+from labeler.pools.formats.decoding import decoded
+from labeler.pools.formats.grid import text_array
+from labeler.pools.items import Items
+from labeler.pools.labels.matching import match_names
+from labeler.pools.options import ReadOptions
+from labeler.pools.pictures.images import UnreadableError, decode, in_threads
+from labeler.pools.tables.reader import read_table
+from labeler.pools.tables.table import Table
+from labeler.progress import Progress
+from labeler.wording import counted, listing, quoted
+
+_TABLE_NAME = re.compile(r".*\.(csv|tsv|xlsx|jsonl|parquet)", re.IGNORECASE)
+_CLUTTER = re.compile(r"(.*/)?(\.[^./].*|__MACOSX/.*|thumbs\.db|desktop\.ini)", re.IGNORECASE)
+_PREVIEWED = 24
+
+Opener = Callable[[str], IO[bytes]]
+
+
+@contextmanager
+def _opener(root: Path) -> Iterator[Opener]:
+    if root.is_dir():
+        yield lambda name: (root / name).open("rb")
+    else:
+        with open_archive(root) as archive:
+            yield archive.open
+
+
+def _decode_file(open_file: Opener, name: str, side: int) -> Image.Image:
+    if name.startswith(("/", "\\")) or ".." in re.split(r"[/\\]", name):
+        raise UnreadableError("its path leads out of the folder")
+    try:
+        with open_file(name) as file:
+            content = b""
+            while len(content) <= limits.MAX_PICTURE_BYTES and (piece := file.read(2**24)):
+                content += piece
+    except (OSError, *DAMAGE):
+        raise UnreadableError("cannot be opened") from None
+    if len(content) > limits.MAX_PICTURE_BYTES:
+        raise UnreadableError(f"more than the limit of {limits.MAX_PICTURE_BYTES:,} bytes")
+    return decode(content, side)
+
+
+@dataclass
+class FilePictures:
+    root: Path
+    names: list[str]
+
+    def images(self, side: int) -> Iterator[Image.Image]:
+        with _opener(self.root) as open_file:
+
+            def load(name: str) -> Image.Image:
+                try:
+                    return _decode_file(open_file, name, side)
+                except UnreadableError as error:
+                    raise InputError(
+                        f"{quoted(name)} changed during the import: {error}."
+                    ) from None
+
+            yield from in_threads(load, self.names)
+
+
+def _file_names(root: Path) -> list[str]:
+    if root.is_dir():
+        files = (path for path in root.rglob("*") if path.is_file())
+        names = {path.relative_to(root).as_posix() for path in files}
+    else:
+        with open_archive(root) as archive:
+            names = {entry.filename for entry in archive.infolist() if not entry.is_dir()}
+    limits.refuse_above(limits.MAX_ROWS, len(names), "files", root.name)
+
+    def natural(name: str) -> tuple[str, str]:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name
+
+    return sorted((name for name in names if not _CLUTTER.fullmatch(name)), key=natural)
+
+
+def _shown_names(root: Path, names: list[str]) -> list[str]:
+    """macOS stores accents apart from their letters, and zips UTF-8 names without saying so."""
+    if not root.is_dir():
+        with zipfile.ZipFile(root) as archive:
+            names = [_zip_name(archive.getinfo(name)) for name in names]
+    return [unicodedata.normalize("NFC", name.replace("\\", "/")) for name in names]
+
+
+def _zip_name(entry: zipfile.ZipInfo) -> str:
+    if entry.flag_bits & 0x800 or entry.filename.isascii():
+        return entry.filename
+    return str(decoded(entry.orig_filename.encode("cp437"), ["utf_8", "cp437"]))
+
+
+def _inner_table(root: Path, name: str, options: ReadOptions) -> Table:
+    if root.is_dir():
+        return read_table(root / name, options)
+    with tempfile.TemporaryDirectory() as folder, open_archive(root) as archive:
+        size = archive.getinfo(name).file_size
+        limits.refuse_above(limits.MAX_TABLE_BYTES, size, "bytes", quoted(name))
+        copy = Path(folder, re.sub(r"[^\w. -]", "_", PurePosixPath(name).name)[-60:])
+        with archive.open(name) as source, copy.open("wb") as target:
+            shutil.copyfileobj(source, target)
+        return read_table(copy, options)
+
+
+def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: bool) -> Items:
+    files = _file_names(root)
+    tables = [name for name in files if _TABLE_NAME.fullmatch(name)]
+    given = {Path(path).name for path in (options.table, options.embeddings) if path}
+    files = [name for name in files if not _TABLE_NAME.fullmatch(name) and name not in given]
+    tables = [name for name in tables if PurePosixPath(name).name not in given]
+    described = None
+    if options.table is not None:
+        described = read_table(options.table, options)
+    elif len(tables) == 1:
+        described = _inner_table(root, tables[0], options)
+
+    kept, pixels, notes = _decode_all(root, files, progress, quick)
+    if not kept:
+        if described is not None and options.table is None and options.image_column is None:
+            return Items(described)  # A table, zipped to save space.
+        raise InputError(" ".join([f"{root.name} holds no picture that can be read.", *notes]))
+    if len(tables) > 1 and options.table is None:
+        notes.append(f"Left out the tables {listing(tables)}. Choose one with --table.")
+
+    shown = _shown_names(root, kept)
+    items = (
+        _plain_items(root, shown) if described is None else _join(root, shown, described, options)
+    )
+    items.table.notes[:0] = notes
+    return replace(items, pictures=FilePictures(root, kept), pixels=pixels)
+
+
+def _decode_all(
+    root: Path, files: list[str], progress: Progress, quick: bool
+) -> tuple[list[str], np.ndarray, list[str]]:
+    """The readable files, their few pixels, and a note on each kind of unreadable file."""
+    kept: list[str] = []
+    pixels = np.empty((len(files), *PIXELS_SHAPE), np.uint8)
+    unreadable: dict[str, list[str]] = {}
+    count = 0
+    with _opener(root) as open_file:
+
+        def attempt(name: str) -> np.ndarray | str:
+            try:
+                return shrink(_decode_file(open_file, name, READ_SIDE))
+            except UnreadableError as error:
+                return str(error)
+
+        for done, result in enumerate(in_threads(attempt, files), 1):
+            progress("Reading pictures", done / len(files))
+            if isinstance(result, str):
+                unreadable.setdefault(result, []).append(files[done - 1])
+                continue
+            kept.append(files[done - 1])
+            pixels[count] = result
+            count += 1
+            if quick and count >= _PREVIEWED and len(files) > 20 * _PREVIEWED:
+                kept += files[done:]
+                break
+    notes = [
+        f"Left out {counted(len(names), 'unreadable file')} ({cause}): {listing(names, 200)}."
+        for cause, names in unreadable.items()
+    ]
+    if count < len(kept):
+        notes.append(f"Only the first {count} pictures were checked; the import checks them all.")
+    return kept, pixels[:count], notes
+
+
+def _plain_items(root: Path, names: list[str]) -> Items:
+    columns, known = {"file": names}, {0: "image"}
+    folders = [PurePosixPath(name).parent.name for name in names]
+    if len(set(folders)) > 1:  # Often the class, so annotators are not shown it.
+        columns["folder"], known[1] = folders, "ignored"
+    cells = [pa.chunked_array([text_array(column)]) for column in columns.values()]
+    return Items(
+        Table(root.name, list(columns), cells, np.arange(1, len(names) + 1), "picture"), known=known
+    )
+
+
+def _join(root: Path, names: list[str], table: Table, options: ReadOptions) -> Items:
+    """One item for each picture, with the cells of the row that names it."""
+    stated = options.image_column or next(
+        (c for c, r in options.roles.items() if r == "image"), None
+    )
+    candidates = [table.find(stated)] if stated else range(min(len(table.header), 50))
+    matches = {at: match_names(names, table.cells(at)) for at in candidates}
+    column = max(matches, key=lambda at: (matches[at] >= 0).sum())
+    rows = matches[column]
+    if (rows < 0).all():
+        cause = f"{table.name} has no column that names the pictures, such as {quoted(names[0])}"
+        if options.table is not None or stated:
+            raise InputError(f"{cause} (--image-column).")
+        items = _plain_items(root, names)
+        items.table.notes.append(f"{cause}, and is left out.")
+        return items
+
+    typed = table.cells(column)
+    matched = {typed[row] for row in rows[rows >= 0]}
+    spare = np.setdiff1d(np.arange(len(table)), rows)
+    if twice := [int(row) for row in spare if typed[row] in matched]:
+        raise InputError(f"{table.place(twice[0])}: {quoted(typed[twice[0]])} has a second row.")
+    if len(spare):
+        table.notes.append(
+            f"Left out {counted(len(spare), 'row')} of {table.name} without a readable picture: "
+            f"{listing([typed[row] for row in spare])}."
+        )
+    if bare := [name for name, row in zip(names, rows, strict=True) if row < 0]:
+        table.notes.append(
+            f"{table.name} has no row for {counted(len(bare), 'picture')}, "
+            f"whose cells stay empty: {listing(bare)}."
+        )
+    taken = pa.array(rows, mask=rows < 0)
+    cells = [own.take(taken).fill_null("") for own in table.columns]
+    named = [name if row < 0 else typed[row] for name, row in zip(names, rows, strict=True)]
+    cells[column] = pa.chunked_array([text_array(named)])
+    joined = replace(table, columns=cells, lines=table.lines[rows], shortest=None)
+    if bare:
+        joined.name, joined.unit, joined.lines = root.name, "picture", np.arange(1, len(names) + 1)
+    return Items(joined, known={column: "image"})

@@ -1,0 +1,119 @@
+"""Numbers as people and spreadsheets write them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from labeler.pools.labels.class_names import MISSING_MARKS
+
+NO_NUMBER = MISSING_MARKS | {"-", "--", "–", "—", ".", "none", "missing", "unknown", "n.a.", "-nan"}
+"""What stands for "no value" among numbers. Among words, most of these are values."""
+
+_REWRITES = (
+    (r"^\((.*[0-9].*)\)$", r"-\1"),  # Accountants' negatives: (12.5) and 12.5-.
+    (r"^(.*[0-9])-$", r"-\1"),
+    (r"^([+-]?)[$€£¥₹] ?| ?[$€£¥₹%]$", r"\1"),
+)
+
+
+def _spelling(decimal: str, thousands: str) -> str:
+    whole = rf"([0-9]+|[1-9][0-9]{{0,2}}([{thousands} '’][0-9]{{3}})+)"
+    digits = rf"({whole}([{decimal}][0-9]*)?|[{decimal}][0-9]+)"
+    return rf"^[+-]?({digits}(e[+-]?[0-9]+)?|inf|infinity|∞)$"
+
+
+_SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+_PATTERNS = {mark: re.compile(spelling) for mark, spelling in _SPELLINGS.items()}
+
+
+@dataclass
+class Numbers:
+    values: np.ndarray
+    """NaN where a cell is missing, or is no number."""
+    strays: np.ndarray
+    """The rows that hold something other than a number."""
+    doubtful: int | None = None
+    """A row such as `1,234`, when nothing says which mark is the decimal one."""
+
+
+def _marks(cell: str) -> list[str]:
+    """The decimal marks under which the cell is a number."""
+    plain = unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-")
+    for pattern, replacement in _REWRITES:
+        plain = re.sub(pattern, replacement, plain)
+    return [mark for mark, pattern in _PATTERNS.items() if pattern.match(plain)]
+
+
+def looks_numeric(cell: str) -> bool:
+    return len(cell) < 400 and bool(_marks(cell))
+
+
+def usual_decimal(columns: Iterable[list[str]]) -> str | None:
+    """The decimal mark that these columns' numbers agree on, if any of them shows it."""
+    shown = set()
+    for cells in columns:
+        marks = [_marks(cell) for cell in cells if cell]
+        if sum(map(bool, marks)) > len(marks) / 2:
+            shown |= {found[0] for found in marks if len(found) == 1}
+    return shown.pop() if len(shown) == 1 else None
+
+
+def among(cells: pa.ChunkedArray, marks: Iterable[str]) -> np.ndarray:
+    """Which cells are one of `marks`, whatever their letter case or surrounding spaces."""
+    plain = pc.ascii_lower(pc.utf8_trim_whitespace(cells))
+    return _mask(pc.is_in(plain, pa.array(list(marks))))
+
+
+def _mask(flags: pa.ChunkedArray) -> np.ndarray:
+    return flags.to_numpy(zero_copy_only=False)
+
+
+def parse_numbers(
+    cells: pa.ChunkedArray, stated: str | None, usual: str | None, separator: str | None
+) -> Numbers:
+    """Reads a column by the `stated` decimal mark, else by its own, else by the file's `usual`."""
+    if (stated or usual) == "." or not (stated or usual or separator == ";"):
+        with suppress(pa.ArrowInvalid):
+            return Numbers(cells.cast(pa.float64()).to_numpy(), np.empty(0, np.int64))
+
+    plain = pc.utf8_trim_whitespace(cells)
+    if not pc.all(pc.string_is_ascii(plain)).as_py():
+        plain = pc.replace_substring(pc.utf8_normalize(plain, "NFKC"), "−", "-")
+    percent = _mask(pc.match_substring(plain, "%"))
+    plain = pc.ascii_lower(plain)
+    if pc.any(pc.match_substring_regex(plain, "[($€£¥₹%]|-$")).as_py():
+        for pattern, replacement in _REWRITES:
+            plain = pc.replace_substring_regex(plain, pattern, replacement)
+    fits = {mark: _mask(pc.match_substring_regex(plain, rule)) for mark, rule in _SPELLINGS.items()}
+    lead = int(fits[","].sum()) - int(fits["."].sum())
+    mark = stated or ("," if lead > 0 else "." if lead < 0 else usual)
+    doubtful = None
+    if mark is None:
+        mark, doubtful = ".", _first_doubtful(plain, fits["."], separator)
+
+    digits = pc.replace_substring_regex(plain, "[ '’,]" if mark == "." else "[ '’.]", "")
+    digits = pc.replace_substring(pc.replace_substring(digits, ",", "."), "∞", "inf")
+    values = pc.if_else(pa.array(fits[mark]), digits, "nan").cast(pa.float64()).to_numpy()
+    strays = np.flatnonzero(~fits[mark] & ~among(cells, NO_NUMBER))
+    return Numbers(np.where(percent, values / 100, values), strays, doubtful)
+
+
+def _first_doubtful(
+    plain: pa.ChunkedArray, numeric: np.ndarray, separator: str | None
+) -> int | None:
+    if separator == ",":  # Where commas separate cells, the point is the decimal mark.
+        return None
+    commas = numeric & _mask(pc.match_substring(plain, ","))
+    if commas.any():
+        return int(commas.argmax())
+    # 950 beside 1.234, in the kind of file that goes with decimal commas.
+    points = numeric & _mask(pc.match_substring(plain, "."))
+    if separator == ";" and points.any() and (numeric & ~points).any():
+        return int(points.argmax())
+    return None

@@ -1,0 +1,185 @@
+"""The one reader of tabular files: pools, truth files, labels, embeddings and predictions."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from labeler.errors import InputError
+from labeler.pools import limits
+from labeler.pools.export import GUARDED, is_export
+from labeler.pools.formats.delimited import read_delimited
+from labeler.pools.formats.detection import file_format
+from labeler.pools.formats.grid import Grid
+from labeler.pools.formats.records import read_json, read_parquet
+from labeler.pools.formats.workbooks import read_workbook
+from labeler.pools.options import ReadOptions
+from labeler.pools.tables.footer import is_footer
+from labeler.pools.tables.header import SAMPLE_ROWS, find_header
+from labeler.pools.tables.table import Table
+from labeler.progress import Progress, silent
+from labeler.wording import counted, listing, quoted
+
+
+def read_table(path: Path, options: ReadOptions, progress: Progress = silent) -> Table:
+    path = Path(path)
+    form = file_format(path)
+    if form == "array":
+        from labeler.pools.formats.arrays import read_array_table
+
+        return read_array_table(path)
+    if form == "pictures":
+        raise InputError(f"{path.name} is a folder or a zip, where a table is needed.")
+    limits.refuse_above(limits.MAX_TABLE_BYTES, path.stat().st_size, "bytes", path.name)
+    progress(f"Reading {path.name}", 0)
+    if form == "workbook":
+        grid = read_workbook(path, options)
+    elif form == "parquet":
+        grid = read_parquet(path)
+    elif form == "json":
+        grid = read_json(path, options, progress)
+    else:
+        grid = read_delimited(path, options, progress)
+    if not len(grid.lines) or not grid.columns:
+        raise InputError(f"{path.name} is empty.")
+    grid.columns = [_clean(path.name, column) for column in grid.columns]
+    table = _shape(path.name, grid, options)
+    if not len(table):
+        raise InputError(f"{path.name} has a header but no rows below it.")
+    limits.check_table_size(path.name, len(table), len(table.header))
+    if form == "text" and table.is_export:
+        table.columns = [_unguard(column) for column in table.columns]
+        table.header = _unguard(pa.array(table.header)).to_pylist()
+    return table
+
+
+def _clean(name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    longest = pc.max(pc.utf8_length(cells)).as_py()
+    limits.refuse_above(limits.MAX_CELL_CHARACTERS, longest, "characters in a cell", name)
+    # NULs are the padding of fixed-width exports, and PostgreSQL cannot store them.
+    if pc.any(pc.match_substring(cells, "\0")).as_py():
+        return pc.replace_substring(cells, "\0", "")
+    return cells
+
+
+def _unguard(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.replace_substring_regex(cells, f"^'({GUARDED})", r"\1")
+
+
+def _locate(name: str, grid: Grid, options: ReadOptions) -> tuple[int | None, int]:
+    """The index of the header in the grid, and of the first item."""
+    if grid.names is not None or options.header == "none":
+        return None, 0
+    if isinstance(options.header, int):
+        if options.header not in grid.lines:
+            raise InputError(f"{name} has nothing in {grid.unit} {options.header} for a header.")
+        stated = int(np.searchsorted(grid.lines, options.header))
+        return stated, stated + 1
+    rows = grid.rows(0, SAMPLE_ROWS)
+    if is_export(rows[0]):
+        return 0, 1
+    header, start, sure = find_header(rows, options.named_columns())
+    if header is not None and not sure:
+        grid.notes.append(
+            f"Took {grid.unit} {grid.lines[header]} of {name} for column names: "
+            f"{listing(rows[header])}. If it is an item, say so (--header none)."
+        )
+    if header is None and len(grid.columns) > 1:
+        grid.notes.append(f"{name} has no header row, so its columns go by position (--header).")
+    if skipped := [at for at in range(start) if at != header]:
+        first = next(cell for cell in rows[skipped[0]] if cell.strip())
+        grid.notes.append(
+            f"Left out {counted(len(skipped), 'row')} above the items, starting with "
+            f"{quoted(first)} in {grid.unit} {grid.lines[skipped[0]]} (--header)."
+        )
+    return header, start
+
+
+def _shape(name: str, grid: Grid, options: ReadOptions) -> Table:
+    header, start = _locate(name, grid, options)
+    typed = grid.names or (grid.rows(header, 1)[0] if header is not None else [])
+    typed = [cell.strip() for cell in typed] + [""] * (len(grid.columns) - len(typed))
+    if grid.separator and typed[0].startswith("# "):  # As NumPy writes a header.
+        typed[0] = typed[0][2:]
+    body = [column.slice(start) for column in grid.columns]
+    kept = [at for at, cells in enumerate(body) if typed[at] or _filled(cells).any()]
+    names = _distinct([typed[at] or f"column {place}" for place, at in enumerate(kept, 1)])
+    table = Table(
+        name,
+        names,
+        [body[at] for at in kept],
+        grid.lines[start:],
+        unit=grid.unit,
+        notes=grid.notes,
+        unnamed={own for own, at in zip(names, kept, strict=True) if not typed[at]},
+        header_row=None if header is None else int(grid.lines[header]),
+        separator=grid.separator,
+        decimal=options.decimal,
+        encoding=grid.encoding,
+        sheet=grid.sheet,
+        sheets=grid.sheets,
+    )
+    if grid.names is not None or not len(table):
+        return table
+    items = _item_rows(table, [typed[at] for at in kept])
+    if not items.all():
+        columns = [column.filter(items) for column in table.columns]
+        table = replace(table, columns=columns, lines=table.lines[items])
+    if grid.widths is not None and len(table):
+        widths = grid.widths[start:][items]
+        expected = np.bincount(widths).argmax() if header is None else grid.widths[header]
+        _check_widths(table, kept, widths, int(expected))
+    return table
+
+
+def _filled(cells: pa.ChunkedArray) -> np.ndarray:
+    return pc.not_equal(pc.utf8_trim_whitespace(cells), "").to_numpy(zero_copy_only=False)
+
+
+def _distinct(names: list[str]) -> list[str]:
+    seen: dict[str, int] = {}
+    for name in names:
+        own = name
+        while own in seen:
+            seen[name] += 1
+            own = f"{name} ({seen[name]})"
+        seen[own] = 1
+    return list(seen)
+
+
+def _item_rows(table: Table, typed: list[str]) -> np.ndarray:
+    """Which rows are items: not the header again, as in joined files, nor a totals row."""
+    repeats = np.full(len(table), table.header_row is not None and len(typed) > 1)
+    for name, cells in zip(typed, table.columns, strict=True):
+        if repeats.any():
+            plain = pc.utf8_trim(cells, " \ufeff")
+            repeats &= pc.equal(plain, name).to_numpy(zero_copy_only=False)
+    if repeats.any():
+        table.notes.append(f"Left out {counted(int(repeats.sum()), 'repeat')} of the header row.")
+    items = ~repeats
+    last = len(table) - 1
+    while not table.is_export and last > max(0, len(table) - 10) and is_footer(table, last):
+        cells = (table.cell(last, at) for at in range(len(typed)))
+        table.notes.append(
+            f"Left out {table.unit} {table.lines[last]}, a total or a remark below the items: "
+            f"{quoted(next(cell for cell in cells if cell.strip()))}."
+        )
+        items[last] = False
+        last -= 1
+    return items
+
+
+def _check_widths(table: Table, positions: list[int], widths: np.ndarray, expected: int) -> None:
+    for cells, position in zip(table.columns, positions, strict=True):
+        if position >= expected and (spilled := _filled(cells)).any():
+            row = int(spilled.argmax())
+            raise InputError(
+                f"{table.place(row)} has {widths[row]} cells where {expected} are expected. "
+                f"A cell that holds the separator {table.separator!r} needs quotes around it."
+            )
+    row = int(widths.argmin())
+    present = sum(position < widths[row] for position in positions)
+    if present < len(positions):
+        table.shortest = (row, int(present))

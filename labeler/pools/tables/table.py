@@ -1,0 +1,122 @@
+"""Named columns of cells as typed, from whatever kind of file."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from labeler.errors import InputError
+from labeler.pools.export import is_export
+from labeler.pools.labels.class_names import class_key
+from labeler.pools.tables.numbers import Numbers, looks_numeric, parse_numbers, usual_decimal
+from labeler.wording import listing, quoted
+
+_SOURCES = {"answered", "imported", "inferred", ""}
+_LARGEST = 1e100  # Distances square it, and must stay finite.
+
+
+class NoSuchColumnError(InputError):
+    """The user named a column that the file lacks."""
+
+
+@dataclass
+class Table:
+    name: str
+    header: list[str]
+    columns: list[pa.ChunkedArray]
+    lines: np.ndarray
+    """Each row's number in the file, counted in `unit`s."""
+    unit: str = "row"
+    notes: list[str] = field(default_factory=list)
+    unnamed: set[str] = field(default_factory=set)
+    """The names that we made up, for columns that came without one."""
+    header_row: int | None = None
+    shortest: tuple[int, int] | None = None
+    """The row with the fewest cells and their number, if any row stops short."""
+    separator: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    sheets: list[str] = field(default_factory=list)
+    _parsed: dict[int, Numbers] = field(default_factory=dict, init=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def is_export(self) -> bool:
+        """Whether we wrote it. Other people's tables can have the same column names."""
+        return is_export(self.header) and set(self.columns[2].unique().to_pylist()) <= _SOURCES
+
+    def cells(self, column: int) -> list[str]:
+        return self.columns[column].cast(pa.string()).to_pylist()
+
+    def cell(self, row: int, column: int) -> str:
+        return self.columns[column][row].cast(pa.string()).as_py()
+
+    def sample(self, column: int, size: int = 200) -> list[str]:
+        """Cells spread evenly over the column."""
+        rows = np.linspace(0, len(self) - 1, min(size, len(self))).astype(np.int64)
+        return self.columns[column].take(rows).cast(pa.string()).to_pylist()
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, {self.unit} {self.lines[row]}"
+
+    def named(self, name: str) -> int | None:
+        """The column of that name, whatever its letter case or surrounding spaces."""
+        if name in self.header:
+            return self.header.index(name)
+        key = class_key(name)
+        return next((at for at, own in enumerate(self.header) if class_key(own) == key), None)
+
+    def find(self, column: str | int) -> int:
+        """The index of a column given by name, or by position from 1."""
+        name = str(column).strip()
+        if (index := self.named(name)) is not None:
+            return index
+        if name.isdecimal() and len(name) < 9 and 1 <= int(name) <= len(self.header):
+            return int(name) - 1
+        if len(self.unnamed) == len(self.header):
+            known = f"It has no header row, so give a position from 1 to {len(self.header)}."
+        else:
+            known = f"Its columns are {listing(self.header)}."
+        raise NoSuchColumnError(f"{self.name} has no column {quoted(name)}. {known}")
+
+    @cached_property
+    def _usual_decimal(self) -> str | None:
+        return usual_decimal(self.sample(at, 100) for at in range(min(len(self.header), 50)))
+
+    def parse(self, column: int) -> Numbers:
+        if column not in self._parsed:
+            cells = self.columns[column].cast(pa.string())
+            usual = self._usual_decimal
+            self._parsed[column] = parse_numbers(cells, self.decimal, usual, self.separator)
+        return self._parsed[column]
+
+    def numbers(self, column: int) -> np.ndarray:
+        """The column as floats, NaN where a cell is missing. Anything else is refused."""
+        parsed = self.parse(column)
+
+        def refuse(row: int, cause: str) -> InputError:
+            return InputError(
+                f"{self.place(row)}: {quoted(self.cell(row, column))} "
+                f"in column {quoted(self.header[column])} {cause}"
+            )
+
+        if len(parsed.strays):
+            row = int(parsed.strays[0])
+            if looks_numeric(self.cell(row, column)):
+                raise refuse(row, "has another decimal mark than the column is read with.")
+            raise refuse(
+                row, "is not a number. Correct the cell, or give the column another role (--role)."
+            )
+        if parsed.doubtful is not None:
+            raise refuse(
+                parsed.doubtful, "can be read two ways. Name the decimal mark (--decimal)."
+            )
+        if (huge := np.abs(parsed.values) > _LARGEST).any():
+            row = int(huge.argmax())
+            size = "infinite" if np.isinf(parsed.values[row]) else "too large"
+            raise refuse(row, f"is {size} and cannot be measured. Correct the cell or empty it.")
+        return parsed.values

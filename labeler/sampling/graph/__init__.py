@@ -1,0 +1,1 @@
+"""From features to the pool's graph, and that graph as other tools want it."""

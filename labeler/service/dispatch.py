@@ -1,0 +1,138 @@
+"""Running jobs: the one place that knows which function does each kind."""
+
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy.exc import DBAPIError
+
+from labeler.errors import InputError
+from labeler.progress import Progress, silent
+from labeler.service.access import Person, editable_project, require_manager
+from labeler.service.estimates import refresh
+from labeler.service.estimates.refresh_run import Compute, compute_here
+from labeler.service.installation import Installation
+from labeler.service.jobs import claims, kinds, uploads
+from labeler.service.jobs.requests import INLINE_CLAIM_SECONDS, claim_inline
+from labeler.service.jobs.work import Request, Work
+from labeler.service.projects.lifecycle import clear_failed_namesake, new_project
+from labeler.service.projects.settings import ProjectSettings
+from labeler.store.models import Job
+
+_PROGRESS_SECONDS = 0.5
+
+
+def create_project(
+    site: Installation,
+    actor: Person,
+    name: str,
+    settings: ProjectSettings,
+    request: Request,
+    files: Mapping[str, Path],
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Create a project from files in place. It is ready to label on return, or is not there."""
+    require_manager(actor)
+    clear_failed_namesake(site, name)
+    with site.database.write() as session:
+        project = new_project(session, site, actor, name, settings)
+        claim = claim_inline(session, site, project, actor, request)
+    try:
+        return _run_inline(site, claim, files, progress)
+    except BaseException:
+        with suppress(DBAPIError):
+            clear_failed_namesake(site, name)
+        raise
+
+
+def run_now(
+    site: Installation,
+    actor: Person,
+    name: str,
+    request: Request,
+    files: Mapping[str, Path],
+    progress: Progress = silent,
+) -> dict[str, Any]:
+    """Do a job in this process, on files in place, and return its result."""
+    with site.database.write() as session:
+        claim = claim_inline(session, site, editable_project(session, actor, name), actor, request)
+    return _run_inline(site, claim, files, progress)
+
+
+def run_claimed(site: Installation, claim: claims.Claim, compute: Compute = compute_here) -> None:
+    """Do a job of any kind that was left to a worker."""
+    if claim.kind in kinds.STANDING:
+        refresh.run_standing(site, claim, compute)
+    else:
+        _run_submitted(site, claim)
+
+
+def drain(site: Installation, project_id: int | None = None) -> None:
+    """Do all due work in this process, with no caps; or only one project's standing jobs."""
+    while True:
+        due = (
+            job
+            for job in claims.due_jobs(site)
+            if project_id is None or (job.project_id == project_id and job.kind in kinds.STANDING)
+        )
+        claim = next(filter(None, (claims.claim_job(site, job) for job in due)), None)
+        if claim is None:
+            return
+        with claims.renewing(site, claim):
+            run_claimed(site, claim)
+
+
+def _run_submitted(site: Installation, claim: claims.Claim) -> None:
+    """A worker's side of `submit`."""
+    try:
+        with uploads.as_files(site, claim.arguments["uploads"]) as files:
+            _function(claim.kind)(Work(site, claim, files, _stored_progress(site, claim, silent)))
+    except InputError as error:
+        claims.fail(site, claim, str(error), final=True)
+
+
+def _run_inline(
+    site: Installation, claim: claims.Claim, files: Mapping[str, Path], progress: Progress
+) -> dict[str, Any]:
+    try:
+        with claims.renewing(site, claim, INLINE_CLAIM_SECONDS):
+            _function(claim.kind)(Work(site, claim, files, _stored_progress(site, claim, progress)))
+    except BaseException as error:
+        reason = str(error) if isinstance(error, InputError) else "The command was interrupted."
+        with suppress(claims.ClaimLostError, DBAPIError):
+            claims.fail(site, claim, reason, final=True)
+        raise
+    with site.database.read() as session:
+        return session.get_one(Job, claim.job_id).result
+
+
+def _function(kind: str) -> Callable[[Work], None]:
+    """Each ends with `claims.finish`. Importing late keeps the numerical stack out of the web."""
+    from labeler.service.importing import label_files, pools
+    from labeler.service.studies import computing
+
+    return {
+        "import": pools.import_pool,
+        "add-items": pools.add_items,
+        "rebuild": pools.rebuild,
+        "import-labels": label_files.import_labels,
+        "import-truth": label_files.import_truth,
+        "select-model": computing.select_model,
+        "select-kernel": computing.select_kernel,
+        "plan": computing.plan,
+    }[kind]
+
+
+def _stored_progress(site: Installation, claim: claims.Claim, also: Progress) -> Progress:
+    stored_at = 0.0
+
+    def progress(step: str, share: float) -> None:
+        nonlocal stored_at
+        also(step, share)
+        if share == 0 or time.monotonic() - stored_at > _PROGRESS_SECONDS:
+            claims.report_progress(site, claim, step, float(share))
+            stored_at = time.monotonic()
+
+    return progress

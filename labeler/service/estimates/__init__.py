@@ -1,0 +1,1 @@
+"""Keeping a project's fit, diagrams and advice up to date, and reading them."""

@@ -1,0 +1,130 @@
+"""What the map of a pool shows, in a size that does not grow with the pool."""
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from labeler.service import arrays
+from labeler.service.access import Person, loaded_project
+from labeler.service.estimates import published
+from labeler.service.estimates.computations import Document
+from labeler.service.installation import Installation
+from labeler.service.jobs import kinds
+from labeler.service.project_view import manager_view
+from labeler.store.models import Item, Project, Result
+
+BACKDROP_ITEMS = 2000
+ANSWERED_ITEMS = 2000
+LOOPS = 24
+LOOP_ITEMS = 250
+CELLS = 160
+"""Along each side of the grid of inferred regions."""
+NO_REGION = -1
+
+_FRAMING_ITEMS = 20_000
+
+
+def region_layer(site: Installation, actor: Person, name: str) -> Document:
+    """A sample of the pool, and a grid over `frame` of the class inferred in each place."""
+    with site.database.read() as session:
+        project = loaded_project(session, actor, name)
+        points = _points(session, project)
+        completion = published.stored_completion(session, project)
+    frame = _frame(_sample(points, _FRAMING_ITEMS))
+    regions = None
+    if completion:
+        labels = completion["labels"]
+        regions = _regions(points[: len(labels)], labels, frame).tolist()
+    return {
+        "items": len(points),
+        "projected": project.dimensions > 2,
+        "frame": {"x": frame[:, 0].tolist(), "y": frame[:, 1].tolist()},
+        "backdrop": _places(_sample(points, BACKDROP_ITEMS), frame),
+        "regions": regions,
+    }
+
+
+def answer_layer(
+    site: Installation, actor: Person, name: str, positive_class: str | None = None
+) -> Document:
+    """Labeled items, the cut (ends in pairs), and the items that carry each estimate's loops."""
+    with manager_view(site, actor, name) as (_, _, ledger, _):
+        evidence, labels = ledger.tally.evidence, ledger.tally.labels
+        labeled, newest = len(labels), ANSWERED_ITEMS // 4
+        step = 1 if labeled <= ANSWERED_ITEMS else -(-len(evidence) // (ANSWERED_ITEMS - newest))
+        rows = labels if step == 1 else (o.item for o in evidence[::step] + evidence[-newest:])
+        shown = {row: labels[row] for row in rows if row in labels}
+    with site.database.read() as session:
+        project = loaded_project(session, actor, name)
+        points = _points(session, project)
+        results = {
+            kind: estimate.result
+            for kind in (kinds.ANSWERED, kinds.COMPLETED)
+            if (estimate := session.get(Result, (project.id, kind)))
+        }
+        positive = published.positive_class_of(project, positive_class)
+        cycles = {
+            kind: [cycle[:: -(-len(cycle) // LOOP_ITEMS)] for cycle in diagram["carriers"][:LOOPS]]
+            for kind, result in results.items()
+            if (diagram := published.entry_of_class(project, result["per_class"], positive))
+        }
+        carrying = (row for loops in cycles.values() for cycle in loops for row in cycle)
+        wanted = Item.row.in_({*shown, *carrying})
+        named = select(Item.row, Item.id).where(Item.project_id == project.id, wanted)
+        ids = dict(session.execute(named).all())
+    frame = _frame(_sample(points, _FRAMING_ITEMS))
+
+    def items(rows: list[int]) -> Document:
+        return _places(points[rows], frame) | {"ids": [ids[row] for row in rows]}
+
+    ends = [row for pair in results.get(kinds.ANSWERED, {}).get("cut", []) for row in pair]
+    return {
+        "labeled": labeled,
+        "answered": items(list(shown)) | {"labels": list(shown.values())},
+        "cut": _places(points[ends], frame),
+        "loops": {kind: [items(cycle) for cycle in loops] for kind, loops in cycles.items()},
+    }
+
+
+def _points(session: Session, project: Project) -> np.ndarray:
+    return arrays.load(session, project.id, arrays.MAP, project.pool_version)["points"]
+
+
+def _sample(points: np.ndarray, most: int) -> np.ndarray:
+    if len(points) <= most:
+        return points
+    return points[np.random.default_rng(0).choice(len(points), most, replace=False)]
+
+
+def _frame(points: np.ndarray) -> np.ndarray:
+    """The lower and upper corner. Far outliers are left out, or they would squeeze the rest."""
+    least, low, high, most = np.quantile(points.astype(float), [0, 0.01, 0.99, 1], axis=0)
+    reach = np.where(high > low, (high - low) / 2, np.inf)
+    low, high = np.maximum(least, low - reach), np.minimum(most, high + reach)
+    margin = np.where(high > low, 0.03 * (high - low), 1)
+    return np.array([low - margin, high + margin])
+
+
+def _places(points: np.ndarray, frame: np.ndarray) -> Document:
+    """Rounded to a hundred-thousandth of the frame, which keeps the numbers short."""
+    digits = 5 - np.floor(np.log10(frame[1] - frame[0])).astype(int)
+    return {
+        axis: points[:, at].astype(float).round(digits[at]).tolist() for at, axis in enumerate("xy")
+    }
+
+
+def _regions(points: np.ndarray, labels: np.ndarray, frame: np.ndarray) -> np.ndarray:
+    """By y, then x: each cell's commonest class or, in a gap between items, the nearest cell's."""
+    from scipy.ndimage import distance_transform_edt
+
+    x, y = (
+        np.floor((points[:, at] - low) * (CELLS / (high - low)))
+        for at, (low, high) in enumerate(frame.T)
+    )
+    inside = (x >= 0) & (x < CELLS) & (y >= 0) & (y < CELLS)
+    classes = int(labels.max()) + 1
+    slots = (y * CELLS + x)[inside].astype(np.intp) * classes + labels[inside]
+    counts = np.bincount(slots, minlength=CELLS**2 * classes).reshape(CELLS, CELLS, classes)
+    distance, nearest = distance_transform_edt(~counts.any(axis=2), return_indices=True)
+    reach = max(2, 1.5 * CELLS / np.sqrt(len(points)))
+    return np.where(distance <= reach, counts.argmax(axis=2)[tuple(nearest)], NO_REGION)

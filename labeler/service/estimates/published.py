@@ -1,0 +1,123 @@
+"""Reading a project's newest estimates and advice. Nothing is computed here."""
+
+from typing import Any
+
+import numpy as np
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from labeler.service import arrays
+from labeler.service.access import Person, loaded_project
+from labeler.service.classes import class_index
+from labeler.service.estimates.computations import Document
+from labeler.service.estimates.refresh import TRUTH, VERDICT
+from labeler.service.installation import Installation
+from labeler.service.jobs import kinds
+from labeler.store.models import Entry, Job, Project, Result, Snapshot
+from labeler.store.states import EntryKind, JobState
+
+_DIAGRAMS = (kinds.ANSWERED, kinds.COMPLETED, TRUTH)
+
+
+def current_estimates(
+    site: Installation, actor: Person, name: str, positive_class: str | None = None
+) -> Document:
+    """Both estimates, the truth if known, the advice and the convergence curve.
+
+    Each is None before its first result, and describes `positive_class` against the rest.
+    """
+    with site.database.read() as session:
+        project = loaded_project(session, actor, name)
+        stored = _stored(session, project)
+        positive = positive_class_of(project, positive_class)
+        document: Document = {"revision": project.revision, "positive_class": positive}
+        for kind in _DIAGRAMS:
+            estimate = stored.get(kind)
+            document[kind] = estimate and _described(session, project, estimate, positive)
+        verdict = stored[VERDICT].result if VERDICT in stored else {}
+        failing = select(Job.kind, Job.error).where(
+            Job.project_id == project.id, Job.state == JobState.STANDING, Job.error.is_not(None)
+        )
+        return document | {
+            "advice": verdict.get("advice"),
+            "convergence": [
+                point
+                | {kind: entry_of_class(project, point[kind], positive) for kind in _DIAGRAMS[:2]}
+                for point in verdict.get("convergence", [])
+            ],
+            "failures": [{"job": kind, "reason": why} for kind, why in session.execute(failing)],
+        }
+
+
+def history(
+    site: Installation, actor: Person, name: str, positive_class: str | None = None
+) -> list[Document]:
+    """Both diagrams at each checkpoint so far, oldest first."""
+    with site.database.read() as session:
+        project = loaded_project(session, actor, name)
+        positive = positive_class_of(project, positive_class)
+        taken = select(Snapshot.result).filter_by(project_id=project.id).order_by(Snapshot.count)
+        return [
+            {"count": result["count"], "labels": result["labels"]}
+            | {
+                kind: entry_of_class(project, result[kind]["per_class"], positive)
+                for kind in _DIAGRAMS[:2]
+            }
+            for result in session.scalars(taken)
+        ]
+
+
+def stored_completion(session: Session, project: Project) -> dict[str, np.ndarray] | None:
+    """The newest inferred `labels` and `confidence` by row; None until two classes are answered.
+
+    Items added since it was made lie past the arrays' ends.
+    """
+    estimate = session.get(Result, (project.id, kinds.COMPLETED))
+    if estimate is None or estimate.result["model"] == "constant":
+        return None
+    return arrays.load(session, project.id, arrays.COMPLETION, estimate.result["completion"])
+
+
+def _stored(session: Session, project: Project) -> dict[str, Result]:
+    stored = session.scalars(select(Result).filter_by(project_id=project.id))
+    return {e.kind: e for e in stored if e.kind != TRUTH or e.basis == project.basis}
+
+
+def positive_class_of(project: Project, name: str | None) -> str:
+    default = 1 if len(project.classes) == 2 else 0
+    return project.classes[default if name is None else class_index(project, name)]
+
+
+def entry_of_class(project: Project, per_class: list[Any], positive: str) -> Any:
+    """Two classes share one entry. A class added since the result was made has none."""
+    index = project.classes.index(positive)
+    if len(per_class) == 1:
+        return per_class[0] if index < 2 else None
+    return per_class[index] if index < len(per_class) else None
+
+
+def _described(
+    session: Session, project: Project, estimate: Result, positive: str
+) -> Document | None:
+    result = estimate.result
+    answers_since = select(func.count()).where(
+        Entry.project_id == project.id,
+        Entry.position > estimate.log_length,
+        Entry.kind == EntryKind.ANSWER,
+    )
+    common = {
+        "labels": result["labels"],
+        "revision": estimate.revision,
+        "lag": 0 if estimate.kind == TRUTH else session.scalar(answers_since),
+        "computed_at": estimate.computed_at,
+    } | {key: result[key] for key in ("cut_edges", "model") if key in result}
+    per_class = {
+        name: {key: value for key, value in diagram.items() if key != "h0"} | common
+        for name in project.classes
+        if (diagram := entry_of_class(project, result["per_class"], name))
+    }
+    if positive not in per_class:
+        return None
+    if len(project.classes) == 2:
+        return per_class[positive]
+    return per_class[positive] | {"positive_class": positive, "per_class": per_class}

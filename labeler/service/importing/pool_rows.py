@@ -1,0 +1,77 @@
+"""Writing a pool's items, pictures and labels, in batches between which people can answer."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import insert
+from sqlalchemy.orm import Session
+
+from labeler.service.installation import Installation
+from labeler.service.items.stored import PICTURES_AT_ONCE, ROWS_AT_ONCE, cells_to_text
+from labeler.service.jobs.work import Work
+from labeler.service.labels import log
+from labeler.store.models import Base, Item, Picture, Project
+from labeler.store.states import EntryKind
+
+_CELLS_AT_ONCE = 200_000
+
+
+def write_items(
+    work: Work, first_row: int, items: Iterable[tuple[str, list[str]]], count: int, columns: int
+) -> None:
+    rows = (
+        {"row": row, "id": id_, "cells": cells_to_text(cells)}
+        for row, (id_, cells) in enumerate(items, first_row)
+    )
+    at_once = max(1, min(ROWS_AT_ONCE, _CELLS_AT_ONCE // max(columns, 1)))
+    _write(work, "Storing items", Item, _batches(rows, at_once), count)
+
+
+def write_pictures(work: Work, first_row: int, pictures: Iterable[Any], count: int) -> None:
+    rows = (picture._asdict() | {"row": row} for row, picture in enumerate(pictures, first_row))
+    _write(work, "Storing pictures", Picture, _batches(rows, PICTURES_AT_ONCE), count)
+
+
+def write_labels(work: Work, kind: EntryKind, labels: Mapping[int, int]) -> None:
+    for batch in _batches(iter(labels.items()), ROWS_AT_ONCE):
+        with work.site.database.write() as session:
+            log_labels(work, session, work.claim.lock(session)[0], kind, batch)
+        _give_way(work.site)
+
+
+def log_labels(
+    work: Work,
+    session: Session,
+    project: Project,
+    kind: EntryKind,
+    labels: Iterable[tuple[int, int]],
+) -> None:
+    entries = [{"row": row, "label": label} for row, label in labels]
+    log.append(session, project, work.site.now(), work.actor, kind, entries)
+
+
+def _batches(rows: Iterator[Any], size: int) -> Iterator[list[Any]]:
+    while batch := list(islice(rows, size)):
+        yield batch
+
+
+def _write(
+    work: Work, step: str, table: type[Base], batches: Iterator[list[dict[str, Any]]], count: int
+) -> None:
+    statement, written = insert(table).values(project_id=work.claim.project_id), 0
+    work.progress(step, 0)
+    for batch in batches:
+        with work.site.database.write() as session:
+            work.claim.lock(session)
+            session.connection().execute(statement, batch)
+        written += len(batch)
+        work.progress(step, written / count)
+        _give_way(work.site)
+
+
+def _give_way(site: Installation) -> None:
+    """SQLite has no queue: a writer in another process gets in only if it looks during a gap."""
+    if site.database.is_sqlite:
+        time.sleep(0.01)

@@ -1,0 +1,185 @@
+"""Jobs that give a project its items and features.
+
+Each writes beyond what the project's row names, and switches over in one last transaction, so
+one that fails or is killed changes nothing that anyone sees.
+"""
+
+import json
+from dataclasses import asdict
+from itertools import compress
+from typing import Any
+
+import numpy as np
+
+from labeler.errors import InputError
+from labeler.pools.labels.class_names import match_labels
+from labeler.pools.pool import Column, Pool, Transform
+from labeler.pools.read import read_more, read_pool, refit_features
+from labeler.sampling.graph.build import build_geometry
+from labeler.sampling.graph.geometry import Geometry
+from labeler.sampling.graph.projection import pool_map
+from labeler.sampling.graph.spec import GraphSpec
+from labeler.service import arrays, audit_log
+from labeler.service.importing import label_files, pool_rows
+from labeler.service.importing.new_items import new_items
+from labeler.service.items.stored import stored_items, stored_pictures
+from labeler.service.items.views import find_rows
+from labeler.service.jobs import claims
+from labeler.service.jobs.work import Work
+from labeler.service.projects.lifecycle import delete_rows
+from labeler.service.projects.managing import raise_basis
+from labeler.store.models import Item, Picture, Project
+from labeler.store.states import EntryKind, Status
+from labeler.wording import counted, listing
+
+
+def import_pool(work: Work) -> None:
+    """Files: pool, and optionally table, embeddings, labels and truth. Option: truth_column."""
+    project = work.project()
+    pool = read_pool(work.files["pool"], label_files.hiding_truth(work, project), work.progress)
+    labels = match_labels(enumerate(pool.labels or ()), project.classes, pool.ids)
+    if "labels" in work.files:
+        labels |= label_files.labels_beside_pool(work, project, pool, "labels")
+    truth = label_files.truth_of_pool(work, project, pool)
+    graph = _store_features(
+        work, project, pool.features, pool.transform, GraphSpec(**project.graph)
+    )
+    _store_items(work, project, pool, [True] * len(pool))
+    pool_rows.write_labels(work, EntryKind.IMPORT, labels)
+    changes = {
+        "status": Status.ACTIVE,
+        "kind": pool.kind,
+        "columns": [column._asdict() for column in pool.columns],
+        "has_pictures": pool.picture_source is not None,
+        "truth": None if truth is None else label_files.save_truth(work, truth),
+    }
+    result = {"added": len(pool), "imported_labels": len(labels), "notes": pool.notes}
+    _switch(work, pool.features, graph, changes, result, "created the project")
+
+
+def add_items(work: Work) -> None:
+    """Files as for `import_pool`. Items that the project has already are left out."""
+    project = work.project()
+    features, transform = _stored_features(work, project)
+    columns = [Column(**column) for column in project.columns]
+    reading, first_row = work.reading(project), project.item_count
+    pool = read_more(work.files["pool"], reading, columns, transform, first_row, work.progress)
+    typed = match_labels(enumerate(pool.labels or ()), project.classes, pool.ids)
+    new = new_items(work.site, project, features, pool)
+    added = sum(new)
+    notes = list(pool.notes)
+    if added < len(pool):
+        notes.append(f"Left out {counted(len(pool) - added, 'item')} that the project already has.")
+        if not all(new[position] for position in typed):
+            notes.append("Their labels are left out too: import those as a labels file.")
+    rows = first_row + np.cumsum(new) - 1
+    labels = {int(rows[position]): label for position, label in typed.items() if new[position]}
+    result = {"added": added, "imported_labels": len(labels), "notes": notes}
+    if not added:
+        with work.site.database.write() as session:
+            claims.finish(work.claim.lock(session)[1], result)
+        return
+    features = np.concatenate([features, pool.features[new]], dtype=features.dtype)
+    graph = _store_features(work, project, features, transform, GraphSpec(**project.graph))
+    _store_items(work, project, pool, new)
+    if project.truth:
+        notes.append("The truth does not cover the new items. Give it again to measure against it.")
+    _switch(work, features, graph, {}, result, "added items", labels)
+
+
+def rebuild(work: Work) -> None:
+    """Switch to the features of a model or an embeddings file, or to the option `graph`."""
+    project = work.project()
+    reading, graph_option = work.reading(project), work.option("graph")
+    spec = GraphSpec(**(graph_option if isinstance(graph_option, dict) else project.graph))
+    if reading.model or reading.embeddings:
+        site, count = work.site, project.item_count
+        features, transform = refit_features(
+            project.kind,
+            [Column(**column) for column in project.columns],
+            [id_ for id_, _ in stored_items(site, project.id, count)],
+            (json.loads(cells) for _, cells in stored_items(site, project.id, count)),
+            stored_pictures(site, project.id, count, Picture.screen),
+            reading,
+            work.progress,
+        )
+    elif graph_option:
+        features, transform = _stored_features(work, project)
+    else:
+        raise InputError("Give a model, an embeddings file or a graph to switch to.")
+    graph = _store_features(work, project, features, transform, spec)
+    result = {"added": 0, "imported_labels": 0, "notes": []}
+    _switch(work, features, graph, {"graph": asdict(spec)}, result, "changed features or graph")
+
+
+def _stored_features(work: Work, project: Project) -> tuple[np.ndarray, Transform]:
+    with work.site.database.read() as session:
+        stored = arrays.load(session, project.id, arrays.GEOMETRY, project.pool_version)
+        transform = arrays.load(session, project.id, arrays.TRANSFORM, project.pool_version)
+    return Geometry.from_arrays(stored).features, transform
+
+
+def _store_items(work: Work, project: Project, pool: Pool, new: list[bool]) -> None:
+    first_row, count = project.item_count, sum(new)
+    ids = list(compress(pool.ids, new))
+    if not pool.has_id_column:
+        ids = [str(row) for row in range(first_row, first_row + count)]
+        with work.site.database.read() as session:
+            if first_row and (taken := find_rows(session, project, ids)):
+                raise InputError(
+                    f"The new items need ids: {listing(list(taken), 5)} is already in use."
+                )
+    for column in (Item.row, Picture.row):
+        delete_rows(work.site, project.id, column, first_row)  # left by an attempt that was killed
+    items = zip(ids, compress(pool.rows(), new), strict=True)
+    pool_rows.write_items(work, first_row, items, count, len(pool.columns))
+    if pool.picture_source:
+        pool_rows.write_pictures(work, first_row, compress(pool.pictures(), new), count)
+
+
+def _store_features(
+    work: Work, project: Project, features: np.ndarray, transform: Transform, spec: GraphSpec
+) -> dict[str, Any]:
+    """Build the graph and store it as the next pool version. Returns the graph's report."""
+    geometry, report = build_geometry(features, spec, work.progress)
+    work.progress("Storing the graph", 0)
+    bundles = {
+        arrays.GEOMETRY: geometry.to_arrays(),
+        arrays.TRANSFORM: transform,
+        arrays.MAP: {"points": pool_map(features)},
+    }
+    with work.site.database.write() as session:
+        work.claim.lock(session)
+    for kind, bundle in bundles.items():
+        arrays.save(work.site.database, project.id, kind, project.pool_version + 1, bundle)
+    work.progress("Storing the graph", 1)
+    return report.to_dict()
+
+
+def _switch(
+    work: Work,
+    features: np.ndarray,
+    graph: dict[str, Any],
+    changes: dict[str, Any],
+    result: dict[str, Any],
+    action: str,
+    labels: dict[int, int] | None = None,
+) -> None:
+    site = work.site
+    with site.database.write() as session:
+        project, job = work.claim.lock(session)
+        for column, value in changes.items():
+            setattr(project, column, value)
+        project.item_count, project.dimensions = features.shape
+        project.pool_version += 1
+        project.report = {
+            "graph": graph,
+            "notes": project.report.get("notes", []) + result["notes"],
+        }
+        raise_basis(project)
+        pool_rows.log_labels(work, session, project, EntryKind.IMPORT, (labels or {}).items())
+        claims.finish(job, result | {"items": project.item_count, "graph": graph})
+        detail = f"{result['added']:,} items" if result["added"] else ""
+        audit_log.record(session, site.now(), work.actor, action, detail, project)
+    for kind in (arrays.GEOMETRY, arrays.TRANSFORM, arrays.MAP):
+        arrays.drop_older(site.database, project.id, kind, project.pool_version)

@@ -1,0 +1,1 @@
+"""Reading items: as people see them, with their labels and their past."""

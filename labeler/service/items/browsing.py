@@ -1,0 +1,198 @@
+"""Finding items by their text, label, status or annotator."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import Select, Text, cast, func, or_, select
+from sqlalchemy.orm import Session
+
+from labeler.errors import InputError
+from labeler.service.access import Person, find_user
+from labeler.service.classes import class_index
+from labeler.service.installation import Installation
+from labeler.service.items.item_status import (
+    Inferred,
+    ItemStatus,
+    item_statuses,
+    project_and_inferred,
+)
+from labeler.service.items.stored import cells_to_text
+from labeler.service.items.views import find_rows
+from labeler.service.labels.ledger import ANSWERED, IMPORTED, INFERRED, Ledger
+from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
+from labeler.service.project_view import manager_view, view
+from labeler.service.text import checked_text
+from labeler.store.models import Assignment, Item, Project, User
+from labeler.store.states import QueryState
+
+STATUSES = {
+    ANSWERED: "Answered",
+    IMPORTED: "Imported",
+    INFERRED: "Inferred",
+    "unlabeled": "Not answered or imported",
+    "ruled": "Ruled by a manager",
+    "gold": "Gold",
+    "disputed": "Answers differ",
+    "tied": "Tied",
+    "unsettled": "Needs more answers",
+    "skipped": "Skipped",
+}
+MAX_SEARCH = 500
+_NO_LABEL = -1
+
+
+@dataclass(frozen=True)
+class Filter:
+    """An item must meet every condition that is given."""
+
+    search: str = ""
+    """Part of its id or of a cell, in any letter case."""
+    label: str | None = None
+    status: str | None = None
+    annotator: str | None = None
+    """Someone who answered it."""
+
+    def __post_init__(self) -> None:
+        checked_text(self.search, "A search", MAX_SEARCH)
+        if self.status and self.status not in STATUSES:
+            raise InputError(f"The status is one of {', '.join(STATUSES)}; not {self.status!r}.")
+
+
+def list_items(
+    site: Installation,
+    actor: Person,
+    name: str,
+    wanted: Filter,
+    offset: int = 0,
+    limit: int = DEFAULT_LIMIT,
+) -> Page[ItemStatus]:
+    """In the pool's order, except that an item whose id is the search comes first."""
+    stretch = checked_stretch(offset, limit)
+    project, inferred = project_and_inferred(site, actor, name)
+    rows = _matching_rows(site, project, inferred, wanted)
+    with site.database.read() as session:
+        named = list(find_rows(session, project, [wanted.search.strip()]).values())
+    rows = np.concatenate([rows[np.isin(rows, named)], rows[~np.isin(rows, named)]])
+    found = item_statuses(site, project, inferred, rows[stretch].tolist())
+    return Page(found, len(rows), offset, limit)
+
+
+def least_sure(
+    site: Installation,
+    actor: Person,
+    name: str,
+    label: str | None = None,
+    offset: int = 0,
+    limit: int = DEFAULT_LIMIT,
+) -> Page[ItemStatus]:
+    """The items whose label is only inferred, least sure first."""
+    stretch = checked_stretch(offset, limit)
+    project, inferred = project_and_inferred(site, actor, name)
+    rows = _matching_rows(site, project, inferred, Filter(label=label, status=INFERRED))
+    total, confidence = len(rows), inferred.confidence[rows]
+    if stretch.stop < total:
+        near = confidence <= np.partition(confidence, stretch.stop)[stretch.stop]
+        rows, confidence = rows[near], confidence[near]
+    rows = rows[np.argsort(confidence, kind="stable")]
+    return Page(
+        item_statuses(site, project, inferred, rows[stretch].tolist()), total, offset, limit
+    )
+
+
+def annotator_names(site: Installation, actor: Person, name: str) -> list[str]:
+    """Everyone who has an answer in the project."""
+    with manager_view(site, actor, name) as (session, _, ledger, _):
+        wanted = select(User.name).where(User.id.in_(list(+ledger.answer_counts)))
+        return list(session.scalars(wanted.order_by(User.key)))
+
+
+def _matching_rows(
+    site: Installation, project: Project, inferred: Inferred, wanted: Filter
+) -> np.ndarray:
+    keep = np.ones(project.item_count, bool)
+    if wanted.label or wanted.status:
+        keep = _by_status(site, project, inferred, wanted)
+    with site.database.read() as session:
+        if wanted.annotator:
+            answered = select(Assignment.row).filter_by(
+                project_id=project.id,
+                user_id=find_user(session, wanted.annotator).id,
+                state=QueryState.ANSWERED,
+            )
+            keep &= _mask(project, _selected_rows(session, answered))
+        if search := wanted.search.strip():
+            keep &= _mask(project, _selected_rows(session, _holding(project, search)))
+    return np.flatnonzero(keep)
+
+
+def _by_status(
+    site: Installation, project: Project, inferred: Inferred, wanted: Filter
+) -> np.ndarray:
+    with view(site, project.id) as seen:
+        given = seen.ledger.tally.labels.copy()
+        listed = _listed_rows(seen.ledger, wanted.status)
+    given_rows = np.fromiter(given, np.int64, len(given))
+    has_label, keep = _mask(project, given_rows), _mask(project, np.array(listed, np.int64))
+    if not wanted.status:
+        keep[:] = True
+    elif wanted.status == ANSWERED:
+        keep = has_label & ~keep
+    elif wanted.status in (INFERRED, "unlabeled"):
+        keep = ~has_label
+        if wanted.status == INFERRED:
+            keep[len(inferred.labels) :] = False
+    if wanted.label:
+        labels = np.full(max(project.item_count, given_rows.max(initial=0) + 1), _NO_LABEL)
+        labels[: len(inferred.labels)] = inferred.labels
+        labels[given_rows] = np.fromiter(given.values(), np.int64, len(given))
+        keep &= labels[: project.item_count] == class_index(project, wanted.label)
+    return keep
+
+
+def _listed_rows(ledger: Ledger, status: str | None) -> list[int]:
+    """The rows that the ledger lists under a status. Answered items are the ones not imported."""
+    tally = ledger.tally
+    match status:
+        case "answered" | "imported":
+            return list(tally.imported)
+        case "ruled":
+            return list(tally.rulings)
+        case "gold":
+            return list(tally.gold)
+        case "tied":
+            return list(tally.tied)
+        case "unsettled":
+            return list(tally.unsettled)
+        case "skipped":
+            return list(ledger.skipped())
+        case "disputed":
+            several = ((row, votes) for row, votes in tally.votes.items() if len(votes) > 1)
+            return [row for row, votes in several if len({vote.label for vote in votes}) > 1]
+    return []
+
+
+def _holding(project: Project, search: str) -> Select:
+    # SQLite folds the case of ASCII letters only, so others are tried in their usual forms.
+    forms = {search.lower()}
+    if not search.isascii():
+        forms |= {search, search.upper(), search.capitalize(), search.title()}
+    found = [Item.id.ilike(_pattern(form), escape="/") for form in forms]
+    found += [Item.cells.ilike(_pattern(cells_to_text(form)[1:-1]), escape="/") for form in forms]
+    return select(Item.row).where(Item.project_id == project.id, or_(*found))
+
+
+def _pattern(text: str) -> str:
+    return "%" + text.replace("/", "//").replace("%", "/%").replace("_", "/_") + "%"
+
+
+def _selected_rows(session: Session, rows: Select) -> np.ndarray:
+    """Fetched as one string: a million result rows would take seconds."""
+    joined = session.scalar(select(func.aggregate_strings(cast(rows.subquery().c[0], Text), ",")))
+    return np.fromstring(joined or "", np.int64, sep=",")
+
+
+def _mask(project: Project, rows: np.ndarray) -> np.ndarray:
+    """Rows of an import that ended after `project` was read are left out."""
+    mask = np.zeros(project.item_count, bool)
+    mask[rows[rows < project.item_count]] = True
+    return mask

@@ -1,0 +1,110 @@
+"""One item, and everything that has happened to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from labeler.errors import NotFoundError
+from labeler.service.access import MAX_ID, OPERATOR, Person, loaded_project
+from labeler.service.installation import Installation
+from labeler.service.items.item_status import ItemStatus, item_statuses, project_and_inferred
+from labeler.service.items.views import find_rows
+from labeler.service.project_view import view
+from labeler.store.models import Assignment, Entry, Item, User
+from labeler.store.states import EntryKind, QueryState
+
+_REPLIES = (EntryKind.ANSWER, EntryKind.GOLD_ANSWER, EntryKind.SKIP)
+
+
+@dataclass(frozen=True)
+class Happening:
+    at: float
+    kind: str
+    """A kind of log entry, or "asked" for a question that is open now."""
+    person: str
+    simulated: bool
+    label: str | None = None
+    phase: str | None = None
+    reason: str | None = None
+    """Why the item was asked."""
+    seconds: float | None = None
+    note: str = ""
+    void: str | None = None
+    """Why a reply no longer counts: "undone" or "set aside"."""
+
+
+@dataclass(frozen=True)
+class History:
+    standing: ItemStatus
+    happenings: list[Happening]
+    """Oldest first."""
+
+
+def item_history(site: Installation, actor: Person, name: str, item_id: str) -> History:
+    project, inferred = project_and_inferred(site, actor, name)
+    with site.database.read() as session:
+        row = find_rows(session, project, [item_id]).get(item_id)
+    if row is None:
+        raise NotFoundError(f"{project.name!r} has no item with the id {item_id!r}.")
+    logged = (
+        select(Entry, User, Assignment)
+        .outerjoin(User, User.id == Entry.user_id)
+        .outerjoin(Assignment, Assignment.id == Entry.query_id)
+        .where(Entry.project_id == project.id, Entry.row == row)
+    )
+    leased = (
+        select(Assignment, User)
+        .join(User)
+        .where(Assignment.project_id == project.id, Assignment.row == row)
+    )
+    with view(site, project.id) as (session, project, ledger, _):
+        # Sorted here: ordering in SQL would tempt the planner into reading the whole log.
+        entries = sorted(session.execute(logged), key=lambda found: found[0].position)
+        happenings = [_happening(project.classes, ledger.set_aside, *found) for found in entries]
+        happenings += [
+            Happening(q.asked_at, "asked", user.name, user.simulated, None, q.phase, q.reason)
+            for q, user in session.execute(leased)
+            if q.state == QueryState.OPEN and q.expires_at > site.now()
+        ]
+    return History(item_statuses(site, project, inferred, [row])[0], happenings)
+
+
+def ids_at(site: Installation, actor: Person, name: str, rows: Sequence[int]) -> list[str]:
+    """The id of each row. Pages go by row, since an id need not survive an address or a form."""
+    with site.database.read() as session:
+        project = loaded_project(session, actor, name)
+        within = [row for row in rows if 0 <= row < min(project.item_count, MAX_ID)]
+        wanted = select(Item.row, Item.id).where(Item.project_id == project.id)
+        found = session.execute(wanted.where(Item.row.in_(within)))
+        ids = {item.row: item.id for item in found}
+    if len(within) < len(rows):
+        raise NotFoundError(f"{project.name!r} has no such item.")
+    return [ids[row] for row in rows]
+
+
+def _happening(
+    classes: list[str],
+    set_aside: set[int],
+    entry: Entry,
+    user: User | None,
+    query: Assignment | None,
+) -> Happening:
+    reply = query if entry.kind in _REPLIES else None
+    void = None
+    if reply and reply.state == QueryState.UNDONE:
+        void = "undone"
+    elif query and entry.label is not None and entry.user_id in set_aside:
+        void = "set aside"
+    return Happening(
+        at=entry.at,
+        kind=entry.kind,
+        person=user.name if user else OPERATOR.name,
+        simulated=bool(user and user.simulated),
+        label=None if entry.label is None else classes[entry.label],
+        phase=reply.phase if reply else None,
+        reason=reply.reason if reply else None,
+        seconds=entry.seconds,
+        note=entry.note,
+        void=void,
+    )

@@ -1,0 +1,89 @@
+"""Where items stand: their labels, where those came from, and what is still owed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import select
+
+from labeler.service.access import Person, loaded_project
+from labeler.service.estimates import published
+from labeler.service.installation import Installation
+from labeler.service.items.views import ItemView, view_item
+from labeler.service.labels.ledger import INFERRED, Ledger
+from labeler.service.project_view import view
+from labeler.store.models import Item, Project
+
+
+@dataclass(frozen=True)
+class ItemStatus:
+    item: ItemView
+    """With every column, the ignored ones too."""
+    label: str | None
+    source: str | None
+    """As in an export: answered, imported or inferred."""
+    confidence: float | None
+    answers: int
+    """How many count toward its label."""
+    flags: list[str]
+    """Any of ruled, gold, tied, unsettled, disputed and skipped."""
+
+
+@dataclass(frozen=True)
+class Inferred:
+    """The newest stored completion. Items added since lie past its end."""
+
+    labels: np.ndarray
+    confidence: np.ndarray
+    suspects: np.ndarray
+
+    @classmethod
+    def nothing(cls) -> "Inferred":
+        return cls(np.zeros(0, np.int32), np.zeros(0, np.float32), np.zeros(0, np.int64))
+
+
+def project_and_inferred(site: Installation, actor: Person, name: str) -> tuple[Project, Inferred]:
+    with site.database.read() as session:
+        project = loaded_project(session, actor, name)
+        stored = published.stored_completion(session, project)
+    if not stored:
+        return project, Inferred.nothing()
+    return project, Inferred(stored["labels"], stored["confidence"], stored["suspects"])
+
+
+def item_statuses(
+    site: Installation, project: Project, inferred: Inferred, rows: Sequence[int]
+) -> list[ItemStatus]:
+    """For a page's worth of rows, in the order given."""
+    with site.database.read() as session:
+        wanted = select(Item).where(Item.project_id == project.id, Item.row.in_(rows))
+        items = {i.row: view_item(project, i, every_column=True) for i in session.scalars(wanted)}
+    with view(site, project.id) as seen:
+        skipped = seen.ledger.skipped()
+        return [
+            _status(items[row], seen.project.classes, seen.ledger, skipped, inferred)
+            for row in rows
+        ]
+
+
+def _status(
+    item: ItemView, classes: list[str], ledger: Ledger, skipped: set[int], inferred: Inferred
+) -> ItemStatus:
+    tally, row = ledger.tally, item.row
+    votes = tally.votes.get(row, [])
+    holds = {
+        "ruled": row in tally.rulings,
+        "gold": row in tally.gold,
+        "tied": row in tally.tied,
+        "unsettled": row in tally.unsettled,
+        "disputed": len({vote.label for vote in votes}) > 1,
+        "skipped": row in skipped,
+    }
+    flags = [flag for flag, held in holds.items() if held]
+    if row in tally.labels:
+        label, source, confidence = tally.labels[row], tally.source(row), tally.support(row)
+    elif row < len(inferred.labels):
+        label, source, confidence = inferred.labels[row], INFERRED, inferred.confidence[row]
+    else:
+        return ItemStatus(item, None, None, None, len(votes), flags)
+    return ItemStatus(item, classes[label], source, round(float(confidence), 4), len(votes), flags)

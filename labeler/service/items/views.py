@@ -1,0 +1,91 @@
+"""Items as people see them."""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import Row, bindparam, select
+from sqlalchemy.orm import Session
+
+from labeler.errors import InputError, NotFoundError
+from labeler.pools.pool import HIDDEN_ROLES
+from labeler.service.access import MAX_ID, Person, find_project
+from labeler.service.installation import Installation
+from labeler.service.text import storable
+from labeler.store.models import Assignment, Item, Picture, Project
+from labeler.wording import listing
+
+_LOOKUP_BATCH = 5_000
+_ITEM = select(Item).where(Item.project_id == bindparam("project"), Item.row == bindparam("row"))
+
+
+@dataclass(frozen=True)
+class Cell:
+    column: str
+    role: str
+    value: str
+
+
+@dataclass(frozen=True)
+class ItemView:
+    row: int
+    id: str
+    cells: list[Cell]
+    has_picture: bool
+
+
+def view_item(project: Project, item: Item | Row[Any], *, every_column: bool = False) -> ItemView:
+    """Annotators never get an ignored column or the label column."""
+    cells = [
+        Cell(column["name"], column["role"], value)
+        for column, value in zip(project.columns, json.loads(item.cells), strict=True)
+        if every_column or column["role"] not in HIDDEN_ROLES
+    ]
+    return ItemView(item.row, item.id, cells, project.has_pictures)
+
+
+def item_at(session: Session, project: Project, row: int) -> ItemView:
+    given = {"project": project.id, "row": row}
+    return view_item(project, session.connection().execute(_ITEM, given).one())
+
+
+def find_rows(session: Session, project: Project, ids: Collection[str]) -> dict[str, int]:
+    """The row of each of these ids that the project has."""
+    rows: dict[str, int] = {}
+    remaining = filter(storable, ids)
+    while batch := list(islice(remaining, _LOOKUP_BATCH)):
+        found = select(Item.id, Item.row).where(Item.project_id == project.id, Item.id.in_(batch))
+        rows.update((id_, row) for id_, row in session.execute(found) if row < project.item_count)
+    return rows
+
+
+def rows_of(session: Session, project: Project, ids: Collection[str]) -> dict[str, int]:
+    rows = find_rows(session, project, ids)
+    if unknown := [id_ for id_ in ids if id_ not in rows]:
+        raise InputError(f"{project.name!r} has no item with the id {listing(unknown, 5)}.")
+    return rows
+
+
+def all_ids(session: Session, project: Project) -> list[str]:
+    ids = select(Item.id).where(Item.project_id == project.id, Item.row < project.item_count)
+    return list(session.scalars(ids.order_by(Item.row)))
+
+
+def picture(
+    site: Installation, actor: Person, name: str, row: int, *, thumbnail: bool = False
+) -> tuple[bytes, str]:
+    """An item's picture and its media type. An annotator gets only items they were asked about."""
+    with site.database.read() as session:
+        project = find_project(session, actor, name)
+        if 0 <= row <= MAX_ID:
+            asked = select(Assignment.id).filter_by(
+                project_id=project.id, user_id=actor.id, row=row
+            )
+            if actor.is_manager or session.scalar(asked.limit(1)):
+                size = Picture.thumbnail if thumbnail else Picture.screen
+                wanted = select(size, Picture.mime).filter_by(project_id=project.id, row=row)
+                if found := session.execute(wanted).first():
+                    return found[0], found[1]
+    raise NotFoundError("There is no such picture.")

@@ -1,0 +1,1 @@
+"""Background work: asking for it, claiming it, and the files that it is given."""

@@ -1,0 +1,178 @@
+"""Finding background work, and claiming it with a lease that a killed worker simply loses."""
+
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from sqlalchemy import ColumnElement, and_, or_, select, update
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import Session
+
+from labeler.errors import ConflictError, NotFoundError
+from labeler.service.access import MAX_ID, Person, lock_project, managed_project
+from labeler.service.installation import Installation
+from labeler.service.jobs.kinds import QUICK
+from labeler.store.models import Job, Project
+from labeler.store.states import JobState, Status
+
+CLAIM_SECONDS = 20
+_MAX_RETRY_SECONDS = 600
+_MAX_REQUEST_ATTEMPTS = 3
+
+
+class ClaimLostError(ConflictError):
+    def __init__(self) -> None:
+        super().__init__("The work was taken over by another process, or its project was deleted.")
+
+
+@dataclass(frozen=True)
+class Claim:
+    job_id: int
+    project_id: int
+    kind: str
+    token: str
+    arguments: dict[str, Any] = field(default_factory=dict)
+
+    def lock(self, session: Session) -> tuple[Project, Job]:
+        """Every write for a job starts here, so a process that lost its claim writes nothing."""
+        try:
+            project = lock_project(session, self.project_id)
+        except NotFoundError:
+            raise ClaimLostError from None
+        job = session.get(Job, self.job_id, populate_existing=True)
+        if job is None or job.claim != self.token:
+            raise ClaimLostError
+        return project, job
+
+
+def due_jobs(site: Installation) -> list[Job]:
+    """What people asked for comes first, then whatever has waited longest."""
+    wanted = select(Job).join(Project).where(_is_due(site.now()))
+    with site.database.read() as session:
+        return list(session.scalars(wanted.order_by(Job.state, Job.started_at, Job.id)))
+
+
+def claim_job(site: Installation, job: Job) -> Claim | None:
+    """None if the job is no longer due, or must wait for another of its project's."""
+    if job.kind not in QUICK:
+        # Most refusals are found here, without holding up annotators.
+        with site.database.read() as session:
+            if _slow_job_running(session, job.project_id, site.now()):
+                return None
+    with site.database.write(durable=False) as session:
+        try:
+            lock_project(session, job.project_id)
+        except NotFoundError:
+            return None
+        now = site.now()
+        due = session.scalar(select(Job).join(Project).where(Job.id == job.id, _is_due(now)))
+        if due is None or (
+            due.kind not in QUICK and _slow_job_running(session, job.project_id, now)
+        ):
+            return None
+        return take(session, due, now)
+
+
+def take(session: Session, job: Job, now: float, seconds: float = CLAIM_SECONDS) -> Claim:
+    """Claim a job whose project's lock is held."""
+    if job.state != JobState.STANDING:
+        session.execute(
+            update(Job)
+            .where(Job.project_id == job.project_id, Job.state == JobState.INLINE, Job.id != job.id)
+            .values(state=JobState.FAILED, claim=None, error="The command was interrupted.")
+        )
+    token = job.claim = secrets.token_hex(8)
+    job.held_until, job.started_at = now + seconds, now
+    job.attempts += 1
+    return Claim(job.id, job.project_id, job.kind, token, job.arguments)
+
+
+@contextmanager
+def renewing(site: Installation, claim: Claim, seconds: float = CLAIM_SECONDS) -> Iterator[None]:
+    """Keep a claim alive for as long as this process is, and the block runs."""
+    finished = threading.Event()
+
+    def renew() -> None:
+        while not finished.wait(seconds / 5):
+            with suppress(DBAPIError):  # the database may be back before the claim lapses
+                _update(site, claim, held_until=site.now() + seconds)
+
+    threading.Thread(target=renew, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()
+
+
+def report_progress(site: Installation, claim: Claim, step: str, share: float) -> None:
+    _update(site, claim, step=step, share=share)
+
+
+def release(site: Installation, claim: Claim, revision: int | None = None, rest: float = 0) -> None:
+    """Let go of a job for `rest` seconds: done up to `revision` or, without one, still due."""
+    done = {} if revision is None else {"revision": revision}
+    until = site.now() + rest if rest else 0.0
+    _update(site, claim, claim=None, held_until=until, attempts=0, error=None, **done)
+
+
+def finish(job: Job, result: dict[str, Any]) -> None:
+    """Close a requested job, in the transaction that makes its effect."""
+    job.state, job.result, job.claim, job.error, job.share = JobState.DONE, result, None, None, 1.0
+
+
+def fail(site: Installation, claim: Claim, reason: str, *, final: bool = False) -> None:
+    """Keep the reason for the manager. Unless `final`, the job is tried again, ever later."""
+    with site.database.write() as session:
+        project, job = claim.lock(session)
+        job.claim, job.error = None, reason
+        job.held_until = site.now() + min(2 ** min(job.attempts, 10), _MAX_RETRY_SECONDS)
+        if job.state != JobState.STANDING and (final or job.attempts >= _MAX_REQUEST_ATTEMPTS):
+            job.state = JobState.FAILED
+            if project.status == Status.IMPORTING:
+                project.status = Status.FAILED
+
+
+def get_job(site: Installation, actor: Person, name: str, job_id: int) -> Job:
+    with site.database.read() as session:
+        project = managed_project(session, actor, name)
+        job = session.get(Job, job_id) if 0 < job_id <= MAX_ID else None
+    if job is None or job.project_id != project.id or job.state == JobState.STANDING:
+        raise NotFoundError(f"{project.name!r} has no job with the id {job_id}.")
+    return job
+
+
+def requested_jobs(site: Installation, actor: Person, name: str) -> list[Job]:
+    """The imports and studies that people asked for, newest first."""
+    with site.database.read() as session:
+        project = managed_project(session, actor, name)
+        wanted = select(Job).where(Job.project_id == project.id, Job.state != JobState.STANDING)
+        return list(session.scalars(wanted.order_by(Job.id.desc())))
+
+
+def _is_due(now: float) -> ColumnElement[bool]:
+    behind = and_(
+        Job.state == JobState.STANDING, Job.revision < Project.revision, Project.pool_version > 0
+    )
+    return and_(
+        or_(behind, Job.state == JobState.PENDING),
+        Job.held_until <= now,
+        Project.status != Status.DELETING,
+    )
+
+
+def _slow_job_running(session: Session, project_id: int, now: float) -> bool:
+    running = select(Job.id).where(
+        Job.project_id == project_id,
+        Job.kind.not_in(QUICK),
+        Job.claim.is_not(None),
+        Job.held_until > now,
+    )
+    return session.scalar(running.limit(1)) is not None
+
+
+def _update(site: Installation, held: Claim, **values: Any) -> None:
+    with site.database.write(durable=False) as session:
+        session.execute(update(Job).filter_by(id=held.job_id, claim=held.token).values(values))

@@ -1,0 +1,50 @@
+"""What a requested job is given to work with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from labeler.pools.options import ReadOptions
+from labeler.progress import Progress
+from labeler.service.access import Person
+from labeler.service.installation import Installation
+from labeler.service.jobs.claims import Claim
+from labeler.store.models import Project
+
+
+@dataclass(frozen=True)
+class Request:
+    """A job that someone asks for. Each kind's function says which files and options it takes."""
+
+    kind: str
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    options: Mapping[str, object] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Work:
+    site: Installation
+    claim: Claim
+    files: Mapping[str, Path]
+    """By purpose: pool, table, embeddings, labels, truth and so on."""
+    progress: Progress
+
+    @property
+    def actor(self) -> Person:
+        return Person(**self.claim.arguments["actor"])
+
+    def option(self, name: str) -> object:
+        return self.claim.arguments["options"].get(name)
+
+    def project(self) -> Project:
+        with self.site.database.read() as session:
+            return session.get_one(Project, self.claim.project_id)
+
+    def reading(self, project: Project) -> ReadOptions:
+        given = ReadOptions.from_dict(self.claim.arguments["reading"])
+        return replace(
+            given,
+            classes=tuple(project.classes),
+            table=self.files.get("table", given.table),
+            embeddings=self.files.get("embeddings", given.embeddings),
+        )

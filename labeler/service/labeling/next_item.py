@@ -1,0 +1,109 @@
+"""Which item one person is asked about next: a gold question, a started item or a new one."""
+
+import random
+from collections.abc import Mapping
+
+from labeler.sampling.strategies.strategy import Query, Strategy
+from labeler.service.labels.ledger import Ledger
+from labeler.store.models import Project
+
+GOLD_PHASE = "gold"
+VOTE_PHASE = "vote"
+
+MAX_UNSETTLED = 200
+"""How far one person may run ahead of those whose answers the same items still need."""
+
+_AROUND_SECONDS = 300
+
+
+def choose(
+    project: Project,
+    ledger: Ledger,
+    strategy: Strategy,
+    leases: Mapping[int, int],
+    user: int,
+    now: float,
+) -> Query | None:
+    """`leases` gives the holder of each item that is open with someone else."""
+    left = project.budget - project.spent - len(leases)
+    if left <= 0:
+        return None
+    tally, skipped = ledger.tally, ledger.skipped_by(user)
+    # Budget is kept back for the answers that started items still need.
+    spare = left - _answers_owed(ledger, leases)
+    query = _started_item(ledger, leases, user, skipped)
+    if query is None and spare >= tally.required and len(tally.unsettled) < MAX_UNSETTLED:
+        query = _new_item(ledger, strategy, leases, user, skipped, now)
+    if query is not None and spare > 0:
+        return _gold_question(project, ledger, leases, user, skipped) or query
+    return query
+
+
+def _answers_owed(ledger: Ledger, leases: Mapping[int, int]) -> int:
+    tally = ledger.tally
+    started = sum(missing - (row in leases) for row, missing in tally.unsettled.items())
+    starting = sum(row not in tally.unsettled and row not in tally.labels for row in leases)
+    return started + starting * (tally.required - 1)
+
+
+def _has_answered(ledger: Ledger, user: int, row: int) -> bool:
+    return any(vote.user == user for vote in ledger.tally.votes.get(row, ()))
+
+
+def _started_item(
+    ledger: Ledger, leases: Mapping[int, int], user: int, skipped: set[int]
+) -> Query | None:
+    for row in ledger.tally.unsettled:
+        if row not in leases and row not in skipped and not _has_answered(ledger, user, row):
+            return Query(row, VOTE_PHASE, "The item needs another person's answer.")
+    return None
+
+
+def _new_item(
+    ledger: Ledger,
+    strategy: Strategy,
+    leases: Mapping[int, int],
+    user: int,
+    skipped: set[int],
+    now: float,
+) -> Query | None:
+    tally = ledger.tally
+    taken = {*leases, *tally.unsettled}
+    if tally.required > 1:
+        taken.update(tally.tied)
+    others_around = bool(leases) or any(
+        other != user and now - at < _AROUND_SECONDS
+        for other, at in ledger.last_answered_at.items()
+    )
+    excluded, own_answer = set(skipped), None
+    while (query := strategy.propose(taken, excluded, tally.evidence)) is not None:
+        if tally.required > 1 and query.item in tally.labels:
+            excluded.add(query.item)
+        elif others_around and _has_answered(ledger, user, query.item):
+            # A doubted answer goes to someone else, unless there is nothing else to do.
+            own_answer = own_answer or query
+            excluded.add(query.item)
+        else:
+            return query
+    return own_answer
+
+
+def _gold_question(
+    project: Project, ledger: Ledger, leases: Mapping[int, int], user: int, skipped: set[int]
+) -> Query | None:
+    """One falls at an unforeseeable place in each run of `1 / gold_rate` questions."""
+    if not project.gold_rate:
+        return None
+    seen = ledger.tally.gold_answers.get(user, {})
+    chance = random.Random(f"{project.seed}/{user}/{len(seen)}")
+    if len(seen) + chance.random() >= project.gold_rate * (ledger.answer_counts[user] + 1):
+        return None
+    unseen = [
+        row
+        for row in ledger.tally.gold
+        if row not in seen and row not in leases and row not in skipped
+        if not _has_answered(ledger, user, row)
+    ]
+    if not unseen:
+        return None
+    return Query(chance.choice(unseen), GOLD_PHASE, "A gold question, whose label is known.")

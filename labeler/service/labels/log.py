@@ -1,0 +1,50 @@
+"""Appending to a project's log, and reading it back."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlalchemy import bindparam, insert, select
+from sqlalchemy.orm import Session
+
+from labeler.service.access import Person
+from labeler.service.labels.ledger import Line
+from labeler.store.models import Entry, Project
+from labeler.store.states import EntryKind
+
+_CHANGES_NO_LABEL = (EntryKind.SKIP, EntryKind.PUT_BACK, EntryKind.RETIRE_GOLD)
+
+_APPEND = insert(Entry)
+_LINES = (
+    select(*(getattr(Entry, column) for column in Line._fields))
+    .where(Entry.project_id == bindparam("project"), Entry.position > bindparam("after"))
+    .order_by(Entry.position)
+)
+
+
+def append(
+    session: Session,
+    project: Project,
+    at: float,
+    actor: Person,
+    kind: EntryKind,
+    entries: Sequence[dict[str, Any]],
+) -> None:
+    """Add entries of one kind. The caller holds the project's lock."""
+    if not entries:
+        return
+    common = {"project_id": project.id, "kind": kind.value, "at": at, "user_id": actor.id}
+    session.connection().execute(
+        _APPEND,
+        [
+            {**common, **entry, "position": position}
+            for position, entry in enumerate(entries, project.log_length + 1)
+        ],
+    )
+    project.log_length += len(entries)
+    if kind not in _CHANGES_NO_LABEL:
+        project.revision += 1
+
+
+def lines_after(session: Session, project_id: int, position: int) -> Iterator[Line]:
+    rows = session.connection().execute(_LINES, {"project": project_id, "after": position})
+    return map(Line._make, rows)

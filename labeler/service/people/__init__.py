@@ -1,0 +1,1 @@
+"""Accounts, the ways in which people prove who they are, and memberships."""

@@ -1,0 +1,131 @@
+"""Links that work once: first set-up, sign-in, password reset and invitation."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from labeler.errors import ConflictError, NotFoundError
+from labeler.service import audit_log
+from labeler.service.access import MAX_ID, Person, find_user, managed_project, require_manager
+from labeler.service.installation import Installation
+from labeler.service.people.accounts import (
+    checked_role,
+    end_sign_ins,
+    has_manager,
+    hashed_password,
+    new_user,
+)
+from labeler.service.people.tokens import digest, issue
+from labeler.store.models import Member, Project, Token, User
+from labeler.store.states import Role, Status, TokenKind
+
+LINK_SECONDS = 7 * 24 * 3600
+_JOINING = (TokenKind.SETUP, TokenKind.INVITATION)
+
+
+def setup_link(site: Installation) -> str | None:
+    """The secret of a link that creates the first manager, unless there is one already."""
+    with site.database.write() as session:
+        if has_manager(session):
+            return None
+        return _issue_link(session, site, TokenKind.SETUP, grants={"role": Role.MANAGER})
+
+
+def sign_in_link(site: Installation, actor: Person, name: str, *, reset: bool = False) -> str:
+    """With `reset`, the old password stops working and the person's sign-ins end."""
+    require_manager(actor)
+    with site.database.write() as session:
+        user = find_user(session, name)
+        if not user.active:
+            raise ConflictError(f"{user.name} is deactivated.")
+        if reset:
+            user.password_hash = None
+            end_sign_ins(session, user)
+        action = "reset a password" if reset else "made a sign-in link"
+        audit_log.record(session, site.now(), actor, action, f"for {user.name}")
+        return _issue_link(session, site, TokenKind.SIGN_IN, user_id=user.id)
+
+
+def invite(site: Installation, actor: Person, role: str, projects: Sequence[str] = ()) -> str:
+    require_manager(actor)
+    with site.database.write() as session:
+        joined = {p.id: p.name for p in (managed_project(session, actor, n) for n in projects)}
+        grants = {"role": checked_role(role), "projects": list(joined)}
+        about = f"{role} in {', '.join(joined.values())}" if joined else role
+        audit_log.record(session, site.now(), actor, "made an invitation", about)
+        # It belongs to its maker, so that deactivating them withdraws it.
+        fields = {"grants": grants, "name": about, "user_id": actor.id}
+        return _issue_link(session, site, TokenKind.INVITATION, **fields)
+
+
+def list_invitations(site: Installation, actor: Person) -> list[Token]:
+    require_manager(actor)
+    with site.database.read() as session:
+        unused = select(Token).where(
+            Token.kind == TokenKind.INVITATION, Token.expires_at > site.now()
+        )
+        return list(session.scalars(unused.order_by(Token.id)))
+
+
+def revoke_invitation(site: Installation, actor: Person, token_id: int) -> None:
+    require_manager(actor)
+    with site.database.write() as session:
+        token = session.get(Token, token_id) if 0 < token_id <= MAX_ID else None
+        if token is None or token.kind != TokenKind.INVITATION:
+            raise NotFoundError(f"There is no invitation with the id {token_id}.")
+        session.delete(token)
+        audit_log.record(session, site.now(), actor, "withdrew an invitation", token.name)
+
+
+def inspect_link(site: Installation, secret: str) -> Token:
+    """What a link is for, without using it up: chat programs fetch the links that they show."""
+    with site.database.read() as session:
+        return _live_link(session, site, secret, (TokenKind.SIGN_IN, *_JOINING))
+
+
+def sign_in(site: Installation, secret: str) -> Person:
+    with site.database.write() as session:
+        token = _use(session, site, secret, (TokenKind.SIGN_IN,))
+        return Person.of(session.get_one(User, token.user_id))
+
+
+def join(site: Installation, secret: str, name: str, password: str) -> Person:
+    """Create an account from a set-up link or an invitation. A refusal leaves the link usable."""
+    inspect_link(site, secret)
+    hashed = hashed_password(password)
+    with site.database.write() as session:
+        grants = _use(session, site, secret, _JOINING).grants
+        user = new_user(session, site.now(), name, grants["role"])
+        user.password_hash = hashed
+        projects = select(Project.id).where(
+            Project.id.in_(grants.get("projects", [])), Project.status != Status.DELETING
+        )
+        session.add_all(Member(project_id=p, user_id=user.id) for p in session.scalars(projects))
+        person = Person.of(user)
+        audit_log.record(session, site.now(), person, "joined", f"as {user.role}")
+        return person
+
+
+def _issue_link(session: Session, site: Installation, kind: TokenKind, **fields: object) -> str:
+    now = site.now()
+    session.execute(delete(Token).where(Token.expires_at <= now))
+    return issue(session, now, kind, expires_at=now + LINK_SECONDS, **fields)[1]
+
+
+def _live_link(
+    session: Session, site: Installation, secret: str, kinds: Sequence[str], lock: bool = False
+) -> Token:
+    wanted = select(Token).where(
+        Token.digest == digest(secret), Token.kind.in_(kinds), Token.expires_at > site.now()
+    )
+    token = session.scalar(wanted.with_for_update() if lock else wanted)
+    if token is None or (token.kind == TokenKind.SETUP and has_manager(session)):
+        raise NotFoundError("This link has been used or has expired. Ask a manager for a new one.")
+    return token
+
+
+def _use(session: Session, site: Installation, secret: str, kinds: Sequence[str]) -> Token:
+    token = _live_link(session, site, secret, kinds, lock=True)
+    session.delete(token)
+    return token

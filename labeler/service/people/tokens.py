@@ -1,0 +1,77 @@
+"""API tokens. Only a hash of each secret is stored, so each is shown once."""
+
+import hashlib
+import secrets
+from typing import Any
+
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import Session
+
+from labeler.errors import ConflictError, NotFoundError
+from labeler.service import audit_log
+from labeler.service.access import MAX_ID, Person, find_user, require_manager
+from labeler.service.installation import Installation
+from labeler.service.text import MAX_NAME, checked_text
+from labeler.store.models import Token, User
+from labeler.store.states import TokenKind
+
+_BEARER = (
+    select(User)
+    .join(Token, Token.user_id == User.id)
+    .where(Token.digest == bindparam("digest"), Token.kind == TokenKind.API, User.active)
+)
+
+
+def digest(secret: str) -> str:
+    """A fast hash is enough: the secrets are random, not chosen."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def issue(session: Session, now: float, kind: TokenKind, **fields: Any) -> tuple[Token, str]:
+    secret = secrets.token_hex(24)
+    token = Token(kind=kind, digest=digest(secret), created_at=now, **fields)
+    session.add(token)
+    session.flush()
+    return token, secret
+
+
+def create_token(site: Installation, actor: Person, user: str, name: str = "") -> tuple[Token, str]:
+    """A token that acts as `user`, and its secret. People make their own; a manager, anyone's."""
+    name = checked_text(name.strip(), "A token's name", MAX_NAME)
+    with site.database.write() as session:
+        owner = _owner(session, actor, user)
+        if not owner.active:
+            raise ConflictError(f"{owner.name} is deactivated.")
+        audit_log.record(session, site.now(), actor, "made an API token", f"for {owner.name}")
+        return issue(session, site.now(), TokenKind.API, user_id=owner.id, name=name)
+
+
+def list_tokens(site: Installation, actor: Person, user: str) -> list[Token]:
+    with site.database.read() as session:
+        owned = select(Token).filter_by(kind=TokenKind.API, user_id=_owner(session, actor, user).id)
+        return list(session.scalars(owned.order_by(Token.id)))
+
+
+def revoke_token(site: Installation, actor: Person, token_id: int) -> None:
+    with site.database.write() as session:
+        token = session.get(Token, token_id) if 0 < token_id <= MAX_ID else None
+        if not token or token.kind != TokenKind.API or not _may_handle(actor, token.user_id):
+            raise NotFoundError(f"There is no API token with the id {token_id}.")
+        owner = session.get_one(User, token.user_id)
+        session.delete(token)
+        audit_log.record(session, site.now(), actor, "revoked an API token", f"of {owner.name}")
+
+
+def person_with_token(site: Installation, secret: str) -> Person | None:
+    user = site.database.glance(_BEARER, {"digest": digest(secret)})
+    return Person.of(user) if user else None
+
+
+def _may_handle(actor: Person, owner_id: int | None) -> bool:
+    return actor.is_manager or owner_id == actor.id
+
+
+def _owner(session: Session, actor: Person, name: str) -> User:
+    if name != actor.name:
+        require_manager(actor)
+    return find_user(session, name)

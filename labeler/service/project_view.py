@@ -1,0 +1,40 @@
+"""A consistent look at a project and its labels."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from sqlalchemy.orm import Session
+
+from labeler.errors import NotFoundError
+from labeler.service.access import Person, loaded_project
+from labeler.service.installation import Installation
+from labeler.service.labels.cache import ProjectCache
+from labeler.service.labels.ledger import Ledger
+from labeler.store.models import Project
+from labeler.store.states import Status
+
+
+class View(NamedTuple):
+    session: Session
+    project: Project
+    ledger: Ledger
+    cache: ProjectCache
+
+
+@contextmanager
+def view(site: Installation, project_id: int) -> Iterator[View]:
+    """Annotators wait while this is open: copy what is needed, and do slow work afterwards."""
+    with site.caches.hold(project_id) as cache, site.database.read() as session:
+        project = session.get(Project, project_id)
+        if project is None or project.status == Status.DELETING:
+            raise NotFoundError("The project has been deleted.")
+        yield View(session, project, cache.ledger(session, project), cache)
+
+
+@contextmanager
+def manager_view(site: Installation, actor: Person, name: str) -> Iterator[View]:
+    with site.database.read() as session:
+        project_id = loaded_project(session, actor, name).id
+    with view(site, project_id) as seen:
+        yield seen

@@ -1,0 +1,1 @@
+"""Whole projects: their settings, status and progress, and what they hand back."""

@@ -1,0 +1,163 @@
+"""What a project hands back: its labels, its log, its diagrams and its graph."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import aliased
+
+from labeler.errors import InputError
+from labeler.pools.export import FORMATS, check_row_count, export_header, write_rows
+from labeler.service.access import Person, loaded_project
+from labeler.service.estimates import computations, published
+from labeler.service.estimates.refresh_run import problem_of
+from labeler.service.installation import Installation
+from labeler.service.items.stored import stored_items
+from labeler.service.items.views import all_ids
+from labeler.service.jobs import kinds
+from labeler.service.labels.ledger import INFERRED
+from labeler.service.project_view import manager_view
+from labeler.store.models import Assignment, Entry, Item, Project, Result, User
+from labeler.store.states import EntryKind
+
+CONTENTS = ("labels", "answers", "diagrams", "graph")
+LOG_HEADER = [
+    *("position", "time", "event", "person", "simulated", "query", "id", "label"),
+    *("phase", "reason", "seconds", "note"),
+]
+
+Row = Sequence[str | float | int | None]
+_ENTRIES_AT_ONCE = 5_000
+
+
+@dataclass(frozen=True)
+class Download:
+    filename: str
+    mime: str
+    chunks: Iterator[bytes]
+
+
+def export(
+    site: Installation,
+    actor: Person,
+    name: str,
+    content: str = "labels",
+    format: str = "csv",
+    *,
+    infer_now: bool = False,
+) -> Download:
+    """Inferred labels are the newest stored ones or, with `infer_now`, those of every answer."""
+    if content not in CONTENTS:
+        raise InputError(f"An export holds one of {', '.join(CONTENTS)}; not {content!r}.")
+    with site.database.read() as session:
+        project = loaded_project(session, actor, name)
+    if content == "diagrams":
+        document = published.current_estimates(site, actor, name)
+        document["history"] = published.history(site, actor, name)
+        chunks = iter([json.dumps(document).encode() + b"\n"])
+        return Download(f"{project.name}-diagrams.json", "application/json", chunks)
+    if content == "graph":
+        return Download(f"{project.name}.graphml", "application/xml", _graphml(site, actor, name))
+    if content == "labels":
+        header = export_header([column["name"] for column in project.columns])
+        rows = _label_rows(site, actor, name, infer_now)
+    else:
+        header, rows = LOG_HEADER, _log_rows(site, project)
+    check_row_count(format, project.item_count if content == "labels" else project.log_length)
+    return table_download(f"{project.name}-{content}", format, header, rows)
+
+
+def table_download(stem: str, format: str, header: Sequence[str], rows: Iterable[Row]) -> Download:
+    chunks = write_rows(format, header, rows)
+    return Download(f"{stem}.{format}", FORMATS[format], chunks)
+
+
+def _label_rows(site: Installation, actor: Person, name: str, infer_now: bool) -> Iterator[Row]:
+    with manager_view(site, actor, name) as (session, project, ledger, cache):
+        tally = ledger.tally
+        given = {
+            row: (label, tally.source(row), tally.support(row))
+            for row, label in tally.labels.items()
+        }
+        completion = published.stored_completion(session, project)
+        stored = session.get(Result, (project.id, kinds.COMPLETED))
+        if len(set(tally.labels.values())) < 2:
+            completion = None
+        elif infer_now and (stored is None or stored.revision < project.revision):
+            problem = problem_of(project, cache.geometry(session, project))
+            completion = computations.fit(problem, tally.evidence)
+    return _joined(site, project, given, completion)
+
+
+def _joined(
+    site: Installation,
+    project: Project,
+    given: dict[int, tuple[int, str, float]],
+    completion: dict[str, np.ndarray] | None,
+) -> Iterator[Row]:
+    inferred = completion["labels"].tolist() if completion else []
+    confidence = completion["confidence"].tolist() if completion else []
+    for row, (id_, cells) in enumerate(stored_items(site, project.id, project.item_count)):
+        if row in given:
+            label, source, sureness = given[row]
+        elif row < len(inferred):
+            label, source, sureness = inferred[row], INFERRED, confidence[row]
+        else:
+            yield [id_, "", "", *json.loads(cells), None]
+            continue
+        yield [id_, project.classes[label], source, *json.loads(cells), round(sureness, 4)]
+
+
+def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
+    subject = aliased(User)
+    entries = (
+        select(
+            Entry,
+            User.name,
+            User.simulated,
+            Item.id,
+            Assignment.phase,
+            Assignment.reason,
+            subject.name,
+        )
+        .outerjoin(User, User.id == Entry.user_id)
+        .outerjoin(subject, subject.id == Entry.subject)
+        .outerjoin(Assignment, Assignment.id == Entry.query_id)
+        .outerjoin(Item, (Item.project_id == Entry.project_id) & (Item.row == Entry.row))
+        .where(Entry.project_id == project.id)
+        .order_by(Entry.position)
+    )
+    for start in range(0, project.log_length, _ENTRIES_AT_ONCE):
+        stop = min(start + _ENTRIES_AT_ONCE, project.log_length)
+        with site.database.read() as session:
+            page = session.execute(entries.where(Entry.position.between(start + 1, stop))).all()
+        for entry, person, simulated, id_, phase, reason, about in page:
+            yield [
+                entry.position,
+                datetime.fromtimestamp(entry.at, UTC).isoformat(timespec="milliseconds"),
+                *(
+                    entry.kind,
+                    person or "",
+                    "yes" if simulated else "no",
+                    entry.query_id,
+                    id_ or "",
+                ),
+                "" if entry.label is None else project.classes[entry.label],
+                *(phase or "", reason or ""),
+                None if entry.seconds is None else round(entry.seconds, 3),
+                f"{entry.subject} per item"
+                if entry.kind == EntryKind.REQUIRE
+                else about or entry.note,
+            ]
+
+
+def _graphml(site: Installation, actor: Person, name: str) -> Iterator[bytes]:
+    from labeler.sampling.graph.interchange import graphml_chunks
+
+    with manager_view(site, actor, name) as (session, project, _, cache):
+        geometry = cache.geometry(session, project)
+    with site.database.read() as session:
+        return graphml_chunks(geometry, all_ids(session, project))

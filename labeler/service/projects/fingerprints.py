@@ -1,0 +1,62 @@
+"""Telling cheaply whether what a dashboard shows has changed. No lock is taken."""
+
+import hashlib
+from typing import NamedTuple
+
+from sqlalchemy import select
+
+from labeler.service.access import Person, loaded_project
+from labeler.service.installation import Installation
+from labeler.service.jobs import kinds
+from labeler.service.labeling import leases
+from labeler.store.models import Job, Project, Result, Snapshot
+from labeler.store.states import JobState, Status
+
+
+class Versions(NamedTuple):
+    """A short fingerprint of each part. `counts` changes whenever any other does."""
+
+    page: str = ""
+    """What the page's forms are built from."""
+    counts: str = ""
+    estimates: str = ""
+    history: str = ""
+    answers: str = ""
+    regions: str = ""
+
+    @classmethod
+    def parse(cls, token: str) -> "Versions":
+        return cls(*token.split(".")[: len(cls._fields)])
+
+    @property
+    def token(self) -> str:
+        return ".".join(self)
+
+
+def current_versions(site: Installation, actor: Person, name: str) -> Versions:
+    """Take them before reading the parts, so that a change in between is read again, not lost."""
+    with site.database.read() as session:
+        project = loaded_project(session, actor, name)
+        stored = select(Result.kind, Result.revision, Result.computed_at)
+        computed = {row[0]: row for row in session.execute(stored.filter_by(project_id=project.id))}
+        taken = select(Snapshot.digest).filter_by(project_id=project.id).order_by(Snapshot.count)
+        snapshots = session.scalars(taken).all()
+        standing = select(Job.error).filter_by(project_id=project.id, state=JobState.STANDING)
+        errors = session.scalars(standing.order_by(Job.id)).all()
+        held = sorted(lease.id for lease in leases.held(session, project, site.now()))
+    page = (project.id, project.classes, project.status == Status.ARCHIVED)
+    basis = (page, project.basis, project.pool_version)
+    estimates = (basis, sorted(computed.values()))
+    settings = [getattr(project, column.key) for column in Project.__table__.columns]
+    return Versions(
+        page=_fingerprint(page),
+        counts=_fingerprint(settings, held, errors, estimates, snapshots),
+        estimates=_fingerprint(estimates),
+        history=_fingerprint(basis, snapshots),
+        answers=_fingerprint(estimates, project.revision),
+        regions=_fingerprint(basis, computed.get(kinds.COMPLETED)),
+    )
+
+
+def _fingerprint(*values: object) -> str:
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:10]

@@ -1,0 +1,140 @@
+"""Creating and deleting projects."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from sqlalchemy import delete, func, select, update
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from labeler.errors import ConflictError, InputError
+from labeler.service import arrays, audit_log
+from labeler.service.access import Person, managed_project
+from labeler.service.installation import Installation
+from labeler.service.jobs import kinds, requests
+from labeler.service.jobs.work import Request
+from labeler.service.labels import log
+from labeler.service.projects.settings import ProjectSettings
+from labeler.service.text import checked_address_name, name_key
+from labeler.store import chunks, models
+from labeler.store.models import Job, Project
+from labeler.store.states import EntryKind, JobState, Status
+
+_DELETED_AT_ONCE = 5_000
+
+
+def submit_project(
+    site: Installation,
+    actor: Person,
+    name: str,
+    settings: ProjectSettings,
+    request: Request,
+    uploaded: Mapping[str, str],
+) -> Job:
+    """Create a project whose pool a worker will import: see `importing.pools.import_pool`."""
+    requests.check_uploads(site, actor, uploaded)
+    clear_failed_namesake(site, name)
+    with site.database.write() as session:
+        project = new_project(session, site, actor, name, settings)
+        return requests.add_job(session, project, actor, request, uploaded)
+
+
+def delete_project(site: Installation, actor: Person, name: str, confirmation: str) -> None:
+    """Remove a project and every answer in it. `confirmation` must repeat its name."""
+    with site.database.write() as session:
+        project = managed_project(session, actor, name, lock=True)
+        if name_key(confirmation) != project.key:
+            raise InputError(f"To delete the project, give its name, {project.name!r}, to confirm.")
+        detail = f"with {project.item_count:,} items and {project.spent:,} answers"
+        audit_log.record(session, site.now(), actor, "deleted the project", detail, project)
+        _hide(project)
+    _purge(site, project.id)
+
+
+def finish_deletions(site: Installation) -> None:
+    """Carry on with deletions that a crash cut short."""
+    with site.database.read() as session:
+        ids = session.scalars(select(Project.id).filter_by(status=Status.DELETING)).all()
+    for project_id in ids:
+        _purge(site, project_id)
+
+
+def delete_rows(
+    site: Installation, project_id: int, column: InstrumentedAttribute[int], start: int = 0
+) -> None:
+    """Delete a project's rows from `start` on, in batches that keep nobody waiting."""
+    table: Any = column.class_
+    own = (table.project_id == project_id) & (column >= start)
+    while True:
+        with site.database.read() as session:
+            batch = select(column).where(own).order_by(column).limit(_DELETED_AT_ONCE).subquery()
+            last = session.scalar(select(func.max(batch.c[0])))
+        if last is None:
+            return
+        with site.database.write() as session:
+            session.connection().execute(delete(table).where(own, column <= last))
+
+
+def new_project(
+    session: Session, site: Installation, actor: Person, name: str, settings: ProjectSettings
+) -> Project:
+    name = checked_address_name(name, "A project's name")
+    project = Project(
+        name=name,
+        key=name_key(name),
+        status=Status.IMPORTING,
+        created_at=site.now(),
+        **settings.columns(),
+    )
+    session.add(project)
+    try:
+        session.flush()
+    except IntegrityError:
+        raise ConflictError(f"There is already a project named {name!r}.") from None
+    if settings.answers_per_item > 1:
+        required = {"subject": settings.answers_per_item}
+        log.append(session, project, site.now(), actor, EntryKind.REQUIRE, [required])
+    session.add_all(
+        Job(project_id=project.id, kind=kind, state=JobState.STANDING) for kind in kinds.STANDING
+    )
+    return project
+
+
+def clear_failed_namesake(site: Installation, name: str) -> None:
+    """An import that failed or was killed holds no work, so it gives up its name."""
+    with site.database.write() as session:
+        project = session.scalar(
+            select(Project)
+            .where(Project.key == name_key(name))
+            .where(Project.status.in_((Status.FAILED, Status.IMPORTING)))
+            .with_for_update(key_share=True)
+        )
+        if project is None or requests.busy(session, project, site.now()):
+            return
+        _hide(project)
+    _purge(site, project.id)
+
+
+def _hide(project: Project) -> None:
+    project.status = Status.DELETING
+    project.key = f"/deleting/{project.id}"
+
+
+def _purge(site: Installation, project_id: int) -> None:
+    for column in (
+        models.Entry.position,
+        models.Assignment.id,
+        models.Picture.row,
+        models.Item.row,
+    ):
+        delete_rows(site, project_id, column)
+    owner = arrays.owner(project_id)
+    chunks.remove(site.database, owner, chunks.names(site.database, owner))
+    with site.database.write() as session:
+        for table in (models.Member, models.Result, models.Snapshot, Job):
+            session.execute(delete(table).filter_by(project_id=project_id))
+        session.execute(
+            update(models.Event).filter_by(project_id=project_id).values(project_id=None)
+        )
+        session.execute(delete(Project).filter_by(id=project_id))
+    site.caches.forget(project_id)

@@ -1,0 +1,116 @@
+"""Finding projects, and changing their settings and status."""
+
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from labeler.errors import ConflictError, InputError
+from labeler.service import audit_log
+from labeler.service.access import Person, editable_project, find_project, loaded_project
+from labeler.service.classes import checked_classes, class_index
+from labeler.service.installation import Installation
+from labeler.service.labeling import leases
+from labeler.service.labels import log
+from labeler.service.projects.settings import ProjectSettings
+from labeler.store.models import Member, Project
+from labeler.store.states import EntryKind, Status
+
+_STATUS_ACTIONS: dict[str, str] = {
+    Status.ACTIVE: "resumed the project",
+    Status.PAUSED: "paused the project",
+    Status.ARCHIVED: "archived the project",
+}
+
+
+def get_project(site: Installation, actor: Person, name: str) -> Project:
+    with site.database.read() as session:
+        return find_project(session, actor, name)
+
+
+def list_projects(site: Installation, actor: Person) -> list[Project]:
+    """Newest first. An annotator gets those they are a member of, unless archived."""
+    wanted = select(Project).where(Project.status != Status.DELETING).order_by(Project.id.desc())
+    if not actor.is_manager:
+        wanted = wanted.join(Member).where(
+            Member.user_id == actor.id, Project.status.in_((Status.ACTIVE, Status.PAUSED))
+        )
+    with site.database.read() as session:
+        return list(session.scalars(wanted))
+
+
+def set_status(site: Installation, actor: Person, name: str, status: str) -> Project:
+    """Pause, resume or archive. An archived project can be read and exported, not changed."""
+    if status not in _STATUS_ACTIONS:
+        raise InputError(f"The status is active, paused or archived, not {status!r}.")
+    with site.database.write() as session:
+        project = loaded_project(session, actor, name, lock=True)
+        if project.status != status:
+            project.status = status
+            audit_log.record(session, site.now(), actor, _STATUS_ACTIONS[status], project=project)
+        if status == Status.ARCHIVED:
+            leases.release(session, project, site.now())
+        return project
+
+
+def update_settings(site: Installation, actor: Person, name: str, **changes: Any) -> Project:
+    """Change any of `ProjectSettings` but the classes and the graph, which have their own ways."""
+    if fixed := {"classes", "graph"} & changes.keys():
+        raise InputError(f"The {fixed.pop()} cannot be changed as a setting.")
+    with site.database.write() as session:
+        project, now = editable_project(session, actor, name), site.now()
+        wanted = replace(ProjectSettings.of(project), **changes).columns()
+        changed = {key: new for key, new in wanted.items() if new != getattr(project, key)}
+        if "budget" in changed:
+            _require_room(session, project, changed["budget"], now)
+        for key, new in changed.items():
+            detail = "" if key == "guidelines" else f"from {getattr(project, key)} to {new}"
+            audit_log.record(
+                session, now, actor, f"changed {key.replace('_', ' ')}", detail, project
+            )
+            setattr(project, key, new)
+        if "answers_per_item" in changed:
+            required = {"subject": project.answers_per_item}
+            log.append(session, project, now, actor, EntryKind.REQUIRE, [required])
+        if changed.keys() & {"topology", "seed"}:
+            raise_basis(project)
+        elif changed.keys() & {"strategy", "target_accuracy", "pause_when_stable"}:
+            project.revision += 1
+        return project
+
+
+def add_class(site: Installation, actor: Person, name: str, new: str) -> Project:
+    with site.database.write() as session:
+        project = editable_project(session, actor, name)
+        project.classes = checked_classes([*project.classes, new])
+        raise_basis(project)
+        audit_log.record(session, site.now(), actor, "added a class", project.classes[-1], project)
+        return project
+
+
+def rename_class(site: Installation, actor: Person, name: str, old: str, new: str) -> Project:
+    with site.database.write() as session:
+        project = editable_project(session, actor, name)
+        classes, index = list(project.classes), class_index(project, old)
+        old, classes[index] = classes[index], new
+        project.classes = checked_classes(classes)
+        detail = f"from {old} to {project.classes[index]}"
+        audit_log.record(session, site.now(), actor, "renamed a class", detail, project)
+        return project
+
+
+def raise_basis(project: Project) -> None:
+    """Outdate every estimate, the history and the strategy's fit."""
+    project.basis += 1
+    project.revision += 1
+    project.fit = None
+
+
+def _require_room(session: Session, project: Project, budget: int, now: float) -> None:
+    held = len(leases.sweep(session, project, now))
+    if budget < project.spent + held:
+        raise ConflictError(
+            f"The budget cannot go below {project.spent + held:,}: {project.spent:,} answers "
+            f"are in and {held:,} are being given."
+        )

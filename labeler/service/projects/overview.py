@@ -1,0 +1,54 @@
+"""How far a project has come, in counts."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from labeler.service.access import Person
+from labeler.service.installation import Installation
+from labeler.service.labeling import leases
+from labeler.service.project_view import manager_view
+from labeler.store.models import Assignment
+
+
+@dataclass(frozen=True)
+class Overview:
+    budget: int
+    spent: int
+    items: int
+    labeled: int
+    """Items with a settled label, imported ones included."""
+    imported: int
+    class_counts: dict[str, int]
+    open_queries: int
+    unsettled: int
+    """Items that need more answers."""
+    tied: int
+    skipped: int
+    gold: int
+    phase: str | None
+    """Of the latest query: random, bisection, recheck, vote or gold."""
+    reason: str | None
+
+
+def overview(site: Installation, actor: Person, name: str) -> Overview:
+    with manager_view(site, actor, name) as (session, project, ledger, _):
+        tally = ledger.tally
+        counts = tally.class_counts
+        asked = select(Assignment).filter_by(project_id=project.id).order_by(Assignment.id.desc())
+        latest = session.scalar(asked.limit(1))
+        return Overview(
+            budget=project.budget,
+            spent=project.spent,
+            items=project.item_count,
+            labeled=len(tally.labels),
+            imported=len(tally.imported),
+            class_counts={label: counts[index] for index, label in enumerate(project.classes)},
+            open_queries=len(leases.held(session, project, site.now())),
+            unsettled=len(tally.unsettled),
+            tied=len(tally.tied),
+            skipped=len(ledger.skipped()),
+            gold=len(tally.gold),
+            phase=latest.phase if latest else None,
+            reason=latest.reason if latest else None,
+        )

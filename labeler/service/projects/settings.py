@@ -1,0 +1,66 @@
+"""What a manager decides about a project."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from labeler.errors import InputError
+from labeler.estimation.target import DEFAULT_TARGET_ACCURACY
+from labeler.sampling.graph.spec import GraphSpec
+from labeler.sampling.strategies.names import DEFAULT_STRATEGY, STRATEGY_NAMES
+from labeler.service.access import MAX_ID
+from labeler.service.classes import checked_classes
+from labeler.service.text import MAX_GUIDELINES, checked_text
+from labeler.store.models import Project
+from labeler.topology.settings import TopologySettings
+
+RANGES: dict[str, tuple[str, float, float]] = {
+    "budget": ("The budget", 1, 1_000_000_000),
+    "seed": ("The seed", 0, MAX_ID),
+    "answers_per_item": ("The number of answers per item", 1, 9),
+    "gold_rate": ("The share of gold questions", 0, 0.5),
+    "lease_seconds": ("A lease's length in seconds", 1, 7 * 24 * 3600),
+    "target_accuracy": ("The target accuracy", 0.5, 0.999),
+}
+"""Each numeric setting's name in a message, its least value and its greatest."""
+
+
+@dataclass(frozen=True)
+class ProjectSettings:
+    classes: Sequence[str]
+    budget: int
+    guidelines: str = ""
+    strategy: str = DEFAULT_STRATEGY
+    seed: int = 0
+    graph: GraphSpec = field(default_factory=GraphSpec)
+    topology: TopologySettings = field(default_factory=TopologySettings)
+    answers_per_item: int = 1
+    gold_rate: float = 0.0
+    lease_seconds: int = 600
+    target_accuracy: float = DEFAULT_TARGET_ACCURACY
+    pause_when_stable: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "classes", checked_classes(self.classes))
+        checked_text(self.guidelines, "The guidelines", MAX_GUIDELINES)
+        if self.strategy not in STRATEGY_NAMES:
+            known = ", ".join(STRATEGY_NAMES)
+            raise InputError(f"There is no strategy {self.strategy!r}. Choose from: {known}.")
+        for name, (what, least, most) in RANGES.items():
+            if not least <= (value := getattr(self, name)) <= most:
+                raise InputError(f"{what} must be from {least:,} to {most:,}, not {value:,}.")
+        if self.budget < self.answers_per_item:
+            raise InputError(
+                f"A budget of {self.budget} cannot pay for {self.answers_per_item} answers an item."
+            )
+
+    @classmethod
+    def of(cls, project: Project) -> "ProjectSettings":
+        stored = {setting.name: getattr(project, setting.name) for setting in fields(cls)}
+        stored["graph"] = GraphSpec(**project.graph)
+        stored["topology"] = TopologySettings(**project.topology)
+        return cls(**stored)
+
+    def columns(self) -> dict[str, Any]:
+        """The settings as the project's row holds them."""
+        return asdict(self)

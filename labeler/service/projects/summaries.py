@@ -1,0 +1,64 @@
+"""Every project at a glance."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from labeler.service.access import Person, managed_project
+from labeler.service.estimates.computations import Document
+from labeler.service.estimates.refresh import VERDICT
+from labeler.service.installation import Installation
+from labeler.service.projects.managing import list_projects
+from labeler.store.models import Assignment, Job, Member, Project, Result, User
+from labeler.store.states import JobState, Status
+
+
+@dataclass(frozen=True)
+class Summary:
+    """An annotator's holds the project alone."""
+
+    project: Project
+    advice: Document | None = None
+    job: Job | None = None
+    """The import, while it runs or if it failed."""
+    simulated: tuple[str, ...] = ()
+    """The simulated annotators who are members, or were asked."""
+
+
+def project_summaries(site: Installation, actor: Person) -> list[Summary]:
+    """Newest first."""
+    projects = list_projects(site, actor)
+    if not actor.is_manager:
+        return [Summary(project) for project in projects]
+    with site.database.read() as session:
+        return _summaries(session, projects)
+
+
+def project_summary(site: Installation, actor: Person, name: str) -> Summary:
+    with site.database.read() as session:
+        return _summaries(session, [managed_project(session, actor, name)])[0]
+
+
+def _summaries(session: Session, projects: Collection[Project]) -> list[Summary]:
+    ids = [project.id for project in projects]
+    verdicts = select(Result.project_id, Result.result["advice"]).where(
+        Result.kind == VERDICT, Result.project_id.in_(ids)
+    )
+    advice = dict(session.execute(verdicts).all())
+    unloaded = [p.id for p in projects if p.status in (Status.IMPORTING, Status.FAILED)]
+    imports = select(Job).where(Job.project_id.in_(unloaded), Job.state != JobState.STANDING)
+    jobs = {job.project_id: job for job in session.scalars(imports.order_by(Job.id))}
+    took_part = (
+        select(Member).where(Member.project_id == Project.id, Member.user_id == User.id).exists()
+        | select(Assignment)
+        .where(Assignment.project_id == Project.id, Assignment.user_id == User.id)
+        .exists()
+    )
+    pairs = select(Project.id, User.name).join(User, User.simulated & took_part)
+    simulated = defaultdict(list)
+    for project_id, name in session.execute(pairs.where(Project.id.in_(ids)).order_by(User.key)):
+        simulated[project_id].append(name)
+    return [Summary(p, advice.get(p.id), jobs.get(p.id), tuple(simulated[p.id])) for p in projects]

@@ -1,0 +1,141 @@
+"""A manager's word on labels and on annotators. None of it costs budget."""
+
+from collections.abc import Mapping, Sequence
+
+from sqlalchemy.orm import Session
+
+from labeler.errors import InputError
+from labeler.service import audit_log
+from labeler.service.access import (
+    Person,
+    editable_project,
+    find_user,
+    lock_project,
+    require_editable,
+)
+from labeler.service.classes import class_indices
+from labeler.service.installation import Installation
+from labeler.service.items.item_history import ids_at
+from labeler.service.items.views import rows_of
+from labeler.service.labeling import leases
+from labeler.service.labels import log
+from labeler.service.project_view import manager_view
+from labeler.store.models import Project
+from labeler.store.states import EntryKind
+from labeler.wording import listing
+
+MAX_AT_ONCE = 10_000
+
+
+def rule(site: Installation, actor: Person, name: str, labels: Mapping[str, str | None]) -> None:
+    """Fix labels by item id, over any answer. None withdraws an earlier ruling."""
+    _label(site, actor, name, labels, [EntryKind.RULING], "ruled")
+
+
+def rule_on_inferred(
+    site: Installation, actor: Person, name: str, labels: Mapping[int, str]
+) -> int:
+    """Rule on those of these rows that nobody has labeled, and say how many they were.
+
+    A manager who confirms an inferred label must not overrule an answer that came in meanwhile.
+    """
+    _require_a_few(len(labels))
+    ids = dict(zip(labels, ids_at(site, actor, name, list(labels)), strict=True))
+    with manager_view(site, actor, name) as seen, site.database.write() as session:
+        project = require_editable(lock_project(session, seen.project.id))
+        given = seen.cache.ledger(session, project).tally.labels
+        unlabeled = {ids[row]: label for row, label in labels.items() if row not in given}
+        if unlabeled:
+            _log_labels(session, project, site.now(), actor, unlabeled, [EntryKind.RULING], "ruled")
+        return len(unlabeled)
+
+
+def make_gold(site: Installation, actor: Person, name: str, labels: Mapping[str, str]) -> None:
+    """Rule on items, and use them as gold questions."""
+    _label(site, actor, name, labels, [EntryKind.RULING, EntryKind.GOLD], "made gold")
+
+
+def retire_gold(site: Installation, actor: Person, name: str, ids: Sequence[str]) -> None:
+    """Stop asking these as gold questions. Their labels stay."""
+    _mark(site, actor, name, ids, EntryKind.RETIRE_GOLD, "retired gold")
+
+
+def put_back(
+    site: Installation, actor: Person, name: str, ids: Sequence[str] | None = None
+) -> None:
+    """Offer skipped items, or all of them, to the people who skipped them again."""
+    _mark(site, actor, name, ids, EntryKind.PUT_BACK, "put back skipped items")
+
+
+def set_aside(
+    site: Installation, actor: Person, name: str, user_name: str, aside: bool = True
+) -> None:
+    """Leave one person's answers out of every label, or restore them. The budget stays spent."""
+    with site.database.write() as session:
+        project, now = editable_project(session, actor, name), site.now()
+        user = find_user(session, user_name)
+        kind = EntryKind.SET_ASIDE if aside else EntryKind.RESTORE
+        log.append(session, project, now, actor, kind, [{"subject": user.id}])
+        if aside:
+            leases.release(session, project, now, user.id)
+        action = "set answers aside" if aside else "restored answers"
+        audit_log.record(session, now, actor, action, f"of {user.name}", project)
+
+
+def _label(
+    site: Installation,
+    actor: Person,
+    name: str,
+    labels: Mapping[str, str | None],
+    kinds: Sequence[EntryKind],
+    action: str,
+) -> None:
+    _require_a_few(len(labels))
+    with site.database.write() as session:
+        project = editable_project(session, actor, name)
+        _log_labels(session, project, site.now(), actor, labels, kinds, action)
+
+
+def _log_labels(
+    session: Session,
+    project: Project,
+    now: float,
+    actor: Person,
+    labels: Mapping[str, str | None],
+    kinds: Sequence[EntryKind],
+    action: str,
+) -> None:
+    rows = rows_of(session, project, labels)
+    index = class_indices(project.classes, {x for x in labels.values() if x is not None})
+    entries = [
+        {"row": rows[id_], "label": None if label is None else index[label]}
+        for id_, label in labels.items()
+    ]
+    for kind in kinds:
+        log.append(session, project, now, actor, kind, entries)
+    said = [f"{id_}: {label or 'ruling withdrawn'}" for id_, label in labels.items()]
+    audit_log.record(session, now, actor, action, listing(said, 5), project)
+
+
+def _mark(
+    site: Installation,
+    actor: Person,
+    name: str,
+    ids: Sequence[str] | None,
+    kind: EntryKind,
+    action: str,
+) -> None:
+    if ids is not None:
+        _require_a_few(len(ids))
+    with site.database.write() as session:
+        project, now = editable_project(session, actor, name), site.now()
+        rows = [None] if ids is None else list(rows_of(session, project, ids).values())
+        log.append(session, project, now, actor, kind, [{"row": row} for row in rows])
+        audit_log.record(
+            session, now, actor, action, "all" if ids is None else listing([*ids], 5), project
+        )
+
+
+def _require_a_few(count: int) -> None:
+    if not 1 <= count <= MAX_AT_ONCE:
+        raise InputError(f"Name from 1 to {MAX_AT_ONCE:,} items at once, not {count:,}.")

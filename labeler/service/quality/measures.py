@@ -1,0 +1,185 @@
+"""How good the answers are, person by person and as a whole."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import combinations
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from labeler.sampling.voting import Records
+from labeler.service import arrays
+from labeler.service.access import Person
+from labeler.service.installation import Installation
+from labeler.service.project_view import manager_view
+from labeler.service.quality.agreement import Agreement, Score, krippendorff_alpha
+from labeler.store.models import Assignment, Entry, Member, Project, User
+from labeler.store.states import EntryKind, QueryState
+
+_CONFUSIONS_LISTED = 5
+
+
+@dataclass(frozen=True)
+class AnnotatorQuality:
+    name: str
+    simulated: bool
+    set_aside: bool
+    answers: int
+    """Gold and set-aside answers included: what the person has spent."""
+    skips: int
+    median_seconds: float | None
+    agreement: Score
+    """With most of the others who answered the same item."""
+    gold: Score
+    weight: float
+    """Of the person's vote, where someone without a record has 1."""
+    concern: str | None = None
+    """Why the person stands out as clearly worse than the others, if they do."""
+
+
+@dataclass(frozen=True)
+class Confusion:
+    classes: tuple[str, str]
+    items: int
+
+
+@dataclass(frozen=True)
+class Quality:
+    annotators: list[AnnotatorQuality]
+    """Those who cause concern first, then by answers."""
+    alpha: float | None
+    compared_items: int
+    """How many items several people answered. Set-aside answers count nowhere from here on."""
+    unanimous_items: int
+    confusions: list[Confusion]
+    """The pairs of classes that most often meet on one item."""
+    gold_items: int
+    single_accuracy: Score | None
+    """Of single answers, if the project has a truth."""
+    settled_accuracy: Score | None
+    """Of the labels that votes settled, if the project has a truth."""
+
+
+class _Answer(NamedTuple):
+    user: int
+    row: int
+    label: int
+    kind: str
+    seconds: float
+
+
+def quality(site: Installation, actor: Person, name: str) -> Quality:
+    with manager_view(site, actor, name) as (_, project, ledger, _):
+        tally, aside = ledger.tally, set(ledger.set_aside)
+        labels, gold_items = tally.labels.copy(), len(tally.gold)
+        not_by_vote = tally.imported.union(tally.rulings)
+        skips = {user: len(own) for user, own in ledger.skips.items()}
+        weights = {user: tally.records.weight(user) for user in tally.records.checked}
+    with site.database.read() as session:
+        answers = _answers(session, project)
+        people = _people(session, project, {*skips, *aside, *(answer.user for answer in answers)})
+        truth = arrays.load(session, project.id, arrays.TRUTH, project.truth).get("labels")
+
+    own: defaultdict[int, list[_Answer]] = defaultdict(list)
+    latest: defaultdict[int, dict[int, int]] = defaultdict(dict)
+    for answer in answers:
+        own[answer.user].append(answer)
+        if answer.kind == EntryKind.ANSWER:
+            latest[answer.row][answer.user] = answer.label
+    shared = [said for said in latest.values() if len(said) > 1]
+    agreement, usual_weight = Agreement(shared, aside), Records().weight(0)
+    annotators = [
+        AnnotatorQuality(
+            name=user.name,
+            simulated=user.simulated,
+            set_aside=user.id in aside,
+            answers=len(own[user.id]),
+            skips=skips.get(user.id, 0),
+            median_seconds=median(a.seconds for a in own[user.id]) if own[user.id] else None,
+            agreement=agreement.of(user.id),
+            gold=_score(
+                answer.label == labels.get(answer.row)
+                for answer in own[user.id]
+                if answer.kind == EntryKind.GOLD_ANSWER
+            ),
+            weight=0.0 if user.id in aside else weights.get(user.id, usual_weight) / usual_weight,
+        )
+        for user in people
+    ]
+    annotators = [
+        replace(one, concern=_concern(one, annotators, agreement.apart_from(user.id)))
+        for user, one in zip(people, annotators, strict=True)
+    ]
+    units = [[label for user, label in said.items() if user not in aside] for said in shared]
+    units = [unit for unit in units if len(unit) > 1]
+    singles = [
+        (a.row, a.label) for a in answers if a.user not in aside and a.kind == EntryKind.ANSWER
+    ]
+    settled = [(row, labels[row]) for row in latest if row in labels and row not in not_by_vote]
+    return Quality(
+        annotators=sorted(annotators, key=lambda one: (one.concern is None, -one.answers)),
+        alpha=krippendorff_alpha(units),
+        compared_items=len(units),
+        unanimous_items=sum(len(set(unit)) == 1 for unit in units),
+        confusions=_confusions(project, units),
+        gold_items=gold_items,
+        single_accuracy=_accuracy(singles, truth),
+        settled_accuracy=_accuracy(settled, truth),
+    )
+
+
+def _answers(session: Session, project: Project) -> list[_Answer]:
+    """As they now stand, oldest first."""
+    wanted = (
+        select(Assignment.user_id, Assignment.row, Assignment.label, Entry.kind, Entry.seconds)
+        .join(Entry, Entry.query_id == Assignment.id)
+        .where(Assignment.project_id == project.id, Assignment.state == QueryState.ANSWERED)
+        .where(Entry.kind.in_((EntryKind.ANSWER, EntryKind.GOLD_ANSWER)))
+        .where(Entry.position <= project.log_length, Assignment.label < len(project.classes))
+        .order_by(Assignment.id)
+    )
+    return list(map(_Answer._make, session.connection().execute(wanted)))
+
+
+def _people(session: Session, project: Project, heard_from: set[int]) -> list[User]:
+    members = select(Member.user_id).filter_by(project_id=project.id)
+    wanted = select(User).where(User.id.in_(heard_from) | User.id.in_(members))
+    return list(session.scalars(wanted.order_by(User.key)))
+
+
+def _score(matches: Iterable[bool]) -> Score:
+    return Score.of(Counter(matches))
+
+
+def _concern(
+    one: AnnotatorQuality, everyone: list[AnnotatorQuality], others_agreement: Score
+) -> str | None:
+    others = [other for other in everyone if other is not one and not other.set_aside]
+    others_gold = sum((other.gold for other in others), Score())
+    findings = [
+        f"{doing} {own.share:.0%} of {own.checked:,} {what}; the rest reach {rest.share:.0%}."
+        for own, rest, doing, what in (
+            (one.agreement, others_agreement, "Agrees with the others on", "shared items"),
+            (one.gold, others_gold, "Is right on", "gold questions"),
+        )
+        if own.clearly_below(rest, people=1 + sum(other.answers > 0 for other in others))
+    ]
+    return " ".join(findings) or None
+
+
+def _confusions(project: Project, units: list[list[int]]) -> list[Confusion]:
+    pairs = Counter(pair for unit in units for pair in combinations(sorted(set(unit)), 2))
+    return [
+        Confusion((project.classes[first], project.classes[second]), items)
+        for (first, second), items in pairs.most_common(_CONFUSIONS_LISTED)
+    ]
+
+
+def _accuracy(given: list[tuple[int, int]], truth: np.ndarray | None) -> Score | None:
+    if truth is None:
+        return None
+    return _score(bool(truth[row] == label) for row, label in given if row < len(truth))

@@ -1,0 +1,105 @@
+"""Items that wait for a manager: ties, skipped items, and answers that look like slips."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import select
+
+from labeler.errors import InputError
+from labeler.service.access import Person
+from labeler.service.installation import Installation
+from labeler.service.items.item_status import (
+    Inferred,
+    ItemStatus,
+    item_statuses,
+    project_and_inferred,
+)
+from labeler.service.labels.ledger import Ledger
+from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
+from labeler.service.project_view import view
+from labeler.store.models import Entry, User
+from labeler.store.states import EntryKind
+
+QUEUES = ("tied", "skipped", "doubted")
+
+
+@dataclass(frozen=True)
+class Said:
+    person: str
+    simulated: bool
+    label: str | None
+    """None for a skip."""
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Case:
+    standing: ItemStatus
+    replies: list[Said]
+    """The answers that count, then the skips that stand."""
+
+
+def queue_sizes(site: Installation, actor: Person, name: str) -> dict[str, int]:
+    project, inferred = project_and_inferred(site, actor, name)
+    with view(site, project.id) as seen:
+        return {queue: len(_waiting(seen.ledger, inferred, queue)) for queue in QUEUES}
+
+
+def review_queue(
+    site: Installation,
+    actor: Person,
+    name: str,
+    queue: str = "tied",
+    offset: int = 0,
+    limit: int = DEFAULT_LIMIT,
+) -> Page[Case]:
+    """Ties and skips come oldest first; answers that their neighbours contradict, worst first."""
+    stretch = checked_stretch(offset, limit)
+    project, inferred = project_and_inferred(site, actor, name)
+    if queue not in QUEUES:
+        raise InputError(f"The queue is one of {', '.join(QUEUES)}; not {queue!r}.")
+    with view(site, project.id) as (_, project, ledger, _):
+        waiting = _waiting(ledger, inferred, queue)
+        rows = waiting[stretch]
+        votes = {row: list(ledger.tally.votes.get(row, ())) for row in rows}
+        skips = [q for own in ledger.skips.values() for q, row in own.items() if row in votes]
+    skipped = _skips_by_row(site, skips)
+    with site.database.read() as session:
+        people = {user.id: user for user in session.scalars(select(User))}
+    cases = []
+    for standing in item_statuses(site, project, inferred, rows):
+        answers = [
+            Said(people[user].name, people[user].simulated, project.classes[label])
+            for user, label in votes[standing.item.row]
+        ]
+        cases.append(Case(standing, answers + skipped[standing.item.row]))
+    return Page(cases, len(waiting), offset, limit)
+
+
+def _waiting(ledger: Ledger, inferred: Inferred, queue: str) -> list[int]:
+    tally = ledger.tally
+    if queue == "tied":
+        return list(tally.tied)
+    if queue == "skipped":
+        skips = sorted(skip for own in ledger.skips.values() for skip in own.items())
+        return list(dict.fromkeys(row for _, row in skips if row not in tally.labels))
+    return [
+        row
+        for row in inferred.suspects.tolist()
+        if row in tally.labels and row not in tally.rulings and row not in tally.gold
+    ]
+
+
+def _skips_by_row(site: Installation, queries: list[int]) -> defaultdict[int, list[Said]]:
+    wanted = (
+        select(Entry.row, User.name, User.simulated, Entry.note)
+        .join(User, User.id == Entry.user_id)
+        .where(Entry.query_id.in_(queries), Entry.kind == EntryKind.SKIP)
+        .order_by(Entry.query_id)
+    )
+    skips: defaultdict[Any, list[Said]] = defaultdict(list)
+    with site.database.read() as session:
+        for row, person, simulated, note in session.execute(wanted):
+            skips[row].append(Said(person, simulated, None, note))
+    return skips

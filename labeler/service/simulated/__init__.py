@@ -1,0 +1,1 @@
+"""The simulated annotator, and the demo in which it labels."""

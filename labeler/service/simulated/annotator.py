@@ -1,0 +1,95 @@
+"""A simulated annotator, who answers a live project from known labels as a person would."""
+
+import random
+import threading
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+
+from sqlalchemy import select
+
+from labeler.errors import ConflictError, InputError
+from labeler.service import arrays, audit_log
+from labeler.service.access import Person, loaded_project
+from labeler.service.installation import Installation
+from labeler.service.labeling import answers
+from labeler.service.labeling.asking import Idle, Turn, ask
+from labeler.service.people.accounts import new_user
+from labeler.service.people.members import add_member
+from labeler.service.text import name_key
+from labeler.store.models import User
+from labeler.store.states import Role
+
+_IDLE_SECONDS = 0.5
+
+
+@dataclass
+class SimulatedAnnotator:
+    site: Installation
+    person: Person
+    project: str
+    truth: Mapping[int, int]
+    """Class indices by row. It skips an item that is not here."""
+    noise: float
+    chance: random.Random
+
+    @classmethod
+    def join(
+        cls,
+        site: Installation,
+        actor: Person,
+        project: str,
+        name: str = "simulated",
+        truth: Mapping[int, int] | None = None,
+        noise: float = 0.0,
+        seed: int = 0,
+    ) -> "SimulatedAnnotator":
+        """Without `truth`, it answers from the project's own."""
+        if not 0 <= noise <= 1:
+            raise InputError(f"The share of wrong answers must be from 0 to 1, not {noise}.")
+        with site.database.read() as session:
+            found = loaded_project(session, actor, project)
+            if truth is None:
+                stored = arrays.load(session, found.id, arrays.TRUTH, found.truth)
+                if not stored:
+                    raise InputError(f"{found.name!r} has no truth: name a file or a column.")
+                truth = dict(enumerate(stored["labels"].tolist()))
+        person = _account(site, actor, name)
+        add_member(site, actor, project, name)
+        return cls(site, person, project, truth, noise, random.Random(f"{seed}/{name}"))
+
+    def step(self) -> Turn:
+        """Ask, and reply if there is a question."""
+        turn = ask(self.site, self.person, self.project)
+        if question := turn.question:
+            label, classes = self.truth.get(question.item.row), turn.project.classes
+            if label is None:
+                answers.skip(self.site, self.person, question.id, "Not in the truth file.")
+            else:
+                if self.chance.random() < self.noise:
+                    label = (label + self.chance.randrange(1, len(classes))) % len(classes)
+                answers.answer(self.site, self.person, question.id, classes[label])
+        return turn
+
+    def run(self, pace: float, stop: threading.Event, on_turn: Callable[[Turn], None]) -> None:
+        """Reply every `pace` seconds until `stop` is set, which `on_turn` may do."""
+        while not stop.is_set():
+            idle: Idle | None = None
+            with suppress(ConflictError):  # a lease taken back is no reason to stop
+                turn = self.step()
+                idle = turn.idle
+                on_turn(turn)
+            stop.wait(max(pace, _IDLE_SECONDS) if idle else pace)
+
+
+def _account(site: Installation, actor: Person, name: str) -> Person:
+    with site.database.write() as session:
+        user = session.scalar(select(User).filter_by(key=name_key(name)))
+        if user is None:
+            user = new_user(session, site.now(), name, Role.ANNOTATOR, simulated=True)
+            audit_log.record(session, site.now(), actor, "added a simulated annotator", user.name)
+        elif not user.simulated:
+            raise ConflictError(
+                f"{user.name} is a person. Give the simulated annotator another name."
+            )
+        return Person.of(user)

@@ -1,0 +1,65 @@
+"""The demo's two projects, made from data that needs no download."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from sklearn.datasets import load_digits
+
+from labeler.pools.options import ReadOptions
+from labeler.service.access import OPERATOR
+from labeler.service.dispatch import create_project
+from labeler.service.installation import Installation
+from labeler.service.jobs.work import Request
+from labeler.service.people import accounts, links
+from labeler.service.projects.settings import ProjectSettings
+from labeler.service.simulated.annotator import SimulatedAnnotator
+from labeler.store.states import Role
+from labeler.studies.shapes import two_circles
+
+DIGITS = "digits"
+CIRCLES = "circles"
+VISITOR = "visitor"
+_HEAD_START = 40
+
+
+def set_up_demo(site: Installation) -> tuple[str, SimulatedAnnotator]:
+    """Returns the secret of the visitor's sign-in link, and who is to label the circles."""
+    accounts.add_user(site, OPERATOR, VISITOR, Role.MANAGER)
+    with tempfile.TemporaryDirectory() as folder:
+        _create_circles(site, Path(folder, "circles.csv"))
+        _create_digits(site, Path(folder, "digits.npz"))
+    annotator = SimulatedAnnotator.join(site, OPERATOR, CIRCLES)
+    for _ in range(_HEAD_START):
+        annotator.step()
+    return links.sign_in_link(site, OPERATOR, VISITOR), annotator
+
+
+def _create_digits(site: Installation, path: Path) -> None:
+    digits = load_digits()
+    wanted = np.isin(digits.target, (3, 8))
+    np.savez(path, X=digits.images[wanted], digit=digits.target[wanted])
+    settings = ProjectSettings(
+        classes=["3", "8"],
+        budget=100,
+        guidelines="Each picture is a handwritten 3 or 8, at 8 by 8 pixels. Skip one that you "
+        "cannot read. The digits are from the UCI optical recognition set, by E. Alpaydin and "
+        "C. Kaynak.",
+    )
+    request = Request("import", options={"truth_column": "digit"})
+    create_project(site, OPERATOR, DIGITS, settings, request, {"pool": path})
+
+
+def _create_circles(site: Installation, path: Path) -> None:
+    points, inside = two_circles(2_000, 0)
+    sides = ["outside", "inside"]
+    lines = (f"{x:.4f},{y:.4f},{sides[k]}\n" for (x, y), k in zip(points, inside, strict=True))
+    path.write_text("x,y,side\n" + "".join(lines))
+    settings = ProjectSettings(
+        classes=sides,
+        budget=400,
+        guidelines="Generated points, inside or outside two circles. A simulated annotator "
+        "labels them.",
+    )
+    request = Request("import", ReadOptions(standardize=False), {"truth_column": "side"})
+    create_project(site, OPERATOR, CIRCLES, settings, request, {"pool": path})

@@ -1,0 +1,1 @@
+"""Choosing a classifier, a kernel or a budget for a project."""

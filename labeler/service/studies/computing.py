@@ -1,0 +1,136 @@
+"""A worker's side of the studies. Each job's result is the study's own document."""
+
+from typing import Any
+
+import numpy as np
+from sqlalchemy import delete, select
+
+from labeler.errors import InputError
+from labeler.estimation.pool_diagrams import described_classes
+from labeler.pools.labels.predictions import read_predictions
+from labeler.service import arrays
+from labeler.service.estimates import computations, published
+from labeler.service.estimates.computations import Document
+from labeler.service.estimates.refresh_run import Run, compute_here
+from labeler.service.items.views import all_ids
+from labeler.service.jobs import claims, kinds
+from labeler.service.jobs.work import Work
+from labeler.service.studies.ordering import PREDICTIONS
+from labeler.store import chunks
+from labeler.store.models import Job
+from labeler.studies import bounds
+from labeler.studies.kernel.choice import select_kernel as choose_kernel
+from labeler.studies.selection.ranking import rank_models
+from labeler.studies.selection.rules import RULES
+from labeler.topology.persistence import boundary_diagram
+
+KEPT = 5
+"""How many of a project's studies of one kind are kept."""
+_DIAGRAM_FIELDS = ("loops", "max_scale", "loop_length", "approximate", "has_boundary")
+
+
+def select_model(work: Work) -> None:
+    """Files: predictions. Options: estimate, positive, file."""
+    run, options = Run.begin(work.site, work.claim, compute_here), work.claim.arguments["options"]
+    project, features, settings = run.project, run.problem.pool.features, run.problem.topology
+    work.progress("Reading the predictions", 0)
+    with work.site.database.read() as session:
+        ids = all_ids(session, project)
+    candidates = read_predictions(
+        work.files[PREDICTIONS],
+        ids,
+        project.classes,
+        id_column=next((c["name"] for c in project.columns if c["role"] == "id"), None),
+        pool_columns=[column["name"] for column in project.columns],
+        positive=options["positive"],
+    )
+    completed = _completed_labels(work, run)
+    described = list(described_classes(len(project.classes)))
+    if options["positive"] is not None:
+        described = [options["positive"]]
+    work.progress("Computing the project's diagram", 0)
+    points, labels = _answered(run) if options["estimate"] == "answered" else (features, completed)
+    own = {c: boundary_diagram(points, labels == c, settings, h0=False) for c in described}
+    selection = rank_models(
+        *(features, candidates, project.classes, run.labels, completed, settings),
+        reference={label: diagram.h1 for label, diagram in own.items()},
+        progress=work.progress,
+    )
+    picked = {}
+    for rule in RULES:
+        labels, probabilities = selection.chosen(rule)
+        picked[rule] = labels.astype(np.int16)
+        if probabilities is not None:
+            picked[f"{rule}_confidence"] = probabilities.max(axis=1).astype(np.float32)
+    arrays.save(work.site.database, project.id, PREDICTIONS, work.claim.job_id, picked)
+    document = selection.to_dict()
+    for entry, diagram in zip(document["reference"], own.values(), strict=True):
+        entry.update({field: getattr(diagram, field) for field in _DIAGRAM_FIELDS})
+    _finish(work, document | {"estimate": options["estimate"], "file": options["file"]})
+
+
+def select_kernel(work: Work) -> None:
+    """Options: estimate, positive, max_dimension, complex_scale."""
+    run, options = Run.begin(work.site, work.claim, compute_here), work.claim.arguments["options"]
+    classes = run.project.classes
+    if options["estimate"] == "answered":
+        points, labels = _answered(run)
+    else:
+        points, labels = run.problem.pool.features, _completed_labels(work, run)
+    positive = options["positive"]
+    if positive is None:
+        positive = described_classes(len(classes))[0]
+    if positive not in labels:
+        raise InputError(f"No item is labeled {classes[positive]!r} yet.")
+    choice = choose_kernel(
+        points,
+        labels == positive,
+        max_dimension=options["max_dimension"],
+        cross_validate=True,
+        complex_scale=options["complex_scale"],
+        seed=run.project.seed,
+        progress=work.progress,
+    )
+    about = {
+        "estimate": options["estimate"],
+        "answered": len(run.labels),
+        "classes": classes,
+        "positive_class": classes[positive],
+    }
+    _finish(work, choice.to_dict() | about)
+
+
+def plan(work: Work) -> None:
+    """Options: numbers, check."""
+    options = work.claim.arguments["options"]
+    budget = bounds.plan_budget(**options["numbers"])
+    document = budget.to_dict()
+    if options["check"]:
+        work.progress("Checking Proposition 1 on a sampled circle", 0)
+        document["check"] = budget.check_circle()
+    _finish(work, document)
+
+
+def _answered(run: Run) -> tuple[np.ndarray, np.ndarray]:
+    return run.problem.pool.features[list(run.labels)], np.array(list(run.labels.values()))
+
+
+def _completed_labels(work: Work, run: Run) -> np.ndarray:
+    """The stored ones, unless they are behind the answers."""
+    completion: dict[str, Any] | None = None
+    stored = run.stored(kinds.COMPLETED)
+    if stored and stored.revision == run.project.revision:
+        with work.site.database.read() as session:
+            completion = published.stored_completion(session, run.project)
+    work.progress("Inferring the other labels", 0)
+    return (completion or computations.fit(run.problem, run.evidence))["labels"]
+
+
+def _finish(work: Work, result: Document) -> None:
+    claim, database = work.claim, work.site.database
+    with database.write() as session:
+        claims.finish(claim.lock(session)[1], result)
+        own = select(Job.id).filter_by(project_id=claim.project_id, kind=claim.kind)
+        old = session.scalars(own.order_by(Job.id.desc()).offset(KEPT)).all()
+        session.execute(delete(Job).where(Job.id.in_(old)))
+    chunks.remove(database, arrays.owner(claim.project_id), [f"{PREDICTIONS}/{id_}" for id_ in old])

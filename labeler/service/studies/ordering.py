@@ -1,0 +1,145 @@
+"""Asking for a study of a project, and reading its result. A worker does it: see `study_jobs`."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from sqlalchemy import select
+
+from labeler.errors import ConflictError, InputError, NotFoundError
+from labeler.service import arrays, audit_log
+from labeler.service.access import Person, editable_project, loaded_project
+from labeler.service.classes import class_index
+from labeler.service.installation import Installation
+from labeler.service.items.stored import stored_items
+from labeler.service.jobs import claims, requests
+from labeler.service.jobs.uploads import find_upload
+from labeler.service.jobs.work import Request
+from labeler.service.project_view import manager_view
+from labeler.service.projects.exports import Download, Row, table_download
+from labeler.store.models import Job, Project
+from labeler.store.states import JobState
+from labeler.studies import bounds
+from labeler.studies.selection.rules import ESTIMATES, RECOMMENDED, RULES
+
+CLASSIFIER = "select-model"
+KERNEL = "select-kernel"
+PLAN = "plan"
+KINDS = (CLASSIFIER, KERNEL, PLAN)
+PREDICTIONS = "predictions"
+"""The stored arrays of what each rule picked, by job."""
+
+_ACTIONS = {CLASSIFIER: "compared classifiers", KERNEL: "chose a kernel", PLAN: "planned a budget"}
+
+
+def choose_classifier(
+    site: Installation,
+    actor: Person,
+    name: str,
+    upload_id: str,
+    estimate: str = ESTIMATES[0],
+    positive_class: str | None = None,
+) -> Job:
+    """Rank uploaded predictions. Without `positive_class`, each class is set against the rest."""
+    uploaded = {PREDICTIONS: upload_id}
+    requests.check_uploads(site, actor, uploaded)
+    options = _label_options(site, actor, name, estimate, positive_class)
+    options["file"] = find_upload(site, upload_id).filename
+    return _submit(site, actor, name, Request(CLASSIFIER, options=options), uploaded)
+
+
+def choose_kernel(
+    site: Installation,
+    actor: Person,
+    name: str,
+    labels: str = ESTIMATES[0],
+    positive_class: str | None = None,
+    max_dimension: int = 1,
+    complex_scale: float | None = None,
+) -> Job:
+    """From the whole pool with its completed labels, or from the answered items alone."""
+    if max_dimension not in (1, 2):
+        raise InputError(f"The highest dimension must be 1 or 2, not {max_dimension!r}.")
+    if complex_scale is not None and not 0 < complex_scale < math.inf:
+        raise InputError(f"The scale of the complex must be above 0, not {complex_scale!r}.")
+    options = _label_options(site, actor, name, labels, positive_class)
+    options |= {"max_dimension": max_dimension, "complex_scale": complex_scale}
+    return _submit(site, actor, name, Request(KERNEL, options=options), {})
+
+
+def plan_budget(
+    site: Installation, actor: Person, name: str, numbers: Mapping[str, Any], check: bool = False
+) -> Job:
+    """`numbers` are arguments of `bounds.plan_budget`. A broken assumption is refused at once."""
+    with site.database.read() as session:
+        loaded_project(session, actor, name)
+    bounds.plan_budget(**numbers)
+    options = {"numbers": dict(numbers), "check": check}
+    return _submit(site, actor, name, Request(PLAN, options=options), {})
+
+
+def latest_study(
+    site: Installation, actor: Person, name: str, kind: str
+) -> tuple[Job | None, Job | None]:
+    """The newest study of a kind, whatever its state, and the newest that has a result."""
+    with site.database.read() as session:
+        project = loaded_project(session, actor, name)
+        own = select(Job).filter_by(project_id=project.id, kind=kind)
+        newest = own.order_by(Job.id.desc()).limit(1)
+        return session.scalar(newest), session.scalar(newest.filter_by(state=JobState.DONE))
+
+
+def chosen_predictions(
+    site: Installation,
+    actor: Person,
+    name: str,
+    job_id: int,
+    rule: str = RECOMMENDED,
+    format: str = "csv",
+) -> Download:
+    """What a rule's pick predicts for each item: id, label, and its probability if it gave one."""
+    job = claims.get_job(site, actor, name, job_id)
+    if rule not in RULES:
+        raise InputError(f"The rule is one of {', '.join(RULES)}; not {rule!r}.")
+    with site.database.read() as session:
+        project = loaded_project(session, actor, name)
+        stored = arrays.load(session, project.id, PREDICTIONS, job.id)
+    if job.state != JobState.DONE or not stored:
+        raise NotFoundError(f"Job {job_id} is not a finished comparison of classifiers.")
+    rows = _predicted(site, project, stored[rule], stored.get(f"{rule}_confidence"))
+    header = ["id", "label", "confidence"]
+    return table_download(f"{project.name}-predictions-{rule}", format, header, rows)
+
+
+def _predicted(
+    site: Installation, project: Project, labels: np.ndarray, confidence: np.ndarray | None
+) -> Iterator[Row]:
+    for row, (id_, _) in enumerate(stored_items(site, project.id, len(labels))):
+        sureness = None if confidence is None else round(float(confidence[row]), 4)
+        yield [id_, project.classes[labels[row]], sureness]
+
+
+def _label_options(
+    site: Installation, actor: Person, name: str, estimate: str, positive_class: str | None
+) -> dict[str, Any]:
+    with manager_view(site, actor, name) as (_, project, ledger, _):
+        seen = len(+ledger.tally.class_counts)
+    if estimate not in ESTIMATES:
+        raise InputError(f"The labels are {' or '.join(ESTIMATES)}, not {estimate!r}.")
+    if seen < 2:
+        raise ConflictError(f"This needs answers of two classes or more; {name!r} has {seen}.")
+    positive = None if positive_class is None else class_index(project, positive_class)
+    return {"estimate": estimate, "positive": positive}
+
+
+def _submit(
+    site: Installation, actor: Person, name: str, request: Request, uploaded: Mapping[str, str]
+) -> Job:
+    with site.database.write() as session:
+        project = editable_project(session, actor, name)
+        same = select(Job.id).filter_by(project_id=project.id, kind=request.kind)
+        if session.scalar(same.filter_by(state=JobState.PENDING).limit(1)):
+            raise ConflictError("A study of this kind is still under way. Try when it has ended.")
+        audit_log.record(session, site.now(), actor, _ACTIONS[request.kind], project=project)
+        return requests.add_job(session, project, actor, request, uploaded)

@@ -1,0 +1,1 @@
+"""Strategies replayed against known labels by a simulated oracle."""

@@ -1,0 +1,199 @@
+"""Strategies replayed against known labels, and scored against the fully labeled pool."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from labeler.errors import InputError
+from labeler.estimation.audit import audit_of
+from labeler.estimation.pool_diagrams import PoolDiagrams
+from labeler.estimation.target import DEFAULT_TARGET_ACCURACY
+from labeler.progress import Progress, silent
+from labeler.sampling.evidence import standing_labels
+from labeler.sampling.graph.geometry import Geometry
+from labeler.studies.simulation.replay import Oracle, Replay
+from labeler.studies.tasks import run_tasks
+from labeler.topology.diagram import Diagram
+from labeler.topology.distance import bottleneck, relative_error
+from labeler.topology.settings import TopologySettings
+
+Document = dict[str, Any]
+REPORTED_SHARES = (0.125, 0.25, 0.5, 0.75, 1.0)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What every run of a simulation shares."""
+
+    budget: int
+    checkpoints: tuple[int, ...] = ()
+    """The answer counts at which a run is scored; by default, five spread over the budget."""
+    noise: float = 0.0
+    target_accuracy: float = DEFAULT_TARGET_ACCURACY
+
+    def __post_init__(self) -> None:
+        if self.budget < 1:
+            raise InputError(f"The budget must be at least 1 answer, not {self.budget}.")
+        for count in self.checkpoints:
+            if not 1 <= count <= self.budget:
+                raise InputError(f"Checkpoint {count} is not from 1 to the budget, {self.budget}.")
+        if not 0 <= self.noise <= 1:
+            raise InputError(f"The noise must be a probability from 0 to 1, not {self.noise}.")
+        if not 0 < self.target_accuracy < 1:
+            raise InputError(
+                f"The target accuracy must be above 0 and below 1, not {self.target_accuracy}."
+            )
+
+    def scored_at(self, pool_size: int) -> set[int]:
+        reach = min(self.budget, pool_size)
+        spread = {max(round(share * reach), 1) for share in REPORTED_SHARES}
+        return set(self.checkpoints) or spread | {self.budget}
+
+
+@dataclass(frozen=True)
+class Truth:
+    """A pool with every label known. `pool` remembers the diagrams that are the target."""
+
+    geometry: Geometry
+    labels: np.ndarray
+    classes: Sequence[str]
+    positive: int
+    pool: PoolDiagrams
+
+    @classmethod
+    def of(
+        cls,
+        geometry: Geometry,
+        labels: np.ndarray,
+        classes: Sequence[str],
+        settings: TopologySettings,
+        positive: int = 0,
+    ) -> "Truth":
+        pool = PoolDiagrams(geometry.features, len(classes), settings)
+        return cls(geometry, labels, classes, positive, pool)
+
+    @property
+    def diagrams(self) -> list[Diagram]:
+        return self.pool.per_class(self.labels)
+
+    def by_class(self, entries: list[Document]) -> Document:
+        """The positive class's entry; with more than two classes, every one under `per_class`."""
+        if len(entries) == 1:
+            return entries[0]
+        per_class = dict(zip(self.classes, entries, strict=True))
+        return {**entries[self.positive], "per_class": per_class}
+
+    def replay(self, strategy: str, seed: int, plan: Plan) -> Replay:
+        oracle = Oracle(self.labels, len(self.classes), plan.noise, seed)
+        return Replay(self.geometry, self.pool, oracle, strategy, seed, plan.target_accuracy)
+
+
+def simulate(
+    truth: Truth,
+    plan: Plan,
+    strategies: Sequence[str],
+    seeds: Sequence[int],
+    executor: Executor | None = None,
+    progress: Progress = silent,
+) -> Document:
+    """One run for each strategy and seed, as plain JSON values."""
+    progress("Computing the fully labeled pool's diagram", 0)
+    targets = [
+        {"h1": diagram.h1.tolist(), "loops": diagram.loops, "approximate": diagram.approximate}
+        for diagram in truth.diagrams
+    ]
+    tasks = [(strategy, seed) for strategy in strategies for seed in seeds]
+    if executor is None:
+        runs = [
+            run(truth, plan, *task, _part(progress, done, len(tasks)))
+            for done, task in enumerate(tasks)
+        ]
+    else:
+        work = {task: partial(run, truth, plan, *task) for task in tasks}
+        finished = dict(run_tasks(work, executor, progress, "Simulating"))
+        runs = [finished[task] for task in tasks]
+    several = {"positive_class": truth.classes[truth.positive]} if len(targets) > 1 else {}
+    return {
+        "items": truth.geometry.size,
+        "classes": list(truth.classes),
+        **several,
+        "budget": plan.budget,
+        "noise": plan.noise,
+        "truth": truth.by_class(targets),
+        "runs": runs,
+    }
+
+
+def run(
+    truth: Truth, plan: Plan, strategy: str, seed: int, progress: Progress = silent
+) -> Document:
+    replay = truth.replay(strategy, seed, plan)
+    scored = plan.scored_at(truth.geometry.size)
+    scores, at_stop, count = [], None, 0
+    while count < plan.budget and replay.advance(count + 1):
+        count += 1
+        if replay.snapshots and replay.snapshots[-1].count == count:
+            progress("Simulating", count / plan.budget)
+            if at_stop is None and replay.is_stable():
+                at_stop = score(truth, replay)
+        if count in scored:
+            scores.append(score(truth, replay))
+    # Where the queries run out, the last state stands for the checkpoints beyond it.
+    if count < max(scored) and count not in scored:
+        scores.append(score(truth, replay))
+    return {
+        "strategy": strategy,
+        "seed": seed,
+        "queries": [query.item for query in replay.queries],
+        "phases": [query.phase for query in replay.queries],
+        "stop_advised_at": at_stop and at_stop["labels"],
+        "at_stop": at_stop,
+        "advice": replay.advice().to_dict(),
+        "checkpoints": scores,
+    }
+
+
+def score(truth: Truth, replay: Replay) -> Document:
+    """Both estimates, as they stand, against the truth."""
+    labels = standing_labels(replay.evidence)
+    rows = np.array(sorted(labels), dtype=np.intp)
+    answered = truth.pool.among(rows).per_class(np.array([labels[row] for row in rows.tolist()]))
+    completed = replay.completion().labels
+    entries = _compared(truth.pool.per_class(completed), truth.diagrams)
+    wrong = completed != truth.labels
+    if len(entries) > 1:
+        for label, entry in enumerate(entries):
+            differs = (completed == label) != (truth.labels == label)
+            entry["wrong_labels"] = int(differs.sum())
+    inferred_wrong = np.delete(wrong, rows)
+    audit = audit_of(replay.snapshots)
+    return {
+        "labels": len(replay.evidence),
+        "answered": truth.by_class(_compared(answered, truth.diagrams)),
+        "completed": {
+            **truth.by_class(entries),
+            "wrong_labels": int(wrong.sum()),
+            "accuracy": float(1 - inferred_wrong.mean()) if len(inferred_wrong) else None,
+        },
+        "audit": audit and asdict(audit),
+    }
+
+
+def _compared(estimates: list[Diagram], targets: list[Diagram]) -> list[Document]:
+    return [
+        {
+            "bottleneck": bottleneck(estimate.h1, target.h1),
+            "error": relative_error(estimate.h1, target.h1),
+            "loops": estimate.loops,
+            "approximate": estimate.approximate or target.approximate,
+        }
+        for estimate, target in zip(estimates, targets, strict=True)
+    ]
+
+
+def _part(progress: Progress, done: int, total: int) -> Progress:
+    return lambda step, share: progress(step, (done + share) / total)

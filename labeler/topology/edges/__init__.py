@@ -1,0 +1,1 @@
+"""Finding the edges between two classes, by whichever method suits the pool."""

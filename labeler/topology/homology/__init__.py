@@ -1,0 +1,1 @@
+"""From those edges to bars, and to the items that carry each loop."""

@@ -1,0 +1,1 @@
+"""Everyone's pages: signing in, the list of projects, and one's own account."""

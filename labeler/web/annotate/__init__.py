@@ -1,0 +1,1 @@
+"""The annotator's page, and the pictures and maps on it."""

@@ -1,0 +1,1 @@
+"""What every section of the API shares: fields, paging, errors and its description."""

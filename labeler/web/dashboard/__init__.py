@@ -1,0 +1,1 @@
+"""The pages of charts: the dashboard, its offline report, and the studies."""

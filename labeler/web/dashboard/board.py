@@ -1,0 +1,88 @@
+"""What the dashboard and the report show: values for their templates, and data for their charts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from labeler.service.estimates import pool_map, published
+from labeler.service.estimates.computations import Document
+from labeler.service.projects.fingerprints import Versions
+from labeler.service.projects.overview import Overview, overview
+from labeler.service.projects.summaries import project_summary
+from labeler.store.models import Project
+from labeler.web.context import actor, site
+
+DRAWN_BARS = 400
+KINDS = ("completed", "answered")
+_DRAWN_FIELDS = ("loops", "max_scale", "loop_length", "approximate", "has_boundary")
+
+
+@dataclass(frozen=True)
+class Board:
+    project: Project
+    simulated: tuple[str, ...]
+    counts: Overview
+    estimates: Document
+
+    @classmethod
+    def read(cls, name: str, positive_class: str | None) -> "Board":
+        summary = project_summary(site(), actor(), name)
+        counts = overview(site(), actor(), name)
+        if positive_class is None and len(counts.class_counts) > 2:
+            # A class that nobody has seen has no boundary to show.
+            positive_class = next((label for label, n in counts.class_counts.items() if n), None)
+        current = published.current_estimates(site(), actor(), name, positive_class)
+        return cls(summary.project, summary.simulated, counts, current)
+
+    @property
+    def behind(self) -> bool:
+        """Whether the worker owes an estimate."""
+        own = [self.estimates[kind] for kind in KINDS]
+        if not all(own):
+            return self.counts.labeled > 0
+        return any(estimate["revision"] < self.estimates["revision"] for estimate in own)
+
+    @property
+    def choosable_loops(self) -> int:
+        completed = self.estimates["completed"]
+        return min(completed["loops"], pool_map.LOOPS) if completed else 0
+
+    def chart_data(self, now: Versions, seen: Versions) -> Document:
+        """Only the parts that have changed since `seen`."""
+        project, current = self.project, self.estimates
+        name, positive = project.name, current["positive_class"]
+        data: Document = {
+            "version": now.token,
+            "classes": project.classes,
+            "positive_class": positive,
+            "budget": project.budget // project.answers_per_item + self.counts.imported,
+            "behind": self.behind,
+        }
+        if now.estimates != seen.estimates:
+            diagrams = {kind: _drawn(current[kind]) for kind in (*KINDS, "truth")}
+            data["estimates"] = diagrams | {"convergence": _rounded(current["convergence"])}
+        if now.history != seen.history:
+            data["history"] = [
+                taken | {kind: _drawn(taken[kind]) for kind in KINDS}
+                for taken in published.history(site(), actor(), name, positive)
+            ]
+        if now.answers != seen.answers:
+            data["answers"] = pool_map.answer_layer(site(), actor(), name, positive)
+        if now.regions != seen.regions:
+            data["regions"] = pool_map.region_layer(site(), actor(), name)
+        return data
+
+
+def _drawn(diagram: Document | None) -> Document | None:
+    """The longest bars, and curves whose scales run evenly from 0 to `max_scale`."""
+    if diagram is None:
+        return None
+    drawn = {field: diagram[field] for field in _DRAWN_FIELDS} | {"h1": diagram["h1"][:DRAWN_BARS]}
+    return _rounded(drawn) | {curve: diagram["betti"][curve] for curve in ("b0", "b1")}
+
+
+def _rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _rounded(part) for key, part in value.items()}
+    if isinstance(value, list):
+        return [_rounded(part) for part in value]
+    return float(f"{value:.5g}") if isinstance(value, float) else value

@@ -1,0 +1,79 @@
+"""A manager's dashboard, and the polling that keeps it current."""
+
+from flask import (
+    Blueprint,
+    flash,
+    get_template_attribute,
+    jsonify,
+    redirect,
+    render_template,
+    request,
+    url_for,
+)
+from flask.typing import ResponseReturnValue
+
+from labeler.errors import InputError
+from labeler.service.projects import managing
+from labeler.service.projects.fingerprints import Versions, current_versions
+from labeler.web.context import actor, site
+from labeler.web.dashboard.board import Board
+from labeler.web.dashboard.report import report
+from labeler.web.downloads import download
+from labeler.web.guards.rules import managers
+from labeler.web.manage.managing import ready_project, typed_number
+
+blueprint = Blueprint("dashboard", __name__, url_prefix="/projects/<name>")
+
+LIVE_PARTS = (
+    *("status", "simulated", "pause", "notices", "verdict"),
+    *("figures", "loops", "completed", "answered"),
+)
+"""Macros of dashboard/parts.html. Each fills the element whose `data-part` names it."""
+
+
+@blueprint.get("")
+@managers
+def page(name: str) -> ResponseReturnValue:
+    ready_project(name)
+    versions = current_versions(site(), actor(), name)
+    board = Board.read(name, request.args.get("class"))
+    data = board.chart_data(versions, Versions())
+    return render_template("dashboard/page.html", project=board.project, board=board, data=data)
+
+
+@blueprint.get("/changes")
+@managers
+def changes(name: str) -> ResponseReturnValue:
+    """What is new since the version `seen`, or 204 if nothing is."""
+    seen = Versions.parse(request.args.get("seen", ""))
+    versions = current_versions(site(), actor(), name)
+    if versions == seen:
+        return "", 204
+    if seen.page not in ("", versions.page):
+        return jsonify(outdated=True)
+    board = Board.read(name, request.args.get("class"))
+    parts = {
+        part: str(get_template_attribute("dashboard/parts.html", part)(board))
+        for part in LIVE_PARTS
+    }
+    return jsonify(board.chart_data(versions, seen) | {"parts": parts})
+
+
+@blueprint.post("/budget")
+@managers
+def budget(name: str) -> ResponseReturnValue:
+    ready_project(name)
+    try:
+        wanted = typed_number(request.form.get("budget", ""), "The budget", whole=True)
+        managing.update_settings(site(), actor(), name, budget=wanted)
+    except InputError as error:
+        flash(str(error), "error")
+    else:
+        flash(f"The budget is now {wanted:,}.")
+    return redirect(url_for(".page", name=name), 303)
+
+
+@blueprint.get("/report")
+@managers
+def download_report(name: str) -> ResponseReturnValue:
+    return download(report(name, request.args.get("class")))

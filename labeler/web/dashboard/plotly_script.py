@@ -1,0 +1,38 @@
+"""plotly.js, served from the installed `plotly` package."""
+
+import gzip
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+
+from flask import Blueprint, Response, request, url_for
+
+from labeler.web.guards.rules import public
+
+blueprint = Blueprint("plotly_script", __name__)
+
+_PACKAGE = distribution("plotly")
+_VERSION = _PACKAGE.version
+PLOTLY = Path(str(_PACKAGE.locate_file("plotly/package_data/plotly.min.js")))
+
+
+@blueprint.app_template_global()
+def plotly_url() -> str:
+    return url_for("plotly_script.script", v=_VERSION)
+
+
+@blueprint.get("/plotly.js")
+@public
+def script() -> Response:
+    packed = bool(request.accept_encodings["gzip"])
+    response = Response(_packed() if packed else PLOTLY.read_bytes(), mimetype="text/javascript")
+    if packed:
+        response.content_encoding = "gzip"
+    response.vary.add("Accept-Encoding")
+    response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
+    return response
+
+
+@cache
+def _packed() -> bytes:
+    return gzip.compress(PLOTLY.read_bytes(), compresslevel=5)

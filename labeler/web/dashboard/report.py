@@ -1,0 +1,39 @@
+"""The dashboard as one HTML file, which needs no server and no network."""
+
+from base64 import b64encode
+from importlib.resources import files
+
+from flask import render_template
+
+from labeler.service.projects.exports import Download
+from labeler.service.projects.fingerprints import Versions, current_versions
+from labeler.web.context import actor, site
+from labeler.web.dashboard.board import Board
+from labeler.web.dashboard.plotly_script import PLOTLY
+
+_STATIC = files("labeler.web") / "static"
+_STYLES = ("base.css", "charts.css", "dashboard.css")
+_MODULES = ("charts.js", "diagram-figures.js", "map-figure.js", "board.js")
+
+
+def report(name: str, positive_class: str | None = None) -> Download:
+    versions = current_versions(site(), actor(), name)
+    board = Board.read(name, positive_class)
+    page = render_template(
+        "dashboard/report.html",
+        project=board.project,
+        board=board,
+        data=board.chart_data(versions, Versions()),
+        made_at=site().now(),
+        styles="\n".join((_STATIC / "styles" / style).read_text("utf-8") for style in _STYLES),
+        plotly=PLOTLY.read_text("utf-8"),
+        imports={module: _as_address(module) for module in _MODULES},
+    )
+    filename = f"{board.project.name}-report.html"
+    return Download(filename, "text/html; charset=utf-8", iter([page.encode()]))
+
+
+def _as_address(module: str) -> str:
+    # A module at a data address has no folder, so it imports by the import map's bare names.
+    source = (_STATIC / "charts" / module).read_bytes().replace(b'from "./', b'from "')
+    return f"data:text/javascript;base64,{b64encode(source).decode()}"

@@ -1,0 +1,88 @@
+"""The checks before every view, and the headers on every reply."""
+
+from flask import Flask, Response, current_app, g, request
+from flask_wtf.csrf import CSRFProtect
+from werkzeug.datastructures import WWWAuthenticate
+from werkzeug.exceptions import Forbidden, RequestEntityTooLarge, Unauthorized
+
+from labeler.service.access import require_manager
+from labeler.service.people.sign_ins import SIGN_IN_SECONDS
+from labeler.web.context import is_api_request
+from labeler.web.guards.rules import Rule, body_limit_of, public, rule_of
+from labeler.web.guards.sessions import Cookies, identify
+from labeler.web.guards.throttle import init_throttle
+
+MAX_BODY_BYTES = 2 * 2**20
+
+CONTENT_POLICY = "; ".join(
+    [
+        "default-src 'none'",
+        "script-src 'self'",
+        "style-src 'self' 'unsafe-inline'",  # plotly styles its charts inline
+        "img-src 'self' data: blob:",
+        "connect-src 'self'",
+        "form-action 'self'",
+        "base-uri 'none'",
+        "frame-ancestors 'none'",
+    ]
+)
+_HEADERS = {
+    "Content-Security-Policy": CONTENT_POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "X-Frame-Options": "DENY",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+def init_security(app: Flask) -> None:
+    app.config.update(
+        MAX_CONTENT_LENGTH=MAX_BODY_BYTES,
+        MAX_FORM_MEMORY_SIZE=MAX_BODY_BYTES,
+        PERMANENT_SESSION_LIFETIME=SIGN_IN_SECONDS,
+        # A reply that is still on its way must not bring back a cookie after a sign-out.
+        SESSION_REFRESH_EACH_REQUEST=False,
+        SESSION_COOKIE_SAMESITE="Lax",
+        WTF_CSRF_CHECK_DEFAULT=False,  # `_guard` checks, once it knows who is sending the body
+        WTF_CSRF_TIME_LIMIT=None,
+        WTF_CSRF_SSL_STRICT=False,  # it compares host names, which proxies rewrite
+    )
+    app.session_interface = Cookies()
+    CSRFProtect(app)
+    init_throttle(app)
+    public(app.view_functions["static"])
+    app.before_request(_guard)
+    app.after_request(_add_headers)
+
+
+def _guard() -> None:
+    if request.endpoint is None:
+        return  # no route matches, and Flask says so
+    view = current_app.view_functions[request.endpoint]
+    rule = rule_of(view)
+    if rule is None:
+        raise Forbidden("This address is open to no one.")
+    if rule != Rule.PUBLIC:
+        g.person = identify()
+        if g.person is None:
+            raise _unidentified()
+        if rule == Rule.MANAGERS:
+            require_manager(g.person)
+    request.max_content_length = limit = body_limit_of(view) or MAX_BODY_BYTES
+    if (request.content_length or 0) > limit:
+        raise RequestEntityTooLarge
+    if not is_api_request():
+        current_app.extensions["csrf"].protect()
+
+
+def _unidentified() -> Unauthorized:
+    if is_api_request():
+        message = "Send a valid API token in the header `Authorization: Bearer TOKEN`."
+        return Unauthorized(message, www_authenticate=WWWAuthenticate("bearer"))
+    return Unauthorized("You are signed out. Sign in to carry on.")
+
+
+def _add_headers(response: Response) -> Response:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response

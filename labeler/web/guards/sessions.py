@@ -1,0 +1,46 @@
+"""Sign-ins, named by a signed cookie. The API takes tokens only, and never reads the cookie."""
+
+import hashlib
+
+from flask import Flask, Request, request, session
+from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
+
+from labeler.service.access import Person
+from labeler.service.people import sign_ins, tokens
+from labeler.web.context import is_api_request, site, web_settings
+
+
+class Cookies(SecureCookieSessionInterface):
+    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
+        return None if is_api_request() else super().open_session(app, request)
+
+    def get_cookie_name(self, app: Flask) -> str:
+        # Browsers share cookies between ports, so two installations on a host need two names.
+        return "labeler-" + hashlib.sha256(f"cookie {app.secret_key!r}".encode()).hexdigest()[:8]
+
+    def get_cookie_path(self, app: Flask) -> str:
+        return request.script_root or "/"
+
+    def get_cookie_secure(self, app: Flask) -> bool:
+        return request.is_secure or web_settings().is_https
+
+
+def begin_sign_in(person: Person) -> None:
+    end_sign_in()
+    session.permanent = True
+    session["sign_in"] = [sign_ins.begin(site(), person), person.sign_in_epoch]
+
+
+def end_sign_in() -> None:
+    if "sign_in" in session:
+        sign_ins.end(site(), session["sign_in"][0])
+    session.clear()
+
+
+def identify() -> Person | None:
+    if is_api_request():
+        given = request.authorization
+        if given is None or given.type != "bearer" or not given.token:
+            return None
+        return tokens.person_with_token(site(), given.token)
+    return sign_ins.person_signed_in(site(), *session["sign_in"]) if "sign_in" in session else None

@@ -1,0 +1,1 @@
+"""A manager's pages for projects, items and people, and the forms that they share."""

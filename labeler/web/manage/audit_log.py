@@ -1,0 +1,21 @@
+"""The audit trail: who changed what."""
+
+from flask import Blueprint, render_template, request
+
+from labeler.service import audit_log
+from labeler.service.projects import managing
+from labeler.web.context import actor, site
+from labeler.web.guards.rules import managers
+from labeler.web.manage.managing import offset, within_list
+
+blueprint = Blueprint("trail", __name__)
+
+
+@blueprint.get("/trail")
+@managers
+def page() -> str:
+    name, search = request.args.get("project", ""), request.args.get("search", "")
+    events = audit_log.list_events(site(), actor(), name or None, search, offset())
+    within_list(events)
+    names = [project.name for project in managing.list_projects(site(), actor())]
+    return render_template("trail/page.html", events=events, names=names, name=name, search=search)

@@ -1,0 +1,52 @@
+"""Forms that upload files and say how to read them."""
+
+from collections.abc import Iterable, Mapping
+
+from flask import jsonify, redirect, request
+from werkzeug import Response
+
+from labeler.errors import InputError
+from labeler.pools.options import ReadOptions
+from labeler.service.jobs import uploads
+from labeler.web.context import actor, site, wants_json
+
+_TYPED_OPTIONS = ("id_column", "label_column", "encoding", "decimal", "sheet", "model")
+_STANDARDIZE = {"yes": True, "no": False}
+
+
+def save_files(purposes: Iterable[str], needed: str | None = None) -> dict[str, str]:
+    """Keep the request's files, and give each one's id by its purpose."""
+    files = {purpose: file for purpose in purposes if (file := request.files.get(purpose))}
+    if needed and needed not in files:
+        raise InputError("Choose a file to upload.")
+    return {
+        purpose: uploads.save_upload(site(), actor(), file.filename or "", file.stream).id
+        for purpose, file in files.items()
+    }
+
+
+def reading_of(form: Mapping[str, str]) -> ReadOptions:
+    """A field left empty is worked out from the file."""
+    typed = {name: form.get(name, "").strip() or None for name in _TYPED_OPTIONS}
+    return ReadOptions.from_dict(
+        typed
+        | {
+            "header": form.get("header") or "auto",
+            "separator": form.get("separator") or None,
+            "standardize": _STANDARDIZE.get(form.get("standardize", "")),
+        }
+    )
+
+
+def fields_of(reading: ReadOptions) -> dict[str, str]:
+    """The inverse of `reading_of`."""
+    return {name: getattr(reading, name) or "" for name in _TYPED_OPTIONS} | {
+        "header": "" if reading.header == "auto" else str(reading.header),
+        "separator": (reading.separator or "").replace("\t", "tab"),
+        "standardize": {True: "yes", False: "no", None: ""}[reading.standardize],
+    }
+
+
+def after_upload(url: str) -> Response:
+    """The script that shows an upload's progress goes on to the next page by itself."""
+    return jsonify(next=url) if wants_json() else redirect(url, 303)

@@ -1,0 +1,108 @@
+"""Browsing a project's items, and a manager's word on them."""
+
+from flask import Blueprint, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from labeler.errors import InputError
+from labeler.service.items import browsing, item_history
+from labeler.service.items.browsing import Filter
+from labeler.service.quality import curation
+from labeler.web.context import actor, site
+from labeler.web.guards.rules import managers
+from labeler.web.manage.managing import done, offset, ready_project, typed_number, within_list
+from labeler.wording import counted
+
+blueprint = Blueprint("items", __name__, url_prefix="/projects/<name>/items")
+
+_GALLERY_SIZE = 24
+
+
+@blueprint.get("")
+@managers
+def page(name: str) -> str:
+    project, given = ready_project(name), request.args.get
+    wanted = Filter(given("search", ""), given("label"), given("status"), given("annotator"))
+    found = browsing.list_items(site(), actor(), name, wanted, offset())
+    within_list(found)
+    return render_template(
+        "items/page.html",
+        project=project,
+        wanted=wanted,
+        found=found,
+        statuses=browsing.STATUSES,
+        annotators=browsing.annotator_names(site(), actor(), name),
+    )
+
+
+@blueprint.get("/inferred")
+@managers
+def gallery(name: str) -> str:
+    project, label = ready_project(name), request.args.get("label")
+    found = browsing.least_sure(site(), actor(), name, label, offset(), _GALLERY_SIZE)
+    within_list(found)
+    return render_template("items/gallery.html", project=project, found=found, label=label)
+
+
+@blueprint.post("/inferred")
+@managers
+def confirm(name: str) -> ResponseReturnValue:
+    """Each row has the label that was shown for it and, if the manager chose one, that label."""
+    chosen = {}
+    for row in _rows():
+        shown = request.form.get(f"shown-{row}") if "all" in request.form else None
+        if label := request.form.get(f"label-{row}") or shown:
+            chosen[row] = label
+    if not chosen:
+        raise InputError("Choose a label for at least one item.")
+    ruled = curation.rule_on_inferred(site(), actor(), name, chosen)
+    message = f"Saved your label for {counted(ruled, 'item')}."
+    if ruled < len(chosen):
+        message += f" Left {counted(len(chosen) - ruled, 'item')} that got a label meanwhile."
+    return done(message, url_for(".gallery", name=name))
+
+
+@blueprint.get("/<int:row>")
+@managers
+def item(name: str, row: int) -> str:
+    project = ready_project(name)
+    [item_id] = item_history.ids_at(site(), actor(), name, [row])
+    history = item_history.item_history(site(), actor(), name, item_id)
+    return render_template("items/item.html", project=project, history=history)
+
+
+@blueprint.post("")
+@managers
+def act(name: str) -> ResponseReturnValue:
+    """Do `action`, by default a ruling, to the items in the form's rows."""
+    action, label = request.form.get("action", "rule"), request.form.get("label", "")
+    back, who = url_for(".page", name=name), (site(), actor(), name)
+    if action == "put-back-all":
+        curation.put_back(*who)
+        return done("Every skipped item is put back.", back)
+    ids = item_history.ids_at(*who, _rows())
+    if not ids:
+        raise InputError("Select at least one item.")
+    if action in ("rule", "gold") and not label:
+        raise InputError("Choose a class for the selected items.")
+    what = f"item {ids[0]}" if len(ids) == 1 else counted(len(ids), "item")
+    match action:
+        case "rule":
+            curation.rule(*who, dict.fromkeys(ids, label))
+            return done(f"Ruled {what} to be {label}.", back)
+        case "gold":
+            curation.make_gold(*who, dict.fromkeys(ids, label))
+            return done(f"Made {what} gold, as {label}.", back)
+        case "withdraw":
+            curation.rule(*who, dict.fromkeys(ids))
+            return done(f"Withdrew the ruling on {what}.", back)
+        case "retire":
+            curation.retire_gold(*who, ids)
+            return done(f"Stopped asking {what} as gold.", back)
+        case "put-back":
+            curation.put_back(*who, ids)
+            return done(f"Put back {what}.", back)
+    raise InputError("There is no such action.")
+
+
+def _rows() -> list[int]:
+    return [typed_number(row, "A row", whole=True) for row in request.form.getlist("row")]

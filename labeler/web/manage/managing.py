@@ -1,0 +1,72 @@
+"""What the manager's pages share: their project, their forms' values, and the way back."""
+
+import math
+import re
+from typing import Any
+from urllib.parse import urlencode
+
+from flask import Blueprint, abort, flash, redirect, request, url_for
+from werkzeug import Response
+
+from labeler.errors import InputError
+from labeler.service.paging import Page
+from labeler.service.projects import managing
+from labeler.store.models import Project
+from labeler.store.states import Status
+from labeler.web.context import actor, is_own_path, site
+
+blueprint = Blueprint("managing", __name__)
+
+_FLAG = re.compile(r" \(--[a-z][a-z-]*( none)?\)")
+
+
+def ready_project(name: str) -> Project:
+    """A project whose pool is in place. For any other, the page of its import is shown."""
+    project = managing.get_project(site(), actor(), name)
+    if project.status in (Status.IMPORTING, Status.FAILED):
+        abort(redirect(url_for("new_project.progress", name=project.name), 303))
+    return project
+
+
+def done(message: str, default: str) -> Response:
+    """Say what was done, on the page that the form names as `next` or else on `default`."""
+    flash(message)
+    wanted = request.form.get("next", "")
+    return redirect(wanted if is_own_path(wanted) else default, 303)
+
+
+def typed_number(text: str, what: str, *, whole: bool = False) -> Any:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value) or (whole and not value.is_integer()):
+        kind = "a whole number" if whole else "a number"
+        raise InputError(f"{what} must be {kind}, not {text[:50]!r}.")
+    return int(value) if whole else value
+
+
+def offset() -> int:
+    return max(request.args.get("offset", 0, type=int), 0)
+
+
+def within_list(page: Page[Any]) -> None:
+    """Working through a list's last page empties it: go to the one that is last now."""
+    if page.offset and not page.entries:
+        abort(redirect(url_at(max(page.total - 1, 0) // page.limit * page.limit)))
+
+
+@blueprint.app_template_global()
+def url_at(start: int | None = None) -> str:
+    """This page's address, as it is or for another stretch of its list."""
+    start = offset() if start is None else start
+    kept = {key: value for key, value in request.args.items() if value and key != "offset"}
+    query = urlencode(kept | ({"offset": start} if start > 0 else {}))
+    path = url_for(str(request.endpoint), **(request.view_args or {}))
+    return f"{path}?{query}" if query else path
+
+
+@blueprint.app_template_filter()
+def without_flags(message: str) -> str:
+    """The readers' messages name the command line's flags, where a page has fields."""
+    return _FLAG.sub("", message)

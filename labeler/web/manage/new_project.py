@@ -1,0 +1,170 @@
+"""A new project: upload, correct the preview, and watch the import."""
+
+from pathlib import PurePath
+from typing import Any
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from labeler.errors import InputError
+from labeler.pools.labels.class_names import match_class
+from labeler.pools.limits import MAX_UPLOAD_BYTES
+from labeler.pools.pool import HIDDEN_ROLES
+from labeler.service.importing.previews import UploadPreview, preview_upload
+from labeler.service.items.views import Cell
+from labeler.service.jobs import claims, uploads
+from labeler.service.projects import lifecycle, managing
+from labeler.service.projects.settings import ProjectSettings
+from labeler.service.text import name_key
+from labeler.store.models import Job, Project
+from labeler.store.states import Status
+from labeler.web.context import actor, site
+from labeler.web.errors import status_of
+from labeler.web.guards.rules import managers, takes_files
+from labeler.web.manage import settings_form
+from labeler.web.manage.file_forms import after_upload, save_files
+from labeler.web.manage.project_draft import Draft
+from labeler.wording import listing
+
+blueprint = Blueprint("new_project", __name__)
+
+_DEFAULTS = ProjectSettings(classes=["a", "b"], budget=200)
+_COLUMNS_LISTED = 40
+
+
+@blueprint.get("/new")
+@managers
+def page() -> str:
+    return render_template("new_project/upload.html", max_bytes=MAX_UPLOAD_BYTES)
+
+
+@blueprint.post("/new")
+@takes_files
+@managers
+def upload() -> ResponseReturnValue:
+    uploaded: dict[str, Any] = save_files(uploads.PURPOSES, needed="pool")
+    return after_upload(url_for(".preview", **uploaded))
+
+
+@blueprint.get("/new/preview")
+@managers
+def preview() -> ResponseReturnValue:
+    if "pool" not in request.args:
+        return redirect(url_for(".page"))
+    return _preview_page(Draft(request.args.to_dict()))
+
+
+@blueprint.post("/new/preview")
+@managers
+def create() -> ResponseReturnValue:
+    """Create the project if the form says so and nothing is amiss; else show the preview again."""
+    draft = Draft.posted(request.form)
+    if "create" not in request.form or draft.roles is None:
+        return _preview_page(draft)
+    name = draft.fields.get("name", "").strip()
+    try:
+        settings, wanted, seen = draft.settings(), draft.request(), _look(draft)
+        if problem := seen.pool.problem or _stray_labels(draft, seen):
+            raise InputError(problem)
+        lifecycle.submit_project(site(), actor(), name, settings, wanted, draft.uploads)
+    except InputError as error:
+        return _preview_page(draft, str(error)), status_of(error)
+    return redirect(url_for(".progress", name=name), 303)
+
+
+@blueprint.get("/projects/<name>/import")
+@managers
+def progress(name: str) -> str:
+    project, job = _import_of(name)
+    return render_template("new_project/progress.html", project=project, job=job)
+
+
+@blueprint.get("/projects/<name>/import/again")
+@managers
+def again(name: str) -> ResponseReturnValue:
+    project, job = _import_of(name)
+    if project.status != Status.FAILED:
+        return redirect(url_for(".progress", name=name))
+    return _preview_page(Draft.of_import(project, job), job.error)
+
+
+def _import_of(name: str) -> tuple[Project, Job]:
+    # Read in this order, a finished job never stands beside a project that is still importing.
+    job = claims.requested_jobs(site(), actor(), name)[-1]
+    return managing.get_project(site(), actor(), name), job
+
+
+def _look(draft: Draft) -> UploadPreview:
+    return preview_upload(site(), actor(), draft.uploads, draft.reading(), draft.truth_column)
+
+
+def _look_and_suggest(draft: Draft) -> UploadPreview:
+    """Suggested classes and roles bear on how the file is read, so it may be read again."""
+    read_with, seen = draft.reading(), _look(draft)
+    if draft.roles is None:
+        draft.roles = seen.role_for_labels()
+    draft.suggest(seen.classes)
+    return seen if draft.reading() == read_with else _look(draft)
+
+
+def _stray_labels(draft: Draft, seen: UploadPreview) -> str | None:
+    for column in seen.pool.columns:
+        if column.role == "label" or column.name == draft.truth_column:
+            stray = [x for x in column.values or () if match_class(x, draft.classes) is None]
+            if stray:
+                return f"Column {column.name!r} holds {listing(stray, 5)}. Add that to the classes."
+    return None
+
+
+def _preview_page(draft: Draft, error: str | None = None) -> str:
+    files = {purpose: uploads.find_upload(site(), id_) for purpose, id_ in draft.uploads.items()}
+    fields = settings_form.fields_of(_DEFAULTS)
+    shown: dict[str, Any] = {"seen": None}
+    try:
+        seen = _look_and_suggest(draft)
+    except InputError as unreadable:
+        shown["problem"] = str(unreadable)
+    else:
+        shown = _understood(draft, seen)
+        fields["budget"] = min(_DEFAULTS.budget, seen.pool.rows)
+    if "name" not in draft.fields:
+        fields["name"] = _free_name(PurePath(files["pool"].filename).stem)
+    form = fields | draft.fields
+    return render_template(
+        "new_project/preview.html", draft=draft, form=form, files=files, error=error, **shown
+    )
+
+
+def _understood(draft: Draft, seen: UploadPreview) -> dict[str, Any]:
+    pool = seen.pool
+    # What is hidden here stays so, even if the classes that gave it away are typed anew.
+    stated = {c.name: c.role for c in pool.columns if c.role == "ignored"} | (draft.roles or {})
+    # A role that comes back equal to its guess is left to be guessed again.
+    columns = [
+        vars(c) | ({"role": stated[c.name], "guess": ""} if c.name in stated else {"guess": c.role})
+        for c in pool.columns
+    ]
+    if not draft.fields.get("every_column"):
+        columns = [
+            column
+            for at, column in enumerate(columns)
+            if at < _COLUMNS_LISTED or column["guess"] != "number" or column is columns[-1]
+        ]
+    cells = [
+        Cell(column.name, column.role, value)
+        for column, value in zip(pool.columns, pool.first_item, strict=True)
+        if column.role not in HIDDEN_ROLES
+    ]
+    return {
+        "seen": seen,
+        "problem": pool.problem,
+        "columns": columns,
+        "cells": cells,
+        "picture": seen.picture_url,
+    }
+
+
+def _free_name(stem: str) -> str:
+    taken = {project.key for project in managing.list_projects(site(), actor())}
+    names = [stem, *(f"{stem} {number}" for number in range(2, len(taken) + 2))]
+    return next(name for name in names if name_key(name) not in taken)

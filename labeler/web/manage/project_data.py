@@ -1,0 +1,105 @@
+"""Files out of a project and into it, and what its pool and graph are like."""
+
+from dataclasses import asdict
+
+from flask import Blueprint, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from labeler.errors import InputError
+from labeler.pools.limits import MAX_UPLOAD_BYTES
+from labeler.sampling.graph.spec import GraphSpec
+from labeler.service.jobs import claims, requests
+from labeler.service.jobs.work import Request
+from labeler.service.projects import exports
+from labeler.service.projects.overview import overview
+from labeler.store.states import JobState
+from labeler.web.context import actor, site
+from labeler.web.downloads import download
+from labeler.web.guards.rules import managers, takes_files
+from labeler.web.manage.file_forms import after_upload, reading_of, save_files
+from labeler.web.manage.managing import ready_project
+
+blueprint = Blueprint("project_data", __name__, url_prefix="/projects/<name>/data")
+
+_JOB_NAMES = {
+    "add-items": "Add items",
+    "import-labels": "Import labels",
+    "import-truth": "Give the truth",
+    "rebuild": "Switch features or graph",
+}
+_JOBS_LISTED = 3
+_LISTED_SECONDS = 24 * 3600
+
+
+@blueprint.get("")
+@managers
+def page(name: str) -> str:
+    recent = [
+        job
+        for job in claims.requested_jobs(site(), actor(), name)
+        if job.kind in _JOB_NAMES
+        if job.state == JobState.PENDING or site().now() - job.started_at < _LISTED_SECONDS
+    ]
+    project = ready_project(name)
+    return render_template(
+        "project_data/page.html",
+        project=project,
+        counts=overview(site(), actor(), name),
+        graph=GraphSpec(**project.graph),
+        jobs=recent[:_JOBS_LISTED],
+        job_names=_JOB_NAMES,
+        max_bytes=MAX_UPLOAD_BYTES,
+    )
+
+
+@blueprint.get("/export")
+@managers
+def export(name: str) -> ResponseReturnValue:
+    content, format = request.args.get("content", "labels"), request.args.get("format", "csv")
+    return download(exports.export(site(), actor(), name, content, format))
+
+
+@blueprint.post("/items")
+@takes_files
+@managers
+def add_items(name: str) -> ResponseReturnValue:
+    return _submit(name, "add-items", save_files(("pool", "table", "embeddings"), needed="pool"))
+
+
+@blueprint.post("/labels")
+@takes_files
+@managers
+def import_labels(name: str) -> ResponseReturnValue:
+    uploaded = save_files(["labels"], needed="labels")
+    return _submit(name, "import-labels", uploaded, gold="gold" in request.form)
+
+
+@blueprint.post("/truth")
+@takes_files
+@managers
+def import_truth(name: str) -> ResponseReturnValue:
+    return _submit(name, "import-truth", save_files(["truth"], needed="truth"))
+
+
+@blueprint.post("/features")
+@takes_files
+@managers
+def switch_features(name: str) -> ResponseReturnValue:
+    current = GraphSpec(**ready_project(name).graph)
+    typed = request.form.get("graph", "").strip() or str(current)
+    bridges = request.form.get("bridges", "yes" if current.bridges else "no") == "yes"
+    graph, model = GraphSpec.parse(typed, bridges), reading_of(request.form).model
+    if model and request.files.get("embeddings"):
+        raise InputError("Give either an embeddings file or a model, not both.")
+    uploaded = save_files(["embeddings"])
+    if graph == current and not uploaded and not model:
+        raise InputError("Give an embeddings file, a model or another graph to switch to.")
+    return _submit(name, "rebuild", uploaded, graph=asdict(graph))
+
+
+def _submit(
+    name: str, kind: str, uploaded: dict[str, str], **options: object
+) -> ResponseReturnValue:
+    wanted = Request(kind, reading_of(request.form), options)
+    requests.submit(site(), actor(), name, wanted, uploaded)
+    return after_upload(url_for(".page", name=name))

@@ -1,0 +1,106 @@
+"""A project that is not made yet. All of it travels in the preview's form."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any
+
+from werkzeug.datastructures import MultiDict
+
+from labeler.errors import InputError
+from labeler.pools.options import ReadOptions
+from labeler.sampling.graph.spec import GraphSpec
+from labeler.service.jobs.uploads import PURPOSES
+from labeler.service.jobs.work import Request
+from labeler.service.projects.settings import ProjectSettings
+from labeler.store.models import Job, Project
+from labeler.web.manage import file_forms, settings_form
+
+TRUTH = "truth"
+"""A role of this form's own: the column is ignored, and its cells are the true labels."""
+
+_LAYOUT = ("header", "separator", "encoding", "sheet")
+
+
+@dataclass
+class Draft:
+    fields: dict[str, Any]
+    roles: dict[str, str] | None = None
+    """By column, those that are not left to be guessed. None until the columns have been shown."""
+
+    @classmethod
+    def posted(cls, form: MultiDict[str, str]) -> "Draft":
+        draft = cls(form.to_dict())
+        # Another header, separator or sheet gives other columns, to which the roles do not apply.
+        if form.get("layout") == draft.layout:
+            listed = zip(*map(form.getlist, ("column", "role", "guess")), strict=False)
+            draft.roles = {_unquoted(name): role for name, role, guess in listed if role != guess}
+        return draft
+
+    @classmethod
+    def of_import(cls, project: Project, job: Job) -> "Draft":
+        """What was submitted, for another try."""
+        reading = ReadOptions.from_dict(job.arguments["reading"])
+        settings = ProjectSettings.of(project)
+        fields = settings_form.fields_of(settings) | file_forms.fields_of(reading)
+        fields |= job.arguments["uploads"] | {
+            "name": project.name,
+            "classes": "\n".join(project.classes),
+            "graph": str(settings.graph),
+            "bridges": "yes" if settings.graph.bridges else "no",
+        }
+        truth = job.arguments["options"].get("truth_column")
+        # The API can also name columns by options for which the form has no field.
+        named = {reading.text_column: "text", reading.image_column: "image", truth: TRUTH}
+        roles = {**reading.roles, **dict.fromkeys(reading.ignore_columns, "ignored")}
+        return cls(fields, roles | {column: role for column, role in named.items() if column})
+
+    @property
+    def layout(self) -> str:
+        return json.dumps([self.fields.get(name, "") for name in _LAYOUT])
+
+    @property
+    def uploads(self) -> dict[str, str]:
+        given = {purpose: id_ for purpose in PURPOSES if (id_ := self.fields.get(purpose))}
+        return {"pool": ""} | given
+
+    @property
+    def classes(self) -> list[str]:
+        """One on each line, or all on one line with commas between."""
+        lines = [line for line in self.fields.get("classes", "").splitlines() if line.strip()]
+        names = lines[0].split(",") if len(lines) == 1 else lines
+        return [name.strip() for name in names if name.strip()]
+
+    @property
+    def truth_column(self) -> str | None:
+        columns = [name for name, role in (self.roles or {}).items() if role == TRUTH]
+        return columns[0] if columns and TRUTH not in self.uploads else None
+
+    def suggest(self, classes: list[str]) -> None:
+        """A suggestion replaces an earlier one, but never classes that the manager has typed."""
+        if self.fields.get("classes", "").split() in ([], self.fields.get("suggested", "").split()):
+            self.fields |= dict.fromkeys(("classes", "suggested"), "\n".join(classes))
+
+    def reading(self) -> ReadOptions:
+        roles = {c: "ignored" if role == TRUTH else role for c, role in (self.roles or {}).items()}
+        return replace(file_forms.reading_of(self.fields), roles=roles, classes=tuple(self.classes))
+
+    def request(self) -> Request:
+        if list((self.roles or {}).values()).count(TRUTH) > 1:
+            raise InputError("Only one column can hold the truth.")
+        return Request("import", self.reading(), {"truth_column": self.truth_column})
+
+    def settings(self) -> ProjectSettings:
+        graph = self.fields.get("graph", "").strip() or str(GraphSpec())
+        return ProjectSettings(
+            self.classes,
+            graph=GraphSpec.parse(graph, self.fields.get("bridges") != "no"),
+            **settings_form.settings_in({"budget": ""} | self.fields),
+        )
+
+
+def _unquoted(name: str) -> str:
+    """Columns' names travel as JSON, since a form would alter their line breaks."""
+    try:
+        return str(json.loads(name))
+    except (ValueError, RecursionError):
+        return name

@@ -1,0 +1,71 @@
+"""A project's settings as a form holds them: shares in percent, and the lease in minutes."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from labeler.errors import InputError
+from labeler.service.projects.settings import RANGES, ProjectSettings
+from labeler.topology.settings import TopologySettings
+from labeler.web.manage.managing import typed_number
+
+
+class _Unit(NamedTuple):
+    size: float
+    """In the setting's own unit."""
+    sign: str = ""
+
+
+_WHOLE = ("budget", "answers_per_item", "seed")
+_SCALED = {
+    "gold_rate": _Unit(0.01, "%"),
+    "target_accuracy": _Unit(0.01, "%"),
+    "lease_seconds": _Unit(60, " minutes"),
+}
+
+
+def fields_of(settings: ProjectSettings) -> dict[str, Any]:
+    topology = settings.topology
+    return {
+        **{name: getattr(settings, name) for name in (*_WHOLE, "guidelines", "strategy")},
+        **{name: f"{getattr(settings, name) / unit.size:.10g}" for name, unit in _SCALED.items()},
+        "pause_when_stable": "yes" if settings.pause_when_stable else "no",
+        "complex": topology.complex,
+        "neighbors": topology.neighbors,
+        "max_scale": topology.max_scale or "",
+        "loop_share": topology.loop_share,
+    }
+
+
+def settings_in(form: Mapping[str, str]) -> dict[str, Any]:
+    """Only those that the form has a field for."""
+    found: dict[str, Any] = {
+        name: typed_number(form[name], RANGES[name][0], whole=True)
+        for name in _WHOLE
+        if name in form
+    }
+    found |= {name: _scaled(name, form[name]) for name in _SCALED if name in form}
+    if "guidelines" in form:
+        found["guidelines"] = form["guidelines"].replace("\r\n", "\n")
+    if "strategy" in form:
+        found["strategy"] = form["strategy"]
+    if "pause_when_stable" in form:
+        found["pause_when_stable"] = form["pause_when_stable"] == "yes"
+    if "complex" in form:
+        end = form.get("max_scale", "").strip()
+        found["topology"] = TopologySettings(
+            form["complex"],
+            typed_number(form.get("neighbors", ""), "The number of neighbours", whole=True),
+            typed_number(end, "The largest scale") if end else None,
+            typed_number(form.get("loop_share", ""), "The shortest loop"),
+        )
+    return found
+
+
+def _scaled(name: str, typed: str) -> float:
+    (what, least, most), unit = RANGES[name], _SCALED[name]
+    what = what.removesuffix(" in seconds")
+    value = round(typed_number(typed, what) * unit.size, 6)
+    if not least <= value <= most:
+        span = f"{least / unit.size:.3g} to {most / unit.size:,g}{unit.sign}"
+        raise InputError(f"{what} must be from {span}, not {typed}.")
+    return round(value) if unit.size > 1 else value

@@ -1,0 +1,107 @@
+"""`user`, `project`, `export`, `backup` and `restore`."""
+
+import csv
+import json
+import re
+from pathlib import Path
+
+import click
+import pytest
+from click.testing import CliRunner
+
+from labeler.cli.main import main
+from labeler.service.people import links, tokens
+
+
+@pytest.fixture
+def run(site):
+    def invoke(*words, code=0, home=site.home):
+        result = CliRunner(env={"LABELER_HOME": str(home)}).invoke(
+            main, list(map(str, words)), catch_exceptions=False
+        )
+        assert result.exit_code == code, result.stderr
+        return result.stderr if code else result.stdout
+
+    return invoke
+
+
+@pytest.fixture
+def pool(tmp_path):
+    path = tmp_path / "pool.csv"
+    rows = (f"{n:03},{n % 8},{n // 8},{'a' if n % 8 < 4 else 'b'}\n" for n in range(40))
+    path.write_text("id,x,y,known\n" + "".join(rows))
+    return path
+
+
+def test_a_new_user_gets_a_link_and_a_token_alone(site, run, clock):
+    clock.now = 0
+    link = run("user", "add", "lead", "--role", "manager").strip()
+    assert links.sign_in(site, link.rpartition("/link/")[2]).name == "lead"
+    assert tokens.person_with_token(site, run("user", "token", "lead").strip()).is_manager
+    assert "already a user" in run("user", "add", "LEAD", "--role", "annotator", code=2)
+    assert "no user named 'nobody'" in run("user", "token", "nobody", code=2)
+
+
+def test_the_database_is_inside_a_home_whose_name_looks_like_a_url(run, tmp_path):
+    home = tmp_path / "my%20labels?"
+    run("user", "list", home=home)
+    assert (home / "labeler.db").is_file()
+
+
+def test_a_project_is_created_labeled_exported_and_moved(run, pool, tmp_path):
+    reading = "--id-column", "id", "--ignore-column", "known"
+    run("project", "create", "p", pool, "--classes", "a,b", "--budget", 9, *reading)
+    run("project", "change", "p", "--budget", 15, "--strategy", "s2")
+    run("project", "simulate", "p", "--label-column", "known")
+    status = json.loads(run("project", "status", "p", "--json"))
+    assert (status["spent"], status["answered"]["labels"]) == (15, 15)
+
+    assert "no folder" in run("export", "p", "-o", tmp_path / "absent" / "labels.csv", code=2)
+    exported = run("export", "p")
+    rows = list(csv.DictReader(exported.removeprefix("\ufeff").splitlines()))
+    assert list(rows[0])[:3] == ["id", "label", "source"]
+    assert [row["id"] for row in rows] == [f"{n:03}" for n in range(40)]
+    answered = [row for row in rows if row["source"] == "answered"]
+    assert [row["label"] for row in answered] == [row["known"] for row in answered]
+    assert len(answered) == 15
+
+    run("backup", tmp_path / "saved")
+    assert "never replaces" in run("backup", tmp_path / "saved", code=2)
+    run("restore", tmp_path / "saved", home=tmp_path / "elsewhere")
+    assert run("export", "p", home=tmp_path / "elsewhere") == exported
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--budget", 0], "budget must be from 1"),
+        (["--classes", "a"], "two classes"),
+        (["--id-column", "nope"], "'nope'"),
+        (["--graph", "knn:zero"], "knn:"),
+    ],
+)
+def test_a_mistake_exits_2_with_its_cause_and_makes_no_project(run, pool, words, cause):
+    create = "project", "create", "p", pool, "--classes", "a,b", "--budget", 5
+    assert cause in run(*create, *words, code=2)
+    assert json.loads(run("project", "list", "--json")) == []
+
+
+def every_command(group=main, path="labeler"):
+    for name in group.list_commands(None):
+        command = group.get_command(None, name)
+        if isinstance(command, click.Group):
+            yield from every_command(command, f"{path} {name}")
+        else:
+            yield f"{path} {name}", command
+
+
+def test_the_docs_name_every_command_and_setting():
+    root = Path(__file__).parents[3]
+    commands, operators = (
+        (root / "docs" / x).read_text() for x in ("reference/cli.md", "guides/operators.md")
+    )
+    assert [name for name, _ in every_command() if name not in commands] == []
+    settings = {option.envvar for _, command in every_command() for option in command.params}
+    for source in (root / "labeler").rglob("*.py"):
+        settings.update(re.findall(r'"(LABELER_[A-Z_]+)"', source.read_text()))
+    assert [name for name in settings if name and name not in operators] == []

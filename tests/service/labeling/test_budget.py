@@ -1,0 +1,93 @@
+"""How votes, gold questions, rulings and setting aside draw on the budget."""
+
+from collections import Counter
+
+import pytest
+from sqlalchemy import select
+
+from labeler.sampling.evidence import UNDECIDED
+from labeler.sampling.voting import RECORD_NEEDED, Records, Vote
+from labeler.service.labeling.asking import Idle
+from labeler.service.projects import managing
+from labeler.service.projects.overview import overview
+from labeler.service.quality import curation
+from labeler.store.models import Assignment
+
+
+def queries_in(site):
+    with site.database.read() as session:
+        return session.scalars(select(Assignment).filter_by(state="answered")).all()
+
+
+def test_each_vote_costs_one_and_no_item_is_started_that_cannot_be_finished(site, open_desk, pair):
+    desk = open_desk(budget=11, answers_per_item=2)
+    desk.finish(*pair())
+    assert (desk.spent, len(desk.labels)) == (10, 5)
+    assert set(Counter((query.row, query.user_id) for query in queries_in(site)).values()) == {1}
+
+
+def test_one_person_alone_leaves_budget_for_the_second_opinions(open_desk, pair):
+    desk = open_desk(budget=10, answers_per_item=2)
+    first, second = pair()
+    desk.finish(first)
+    assert (desk.spent, desk.labels, desk.turn(first).idle) == (5, {}, Idle.WAITING)
+    desk.finish(second)
+    assert (desk.spent, len(desk.labels), desk.turn(first).idle) == (10, 5, Idle.FINISHED)
+
+
+def test_a_tie_waits_for_a_ruling_which_is_free_and_can_be_withdrawn(
+    site, open_desk, pair, manager
+):
+    desk = open_desk(answers_per_item=2)
+    first, second = pair()
+    item = desk.reply(first).item.id
+    assert desk.reply(second, wrongly=True).item.id == item
+    assert (overview(site, manager, "disc").tied, desk.labels) == (1, {})
+    curation.rule(site, manager, "disc", {item: "in"})
+    assert (overview(site, manager, "disc").tied, desk.labels, desk.spent) == (0, {item: "in"}, 2)
+    curation.rule(site, manager, "disc", {item: None})
+    assert overview(site, manager, "disc").tied == 1
+
+
+def test_asking_for_fewer_answers_settles_the_items_that_waited(site, open_desk, manager):
+    desk = open_desk(answers_per_item=3)
+    asked = {desk.reply(manager).item.id for _ in range(3)}
+    managing.update_settings(site, manager, "disc", answers_per_item=1)
+    assert set(desk.labels) == asked
+
+
+def test_gold_questions_come_at_the_set_rate_cost_budget_and_change_no_label(
+    site, open_desk, pair, manager
+):
+    desk = open_desk(items=80, budget=40, gold_rate=0.25, strategy="s2")
+    gold = dict(list(desk.truth.items())[:20])
+    curation.make_gold(site, manager, "disc", gold)
+    assert desk.spent == 0
+    person, _ = pair()
+    phases = {desk.reply(person, wrongly=True).phase for _ in range(40)}
+    assert phases <= {"random", "bisection"}
+    assert Counter(query.phase for query in queries_in(site))["gold"] == 10
+    assert desk.spent == 40
+    assert gold.items() <= desk.labels.items()
+
+
+def test_answers_set_aside_stay_spent_and_come_back_whole(site, open_desk, pair, manager):
+    desk = open_desk(strategy="s2")
+    first, second = pair()
+    kept = {desk.reply(first).item.id for _ in range(3)}
+    for _ in range(4):
+        desk.reply(second)
+    before = desk.labels
+    curation.set_aside(site, manager, "disc", "second")
+    assert (set(desk.labels), desk.spent, desk.turn(second).idle) == (kept, 7, Idle.SET_ASIDE)
+    curation.set_aside(site, manager, "disc", "second", aside=False)
+    assert (desk.labels, desk.spent) == (before, 7)
+
+
+@pytest.mark.parametrize(("checks", "winner"), [(RECORD_NEEDED - 1, UNDECIDED), (30, 0)])
+def test_a_better_record_breaks_a_tie_once_there_is_one(checks, winner):
+    records = Records()
+    for check in range(checks):
+        records.score(1, True)
+        records.score(2, check % 2 == 0)
+    assert records.settle([Vote(user=1, label=0), Vote(user=2, label=1)]) == winner

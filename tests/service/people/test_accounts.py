@@ -1,0 +1,70 @@
+import pytest
+from sqlalchemy import select
+
+from labeler.errors import ConflictError, ForbiddenError, InputError, NotFoundError
+from labeler.service.people import accounts, links, sign_ins, tokens
+from labeler.service.projects import managing
+from labeler.store.models import Base
+
+PASSWORD = "a long password"
+
+
+def test_the_first_link_makes_one_manager_and_no_secret_is_stored_plain(site):
+    secret, spare = links.setup_link(site), links.setup_link(site)
+    with pytest.raises(InputError, match="at least 8"):
+        links.join(site, secret, "first", "short")
+    person = links.join(site, secret, "first", PASSWORD)
+    assert person.is_manager
+    assert accounts.check_password(site, "FIRST", PASSWORD) == person
+    assert accounts.check_password(site, "first", PASSWORD.upper()) is None
+    assert links.setup_link(site) is None
+    for used in (secret, spare):
+        with pytest.raises(NotFoundError):
+            links.join(site, used, "second", PASSWORD)
+
+    _, token = tokens.create_token(site, person, "first")
+    with site.database.read() as session:
+        stored = str([session.execute(select(t)).all() for t in Base.metadata.sorted_tables])
+    assert "first" in stored
+    assert not [plain for plain in (PASSWORD, token, spare) if plain in stored]
+
+
+def test_an_invitation_gives_its_projects_and_expires(site, manager, make_project, clock):
+    make_project()
+    used, late = (links.invite(site, manager, "annotator", ["disc"]) for _ in range(2))
+    person = links.join(site, used, "new", PASSWORD)
+    assert [project.name for project in managing.list_projects(site, person)] == ["disc"]
+    clock.advance(links.LINK_SECONDS)
+    with pytest.raises(NotFoundError, match="expired"):
+        links.join(site, late, "late", PASSWORD)
+
+
+def test_deactivation_ends_tokens_and_links_for_good(site, manager, make_annotator):
+    person = make_annotator("leaver")
+    _, token = tokens.create_token(site, person, "leaver")
+    link, cookie = links.sign_in_link(site, manager, "leaver"), sign_ins.begin(site, person)
+    for active in (False, True):
+        accounts.update_user(site, manager, "leaver", active=active)
+    assert tokens.person_with_token(site, token) is None
+    assert sign_ins.person_signed_in(site, cookie, person.sign_in_epoch) is None
+    with pytest.raises(NotFoundError):
+        links.sign_in(site, link)
+
+
+def test_the_last_manager_stays_and_annotators_handle_only_their_own(site, manager, make_annotator):
+    with pytest.raises(ConflictError, match="only manager"):
+        accounts.update_user(site, manager, "manager", role="annotator")
+    person = make_annotator("member")
+    with pytest.raises(ForbiddenError):
+        tokens.create_token(site, person, "manager")
+    with pytest.raises(NotFoundError):
+        tokens.revoke_token(site, person, tokens.create_token(site, manager, "manager")[0].id)
+
+
+@pytest.mark.parametrize("change", [{"active": False}, {"role": "annotator"}])
+def test_a_former_manager_cannot_return_by_their_own_invitation(site, manager, change):
+    former = accounts.add_user(site, manager, "former", "manager")
+    secret = links.invite(site, former, "manager")
+    accounts.update_user(site, manager, "former", **change)
+    with pytest.raises(NotFoundError):
+        links.join(site, secret, "back", PASSWORD)

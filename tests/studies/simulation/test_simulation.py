@@ -1,0 +1,143 @@
+import json
+
+import numpy as np
+import pytest
+
+import labeler
+from labeler.estimation.advice import advise
+from labeler.estimation.history import take_snapshot
+from labeler.estimation.schedule import checkpoints
+from labeler.sampling.graph.build import build_geometry
+from labeler.sampling.graph.spec import GraphSpec
+from labeler.sampling.strategies.strategy import Query
+from labeler.studies.shapes import two_circles
+from labeler.studies.simulation.replay import Oracle
+from labeler.studies.simulation.runs import Plan, Truth, run, score, simulate
+from labeler.topology.settings import TopologySettings
+
+SETTINGS = TopologySettings()
+
+
+def truth_of(points, labels, graph=None):
+    geometry, _ = build_geometry(points, graph or GraphSpec())
+    return Truth.of(geometry, labels, [str(label) for label in np.unique(labels)], SETTINGS)
+
+
+def from_table(path, graph=None):
+    table = np.loadtxt(path, delimiter=",", skiprows=1)
+    return truth_of(table[:, :-1], table[:, -1].astype(int), graph)
+
+
+@pytest.fixture(scope="module")
+def circles():
+    return truth_of(*two_circles(1200, seed=5))
+
+
+@pytest.fixture(scope="module")
+def long_run(circles):
+    return run(circles, Plan(240, (30, 100)), "s2-guided", 0)
+
+
+def test_a_few_labels_give_the_full_diagram_and_then_advice_to_stop(circles, long_run):
+    assert circles.diagrams[0].loops == 2
+    at_100 = long_run["checkpoints"][1]
+    assert at_100["completed"]["error"] <= 0.1 < 0.5 < at_100["answered"]["error"]
+    at_stop = long_run["at_stop"]["completed"]
+    assert (at_stop["loops"], at_stop["wrong_labels"]) == (2, 0)
+    assert long_run["stop_advised_at"] < len(long_run["queries"]) == 240
+    assert "recheck" not in long_run["phases"][100:]
+
+
+def test_a_run_depends_on_neither_budget_nor_checkpoints(circles, long_run):
+    short = run(circles, Plan(37, (7, 30, 33)), "s2-guided", 0)
+    assert short["queries"] == long_run["queries"][:37]
+    assert short["checkpoints"][1] == long_run["checkpoints"][0]
+
+
+def test_the_answered_score_is_that_of_the_asked_rows(circles, long_run):
+    points, rows = circles.geometry.features, np.unique(long_run["queries"][:100])
+    target = labeler.persistence(points, circles.labels).h1
+    apart = labeler.bottleneck(labeler.persistence(points[rows], circles.labels[rows]).h1, target)
+    answered = long_run["checkpoints"][1]["answered"]
+    assert answered["bottleneck"] == pytest.approx(apart)
+    assert answered["error"] == pytest.approx(apart / (np.ptp(target, axis=1).max() / 2))
+
+
+def test_a_replay_advises_what_a_live_project_would(circles):
+    replay = circles.replay("s2-guided", 1, Plan(60))
+    replay.advance(60)
+    snapshots, previous = [], None
+    for count in checkpoints(60):
+        snapshot, previous = take_snapshot(
+            circles.geometry, replay.evidence[:count], 2, SETTINGS, 1, 1, previous, count == 60
+        )
+        snapshots.append(snapshot)
+    assert advise(snapshots, 0.95, 1200) == replay.advice()
+
+
+def test_slips_are_asked_again_and_make_no_loop(circles):
+    replay = circles.replay("s2-guided", 0, Plan(170, noise=0.08))
+    replay.advance(170)
+    again = {query.item for query in replay.queries if query.phase == "recheck"}
+    slipped = {one.item for one in replay.evidence if one.label == 1 - circles.labels[one.item]}
+    assert len(slipped & again) > len(slipped) / 2
+    assert score(circles, replay)["completed"]["loops"] == 2
+
+
+def test_copies_cost_nothing_and_a_finished_pool_is_stable():
+    points, labels = two_circles(31, seed=1)
+    result = run(truth_of(np.tile(points, (3, 1)), np.tile(labels, 3)), Plan(93), "s2-guided", 0)
+    asked = zip(result["queries"], result["phases"], strict=True)
+    assert sorted(item % 31 for item, phase in asked if phase != "recheck") == list(range(31))
+    assert result["checkpoints"][-1]["completed"]["wrong_labels"] == 0
+    assert result["advice"]["verdict"] == "stable"
+    assert result["stop_advised_at"] is not None
+
+
+def test_labels_that_cannot_be_learnt_are_never_stable():
+    random = np.random.default_rng(0)
+    coins = truth_of(random.normal(size=(400, 8)), random.integers(2, size=400))
+    result = run(coins, Plan(120, (120,)), "passive", 0)
+    audit = result["checkpoints"][0]["audit"]
+    assert result["stop_advised_at"] is None
+    assert audit["low"] < 0.5 < audit["high"] < 0.7
+
+
+def test_the_oracle_slips_at_the_rate_asked_and_to_any_other_class():
+    oracle = Oracle(np.ones(6000, int), 3, 0.2, seed=0)
+    given = [oracle.answer(Query(item, "random")).label for item in range(6000)]
+    assert np.bincount(given) / 6000 == pytest.approx([0.1, 0.8, 0.1], abs=0.015)
+
+
+def test_three_classes_are_each_scored_against_the_rest():
+    points = np.random.default_rng(0).uniform(-1, 1, (200, 2))
+    stripes = truth_of(points, np.digitize(points[:, 0], [-0.3, 0.3]))
+    result = json.loads(json.dumps(simulate(stripes, Plan(12, (12,)), ["s2"], [0])))
+    completed = result["runs"][0]["checkpoints"][0]["completed"]
+    each = [entry["wrong_labels"] for entry in completed["per_class"].values()]
+    assert result["positive_class"] == "0"
+    assert len(each) == 3
+    assert sum(each) == 2 * completed["wrong_labels"] > 0
+
+
+@pytest.mark.slow
+def test_the_paper_s_figure_4(data):
+    truth = from_table(data / "two_circles.csv", GraphSpec(radius=0.65, bridges=False))
+    result = simulate(truth, Plan(1000, (1000,)), ["s2", "passive"], range(5))
+    errors = [one["checkpoints"][0]["answered"]["error"] for one in result["runs"]]
+    assert np.median(errors[:5]) <= 0.2
+    assert np.median(errors[5:]) >= 0.5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "enough", "stop_by"), [("two_circles.csv", 60, 200), ("banknote.csv", 41, 274)]
+)
+def test_the_headline_figures(data, name, enough, stop_by):
+    truth = from_table(data / name)
+    runs = simulate(truth, Plan(stop_by, (enough,)), ["s2-guided"], range(5))["runs"]
+    assert np.median([one["checkpoints"][0]["completed"]["error"] for one in runs]) <= 0.1
+    stops = [one["at_stop"]["completed"] for one in runs if one["at_stop"]]
+    assert len(stops) >= 4
+    assert all(stop["loops"] == truth.diagrams[0].loops for stop in stops)
+    assert all(stop["bottleneck"] <= 0.05 for stop in stops)

@@ -1,0 +1,167 @@
+"""Every route, tried by a stranger, an annotator of another project, a member and a manager."""
+
+import re
+
+import numpy as np
+import pytest
+from sqlalchemy import select
+
+from labeler.service.access import OPERATOR
+from labeler.service.dispatch import create_project
+from labeler.service.jobs.work import Request
+from labeler.service.labeling import asking
+from labeler.service.people import members, tokens
+from labeler.service.projects.settings import ProjectSettings
+from labeler.store.models import Base
+from tests.web import route_rules
+
+LET_IN = {
+    route_rules.ANYONE: {"stranger", "outsider", "member", "manager"},
+    route_rules.SIGNED_IN: {"outsider", "member", "manager"},
+    route_rules.MEMBERS_AND_MANAGERS: {"member", "manager"},
+    route_rules.OWNER_AND_MANAGERS: {"member", "manager"},
+    route_rules.OWNER_ALONE: {"member"},
+    route_rules.MANAGERS: {"manager"},
+}
+STATED = [
+    ((method, line.split()[1]), people)
+    for table, people in LET_IN.items()
+    for line in table.strip().splitlines()
+    for method in line.split()[0].split(",")
+]
+
+
+def routes(app):
+    every = ((method, rule.rule) for rule in app.url_map.iter_rules() for method in rule.methods)
+    return {route for route in every if route[0] not in ("HEAD", "OPTIONS")}
+
+
+def is_for_programs(path):
+    return path.startswith("/api/") or path == "/metrics"
+
+
+def contents(site):
+    with site.database.read() as session:
+        return {name: session.execute(select(t)).all() for name, t in Base.metadata.tables.items()}
+
+
+class Walk:
+    """Requests about things that exist, and that are the member's where they have an owner."""
+
+    def __init__(self, site, member):
+        self.site, self.question = site, asking.ask(site, member, "ours").question
+        self.token = None
+
+    def renew_token(self):
+        self.token = tokens.create_token(self.site, OPERATOR, "member")[0].id
+
+    def status(self, client, method, rule):
+        number = self.token if "/tokens/" in rule else self.question.id
+        values = {"name": "ours", "user": "member", "row": self.question.item.row}
+        values |= {"filename": "base.css", "secret": "unknown"}
+        path = re.sub(r"<(?:\w+:)?(\w+)>", lambda part: str(values.get(part[1], number)), rule)
+        body = {}
+        if is_for_programs(rule) and method != "GET":
+            body["json"] = {"label": "a"} if rule.endswith("/answer") else {}
+        with client.open(path, method=method, **body) as reply:
+            sent_to_sign_in = reply.status_code == 302 and reply.location.startswith("/sign-in")
+            return 401 if sent_to_sign_in else reply.status_code
+
+
+@pytest.fixture
+def people(site, tmp_path, manager, make_annotator):
+    np.save(pool := tmp_path / "pictures.npy", np.random.default_rng(0).random((12, 8, 8)))
+    for name in ("ours", "theirs"):
+        settings = ProjectSettings(["a", "b"], 10)
+        create_project(site, OPERATOR, name, settings, Request("import"), {"pool": pool})
+    member, outsider = make_annotator("member", "ours"), make_annotator("outsider", "theirs")
+    return {"stranger": None, "outsider": outsider, "member": member, "manager": manager}
+
+
+@pytest.fixture
+def walk(site, people):
+    walk = Walk(site, people["member"])
+    walk.renew_token()
+    return walk
+
+
+@pytest.fixture
+def clients_of(people, client, client_for, api_for):
+    """A role's clients, by whether the route is for programs."""
+
+    def make(role):
+        person = people[role]
+        return {False: client_for(person), True: api_for(person)} if person else [client, client]
+
+    return make
+
+
+def test_every_route_has_one_stated_rule(app):
+    stated = [route for route, _ in STATED]
+    assert routes(app) - set(stated) == set(), "say who may use these in route_rules.py"
+    assert sorted(stated) == sorted(routes(app))
+
+
+def test_everyone_else_is_refused_and_nothing_changes(site, walk, people, clients_of):
+    clients = {role: clients_of(role) for role in people}
+    before = contents(site)
+    for (method, rule), let_in in STATED:
+        for role in people.keys() - let_in:
+            status = walk.status(clients[role][is_for_programs(rule)], method, rule)
+            refusals = (
+                {401} if role == "stranger" else {403} if let_in == {"manager"} else {403, 404}
+            )
+            assert status in refusals, f"{role}: {method} {rule}"
+    assert contents(site) == before
+
+
+def test_those_named_are_let_in(site, walk, people, clients_of):
+    for role in people:
+        clients = clients_of(role)
+        for (method, rule), let_in in STATED:
+            if role in let_in and rule != "/sign-out":
+                if "/tokens/" in rule:
+                    walk.renew_token()
+                status = walk.status(clients[is_for_programs(rule)], method, rule)
+                # An empty form, an unknown link or an unknown job may be refused for what it is.
+                refusals = (
+                    {401, 403} if "member" not in let_in or "link" in rule else {401, 403, 404}
+                )
+                if (method, rule) == ("POST", "/sign-in"):
+                    refusals = {403}
+                assert status not in refusals, f"{role}: {method} {rule}"
+                assert status < 500, f"{role}: {method} {rule}"
+
+
+def test_a_former_member_is_an_outsider(site, walk, clients_of):
+    clients = clients_of("member")
+    members.remove_member(site, OPERATOR, "ours", "member")
+    for (method, rule), let_in in STATED:
+        if "member" in let_in and re.search("/projects/<|/queries/", rule):
+            assert walk.status(clients[is_for_programs(rule)], method, rule) == 404, rule
+
+
+def test_a_cookie_opens_no_api_route_and_a_token_no_page(walk, clients_of):
+    clients = clients_of("manager")
+    for (method, rule), let_in in STATED:
+        if "stranger" not in let_in:
+            assert walk.status(clients[not is_for_programs(rule)], method, rule) == 401, rule
+
+
+def test_every_form_needs_its_csrf_token(walk, clients_of):
+    browser = clients_of("manager")[False]
+    del browser.environ_base["HTTP_X_CSRF_TOKEN"]
+    for (method, rule), _ in STATED:
+        if method != "GET" and not is_for_programs(rule):
+            assert walk.status(browser, method, rule) == 400, rule
+
+
+def test_a_member_gets_only_the_pictures_they_were_asked_about(walk, clients_of):
+    browser, row = clients_of("member")[False], walk.question.item.row
+    found = [n for n in range(12) if browser.get(f"/projects/ours/pictures/{n}").status_code == 200]
+    assert found == [row]
+
+
+def test_a_view_with_no_rule_is_refused_even_to_a_manager(app, manager, client_for):
+    app.get("/forgotten")(lambda: "secret")
+    assert client_for(manager).get("/forgotten").status_code == 403
