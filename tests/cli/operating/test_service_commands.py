@@ -48,6 +48,7 @@ def test_the_database_is_inside_a_home_whose_name_looks_like_a_url(run, tmp_path
     assert (home / "labeler.db").is_file()
 
 
+@pytest.mark.slow
 def test_a_project_is_created_labeled_exported_and_moved(run, pool, tmp_path):
     reading = "--id-column", "id", "--ignore-column", "known"
     run("project", "create", "p", pool, "--classes", "a,b", "--budget", 9, *reading)

@@ -121,7 +121,7 @@ def test_the_same_file_twice_doubles_no_item(run, first, both):
 
 
 def test_arrays_too_wide_to_show_are_told_apart_by_their_numbers(run, monkeypatch):
-    monkeypatch.setattr("labeler.pools.items._MOST_ARRAY_CELLS", 0)
+    monkeypatch.setattr("labeler.pools.opening._MOST_ARRAY_CELLS", 0)
     create(run, npz(X=NOISE[:4]))
     assert "Added 2 items" in run("project add-items p", npz(X=NOISE[2:])).stdout
 

@@ -37,6 +37,7 @@ def files(tmp_path, monkeypatch):
     write("models.csv", id=IDS[::-1], line=line[::-1], **{"disc:in": 0.9 * (TRUTH == "in")[::-1]})
 
 
+@pytest.mark.slow
 def test_it_ranks_a_file_of_predictions_and_exports_the_pick(tmp_path):
     result = run("part.csv --predictions models.csv --export best.csv --plot side.png")
     assert "Recommended, by agreement: disc" in result.stdout

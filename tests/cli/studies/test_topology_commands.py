@@ -67,6 +67,7 @@ def test_haberman_gives_its_rbf_scale(data):
     assert "StandardScaler" in run(*words[:-1]).stdout
 
 
+@pytest.mark.slow
 def test_a_kernel_plot_holds_accuracy_and_the_complex(discs, tmp_path):
     plot = tmp_path / "a.svg"
     result = run(

@@ -22,6 +22,7 @@ def pool(kind):
 
 
 @pytest.mark.parametrize("kind", ["plain", "clustered", "outliers"])
+@pytest.mark.slow
 def test_the_reported_recall_is_high_and_is_the_true_one(kind):
     X = pool(kind)
     found, recall = neighbors.nearest_others(X, 10)

@@ -28,7 +28,7 @@ def more(tmp_path):
 
 def test_people_answer_while_items_are_added(site, manager, make_project, more, monkeypatch):
     truth, answered = make_project(), {}
-    monkeypatch.setattr(pool_rows, "_ROWS_AT_ONCE", 5)
+    monkeypatch.setattr(pool_rows, "ROWS_AT_ONCE", 5)
 
     def label_one(step, share):
         if step == "Storing items":

@@ -112,6 +112,7 @@ def test_a_failure_is_shown_and_tried_again_later(site, open_desk, manager, cloc
     assert published.current_estimates(site, manager, "disc")["failures"] == []
 
 
+@pytest.mark.slow
 def test_the_history_does_not_depend_on_when_the_worker_ran(site, open_desk, manager):
     found = []
     for name, every in (("often", 7), ("once", 30)):

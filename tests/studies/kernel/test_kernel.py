@@ -35,6 +35,7 @@ def test_a_loop_is_counted_across_a_gap_between_the_classes():
     assert select_kernel(*make_circles(200, noise=0.05, factor=0.5, random_state=0)).betti == [1, 1]
 
 
+@pytest.mark.slow
 def test_a_sphere_has_one_dominant_void():
     choice = select_kernel(*ball(200, 500, 3, 0.42), max_dimension=2)
     first, second = np.diff(choice.to_dict()["h2"][:2]).ravel()

@@ -4,6 +4,7 @@ import pytest
 from labeler.studies.reproduction import li
 
 
+@pytest.mark.slow
 def test_figure_4_s2_has_the_diagram_at_half_the_pool_and_passive_has_not(data, monkeypatch):
     monkeypatch.setattr(li, "CIRCLE_SHARES", (0.5,))
     trials = [li.circles_trial(data, seed)["arms"] for seed in range(5)]

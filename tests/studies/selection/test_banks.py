@@ -17,6 +17,7 @@ def banks():
     return train_banks(FAMILIES, X[:60], Y[:60], X[60:], ["a", "b"])
 
 
+@pytest.mark.slow
 def test_the_banks_have_the_papers_sizes_and_each_can_learn(banks):
     sizes = Counter(name.split()[0] for name in banks)
     assert sizes == {"knn": 29, "svm": 14, "tree": 27, "network": 6}

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 import labeler
-from labeler.service.jobs import claims, requests
+from labeler.service.dispatch import run_claimed
+from labeler.service.jobs import claims
 from labeler.service.studies import computing, ordering
 from tests.web.boards import (
     DECIDE,
@@ -45,7 +46,7 @@ def run_studies(site):
     """The studies alone, so that none can lean on a stored estimate."""
     for job in claims.due_jobs(site):
         if job.kind in ordering.KINDS:
-            requests.run_submitted(site, claims.claim_job(site, job))
+            run_claimed(site, claims.claim_job(site, job))
 
 
 def test_classifiers_are_ranked_and_each_rules_pick_is_exported(site, manager, boss, truth):

@@ -58,7 +58,7 @@ class Walk:
     def status(self, client, method, rule):
         number = self.token if "/tokens/" in rule else self.question.id
         values = {"name": "ours", "user": "member", "row": self.question.item.row}
-        values |= {"filename": "base.css", "secret": "unknown"}
+        values |= {"filename": "styles/base.css", "secret": "unknown"}
         path = re.sub(r"<(?:\w+:)?(\w+)>", lambda part: str(values.get(part[1], number)), rule)
         body = {}
         if is_for_programs(rule) and method != "GET":

@@ -7,7 +7,8 @@ import re
 from bs4 import BeautifulSoup
 from werkzeug.datastructures import MultiDict
 
-from labeler.service.jobs import claims, kinds, requests
+from labeler.service.dispatch import run_claimed
+from labeler.service.jobs import claims, kinds
 
 
 class Screen:
@@ -69,7 +70,7 @@ def run_imports(site):
     """What a worker does for these pages, without the time that estimates take."""
     for job in claims.due_jobs(site):
         if job.kind not in kinds.STANDING:
-            requests.run_submitted(site, claims.claim_job(site, job))
+            run_claimed(site, claims.claim_job(site, job))
 
 
 def rows_of(content):

@@ -1,15 +1,13 @@
 """The manual's links lead somewhere, and its commands and options exist."""
 
 import re
-from pathlib import Path
 
 import click
 import pytest
 
 from labeler.cli.main import main
+from tests.docs.examples import PAGES
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
