@@ -15,6 +15,7 @@ from labeler.cli.options.pool import (
 from labeler.cli.studies.sides import for_each_class, per_class_document, side_name
 from labeler.cli.terminal import print_json, print_table
 from labeler.pools.options import ReadOptions
+from labeler.studies.kernel.recommendation import in_words
 
 
 @click.command()
@@ -29,7 +30,7 @@ from labeler.pools.options import ReadOptions
 @click.option(
     "--cross-validate/--no-cross-validate",
     default=None,
-    help="Measure SVM accuracy by scale and by degree.  [default: on with --plot]",
+    help="Measure SVM accuracy, and recommend by it.  [default: for the positive class]",
 )
 @click.option(
     "--complex-scale",
@@ -63,9 +64,7 @@ def select_kernel(
         lambda index, progress: choose_kernel(
             pool.features,
             labels == index,
-            cross_validate=bool(plot) and index == positive
-            if cross_validate is None
-            else cross_validate,
+            cross_validate=index == positive if cross_validate is None else cross_validate,
             progress=progress,
             **options,
         ).to_dict(),
@@ -92,7 +91,7 @@ def select_kernel(
         click.echo()
         print_table(
             "Each class against the rest",
-            ["Class", "RBF scale", "Robust scale", "Betti numbers", "Least degree"],
+            ["Class", "RBF scale", "Robust scale", "Betti numbers", "Degree at least"],
             ([classes[index], *_summary(each)] for index, each in choices.items()),
         )
 
@@ -119,6 +118,8 @@ def _print_choice(title: str, choice: dict[str, Any]) -> None:
     )
     betti = ", ".join(f"β{dimension} = {count}" for dimension, count in enumerate(choice["betti"]))
     click.echo(f"\nBetti numbers, noise left out: {betti}")
-    click.echo(f"Least polynomial degree: {choice['min_polynomial_degree']} (more may be needed)")
+    click.echo(f"Lower bound on a polynomial's degree: {choice['min_polynomial_degree']}")
     if choice["rbf_scale"] > 1.5 * choice["robust_rbf_scale"]:
-        click.echo("An outlier or a second boundary drags the RBF scale: prefer the robust one.")
+        click.echo("An outlier or a second boundary drags the RBF scale away from the robust one.")
+    if choice["recommended"]:
+        click.echo("\n".join(["", *in_words(choice["recommended"])]))

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from labeler.errors import InputError
 from labeler.progress import Progress, silent
 from labeler.studies.kernel import accuracy
+from labeler.studies.kernel.recommendation import recommend
 from labeler.studies.kernel.scale import ROUNDING, Scales, least_degree, read_scales
 from labeler.topology.diagram import Diagram, alive, no_bars
 from labeler.topology.edges.cross_edges import Budget, TooDenseError
@@ -51,10 +52,15 @@ class KernelChoice:
     def robust_gamma(self) -> float:
         return 0.5 / self.robust_rbf_scale**2
 
+    @property
+    def recommended(self) -> dict[str, Any] | None:
+        """The kernel, scale and degree that cross-validation supports, if it was run."""
+        return recommend(vars(self) | self._details)
+
     def to_dict(self) -> dict[str, Any]:
         fields = {**vars(self), "gamma": self.gamma, "robust_gamma": self.robust_gamma}
         details = fields.pop("_details")
-        return fields | details
+        return fields | {"recommended": self.recommended} | details
 
 
 def select_kernel(

@@ -58,7 +58,9 @@ def _draw_rbf_accuracy(axes: Axes, choice: dict[str, Any]) -> None:
 def _draw_polynomial_accuracy(axes: Axes, choice: dict[str, Any]) -> None:
     degree = choice["min_polynomial_degree"]
     axes.plot(choice["accuracy"]["degrees"], choice["accuracy"]["polynomial"], "o-", color=BLUE)
-    axes.axvline(degree, color="black", linewidth=1, label=f"least degree {degree}")
+    axes.axvline(degree, color="black", linewidth=1, label=f"lower bound {degree}")
+    best = choice["recommended"]["polynomial_degree"]
+    axes.axvline(best, color=GREEN, linestyle="--", label=f"recommended {best}")
     axes.set(title="SVM with a polynomial kernel", xlabel="Degree", ylabel="Held-out accuracy")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.legend(frameon=False)

@@ -67,7 +67,7 @@ def select_model(name: str, body: Document) -> Accepted:
 @section.operation("POST /projects/<name>/studies/select-kernel", Job, status=202, body=KernelStudy)
 @managers
 def select_kernel(name: str, body: Document) -> Accepted:
-    """Choose an RBF scale and a least polynomial degree."""
+    """Recommend a kernel, beside topology's RBF scale and least polynomial degree."""
     labels = body.pop("estimate")
     return accepted(name, ordering.choose_kernel(site(), actor(), name, labels, **body))
 

@@ -13,6 +13,7 @@ from labeler.service.jobs import uploads
 from labeler.service.projects.overview import overview
 from labeler.service.studies import ordering
 from labeler.store.states import JobState
+from labeler.studies.kernel.recommendation import in_words, recommend
 from labeler.studies.selection.rules import ESTIMATES, RECOMMENDED
 from labeler.web.context import actor, site
 from labeler.web.downloads import download
@@ -117,6 +118,9 @@ def _render(name: str, kind: str, refusal: str = "") -> str:
     project = ready_project(name)
     newest, finished = ordering.latest_study(site(), actor(), name, kind)
     result = finished.result if finished else None
+    advice = []
+    if result and kind == ordering.KERNEL and (recommended := recommend(result)):
+        result, advice = result | {"recommended": recommended}, in_words(recommended)
     return render_template(
         f"studies/{kind}.html",
         project=project,
@@ -127,6 +131,7 @@ def _render(name: str, kind: str, refusal: str = "") -> str:
         newest=newest,
         finished=finished,
         result=result,
+        advice=advice,
         options=newest.arguments["options"] if newest else {},
         comparison=_comparison(result) if result and kind == ordering.CLASSIFIER else None,
     )

@@ -62,7 +62,7 @@ def test_haberman_gives_its_rbf_scale(data):
     words = "select-kernel", data / "haberman.csv", "--label-column", 4, "--no-standardize"
     assert json.loads(run(*words, "--json").stdout)["rbf_scale"] == pytest.approx(7.141, abs=5e-4)
     raw = run(*words).stdout
-    assert "7.141" in raw
+    assert "Recommended: an RBF kernel of scale 7.141" in raw
     assert "StandardScaler" not in raw
     assert "StandardScaler" in run(*words[:-1]).stdout
 

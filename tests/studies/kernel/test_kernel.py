@@ -7,6 +7,8 @@ from sklearn.svm import SVC
 
 from labeler import InputError, select_kernel
 from labeler.studies.kernel import choice as kernel
+from labeler.studies.kernel.accuracy import polynomial_model
+from labeler.studies.kernel.recommendation import recommend
 from labeler.studies.kernel.scale import least_degree
 
 
@@ -112,3 +114,29 @@ def test_milnors_bound_steps_where_it_should():
 def test_bad_input_is_refused(X, options, cause):
     with pytest.raises(InputError, match=cause):
         select_kernel(X, [0, 1], **options)
+
+
+@pytest.mark.slow
+def test_the_recommended_degree_fits_where_the_lower_bound_does_not():
+    X = np.random.default_rng(0).uniform(-1, 1, (600, 2))
+    ring = np.abs(np.hypot(*X.T) - 0.6) < 0.2  # two circles: a quartic
+    choice = select_kernel(X[:300], ring[:300], cross_validate=True)
+
+    def fresh_accuracy(degree):
+        return polynomial_model(degree).fit(X[:300], ring[:300]).score(X[300:], ring[300:])
+
+    degree = choice.recommended["polynomial_degree"]
+    assert choice.min_polynomial_degree < 4 <= degree
+    assert fresh_accuracy(degree) > fresh_accuracy(choice.min_polynomial_degree) + 0.1
+
+
+def test_a_gain_within_chance_does_not_change_the_recommendation():
+    accuracy = {"items": 400, "scales": [1, 2, 3], "degrees": [1, 2, 3, 4, 5]}
+    choice = {"rbf_scale": 3, "robust_rbf_scale": 2, "min_polynomial_degree": 2}
+
+    def recommended(rbf, polynomial):
+        found = recommend(choice | {"accuracy": accuracy | {"rbf": rbf, "polynomial": polynomial}})
+        return found["kernel"], found["rbf_scale"], found["polynomial_degree"]
+
+    assert recommended([0.93, 0.925, 0.8], [0.75, 0.75, 0.75, 0.93, 0.935]) == ("rbf", 2, 4)
+    assert recommended([0.9, 0.8, 0.8], [0.97, 0.97, 0.97, 0.9, 0.9]) == ("polynomial", 1, 2)

@@ -56,9 +56,14 @@ export const KERNEL_FIGURES = {
     return overScales(choice, [accuracyCurve(scales, rbf)], accuracyAxis(rbf));
   },
 
-  polynomial({ accuracy: { degrees, polynomial }, min_polynomial_degree: least }) {
+  polynomial({ accuracy: { degrees, polynomial }, min_polynomial_degree: least, recommended }) {
     const yaxis = accuracyAxis(polynomial);
-    const data = [accuracyCurve(degrees, polynomial), marker(`Least degree ${least}`, least, yaxis)];
+    const best = recommended.polynomial_degree;
+    const data = [
+      accuracyCurve(degrees, polynomial),
+      marker(`Recommended ${best}`, best, yaxis),
+      marker(`Lower bound ${least}`, least, yaxis, "dot"),
+    ];
     return { data, layout: { xaxis: axis("Degree", { dtick: 1 }), yaxis } };
   },
 
