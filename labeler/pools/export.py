@@ -4,12 +4,12 @@ import csv
 import io
 import json
 import re
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import chain, islice
-from pathlib import Path
 
 from labeler.errors import InputError
+from labeler.pools.formats import workbook_writing
 
 Cell = str | float | int | None
 Rows = Iterable[Sequence[Cell]]
@@ -22,16 +22,15 @@ FORMATS = {
 }
 """Each format's media type. Its name is its extension."""
 OUR_COLUMNS = ("id", "label", "source", "confidence")
+LABEL_NUMBERS: Mapping[str, type] = {"confidence": float}
 
 GUARDED = r"'*(?:[ \n]*[=+\-@]|[\t\r])"
 """How a cell that a spreadsheet would run starts. Apostrophes count, so that guarding undoes."""
 
 _GUARDED = re.compile(GUARDED)
 _SIGNED_NUMBER = re.compile(r" *[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?%? *")
-_PLAIN_NUMBER = re.compile(r"0|-?[1-9][0-9]*|-?(0|[1-9][0-9]*)\.[0-9]*[1-9]")
 _CLASH = re.compile(rf"(pool_)*({'|'.join(OUR_COLUMNS)})", re.IGNORECASE)
 _CELLS_AT_ONCE = 20_000
-_SHEET_ROWS, _SHEET_CELL_CHARACTERS = 1_048_576, 32_767
 
 
 def export_header(columns: Sequence[str]) -> list[str]:
@@ -52,12 +51,20 @@ def original_name(exported: str) -> str:
 
 
 def check_row_count(format: str, rows: int) -> None:
-    if format == "xlsx" and rows >= _SHEET_ROWS:
-        raise InputError(f"A sheet holds {_SHEET_ROWS:,} rows. Export as CSV instead.")
+    if format == "xlsx":
+        workbook_writing.check_row_count(rows)
 
 
-def write_rows(format: str, header: Sequence[str], rows: Rows) -> Iterator[bytes]:
-    writers = {"csv": _csv, "xlsx": _xlsx, "jsonl": _jsonl, "parquet": _parquet}
+def write_rows(
+    format: str, header: Sequence[str], rows: Rows, numbers: Mapping[str, type] = LABEL_NUMBERS
+) -> Iterator[bytes]:
+    """`numbers` names the columns that hold an `int` or a `float`. The others hold text."""
+    writers: dict[str, Callable[[Sequence[str], Rows], Iterator[bytes]]] = {
+        "csv": _csv,
+        "xlsx": workbook_writing.write_workbook,
+        "jsonl": _jsonl,
+        "parquet": partial(_parquet, numbers=numbers),
+    }
     if format not in writers:
         raise InputError(f"There is no format {format!r}. Choose from: {', '.join(FORMATS)}.")
     return writers[format](header, rows)
@@ -90,62 +97,16 @@ def _jsonl(header: Sequence[str], rows: Rows) -> Iterator[bytes]:
         yield re.sub("[\x85\u2028\u2029]", lambda end: f"\\u{ord(end[0]):04x}", text).encode()
 
 
-def _is_exact_number(cell: str) -> bool:
-    """Whether a spreadsheet would give the number back exactly as it was typed."""
-    return len(cell) <= 15 and "0.0000" not in cell and bool(_PLAIN_NUMBER.fullmatch(cell))
-
-
-def _xlsx(header: Sequence[str], rows: Rows) -> Iterator[bytes]:
-    """A workbook is a zip that ends with its index, so it is built on disk and then sent."""
-    import xlsxwriter
-
-    names = [name in OUR_COLUMNS for name in header]
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "export.xlsx")
-        settings = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
-        with xlsxwriter.Workbook(path, settings) as book:
-            sheet = book.add_worksheet("labels")
-            sheet.freeze_panes(1, 0)
-            sheet.set_row(0, None, book.add_format({"bold": True}))
-            for line, row in enumerate(chain([header], rows)):
-                check_row_count("xlsx", line)
-                for column, cell in enumerate(row):
-                    if cell is None or cell == "":
-                        continue
-                    if not isinstance(cell, str) or (not names[column] and _is_exact_number(cell)):
-                        sheet.write_number(line, column, float(cell))
-                    elif len(cell) > _SHEET_CELL_CHARACTERS:
-                        raise InputError(
-                            f"A cell of {row[0]!r} is longer than the {_SHEET_CELL_CHARACTERS:,} "
-                            "characters that a spreadsheet holds. Export as CSV instead."
-                        )
-                    elif cell.startswith("<r>") and cell.endswith("</r>"):
-                        # XlsxWriter would take it for its own markup, and not escape it.
-                        sheet.write_rich_string(line, column, cell[0], cell[1], cell[2:])
-                    else:
-                        sheet.write_string(line, column, cell)
-        with path.open("rb") as file:
-            while piece := file.read(2**18):
-                yield piece
-
-
-def _parquet(header: Sequence[str], rows: Rows) -> Iterator[bytes]:
-    """A column's type is that of its first values; where it starts empty, it is text."""
+def _parquet(header: Sequence[str], rows: Rows, numbers: Mapping[str, type]) -> Iterator[bytes]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    batches = _batches(rows, 25 * _CELLS_AT_ONCE // len(header))
-    first = next(batches, [])
-    kinds = [pa.array([row[at] for row in first]).type for at in range(len(header))]
-    schema = pa.schema(
-        (name, pa.float64() if name == "confidence" else pa.string() if kind == pa.null() else kind)
-        for name, kind in zip(header, kinds, strict=True)
-    )
+    kinds = {int: pa.int64(), float: pa.float64(), str: pa.string()}
+    schema = pa.schema((name, kinds[numbers.get(name, str)]) for name in header)
     sink = io.BytesIO()
     with pq.ParquetWriter(sink, schema) as writer:  # It counts its own offsets.
-        for batch in chain([first] if first else [], batches):
-            columns = [pa.array(cells) for cells in zip(*batch, strict=True)]
-            writer.write_table(pa.table(columns, names=header).cast(schema))
+        for batch in _batches(rows, 25 * _CELLS_AT_ONCE // len(header)):
+            writer.write_table(pa.table(list(map(list, zip(*batch, strict=True))), schema=schema))
             yield sink.getvalue()
             sink.seek(0)
             sink.truncate()

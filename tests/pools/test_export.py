@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+from datetime import datetime, time
 
 import openpyxl
 import pyarrow.parquet as pq
@@ -14,6 +15,8 @@ from labeler.pools.options import ReadOptions
 from labeler.pools.read import read_pool
 
 AWKWARD = [
+    *("2024-02-29", "2024-02-29 23:59:59", "2024-02-29 00:00:00", "1900-01-01", "9999-12-31"),
+    *("08:15:07", "00:00:00", "24:00:00", "TRUE", "1e-05", "0.30000000000000004", "12345678901.0"),
     *("007", "NA", 'a, "b"', "=1+1", "'=1+1", "+cmd", "-5", "-", "@x", "\t=1", " =1", "'", ""),
     *(" padded ", "two\nlines", "a\r\nb", "\r", "1.50", "1e5", "12345678901234567890", "-0", "0.1"),
     *(
@@ -81,13 +84,33 @@ def test_a_workbook_holds_no_formula_and_numbers_only_where_they_stay_as_typed()
     row = ["12", "=1+1", "{=A1}", "007", "1.50", "-2.5", "http://example.com"]
     book = openpyxl.load_workbook(io.BytesIO(written("xlsx", ["id", *"abcdef"], [row])))
     found = book.active[2]
-    assert [cell.value for cell in found] == [*row[:5], -2.5, row[6]]
+    assert [cell.value for cell in found] == [12, *row[1:5], -2.5, row[6]]
     assert not any(cell.data_type == "f" or cell.hyperlink for cell in found)
 
 
-def test_a_cell_too_long_for_a_spreadsheet_is_refused_not_cut():
+def test_a_workbook_holds_dates_and_keeps_a_column_of_codes_as_text():
+    header = ["id", "code", "day", "moment", "clock", "flag", "no day"]
+    row = [
+        "123456789012",
+        "100",
+        "2024-02-29",
+        "2024-02-29 10:30:01",
+        "08:15:00",
+        "TRUE",
+        "2023-02-29",
+    ]
+    book = openpyxl.load_workbook(io.BytesIO(written("xlsx", header, [row, ["2", "007"]])))
+    assert [cell.value for cell in book.active[2]] == [
+        *(123456789012, "100", datetime(2024, 2, 29), datetime(2024, 2, 29, 10, 30, 1)),
+        *(time(8, 15), True, "2023-02-29"),
+    ]
+    assert book.active["A2"].number_format == "0"
+
+
+@pytest.mark.parametrize("cell", ["x" * 40_000, "😀" * 20_000], ids=["letters", "emoji"])
+def test_a_cell_too_long_for_a_spreadsheet_is_refused_not_cut(cell):
     with pytest.raises(InputError, match="Export as CSV"):
-        written("xlsx", ["id", "text"], [["a", "x" * 40_000]])
+        written("xlsx", ["id", "text"], [["a", cell]])
 
 
 def test_json_lines_and_parquet_keep_text_and_numbers_apart():

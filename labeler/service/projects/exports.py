@@ -1,7 +1,7 @@
 """What a project hands back: its labels, its log, its diagrams and its graph."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -10,7 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import aliased
 
 from labeler.errors import InputError
-from labeler.pools.export import FORMATS, check_row_count, export_header, write_rows
+from labeler.pools.export import FORMATS, LABEL_NUMBERS, check_row_count, export_header, write_rows
 from labeler.service.access import Person, loaded_project
 from labeler.service.estimates import computations, published
 from labeler.service.estimates.refresh_run import problem_of
@@ -28,6 +28,7 @@ LOG_HEADER = [
     *("position", "time", "event", "person", "simulated", "query", "id", "label"),
     *("phase", "reason", "seconds", "note"),
 ]
+LOG_NUMBERS = {"position": int, "query": int, "seconds": float}
 
 Row = Sequence[str | float | int | None]
 _ENTRIES_AT_ONCE = 5_000
@@ -67,11 +68,18 @@ def export(
     else:
         header, rows = LOG_HEADER, _log_rows(site, project)
     check_row_count(format, project.item_count if content == "labels" else project.log_length)
-    return table_download(f"{project.name}-{content}", format, header, rows)
+    numbers = LABEL_NUMBERS if content == "labels" else LOG_NUMBERS
+    return table_download(f"{project.name}-{content}", format, header, rows, numbers)
 
 
-def table_download(stem: str, format: str, header: Sequence[str], rows: Iterable[Row]) -> Download:
-    chunks = write_rows(format, header, rows)
+def table_download(
+    stem: str,
+    format: str,
+    header: Sequence[str],
+    rows: Iterable[Row],
+    numbers: Mapping[str, type] = LABEL_NUMBERS,
+) -> Download:
+    chunks = write_rows(format, header, rows, numbers)
     return Download(f"{stem}.{format}", FORMATS[format], chunks)
 
 

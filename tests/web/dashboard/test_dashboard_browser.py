@@ -1,6 +1,8 @@
+import io
 import re
 
 import numpy as np
+import openpyxl
 import pytest
 from playwright.sync_api import expect
 
@@ -106,7 +108,9 @@ def test_uploaded_predictions_are_ranked_and_wrong_ids_are_named(
     assert "The project" in traces(page, "candidate-1")
     with page.expect_download() as export:
         page.get_by_role("link", name="Export its predictions").click()
-    rows = [line.split(",") for line in export.value.path().read_text().splitlines()[1:]]
+    rows = openpyxl.load_workbook(io.BytesIO(export.value.path().read_bytes())).active.iter_rows(
+        min_row=2, values_only=True
+    )
     assert {row[0]: row[1] for row in rows} == truth
 
 
