@@ -15,21 +15,22 @@ DEFAULT_PORT = 8000
 
 def open_installation() -> "Installation":
     """It closes when the command ends."""
-    return click.get_current_context().with_resource(_opened())
+    from labeler.service.installation import Installation
+
+    context = click.get_current_context()
+    context.with_resource(explaining_database_failures())
+    return context.with_resource(closing(Installation.from_environment()))
 
 
 @contextmanager
-def _opened() -> Iterator["Installation"]:
-    from sqlalchemy.exc import OperationalError
+def explaining_database_failures() -> Iterator[None]:
+    from sqlalchemy.exc import DatabaseError
 
-    from labeler.service.installation import Installation
-
-    with closing(Installation.from_environment()) as site:
-        try:
-            yield site
-        except OperationalError as error:
-            cause = str(error.orig).splitlines()[0]
-            raise click.ClickException(f"The database failed: {cause}") from None
+    try:
+        yield
+    except DatabaseError as error:
+        cause = str(error.orig).splitlines()[0]
+        raise click.ClickException(f"The database failed: {cause}") from None
 
 
 def remember_address(site: "Installation", address: str) -> None:

@@ -8,12 +8,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy import URL
 from sqlalchemy.exc import DBAPIError
 
 from labeler.errors import InputError
+from labeler.output_files import SECRET_KEY_FILE
 from labeler.service.labels.cache import ProjectCaches
-from labeler.store.database import Database
+from labeler.store.database import Database, sqlite_url
 from labeler.store.schema import migrate
 
 
@@ -27,8 +27,7 @@ class Installation:
         self.now = clock
         if not database_url:
             self._make_home()
-            database_url = str(URL.create("sqlite", database=str(self.home / "labeler.db")))
-        self.database = Database(database_url)
+        self.database = _database(self.home, database_url)
         self.caches = ProjectCaches()
         try:
             migrate(self.database)
@@ -48,7 +47,7 @@ class Installation:
         """What signs cookies. Web processes on several machines need `LABELER_SECRET_KEY`."""
         if given := os.environ.get("LABELER_SECRET_KEY"):
             return given
-        path = self.home / "secret_key"
+        path = self.home / SECRET_KEY_FILE
         if not path.exists():
             self._make_home()
             # Linking a finished file lets the first of several starting processes win whole.
@@ -71,3 +70,12 @@ class Installation:
 
 def default_home() -> Path:
     return Path(os.environ.get("LABELER_HOME") or "~/.labeler").expanduser()
+
+
+def database_as_it_is() -> Database:
+    """The one that the environment names, neither created nor migrated."""
+    return _database(default_home().absolute(), os.environ.get("LABELER_DATABASE_URL"))
+
+
+def _database(home: Path, url: str | None) -> Database:
+    return Database(url or sqlite_url(home / "labeler.db"))

@@ -5,29 +5,57 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from sqlalchemy import Connection, LargeBinary, delete, func, insert, inspect, select
+from sqlalchemy import (
+    Connection,
+    LargeBinary,
+    MetaData,
+    Table,
+    delete,
+    func,
+    insert,
+    inspect,
+    select,
+)
 from sqlalchemy.exc import DBAPIError
 
 from labeler.errors import ConflictError, InputError
+from labeler.output_files import drafted
 from labeler.progress import Progress, silent
-from labeler.store.database import Database
+from labeler.store.database import Database, sqlite_url
 from labeler.store.models import Base, Project, Token, User
-from labeler.store.schema import migrate
+from labeler.store.schema import migrate, stored_revision, upgrade
 
 _ROWS_AT_ONCE = 5_000
 _BINARY_ROWS_AT_ONCE = 32
 
 
-def back_up(database: Database, path: Path, progress: Progress = silent) -> None:
-    """Copy one moment of a database that may be in use. The file appears whole or not at all."""
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".labeler-backup-") as folder:
-        draft = Path(folder, "backup")
+def back_up(database: Database, path: Path, progress: Progress = silent) -> dict[str, int]:
+    """Copy one moment of a database that may be in use, and count each table's rows.
+
+    The database is only read, in whatever schema it has. The file appears once it is verified.
+    """
+    if path.exists():
+        raise InputError(f"{path} exists. A backup never replaces a file: choose another name.")
+    absent = database.file and not database.file.exists()  # connecting would create it
+    revision = None if absent else stored_revision(database)
+    if revision is None:
+        raise InputError(
+            f"There is no labeler database at {database}. "
+            "Check LABELER_HOME and LABELER_DATABASE_URL."
+        )
+    with drafted(path) as draft:
         draft.touch(mode=0o600)  # it holds password hashes
-        with closing(Database(f"sqlite:///{draft}")) as copy:
-            migrate(copy)
+        with closing(Database(sqlite_url(draft))) as copy:
+            upgrade(copy, revision)
             with database.read() as source, copy.write() as target:
-                _copy_tables(source.connection(), target.connection(), progress)
-        draft.replace(path)
+                tables = _tables_in(target.connection())
+                _copy_tables(tables, source.connection(), target.connection(), progress)
+                counts = _row_counts(tables, source.connection())
+        progress("Verifying", 1)
+        with closing(Database(sqlite_url(draft))) as copy, copy.read() as written:
+            if not _is_sound(copy) or _row_counts(tables, written.connection()) != counts:
+                raise InputError(f"The copy did not read back whole, so {path} was not written.")
+    return counts
 
 
 def restore(path: Path, database: Database, progress: Progress = silent) -> None:
@@ -35,8 +63,9 @@ def restore(path: Path, database: Database, progress: Progress = silent) -> None
     with tempfile.TemporaryDirectory(prefix="labeler-restore-") as folder:
         # An older backup is migrated, and the file itself must not change.
         copy = shutil.copyfile(path, Path(folder, "backup"))
-        with closing(Database(f"sqlite:///{copy}")) as backup:
-            _require_sound(backup, path)
+        with closing(Database(sqlite_url(copy))) as backup:
+            if not _is_sound(backup):
+                raise InputError(f"{path} is not a labeler backup, or is damaged.")
             migrate(backup)
             with backup.read() as source, database.write() as target:
                 if any(target.scalar(select(table.id).limit(1)) for table in (User, Project)):
@@ -44,23 +73,39 @@ def restore(path: Path, database: Database, progress: Progress = silent) -> None
                         f"{database} already holds users or projects. Restore into an empty one."
                     )
                 target.execute(delete(Token))  # the set-up link of a first start
-                _copy_tables(source.connection(), target.connection(), progress)
+                tables = Base.metadata.sorted_tables
+                _copy_tables(tables, source.connection(), target.connection(), progress)
 
 
-def _require_sound(backup: Database, path: Path) -> None:
+def _is_sound(backup: Database) -> bool:
     try:
         with backup.read() as session:
             connection = session.connection()
             sound = connection.exec_driver_sql("PRAGMA quick_check").scalar() == "ok"
             ours = {"alembic_version", "entries"} <= set(inspect(connection).get_table_names())
     except DBAPIError:
-        sound = ours = False
-    if not (sound and ours):
-        raise InputError(f"{path} is not a labeler backup, or is damaged.")
+        return False
+    return sound and ours
 
 
-def _copy_tables(source: Connection, target: Connection, progress: Progress) -> None:
-    tables = Base.metadata.sorted_tables
+def _tables_in(copy: Connection) -> list[Table]:
+    """As they are in the copy, which may be older than the models, in types for any database."""
+    metadata = MetaData()
+    metadata.reflect(copy, only=lambda name, _: name != "alembic_version")
+    for table in metadata.sorted_tables:
+        for column in table.columns:
+            column.type = column.type.as_generic()
+    return metadata.sorted_tables
+
+
+def _row_counts(tables: list[Table], connection: Connection) -> dict[str, int]:
+    count = select(func.count())
+    return {t.name: connection.execute(count.select_from(t)).scalar_one() for t in tables}
+
+
+def _copy_tables(
+    tables: list[Table], source: Connection, target: Connection, progress: Progress
+) -> None:
     for done, table in enumerate(tables):
         progress(f"Copying {table.name}", done / len(tables))
         binary = any(isinstance(column.type, LargeBinary) for column in table.columns)

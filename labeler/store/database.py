@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, Executable, Row, create_engine, event, make_url
@@ -24,6 +25,7 @@ class Database:
         self.url = url
         address = _parse(url)
         self.is_sqlite = address.get_backend_name() == "sqlite"
+        self.file = Path(str(address.database)) if self.is_sqlite else None
         make_engine = _sqlite_engine if self.is_sqlite else _postgres_engine
         self.engine = make_engine(address)
         self._glancer = make_engine(address, isolation_level="AUTOCOMMIT")
@@ -39,7 +41,7 @@ class Database:
         )
 
     def __str__(self) -> str:
-        return self.engine.url.render_as_string(hide_password=True)
+        return str(self.file or self.engine.url.render_as_string(hide_password=True))
 
     def glance(self, statement: Executable, given: Mapping[str, object]) -> Row[Any] | None:
         """The first row of one statement, at a fraction of a transaction's cost."""
@@ -71,6 +73,11 @@ class Database:
     def close(self) -> None:
         self.engine.dispose()
         self._glancer.dispose()
+
+
+def sqlite_url(file: Path) -> str:
+    """A path may hold `?` or `%`, so it is never pasted into a URL."""
+    return URL.create("sqlite", database=str(file)).render_as_string()
 
 
 def _parse(url: str) -> URL:

@@ -1,13 +1,16 @@
 """Bringing a database to this release's schema."""
 
 import sqlite3
+import stat
 import time
+from contextlib import suppress
+from pathlib import Path
 
 from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, func, select
+from sqlalchemy import func, select
 
 from labeler.errors import InputError
 from labeler.store.database import BUSY_SECONDS, Database
@@ -27,20 +30,18 @@ def known_revisions() -> list[str]:
     return [script.revision for script in scripts.walk_revisions()]
 
 
-def migrate(database: Database, revision: str = "head") -> None:
-    """Create or upgrade the tables in one transaction. A newer database is refused untouched."""
-    known = known_revisions()
-    with database.read() as session:
-        found = _stored_revision(session.connection())
-    if found is not None and found not in known:
-        raise InputError(
-            f"The database was written by a newer release of labeler (schema {found}; this one "
-            f"knows up to {known[0]}). Nothing was changed. Upgrade labeler to open it."
-        )
-    if database.is_sqlite:
+def migrate(database: Database) -> None:
+    """Make a database ready for use. One from a newer release is refused untouched."""
+    found = stored_revision(database)
+    if database.file:
+        _keep_private(database.file)
         _use_write_ahead_log(database)
-    if found == known[0]:
-        return
+    if found != known_revisions()[0]:
+        upgrade(database, "head")
+
+
+def upgrade(database: Database, revision: str) -> None:
+    """Create or change the tables in one transaction, so that a failure changes nothing."""
     with database.write() as session:
         if not database.is_sqlite:
             # Several processes may start at once.
@@ -50,8 +51,25 @@ def migrate(database: Database, revision: str = "head") -> None:
         command.upgrade(config, revision)
 
 
-def _stored_revision(connection: Connection) -> str | None:
-    return MigrationContext.configure(connection).get_current_revision()
+def stored_revision(database: Database) -> str | None:
+    """None for a database without our tables."""
+    with database.read() as session:
+        found = MigrationContext.configure(session.connection()).get_current_revision()
+    if found is not None and found not in (known := known_revisions()):
+        raise InputError(
+            f"The database was written by a newer release of labeler (schema {found}; this one "
+            f"knows up to {known[0]}). Nothing was changed. Upgrade labeler to open it."
+        )
+    return found
+
+
+def _keep_private(file: Path) -> None:
+    """Close files that everyone can read. One that is shared with a group alone stays so."""
+    for ending in ("", "-wal", "-shm"):  # SQLite gives new side files the database's mode
+        path = Path(f"{file.resolve()}{ending}")
+        with suppress(FileNotFoundError, PermissionError):  # only its owner can change it
+            if (mode := path.stat().st_mode) & stat.S_IRWXO:
+                path.chmod(mode & stat.S_IRWXU)
 
 
 def _use_write_ahead_log(database: Database) -> None:

@@ -1,3 +1,4 @@
+import stat
 import threading
 from contextlib import closing
 
@@ -11,8 +12,9 @@ from labeler.service.installation import Installation
 from labeler.service.people import tokens
 from labeler.service.projects import exports
 from labeler.service.simulated.annotator import SimulatedAnnotator
+from labeler.store import backup
 from labeler.store.backup import back_up, restore
-from labeler.store.database import Database
+from labeler.store.database import Database, sqlite_url
 from labeler.store.models import Entry, Project
 
 
@@ -54,7 +56,7 @@ def test_a_backup_taken_while_people_answer_holds_one_moment(site, manager, make
         thread.join()
 
     back_up(site.database, tmp_path / "backup", answer_between_tables)
-    with closing(Database(f"sqlite:///{tmp_path / 'backup'}")) as copy, copy.read() as session:
+    with closing(Database(sqlite_url(tmp_path / "backup"))) as copy, copy.read() as session:
         copied = session.scalar(select(func.count()).select_from(Entry))
         assert session.scalar(select(Project.spent)) == copied
     assert annotator.step().project.spent > copied + 5
@@ -68,3 +70,20 @@ def test_a_restore_refuses_a_database_in_use_and_a_damaged_file(site, manager, t
     file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
     with pytest.raises(InputError, match="damaged"):
         restore(file, site.database)
+
+
+def test_a_backup_lands_at_a_path_that_looks_like_a_url(site, manager, tmp_path):
+    (folder := tmp_path / "bk" / "why?%41").mkdir(parents=True)
+    back_up(site.database, file := folder / "a.backup")
+    assert sorted((tmp_path / "bk").rglob("*")) == [folder, file]
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    with closing(Installation(tmp_path / "other")) as other:
+        restore(file, other.database)
+        assert tokens.list_tokens(other, OPERATOR, manager.name) == []
+
+
+def test_a_copy_that_lacks_rows_is_not_kept(site, manager, tmp_path, monkeypatch):
+    monkeypatch.setattr(backup, "_copy_tables", lambda *_: None)
+    with pytest.raises(InputError, match="did not read back"):
+        back_up(site.database, tmp_path / "backup")
+    assert not (tmp_path / "backup").exists()

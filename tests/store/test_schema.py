@@ -1,3 +1,6 @@
+import stat
+from contextlib import closing
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -40,3 +43,14 @@ def test_a_file_that_is_no_database_is_refused(tmp_path):
     (tmp_path / "labeler.db").write_text("a shopping list\n" * 100)
     with pytest.raises(InputError, match="not a database"):
         Installation(tmp_path)
+
+
+def test_only_its_owner_can_read_the_database_in_an_open_folder(tmp_path):
+    def modes():
+        with closing(Installation(tmp_path)):
+            return {stat.S_IMODE(file.stat().st_mode) for file in tmp_path.glob("labeler.db*")}
+
+    tmp_path.chmod(0o755)
+    assert modes() == {0o600}
+    (tmp_path / "labeler.db").chmod(0o644)
+    assert modes() == {0o600}

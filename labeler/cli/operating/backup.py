@@ -1,27 +1,30 @@
 """`labeler backup` and `labeler restore`."""
 
+from contextlib import closing
 from pathlib import Path
 
 import click
 
-from labeler.cli.installation import open_installation
+from labeler.cli.installation import explaining_database_failures, open_installation
 from labeler.cli.terminal import progress_bar
-from labeler.errors import InputError
+from labeler.wording import counted
 
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
 def backup(file: Path) -> None:
     """Copy the whole installation into one new file. It is safe while serving."""
+    from labeler.service.installation import database_as_it_is
     from labeler.store.backup import back_up
 
-    if file.exists():
-        raise InputError(f"{file} exists. A backup never replaces a file: choose another name.")
-    if not file.parent.is_dir():
-        raise InputError(f"There is no folder {file.parent}.")
-    with progress_bar() as progress:
-        back_up(open_installation().database, file, progress)
-    click.echo(f"Wrote {file} ({file.stat().st_size / 2**20:,.1f} MB).")
+    with (
+        explaining_database_failures(),
+        closing(database_as_it_is()) as database,
+        progress_bar() as progress,
+    ):
+        rows = back_up(database, file, progress)
+    held = f"{counted(rows['projects'], 'project')} and {counted(rows['users'], 'user')}"
+    click.echo(f"Wrote {file} ({file.stat().st_size / 2**20:,.1f} MB), with {held}.")
 
 
 @click.command()

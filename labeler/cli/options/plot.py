@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from labeler.errors import InputError
+from labeler.output_files import drafted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,10 +25,8 @@ def plot_option(subject: str) -> Callable[[Callable[..., Any]], Any]:
 
 
 def save_figure(figure: "Figure", path: Path) -> None:
-    try:
-        figure.savefig(path, dpi=130)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    with drafted(path) as draft:
+        figure.savefig(draft, dpi=130)
 
 
 def _check_path(ctx: click.Context, param: click.Parameter, path: Path | None) -> Path | None:

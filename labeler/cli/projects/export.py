@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from labeler.cli.installation import open_installation
-from labeler.errors import InputError
+from labeler.output_files import check_output, write_file
 
 
 @click.command()
@@ -38,12 +38,16 @@ def export(name: str, format_: str | None, content: str, output: Path) -> None:
     from labeler.service.projects import exports
     from labeler.service.projects.managing import get_project
 
-    if not output.parent.is_dir():
-        raise InputError(f"There is no folder {output.parent}.")
+    to_file = str(output) != "-"
+    if to_file:
+        check_output(output)
     site, extension = open_installation(), output.suffix.lower().lstrip(".")
     if content == "diagrams":
         drain(site, get_project(site, OPERATOR, name).id)
     format_ = format_ or (extension if extension in FORMATS else "csv")
     download = exports.export(site, OPERATOR, name, content, format_, infer_now=True)
-    with click.open_file(output, "wb", atomic=True) as stream:
-        stream.writelines(download.chunks)
+    if to_file:
+        write_file(output, download.chunks)
+    else:
+        with click.open_file("-", "wb") as stream:
+            stream.writelines(download.chunks)

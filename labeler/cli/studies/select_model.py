@@ -14,6 +14,7 @@ from labeler.cli.options.pool import FILE, pool_options, positive_index, read_la
 from labeler.cli.options.topology import topology_options
 from labeler.cli.terminal import print_json, print_table, printable, progress_bar
 from labeler.errors import InputError
+from labeler.output_files import write_file
 from labeler.pools.options import ReadOptions
 from labeler.sampling.graph.spec import GraphSpec
 from labeler.sampling.strategies.names import DEFAULT_STRATEGY, STRATEGY_NAMES
@@ -240,8 +241,4 @@ def _export(selection: "Selection", ids: list[str], rule: str, path: Path) -> No
     from labeler.studies.selection.result import EXPORT_HEADER
 
     chunks = write_rows(path.suffix.lower()[1:], EXPORT_HEADER, selection.export_rows(ids, rule))
-    try:
-        with click.open_file(path, "wb", atomic=True) as stream:
-            stream.writelines(chunks)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    write_file(path, chunks)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from labeler.output_files import drafted
 from labeler.studies.reproduction import li_figures
 from labeler.studies.reproduction.li import (
     ARMS,
@@ -41,7 +42,8 @@ def section(results: Mapping[str, Document], folder: Path) -> str:
         7: li_figures.figure_7(by_data),
     }
     for number, figure in figures.items():
-        figure.savefig(folder / f"li-figure-{number}.png", dpi=90)
+        with drafted(folder / f"li-figure-{number}.png") as draft:
+            figure.savefig(draft, dpi=90)
     return "\n\n".join(
         [
             "## Li, Dasarathy, Ramamurthy and Berisha (2020)",

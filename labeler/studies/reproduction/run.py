@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from labeler.errors import InputError
+from labeler.output_files import write_file
 from labeler.progress import Progress, silent
 from labeler.studies.reproduction import li, li_report, varshney
 from labeler.studies.tasks import run_tasks
@@ -51,9 +52,7 @@ def reproduce(
     kept = len(tasks) - len(left)
     progress(f"{kept} of {len(tasks)} trials done", kept / len(tasks))
     for done, (path, result) in enumerate(run_tasks(left, executor), start=kept + 1):
-        unfinished = path.with_suffix(".part")  # An interrupted write must not pass for a result.
-        unfinished.write_text(json.dumps(result))
-        unfinished.replace(path)
+        write_file(path, [json.dumps(result).encode()])
         progress(f"{done} of {len(tasks)} trials done: {path.stem}", done / len(tasks))
 
     progress("Writing the report", 1)
@@ -62,7 +61,7 @@ def reproduce(
         for paper, (_, _, section) in chosen.items()
     ]
     report = output / "report.md"
-    report.write_text("\n\n".join(["# The papers, reproduced", *sections]) + "\n", encoding="utf-8")
+    write_file(report, ["\n\n".join(["# The papers, reproduced", *sections]).encode(), b"\n"])
     return report
 
 

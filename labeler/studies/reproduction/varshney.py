@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from labeler.output_files import drafted
 from labeler.studies.kernel import accuracy
 from labeler.studies.kernel.choice import select_kernel
 from labeler.studies.kernel.plot import kernel_figure
@@ -75,7 +76,8 @@ def section(results: dict[str, Result], folder: Path) -> str:
     pictures = []
     for name in PRINTED:
         file = f"varshney-{_slug(name)}.png"
-        kernel_figure(trials[name][0], f"{name}, first trial").savefig(folder / file, dpi=90)
+        with drafted(folder / file) as draft:
+            kernel_figure(trials[name][0], f"{name}, first trial").savefig(draft, dpi=90)
         pictures.append(f"![Betti curves and SVM accuracy: {name}]({file})")
     circles, literal = trials["circle"], trials[LITERAL_CIRCLE]
     births, deaths = zip(*(each["h1"][0] for each in circles if each["h1"]), strict=True)
