@@ -115,7 +115,10 @@ def make_annotator(site):
 
 @pytest.fixture
 def make_project(site, tmp_path):
-    """Points `p0`, `p1`... in a square, `in` or `out` of a circle. Returns the true class by id."""
+    """Points `p0`, `p1`... in a square, `in` or `out` of a circle. Returns the true class by id.
+
+    Annotators get the ids unless a test says otherwise, so that it can look their answers up.
+    """
 
     def make(name="disc", items=60, budget=40, **chosen):
         points = np.random.default_rng(0).uniform(-1, 1, (items, 2))
@@ -127,7 +130,7 @@ def make_project(site, tmp_path):
         path = tmp_path / "disc.csv"
         path.write_text("id,x,y,side\n" + "".join(lines))
         request = Request("import", ReadOptions(id_column="id"), {"truth_column": "side"})
-        wanted = ProjectSettings(["out", "in"], budget, **chosen)
+        wanted = ProjectSettings(["out", "in"], budget, **{"show_ids": True} | chosen)
         create_project(site, OPERATOR, name, wanted, request, {"pool": path})
         return truth
 

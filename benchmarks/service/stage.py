@@ -75,6 +75,6 @@ def staged(points: np.ndarray, truth: np.ndarray, database: str | None = None) -
         closing(Installation(Path(home), database)) as site,
     ):
         np.save(pool := Path(home, "pool.npy"), points)
-        settings = ProjectSettings(["0", "1"], len(points))
+        settings = ProjectSettings(["0", "1"], len(points), show_ids=True)
         create_project(site, OPERATOR, "timed", settings, Request("import"), {"pool": pool})
         yield Stage(site, truth)

@@ -101,7 +101,7 @@ def typed_labels(table: Table, at: int) -> tuple[list[str | None], dict[int, str
     inferred = {}
     if table.is_export and table.header[at] == "label":
         for row, source in enumerate(table.cells(table.header.index("source"))):
-            if source == "inferred" and (label := labels[row]):
+            if source in ("inferred", "simulated") and (label := labels[row]):
                 inferred[row], labels[row] = label, None
     return labels, inferred
 

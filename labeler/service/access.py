@@ -1,6 +1,7 @@
 """Who is acting, and which projects they may reach. Every use case starts here."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from sqlalchemy import Row, bindparam, exists, select
@@ -28,10 +29,13 @@ class Person:
     role: str
     sign_in_epoch: int = 0
     has_password: bool = False
+    makers: Sequence[int] = field(default=(), compare=False)
+    """Who made the token or the link by which they came in. It may be one of those acting."""
 
     @classmethod
-    def of(cls, user: User | Row[Any]) -> "Person":
-        return cls(user.id, user.name, user.role, user.sign_in_epoch, bool(user.password_hash))
+    def of(cls, user: User | Row[Any], makers: Sequence[int] = ()) -> "Person":
+        has_password = bool(user.password_hash)
+        return cls(user.id, user.name, user.role, user.sign_in_epoch, has_password, tuple(makers))
 
     @property
     def is_manager(self) -> bool:

@@ -1,5 +1,6 @@
 """The tables. Times are seconds since the Unix epoch; a label is an index into a class list."""
 
+import secrets
 from typing import Any, ClassVar
 
 from sqlalchemy import (
@@ -32,6 +33,7 @@ class Base(DeclarativeBase):
         float: Double,
         dict[str, Any]: JSON,
         list[str]: JSON,
+        list[int]: JSON,
         list[dict[str, Any]]: JSON,
     }
 
@@ -72,6 +74,8 @@ class Token(Base):
     name: Mapped[str] = mapped_column(default="")
     # What an invitation gives: a role and projects.
     grants: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    # The ids of those who may hold the secret: its maker, and the makers of their way in.
+    makers: Mapped[list[int]] = mapped_column(default=list)
     created_at: Mapped[float]
     expires_at: Mapped[float | None]
 
@@ -101,6 +105,9 @@ class Project(Base):
     lease_seconds: Mapped[int]
     target_accuracy: Mapped[float]
     pause_when_stable: Mapped[bool]
+    show_ids: Mapped[bool] = mapped_column(default=False)
+    # The secret that turns rows into the handles that annotators get.
+    handle_key: Mapped[str] = mapped_column(default=lambda: secrets.token_hex(16))
 
     kind: Mapped[str] = mapped_column(default="table")
     columns: Mapped[list[dict[str, Any]]] = mapped_column(default=list)

@@ -42,7 +42,7 @@ def test_the_live_diagram_equals_the_one_computed_offline(data, tmp_path):
 
     assert len(rows) == 1372
     assert json.loads(run("project", "list", "--json"))[0]["spent"] == 200
-    answered = np.array([row["source"] == "answered" for row in rows])
+    answered = np.array([row["source"] == "simulated" for row in rows])
     labels = np.array([int(row["label"]) for row in rows])
     table = np.loadtxt(pool, delimiter=",", skiprows=1)
     points = (table[:, :4] - table[:, :4].mean(axis=0)) / table[:, :4].std(axis=0)

@@ -45,7 +45,9 @@ class Trial:
             files["labels"] = self.folder / "labels.csv"
             lines = (f"{id_},{label}\n" for id_, label in self.imported.items())
             files["labels"].write_text("id,label\n" + "".join(lines))
-        settings = ProjectSettings(["out", "in"], BUDGET, **{"strategy": "s2"} | chosen)
+        settings = ProjectSettings(
+            ["out", "in"], BUDGET, **{"strategy": "s2", "show_ids": True} | chosen
+        )
         request = Request("import", ReadOptions())
         create_project(self.site, OPERATOR, "disc", settings, request, files)
 

@@ -1,23 +1,25 @@
-"""A real nginx on loopback, which ends TLS and passes `/label/` on to labeler."""
+"""A real nginx on loopback, which ends TLS and passes `/label/` on as the manual says."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
 from tests.processes import free_port, running, wait_for
 
-# The `location` is the one in docs/guides/security.md, but for the size of uploads.
+GUIDE = Path(__file__).parents[2] / "docs/guides/security.md"
 CONFIGURATION = """
 daemon off;
 master_process off;
 pid nginx.pid;
 events {{}}
 http {{
-    access_log off;
+    access_log access.log;
     client_body_temp_path body;
     proxy_temp_path proxy;
     fastcgi_temp_path fastcgi;
@@ -28,13 +30,7 @@ http {{
         ssl_certificate certificate.pem;
         ssl_certificate_key key.pem;
         location / {{ return 404; }}
-        location /label/ {{
-            proxy_pass {upstream}/;
-            proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;
-            proxy_set_header X-Forwarded-Proto $scheme;
-            proxy_set_header X-Forwarded-Host $http_host;
-            proxy_set_header X-Forwarded-Prefix /label;
-        }}
+        {sample}
     }}
 }}
 """
@@ -57,7 +53,9 @@ def proxying(upstream, folder):
         pytest.skip("nginx and openssl are not both installed")
     port = free_port()
     folder.mkdir()
-    (folder / "nginx.conf").write_text(CONFIGURATION.format(port=port, upstream=upstream))
+    sample = re.search(r"```nginx\n(.*?)```", GUIDE.read_text("utf-8"), re.DOTALL)[1]
+    sample = sample.replace("http://127.0.0.1:8000", upstream)
+    (folder / "nginx.conf").write_text(CONFIGURATION.format(port=port, sample=sample))
     subprocess.run(SELF_SIGNED.split(), cwd=folder, check=True, capture_output=True)
     with running([nginx, "-p", folder, "-c", "nginx.conf", "-e", "stderr"], os.environ) as proxy:
         wait_for(lambda: proxy.poll() is not None or _is_listening(port), "nginx")

@@ -21,11 +21,11 @@ GET /api/v1/projects
 
 MEMBERS_AND_MANAGERS = """
 GET,POST /projects/<name>/label
-GET /projects/<name>/pictures/<int:row>
+GET /projects/<name>/pictures/<key>
 GET /api/v1/projects/<name>
 POST /api/v1/projects/<name>/queries
 GET /api/v1/projects/<name>/replies
-GET /api/v1/projects/<name>/pictures/<int:row>
+GET /api/v1/projects/<name>/pictures/<key>
 """
 
 OWNER_AND_MANAGERS = """

@@ -1,8 +1,6 @@
 """`labeler demo`."""
 
-import tempfile
 from contextlib import closing, suppress
-from pathlib import Path
 
 import click
 
@@ -22,10 +20,13 @@ _SECONDS_AN_ANSWER = 0.75
     help=f"[default: {DEFAULT_PORT}, or a free one if that is taken]",
 )
 def demo(port: int | None) -> None:
-    """Try labeler on two sample projects. Nothing is downloaded, and nothing is kept."""
+    """Try labeler on two sample projects. Nothing is downloaded.
+
+    What you make is kept in the folder `demo` of LABELER_HOME, and is there at the next start.
+    """
     click.echo("Preparing the demo. The first start also compiles, and takes longer.", err=True)
-    from labeler.service.installation import Installation
-    from labeler.service.simulated.demo import set_up_demo
+    from labeler.service.installation import Installation, default_home
+    from labeler.service.simulated.demo import open_demo
     from labeler.web.server import listen, local_address, serving
     from labeler.web.settings import WebSettings
     from labeler.worker.companion import companion_worker
@@ -40,14 +41,14 @@ def demo(port: int | None) -> None:
         listener = listen("127.0.0.1", 0)
     with (
         listener,
-        tempfile.TemporaryDirectory(prefix="labeler-demo-") as home,
-        closing(Installation(Path(home))) as site,
+        closing(Installation(default_home() / "demo")) as site,
         companion_worker(site, WorkerSettings(), "warning"),
     ):
-        secret, annotator = set_up_demo(site)
+        secret, annotator = open_demo(site)
         with serving(site, listener, WebSettings()):
             click.echo(link_address(local_address(listener), secret))
-            click.echo("Open that link. Ctrl-C ends the demo and discards its answers.", err=True)
-            with suppress(InputError):  # the visitor may delete the project
-                annotator.run(_SECONDS_AN_ANSWER, stop, lambda turn: None)
+            click.echo(f"Open that link. Ctrl-C stops; your work stays in {site.home}.", err=True)
+            if annotator:
+                with suppress(InputError):  # the visitor may delete the project
+                    annotator.run(_SECONDS_AN_ANSWER, stop, lambda turn: None)
             stop.wait()

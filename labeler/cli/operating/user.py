@@ -37,7 +37,7 @@ def add(name: str, role: str, projects: tuple[str, ...]) -> None:
 
 @user.command()
 @click.argument("name")
-@click.option("--reset", is_flag=True, help="Also remove their password and end their sign-ins.")
+@click.option("--reset", is_flag=True, help="Also end their password, sign-ins and tokens.")
 def link(name: str, reset: bool) -> None:
     """Print a new sign-in link for a person."""
     from labeler.service.access import OPERATOR

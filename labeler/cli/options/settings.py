@@ -35,6 +35,10 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         "--pause-when-stable/--no-pause-when-stable",
         {"default": None, "help": "Pause once the advice is stable.  [off]"},
     ),
+    "show_ids": (
+        "--show-ids/--no-show-ids",
+        {"default": None, "help": "Give annotators ids and file names, not handles.  [off]"},
+    ),
 }
 
 

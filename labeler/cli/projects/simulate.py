@@ -21,6 +21,11 @@ _GIVE_UP_TURNS = 20
 @click.option("--answers", "limit", type=click.IntRange(1), help="Stop after this many.")
 @click.option("--as", "person", default="simulated", show_default=True, help="Its name.")
 @click.option("--seed", type=int, default=0, help="Decides which answers are wrong.")
+@click.option(
+    "--beside-people",
+    is_flag=True,
+    help="Answer even if people label the project, from their budget.",
+)
 @pool_options
 def simulate(
     name: str,
@@ -30,9 +35,10 @@ def simulate(
     limit: int | None,
     person: str,
     seed: int,
+    beside_people: bool,
     reading: ReadOptions,
 ) -> None:
-    """Have a simulated annotator answer a live project.
+    """Have a simulated annotator answer a project that no person labels.
 
     It takes the labels from --truth, from the pool's own --label-column, or from the truth that
     the project was given.
@@ -49,7 +55,9 @@ def simulate(
         labels = label_files.labels_in_file(site, project, truth, reading)
     elif reading.label_column:
         labels = label_files.labels_in_column(site, project, reading.label_column)
-    annotator = SimulatedAnnotator.join(site, OPERATOR, name, person, labels, noise, seed)
+    annotator = SimulatedAnnotator.join(
+        site, OPERATOR, name, person, labels, noise, seed, beside_people=beside_people
+    )
     stop, given, waited = threading.Event(), 0, 0
     with progress_bar() as progress:
 

@@ -12,7 +12,7 @@ from labeler.pools.labels.class_names import class_key
 from labeler.pools.tables.numbers import Numbers, looks_numeric, parse_numbers, usual_decimal
 from labeler.wording import listing, quoted
 
-_SOURCES = {"answered", "imported", "inferred", ""}
+_SOURCES = {"answered", "imported", "inferred", "simulated", ""}
 _LARGEST = 1e100  # Distances square it, and must stay finite.
 
 

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Select, Text, cast, func, or_, select
+from sqlalchemy import ColumnElement, Select, Text, cast, func, or_, select
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
 from labeler.service.access import Person, find_user
 from labeler.service.classes import class_index
 from labeler.service.installation import Installation
+from labeler.service.items import handles
 from labeler.service.items.item_status import (
     Inferred,
     ItemStatus,
@@ -18,7 +19,7 @@ from labeler.service.items.item_status import (
 )
 from labeler.service.items.stored import cells_to_text
 from labeler.service.items.views import find_rows
-from labeler.service.labels.ledger import ANSWERED, IMPORTED, INFERRED, Ledger
+from labeler.service.labels.ledger import ANSWERED, IMPORTED, INFERRED, SIMULATED, Ledger
 from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
 from labeler.service.project_view import manager_view, view
 from labeler.service.text import checked_text
@@ -29,6 +30,7 @@ STATUSES = {
     ANSWERED: "Answered",
     IMPORTED: "Imported",
     INFERRED: "Inferred",
+    SIMULATED: "Simulated",
     "unlabeled": "Not answered or imported",
     "ruled": "Ruled by a manager",
     "gold": "Gold",
@@ -46,7 +48,7 @@ class Filter:
     """An item must meet every condition that is given."""
 
     search: str = ""
-    """Part of its id or of a cell, in any letter case."""
+    """Part of its id or of a cell, or its handle, in any letter case."""
     label: str | None = None
     status: str | None = None
     annotator: str | None = None
@@ -135,8 +137,6 @@ def _by_status(
     has_label, keep = _mask(project, given_rows), _mask(project, np.array(listed, np.int64))
     if not wanted.status:
         keep[:] = True
-    elif wanted.status == ANSWERED:
-        keep = has_label & ~keep
     elif wanted.status in (INFERRED, "unlabeled"):
         keep = ~has_label
         if wanted.status == INFERRED:
@@ -150,10 +150,12 @@ def _by_status(
 
 
 def _listed_rows(ledger: Ledger, status: str | None) -> list[int]:
-    """The rows that the ledger lists under a status. Answered items are the ones not imported."""
+    """The rows that the ledger lists under a status."""
     tally = ledger.tally
     match status:
-        case "answered" | "imported":
+        case "answered" | "simulated":
+            return [row for row in tally.labels if tally.source(row) == status]
+        case "imported":
             return list(tally.imported)
         case "ruled":
             return list(tally.rulings)
@@ -176,8 +178,10 @@ def _holding(project: Project, search: str) -> Select:
     forms = {search.lower()}
     if not search.isascii():
         forms |= {search, search.upper(), search.capitalize(), search.title()}
-    found = [Item.id.ilike(_pattern(form), escape="/") for form in forms]
+    found: list[ColumnElement[bool]] = [Item.id.ilike(_pattern(form), escape="/") for form in forms]
     found += [Item.cells.ilike(_pattern(cells_to_text(form)[1:-1]), escape="/") for form in forms]
+    if (row := handles.row_of(project, search.lower())) is not None:
+        found.append(Item.row == row)
     return select(Item.row).where(Item.project_id == project.id, or_(*found))
 
 

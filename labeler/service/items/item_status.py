@@ -21,7 +21,7 @@ class ItemStatus:
     """With every column, the ignored ones too."""
     label: str | None
     source: str | None
-    """As in an export: answered, imported or inferred."""
+    """As in an export: answered, imported, inferred or simulated."""
     confidence: float | None
     answers: int
     """How many count toward its label."""

@@ -1,8 +1,9 @@
 """Items as people see them."""
 
 import json
-from collections.abc import Collection
-from dataclasses import dataclass
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -11,13 +12,16 @@ from sqlalchemy.orm import Session
 
 from labeler.errors import InputError, NotFoundError
 from labeler.pools.pool import HIDDEN_ROLES
-from labeler.service.access import MAX_ID, Person, find_project
+from labeler.service.access import Person, find_project
 from labeler.service.installation import Installation
+from labeler.service.items import handles
+from labeler.service.items.identifying import identifying_columns
 from labeler.service.text import storable
 from labeler.store.models import Assignment, Item, Picture, Project
 from labeler.wording import listing
 
 _LOOKUP_BATCH = 5_000
+_ROW = re.compile(r"[0-9]{1,9}")
 _ITEM = select(Item).where(Item.project_id == bindparam("project"), Item.row == bindparam("row"))
 
 
@@ -31,9 +35,12 @@ class Cell:
 @dataclass(frozen=True)
 class ItemView:
     row: int
+    """For the service and for managers. It never reaches an annotator."""
     id: str
     cells: list[Cell]
     has_picture: bool
+    picture_key: str
+    """What `picture` takes."""
 
 
 def view_item(project: Project, item: Item | Row[Any], *, every_column: bool = False) -> ItemView:
@@ -43,7 +50,25 @@ def view_item(project: Project, item: Item | Row[Any], *, every_column: bool = F
         for column, value in zip(project.columns, json.loads(item.cells), strict=True)
         if every_column or column["role"] not in HIDDEN_ROLES
     ]
-    return ItemView(item.row, item.id, cells, project.has_pictures)
+    return ItemView(item.row, item.id, cells, project.has_pictures, str(item.row))
+
+
+def as_seen_by(
+    session: Session, actor: Person, project: Project, items: Iterable[ItemView]
+) -> list[ItemView]:
+    """With a handle in place of whatever names each item, unless the actor may see ids."""
+    if _sees_ids(actor, project):
+        return list(items)
+    hidden, seen = identifying_columns(session, project), []
+    for item in items:
+        handle = handles.handle_of(project, item.row)
+        cells = [cell for cell in item.cells if cell.column not in hidden]
+        seen.append(replace(item, id=handle, cells=cells, picture_key=handle))
+    return seen
+
+
+def _sees_ids(actor: Person, project: Project) -> bool:
+    return actor.is_manager or project.show_ids
 
 
 def item_at(session: Session, project: Project, row: int) -> ItemView:
@@ -74,12 +99,15 @@ def all_ids(session: Session, project: Project) -> list[str]:
 
 
 def picture(
-    site: Installation, actor: Person, name: str, row: int, *, thumbnail: bool = False
+    site: Installation, actor: Person, name: str, key: str, *, thumbnail: bool = False
 ) -> tuple[bytes, str]:
     """An item's picture and its media type. An annotator gets only items they were asked about."""
     with site.database.read() as session:
         project = find_project(session, actor, name)
-        if 0 <= row <= MAX_ID:
+        row = handles.row_of(project, key)
+        if _sees_ids(actor, project) and _ROW.fullmatch(key):
+            row = int(key)
+        if row is not None:
             asked = select(Assignment.id).filter_by(
                 project_id=project.id, user_id=actor.id, row=row
             )

@@ -17,7 +17,7 @@ from labeler.service.access import (
 )
 from labeler.service.classes import class_index
 from labeler.service.installation import Installation
-from labeler.service.items.views import ItemView, view_item
+from labeler.service.items.views import ItemView, as_seen_by, view_item
 from labeler.service.labeling import leases
 from labeler.service.labeling.next_item import GOLD_PHASE
 from labeler.service.labels import log
@@ -132,9 +132,11 @@ def recent_replies(site: Installation, actor: Person, name: str) -> list[Reply]:
         wanted = wanted.join(
             Item, (Item.project_id == Assignment.project_id) & (Item.row == Assignment.row)
         )
+        found = session.execute(wanted).all()
+        items = as_seen_by(session, actor, project, (view_item(project, item) for _, item in found))
         return [
-            Reply(query.id, view_item(project, item), _label_name(project, query))
-            for query, item in session.execute(wanted)
+            Reply(query.id, item, _label_name(project, query))
+            for (query, _), item in zip(found, items, strict=True)
         ]
 
 

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 from labeler.sampling.strategies.strategy import Strategy
 from labeler.service.access import IS_MEMBER, Person, find_project, lock_project, no_project
 from labeler.service.installation import Installation
-from labeler.service.items.views import ItemView, item_at
+from labeler.service.items.views import ItemView, as_seen_by, item_at
 from labeler.service.labeling import leases
 from labeler.service.labeling.next_item import GOLD_PHASE, choose
 from labeler.service.labels.ledger import Ledger
@@ -92,13 +92,14 @@ def ask(site: Installation, actor: Person, name: str) -> Turn:
                     idle = _why_idle(project, ledger, strategy, bool(held))
                     return Turn(project, None, idle, answered)
                 own = leases.grant(session, project, user, choice, now)
-            return Turn(project, _question(session, project, own), None, answered)
+            return Turn(project, _question(session, actor, project, own), None, answered)
 
 
-def _question(session: Session, project: Project, query: leases.Lease) -> Question:
+def _question(session: Session, actor: Person, project: Project, query: leases.Lease) -> Question:
     # Knowing that a question is gold, or that an answer is doubted, would bias the answer.
     phase = "random" if query.phase in ("random", GOLD_PHASE) else "bisection"
-    return Question(query.id, phase, item_at(session, project, query.row), query.expires_at)
+    (item,) = as_seen_by(session, actor, project, [item_at(session, project, query.row)])
+    return Question(query.id, phase, item, query.expires_at)
 
 
 def _why_idle(

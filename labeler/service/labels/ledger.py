@@ -11,6 +11,7 @@ from labeler.store.states import EntryKind
 ANSWERED = "answered"
 IMPORTED = "imported"
 INFERRED = "inferred"
+SIMULATED = "simulated"
 
 
 class Line(NamedTuple):
@@ -25,6 +26,8 @@ class Line(NamedTuple):
     label: int | None
     subject: int
     audit: bool
+    simulated: bool
+    """Whether a simulated annotator wrote it."""
 
 
 class Tally:
@@ -48,10 +51,14 @@ class Tally:
         self.records = Records()
         self.required = 1
         self._fixed: set[int] = set()
+        self._simulated: set[int] = set()
         self._drawn_at_random: set[int] = set()
 
     def source(self, row: int) -> str:
-        return IMPORTED if row in self.imported else ANSWERED
+        """Of a labeled item. One simulated vote is enough to make it no person's word."""
+        if row in self.imported:
+            return IMPORTED
+        return SIMULATED if row in self._simulated and row not in self._fixed else ANSWERED
 
     def support(self, row: int) -> float:
         """The share of a labeled item's answers that agree with it; 1 for a manager's word."""
@@ -69,6 +76,8 @@ class Tally:
         elif label is None:
             return
         elif line.kind == EntryKind.ANSWER:
+            if line.simulated:
+                self._simulated.add(row)
             self._vote(row, Vote(line.user_id, label), line.audit)
         elif line.kind == EntryKind.GOLD_ANSWER:
             self.gold_answers[line.user_id][row] = label
@@ -88,7 +97,7 @@ class Tally:
         if kind == EntryKind.RULING:
             self.rulings[row] = label
             self.imported.discard(row)
-        elif self.labels.get(row) != label:
+        elif self.labels.get(row) != label or self.source(row) == SIMULATED:
             self.rulings.pop(row, None)
             self.imported.add(row)
         self._fixed.add(row)

@@ -3,19 +3,21 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from sqlalchemy import bindparam, insert, select
+from sqlalchemy import bindparam, func, insert, select
 from sqlalchemy.orm import Session
 
 from labeler.service.access import Person
 from labeler.service.labels.ledger import Line
-from labeler.store.models import Entry, Project
+from labeler.store.models import Entry, Project, User
 from labeler.store.states import EntryKind
 
 _CHANGES_NO_LABEL = (EntryKind.SKIP, EntryKind.PUT_BACK, EntryKind.RETIRE_GOLD)
 
 _APPEND = insert(Entry)
 _LINES = (
-    select(*(getattr(Entry, column) for column in Line._fields))
+    select(*(getattr(Entry, column) for column in Line._fields[:-1]))
+    .add_columns(func.coalesce(User.simulated, False))
+    .outerjoin(User, User.id == Entry.user_id)
     .where(Entry.project_id == bindparam("project"), Entry.position > bindparam("after"))
     .order_by(Entry.position)
 )

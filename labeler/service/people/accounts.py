@@ -11,6 +11,7 @@ from labeler.errors import ConflictError, ForbiddenError, InputError
 from labeler.service import audit_log
 from labeler.service.access import Person, find_user, require_manager
 from labeler.service.installation import Installation
+from labeler.service.people.tokens import end_access, revoke_made_for_others
 from labeler.service.text import checked_address_name, checked_text, name_key, storable
 from labeler.store.models import Token, User
 from labeler.store.states import Role, TokenKind
@@ -77,7 +78,8 @@ def set_password(site: Installation, actor: Person, new: str, current: str = "")
     with site.database.write() as session:
         user = session.get_one(User, actor.account_id)
         user.password_hash = hashed
-        end_sign_ins(session, user)
+        user.sign_in_epoch += 1
+        session.execute(delete(Token).filter_by(user_id=user.id, kind=TokenKind.SIGN_IN))
         audit_log.record(session, site.now(), actor, "changed their password")
         return Person.of(user)
 
@@ -88,11 +90,6 @@ def hashed_password(password: str) -> str:
     return generate_password_hash(password)
 
 
-def end_sign_ins(session: Session, user: User) -> None:
-    user.sign_in_epoch += 1
-    session.execute(delete(Token).filter_by(user_id=user.id, kind=TokenKind.SIGN_IN))
-
-
 def update_user(
     site: Installation,
     actor: Person,
@@ -101,7 +98,7 @@ def update_user(
     role: str | None = None,
     active: bool | None = None,
 ) -> User:
-    """Deactivating someone ends their sign-ins and revokes their tokens. Their answers stay."""
+    """Deactivating someone ends every way in that they have or made. Their answers stay."""
     require_manager(actor)
     with site.database.write() as session:
         # Two managers must not remove each other at the same moment.
@@ -112,12 +109,11 @@ def update_user(
         was_manager = user.active and user.role == Role.MANAGER
         if role is not None and role != user.role:
             user.role = checked_role(role)
-            session.execute(delete(Token).filter_by(user_id=user.id, kind=TokenKind.INVITATION))
+            revoke_made_for_others(session, user)
             audit_log.record(session, now, actor, "changed a role", f"{user.name} is now {role}")
         if active is not None and active != user.active:
             user.active = active
-            end_sign_ins(session, user)
-            session.execute(delete(Token).filter_by(user_id=user.id))
+            end_access(session, user)
             action = "reactivated a user" if active else "deactivated a user"
             audit_log.record(session, now, actor, action, user.name)
         if was_manager and not has_manager(session):

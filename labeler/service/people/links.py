@@ -7,16 +7,22 @@ from sqlalchemy.orm import Session
 
 from labeler.errors import ConflictError, NotFoundError
 from labeler.service import audit_log
-from labeler.service.access import MAX_ID, Person, find_user, managed_project, require_manager
+from labeler.service.access import (
+    AUTOMATIC,
+    MAX_ID,
+    Person,
+    find_user,
+    managed_project,
+    require_manager,
+)
 from labeler.service.installation import Installation
 from labeler.service.people.accounts import (
     checked_role,
-    end_sign_ins,
     has_manager,
     hashed_password,
     new_user,
 )
-from labeler.service.people.tokens import digest, issue
+from labeler.service.people.tokens import digest, end_access, issue
 from labeler.store.models import Member, Project, Token, User
 from labeler.store.states import Role, Status, TokenKind
 
@@ -29,11 +35,11 @@ def setup_link(site: Installation) -> str | None:
     with site.database.write() as session:
         if has_manager(session):
             return None
-        return _issue_link(session, site, TokenKind.SETUP, grants={"role": Role.MANAGER})
+        return _issue_link(session, site, AUTOMATIC, TokenKind.SETUP, grants={"role": Role.MANAGER})
 
 
 def sign_in_link(site: Installation, actor: Person, name: str, *, reset: bool = False) -> str:
-    """With `reset`, the old password stops working and the person's sign-ins end."""
+    """With `reset`, the old password stops working, and so does every other way in of theirs."""
     require_manager(actor)
     with site.database.write() as session:
         user = find_user(session, name)
@@ -41,10 +47,10 @@ def sign_in_link(site: Installation, actor: Person, name: str, *, reset: bool = 
             raise ConflictError(f"{user.name} is deactivated.")
         if reset:
             user.password_hash = None
-            end_sign_ins(session, user)
+            end_access(session, user)
         action = "reset a password" if reset else "made a sign-in link"
         audit_log.record(session, site.now(), actor, action, f"for {user.name}")
-        return _issue_link(session, site, TokenKind.SIGN_IN, user_id=user.id)
+        return _issue_link(session, site, actor, TokenKind.SIGN_IN, user_id=user.id)
 
 
 def invite(site: Installation, actor: Person, role: str, projects: Sequence[str] = ()) -> str:
@@ -56,7 +62,7 @@ def invite(site: Installation, actor: Person, role: str, projects: Sequence[str]
         audit_log.record(session, site.now(), actor, "made an invitation", about)
         # It belongs to its maker, so that deactivating them withdraws it.
         fields = {"grants": grants, "name": about, "user_id": actor.id}
-        return _issue_link(session, site, TokenKind.INVITATION, **fields)
+        return _issue_link(session, site, actor, TokenKind.INVITATION, **fields)
 
 
 def list_invitations(site: Installation, actor: Person) -> list[Token]:
@@ -87,7 +93,7 @@ def inspect_link(site: Installation, secret: str) -> Token:
 def sign_in(site: Installation, secret: str) -> Person:
     with site.database.write() as session:
         token = _use(session, site, secret, (TokenKind.SIGN_IN,))
-        return Person.of(session.get_one(User, token.user_id))
+        return Person.of(session.get_one(User, token.user_id), token.makers)
 
 
 def join(site: Installation, secret: str, name: str, password: str) -> Person:
@@ -107,10 +113,12 @@ def join(site: Installation, secret: str, name: str, password: str) -> Person:
         return person
 
 
-def _issue_link(session: Session, site: Installation, kind: TokenKind, **fields: object) -> str:
+def _issue_link(
+    session: Session, site: Installation, maker: Person, kind: TokenKind, **fields: object
+) -> str:
     now = site.now()
     session.execute(delete(Token).where(Token.expires_at <= now))
-    return issue(session, now, kind, expires_at=now + LINK_SECONDS, **fields)[1]
+    return issue(session, now, maker, kind, expires_at=now + LINK_SECONDS, **fields)[1]
 
 
 def _live_link(

@@ -11,7 +11,7 @@ from labeler.store.states import TokenKind
 SIGN_IN_SECONDS = 14 * 24 * 3600
 
 _SIGNED_IN = (
-    select(User)
+    select(User, Token.makers)
     .join(Token, Token.user_id == User.id)
     .where(Token.digest == bindparam("digest"), Token.kind == TokenKind.BROWSER)
     .where(Token.expires_at > bindparam("now"), User.active)
@@ -25,13 +25,15 @@ def begin(site: Installation, person: Person) -> str:
         now = site.now()
         session.execute(delete(Token).where(Token.user_id == person.id, Token.expires_at <= now))
         expiry = now + SIGN_IN_SECONDS
-        return issue(session, now, TokenKind.BROWSER, user_id=person.id, expires_at=expiry)[1]
+        return issue(session, now, person, TokenKind.BROWSER, user_id=person.id, expires_at=expiry)[
+            1
+        ]
 
 
 def person_signed_in(site: Installation, secret: str, epoch: int) -> Person | None:
     given = {"digest": digest(secret), "now": site.now(), "epoch": epoch}
     user = site.database.glance(_SIGNED_IN, given)
-    return Person.of(user) if user else None
+    return Person.of(user, user.makers) if user else None
 
 
 def end(site: Installation, secret: str) -> None:

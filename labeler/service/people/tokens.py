@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from typing import Any
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session
 
 from labeler.errors import ConflictError, NotFoundError
@@ -16,7 +16,7 @@ from labeler.store.models import Token, User
 from labeler.store.states import TokenKind
 
 _BEARER = (
-    select(User)
+    select(User, Token.makers)
     .join(Token, Token.user_id == User.id)
     .where(Token.digest == bindparam("digest"), Token.kind == TokenKind.API, User.active)
 )
@@ -27,12 +27,30 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def issue(session: Session, now: float, kind: TokenKind, **fields: Any) -> tuple[Token, str]:
+def issue(
+    session: Session, now: float, maker: Person, kind: TokenKind, **fields: Any
+) -> tuple[Token, str]:
     secret = secrets.token_hex(24)
-    token = Token(kind=kind, digest=digest(secret), created_at=now, **fields)
+    makers = sorted(id_ for id_ in {maker.id, *maker.makers} if id_ is not None)
+    token = Token(kind=kind, digest=digest(secret), makers=makers, created_at=now, **fields)
     session.add(token)
     session.flush()
     return token, secret
+
+
+def end_access(session: Session, user: User) -> None:
+    """End every way in that a person may hold, in their own name or in another's."""
+    user.sign_in_epoch += 1
+    session.execute(delete(Token).filter_by(user_id=user.id))
+    revoke_made_for_others(session, user)
+
+
+def revoke_made_for_others(session: Session, user: User) -> None:
+    """That includes whatever was made with those tokens and links in turn."""
+    session.execute(delete(Token).filter_by(user_id=user.id, kind=TokenKind.INVITATION))
+    for token in session.scalars(select(Token).where(Token.user_id != user.id)).all():
+        if user.id in token.makers:
+            session.delete(token)
 
 
 def create_token(site: Installation, actor: Person, user: str, name: str = "") -> tuple[Token, str]:
@@ -43,7 +61,7 @@ def create_token(site: Installation, actor: Person, user: str, name: str = "") -
         if not owner.active:
             raise ConflictError(f"{owner.name} is deactivated.")
         audit_log.record(session, site.now(), actor, "made an API token", f"for {owner.name}")
-        return issue(session, site.now(), TokenKind.API, user_id=owner.id, name=name)
+        return issue(session, site.now(), actor, TokenKind.API, user_id=owner.id, name=name)
 
 
 def list_tokens(site: Installation, actor: Person, user: str) -> list[Token]:
@@ -64,7 +82,7 @@ def revoke_token(site: Installation, actor: Person, token_id: int) -> None:
 
 def person_with_token(site: Installation, secret: str) -> Person | None:
     user = site.database.glance(_BEARER, {"digest": digest(secret)})
-    return Person.of(user) if user else None
+    return Person.of(user, user.makers) if user else None
 
 
 def _may_handle(actor: Person, owner_id: int | None) -> bool:

@@ -39,6 +39,7 @@ class ProjectSettings:
     lease_seconds: int = 600
     target_accuracy: float = DEFAULT_TARGET_ACCURACY
     pause_when_stable: bool = False
+    show_ids: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "classes", checked_classes(self.classes))

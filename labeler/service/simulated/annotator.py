@@ -10,15 +10,16 @@ from sqlalchemy import select
 
 from labeler.errors import ConflictError, InputError
 from labeler.service import arrays, audit_log
-from labeler.service.access import Person, loaded_project
+from labeler.service.access import Person, find_project, loaded_project
 from labeler.service.installation import Installation
 from labeler.service.labeling import answers
 from labeler.service.labeling.asking import Idle, Turn, ask
 from labeler.service.people.accounts import new_user
 from labeler.service.people.members import add_member
 from labeler.service.text import name_key
-from labeler.store.models import User
-from labeler.store.states import Role
+from labeler.store.models import Assignment, Member, User
+from labeler.store.states import QueryState, Role
+from labeler.wording import listing
 
 _IDLE_SECONDS = 0.5
 
@@ -32,6 +33,8 @@ class SimulatedAnnotator:
     """Class indices by row. It skips an item that is not here."""
     noise: float
     chance: random.Random
+    beside_people: bool
+    """Whether it may spend the budget of a project that people label."""
 
     @classmethod
     def join(
@@ -43,6 +46,8 @@ class SimulatedAnnotator:
         truth: Mapping[int, int] | None = None,
         noise: float = 0.0,
         seed: int = 0,
+        *,
+        beside_people: bool = False,
     ) -> "SimulatedAnnotator":
         """Without `truth`, it answers from the project's own."""
         if not 0 <= noise <= 1:
@@ -54,9 +59,12 @@ class SimulatedAnnotator:
                 if not stored:
                     raise InputError(f"{found.name!r} has no truth: name a file or a column.")
                 truth = dict(enumerate(stored["labels"].tolist()))
+        if not beside_people:
+            _require_no_people(site, actor, project)
         person = _account(site, actor, name)
         add_member(site, actor, project, name)
-        return cls(site, person, project, truth, noise, random.Random(f"{seed}/{name}"))
+        chance = random.Random(f"{seed}/{name}")
+        return cls(site, person, project, truth, noise, chance, beside_people)
 
     def step(self) -> Turn:
         """Ask, and reply if there is a question."""
@@ -74,12 +82,34 @@ class SimulatedAnnotator:
     def run(self, pace: float, stop: threading.Event, on_turn: Callable[[Turn], None]) -> None:
         """Reply every `pace` seconds until `stop` is set, which `on_turn` may do."""
         while not stop.is_set():
+            if not self.beside_people:
+                _require_no_people(self.site, self.person, self.project)
             idle: Idle | None = None
             with suppress(ConflictError):  # a lease taken back is no reason to stop
                 turn = self.step()
                 idle = turn.idle
                 on_turn(turn)
             stop.wait(max(pace, _IDLE_SECONDS) if idle else pace)
+
+
+def _require_no_people(site: Installation, actor: Person, name: str) -> None:
+    with site.database.read() as session:
+        project = find_project(session, actor, name)
+        is_member = select(Member).filter_by(project_id=project.id, user_id=User.id).exists()
+        is_open = (Assignment.state == QueryState.OPEN) & (Assignment.expires_at > site.now())
+        at_work = (
+            select(Assignment)
+            .filter_by(project_id=project.id, user_id=User.id)
+            .where(is_open | (Assignment.state == QueryState.ANSWERED))
+            .exists()
+        )
+        people = select(User.name).where(~User.simulated, (is_member & User.active) | at_work)
+        names = list(session.scalars(people.order_by(User.key)))
+    if names:
+        raise ConflictError(
+            f"People label {project.name!r} ({listing(names, 3)}), and simulated answers would "
+            "spend their budget. Simulate on a project of its own, or pass --beside-people."
+        )
 
 
 def _account(site: Installation, actor: Person, name: str) -> Person:

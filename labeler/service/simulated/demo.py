@@ -1,19 +1,23 @@
 """The demo's two projects, made from data that needs no download."""
 
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 from sklearn.datasets import load_digits
 
+from labeler.errors import InputError
 from labeler.pools.options import ReadOptions
 from labeler.service.access import OPERATOR
 from labeler.service.dispatch import create_project
 from labeler.service.installation import Installation
 from labeler.service.jobs.work import Request
-from labeler.service.people import accounts, links
+from labeler.service.people import accounts, links, members
+from labeler.service.projects.managing import list_projects
 from labeler.service.projects.settings import ProjectSettings
 from labeler.service.simulated.annotator import SimulatedAnnotator
+from labeler.store.models import User
 from labeler.store.states import Role
 from labeler.studies.shapes import two_circles
 
@@ -23,16 +27,37 @@ VISITOR = "visitor"
 _HEAD_START = 40
 
 
-def set_up_demo(site: Installation) -> tuple[str, SimulatedAnnotator]:
-    """Returns the secret of the visitor's sign-in link, and who is to label the circles."""
-    accounts.add_user(site, OPERATOR, VISITOR, Role.MANAGER)
+def open_demo(site: Installation) -> tuple[str, SimulatedAnnotator | None]:
+    """Set the demo up, or take it as the visitor left it.
+
+    Returns the secret of a manager's sign-in link, and who is to label the circles, if anyone.
+    """
+    if not _managers(site):
+        _set_up(site)
+    link = links.sign_in_link(site, OPERATOR, min(_managers(site), key=lambda user: user.id).name)
+    with suppress(InputError):  # the visitor may have deleted the project, or replaced it
+        if any(member.simulated for member in members.list_members(site, OPERATOR, CIRCLES)):
+            return link, SimulatedAnnotator.join(site, OPERATOR, CIRCLES, beside_people=True)
+    return link, None
+
+
+def _managers(site: Installation) -> list[User]:
+    users = accounts.list_users(site, OPERATOR)
+    return [user for user in users if user.active and user.role == Role.MANAGER]
+
+
+def _set_up(site: Installation) -> None:
+    """The visitor's account comes last, so a set-up that was cut short is finished next time."""
+    ready = {project.name for project in list_projects(site, OPERATOR) if project.pool_version}
     with tempfile.TemporaryDirectory() as folder:
-        _create_circles(site, Path(folder, "circles.csv"))
-        _create_digits(site, Path(folder, "digits.npz"))
+        if CIRCLES not in ready:
+            _create_circles(site, Path(folder, "circles.csv"))
+        if DIGITS not in ready:
+            _create_digits(site, Path(folder, "digits.npz"))
     annotator = SimulatedAnnotator.join(site, OPERATOR, CIRCLES)
     for _ in range(_HEAD_START):
         annotator.step()
-    return links.sign_in_link(site, OPERATOR, VISITOR), annotator
+    accounts.add_user(site, OPERATOR, VISITOR, Role.MANAGER)
 
 
 def _create_digits(site: Installation, path: Path) -> None:

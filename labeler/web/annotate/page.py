@@ -1,7 +1,5 @@
 """The annotator's page. Its script sends the same plain forms, and swaps in the reply."""
 
-from dataclasses import replace
-
 from flask import (
     Blueprint,
     flash,
@@ -16,7 +14,6 @@ from flask.typing import ResponseReturnValue
 
 from labeler.errors import InputError
 from labeler.service.items import item_map
-from labeler.service.items.views import ItemView
 from labeler.service.labeling import answers, asking
 from labeler.service.projects import managing
 from labeler.service.text import MAX_NOTE
@@ -74,10 +71,9 @@ def _page(
     name: str, said: str, tone: str, edit: int | None = None, status: int = 200
 ) -> ResponseReturnValue:
     turn = asking.ask(site(), actor(), name)
-    replies = answers.recent_replies(site(), actor(), name)
-    recent = [replace(reply, item=_without_folder(reply.item)) for reply in replies]
+    recent = answers.recent_replies(site(), actor(), name)
     editing = next((r for r in recent if r.query_id == edit and r.label is not None), None)
-    item = editing.item if editing else turn.question and _without_folder(turn.question.item)
+    item = editing.item if editing else turn.question and turn.question.item
     plane = item_map.plane_of(site(), actor(), name)
     html = render_template(
         "annotate/page.html",
@@ -94,8 +90,3 @@ def _page(
         max_note=MAX_NOTE,
     )
     return jsonify(page=html) if wants_json() else html, status
-
-
-def _without_folder(item: ItemView) -> ItemView:
-    """Pictures often come sorted into a folder for each class, which would give the answer away."""
-    return replace(item, id=item.id.rpartition("/")[2]) if item.has_picture else item

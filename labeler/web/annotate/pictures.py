@@ -10,11 +10,11 @@ from labeler.web.guards.rules import signed_in
 blueprint = Blueprint("pictures", __name__)
 
 
-@blueprint.get("/projects/<name>/pictures/<int:row>")
+@blueprint.get("/projects/<name>/pictures/<key>")
 @signed_in
-def picture(name: str, row: int) -> ResponseReturnValue:
+def picture(name: str, key: str) -> ResponseReturnValue:
     thumbnail = request.args.get("size") == "thumbnail"
-    data, mime = views.picture(site(), actor(), name, row, thumbnail=thumbnail)
+    data, mime = views.picture(site(), actor(), name, key, thumbnail=thumbnail)
     response = Response(data, mimetype=mime)
     # A deleted project's name can be used again, so the browser must ask before it reuses one.
     response.headers["Cache-Control"] = "private, no-cache"

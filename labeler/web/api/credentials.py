@@ -28,7 +28,7 @@ class IssuedToken(Token):
 
 
 class NewSignInLink(Schema):
-    reset_password = flag("End their sign-ins, and the old password.", load_default=False)
+    reset_password = flag("End their password, sign-ins and tokens.", load_default=False)
 
 
 class Link(Schema):

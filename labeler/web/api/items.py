@@ -20,7 +20,7 @@ section = Section("items", "Search the items, read their history, and find those
 class LabeledItem(Item):
     row = whole("Its position in the pool, from 0.")
     label = text(null=True)
-    source = text("`answered`, `imported` or `inferred`.", null=True)
+    source = text("`answered`, `imported`, `inferred` or `simulated`.", null=True)
     confidence = number(null=True)
     answers = whole("How many count toward its label.")
     flags = many(text(), "Any of ruled, gold, tied, unsettled, disputed and skipped.")

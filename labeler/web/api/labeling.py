@@ -23,7 +23,10 @@ section = Section("labeling", "Ask, answer, skip, change and undo.")
 
 
 class Item(Schema):
-    id = text("The id column as typed, else the row number from 0.")
+    id = text(
+        "The id column as typed, else the row number from 0. An annotator gets a neutral handle, "
+        "unless the project shows ids."
+    )
     cells = mapping(fields.String(), "Each cell as typed, by column.")
     picture = text("The address of the item's picture.", null=True)
 
@@ -63,7 +66,9 @@ class PictureSize(Schema):
 
 
 def item_document(name: str, item: ItemView) -> Document:
-    address = item.has_picture and url_for("api.labeling.get_picture", name=name, row=item.row)
+    address = item.has_picture and url_for(
+        "api.labeling.get_picture", name=name, key=item.picture_key
+    )
     cells = {cell.column: cell.value for cell in item.cells}
     return {"id": item.id, "cells": cells, "picture": address or None}
 
@@ -132,12 +137,12 @@ def list_replies(name: str, query: Document) -> Document:
     return page_from(replies, query)
 
 
-@section.operation("GET /projects/<name>/pictures/<int:row>", ("image/*",), query=PictureSize)
+@section.operation("GET /projects/<name>/pictures/<key>", ("image/*",), query=PictureSize)
 @signed_in
-def get_picture(name: str, row: int, query: Document) -> Response:
+def get_picture(name: str, key: str, query: Document) -> Response:
     """Get a picture, at the address that its item gives.
 
     An annotator gets only those of items that they were asked about.
     """
-    data, mime = views.picture(site(), actor(), name, row, thumbnail=query["size"] == "thumbnail")
+    data, mime = views.picture(site(), actor(), name, key, thumbnail=query["size"] == "thumbnail")
     return Response(data, mimetype=mime)

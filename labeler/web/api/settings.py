@@ -61,6 +61,7 @@ class Settings(Schema):
     lease_seconds = ranged("lease_seconds")
     target_accuracy = ranged("target_accuracy", number)
     pause_when_stable = flag("Pause the project once the advice is to stop.", optional=True)
+    show_ids = flag("Give annotators ids and file names, not neutral handles.", optional=True)
 
 
 @section.operation("GET /projects/<name>/settings", Settings)

@@ -16,6 +16,7 @@ class _Unit(NamedTuple):
 
 
 _WHOLE = ("budget", "answers_per_item", "seed")
+_SWITCHES = ("pause_when_stable", "show_ids")
 _SCALED = {
     "gold_rate": _Unit(0.01, "%"),
     "target_accuracy": _Unit(0.01, "%"),
@@ -28,7 +29,7 @@ def fields_of(settings: ProjectSettings) -> dict[str, Any]:
     return {
         **{name: getattr(settings, name) for name in (*_WHOLE, "guidelines", "strategy")},
         **{name: f"{getattr(settings, name) / unit.size:.10g}" for name, unit in _SCALED.items()},
-        "pause_when_stable": "yes" if settings.pause_when_stable else "no",
+        **{name: "yes" if getattr(settings, name) else "no" for name in _SWITCHES},
         "complex": topology.complex,
         "neighbors": topology.neighbors,
         "max_scale": topology.max_scale or "",
@@ -48,8 +49,7 @@ def settings_in(form: Mapping[str, str]) -> dict[str, Any]:
         found["guidelines"] = form["guidelines"].replace("\r\n", "\n")
     if "strategy" in form:
         found["strategy"] = form["strategy"]
-    if "pause_when_stable" in form:
-        found["pause_when_stable"] = form["pause_when_stable"] == "yes"
+    found |= {name: form[name] == "yes" for name in _SWITCHES if name in form}
     if "complex" in form:
         end = form.get("max_scale", "").strip()
         found["topology"] = TopologySettings(

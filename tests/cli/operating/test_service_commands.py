@@ -62,7 +62,7 @@ def test_a_project_is_created_labeled_exported_and_moved(run, pool, tmp_path):
     rows = list(csv.DictReader(exported.removeprefix("\ufeff").splitlines()))
     assert list(rows[0])[:3] == ["id", "label", "source"]
     assert [row["id"] for row in rows] == [f"{n:03}" for n in range(40)]
-    answered = [row for row in rows if row["source"] == "answered"]
+    answered = [row for row in rows if row["source"] == "simulated"]
     assert [row["label"] for row in answered] == [row["known"] for row in answered]
     assert len(answered) == 15
 
@@ -106,3 +106,33 @@ def test_the_docs_name_every_command_and_setting():
     for source in (root / "labeler").rglob("*.py"):
         settings.update(re.findall(r'"(LABELER_[A-Z_]+)"', source.read_text()))
     assert [name for name in settings if name and name not in operators] == []
+
+
+def test_a_refused_export_leaves_the_previous_file_and_the_database(site, run, tmp_path):
+    (pool := tmp_path / "long.csv").write_text(f"x,y,more\n1,2,{'a' * 40_000}\n3,4,b\n5,7,c\n")
+    run(
+        "project", "create", "p", pool, "--classes", "a,b", "--budget", 2, "--ignore-column", "more"
+    )
+    (output := tmp_path / "labels.xlsx").write_text("yesterday's")
+    assert "Export as CSV" in run("export", "p", "-o", output, code=2)
+    assert output.read_text() == "yesterday's"
+    assert "database" in run("export", "p", "-o", site.home / "labeler.db", code=2)
+    assert len(run("export", "p").splitlines()) == 4
+
+
+def test_a_backup_of_a_mistyped_home_creates_nothing(run, tmp_path):
+    (empty := tmp_path / "empty").mkdir()
+    for home in (empty, empty / "absent"):
+        assert "no labeler database" in run("backup", empty / "saved", home=home, code=2)
+    assert list(empty.iterdir()) == []
+
+
+def test_simulating_is_refused_where_people_label_unless_asked_for(
+    run, make_project, make_annotator
+):
+    make_project(strategy="s2")
+    make_annotator("ann", "disc")
+    assert "People label 'disc' ('ann')" in run("project", "simulate", "disc", code=2)
+    assert "with 2 of 40 spent" in run(
+        "project", "simulate", "disc", "--answers", 2, "--beside-people"
+    )

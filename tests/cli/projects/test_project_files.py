@@ -67,23 +67,26 @@ def test_an_export_imported_again_gives_the_same_ids_cells_and_labels(run, rows)
         assert "Added 0 items" in run(f"project add-items p labels.{format}").stdout
 
 
-def test_answers_come_back_as_imported_labels_and_cost_no_budget(run):
+def test_only_peoples_answers_come_back_as_imported_labels_and_cost_no_budget(run):
     create(run, table(PEOPLE), "--truth-column", "label")
     run("project simulate p --answers 3")
     answers = given(run)
-    export = run("export p").stdout_bytes
+    simulated = run("export p").stdout_bytes
+    create(run, simulated, name="trial")
+    assert not any(record["label"] for record in exported(run, "trial"))
+    export = simulated.replace(b",simulated,", b",answered,")
     create(run, export, "--id-column", "id", "--label-column", "label", name="again")
     again = {r["id"]: r["label"] for r in exported(run, "again") if r["source"] == "imported"}
     assert again == {id_: label for id_, (label, source) in answers.items() if source}
     assert len(again) == 3
     spent = {row["name"]: row["spent"] for row in json.loads(run("project list --json").stdout)}
-    assert spent == {"p": 3, "again": 0}
+    assert spent == {"p": 3, "trial": 0, "again": 0}
 
 
 def test_a_project_grows_and_changes_without_losing_an_answer(run):
     create(run, table(PEOPLE[:5]), "--truth-column", "label")
     run("project simulate p --answers 4")
-    expected = {row[0]: (row[5], "answered") for row in PEOPLE[1:5]}
+    expected = {row[0]: (row[5], "simulated") for row in PEOPLE[1:5]}
     added = run("project add-items p --label-column label", table(PEOPLE))
     assert "Added 2 items" in added.stdout and "Left out 4 items" in added.stderr
     expected |= {row[0]: (row[5], "imported") for row in PEOPLE[5:]}

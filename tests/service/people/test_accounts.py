@@ -68,3 +68,38 @@ def test_a_former_manager_cannot_return_by_their_own_invitation(site, manager, c
     accounts.update_user(site, manager, "former", **change)
     with pytest.raises(NotFoundError):
         links.join(site, secret, "back", PASSWORD)
+
+
+def test_a_reset_ends_the_tokens_but_a_new_password_of_ones_own_does_not(
+    site, manager, make_annotator
+):
+    person = make_annotator("careless")
+    _, token = tokens.create_token(site, person, "careless")
+    accounts.set_password(site, person, PASSWORD)
+    assert tokens.person_with_token(site, token)
+    link = links.sign_in_link(site, manager, "careless", reset=True)
+    assert tokens.person_with_token(site, token) is None
+    assert links.sign_in(site, link).name == "careless"
+
+
+@pytest.mark.parametrize("change", [{"active": False}, {"role": "annotator"}, "reset"], ids=str)
+def test_what_a_manager_made_for_others_ends_with_their_access(site, manager, change):
+    former = accounts.add_user(site, manager, "former", "manager")
+    _, own = tokens.create_token(site, manager, "manager")
+    _, planted = tokens.create_token(site, former, "manager")
+    disguised = tokens.person_with_token(site, planted)
+    _, second_hand = tokens.create_token(site, disguised, "manager")
+    invitation = links.invite(site, disguised, "manager")
+    unused, used = (links.sign_in_link(site, former, "manager") for _ in range(2))
+    cookie = sign_ins.begin(site, links.sign_in(site, used))
+
+    if change == "reset":
+        links.sign_in_link(site, manager, "former", reset=True)
+    else:
+        accounts.update_user(site, manager, "former", **change)
+    found = [tokens.person_with_token(site, token) for token in (own, planted, second_hand)]
+    assert found == [manager, None, None]
+    assert sign_ins.person_signed_in(site, cookie, manager.sign_in_epoch) is None
+    for link in (unused, invitation):
+        with pytest.raises(NotFoundError):
+            links.inspect_link(site, link)

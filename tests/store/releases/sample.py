@@ -15,6 +15,7 @@ from labeler.pools.options import ReadOptions
 from labeler.service.access import OPERATOR
 from labeler.service.dispatch import create_project, drain
 from labeler.service.installation import Installation
+from labeler.service.items.item_history import ids_at
 from labeler.service.jobs.work import Request
 from labeler.service.labeling import answers
 from labeler.service.people import accounts
@@ -65,7 +66,9 @@ def _fill(site, folder):
         annotator = SimulatedAnnotator.join(site, manager, project, truth=truth)
         asked = [annotator.step().question for _ in range(size // 3)]
         answers.undo(site, annotator.person, asked[-1].id)
-        curation.make_gold(site, manager, project, {asked[0].item.id: "in"})
+        curation.make_gold(
+            site, manager, project, {ids_at(site, manager, project, [asked[0].item.row])[0]: "in"}
+        )
     ordering.choose_kernel(site, manager, "table")
     drain(site)
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import zipfile
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -15,13 +16,21 @@ from labeler.service.simulated.annotator import SimulatedAnnotator
 from labeler.store.backup import restore
 from labeler.web.app import create_app
 from tests.store.releases.sample import EXPORTS, PASSWORD, PROJECTS, exported, write_pool
+from tests.web.manage.forms import Screen
 
 SAMPLES = sorted(Path(__file__).parent.glob("*.zip"))
-PAGES = ("", "/items", "/items/0", "/quality", "/decide", "/settings")
 
 
 def records(data):
     return list(csv.DictReader(io.StringIO(data.decode("utf-8-sig"))))
+
+
+def tell_simulated_apart(items, log):
+    """The first release called a simulated annotator's labels `answered`."""
+    by_people = {entry["id"] for entry in log if entry["simulated"] == "no"}
+    for item in items:
+        if item["source"] == "answered" and item["id"] not in by_people:
+            item["source"] = "simulated"
 
 
 @pytest.fixture(params=SAMPLES, ids=lambda path: path.stem)
@@ -36,18 +45,61 @@ def test_the_exports_keep_every_cell(site, sample):
     for project in PROJECTS:
         for content in EXPORTS:
             then = records(sample.read(f"{project}-{content}.csv"))
+            if content == "labels":
+                tell_simulated_apart(then, records(sample.read(f"{project}-answers.csv")))
             now = records(exported(site, project, content))
             assert [{column: row[column] for column in then[0]} for row in now] == then
 
 
-def test_the_pages_show_the_stored_results(site, sample):
+@pytest.mark.slow
+@pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+def test_the_pages_show_what_the_release_exported(site, sample):
     manager = accounts.check_password(site, "manager", PASSWORD)
     app = create_app(site)
     app.config["WTF_CSRF_METHODS"] = []
     client = app.test_client()
     client.post(f"/link/{links.sign_in_link(site, manager, manager.name)}")
-    for address in (f"/projects/{project}{page}" for project in PROJECTS for page in PAGES):
-        assert client.get(address).status_code == 200, address
+    for project in PROJECTS:
+        items, log = (records(sample.read(f"{project}-{content}.csv")) for content in EXPORTS)
+        events = Counter(entry["event"] for entry in log)
+        spent, size = events["answer"] - events["undo"], len(items)
+
+        def page(path, project=project):
+            screen = Screen.at(client, f"/projects/{project}{path}")
+            assert (screen.status, screen.texts("h1")) == (200, [project])
+            return screen
+
+        assert f"{spent} of {size} answers" in Screen.at(client, "/").text
+        assert f"Budget spent {spent} of {size}" in page("").texts("#budget")[0]
+
+        listed = page("/items")
+        assert f"{size} items" in listed.text
+        assert listed.texts(".item-id") == [item["id"] for item in items[:50]]
+        assert listed.texts("td.label") == [item["label"] or "–" for item in items[:50]]
+        inferred = [status.startswith("Inferred") for status in listed.texts("td.status")]
+        assert inferred == [item["source"] == "inferred" for item in items[:50]]
+
+        row = [item["id"] for item in items].index(log[0]["id"])
+        first = page(f"/items/{row}")
+        assert first.texts(".whole-item h2") == [f"Item {log[0]['id']}"]
+        assert first.texts(".verdict") == [items[row]["label"]]
+        assert f"answered {log[0]['label']}" in first.texts("ol.lines li")[0]
+        cells = [items[row][name] for name in ("x", "y", "batch", "note") if name in items[row]]
+        assert first.texts(".shown-item .typed") == cells
+        pictures = [client.get(found["src"]).mimetype for found in first.soup.select("main img")]
+        assert [mime.split("/")[0] for mime in pictures] == ["image"] * (project == "pictures")
+
+        quality = page("/quality").text
+        assert f"simulated Simulated {spent} {events['skip']} " in quality
+        assert f"{events['gold']} gold item" in quality
+
+        settings = page("/settings")
+        assert settings.value("#budget") == str(size)
+        assert [found["value"] for found in settings.soup.select("[name=old]")] == ["out", "in"]
+
+    kernel = Screen.at(client, "/projects/table/decide?study=select-kernel").text
+    assert "RBF scale 1.444" in kernel
+    assert "From 18 labeled items" in kernel
 
 
 @pytest.mark.parametrize("project", PROJECTS)

@@ -18,6 +18,7 @@ from labeler.service.jobs.work import Request
 from labeler.service.labeling import answers, asking
 from labeler.service.people import links
 from labeler.service.people.accounts import list_users
+from labeler.service.projects.managing import update_settings
 from labeler.service.projects.settings import ProjectSettings
 from tests.processes import environment, serving
 from tests.web.conftest import SCREENS, accessibility_faults
@@ -211,6 +212,7 @@ def test_a_team_works_behind_a_proxy(app, site, root, visit, tmp_path):
     (cookie,) = maria.context.cookies()
     assert (cookie["path"], cookie["secure"], cookie["httpOnly"]) == ("/label", True, True)
     upload_project(team, maria)
+    update_settings(site, OPERATOR, PROJECT, show_ids=True)  # to look the answers up
     np.save(pictures := tmp_path / "pictures.npy", np.random.default_rng(0).random((12, 8, 8)))
     settings = ProjectSettings([OUT, IN], 1)
     create_project(site, OPERATOR, "pictures", settings, Request("import"), {"pool": pictures})

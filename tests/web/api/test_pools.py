@@ -102,5 +102,5 @@ def test_an_annotator_gets_the_pictures_that_they_were_asked_about(boss, ann, si
     boss("PUT /projects/new/members/ann", expect=204)
     own = ann("POST /projects/new/queries")["item"]["picture"]
     assert Image.open(io.BytesIO(ann.client.get(own).data)).size == (40, 30)
-    others = set(boss.column("/projects/new/items", "picture")) - {own}
-    assert [ann.client.get(address).status_code for address in others] == [404] * 3
+    by_row = boss.column("/projects/new/items", "picture")
+    assert [ann.client.get(address).status_code for address in by_row] == [404] * 4

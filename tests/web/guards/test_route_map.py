@@ -8,9 +8,11 @@ from sqlalchemy import select
 
 from labeler.service.access import OPERATOR
 from labeler.service.dispatch import create_project
+from labeler.service.items.handles import handle_of
 from labeler.service.jobs.work import Request
 from labeler.service.labeling import asking
 from labeler.service.people import members, tokens
+from labeler.service.projects.managing import get_project
 from labeler.service.projects.settings import ProjectSettings
 from labeler.store.models import Base
 from tests.web import route_rules
@@ -58,6 +60,7 @@ class Walk:
     def status(self, client, method, rule):
         number = self.token if "/tokens/" in rule else self.question.id
         values = {"name": "ours", "user": "member", "row": self.question.item.row}
+        values |= {"key": self.question.item.picture_key}
         values |= {"filename": "styles/base.css", "secret": "unknown"}
         path = re.sub(r"<(?:\w+:)?(\w+)>", lambda part: str(values.get(part[1], number)), rule)
         body = {}
@@ -157,9 +160,12 @@ def test_every_form_needs_its_csrf_token(walk, clients_of):
 
 
 def test_a_member_gets_only_the_pictures_they_were_asked_about(walk, clients_of):
-    browser, row = clients_of("member")[False], walk.question.item.row
-    found = [n for n in range(12) if browser.get(f"/projects/ours/pictures/{n}").status_code == 200]
-    assert found == [row]
+    browser, project = clients_of("member")[False], get_project(walk.site, OPERATOR, "ours")
+    keys = [*range(12), *(handle_of(project, row) for row in range(12))]
+    found = [
+        key for key in keys if browser.get(f"/projects/ours/pictures/{key}").status_code == 200
+    ]
+    assert found == [walk.question.item.id]
 
 
 def test_a_view_with_no_rule_is_refused_even_to_a_manager(app, manager, client_for):

@@ -1,0 +1,81 @@
+"""A live database of the first release, on either server, as this release first meets it."""
+
+import zipfile
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic import op
+from sqlalchemy import insert, select, text
+
+from labeler.progress import silent
+from labeler.service.installation import Installation
+from labeler.service.people import tokens
+from labeler.store import backup
+from labeler.store.database import Database, sqlite_url
+from labeler.store.models import Event, Project, User
+from labeler.store.schema import migrate, stored_revision, upgrade
+
+pytestmark = pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+
+
+@pytest.fixture
+def old(database_url, tmp_path):
+    with zipfile.ZipFile(Path(__file__).with_name("format-1.zip")) as archive:
+        file = Path(archive.extract("backup", tmp_path))
+    with (
+        closing(Database(sqlite_url(file))) as sample,
+        closing(Database(database_url or sqlite_url(tmp_path / "live.db"))) as database,
+    ):
+        upgrade(database, "0001")
+        with sample.read() as source, database.write() as target:
+            tables = backup._tables_in(source.connection())
+            backup._copy_tables(tables, source.connection(), target.connection(), silent)
+        yield database
+
+
+def contents(database):
+    with database.read() as session:
+        names = ("projects", "items", "entries", "tokens", "chunks")
+        rows = (session.execute(text(f"SELECT * FROM {name} ORDER BY 1, 2, 3")) for name in names)
+        return [found.all() for found in rows]
+
+
+def test_a_backup_leaves_the_old_schema_and_can_be_restored(old, tmp_path):
+    assert backup.back_up(old, tmp_path / "saved")["items"] == 116
+    assert stored_revision(old) == "0001"
+    with closing(Installation(tmp_path / "new")) as site:
+        backup.restore(tmp_path / "saved", site.database)
+        with site.database.read() as session:
+            assert session.scalar(select(Project.classes)) == ["out", "in"]
+
+
+def test_a_migration_that_fails_half_way_changes_nothing(old, monkeypatch):
+    before = contents(old)
+    with monkeypatch.context() as patch:
+        patch.setattr(op, "get_bind", lambda: 1 / 0)  # by then the columns are added
+        with pytest.raises(ZeroDivisionError):
+            migrate(old)
+    assert (stored_revision(old), contents(old)) == ("0001", before)
+    migrate(old)
+    with old.read() as session:
+        projects = session.scalars(select(Project)).all()
+    assert len({project.handle_key for project in projects if not project.show_ids}) == 3
+
+
+def test_older_tokens_get_their_makers_from_the_audit_trail(old, tmp_path):
+    token = text(
+        "INSERT INTO tokens (kind, digest, user_id, name, grants, created_at) "
+        "VALUES ('api', :digest, 2, '', '{}', :at)"
+    )
+    with old.write() as session:
+        gone = {"name": "gone", "key": "gone", "role": "manager", "active": False, "created_at": 0}
+        session.execute(insert(User), gone)
+        for at, maker in enumerate(["manager", "gone", "command line"]):
+            made = {"at": at, "actor": maker, "action": "made an API token"}
+            session.execute(insert(Event), made | {"detail": "for simulated"})
+            session.execute(token, {"digest": tokens.digest(maker), "at": at + 0.001})
+    with closing(Installation(tmp_path / "home", old.url)) as site:
+        assert tokens.person_with_token(site, "manager").makers == (1,)
+        assert tokens.person_with_token(site, "gone") is None
+        assert tokens.person_with_token(site, "command line").makers == ()

@@ -1,0 +1,21 @@
+import pytest
+
+from labeler.service.people import accounts, links
+from labeler.service.projects import lifecycle, managing
+from labeler.service.simulated.demo import open_demo
+
+
+@pytest.mark.slow
+def test_the_demo_resumes_as_the_visitor_left_it(site, make_project):
+    link, annotator = open_demo(site)
+    visitor, spent = links.sign_in(site, link), annotator.step().project.spent
+    accounts.add_user(site, visitor, "friend", "annotator")
+    assert open_demo(site)[1].step().project.spent == spent + 1
+
+    lifecycle.delete_project(site, visitor, "circles", "circles")
+    make_project("circles")
+    link, annotator = open_demo(site)
+    assert (links.sign_in(site, link), annotator) == (visitor, None)
+    projects = {found.name: found.item_count for found in managing.list_projects(site, visitor)}
+    assert projects == {"circles": 60, "digits": 357}
+    assert "friend" in [user.name for user in accounts.list_users(site, visitor)]
