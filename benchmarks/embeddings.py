@@ -39,7 +39,7 @@ def measure(name: str, path: Path, options: ReadOptions, seeds: int) -> str:
         for at in range(len(ANSWERS))
     ]
     shares = " | ".join(f"{share:.1%}" for share in (crossing, *wrong))
-    return f"| {name} | {len(pool):,} | {options.model or 'default'} | {seconds:.0f} s | {shares} |"
+    return f"| {name} | {len(pool):,} | {options.model} | {seconds:.0f} s | {shares} |"
 
 
 @click.command(help=__doc__)
@@ -62,7 +62,7 @@ def main(data: Path, pictures: int, seeds: int) -> None:
             ("CIFAR", Path(folder), "folder", "facebook/dinov2-small"),
         ]
         for name, path, column, model in pools:
-            options = ReadOptions(label_column=column)
+            options = ReadOptions(label_column=column, model="words" if name == "SMS" else "pixels")
             click.echo(measure(name, path, options, seeds))
             click.echo(measure(name, path, replace(options, model=model), seeds))
 

@@ -37,7 +37,18 @@ def _own_environment(tmp_path_factory):
             if name.startswith("LABELER_") and not name.startswith("LABELER_TEST_"):
                 patch.delenv(name)
         patch.setenv("LABELER_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("LABELER_CACHE", str(tmp_path_factory.mktemp("cache")))
+        # Nor does a test need the network or a model, unless it asks for `real_models`.
+        patch.setenv("LABELER_TEXT_MODEL", "words")
+        patch.setenv("LABELER_PICTURE_MODEL", "pixels")
         yield
+
+
+@pytest.fixture
+def real_models(monkeypatch):
+    """The default features as users get them, which a slow test may fetch from the model hub."""
+    monkeypatch.delenv("LABELER_TEXT_MODEL")
+    monkeypatch.delenv("LABELER_PICTURE_MODEL")
 
 
 @pytest.fixture(scope="session")

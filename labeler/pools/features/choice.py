@@ -1,22 +1,53 @@
-"""Chooses how items become features, and applies a fitted choice to more items."""
+"""Fits the chosen featurizers to a pool, and applies what was fitted to more items."""
+
+from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from labeler.errors import InputError
-from labeler.pools.features.table_features import apply_table, fit_table
+from labeler.pools.features import (
+    given_features,
+    picture_features,
+    sentence_features,
+    table_features,
+    vision_features,
+    word_features,
+)
+from labeler.pools.features.defaults import DEFAULT, PIXELS, WORDS, choose
+from labeler.pools.features.featurizer import Featurizer, Source
+from labeler.pools.features.terms import fit_word_weights
 from labeler.pools.items import Items
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Transform
 from labeler.pools.tables.roles import MEASURED, NUMBER_LIST
-from labeler.progress import Progress
+from labeler.pools.tables.table import Table
+from labeler.progress import Progress, silent
+
+FEATURIZERS: dict[str, Featurizer] = {
+    "table": table_features,
+    "words": word_features,
+    "sentences": sentence_features,
+    "pixels": picture_features,
+    "vision": vision_features,
+    "embeddings": given_features,
+}
+_FOR_TEXTS = ("words", "sentences")
+# A transform's `method` tells readers what further items must bring.
+_METHODS = {"table": "columns", "vision": "model"}
+_ROWS_FOR_SPREAD = 10_000
 
 
 def check_measurable(items: Items, options: ReadOptions) -> None:
-    if options.model and items.kind == "table":
+    if options.model not in (None, "", DEFAULT) and items.kind == "table":
         raise InputError(
             f"A model needs texts or pictures, and {items.table.name} is read as a table. "
             "Name its text column (--text-column)."
         )
+    if (items.kind, options.model) == ("text", PIXELS):
+        raise InputError(f"Texts have no pixels. To do without a model, choose {WORDS!r}.")
+    if (items.kind, options.model) == ("image", WORDS):
+        raise InputError(f"Pictures have no words. To do without a model, choose {PIXELS!r}.")
     measured = items.pictures or items.matrix is not None or set(items.roles) & set(MEASURED)
     if not measured and not options.embeddings:
         hint = " Check its separator (--separator)." if len(items.roles) == 1 else ""
@@ -31,24 +62,22 @@ def fit_features(
     items: Items, ids: list[str], options: ReadOptions, progress: Progress
 ) -> tuple[np.ndarray, Transform]:
     check_measurable(items, options)
+    names, model, note = choose(items, options, progress)
+    if note:
+        items.table.notes.append(note)
     progress("Computing features", 0)
-    transform: Transform = {}
-    if options.embeddings:
-        transform["method"] = np.array("embeddings")
-    elif options.model:
-        transform |= {"method": np.array("model"), "model": np.array(options.model)}
-    elif items.pixels is not None:
-        from labeler.pools.features.picture_features import fit_pixels
-
-        transform = fit_pixels(items.pixels) | {"method": np.array("pixels")}
-    else:
-        standardize = not items.from_array if options.standardize is None else options.standardize
-        transform = fit_table(items, standardize) | {"method": np.array("columns")}
-        if items.kind == "text":
-            from labeler.pools.features.text_features import fit_text
-
-            transform |= fit_text(texts(items), items.table.name)
-    features = apply_features(items, ids, transform, options, progress)
+    source = Source(items, ids, options, progress, model)
+    transform = fit_word_weights(items) | {
+        "method": np.array(_METHODS.get(names[0], names[0])),
+        "featurizers": np.array(names),
+        "versions": np.array([FEATURIZERS[name].VERSION for name in names]),
+    }
+    for name in names:
+        transform |= FEATURIZERS[name].fit(source)
+    blocks = _blocks(source, transform)
+    if len(blocks) > 1:
+        transform["block_weights"] = _balancing_weights(blocks)
+    features = _joined(blocks, transform)
     transform["width"] = np.array(features.shape[1])
     return features, transform
 
@@ -56,34 +85,7 @@ def fit_features(
 def apply_features(
     items: Items, ids: list[str], transform: Transform, options: ReadOptions, progress: Progress
 ) -> np.ndarray:
-    method = str(transform["method"])
-    if method == "embeddings":
-        from labeler.pools.features.embeddings import read_embeddings
-
-        if options.embeddings is None:
-            raise InputError("The project uses your own embeddings: give them too (--embeddings).")
-        features = read_embeddings(options.embeddings, ids, options)
-    elif method == "model":
-        from labeler.pools.features import pretrained
-
-        name, count = str(transform["model"]), len(ids)
-        if items.pictures:
-            features = pretrained.embed_pictures(name, items.pictures, count, progress)
-        else:
-            features = pretrained.embed_texts(name, texts(items), progress)
-    elif method == "pixels":
-        from labeler.pools.features.picture_features import apply_pixels, shrink_all
-
-        assert items.pictures is not None
-        pixels = shrink_all(items.pictures) if items.pixels is None else items.pixels
-        features = apply_pixels(pixels, transform)
-    else:
-        features = apply_table(items, transform)
-        if items.kind == "text":
-            from labeler.pools.features.text_features import apply_text
-
-            words = apply_text(texts(items), transform, progress)
-            features = np.hstack([features, words]) if features.size else words
+    features = _joined(_blocks(Source(items, ids, options, progress), transform), transform)
     if features.shape[1] != transform.get("width", features.shape[1]):
         raise InputError(
             f"The new items have {features.shape[1]:,} features each, "
@@ -92,6 +94,78 @@ def apply_features(
     return features
 
 
-def texts(items: Items) -> list[str]:
-    columns = [items.table.cells(at) for at in items.having("text")]
-    return ["\n".join(cells) for cells in zip(*columns, strict=True)]
+def versions(transform: Transform, pictures: bool = False) -> dict[str, int]:
+    """The transform's featurizers, in the order of their features, and the version of each.
+
+    Release 1 stored neither, nor whether its `model` was one for texts or for `pictures`.
+    """
+    if "featurizers" not in transform:
+        names = {
+            "columns": ["table", "words"] if "terms" in transform else ["table"],
+            "model": ["vision" if pictures else "sentences"],
+        }
+        method = str(transform["method"])
+        return dict.fromkeys(names.get(method, [method]), 1)
+    stored = zip(transform["featurizers"].tolist(), transform["versions"].tolist(), strict=True)
+    found = dict(stored)
+    if any(name not in FEATURIZERS or found[name] > FEATURIZERS[name].VERSION for name in found):
+        raise InputError("These features were made by a newer labeler. Upgrade this one.")
+    return found
+
+
+def _blocks(source: Source, transform: Transform) -> list[np.ndarray]:
+    parts = versions(transform, source.items.kind == "image")
+    blocks = [FEATURIZERS[name].apply(source, transform, parts[name]) for name in parts]
+    return [block for block in blocks if block.size]
+
+
+def _balancing_weights(blocks: list[np.ndarray]) -> np.ndarray:
+    """Gives each block the total variance of the last, the text's, so that none drowns another."""
+    rows = np.random.default_rng(0).permutation(len(blocks[0]))[:_ROWS_FOR_SPREAD]
+    spreads = np.array([np.sqrt(block[rows].var(axis=0, dtype=float).sum()) for block in blocks])
+    # A block that is constant, or is so but for rounding, has nothing to balance.
+    varied = spreads > 1e-5
+    return np.divide(spreads[-1], spreads, out=np.ones(len(blocks)), where=varied & varied[-1])
+
+
+def _joined(blocks: list[np.ndarray], transform: Transform) -> np.ndarray:
+    if "block_weights" in transform:
+        weights = transform["block_weights"].tolist()
+        pairs = zip(blocks, weights, strict=True)
+        blocks = [np.asarray(b if weight == 1 else b * weight, np.float32) for b, weight in pairs]
+    return blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+
+
+def _is_release_1_model(transform: Transform) -> bool:
+    return "featurizers" not in transform and str(transform["method"]) == "model"
+
+
+def text_vectors(transform: Transform, texts: Sequence[str]) -> np.ndarray | None:
+    """Short texts, such as class names, placed among the features: (len(texts), width).
+
+    Columns that measure no text are zero. None if there are only such columns, or if release 1
+    stored a model, which may be one for pictures.
+    """
+    *_, (name, version) = versions(transform).items()
+    if name not in _FOR_TEXTS or _is_release_1_model(transform):
+        return None
+    vectors = np.zeros((len(texts), int(transform["width"])), np.float32)
+    if texts:
+        cells = pa.chunked_array([pa.array(texts, pa.string())])
+        items = Items(Table("The texts", ["text"], [cells], np.arange(len(texts))), ["text"])
+        source = Source(items, list(texts), ReadOptions(), silent)
+        block = FEATURIZERS[name].apply(source, transform, version)
+        vectors[:, -block.shape[1] :] = block
+    return vectors
+
+
+def describe(transform: Transform) -> str:
+    """What the items are measured by, in a short phrase for the manager."""
+    if _is_release_1_model(transform):
+        return f"vectors from {transform['model']}"
+    names = list(versions(transform))
+    main, *others = (FEATURIZERS[name].describe(transform) for name in reversed(names))
+    if "word_terms" in transform and "words" not in names:
+        others.insert(0, word_features.describe(transform))
+    beside = " and ".join(filter(None, others))
+    return f"{main}, with {beside}" if beside else main

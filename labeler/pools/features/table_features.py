@@ -7,16 +7,40 @@ import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
+from labeler.pools.features.featurizer import Source
 from labeler.pools.items import Items
 from labeler.pools.labels.class_names import MISSING_MARKS, class_key
 from labeler.pools.pool import Transform
 from labeler.pools.tables.table import Table
 from labeler.wording import counted, quoted
 
+VERSION = 1
 MOST_LEVELS = 50
+# Sums of doubles, and the 15 digits that a spreadsheet saves, err by less than this share.
+_DOUBLE_ROUNDING = 1e-13
+# Totals in single precision, such as 1 or 100, err by a few steps. Larger numbers that lie
+# so close can as well be real readings.
+_SINGLE_STEPS, _LARGEST_SINGLE_TOTAL = 16, 1000
+# What is left of a difference that should be zero is tiny, and has few binary digits.
+_LARGEST_RESIDUE, _RESIDUE_BITS = 1e-9, 10
 
 
-def _numbers(items: Items) -> np.ndarray:
+def fit(source: Source) -> Transform:
+    items, wanted = source.items, source.options.standardize
+    return fit_table(items, not items.from_array if wanted is None else wanted)
+
+
+def apply(source: Source, transform: Transform, version: int) -> np.ndarray:
+    return apply_table(source.items, transform)
+
+
+def describe(transform: Transform) -> str:
+    numbers, categories = len(transform["fill"]), len(json.loads(str(transform["levels"])))
+    counts = {"number": numbers, "category column": categories}
+    return " and ".join(counted(count, name) for name, count in counts.items() if count)
+
+
+def numbers_of(items: Items) -> np.ndarray:
     if items.matrix is not None:
         return items.matrix
     table, columns = items.table, items.having("number")
@@ -35,15 +59,36 @@ def _numbers(items: Items) -> np.ndarray:
     return matrix
 
 
-def _levels(table: Table, at: int) -> tuple[list[str], np.ndarray]:
+def levels_of(table: Table, at: int) -> tuple[list[str], np.ndarray]:
     """A column's distinct values, spelled alike, and each row's index among them."""
     encoded = table.columns[at].cast(pa.string()).combine_chunks().dictionary_encode()
     keys = [class_key(value) for value in encoded.dictionary.to_pylist()]
     return ["" if key in MISSING_MARKS else key for key in keys], encoded.indices.to_numpy()
 
 
+def _scale(values: np.ndarray) -> float:
+    """The standard deviation, unless dividing by it would blow rounding errors up into noise."""
+    if values.min() == values.max():
+        return 1
+    return max(1, np.abs(values).max()) if _differ_by_rounding(values) else values.std()
+
+
+def _differ_by_rounding(values: np.ndarray) -> bool:
+    size, span = np.abs(values).max(), np.ptp(values)
+    if span <= _DOUBLE_ROUNDING * size:
+        exact = size <= 2**53 and (values == values.round()).all()
+        return not exact
+    if size < _LARGEST_SINGLE_TOTAL and span <= _SINGLE_STEPS * np.spacing(np.float32(size)):
+        distinct = np.unique(values).tolist()
+        return all(v in (float(np.float32(v)), float(str(np.float32(v)))) for v in distinct)
+    if size < _LARGEST_RESIDUE:
+        digits = np.frexp(values)[0] * 2**_RESIDUE_BITS
+        return bool(np.abs(digits - digits.round()).max() < 1e-9)
+    return False
+
+
 def fit_table(items: Items, standardize: bool) -> Transform:
-    numbers = _numbers(items)
+    numbers = numbers_of(items)
     fill, center, scale = np.zeros((3, numbers.shape[1])) + np.array([[0], [0], [1]])
     for at, values in enumerate(numbers.T if standardize or not items.from_array else []):
         values = values.astype(np.float64)
@@ -51,10 +96,10 @@ def fit_table(items: Items, standardize: bool) -> Transform:
             fill[at] = values[gaps] = np.median(values[~gaps])
             if standardize:
                 center[at] = values.mean()
-                scale[at] = values.std() if values.min() < values.max() else 1
+                scale[at] = _scale(values)
     levels = []
     for at in items.having("category"):
-        keys, codes = _levels(items.table, at)
+        keys, codes = levels_of(items.table, at)
         counts: Counter[str] = Counter()
         for key, count in zip(keys, np.bincount(codes).tolist(), strict=True):
             counts[key] += count
@@ -63,7 +108,7 @@ def fit_table(items: Items, standardize: bool) -> Transform:
 
 
 def apply_table(items: Items, transform: Transform) -> np.ndarray:
-    table, numbers = items.table, _numbers(items)
+    table, numbers = items.table, numbers_of(items)
     if numbers.shape[1] != len(transform["fill"]):
         raise InputError(
             f"{table.name} has {counted(numbers.shape[1], 'number')} for each item, "
@@ -87,7 +132,7 @@ def apply_table(items: Items, transform: Transform) -> np.ndarray:
 
 
 def _one_hot(table: Table, at: int, levels: list[str]) -> np.ndarray:
-    keys, codes = _levels(table, at)
+    keys, codes = levels_of(table, at)
     position = {key: place for place, key in enumerate(levels)}
     places = np.array([position.get(key, -1) for key in keys])[codes]
     name = quoted(table.header[at])

@@ -1,5 +1,6 @@
 """The `embed` extra, on the two models that the docs name."""
 
+import re
 import shutil
 from importlib.util import find_spec
 
@@ -10,7 +11,7 @@ from PIL import Image
 from labeler.errors import InputError
 from labeler.pools.options import ReadOptions
 from labeler.pools.read import read_more, refit_features
-from tests.pools.files import delimited, picture, zipped
+from tests.pools.files import delimited, npz, picture, zipped
 
 pytestmark = [
     pytest.mark.slow,
@@ -18,7 +19,7 @@ pytestmark = [
 ]
 
 MINILM, DINO = "sentence-transformers/all-MiniLM-L6-v2", "facebook/dinov2-small"
-# No pair shares a word, so the default features cannot match them.
+# No pair shares a word, so word features cannot match them.
 TEXTS = [
     "My puppy barks loudly",
     "Shares fell on Wall Street",
@@ -59,12 +60,22 @@ def test_a_model_for_the_other_kind_of_item_is_refused(read):
         read(POOL, model=DINO)
 
 
-def test_switching_pictures_to_a_model_tells_cars_from_ships(read, data):
+def test_the_revision_that_was_stored_is_the_one_loaded_later(read, save):
+    pool = read(POOL, model=MINILM)
+    assert re.fullmatch("[0-9a-f]{40}", str(pool.transform["revision"]))
+    withdrawn = pool.transform | {"revision": np.array("0" * 40)}
+    with pytest.raises(InputError, match="could not be fetched"):
+        read_more(save(POOL), ReadOptions(), pool.columns, withdrawn, 4)
+
+
+def test_pictures_get_a_model_by_default_which_tells_cars_from_ships(read, data, real_models):
     with np.load(data / "cifar10_automobile_ship.npz") as cifar:
         X, y = cifar["X"][:40], cifar["y"][:40]
-    pool = read(zipped({f"{at}.png": picture(Image.fromarray(x)) for at, x in enumerate(X)}))
+    files = zipped({f"{at}.png": picture(Image.fromarray(x)) for at, x in enumerate(X)})
+    pool = read(files, model="pixels")
     stored = (one.screen for one in pool.pictures())
     features, _ = refit_features(
-        "image", pool.columns, pool.ids, pool.rows(), stored, ReadOptions(model=DINO)
+        "image", pool.columns, pool.ids, pool.rows(), stored, ReadOptions(model="default")
     )
     assert np.mean(y[nearest(features)] == y) >= 0.95 > np.mean(y[nearest(pool.features)] == y)
+    np.testing.assert_array_equal(read(npz(X=X), "pool.npz").features, features)

@@ -1,0 +1,64 @@
+"""Tells true copies from items that merely get the same features."""
+
+from collections.abc import Iterable
+from hashlib import blake2b
+
+import numpy as np
+import pyarrow as pa
+
+from labeler.pools.features.choice import versions
+from labeler.pools.features.table_features import levels_of, numbers_of
+from labeler.pools.features.vision_features import content
+from labeler.pools.items import Items
+from labeler.pools.pictures.images import SCREEN_SIDE
+from labeler.pools.pool import Transform
+
+_BYTES = 16
+_VALUES_AT_ONCE = 1_000_000
+
+
+def content_groups(items: Items, features: np.ndarray, transform: Transform) -> np.ndarray:
+    """For each item, a fingerprint (dtype S16) of all that is measured of it, with nothing lost.
+
+    Fingerprints from separate imports into one project compare. Pictures are decoded again, so
+    those that a project stores, which can be gone through once, need to be given anew.
+    """
+    parts = versions(transform, items.kind == "image")
+    columns = [_of_texts(items.table.columns[at]) for at in items.having("text")]
+    if "embeddings" in parts:
+        columns.append(_of_numbers(features))
+    elif items.matrix is not None:
+        columns.append(_of_numbers(items.matrix))
+    elif items.pictures:
+        columns.append(_digests(map(content, items.pictures.images(SCREEN_SIDE)), len(features)))
+    elif "table" in parts:
+        columns.append(_of_numbers(numbers_of(items)))
+        for at in items.having("category"):
+            keys, codes = levels_of(items.table, at)
+            columns.append(_digests(map(str.encode, keys), len(keys))[codes])
+    if len(columns) == 1:
+        return columns[0]
+    return _digests(map(np.ndarray.tobytes, np.column_stack(columns)), len(features))
+
+
+def _digests(contents: Iterable[bytes], count: int) -> np.ndarray:
+    digests = (blake2b(each, digest_size=_BYTES).digest() for each in contents)
+    return np.fromiter(digests, f"S{_BYTES}", count)
+
+
+def _of_texts(cells: pa.ChunkedArray) -> np.ndarray:
+    chunks = (chunk.cast(pa.string()).cast(pa.binary()).to_pylist() for chunk in cells.chunks)
+    return _digests((cell for chunk in chunks for cell in chunk), len(cells))
+
+
+def _of_numbers(matrix: np.ndarray) -> np.ndarray:
+    step = _VALUES_AT_ONCE // (matrix.shape[1] + 1) + 1
+    blocks = (_canonical(matrix[start : start + step]) for start in range(0, len(matrix), step))
+    return _digests((row.tobytes() for block in blocks for row in block), len(matrix))
+
+
+def _canonical(block: np.ndarray) -> np.ndarray:
+    """Equal numbers as equal bytes: one precision, one zero and one NaN."""
+    block = block.astype(np.float64) + 0.0
+    block[np.isnan(block)] = np.nan
+    return block

@@ -1,0 +1,1 @@
+"""Pretrained models: where they are found, how they are run, and the cache of their vectors."""

@@ -1,0 +1,253 @@
+"""Finds a pretrained model in a folder, in the hub's cache or on the hub, and names its revision.
+
+Only ONNX and safetensors weights are taken, and no code that comes with a model.
+"""
+
+import hashlib
+import io
+import json
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.util import find_spec
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from labeler.errors import InputError
+from labeler.pools.pool import Transform
+from labeler.progress import Progress
+
+TEXT_MODEL = "Xenova/all-MiniLM-L6-v2"
+_TEXT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+_TEXT_FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
+_ONNX_NAMES = ("model_quantized.onnx", "model_quint8_avx2.onnx", "model.onnx")
+_ONNX_FILES = [folder + name for name in _ONNX_NAMES for folder in ("onnx/", "")]
+_SECONDS_TO_ANSWER = 5
+
+
+class UnavailableError(InputError):
+    """The model is not on this machine, and the hub did not give it."""
+
+
+@dataclass
+class Model:
+    name: str
+    """Its name on the hub, or its folder."""
+    folder: Path
+    onnx: str = ""
+    """The file that onnxruntime runs. Without one, torch runs the safetensors."""
+    revision: str = ""
+    """Its commit on the hub. A folder has none."""
+
+    @cached_property
+    def identity(self) -> str:
+        """A digest of its weights and tokenizer, wherever they lie; for torch, the hub's commit."""
+        if self.revision and not self.onnx:
+            return f"{self.name}@{self.revision}"
+        if self.onnx:
+            files = [self.folder / "tokenizer.json", self.folder / self.onnx]
+        else:
+            files = sorted(p for p in self.folder.rglob("*") if _needed(p.relative_to(self.folder)))
+        digest = hashlib.sha256()
+        for path in files:
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return digest.hexdigest()
+
+    def settings(self, file: str) -> Any:
+        """What one of its JSON files says: nothing, if it has no such file."""
+        path = self.folder / file
+        try:
+            return json.loads(path.read_bytes()) if path.is_file() else {}
+        except ValueError:
+            raise InputError(f"The file {file} of the model {self.name!r} is damaged.") from None
+
+    def to_arrays(self) -> Transform:
+        stored = ("revision", "onnx", "identity")
+        return {"model": np.array(self.name)} | {k: np.array(getattr(self, k)) for k in stored}
+
+
+def short_name(name: str) -> str:
+    return Path(name).name
+
+
+def has_torch() -> bool:
+    return bool(find_spec("torch") and find_spec("transformers"))
+
+
+def installed(name: str) -> bool:
+    """Whether the hub's cache holds the model, in a form that can be run."""
+    try:
+        return _runnable(_cached(name, None)) is not None
+    except InputError:
+        return False
+
+
+def find(name: str, progress: Progress, fetch: bool = True) -> Model:
+    """The model of this name or folder, as it is today."""
+    if name == TEXT_MODEL:
+        return _text_model(progress, fetch)
+    folder = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises for an unknown user)
+    if os.path.isdir(folder):  # noqa: PTH112 (Path's raises for too long a name)
+        return _model_in(folder.resolve(), str(folder.resolve()))
+    if folder.is_absolute() or name.startswith(".") or name.count("/") > 1:
+        raise InputError(f"There is no folder {name!r} to take a model from.")
+    return _from_hub(name, None, progress, fetch)
+
+
+def stored(transform: Transform, progress: Progress) -> Model:
+    """The very model that the transform was fitted with."""
+    name = str(transform["model"])
+    if "identity" not in transform:  # Release 1 kept only the name, and ran every model in torch.
+        model = find(name, progress)
+        return Model(model.name, model.folder, "", model.revision)
+    revision, onnx, identity = (str(transform[key]) for key in ("revision", "onnx", "identity"))
+    # A folder may have moved, or stand in for the hub on a machine with no network.
+    settings = ("LABELER_TEXT_MODEL", "LABELER_MULTILINGUAL_MODEL", "LABELER_PICTURE_MODEL")
+    folders = [*([] if revision else [name]), *filter(None, map(os.environ.get, settings))]
+    for folder in (Path(each).expanduser() for each in folders):
+        files = [file for file in _ONNX_FILES if _has_onnx(folder, file)] if onnx else [""]
+        for model in (Model(name, folder, file) for file in files):
+            if (onnx or not revision) and folder.is_dir() and model.identity == identity:
+                return model
+    if name == TEXT_MODEL:
+        return _text_model(progress, True, revision)
+    if revision:
+        return _from_hub(name, revision, progress, True, onnx)
+    raise InputError(
+        f"The model in {name} is gone, or has changed since the project's features were computed. "
+        "Put it back, or switch the project's features."
+    )
+
+
+def _needed(file: Path | PurePosixPath) -> bool:
+    """Settings, vocabularies and weights, also in the numbered folders of sentence-transformers."""
+    in_place = len(file.parts) == 1 or file.parts[0][0].isdecimal()
+    return in_place and file.suffix in (".json", ".txt", ".model", ".safetensors")
+
+
+def _has_onnx(folder: Path, file: str) -> bool:
+    return (folder / file).is_file() and (folder / "tokenizer.json").is_file()
+
+
+def _runnable(folder: Path | None) -> str | None:
+    """The folder's ONNX file, "" if torch can run the model, and None if nothing can."""
+    if folder is None:
+        return None
+    if has_torch() and any(folder.glob("*.safetensors")):
+        return ""
+    return next((file for file in _ONNX_FILES if _has_onnx(folder, file)), None)
+
+
+def _model_in(folder: Path, name: str, revision: str = "") -> Model:
+    if (onnx := _runnable(folder)) is not None:
+        return Model(name, folder, onnx, revision)
+    if any(folder.glob("*.safetensors")):
+        raise InputError(f"The model {name!r} needs labeler's `embed` extra installed.")
+    raise InputError(
+        f"{name!r} has no file named model.safetensors, nor an ONNX model with its tokenizer.json."
+    )
+
+
+def _cached(name: str, revision: str | None, file: str = "config.json") -> Path | None:
+    """The folder of this revision in the hub's cache, if it holds the file."""
+    from huggingface_hub import try_to_load_from_cache
+
+    try:
+        path = try_to_load_from_cache(name, file, revision=revision)
+    except ValueError:
+        raise InputError(f"{name!r} is neither a folder nor the name of a model.") from None
+    return Path(path).parents[file.count("/")] if isinstance(path, str) else None
+
+
+def _text_model(progress: Progress, fetch: bool, revision: str = _TEXT_REVISION) -> Model:
+    """Its files are known, so once they are here the network is never asked."""
+    if fetch and not all(_cached(TEXT_MODEL, revision, file) for file in _TEXT_FILES):
+        _listing(TEXT_MODEL, revision)
+        _download(TEXT_MODEL, revision, list(_TEXT_FILES), progress)
+    tokenizer, folder = (_cached(TEXT_MODEL, revision, file) for file in _TEXT_FILES)
+    if not tokenizer or not folder:
+        raise UnavailableError(f"The model {TEXT_MODEL!r} has not been fetched.")
+    return Model(TEXT_MODEL, folder, _TEXT_FILES[1], revision)
+
+
+def _from_hub(
+    name: str, revision: str | None, progress: Progress, fetch: bool, onnx: str | None = None
+) -> Model:
+    """With `onnx` None, in whichever form can be run here."""
+    folder = _cached(name, revision)
+    here = _runnable(folder) is not None
+    if here and folder:
+        revision = folder.name  # What was fetched once stays in use, whatever the hub has now.
+    if fetch:
+        try:  # Another program may have fetched the weights without the settings for pooling.
+            revision, files = _listing(name, revision)
+            _download(name, revision, _wanted(name, files, onnx), progress)
+            folder = _cached(name, revision)
+        except UnavailableError:
+            if not here:
+                raise
+    if folder is None or not (fetch or here):
+        raise UnavailableError(f"The model {name!r} has not been fetched.")
+    if onnx is None:
+        return _model_in(folder, name, folder.name)
+    return Model(name, folder, onnx, folder.name)
+
+
+def _wanted(name: str, files: list[str], onnx: str | None) -> list[str]:
+    """The weights come last, so that a download which was cut off never looks complete."""
+    needed = [file for file in files if _needed(PurePosixPath(file))]
+    small = [file for file in needed if "/" in file or not file.endswith(".safetensors")]
+    weights = [file for file in needed if file not in small]
+    if onnx is None and not (weights and has_torch()):
+        onnx = next((f for f in _ONNX_FILES if f in files and "tokenizer.json" in files), None)
+    if onnx:
+        return [*small, onnx]
+    if weights and not has_torch():
+        raise InputError(f"The model {name!r} needs labeler's `embed` extra installed.")
+    return small + (["model.safetensors"] if "model.safetensors" in weights else weights)
+
+
+def _unavailable(name: str, error: Exception) -> UnavailableError:
+    cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+    return UnavailableError(f"The model {name!r} could not be fetched from the model hub: {cause}")
+
+
+def _listing(name: str, revision: str | None) -> tuple[str, list[str]]:
+    """The commit and its files. Unlike a download, this gives up at once without a network."""
+    from huggingface_hub import model_info
+
+    try:
+        found = model_info(name, revision=revision, timeout=_SECONDS_TO_ANSWER)
+    except Exception as error:  # The errors of the hub's HTTP client share no base with its own.
+        raise _unavailable(name, error) from None
+    return str(found.sha), [file.rfilename for file in found.siblings or ()]
+
+
+def _download(name: str, revision: str, files: list[str], progress: Progress) -> None:
+    from huggingface_hub import hf_hub_download
+    from tqdm import tqdm
+
+    step = f"Fetching the model {short_name(name)}"
+    stopped: list[Exception] = []
+
+    class Bar(tqdm):
+        def __init__(self, **settings: Any) -> None:
+            settings.pop("name", None)
+            super().__init__(**settings | {"file": io.StringIO(), "disable": False})
+
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            try:
+                progress(step, min(1, self.n / self.total) if self.total else 0)
+            except Exception as error:  # A cancelled job, which is no failure of the hub.
+                stopped.append(error)
+                raise
+
+    for file in files:
+        try:
+            hf_hub_download(name, file, revision=revision, tqdm_class=Bar)
+        except Exception as error:
+            raise (stopped[0] if stopped else _unavailable(name, error)) from None

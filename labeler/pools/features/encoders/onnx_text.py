@@ -1,0 +1,88 @@
+"""Encodes texts with onnxruntime and tokenizers, which a plain install has."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from labeler.errors import InputError
+from labeler.pools.features.encoders.models import Model
+from labeler.pools.features.encoders.pooling import TextPooling, unit
+from labeler.pools.features.terms import MOST_CHARACTERS
+
+_LETTERS = re.compile(r"[^\W\d_]+")
+_ADDRESS = re.compile(r"\S*(?:://|@)\S*")
+_CHARACTERS_TO_JUDGE_BY = 300
+
+
+def _tokenizer(model: Model, most_tokens: int) -> Any:
+    from tokenizers import Tokenizer
+
+    # Set in its JSON, which is the same in every version of the library.
+    cut = {"max_length": most_tokens, "stride": 0, "strategy": "LongestFirst", "direction": "Right"}
+    settings = model.settings("tokenizer.json") | {"truncation": cut, "padding": None}
+    try:
+        return Tokenizer.from_str(json.dumps(settings))
+    except Exception as error:  # The library raises nothing narrower.
+        raise InputError(f"The tokenizer of {model.name!r} cannot be read: {error}") from None
+
+
+def letters_per_token(model: Model, texts: list[str]) -> float | None:
+    """How well the model knows the texts' language: it cuts foreign words into short pieces.
+
+    0 for texts without letters, and None for a model that has no tokenizer.json to ask.
+    """
+    if not (model.folder / "tokenizer.json").is_file():
+        return None
+    tokenizer = _tokenizer(model, _CHARACTERS_TO_JUDGE_BY)
+    letters = tokens = 0
+    for text in texts:
+        words = " ".join(_LETTERS.findall(_ADDRESS.sub(" ", text[:_CHARACTERS_TO_JUDGE_BY])))
+        found = tokenizer.encode(words, add_special_tokens=False)
+        letters += len(words) - words.count(" ")
+        for token, (start, end) in zip(found.tokens, found.offsets, strict=True):
+            tokens += end - start if token in ("[UNK]", "<unk>") else 1
+    return letters / tokens if tokens else 0
+
+
+def _session(model: Model) -> Any:
+    # onnxruntime reports to its maker unless told otherwise before it is imported.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # Texts run side by side instead.
+    options.log_severity_level = 3
+    try:
+        return onnxruntime.InferenceSession(
+            model.folder / model.onnx, options, ["CPUExecutionProvider"]
+        )
+    except Exception as error:  # Its errors share no narrower base.
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"{model.name!r} is no usable model for texts: {cause}") from None
+
+
+def text_encoder(model: Model, pooling: TextPooling) -> Callable[[list[str]], np.ndarray]:
+    tokenizer, session = _tokenizer(model, pooling.most_tokens), _session(model)
+    wanted = [given.name for given in session.get_inputs()]
+    tokens_out = [made.name for made in session.get_outputs() if len(made.shape) == 3][:1]
+    if not tokens_out or set(wanted) - {"input_ids", "attention_mask", "token_type_ids"}:
+        raise InputError(f"{model.name!r} is no model for texts.")
+
+    def encode_one(text: str) -> np.ndarray:
+        # Never in batches: a quantized model rounds by the range of its whole input, so that a
+        # text's neighbours move its vector by an eighth of its length. Nor are batches faster.
+        ids = np.array([tokenizer.encode(text[:MOST_CHARACTERS]).ids], np.int64)
+        inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        return pooling(session.run(tokens_out, {name: inputs[name] for name in wanted})[0][0])
+
+    def encode(texts: list[str]) -> np.ndarray:
+        with ThreadPoolExecutor(os.cpu_count()) as threads:
+            return unit(np.stack(list(threads.map(encode_one, texts))))
+
+    return encode

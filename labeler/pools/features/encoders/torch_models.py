@@ -1,0 +1,126 @@
+"""Encodes texts and pictures with torch and transformers, which the `embed` extra brings."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from labeler.errors import InputError
+from labeler.pools.features.encoders.models import Model, has_torch
+from labeler.pools.features.encoders.pooling import TextPooling, unit
+
+_TEXTS_AT_ONCE = 32
+
+
+@contextmanager
+def _using(model: Model, purpose: str) -> Iterator[None]:
+    """Turns any failure into one line."""
+    if not has_torch():
+        raise InputError(f"The model {model.name!r} needs labeler's `embed` extra installed.")
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, TypeError, LookupError, ImportError, RuntimeError) as error:
+        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        raise InputError(f"{model.name!r} is no usable model for {purpose}: {cause}") from None
+
+
+def _load(model: Model) -> tuple[Any, set[str]]:
+    """The network, and the names of the weights that the file lacks, which are random."""
+    import torch
+    import transformers
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    network, report = transformers.AutoModel.from_pretrained(
+        model.folder, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+    )
+    network = network.float().requires_grad_(False)
+    return network.to("cuda" if torch.cuda.is_available() else "cpu"), set(report["missing_keys"])
+
+
+def _dense_layer(model: Model, folder: str) -> Callable[[np.ndarray], np.ndarray]:
+    from safetensors.torch import load_file
+
+    weights = load_file(model.folder / folder / "model.safetensors")
+    layer = {name: values.float().numpy() for name, values in weights.items()}
+    activation = model.settings(f"{folder}/config.json").get("activation_function", "Tanh")
+    after: Any = {"Tanh": np.tanh, "Identity": np.asarray}[activation.rpartition(".")[2]]
+    return lambda vectors: after(vectors @ layer["linear.weight"].T + layer.get("linear.bias", 0))
+
+
+def text_encoder(model: Model, pooling: TextPooling) -> Callable[[list[str]], np.ndarray]:
+    with _using(model, "texts"):
+        import transformers
+
+        network, _ = _load(model)
+        if network.main_input_name != "input_ids":
+            raise InputError(f"{model.name!r} is no model for texts.")
+        network = network.get_encoder() if network.config.is_encoder_decoder else network
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            model.folder, trust_remote_code=False, padding_side="right"
+        )
+        if len(tokenizer) <= len(tokenizer.all_special_tokens):
+            raise InputError(f"{model.name!r} lacks the files of its tokenizer.")
+        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+        length = min(tokenizer.model_max_length, pooling.most_tokens)
+        layers = [_dense_layer(model, folder) for folder in pooling.dense]
+
+    def pooled(texts: list[str]) -> list[np.ndarray]:
+        tokens = tokenizer(
+            texts, padding=True, truncation=True, max_length=length, return_tensors="pt"
+        ).to(network.device)
+        states = network(**tokens).last_hidden_state.cpu().numpy()
+        counts = tokens["attention_mask"].sum(dim=1).tolist()
+        return [pooling(own[:count]) for own, count in zip(states, counts, strict=True)]
+
+    def encode(texts: list[str]) -> np.ndarray:
+        texts = [text or " " for text in texts]  # Some tokenizers make no token of nothing.
+        with _using(model, "texts"):
+            starts = range(0, len(texts), _TEXTS_AT_ONCE)
+            vectors = np.vstack([pooled(texts[at : at + _TEXTS_AT_ONCE]) for at in starts])
+        for layer in layers:
+            vectors = layer(vectors)
+        return unit(vectors)
+
+    return encode
+
+
+def picture_encoder(model: Model, own_pooling: bool) -> Callable[[list[Image.Image]], np.ndarray]:
+    """Without `own_pooling`, a transformer gives its first token, as it did in release 1."""
+    with _using(model, "pictures"):
+        import transformers
+
+        network, untrained = _load(model)
+        sees = getattr(network, "vision_model", network)  # The half of CLIP and its kin that does.
+        if sees.main_input_name != "pixel_values":
+            raise InputError(f"{model.name!r} is no model for pictures.")
+        processor = transformers.AutoImageProcessor.from_pretrained(
+            model.folder, trust_remote_code=False
+        )
+    # A ViT that was saved as a classifier has no pooler, and is given a random one on loading.
+    has_pooler = own_pooling and not any("pooler" in name for name in untrained)
+
+    def pooled(pixels: Any) -> Any:
+        if own_pooling and hasattr(network, "get_image_features"):
+            output = network.get_image_features(pixel_values=pixels)
+            return getattr(output, "pooler_output", output)
+        output = sees(pixels)
+        if has_pooler and getattr(output, "pooler_output", None) is not None:
+            return output.pooler_output.flatten(1)
+        states = output.last_hidden_state
+        if states.ndim == 4:  # A convolutional network's map of features.
+            return states.mean(dim=(2, 3))
+        has_summary = any("cls_token" in name for name, _ in sees.named_parameters())
+        return states[:, 0] if has_summary or not own_pooling else states.mean(dim=1)
+
+    def encode(images: list[Image.Image]) -> np.ndarray:
+        with _using(model, "pictures"):
+            batch = [image.convert("RGB") for image in images]
+            pixels = processor(batch, return_tensors="pt")["pixel_values"]
+            return unit(pooled(pixels.to(network.device)).cpu().numpy())
+
+    return encode

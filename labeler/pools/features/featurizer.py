@@ -1,0 +1,45 @@
+"""What every kind of features provides, and what it is given."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from labeler.pools.features.encoders.models import Model
+from labeler.pools.items import Items
+from labeler.pools.options import ReadOptions
+from labeler.pools.pool import Transform
+from labeler.progress import Progress
+
+
+@dataclass
+class Source:
+    """Items to be measured. Notes for the manager go to `items.table.notes`."""
+
+    items: Items
+    ids: list[str]
+    options: ReadOptions
+    progress: Progress
+    model: Model | None = None
+    """The pretrained model that was chosen, while fitting."""
+
+
+class Featurizer(Protocol):
+    """A module that turns items into a block of features. `choice.FEATURIZERS` names it."""
+
+    VERSION: int
+    """Raised whenever the same items would get other features. Older ones are still applied."""
+
+    def fit(self, source: Source) -> Transform:
+        """Plain arrays, under names that no featurizer beside it uses."""
+
+    def apply(self, source: Source, transform: Transform, version: int) -> np.ndarray:
+        """One row for each item, whichever other items come with it."""
+
+    def describe(self, transform: Transform) -> str:
+        """A short phrase for the manager."""
+
+
+def text_rows(items: Items) -> list[tuple[str, ...]]:
+    """Each item's cells in the text columns."""
+    return list(zip(*(items.table.cells(at) for at in items.having("text")), strict=True))
