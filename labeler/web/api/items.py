@@ -59,7 +59,7 @@ class OfLabel(Paging):
 
 
 class ItemFilter(OfLabel):
-    search = text("Part of an id or of a cell, in any letter case.", optional=True)
+    search = text("A handle, or part of an id or of a cell, in any letter case.", optional=True)
     status = choice(browsing.STATUSES, optional=True)
     annotator = text("Someone who answered the item.", optional=True)
 

@@ -297,7 +297,7 @@ def test_a_photo_zooms_and_takes_no_answer_until_it_has_loaded(site, manager, pa
     page.keyboard.press("2")
     page.unroute("**/pictures/*")
     assert ready(page) != first
-    assert saved(site, manager) in ([(f"in/{first}", "out")], [(f"out/{first}", "out")])
+    assert saved(site, manager) == [(first, "out")]
     assert f"/{first}" not in page.content()
     assert picture.bounding_box()["height"] == fitted
 

@@ -140,7 +140,7 @@ def test_the_kernel_is_the_librarys_for_the_standardized_pool(site, boss, truth,
     expected = labeler.select_kernel(points / points.std(axis=0), list(truth.values()))
     page = boss.get(f"{DECIDE}?study=select-kernel").text
     assert chart_data(page)["rbf_scale"] == pytest.approx(expected.rbf_scale, rel=1e-4)
-    assert f"Lower bound on the degree {expected.min_polynomial_degree}" in words(page)
+    assert f"Degree, at least {expected.min_polynomial_degree}" in words(page)
     degree = chart_data(page)["recommended"]["polynomial_degree"]
     assert f"a polynomial kernel of degree {degree}," in words(page)
     assert "The complex at scale 0.5" in page
