@@ -1,36 +1,66 @@
 """The picture of one boundary: its diagram, its Betti curves and, in the plane, its loops."""
 
+from collections.abc import Sequence
+
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from labeler.estimation.loops.places import outline
 from labeler.studies.figures import BLUE, GREY, RED, panels, scatter_classes
 from labeler.topology.diagram import STORED_BARS, STORED_CARRIERS, Diagram
 
 MAP_ITEMS = 5000
+FAINT = 0.35
 
 
-def topology_figure(diagram: Diagram, X: np.ndarray, inside: np.ndarray, title: str) -> Figure:
+def topology_figure(
+    diagram: Diagram,
+    confirmed_bars: list[int],
+    hidden_bars: list[tuple[float, float]],
+    confirmed_carriers: Sequence[Sequence[int]],
+    X: np.ndarray,
+    labels: np.ndarray,
+    title: str,
+) -> Figure:
+    """The diagram is one class's, and the map has the confirmed loops of every class.
+
+    `hidden_bars` are those of confirmed loops that stray labels have broken up in the diagram.
+    """
     is_planar = X.shape[1] == 2
     figure, axes = panels(1, 2 + is_planar, title)
-    _draw_bars(axes[0], diagram)
+    _draw_bars(axes[0], diagram, confirmed_bars, hidden_bars)
     _draw_curves(axes[1], diagram)
     if is_planar:
-        _draw_map(axes[2], diagram, X, inside)
+        _draw_classes(axes[2], X, labels)
+        for rank, rows in enumerate(diagram.carriers[:STORED_CARRIERS]):
+            if rank not in confirmed_bars:
+                axes[2].fill(*outline(X, rows).T, fill=False, linewidth=0.7, alpha=FAINT)
+        for carrier in confirmed_carriers:
+            axes[2].fill(*outline(X, carrier).T, fill=False, linewidth=2)
+        axes[2].set(title="Loops (confirmed in bold)", aspect="equal")
     return figure
 
 
-def _draw_bars(axes: Axes, diagram: Diagram) -> None:
+def _draw_bars(
+    axes: Axes, diagram: Diagram, confirmed: list[int], hidden: list[tuple[float, float]]
+) -> None:
     end, length = diagram.max_scale, diagram.loop_length
     loops, short = np.split(diagram.h1[:STORED_BARS], [diagram.loops])
     diagonal = np.array([0, end - length, end])
     axes.fill_between(diagonal, diagonal, np.minimum(diagonal + length, end), color="#eeeeee")
     axes.axhline(end, color=GREY, linestyle=":", linewidth=1, label="still open at the end")
-    axes.scatter(short[:, 0], short[:, 1], s=12, color=GREY, label=f"shorter than {length:.3g}")
-    axes.scatter(loops[:, 0], loops[:, 1], s=45, color=RED, marker="D", label="loop")
+    others = np.delete(loops, confirmed, axis=0)
+    axes.scatter(*loops[confirmed].T, s=45, color=RED, marker="D", zorder=3, label="confirmed loop")
+    if hidden:
+        bars, name = np.minimum(hidden, end), "confirmed, once smoothed"
+        axes.scatter(*bars.T, s=45, color="white", edgecolor=RED, marker="D", zorder=3, label=name)
+    axes.scatter(*others.T, s=25, color=GREY, marker="D", alpha=FAINT, label="unconfirmed loop")
+    axes.scatter(*short.T, s=8, color=GREY, alpha=FAINT, label=f"shorter than {length:.3g}")
     axes.set(title="H1 diagram", xlabel="Birth scale", ylabel="Death scale", aspect="equal")
-    axes.legend(frameon=False, loc="lower right")
+    axes.legend(frameon=False, loc="lower right", fontsize="small")
 
 
 def _draw_curves(axes: Axes, diagram: Diagram) -> None:
@@ -42,9 +72,10 @@ def _draw_curves(axes: Axes, diagram: Diagram) -> None:
     axes.legend(frameon=False)
 
 
-def _draw_map(axes: Axes, diagram: Diagram, X: np.ndarray, inside: np.ndarray) -> None:
+def _draw_classes(axes: Axes, X: np.ndarray, labels: np.ndarray) -> None:
     shown = np.random.default_rng(0).permutation(len(X))[:MAP_ITEMS]
-    scatter_classes(axes, X[shown], inside[shown])
-    for rows in diagram.carriers[:STORED_CARRIERS]:
-        axes.fill(*X[rows].T, fill=False, color="black", linewidth=1.2)
-    axes.set(title="The items that carry each loop", aspect="equal")
+    if labels.max() == 1:
+        scatter_classes(axes, X[shown], labels[shown] == 1)
+    else:
+        colours = colormaps["tab10"](labels[shown] % 10)
+        axes.scatter(X[shown, 0], X[shown, 1], s=6, c=colours, linewidth=0)

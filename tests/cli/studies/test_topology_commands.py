@@ -35,6 +35,7 @@ def test_the_circles_have_two_loops(data):
     assert (document["items"], document["classes"], document["loops"]) == (2000, ["0", "1"], 2)
     assert bottleneck(document["h1"], [[0.75194, 1.344945], [0.816025, 1.177289]]) < 1e-4
     assert len(document["h0"]) == 2000
+    assert document["confirmed_loops"] == 2
 
 
 def test_an_output_that_cannot_hold_greek_letters_still_gets_the_plan():
@@ -49,6 +50,16 @@ def test_each_of_three_classes_is_set_against_the_rest(discs):
     loops = {name: each["loops"] for name, each in document["per_class"].items()}
     assert loops == {"left": 1, "$\\right$": 1, "sea": 2}
     assert (document["positive_class"], document["loops"]) == ("sea", 2)
+
+
+@pytest.mark.slow
+def test_the_headline_counts_each_loop_once_over_all_classes(discs):
+    words = "topology", *discs, "--positive-class", "left"
+    document = json.loads(run(*words, "--json").stdout)
+    assert (document["loops"], document["confirmed_loops"]) == (1, 2)
+    text = run(*words).stdout
+    assert text.startswith("2 confirmed loops")
+    assert "unconfirmed" not in text
 
 
 def test_a_plot_and_a_table_show_a_class_name_as_typed(discs, tmp_path):

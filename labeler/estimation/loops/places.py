@@ -1,0 +1,96 @@
+"""Whether two loops are in the same place. A carrier is a cycle of rows, in order."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist, pdist
+
+TOLERANCE = 0.35
+"""How far apart two carriers of one loop may lie, as a share of the smaller one's diameter."""
+TUBE_TOLERANCE = 0.25
+"""The same, seen along a tube, as a share of its width. Stricter, since the best view counts."""
+LONGEST_SLIDE = 2.0
+"""How many diameters apart two carriers around one tube may lie."""
+VIEWS = 200
+"""Directions tried for the tube's axis, about ten degrees apart."""
+MOST_POINTS = 100
+
+
+def same_place(features: np.ndarray, carrier: ArrayLike, other: ArrayLike) -> bool:
+    """Whether two carriers follow the same curve, or go around the same tube."""
+    return match(features, [carrier], [other]) == [0]
+
+
+def match(
+    features: np.ndarray, carriers: Sequence[ArrayLike], others: Sequence[ArrayLike]
+) -> list[int | None]:
+    """For each carrier, the position in `others` of the same loop, if any. None is used twice."""
+    partners: list[int | None] = [None] * len(carriers)
+    if not len(carriers) or not len(others):
+        return partners
+    ours, theirs = ([outline(features, rows) for rows in side] for side in (carriers, others))
+    apart = np.array([[_distance(one, other) for other in theirs] for one in ours])
+    is_near = np.isfinite(apart)
+    # A miss costs more than all matches together, so that as many as possible are made.
+    costs = np.where(is_near, apart, apart[is_near].sum() + 1)
+    for one, other in zip(*linear_sum_assignment(costs), strict=True):
+        if is_near[one, other]:
+            partners[one] = int(other)
+    return partners
+
+
+def outline(features: np.ndarray, carrier: ArrayLike) -> np.ndarray:
+    """A carrier as a curve: the middles of its cross edges, which lie on the boundary."""
+    rows = np.asarray(carrier, dtype=int)
+    step = -(-len(rows) // MOST_POINTS)
+    return (features[rows[::step]].astype(float) + features[np.roll(rows, 1)[::step]]) / 2
+
+
+def _distance(one: np.ndarray, other: np.ndarray) -> float:
+    """The Hausdorff distance between outlines, in diameters; infinite unless they are one loop."""
+    diameter = min(pdist(one).max(initial=0), pdist(other).max(initial=0))
+    apart = _hausdorff(cdist(one, other))
+    if apart < TOLERANCE * diameter:
+        return apart / diameter
+    if apart < LONGEST_SLIDE * diameter and _share_a_tube(one, other):
+        return apart / diameter
+    return np.inf
+
+
+def _share_a_tube(one: np.ndarray, other: np.ndarray) -> bool:
+    """Whether, seen from some direction, the two are the same wide ring.
+
+    A loop around a tube has no one position along it, and its carrier wanders up and down.
+    """
+    points = np.vstack([one, other])
+    points -= points.mean(axis=0)
+    if min(points.shape) < 3:
+        return False
+    axes, lengths, _ = np.linalg.svd(points, full_matrices=False)
+    solid = axes[:, :3] * lengths[:3]
+    depths = _directions() @ solid.T
+    gaps = depths[:, : len(one), None] - depths[:, None, len(one) :]
+    apart = np.sqrt(_hausdorff(cdist(one, other, "sqeuclidean") - gaps**2).clip(0))
+    widths = np.minimum(_widths(solid[: len(one)]), _widths(solid[len(one) :]))
+    return bool((apart < TUBE_TOLERANCE * widths).any())
+
+
+def _widths(curve: np.ndarray) -> np.ndarray:
+    """From each direction, four times the area enclosed over the length: a circle's diameter."""
+    steps = np.roll(curve, 1, axis=0) - curve
+    areas = np.abs(_directions() @ np.cross(curve, steps).sum(axis=0)) / 2
+    lengths = np.sqrt(((steps**2).sum(axis=1) - (_directions() @ steps.T) ** 2).clip(0)).sum(axis=1)
+    return 4 * areas / lengths
+
+
+def _directions() -> np.ndarray:
+    """Unit vectors spread evenly over a hemisphere, on a Fibonacci spiral."""
+    heights = (np.arange(VIEWS) + 0.5) / VIEWS
+    angles, radii = np.arange(VIEWS) * np.pi * (3 - np.sqrt(5)), np.sqrt(1 - heights**2)
+    return np.column_stack([radii * np.cos(angles), radii * np.sin(angles), heights])
+
+
+def _hausdorff(distances: np.ndarray) -> np.ndarray:
+    return np.maximum(distances.min(axis=-1).max(axis=-1), distances.min(axis=-2).max(axis=-1))
