@@ -34,7 +34,7 @@ HALVES_NEEDED = 5
 FEWEST_ITEMS = 15
 """A class with fewer items in the sample has no loop, and gets no diagram."""
 
-# Discs of this many sampled items, and answers, are found nine times in ten (see the benchmark).
+# Discs of this many sampled items, and answers, are found about nine times in ten.
 ITEMS_IN_A_LOOP = 60
 ANSWERS_IN_A_LOOP = 12
 PROBES = 200

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cholesky, solve, solve_triangular
 from scipy.spatial.distance import cdist
-from scipy.stats import hypergeom
+from scipy.stats import binom, hypergeom
 
 from labeler.estimation.loops.sample import Sample
 
@@ -17,6 +17,10 @@ RIDGES = (0.01, 0.1, 1.0, 10.0)
 JITTER = 1e-6
 CHANCE = 1e-6
 """Strict, since neighbours predict each other and the best of many fits is the one tested."""
+CROWDING_GAIN = 0.25
+"""Asking between answers that disagree parts them, and leaves those that agree as neighbours.
+Even coin flips are then predicted better than chance, by about this share of the way to always."""
+CROWDING_CHANCE = 0.01
 FEWEST_ANSWERS = 4
 
 
@@ -44,7 +48,8 @@ def smoothers(sample: Sample, random: np.random.Generator) -> dict[int, Smoother
     answers = sample.labels[sample.is_answered]
     classes, counts = np.unique(answers, return_counts=True)
     if len(classes) == 2:  # they have one boundary
-        classes, counts = classes[1:], counts[1:]
+        rarer = [counts.argmin()]
+        classes, counts = classes[rarer], counts[rarer]
     classes = classes[np.minimum(counts, len(answers) - counts) >= FEWEST_ANSWERS]
     if not len(classes):
         return {}
@@ -59,9 +64,16 @@ def smoothers(sample: Sample, random: np.random.Generator) -> dict[int, Smoother
             scores = basis @ weights[:, better] + members[:, better].mean(axis=0)
             for label, inside in zip(classes[better].tolist(), scores.T > 0.5, strict=True):
                 best[label] = Smoother(basis, ridge, sample.labels == label, inside)
-    hits = (predicted & members).sum(axis=0)
-    chance = hypergeom.sf(hits - 1, len(answers), members.sum(axis=0), predicted.sum(axis=0))
-    return {label: best[label] for label in classes[chance < CHANCE].tolist()}
+    return {label: best[label] for label in classes[_beats_chance(predicted, members)].tolist()}
+
+
+def _beats_chance(predicted: np.ndarray, members: np.ndarray) -> np.ndarray:
+    """For each class, whether the answers predicted to be of it are so too often for luck."""
+    hits, tries = (predicted & members).sum(axis=0), predicted.sum(axis=0)
+    by_luck = hypergeom.sf(hits - 1, len(members), members.sum(axis=0), tries)
+    share = members.mean(axis=0)
+    by_crowding = binom.sf(hits - 1, tries, share + CROWDING_GAIN * (1 - share))
+    return (by_luck < CHANCE) & (by_crowding < CROWDING_CHANCE)
 
 
 def _bases(sample: Sample, random: np.random.Generator) -> Iterator[np.ndarray]:

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+from benchmarks.confirmed_loops import asked, line
 from labeler.estimation.loops.confirm import confirm_loops
 from labeler.studies import shapes
 from labeler.topology.persistence import boundary_diagram
@@ -29,6 +30,13 @@ def test_the_loops_that_flipped_labels_make_are_not_confirmed(noise):
     y = (X[:, 0] > 0) ^ (noise > DRAWS)
     assert boundary_diagram(X, y, DEFAULT).loops
     assert not confirm(X, y).loops
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(6))
+def test_asking_where_answers_disagree_makes_no_loops_of_coin_flips(seed):
+    points, y = line(seed, noise=0.5)
+    assert not confirm_loops(points, asked(points, y, 0.15, seed), DEFAULT, seed).loops
 
 
 def test_copies_do_not_vouch_for_coin_flips():
