@@ -52,13 +52,34 @@ def _draw_bars(
     diagonal = np.array([0, end - length, end])
     axes.fill_between(diagonal, diagonal, np.minimum(diagonal + length, end), color="#eeeeee")
     axes.axhline(end, color=GREY, linestyle=":", linewidth=1, label="still open at the end")
-    others = np.delete(loops, confirmed, axis=0)
-    axes.scatter(*loops[confirmed].T, s=45, color=RED, marker="D", zorder=3, label="confirmed loop")
+    sure, others = loops[confirmed], np.delete(loops, confirmed, axis=0)
+    axes.scatter(
+        sure[:, 0], sure[:, 1], s=45, color=RED, marker="D", zorder=3, label="confirmed loop"
+    )
     if hidden:
         bars, name = np.minimum(hidden, end), "confirmed, once smoothed"
-        axes.scatter(*bars.T, s=45, color="white", edgecolor=RED, marker="D", zorder=3, label=name)
-    axes.scatter(*others.T, s=25, color=GREY, marker="D", alpha=FAINT, label="unconfirmed loop")
-    axes.scatter(*short.T, s=8, color=GREY, alpha=FAINT, label=f"shorter than {length:.3g}")
+        axes.scatter(
+            bars[:, 0],
+            bars[:, 1],
+            s=45,
+            color="white",
+            edgecolor=RED,
+            marker="D",
+            zorder=3,
+            label=name,
+        )
+    axes.scatter(
+        others[:, 0],
+        others[:, 1],
+        s=25,
+        color=GREY,
+        marker="D",
+        alpha=FAINT,
+        label="unconfirmed loop",
+    )
+    axes.scatter(
+        short[:, 0], short[:, 1], s=8, color=GREY, alpha=FAINT, label=f"shorter than {length:.3g}"
+    )
     axes.set(title="H1 diagram", xlabel="Birth scale", ylabel="Death scale", aspect="equal")
     axes.legend(frameon=False, loc="lower right", fontsize="small")
 
