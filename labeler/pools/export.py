@@ -33,13 +33,15 @@ _CLASH = re.compile(rf"(pool_)*({'|'.join(OUR_COLUMNS)})", re.IGNORECASE)
 _CELLS_AT_ONCE = 20_000
 
 
-def export_header(columns: Sequence[str]) -> list[str]:
+def export_header(columns: Sequence[str], hidden: int = 0) -> list[str]:
+    """The last `hidden` columns stand after `confidence`, which keeps them hidden when read."""
     clashes = {name for name in columns if name.lower() in OUR_COLUMNS}
     # `label` becomes `pool_label`, so a `pool_label` beside it has to move on as well.
     while more := {f"pool_{name}" for name in clashes}.intersection(columns) - clashes:
         clashes |= more
     own = [f"pool_{name}" if name in clashes else name for name in columns]
-    return [*OUR_COLUMNS[:3], *own, OUR_COLUMNS[3]]
+    shown = len(own) - hidden
+    return [*OUR_COLUMNS[:3], *own[:shown], OUR_COLUMNS[3], *own[shown:]]
 
 
 def is_export(header: Sequence[str]) -> bool:

@@ -1,5 +1,6 @@
 """The items of a file with each column's role, before any feature is computed."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +10,7 @@ from labeler.errors import InputError
 from labeler.pools import limits
 from labeler.pools.options import ReadOptions
 from labeler.pools.pictures.images import PictureSource
+from labeler.pools.pool import Column
 from labeler.pools.tables.roles import MEASURED, assign_roles
 from labeler.pools.tables.table import Table
 from labeler.wording import counted, quoted
@@ -26,6 +28,8 @@ class Items:
     pictures: PictureSource | None = None
     pixels: np.ndarray | None = None
     """Picture files, each shrunk to the same few pixels."""
+    role_notes: list[str] = field(default_factory=list)
+    """Those of the table's notes that explain the roles."""
 
     @property
     def kind(self) -> str:
@@ -45,12 +49,17 @@ class Items:
         return self.column("id")
 
 
-def settle_roles(items: Items, options: ReadOptions) -> None:
+def settle_roles(
+    items: Items, options: ReadOptions, labels: Sequence[str | None] | None = None
+) -> None:
+    """Call it again with the `labels` of a second file, to hide the columns that repeat them."""
     from_columns = not (
         items.pictures or items.matrix is not None or "number" in items.known.values()
     )
-    items.roles, notes = assign_roles(items.table, options, items.known, measure=from_columns)
-    items.table.notes += notes
+    table, known = items.table, items.known
+    items.roles, notes = assign_roles(table, options, known, measure=from_columns, labels=labels)
+    table.notes = [note for note in table.notes if note not in items.role_notes] + notes
+    items.role_notes = notes
     if "image" in items.roles and not items.pictures:
         raise InputError(
             f"{items.table.name} names pictures but holds none. "
@@ -65,7 +74,8 @@ def check_short_rows(items: Items) -> None:
         return
     row, present = table.shortest
     short = f"{table.place(row)} has {counted(present, 'cell')} for {len(table.header)} columns"
-    if any(role in (*MEASURED, "id") for role in items.roles[present:]):
+    needed = ("id",) if "text" in items.roles[:present] else (*MEASURED, "id")
+    if any(role in needed for role in items.roles[present:]):
         raise InputError(f"{short}. Add the missing cells, even if they are empty.")
     if not set(table.header[present:]) <= table.unnamed:
         table.notes.append(f"{short}; the last cells of short rows are taken as empty.")
@@ -94,15 +104,14 @@ def item_ids(items: Items, first_row: int = 0) -> list[str]:
 
 
 def typed_labels(table: Table, at: int) -> tuple[list[str | None], dict[int, str]]:
-    """A column's labels, None where blank; and apart from them, those that an export inferred."""
+    """A column's labels, None where blank; and apart from them, those that no person gave."""
     encoded = table.columns[at].cast(pa.string()).combine_chunks().dictionary_encode()
     names = [name if name.strip() else None for name in encoded.dictionary.to_pylist()]
     labels = [names[code] for code in encoded.indices.to_numpy().tolist()]
     inferred = {}
-    if table.is_export and table.header[at] == "label":
-        for row, source in enumerate(table.cells(table.header.index("source"))):
-            if source in ("inferred", "simulated") and (label := labels[row]):
-                inferred[row], labels[row] = label, None
+    for row in np.flatnonzero(table.guessed_rows(at)).tolist():
+        if label := labels[row]:
+            inferred[row], labels[row] = label, None
     return labels, inferred
 
 
@@ -112,3 +121,23 @@ def checked_ids(items: Items) -> list[str]:
         raise InputError(f"{items.table.name} has only one row. A pool needs at least two items.")
     check_short_rows(items)
     return item_ids(items)
+
+
+def own_columns(
+    items: Items, ids: Sequence[str]
+) -> tuple[list[Column], list[pa.ChunkedArray], bool]:
+    """The columns and their cells without what an export added, and whether the ids are typed."""
+    table, has_ids = items.table, items.id_column is not None
+    places = table.own_names()
+    columns = [Column(name, items.roles[at]) for name, at in places.items()]
+    cells = [table.columns[at] for at in places.values()]
+    if table.is_export and items.roles[0] == "id":
+        ours = table.columns[0]
+        copies = [at for at, own in enumerate(columns) if own.role == "shown" and cells[at] == ours]
+        if copies:
+            columns[copies[0]] = columns[copies[0]]._replace(role="id")
+        elif all(own == str(row) for row, own in enumerate(ids)):
+            has_ids = False
+        elif not any(own.name == "id" or own.role == "image" for own in columns):
+            columns, cells = [Column("id", "id"), *columns], [ours, *cells]
+    return columns, cells, has_ids

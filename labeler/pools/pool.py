@@ -48,7 +48,7 @@ class Pool:
     labels: list[str | None] | None = None
     """The label column as typed, None where blank; or None without a label column."""
     inferred: dict[int, str] = field(default_factory=dict)
-    """By row, the labels that an export marks as inferred. They are not among `labels`."""
+    """By row, the labels that an export marks as inferred or simulated: none is in `labels`."""
     notes: list[str] = field(default_factory=list)
     has_id_column: bool = False
     """Whether the ids come from the file. Otherwise they are row numbers."""

@@ -15,11 +15,10 @@ from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
 from labeler.pools.pictures.images import screen_pictures
 from labeler.pools.pool import Picture
+from labeler.pools.tables.answers import FEW_VALUES
 from labeler.pools.tables.numbers import NO_NUMBER, among
 from labeler.pools.tables.roles import MEASURED, assign_roles
 from labeler.progress import silent
-
-_FEW_VALUES = 30
 
 
 @dataclass
@@ -87,9 +86,9 @@ def _column(items: Items, at: int) -> ColumnPreview:
     marks = {"number": NO_NUMBER, "category": MISSING_MARKS, "label": MISSING_MARKS}.get(role, [""])
     missing = int(among(cells, marks).sum()) if cells.type == pa.string() else 0
     distinct = cells.unique()
-    first = distinct.slice(0, 4 * _FEW_VALUES).cast(pa.string()).to_pylist()
+    first = distinct.slice(0, 4 * FEW_VALUES).cast(pa.string()).to_pylist()
     values = encode_labels(first)[0]
-    few = len(first) == len(distinct) and len(values) <= _FEW_VALUES
+    few = len(first) == len(distinct) and len(values) <= FEW_VALUES
     examples = [cell[:200] for cell in first if cell.strip()][:3]
     return ColumnPreview(items.table.header[at], role, missing, examples, values if few else None)
 

@@ -9,75 +9,61 @@ import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
-from labeler.pools.export import OUR_COLUMNS, export_header, original_name
 from labeler.pools.features.choice import apply_features, fit_features
-from labeler.pools.formats.grid import gather
 from labeler.pools.items import (
     Items,
     check_short_rows,
     checked_ids,
     item_ids,
+    own_columns,
     settle_roles,
     typed_labels,
 )
+from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
 from labeler.pools.pictures.images import StoredPictures, screen_pictures
 from labeler.pools.pool import Column, Pool, Transform
-from labeler.pools.tables.roles import MEASURED, stated_roles
+from labeler.pools.tables.header import SAMPLE_ROWS, find_header
+from labeler.pools.tables.roles import MEASURED, guess_content, stated_roles
 from labeler.pools.tables.table import Table
 from labeler.progress import Progress, silent
-from labeler.wording import listing, quoted
+from labeler.wording import counted, listing, quoted
+
+_NO_TEXTS = {"number": "numbers", "dates": "dates", "file names": "file names", "empty": "nothing"}
 
 
 def read_pool(path: Path, options: ReadOptions, progress: Progress = silent) -> Pool:
+    return measure(*read_items(path, options, progress), options, progress)
+
+
+def read_items(path: Path, options: ReadOptions, progress: Progress) -> tuple[Items, list[str]]:
+    """A new pool's items and their ids, to which a second file can be joined before `measure`."""
     items = open_items(Path(path), options, progress)
     settle_roles(items, options)
-    ids = checked_ids(items)
-    features, transform = fit_features(items, ids, options, progress)
-    pool = _as_pool(items, ids, features, transform, items.column("label"))
-    if items.table.is_export:
-        _drop_our_columns(pool)
+    return items, checked_ids(items)
+
+
+def measure(items: Items, ids: list[str], options: ReadOptions, progress: Progress) -> Pool:
+    pool = _as_pool(items, ids, *fit_features(items, ids, options, progress))
+    if (label := items.column("label")) is not None:
+        pool.labels, pool.inferred = typed_labels(items.table, label)
     return pool
 
 
-def _as_pool(
-    items: Items, ids: list[str], features: np.ndarray, transform: Transform, label: int | None
-) -> Pool:
-    table = items.table
-    labels, inferred = (None, {}) if label is None else typed_labels(table, label)
+def _as_pool(items: Items, ids: list[str], features: np.ndarray, transform: Transform) -> Pool:
+    columns, cells, has_ids = own_columns(items, ids)
     return Pool(
         items.kind,
         ids,
-        [Column(*column) for column in zip(table.header, items.roles, strict=True)],
-        table.columns,
+        columns,
+        cells,
         features,
         transform,
-        labels=labels,
-        inferred=inferred,
-        notes=table.notes,
-        has_id_column=items.id_column is not None,
+        notes=items.table.notes,
+        has_id_column=has_ids,
         picture_source=partial(screen_pictures, items.pictures) if items.pictures else None,
     )
-
-
-def _drop_our_columns(pool: Pool) -> None:
-    """Takes off what an export added, so that exporting again gives the same columns."""
-    pairs = list(zip(pool.columns, pool.cells, strict=True))
-    kept = [(column, cells) for column, cells in pairs if column.name not in OUR_COLUMNS]
-    kept = [(column._replace(name=original_name(column.name)), cells) for column, cells in kept]
-    ours, ids = pairs[0]
-    if ours.role == "id":
-        copies = [
-            at for at, (own, cells) in enumerate(kept) if own.role == "shown" and cells == ids
-        ]
-        if copies:
-            kept[copies[0]] = (kept[copies[0]][0]._replace(role="id"), ids)
-        elif all(own == str(row) for row, own in enumerate(pool.ids)):
-            pool.has_id_column = False
-        elif not any(own.name == "id" or own.role == "image" for own, _ in kept):
-            kept.insert(0, (ours, ids))
-    pool.columns, pool.cells = [own for own, _ in kept], [cells for _, cells in kept]
 
 
 def read_more(
@@ -101,6 +87,8 @@ def read_more(
         raise InputError(f"{source.name} holds picture files, and the project does not.")
 
     stated = found.known | stated_roles(source, options)
+    if source.header_row is None and len(source.unnamed) == len(source.header) > 0:
+        _check_nameless(source, columns, stated, options)
     places = _places(source, columns, stated, measured=method == "columns")
     found.roles = ["ignored"] * len(source.header)
     for place, role in zip(places, roles, strict=True):
@@ -120,7 +108,7 @@ def read_more(
     items = replace(found, table=table, roles=roles)
     ids = item_ids(items, first_row)
     features = apply_features(items, ids, transform, options, progress)
-    pool = _as_pool(items, ids, features, transform, None)
+    pool = _as_pool(items, ids, features, transform)
     if label is not None:
         pool.labels, pool.inferred = typed_labels(source, label)
     return pool
@@ -134,6 +122,32 @@ def _expecting(options: ReadOptions, columns: Sequence[Column]) -> ReadOptions:
     return options
 
 
+def _check_nameless(
+    source: Table, columns: Sequence[Column], stated: dict[int, str], options: ReadOptions
+) -> None:
+    """Columns without names go by position, so the file must at least look like the project."""
+    if set(range(len(columns), len(source.header))) - stated.keys():
+        raise InputError(
+            f"{source.name} has {counted(len(source.header), 'column')} without names, where the "
+            f"project has {len(columns):,}. Ignore those at the end (--ignore-column), or check "
+            "the separator (--separator)."
+        )
+    if options.header == "auto" and len(source) > 1:
+        top = [cells.slice(0, SAMPLE_ROWS).to_pylist() for cells in source.columns]
+        rows = [list(row) for row in zip(*top, strict=True)]
+        if (layout := find_header(rows, ())).header is not None and layout.sure:
+            raise InputError(
+                f"{source.name} seems to name its columns {listing(rows[layout.header])}, and the "
+                "project's have no names. Remove that row, or say it is an item (--header none)."
+            )
+    for at, column in enumerate(columns[: len(source.header)]):
+        if column.role == "text" and (held := guess_content(source, at)) in _NO_TEXTS:
+            raise InputError(
+                f"Column {at + 1} of {source.name} holds {_NO_TEXTS[held]}, where the project has "
+                "its texts."
+            )
+
+
 def _places(
     source: Table, columns: Sequence[Column], stated: dict[int, str], measured: bool
 ) -> list[int | None]:
@@ -141,10 +155,9 @@ def _places(
     if len(source.unnamed) == len(source.header) == len(columns):
         return list(range(len(columns)))
     places = []
-    names = [column.name for column in columns]
-    expected = export_header(names)[3:-1] if source.is_export else names
-    for name, (_, role) in zip(expected, columns, strict=True):
-        place = source.named(name)
+    exported = source.own_names() if source.is_export else None
+    for name, role in columns:
+        place = source.named(name) if exported is None else exported.get(name)
         if role == "image" or (place is None and role == "id"):
             place = next((at for at in stated if stated[at] == role), place)
         if place is None and (role in ("id", "text") or (measured and role in MEASURED)):
@@ -174,10 +187,7 @@ def refit_features(
             from labeler.pools.features.picture_features import shrink_all
 
             items.pixels = shrink_all(items.pictures)
-    elif options.embeddings is None:
-        # The leading cell keeps a row whose own cells are all empty.
-        table.columns = gather(table.name, enumerate(("item", *row) for row in rows)).columns[1:]
-        table.header = [name for name, _ in columns]
-        table.separator = ","
-        items.roles = [role for _, role in columns]
+    else:
+        items.table = KnownItems.of_rows(ids, columns, rows).table
+        items.table.decimal, items.roles = options.decimal, [role for _, role in columns]
     return fit_features(items, list(ids), options, progress)

@@ -1,5 +1,7 @@
 """Checks on the arrays that callers of the Python interface pass in."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -27,16 +29,27 @@ def checked_points(X: ArrayLike) -> np.ndarray:
     return points
 
 
+def is_blank(label: Any) -> bool:
+    """None, "", or what does not equal itself: NaN, and pandas' NA, whose comparisons give NA."""
+    if isinstance(label, str):
+        return not label.strip()
+    same = label == label
+    return label is None or not (isinstance(same, bool | np.bool_) and same)
+
+
 def checked_sides(y: ArrayLike, items: int, positive_class: object = None) -> np.ndarray:
     """True for the items of the positive class, which two classes need not name."""
     labels = np.asarray(y)
     if labels.shape not in {(items,), (items, 1)}:
         raise InputError(f"y must hold one label for each of {items} items, not {labels.shape}.")
+    # In a list of strings, NumPy would spell NaN out as one more class.
+    if labels.dtype.kind in "OSU" and any(map(is_blank, np.asarray(y, object).ravel().tolist())):
+        raise InputError("y has missing labels.")
     try:
         classes = np.unique(labels).tolist()
     except TypeError:
-        raise InputError("y mixes kinds of labels, or has missing ones.") from None
-    if any(name is None or name != name for name in classes):
+        raise InputError("y mixes kinds of labels.") from None
+    if any(map(is_blank, classes)):
         raise InputError("y has missing labels.")
     if len(classes) < 2:
         raise InputError(f"Every item is of one class, {classes[0]!r}, so there is no boundary.")

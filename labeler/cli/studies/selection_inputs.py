@@ -8,6 +8,7 @@ import numpy as np
 from labeler.cli.terminal import print_notes
 from labeler.errors import InputError
 from labeler.pools.labels.class_names import match_labels
+from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.predictions import read_predictions
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Pool
@@ -18,18 +19,11 @@ def from_files(
     paths: Sequence[Path], pool: Pool, classes: Sequence[str], positive: int | None
 ) -> dict[str, np.ndarray]:
     """With several files, each classifier's name starts with its file."""
-    id_column = next((column.name for column in pool.columns if column.role == "id"), None)
+    known = KnownItems.of_pool(pool)
     stems = {path.stem for path in paths}
     candidates = {}
     for path in paths:
-        outputs = read_predictions(
-            path,
-            pool.ids,
-            classes,
-            id_column=id_column,
-            pool_columns=[column.name for column in pool.columns],
-            positive=positive,
-        )
+        outputs = read_predictions(path, known, classes, positive=positive)
         source = path.stem if len(stems) == len(paths) else str(path)
         for name, output in outputs.items():
             candidates[f"{source}: {name}" if len(paths) > 1 else name] = output

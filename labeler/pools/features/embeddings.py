@@ -10,64 +10,79 @@ import pyarrow.compute as pc
 from labeler.errors import InputError
 from labeler.pools.formats.arrays import as_floats, read_arrays
 from labeler.pools.formats.detection import file_format
-from labeler.pools.labels.matching import find_id_column, match_names
+from labeler.pools.labels.joining import ITEM_NAME, Join, join
+from labeler.pools.labels.known_items import KnownItems
+from labeler.pools.labels.shared_columns import by_name
 from labeler.pools.options import ReadOptions
+from labeler.pools.tables.answers import LABEL_NAME
+from labeler.pools.tables.comparing import compare
 from labeler.pools.tables.numbers import looks_numeric
 from labeler.pools.tables.reader import read_table
-from labeler.pools.tables.roles import ID_NAME, LABEL_NAME, NUMBER_LIST, counts_rows
+from labeler.pools.tables.roles import COUNTER_NAME, ID_NAME, NUMBER_LIST, counts_rows
 from labeler.pools.tables.table import Table
 from labeler.wording import counted, listing, quoted
 
 
-def read_embeddings(path: Path, ids: Sequence[str], options: ReadOptions) -> np.ndarray:
-    """One vector for each id: matched by id where the file has ids, else by position."""
+def read_embeddings(path: Path, known: KnownItems, options: ReadOptions) -> np.ndarray:
+    """One vector for each item."""
     path = Path(path)
     arrays = read_arrays(path) if file_format(path) == "array" else None
     table = arrays.table if arrays else read_table(path, ReadOptions())
-    key = table.named(options.id_column) if options.id_column else None
-    if key is None:
-        key = find_id_column(table.header, table.cells, range(len(table.header)), ids)
-    if arrays and arrays.main is not None:
-        vectors = as_floats(arrays.main.reshape(len(table), -1))
-    else:
-        vectors = _vectors(table, key, options)
+    main = arrays.main if arrays else None
+    among = _telling_columns(table, known)
 
-    if key is not None:
-        vectors = vectors[_rows_of(ids, table, key)]
-    elif table.header and not looks_numeric(table.cell(0, 0)) and _all_differ(table.cells(0)):
-        raise InputError(
-            f"The ids in {path.name}, such as {quoted(table.cell(0, 0))}, are not the pool's, "
-            f"such as {quoted(ids[0])}. Name the pool's id column (--id-column)."
-        )
-    elif len(vectors) != len(ids):
-        raise InputError(
-            f"{path.name} has {counted(len(vectors), 'embedding')} for "
-            f"{counted(len(ids), 'item')}, and no id column to match them by."
-        )
+    def says(row: int) -> bytes | tuple[str, ...]:
+        if main is not None:
+            return main[row].tobytes()
+        return tuple(table.cell(row, at) for at in range(len(table.header)) if at not in among)
+
+    joined = join(table, known, among, says, options.id_column, "embedding")
+    if main is not None:
+        vectors = as_floats(main.reshape(len(table), -1))
+    else:
+        vectors = _vectors(table, joined.key, options)
+    if not np.array_equal(joined.rows, np.arange(len(known.ids))):
+        vectors = vectors[_rows_of(known.ids, joined)]
     if not (finite := np.isfinite(vectors).all(axis=1)).all():
         raise InputError(
-            f"{path.name}: the embedding of {quoted(ids[finite.argmin()])} "
+            f"{path.name}: the embedding of {quoted(known.ids[finite.argmin()])} "
             "has a missing, NaN or infinite value."
         )
     return vectors
 
 
-def _all_differ(names: list[str]) -> bool:
-    return len(set(names)) == len(names) and not names[0].startswith("[")
+def _telling_columns(table: Table, known: KnownItems) -> list[int]:
+    """Those that may tell the items apart. A part of the vector may be named like the pool's."""
+    named = by_name(table, known, range(len(table.header)))
+
+    def tells(at: int) -> bool:
+        if at in named and known.columns[named[at]].role == "number":
+            return compare(known.table, named[at], table, at, "number").found > 0.5
+        cells = table.sample(at, 10)
+        if NUMBER_LIST.match(cells[0]):
+            return False
+        name = table.header[at]
+        if at in named or any(rule.fullmatch(name) for rule in (ID_NAME, ITEM_NAME, COUNTER_NAME)):
+            return True
+        return not any(map(looks_numeric, cells)) or (at == 0 and table.holds_whole_numbers(at))
+
+    return list(filter(tells, range(len(table.header))))
 
 
-def _rows_of(ids: Sequence[str], table: Table, key: int) -> np.ndarray:
-    names = table.cells(key)
-    seen: set[str] = set()
-    for row, name in enumerate(names):
-        if name in seen:
-            raise InputError(f"{table.place(row)}: the id {quoted(name)} has a second embedding.")
-        seen.add(name)
-    rows = match_names(ids, names)
+def _rows_of(ids: Sequence[str], joined: Join) -> np.ndarray:
+    table, rows = joined.table, np.full(len(ids), -1)
+    for row, item in enumerate(joined.rows.tolist()):
+        if item >= 0:
+            if rows[item] >= 0:
+                raise InputError(
+                    f"{table.place(row)}: the id {quoted(ids[item])} has a second embedding."
+                )
+            rows[item] = row
     if lacking := [ids[at] for at in np.flatnonzero(rows < 0).tolist()]:
+        names = [joined.name(row) for row in range(min(3, len(table)))]
         raise InputError(
             f"{table.name} has no embedding for {counted(len(lacking), 'item')}: "
-            f"{listing(lacking, 5)}. Its ids look like {listing(names[:3])}."
+            f"{listing(lacking, 5)}. Its ids look like {listing(names)}."
         )
     return rows
 
@@ -84,7 +99,7 @@ def _vectors(table: Table, key: int | None, options: ReadOptions) -> np.ndarray:
         for at in columns
         if at not in others
         and not (at == 0 and counts_rows(table))
-        and not ID_NAME.fullmatch(table.header[at])
+        and not (ID_NAME.fullmatch(table.header[at]) or COUNTER_NAME.fullmatch(table.header[at]))
         and not (
             LABEL_NAME.fullmatch(table.header[at])
             and len(table.columns[at].unique()) <= len(table) / 2

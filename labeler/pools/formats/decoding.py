@@ -4,27 +4,18 @@ import io
 from collections.abc import Iterator
 from pathlib import Path
 
-import charset_normalizer
+import chardet
 
 from labeler.errors import InputError
 from labeler.progress import Progress, silent
 
 
-def decoded(raw: bytes, encodings: list[str]) -> charset_normalizer.CharsetMatch | None:
-    # Judge validity, not looks: by its looks, a UTF-8 table of signs passes for Windows-1252.
-    return charset_normalizer.from_bytes(
-        raw, steps=1, chunk_size=0, cp_isolation=encodings, preemptive_behaviour=False
-    ).best()
-
-
 def find_encoding(path: Path) -> str:
-    match = decoded(path.read_bytes(), ["utf_8", "utf_16", "cp1252"])
-    if match is None:
-        raise InputError(
-            f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252. "
-            "If it is a table, name its encoding (--encoding)."
-        )
-    return match.encoding
+    raw = path.read_bytes()
+    found = chardet.detect(
+        raw, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, max_bytes=len(raw)
+    )
+    return found["encoding"] or "utf-8"  # It names none for text with control characters.
 
 
 def text_lines(path: Path, encoding: str, progress: Progress = silent) -> Iterator[str]:

@@ -28,6 +28,8 @@ class Grid:
     encoding: str | None = None
     sheet: str | None = None
     sheets: list[str] = field(default_factory=list)
+    hidden: set[int] = field(default_factory=set)
+    """The columns that are hidden in the workbook."""
 
     def rows(self, start: int, count: int) -> list[list[str]]:
         cells = [column.slice(start, count).to_pylist() for column in self.columns]

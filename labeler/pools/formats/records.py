@@ -150,6 +150,11 @@ def read_parquet(path: Path) -> Grid:
 
 def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     kind = column.type
+    if pa.types.is_float64(kind):  # Arrow would write 12345678901.0 as 1.2345678901e+10.
+        cells = column.cast(pa.string()).combine_chunks()
+        large = pc.match_substring(cells, "e+").fill_null(False)
+        spelled = [repr(value).removesuffix(".0") for value in column.filter(large).to_pylist()]
+        return pa.chunked_array([pc.replace_with_mask(cells, large, text_array(spelled))])
     if not pa.types.is_nested(kind):
         try:
             return column.cast(pa.string())

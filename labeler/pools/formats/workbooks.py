@@ -13,8 +13,9 @@ from labeler.errors import InputError
 from labeler.pools import limits
 from labeler.pools.formats.archives import open_archive
 from labeler.pools.formats.grid import Grid, gather
+from labeler.pools.formats.hidden_columns import hidden_columns
 from labeler.pools.options import ReadOptions
-from labeler.wording import listing, quoted
+from labeler.wording import listing
 
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)(\d+)"[^>/]*>')
@@ -23,7 +24,8 @@ _SHARED_TEXT_USE = re.compile(rb't="s"[^>]*>\s*<(?:\w+:)?v>(\d{1,9})<')
 _SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
 
 
-def read_workbook(path: Path, options: ReadOptions) -> Grid:
+def read_workbook(path: Path, options: ReadOptions) -> list[Grid]:
+    """The chosen sheet, or every visible one that is not empty."""
     if zipfile.is_zipfile(path):
         _check_extent(path)
     try:
@@ -36,20 +38,19 @@ def read_workbook(path: Path, options: ReadOptions) -> Grid:
                 wanted = [_find_sheet(path.name, options.sheet, names)]
             else:
                 wanted = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible] or names
-            loaded = map(book.get_sheet_by_name, wanted)
-            sheet = max(loaded, key=lambda one: one.height * one.width, default=None)
-            if sheet is None or sheet.start is None:
-                raise InputError(f"{path.name} is empty.")
-            rows = ([_as_text(value) for value in row] for row in sheet.iter_rows())
-            grid = gather(path.name, enumerate(rows, 1))
+            grids = []
+            for sheet in map(book.get_sheet_by_name, wanted):
+                if sheet.start is None:
+                    continue
+                rows = ([_as_text(value) for value in row] for row in sheet.iter_rows())
+                grid = gather(path.name, enumerate(rows, 1))
+                grid.widths, grid.sheet, grid.sheets = None, sheet.name, names
+                spans, places = hidden_columns(path, sheet.name), range(len(grid.columns))
+                grid.hidden = {at for at in places if any(sheet.start[1] + at in s for s in spans)}
+                grids.append(grid)
     except CalamineError as error:
         raise InputError(f"{path.name} cannot be opened as a workbook: {error}.") from None
-    grid.widths, grid.sheet, grid.sheets = None, sheet.name, names
-    if len(wanted) > 1:
-        grid.notes.append(
-            f"Read the sheet {quoted(sheet.name)}, the largest of {listing(wanted)} (--sheet)."
-        )
-    return grid
+    return grids
 
 
 def _find_sheet(file: str, wanted: str, names: list[str]) -> str:

@@ -3,57 +3,75 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from labeler.errors import InputError
 from labeler.pools.items import typed_labels
 from labeler.pools.labels.class_names import MISSING_MARKS, class_key, match_class
-from labeler.pools.labels.matching import find_id_column, match_names
+from labeler.pools.labels.joining import ITEM_NAME, join
+from labeler.pools.labels.known_items import KnownItems
+from labeler.pools.labels.matching import naming
+from labeler.pools.labels.shared_columns import by_name
 from labeler.pools.options import ReadOptions
+from labeler.pools.tables.answers import LABEL_NAME
+from labeler.pools.tables.comparing import mostly_distinct
 from labeler.pools.tables.reader import read_table
-from labeler.pools.tables.roles import LABEL_NAME
 from labeler.pools.tables.table import Table
 from labeler.wording import counted, listing, quoted
 
 
-def read_labels(path: Path, ids: Sequence[str], options: ReadOptions) -> dict[int, str]:
-    """Labels by row: matched by id if the file has ids, else by position."""
+class FileLabels(NamedTuple):
+    by_row: dict[int, str]
+    guesses: int
+    """How many more an export marks as inferred or simulated."""
+
+    @property
+    def notes(self) -> list[str]:
+        return [guesses_left_out(self.guesses)] if self.guesses else []
+
+
+def guesses_left_out(count: int) -> str:
+    return f"Left out {counted(count, 'label')} that no person gave: inferred or simulated."
+
+
+def refuse_guesses(count: int, name: str) -> None:
+    """For wherever the labels are taken as the truth."""
+    if count:
+        raise InputError(
+            f"{name} has {counted(count, 'label')} that no person gave, and an inferred or "
+            "simulated label is no truth. Use a column of true labels, or only the rows whose "
+            "source is 'answered' or 'imported'."
+        )
+
+
+def read_labels(path: Path, known: KnownItems, options: ReadOptions) -> FileLabels:
     table = read_table(path, options)
-    if options.header == "auto" and _header_is_item(table, ids, options):
+    if options.header == "auto" and _header_is_item(table, known.ids, options):
         table = read_table(path, replace(options, header="none"))
     label = _stated_label_column(table, options)
-    others = [at for at in range(len(table.header)) if at != label]
-    if len(table.header) == 1:
-        key = None
-    elif options.id_column is not None and table.named(options.id_column) in others:
-        key = table.find(options.id_column)
-    else:
-        key = find_id_column(table.header, table.cells, others, ids)
     if label is None:
-        label = _label_column(table, [at for at in others if at != key], options)
-    labels, _ = typed_labels(table, label)
-    if key is None:
-        _refuse_strange_ids(table, label)
-        rows = _by_position(table, len(ids))
-    else:
-        rows = _by_id(table, key, ids)
+        label = _label_column(table, known, options)
+    labels, guesses = typed_labels(table, label)
+    others = [at for at in range(len(table.header)) if at != label]
+    joined = join(table, known, others, lambda at: _key(labels[at]), options.id_column)
 
     found: dict[int, str] = {}
-    for at, (row, typed) in enumerate(zip(rows, labels, strict=True)):
+    for at, (row, typed) in enumerate(zip(joined.rows.tolist(), labels, strict=True)):
         if typed is None:
             continue
         if row < 0:
-            assert key is not None
-            raise InputError(
-                f"{table.place(at)}: the pool has no item with the id "
-                f"{quoted(table.cell(at, key))}. Its ids look like {listing(ids[:3])}."
-            )
+            raise joined.stranger(at, known)
         earlier = found.setdefault(row, typed)
         if earlier is not typed and class_key(earlier) != class_key(typed):
             raise InputError(
-                f"{table.place(at)}: the id {quoted(ids[row])} is labeled twice, "
+                f"{table.place(at)}: the id {quoted(known.ids[row])} is labeled twice, "
                 f"as {quoted(earlier)} and as {quoted(typed)}."
             )
-    return found
+    return FileLabels(found, len(guesses))
+
+
+def _key(label: str | None) -> str | None:
+    return None if label is None else class_key(label)
 
 
 def _header_is_item(table: Table, ids: Sequence[str], options: ReadOptions) -> bool:
@@ -70,8 +88,16 @@ def _stated_label_column(table: Table, options: ReadOptions) -> int | None:
     return table.header.index("label") if table.is_export else None
 
 
-def _label_column(table: Table, candidates: list[int], options: ReadOptions) -> int:
-    classes = set(map(class_key, options.classes))
+def _label_column(table: Table, known: KnownItems, options: ReadOptions) -> int:
+    classes, every = set(map(class_key, options.classes)), range(len(table.header))
+    shared = by_name(table, known, every)
+
+    def tells_item(at: int) -> bool:
+        if ITEM_NAME.fullmatch(table.header[at]) or at == table.named(options.id_column or "id"):
+            return True
+        return at in shared and known.columns[shared[at]].visible
+
+    candidates = [at for at in every if not tells_item(at)] or list(every)
 
     def holds_classes(at: int) -> bool:
         values = set(map(class_key, set(table.cells(at)))) - MISSING_MARKS
@@ -83,41 +109,14 @@ def _label_column(table: Table, candidates: list[int], options: ReadOptions) -> 
         return named[0]
     if len(fitting := list(filter(holds_classes, named or candidates))) == 1:
         return fitting[0]
+    if len(every) == 2:  # Labels repeat, and are not the pool's ids.
+        ranks = [
+            (mostly_distinct(table.columns[at]), naming(table, at, known.ids, "ids").found)
+            for at in every
+        ]
+        if ranks[0] != ranks[1]:
+            return ranks.index(min(ranks))
     raise InputError(
         f"Name the column of {table.name} that holds the labels (--label-column). "
         f"Its columns are {listing(table.header)}."
-    )
-
-
-def _refuse_strange_ids(table: Table, label: int) -> None:
-    """A label beside a name is meant to go by that name; its position may be anything."""
-    if len(table.header) == 2 and len(table.parse(1 - label).strays) == len(table):
-        cells = table.cells(1 - label)
-        if len(set(cells)) == len(cells) and all(len(cell.split()) == 1 for cell in cells):
-            raise InputError(
-                f"Column {quoted(table.header[1 - label])} of {table.name} looks like ids, but "
-                f"the pool has no item {quoted(cells[0])}. Name the pool's id column (--id-column)."
-            )
-
-
-def _by_id(table: Table, key: int, ids: Sequence[str]) -> list[int]:
-    names = table.cells(key)
-    distinct = list(dict.fromkeys(names))
-    rows = dict(zip(distinct, match_names(distinct, ids).tolist(), strict=True))
-    return [rows[name] for name in names]
-
-
-def _by_position(table: Table, count: int) -> list[int]:
-    if len(table) == count:
-        return list(range(count))
-    # In a lone column, an empty row is an item without a label.
-    rows = table.lines - (table.header_row or 0) - 1
-    if len(table.header) == 1 and rows[-1] == count - 1:
-        return rows.tolist()
-    hint = (
-        " Say whether its first row is a header (--header)." if abs(len(table) - count) == 1 else ""
-    )
-    raise InputError(
-        f"{table.name} has {counted(len(table), 'row')} for {counted(count, 'item')}, "
-        f"and no id column to match them by.{hint}"
     )

@@ -3,8 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
+
+from labeler.errors import InputError
+from labeler.pools.tables.table import Table
+from labeler.wording import quoted
 
 _EXTENSION = re.compile(r"\.(jpe?g|png|gif|webp|bmp|tiff?|avif)$")
 
@@ -21,7 +26,7 @@ def _path_end(name: str, parts: int) -> str:
 
 _SPELLINGS: list[Callable[[str], str]] = [
     _plain,
-    lambda name: re.sub(r"^(\d+)\.0$", r"\1", _plain(name)),
+    lambda name: re.sub(r"^(\d+)[.,]0$", r"\1", _plain(name)),
     lambda name: _path_end(name, 2),
     lambda name: _path_end(name, 1),
     lambda name: _EXTENSION.sub("", _path_end(name, 1)),
@@ -36,6 +41,7 @@ def match_names(names: Sequence[str], ids: Sequence[str]) -> np.ndarray:
     """
     exact = {own: at for at, own in enumerate(ids)}
     found = np.fromiter((exact.get(name, -1) for name in names), np.int64, len(names))
+    folders: set[str] | None = None
     for spell in _SPELLINGS:
         open_names = np.flatnonzero(found < 0)
         open_ids = np.setdiff1d(np.arange(len(ids)), found) if len(open_names) else open_names
@@ -43,8 +49,25 @@ def match_names(names: Sequence[str], ids: Sequence[str]) -> np.ndarray:
             break
         free = _unique(ids, open_ids, spell)
         for key, at in _unique(names, open_names, spell).items():
-            found[at] = free.get(key, -1)
+            if key in free:
+                folders = _folders(names) & _folders(ids) if folders is None else folders
+                if not _in_other_folder(names[at], ids[free[key]], folders):
+                    found[at] = free[key]
     return found
+
+
+def _parents(name: str) -> list[str]:
+    return _plain(name).casefold().split("/")[-2::-1] if "/" in _plain(name) else []
+
+
+def _folders(names: Sequence[str]) -> set[str]:
+    return {folder for name in names for folder in _parents(name)}
+
+
+def _in_other_folder(name: str, id_: str, folders: set[str]) -> bool:
+    """`cats/1.png` is not `dogs/1.png`, where both sides know either of these `folders`."""
+    pairs = zip(_parents(name), _parents(id_), strict=False)
+    return any(one != other and {one, other} & folders for one, other in pairs)
 
 
 def _unique(
@@ -57,22 +80,38 @@ def _unique(
     return {key: at for key, at in seen.items() if at >= 0}
 
 
-def find_id_column(
-    header: Sequence[str],
-    cells: Callable[[int], list[str]],
-    among: Sequence[int],
-    ids: Sequence[str],
-) -> int | None:
-    """Which of the columns `among` names the items: by its own name, or by matching the ids."""
-    for at in among:
-        if header[at].casefold() in ("id", "ids", "item", "item_id", "item id"):
-            return at
-    by_row = ids[0] == "0" and ids[-1] == str(len(ids) - 1)
-    for at in among[:20]:
-        names = [name for name in cells(at) if name.strip()]
-        # Measurements and class numbers can look like ids by chance, but they repeat.
-        if len(set(names)) <= 0.9 * len(names) or (by_row and at > 0):
-            continue
-        if 2 * (match_names(names, ids) >= 0).sum() > min(len(names), len(ids)):
-            return at
-    return None
+class Naming(NamedTuple):
+    """One way to read a column as the names of items."""
+
+    column: int
+    rows: np.ndarray
+    """For each of its cells, the item's row, or -1."""
+    meaning: str
+
+    @property
+    def found(self) -> int:
+        return int((self.rows >= 0).sum())
+
+
+def naming(table: Table, column: int, ids: Sequence[str], meaning: str) -> Naming:
+    names = table.cells(column)
+    distinct = list(dict.fromkeys(names))
+    rows = dict(zip(distinct, match_names(distinct, ids).tolist(), strict=True))
+    return Naming(column, np.array([rows[name] for name in names]), meaning)
+
+
+def only_naming(table: Table, namings: Sequence[Naming], option: str = "--id-column") -> Naming:
+    """The one that finds the most items. Another as good must find the same ones."""
+    best = max(namings, key=lambda one: one.found)
+    for rival in namings:
+        if rival.found == best.found and not np.array_equal(rival.rows, best.rows):
+            one, other = (f"{quoted(table.header[n.column])} as {n.meaning}" for n in (best, rival))
+            raise InputError(
+                f"{table.name} can be matched in two ways: by {one}, or by {other}. "
+                f"Name the column as the pool does, or say which it is ({option})."
+            )
+    return best
+
+
+def names_pictures(table: Table, column: int) -> bool:
+    return any(_EXTENSION.search(_plain(cell).casefold()) for cell in table.sample(column))

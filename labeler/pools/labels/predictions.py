@@ -2,14 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from labeler.errors import InputError
 from labeler.pools.labels.class_names import MISSING_MARKS, class_key, match_class
+from labeler.pools.labels.joining import Join, join
+from labeler.pools.labels.known_items import KnownItems
+from labeler.pools.labels.shared_columns import by_name
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.reader import read_table
 from labeler.pools.tables.table import Table
@@ -22,80 +24,58 @@ NOT_PREDICTIONS = ("id", "source", "confidence")
 
 
 def read_predictions(
-    path: Path,
-    ids: Sequence[str],
-    classes: Sequence[str],
-    *,
-    id_column: str | None = None,
-    pool_columns: Collection[str] = (),
-    positive: int | None = None,
-    options: ReadOptions | None = None,
+    path: Path, known: KnownItems, classes: Sequence[str], *, positive: int | None = None
 ) -> dict[str, np.ndarray]:
     """By name, each classifier's class indices (items,) or probabilities (items, classes).
 
-    Rows come in the order of `ids`. The file's ids are in `id_column`, `id` or its first column.
-    Copies of `pool_columns` are passed over. With two classes, a column of probabilities that does
-    not name its class is that of `positive`.
+    Rows come in the pool's order, and copies of its columns are passed over. With two classes, a
+    column of probabilities that does not name its class is that of `positive`.
     """
-    options = options or ReadOptions()
-    table = read_table(path, options)
-    if table.header_row is None and table.unnamed and table.cell(0, 0).strip() not in ids:
+    table = read_table(path, ReadOptions())
+    if table.header_row is None and table.unnamed and table.cell(0, 0).strip() not in known.ids:
         # A header such as `id,0,1` looks like any other row.
-        table = read_table(path, replace(options, header=int(table.lines[0])))
-    key = _id_column(table, id_column, ids)
-    order = _rows_of(ids, table, key)
-    outputs = dict(
-        _outputs(table, _prediction_columns(table, key, pool_columns), classes, positive)
-    )
+        table = read_table(path, ReadOptions(header=int(table.lines[0])))
+    every = range(len(table.header))
+    copies = by_name(table, known, every).keys()
+
+    def says(row: int) -> tuple[str, ...]:
+        return tuple(table.cell(row, at) for at in every if at not in copies)
+
+    joined = join(table, known, every, says)
+    order = _rows_of(known.ids, joined)
+    outputs = dict(_outputs(table, _prediction_columns(joined, known), classes, positive))
     if len(outputs) > MAX_CLASSIFIERS:
         raise InputError(f"{table.name} has more than the limit of {MAX_CLASSIFIERS} classifiers.")
     return {name: output[order] for name, output in outputs.items()}
 
 
-def _id_column(table: Table, name: str | None, ids: Sequence[str]) -> int:
-    for wanted in filter(None, (name, "id")):
-        if (column := table.named(wanted)) is not None:
-            return column
-    first = {cell.strip() for cell in table.cells(0)}
-    if len(first.intersection(ids)) <= len(table) / 2:
-        raise InputError(
-            f"{table.name} needs a column named 'id' that holds the pool's ids ({listing(ids)})."
-        )
-    return 0
-
-
-def _rows_of(ids: Sequence[str], table: Table, column: int) -> np.ndarray:
-    """The row of each id. Every id must be there once, and no other."""
-    known, rows = set(ids), {}
-    trimmed = {name.strip(): name for name in ids if name != name.strip()}
-    repeated = []
-    for row, cell in enumerate(table.cells(column)):
-        name = cell if cell in known else trimmed.get(cell.strip(), cell.strip())
-        if name in rows:
-            repeated.append(name)
-        rows[name] = row
+def _rows_of(ids: Sequence[str], joined: Join) -> np.ndarray:
+    """The row of each item. Every item must be there once, and no other."""
+    counts = np.bincount(joined.rows[joined.rows >= 0], minlength=len(ids))
     faults = {
-        "missing id": [name for name in ids if name not in rows],
-        "unknown id": [name for name in rows if name not in known],
-        "repeated id": list(dict.fromkeys(repeated)),
+        "missing id": [ids[row] for row in np.flatnonzero(counts == 0).tolist()],
+        "unknown id": [joined.name(int(row)) for row in np.flatnonzero(joined.rows < 0)],
+        "repeated id": [ids[row] for row in np.flatnonzero(counts > 1).tolist()],
     }
     if found := [f"{counted(len(n), kind)} ({listing(n)})" for kind, n in faults.items() if n]:
         raise InputError(
-            f"{table.name} needs one row for each item, but has {' and '.join(found)}."
+            f"{joined.table.name} needs one row for each item, but has {' and '.join(found)}."
         )
-    return np.array([rows[name] for name in ids])
+    return joined.rows.argsort()
 
 
-def _prediction_columns(table: Table, key: int, pool_columns: Collection[str]) -> list[int]:
+def _prediction_columns(joined: Join, known: KnownItems) -> list[int]:
+    table, copies = joined.table, {column.name for column in known.columns}
     row_numbers = table.header_row is not None and table.header[0] in table.unnamed  # From pandas.
     columns = [
         at
         for at, name in enumerate(table.header)
-        if at != key and name.lower() not in NOT_PREDICTIONS and not (at == 0 and row_numbers)
+        if at not in (joined.key, *joined.shared) and name.lower() not in NOT_PREDICTIONS
+        if not (at == 0 and row_numbers)
     ]
     if not columns:
         raise InputError(f"{table.name} has ids, but no column of predictions.")
-    return [at for at in columns if table.header[at] not in pool_columns] or columns
+    return [at for at in columns if table.header[at] not in copies] or columns
 
 
 def _outputs(

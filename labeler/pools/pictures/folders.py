@@ -5,12 +5,14 @@ import shutil
 import tempfile
 import unicodedata
 import zipfile
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+import chardet
 import numpy as np
 import pyarrow as pa
 from PIL import Image
@@ -19,13 +21,14 @@ from labeler.errors import InputError
 from labeler.pools import limits
 from labeler.pools.features.picture_features import PIXELS_SHAPE, READ_SIDE, shrink
 from labeler.pools.formats.archives import DAMAGE, open_archive
-from labeler.pools.formats.decoding import decoded
 from labeler.pools.formats.grid import text_array
 from labeler.pools.items import Items
-from labeler.pools.labels.matching import match_names
+from labeler.pools.labels.matching import names_pictures, naming, only_naming
 from labeler.pools.options import ReadOptions
 from labeler.pools.pictures.images import UnreadableError, decode, in_threads
+from labeler.pools.tables.comparing import mostly_distinct
 from labeler.pools.tables.reader import read_table
+from labeler.pools.tables.roles import COUNTER_NAME
 from labeler.pools.tables.table import Table
 from labeler.progress import Progress
 from labeler.wording import counted, listing, quoted
@@ -80,10 +83,31 @@ class FilePictures:
             yield from in_threads(load, self.names)
 
 
+def _files_under(root: Path) -> Iterator[Path]:
+    """Links to folders are followed last, and only to folders that no other path has reached."""
+    seen: set[Path] = set()
+    folders = deque([root])
+    while folders:
+        folder = folders.popleft()
+        if (real := folder.resolve()) in seen:
+            continue
+        seen.add(real)
+        try:
+            paths = sorted(folder.iterdir())
+        except OSError as error:
+            raise InputError(f"{folder} cannot be read: {error.strerror}.") from None
+        for path in paths:
+            if _CLUTTER.fullmatch(path.name):
+                continue
+            if path.is_dir():
+                (folders.append if path.is_symlink() else folders.appendleft)(path)
+            elif path.is_file() or not path.exists():  # A broken link is listed as unreadable.
+                yield path
+
+
 def _file_names(root: Path) -> list[str]:
     if root.is_dir():
-        files = (path for path in root.rglob("*") if path.is_file())
-        names = {path.relative_to(root).as_posix() for path in files}
+        names = {path.relative_to(root).as_posix() for path in _files_under(root)}
     else:
         with open_archive(root) as archive:
             names = {entry.filename for entry in archive.infolist() if not entry.is_dir()}
@@ -106,7 +130,9 @@ def _shown_names(root: Path, names: list[str]) -> list[str]:
 def _zip_name(entry: zipfile.ZipInfo) -> str:
     if entry.flag_bits & 0x800 or entry.filename.isascii():
         return entry.filename
-    return str(decoded(entry.orig_filename.encode("cp437"), ["utf_8", "cp437"]))
+    raw = entry.orig_filename.encode("cp437")
+    found = chardet.detect(raw, include_encodings=["utf-8", "cp437"], no_match_encoding="cp437")
+    return raw.decode(found["encoding"] or "cp437")
 
 
 def _inner_table(root: Path, name: str, options: ReadOptions) -> Table:
@@ -196,15 +222,27 @@ def _plain_items(root: Path, names: list[str]) -> Items:
     )
 
 
+def _could_name(table: Table, at: int) -> bool:
+    name = table.header[at]
+    counter = COUNTER_NAME.fullmatch(name) or (table.header_row and name in table.unnamed)
+    return not counter and mostly_distinct(table.columns[at])
+
+
 def _join(root: Path, names: list[str], table: Table, options: ReadOptions) -> Items:
     """One item for each picture, with the cells of the row that names it."""
     stated = options.image_column or next(
         (c for c, r in options.roles.items() if r == "image"), None
     )
     candidates = [table.find(stated)] if stated else range(min(len(table.header), 50))
-    matches = {at: match_names(names, table.cells(at)) for at in candidates}
-    column = max(matches, key=lambda at: (matches[at] >= 0).sum())
-    rows = matches[column]
+    namings = [naming(table, at, names, "file names") for at in candidates]
+    # Any column of whole numbers resembles the names 1.png, 2.png and so on.
+    surer = [one for one in namings if one.found and names_pictures(table, one.column)] or [
+        one for one in namings if one.found and _could_name(table, one.column)
+    ]
+    column, named_rows, _ = only_naming(table, surer or namings, "--image-column")
+    rows = np.full(len(names), -1)
+    for row in np.flatnonzero(named_rows >= 0)[::-1]:
+        rows[named_rows[row]] = row
     if (rows < 0).all():
         cause = f"{table.name} has no column that names the pictures, such as {quoted(names[0])}"
         if options.table is not None or stated:

@@ -11,6 +11,7 @@ _SUMMARY = re.compile(
     r"(grand |sub)?(totals?|totale|totaal|sum|summe|suma|gesamt|average|mean)\b:?(.{0,12})",
     re.IGNORECASE,
 )
+_CODE = re.compile(r"\S*\d\S*")  # An item's number, such as T-1021, where a remark has words.
 
 
 def is_footer(table: Table, row: int) -> bool:
@@ -22,6 +23,8 @@ def is_footer(table: Table, row: int) -> bool:
     if row < 2 or len(cells) == 1:
         return False
     if len(filled) == 1 and cells[0] and not looks_numeric(cells[0]):
+        if _CODE.fullmatch(cells[0]):
+            return False
         breaks = sum(column[row - 1].as_py().count("\n") for column in table.columns)
         apart = table.lines[row] - table.lines[row - 1] > 1 + breaks and len(cells) > 2
         above = table.columns[0].slice(max(0, row - 20), min(20, row)).to_pylist()

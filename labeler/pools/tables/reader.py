@@ -18,6 +18,7 @@ from labeler.pools.formats.workbooks import read_workbook
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.footer import is_footer
 from labeler.pools.tables.header import SAMPLE_ROWS, find_header
+from labeler.pools.tables.sheets import join_sheets
 from labeler.pools.tables.table import Table
 from labeler.progress import Progress, silent
 from labeler.wording import counted, listing, quoted
@@ -35,19 +36,22 @@ def read_table(path: Path, options: ReadOptions, progress: Progress = silent) ->
     limits.refuse_above(limits.MAX_TABLE_BYTES, path.stat().st_size, "bytes", path.name)
     progress(f"Reading {path.name}", 0)
     if form == "workbook":
-        grid = read_workbook(path, options)
+        grids = read_workbook(path, options)
     elif form == "parquet":
-        grid = read_parquet(path)
+        grids = [read_parquet(path)]
     elif form == "json":
-        grid = read_json(path, options, progress)
+        grids = [read_json(path, options, progress)]
     else:
-        grid = read_delimited(path, options, progress)
-    if not len(grid.lines) or not grid.columns:
+        grids = [read_delimited(path, options, progress)]
+    if not (grids := [grid for grid in grids if len(grid.lines) and grid.columns]):
         raise InputError(f"{path.name} is empty.")
-    grid.columns = [_clean(path.name, column) for column in grid.columns]
-    table = _shape(path.name, grid, options)
-    if not len(table):
+    if isinstance(options.header, int):
+        grids = [grid for grid in grids if options.header in grid.lines] or grids
+    for grid in grids:
+        grid.columns = [_clean(path.name, column) for column in grid.columns]
+    if not (tables := list(filter(len, (_shape(path.name, grid, options) for grid in grids)))):
         raise InputError(f"{path.name} has a header but no rows below it.")
+    table = join_sheets(tables)
     limits.check_table_size(path.name, len(table), len(table.header))
     if form == "text" and table.is_export:
         table.columns = [_unguard(column) for column in table.columns]
@@ -120,6 +124,7 @@ def _shape(name: str, grid: Grid, options: ReadOptions) -> Table:
         encoding=grid.encoding,
         sheet=grid.sheet,
         sheets=grid.sheets,
+        hidden={own for own, at in zip(names, kept, strict=True) if at in grid.hidden},
     )
     if grid.names is not None or not len(table):
         return table

@@ -2,27 +2,31 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow.compute as pc
 
 from labeler.errors import InputError
-from labeler.pools.labels.class_names import MISSING_MARKS, class_key
+from labeler.pools.labels.class_names import class_key
 from labeler.pools.options import ReadOptions
+from labeler.pools.tables.answers import LABEL_NAME, answer_columns
 from labeler.pools.tables.numbers import NO_NUMBER, among, looks_numeric
 from labeler.pools.tables.table import Table
 from labeler.wording import counted, listing, quoted
 
 MEASURED = ("number", "category", "text")
 
-LABEL_NAME = re.compile(
-    r"(.*[ _.-])?(labels?|class|classes|target|truth|answer|outcome)|y|y_true", re.IGNORECASE
-)
-ID_NAME = re.compile(
-    r"(?i:(.*[ _.-])?(id|uuid|guid)|index|idx|row|row[ _]?(id|no|num|number)|#|no\.|nr\.?"
-    r"|unnamed: 0|__index_level_\d+__)|.*[a-z](Id|ID)"
+ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid|guid))|.*[a-z](Id|ID)")
+COUNTER_NAME = re.compile(
+    r"index|idx|row|row[ _]?(id|no|num|number)|#|no\.|nr\.?|unnamed: 0|__index_level_\d+__", re.I
 )
 _TEXT_NAME = re.compile(r"(.*[ _.])?(text|message|review|sentence|body|content|tweet)", re.I)
+_HEADING_NAME = re.compile(r"(.*[ _.])?(title|subject|headline|abstract|summary|keywords)", re.I)
+_PERSON_NAME = re.compile(
+    r"((first|last|full|user|customer|client|patient)[ _]?)?name|authors?|(.*[ _])?address", re.I
+)
+_PROSE_WORDS = 3  # Shorter cells that all differ are mostly names, which say nothing of the class.
 _DATE_NAME = re.compile(r"(.*[ _])?(date|day|datum|created|updated)([ _].*)?", re.IGNORECASE)
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[ -]\w{3,9}\.?[ -]\d{2,4}"
@@ -31,8 +35,8 @@ _DATE = re.compile(
 _RECENT_DAY = re.compile(r"4[0-7]\d{3}")  # Spreadsheets count days from 1900: 2009 to 2031.
 _WITH_UNIT = re.compile(r"[+-]?\d[\d.,]*(\s[^\d\s]{1,5})?")
 _PICTURE_NAME = re.compile(r".*\.(jpe?g|png|gif|webp|bmp|tiff?|avif)", re.IGNORECASE)
+_UNSPACED = re.compile("[\u3040-\u9fff]")
 NUMBER_LIST = re.compile(r"\[\s*-?\d[\d.e+-]*[,\s]\s*-?\d")
-_EVERYDAY_VALUES = {"0", "1", "-1", "2", "3", "yes", "no", "true", "false", "y", "n"}
 
 
 def stated_roles(table: Table, options: ReadOptions) -> dict[int, str]:
@@ -66,23 +70,30 @@ def stated_roles(table: Table, options: ReadOptions) -> dict[int, str]:
 
 
 def assign_roles(
-    table: Table, options: ReadOptions, known: dict[int, str], *, measure: bool
+    table: Table,
+    options: ReadOptions,
+    known: dict[int, str],
+    *,
+    measure: bool,
+    labels: Sequence[str | None] | None = None,
 ) -> tuple[list[str], list[str]]:
     """Every column's role, and notes on the guesses. `known` roles yield only to stated ones.
 
-    Without `measure` the features come from elsewhere, and columns are merely shown.
+    Without `measure` the features come from elsewhere, and columns are merely shown. `labels` are
+    those that a second file gives.
     """
     roles = known | stated_roles(table, options)
-    notes = _find_ids(table, roles) + _find_answers(table, roles, options)
-    guessed = {at: _guess(table, at) for at in range(len(table.header)) if at not in roles}
-    if not measure or "text" in roles.values():
+    notes = _find_ids(table, roles) + _hide(table, roles, options, labels)
+    guessed = {at: guess_content(table, at) for at in range(len(table.header)) if at not in roles}
+    if not measure or options.text_column is not None:
         roles |= dict.fromkeys(guessed, "shown")
         return [roles[at] for at in range(len(table.header))], notes
 
     if guessed.get(0) == "number" and counts_rows(table):
         guessed[0] = "row numbers"
-    if (text := _main_text(table, roles | guessed)) is not None:
-        guessed = dict.fromkeys(guessed, "beside the text") | {text: "text"}
+    guessed |= dict.fromkeys(_texts(table, roles, guessed), "text")
+    if "text" in (roles | guessed).values():
+        guessed |= {at: _beside_text(table, at) for at in guessed if guessed[at] == "number"}
     roles |= {at: kind if kind in MEASURED else "shown" for at, kind in guessed.items()}
     if left := [
         f"{quoted(table.header[at])} ({guessed[at]})" for at in guessed if roles[at] == "shown"
@@ -114,47 +125,53 @@ def _find_ids(table: Table, roles: dict[int, str]) -> list[str]:
             for copy in copies if ids[0].as_py() != "0" else []:
                 roles.setdefault(copy, "shown")
         return []
-    at = table.named("id")
-    if at is None or at in roles:
-        return []
+    named = [
+        at
+        for at, name in enumerate(table.header)
+        if at not in roles and ID_NAME.fullmatch(name) and not COUNTER_NAME.fullmatch(name)
+    ]
+    plain = [at for at in named if at == table.named("id")]
+    # Pictures have their file names, and a `label_id` holds labels however few the rows.
+    others = [at for at in named if not LABEL_NAME.fullmatch(table.header[at])]
+    for at in plain or (others if "image" not in roles.values() else []):
+        if names_each_row(table, at):
+            roles[at] = "id"
+            return []
+    return [
+        f"Column {quoted(table.header[at])} has repeats or blanks, so items go by row number."
+        for at in plain
+    ]
+
+
+def names_each_row(table: Table, at: int) -> bool:
     ids = pc.utf8_trim_whitespace(table.columns[at].cast("string"))
-    if pc.count_distinct(ids).as_py() == len(table) and not among(ids, [""]).any():
-        roles[at] = "id"
-        return []
-    return [f"Column {quoted(table.header[at])} has repeats or blanks, so items go by row number."]
+    return pc.count_distinct(ids).as_py() == len(table) and not among(ids, [""]).any()
 
 
-def _find_answers(table: Table, roles: dict[int, str], options: ReadOptions) -> list[str]:
-    """Keeps a forgotten label column from steering the graph and from prompting annotators."""
-    classes = set(map(class_key, options.classes))
-    if not classes:
-        return []
-    notes = []
-    settled = any(role in ("label", "ignored") for role in roles.values())
-    for at, name in enumerate(table.header):
-        if at in roles:
-            continue
-        named = bool(LABEL_NAME.fullmatch(name))
-        values = set(map(class_key, set(table.sample(at)))) - MISSING_MARKS
-        if values <= classes and (named or not classes <= _EVERYDAY_VALUES):
-            values = set(map(class_key, table.columns[at].unique().cast("string").to_pylist()))
-            if (values := values - MISSING_MARKS) and values <= classes:
-                roles[at] = "ignored"
-                notes.append(
-                    f"Column {quoted(name)} holds class names, so it is neither measured nor "
-                    "shown. To start from its labels, make it the label column (--label-column)."
-                )
-                continue
-        last = at == len(table.header) - 1 and values == classes
-        if not settled and (last or (named and 1 < len(values) <= len(classes))):
-            notes.append(
-                f"Column {quoted(name)} may hold labels ({listing(sorted(values))}), yet is shown "
-                "to annotators. Ignore it (--ignore-column) or import it (--label-column)."
-            )
-    return notes
+def _hide(
+    table: Table, roles: dict[int, str], options: ReadOptions, labels: Sequence[str | None] | None
+) -> list[str]:
+    """Keeps what annotators should not see from them, and from steering the graph."""
+    reasons = {table.header.index(name): "is hidden in the workbook" for name in table.hidden}
+    if table.is_export:
+        after = range(table.header.index("confidence") + 1, len(table.header))
+        reasons |= dict.fromkeys(after, "stands with the export's hidden columns")
+    elif table.source_column is not None:
+        ours = {table.source_column, table.named("confidence")}
+        reasons |= {at: "was added by an export" for at in ours if at is not None}
+    reasons = {at: reason for at, reason in reasons.items() if at not in roles}
+    roles |= dict.fromkeys(reasons, "ignored")
+    answers = answer_columns(table, roles, options.classes, labels)
+    roles |= dict.fromkeys(answers, "ignored")
+    start = "" if "label" in roles.values() else ", or import its labels (--label-column)"
+    return [
+        f"Column {quoted(table.header[at])} {reason}, so it is neither measured nor shown. "
+        f"You can give it another role (--role){start if at in answers else ''}."
+        for at, reason in sorted((reasons | answers).items())
+    ]
 
 
-def _guess(table: Table, at: int) -> str:
+def guess_content(table: Table, at: int) -> str:
     """Either "number", "category", or what else the column holds."""
     name = table.header[at]
     sample = [cell.strip() for cell in table.sample(at)]
@@ -166,7 +183,7 @@ def _guess(table: Table, at: int) -> str:
         values = cells.filter(~among(cells, NO_NUMBER)).slice(0, 200).to_pylist()
     if not values:
         return "empty"
-    if ID_NAME.fullmatch(name):
+    if ID_NAME.fullmatch(name) or COUNTER_NAME.fullmatch(name):
         return "ids"
     if _is_numeric(values):
         if _DATE_NAME.fullmatch(name) and all(re.fullmatch(r"[2-5]\d{4}|\d{8}", v) for v in values):
@@ -181,10 +198,7 @@ def _guess(table: Table, at: int) -> str:
         return "lists of numbers"
     if len(set(values)) > 12 and not _is_numeric(values) and all(map(_WITH_UNIT.fullmatch, values)):
         return "numbers with a unit, which has to be removed"
-    # Words, or the like in scripts without spaces.
-    words = np.mean(
-        [max(len(cell.split()), len(re.findall("[\u3040-\u9fff]", cell)) / 2) for cell in values]
-    )
+    words = _mean_words(values)
     distinct = table.columns[at].unique()
     if len(distinct) <= 1000:
         distinct = {class_key(cell) for cell in distinct.to_pylist()}
@@ -194,6 +208,12 @@ def _guess(table: Table, at: int) -> str:
     if words < 4 and (len(distinct) <= filled / 2 or len(distinct) <= min(5, filled - 1)):
         return "category"
     return "free text" if words >= 2 or not any(map(str.isdigit, values[0])) else "codes"
+
+
+def _mean_words(cells: list[str]) -> float:
+    """Words, or the like in scripts without spaces."""
+    counts = [max(len(cell.split()), len(_UNSPACED.findall(cell)) / 2) for cell in cells]
+    return float(np.mean([count for count in counts if count] or [0]))
 
 
 def _is_numeric(values: list[str]) -> bool:
@@ -215,6 +235,30 @@ def counts_rows(table: Table) -> bool:
     if table.header_row:
         return bool((values == np.round(values)).all()) and len(np.unique(values)) == len(values)
     return len(values) >= 20 and len(table.header) > 3 and bool((np.diff(values) == 1).all())
+
+
+def _beside_text(table: Table, at: int) -> str:
+    """Texts come with numbers that only file them, and can do without ones that are unclear."""
+    parsed = table.parse(at)
+    if len(parsed.strays) or parsed.doubtful is not None or np.isinf(parsed.values).any():
+        return "not all plain numbers"
+    values = np.sort(parsed.values)
+    if len(values) > 3 and (np.diff(values) == 1).all():
+        return "row numbers"
+    return "one value" if values[0] == values[-1] else "number"
+
+
+def _texts(table: Table, roles: dict[int, str], guessed: dict[int, str]) -> list[int]:
+    """The columns of prose, and the one that makes this a pool of texts however short they are."""
+    main = None if "text" in roles.values() else _main_text(table, roles | guessed)
+
+    def is_prose(at: int) -> bool:
+        name = table.header[at]
+        if _TEXT_NAME.fullmatch(name) or _HEADING_NAME.fullmatch(name):
+            return True
+        return not _PERSON_NAME.fullmatch(name) and _mean_words(table.sample(at)) >= _PROSE_WORDS
+
+    return [at for at in guessed if at == main or (guessed[at] == "free text" and is_prose(at))]
 
 
 def _main_text(table: Table, kinds: dict[int, str]) -> int | None:

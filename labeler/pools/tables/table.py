@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
-from labeler.pools.export import is_export
+from labeler.pools.export import OUR_COLUMNS, is_export, original_name
 from labeler.pools.labels.class_names import class_key
-from labeler.pools.tables.numbers import Numbers, looks_numeric, parse_numbers, usual_decimal
+from labeler.pools.tables.numbers import Numbers, among, looks_numeric, parse_numbers, usual_decimal
 from labeler.wording import listing, quoted
 
-_SOURCES = {"answered", "imported", "inferred", "simulated", ""}
+_GUESSED = {"inferred", "simulated"}
+_SOURCES = {"answered", "imported", "", *_GUESSED}
 _LARGEST = 1e100  # Distances square it, and must stay finite.
 
 
@@ -39,6 +40,10 @@ class Table:
     encoding: str | None = None
     sheet: str | None = None
     sheets: list[str] = field(default_factory=list)
+    sheet_ends: dict[str, int] = field(default_factory=dict)
+    """Where several sheets were joined: the number of rows up to the end of each."""
+    hidden: set[str] = field(default_factory=set)
+    """The columns that are hidden in the workbook."""
     _parsed: dict[int, Numbers] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -48,6 +53,24 @@ class Table:
     def is_export(self) -> bool:
         """Whether we wrote it. Other people's tables can have the same column names."""
         return is_export(self.header) and set(self.columns[2].unique().to_pylist()) <= _SOURCES
+
+    @property
+    def source_column(self) -> int | None:
+        """An export's `source`, even after its columns were moved, renamed or dropped."""
+        if (at := self.named("source")) is None:
+            return None
+        values = self.columns[at].unique()
+        keys = {class_key(str(value)) for value in values.slice(0, 50).to_pylist()}
+        return at if keys <= _SOURCES and keys != {""} else None
+
+    def guessed_rows(self, column: int) -> np.ndarray:
+        """Which cells of a column of labels an export marks as no person's word."""
+        if self.named("event") is not None and (at := self.named("simulated")) is not None:
+            return among(self.columns[at], ["yes"])  # An exported log.
+        at = self.source_column
+        if at is None or self.named("label") not in (None, column):
+            return np.zeros(len(self), bool)
+        return among(self.columns[at], _GUESSED)
 
     def cells(self, column: int) -> list[str]:
         return self.columns[column].cast(pa.string()).to_pylist()
@@ -61,7 +84,8 @@ class Table:
         return self.columns[column].take(rows).cast(pa.string()).to_pylist()
 
     def place(self, row: int) -> str:
-        return f"{self.name}, {self.unit} {self.lines[row]}"
+        sheets = [f", sheet {quoted(name)}" for name, end in self.sheet_ends.items() if row < end]
+        return f"{self.name}{''.join(sheets[:1])}, {self.unit} {self.lines[row]}"
 
     def named(self, name: str) -> int | None:
         """The column of that name, whatever its letter case or surrounding spaces."""
@@ -69,6 +93,25 @@ class Table:
             return self.header.index(name)
         key = class_key(name)
         return next((at for at, own in enumerate(self.header) if class_key(own) == key), None)
+
+    def own_names(self) -> dict[str, int]:
+        """The columns by name: in an export, only the pool's, and as the pool called them."""
+        places = {name: at for at, name in enumerate(self.header)}
+        if not self.is_export:
+            return places
+        return {original_name(name): at for name, at in places.items() if name not in OUR_COLUMNS}
+
+    def filled(self, column: int) -> np.ndarray:
+        return ~among(self.columns[column].cast(pa.string()), [""])
+
+    def holds_whole_numbers(self, column: int) -> bool:
+        values = self.parse(column).values[self.filled(column)]
+        return bool((values == np.round(values)).all())
+
+    def counts_up(self, column: int) -> bool:
+        """Whether it numbers the rows in their order, from 0 or 1."""
+        values = self.parse(column).values
+        return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
     def find(self, column: str | int) -> int:
         """The index of a column given by name, or by position from 1."""

@@ -1,36 +1,36 @@
 """Jobs that read labels from a file: work already done, gold labels, or the ground truth."""
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from labeler.errors import InputError
+from labeler.pools.items import Items, typed_labels
 from labeler.pools.labels.class_names import match_labels
-from labeler.pools.labels.label_files import read_labels
+from labeler.pools.labels.known_items import KnownItems, known_items
+from labeler.pools.labels.label_files import FileLabels, read_labels, refuse_guesses
 from labeler.pools.options import ReadOptions
-from labeler.pools.pool import Pool
 from labeler.service import arrays, audit_log
 from labeler.service.importing import pool_rows
 from labeler.service.installation import Installation
-from labeler.service.items.stored import stored_items
-from labeler.service.items.views import all_ids
+from labeler.service.items.known import project_items
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
 from labeler.service.project_view import view
 from labeler.service.projects.managing import raise_basis
-from labeler.service.text import name_key
 from labeler.store.models import Project
 from labeler.store.states import EntryKind
-from labeler.wording import counted, listing
+from labeler.wording import counted
 
 
 def import_labels(work: Work) -> None:
     """File: labels. With the option `gold` they become gold questions, and overrule answers."""
     site, project = work.site, work.project()
-    given = labels_in_file(site, project, work.files["labels"], work.reading(project))
+    items = project_items(site, project)
+    found = _read(work.files["labels"], project, items, work.reading(project))
+    given = match_labels(found.by_row.items(), project.classes, items.ids)
     gold = bool(work.option("gold"))
     with view(site, project.id) as seen:
         tally = seen.ledger.tally
@@ -41,7 +41,7 @@ def import_labels(work: Work) -> None:
         )
     labels = {row: label for row, label in fresh.items() if row not in kept}
     pool_rows.write_labels(work, EntryKind.GOLD if gold else EntryKind.IMPORT, labels)
-    notes = []
+    notes = found.notes
     if same := len(given) - len(fresh):
         notes.append(f"{counted(same, 'item')} had the same label already.")
     if kept:
@@ -58,8 +58,9 @@ def import_labels(work: Work) -> None:
 def import_truth(work: Work) -> None:
     """File: truth. It is used only to measure the estimates against."""
     site, project = work.site, work.project()
-    labels = labels_in_file(site, project, work.files["truth"], work.reading(project))
-    version = save_truth(work, _whole_truth(labels, project.item_count))
+    known, path = project_items(site, project), work.files["truth"]
+    found = _read(path, project, known, work.reading(project))
+    version = save_truth(work, _whole_truth(found, path.name, project, known.ids))
     with site.database.write() as session:
         project, job = work.claim.lock(session)
         project.truth = version
@@ -69,21 +70,24 @@ def import_truth(work: Work) -> None:
     arrays.keep_only(site.database, project.id, arrays.TRUTH, version)
 
 
+def _read(path: Path, project: Project, known: KnownItems, reading: ReadOptions) -> FileLabels:
+    return read_labels(path, known, replace(reading, classes=tuple(project.classes)))
+
+
 def labels_in_file(
     site: Installation, project: Project, path: Path, reading: ReadOptions
 ) -> dict[int, int]:
-    with site.database.read() as session:
-        ids = all_ids(session, project)
-    reading = replace(reading, classes=tuple(project.classes))
-    return match_labels(read_labels(path, ids, reading).items(), project.classes, ids)
+    """The labels that people gave, by row."""
+    known = project_items(site, project)
+    found = _read(path, project, known, reading)
+    return match_labels(found.by_row.items(), project.classes, known.ids)
 
 
 def labels_in_column(site: Installation, project: Project, column: str) -> dict[int, int]:
     """The labels in one of the stored pool's own columns."""
-    items = list(stored_items(site, project.id, project.item_count))
-    names = [stored["name"] for stored in project.columns]
-    rows = (json.loads(cells) for _, cells in items)
-    return _column_labels(project, names, column, rows, [id_ for id_, _ in items])
+    known = project_items(site, project)
+    typed, _ = typed_labels(known.table, known.table.find(column))
+    return match_labels(enumerate(typed), project.classes, known.ids)
 
 
 def hiding_truth(work: Work, project: Project) -> ReadOptions:
@@ -95,25 +99,30 @@ def hiding_truth(work: Work, project: Project) -> ReadOptions:
 
 
 def labels_beside_pool(
-    work: Work, project: Project, pool: Pool, purpose: str, column: str | None = None
-) -> dict[int, int]:
-    """From a second file, which shares with the pool's only the name of its id column."""
-    id_column = next((c.name for c in pool.columns if c.role == "id"), None)
-    reading = ReadOptions(id_column=id_column, label_column=column, classes=tuple(project.classes))
-    typed = read_labels(work.files[purpose], pool.ids, reading)
-    return match_labels(typed.items(), project.classes, pool.ids)
+    work: Work, project: Project, items: Items, ids: list[str]
+) -> tuple[dict[int, int], np.ndarray | None]:
+    """The labels that a new project starts from, and its truth, from columns or further files."""
+    table, known, classes = items.table, known_items(items, ids), project.classes
+    labels: dict[int, int] = {}
+    if (at := items.column("label")) is not None:
+        typed, guesses = typed_labels(table, at)
+        labels = match_labels(enumerate(typed), classes, ids)
+        table.notes += FileLabels({}, len(guesses)).notes
+    if "labels" in work.files:
+        found = _read(work.files["labels"], project, known, ReadOptions())
+        labels |= match_labels(found.by_row.items(), classes, ids)
+        table.notes += found.notes
 
-
-def truth_of_pool(work: Work, project: Project, pool: Pool) -> np.ndarray | None:
-    column = str(work.option("truth_column") or "")
+    column = str(work.option("truth_column") or "") or None
     if "truth" in work.files:
-        labels = labels_beside_pool(work, project, pool, "truth", column or None)
-    elif column:
-        names = [known.name for known in pool.columns]
-        labels = _column_labels(project, names, column, pool.rows(), pool.ids)
-    else:
-        return None
-    return _whole_truth(labels, len(pool))
+        path = work.files["truth"]
+        found = _read(path, project, known, ReadOptions(label_column=column))
+        return labels, _whole_truth(found, path.name, project, ids)
+    if column:
+        typed, guesses = typed_labels(table, table.own_names().get(column, table.find(column)))
+        found = FileLabels({row: own for row, own in enumerate(typed) if own}, len(guesses))
+        return labels, _whole_truth(found, table.name, project, ids)
+    return labels, None
 
 
 def save_truth(work: Work, truth: np.ndarray) -> str:
@@ -122,17 +131,9 @@ def save_truth(work: Work, truth: np.ndarray) -> str:
     return version
 
 
-def _whole_truth(labels: dict[int, int], count: int) -> np.ndarray:
+def _whole_truth(found: FileLabels, name: str, project: Project, ids: Sequence[str]) -> np.ndarray:
+    refuse_guesses(found.guesses, name)
+    labels, count = match_labels(found.by_row.items(), project.classes, ids), len(ids)
     if len(labels) < count:
         raise InputError(f"The truth must label every item; {count - len(labels):,} have no label.")
     return np.array([labels[row] for row in range(count)], dtype=np.int16)
-
-
-def _column_labels(
-    project: Project, names: list[str], column: str, rows: Iterable[list[str]], ids: Sequence[str]
-) -> dict[int, int]:
-    positions = {str(number): number - 1 for number in range(1, len(names) + 1)}
-    positions |= {name_key(name): position for position, name in enumerate(names)}
-    if (position := positions.get(name_key(column))) is None:
-        raise InputError(f"The pool has no column {column!r}. It has {listing(names, 20)}.")
-    return match_labels(enumerate(cells[position] for cells in rows), project.classes, ids)

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from labeler.errors import InputError
+from labeler.pools.items import settle_roles
 from labeler.pools.labels.class_names import match_labels
 from labeler.pools.pool import Column, Pool, Transform
-from labeler.pools.read import read_more, read_pool, refit_features
+from labeler.pools.read import measure, read_items, read_more, refit_features
 from labeler.sampling.graph.build import build_geometry
 from labeler.sampling.graph.geometry import Geometry
 from labeler.sampling.graph.projection import pool_map
@@ -36,11 +37,14 @@ from labeler.wording import counted, listing
 def import_pool(work: Work) -> None:
     """Files: pool, and optionally table, embeddings, labels and truth. Option: truth_column."""
     project = work.project()
-    pool = read_pool(work.files["pool"], label_files.hiding_truth(work, project), work.progress)
-    labels = match_labels(enumerate(pool.labels or ()), project.classes, pool.ids)
-    if "labels" in work.files:
-        labels |= label_files.labels_beside_pool(work, project, pool, "labels")
-    truth = label_files.truth_of_pool(work, project, pool)
+    reading = label_files.hiding_truth(work, project)
+    items, ids = read_items(work.files["pool"], reading, work.progress)
+    labels, truth = label_files.labels_beside_pool(work, project, items, ids)
+    if work.files.keys() & {"labels", "truth"}:
+        given = labels if truth is None else dict(enumerate(truth.tolist()))
+        typed = [project.classes[given[row]] if row in given else None for row in range(len(ids))]
+        settle_roles(items, reading, typed)
+    pool = measure(items, ids, reading, work.progress)
     graph = _store_features(
         work, project, pool.features, pool.transform, GraphSpec(**project.graph)
     )

@@ -35,7 +35,7 @@ class UploadPreview:
 
     def role_for_labels(self) -> dict[str, str]:
         """What to do with `label_like`: start from it if it is plainly work begun, else hide it."""
-        from labeler.pools.tables.roles import LABEL_NAME
+        from labeler.pools.tables.answers import LABEL_NAME
 
         return {
             column.name: "label"
@@ -82,7 +82,7 @@ def _classes_beside(labels: "Preview") -> list[str]:
 
 def _label_like(preview: "Preview") -> "ColumnPreview | None":
     """A column of few values that is named like labels, or stands where labels usually do."""
-    from labeler.pools.tables.roles import LABEL_NAME
+    from labeler.pools.tables.answers import LABEL_NAME
 
     few = [
         column
@@ -93,7 +93,8 @@ def _label_like(preview: "Preview") -> "ColumnPreview | None":
     if any(column.name.lower() == "x" for column in preview.columns):
         few = [column for column in few if column.name.lower() != "y"]  # a coordinate
     if named := [column for column in few if LABEL_NAME.fullmatch(column.name)]:
-        return named[0]
+        # Of a class's number and its name, the name makes the better class.
+        return min(named, key=lambda column: all(map(str.isdecimal, column.values or ())))
     likely = [column for column in few if 1 < len(column.values or ()) <= _LIKELY_CLASSES]
     if len(likely) > 1:
         likely = [column for column in likely if column.missing < preview.rows / 2]

@@ -11,6 +11,7 @@ from sqlalchemy.orm import aliased
 
 from labeler.errors import InputError
 from labeler.pools.export import FORMATS, LABEL_NUMBERS, check_row_count, export_header, write_rows
+from labeler.pools.pool import HIDDEN_ROLES
 from labeler.service.access import Person, loaded_project
 from labeler.service.estimates import computations, published
 from labeler.service.estimates.refresh_run import problem_of
@@ -63,7 +64,8 @@ def export(
     if content == "graph":
         return Download(f"{project.name}.graphml", "application/xml", _graphml(site, actor, name))
     if content == "labels":
-        header = export_header([column["name"] for column in project.columns])
+        shown, hidden = _shown_and_hidden(project)
+        header = export_header([project.columns[at]["name"] for at in shown + hidden], len(hidden))
         rows = _label_rows(site, actor, name, infer_now)
     else:
         header, rows = LOG_HEADER, _log_rows(site, project)
@@ -81,6 +83,11 @@ def table_download(
 ) -> Download:
     chunks = write_rows(format, header, rows, numbers)
     return Download(f"{stem}.{format}", FORMATS[format], chunks)
+
+
+def _shown_and_hidden(project: Project) -> tuple[list[int], list[int]]:
+    hidden = [at for at, column in enumerate(project.columns) if column["role"] in HIDDEN_ROLES]
+    return sorted(set(range(len(project.columns))).difference(hidden)), hidden
 
 
 def _label_rows(site: Installation, actor: Person, name: str, infer_now: bool) -> Iterator[Row]:
@@ -108,15 +115,18 @@ def _joined(
 ) -> Iterator[Row]:
     inferred = completion["labels"].tolist() if completion else []
     confidence = completion["confidence"].tolist() if completion else []
-    for row, (id_, cells) in enumerate(stored_items(site, project.id, project.item_count)):
+    parts = _shown_and_hidden(project)
+    for row, (id_, stored) in enumerate(stored_items(site, project.id, project.item_count)):
+        cells = json.loads(stored)
+        shown, hidden = ([cells[at] for at in part] for part in parts)
         if row in given:
             label, source, sureness = given[row]
         elif row < len(inferred):
             label, source, sureness = inferred[row], INFERRED, confidence[row]
         else:
-            yield [id_, "", "", *json.loads(cells), None]
+            yield [id_, "", "", *shown, None, *hidden]
             continue
-        yield [id_, project.classes[label], source, *json.loads(cells), round(sureness, 4)]
+        yield [id_, project.classes[label], source, *shown, round(sureness, 4), *hidden]
 
 
 def _log_rows(site: Installation, project: Project) -> Iterator[Row]:

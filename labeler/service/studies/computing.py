@@ -12,7 +12,7 @@ from labeler.service import arrays
 from labeler.service.estimates import computations, published
 from labeler.service.estimates.computations import Document
 from labeler.service.estimates.refresh_run import Run, compute_here
-from labeler.service.items.views import all_ids
+from labeler.service.items.known import project_items
 from labeler.service.jobs import claims, kinds
 from labeler.service.jobs.work import Work
 from labeler.service.studies.ordering import PREDICTIONS
@@ -34,15 +34,9 @@ def select_model(work: Work) -> None:
     run, options = Run.begin(work.site, work.claim, compute_here), work.claim.arguments["options"]
     project, features, settings = run.project, run.problem.pool.features, run.problem.topology
     work.progress("Reading the predictions", 0)
-    with work.site.database.read() as session:
-        ids = all_ids(session, project)
+    known = project_items(work.site, project)
     candidates = read_predictions(
-        work.files[PREDICTIONS],
-        ids,
-        project.classes,
-        id_column=next((c["name"] for c in project.columns if c["role"] == "id"), None),
-        pool_columns=[column["name"] for column in project.columns],
-        positive=options["positive"],
+        work.files[PREDICTIONS], known, project.classes, positive=options["positive"]
     )
     completed = _completed_labels(work, run)
     described = list(described_classes(len(project.classes)))

@@ -13,6 +13,7 @@ from labeler.sampling.graph.build import checked_features
 from labeler.studies.selection.candidates import labels_of
 from labeler.studies.selection.result import Selection
 from labeler.studies.selection.study import Study
+from labeler.topology.labeled_points import is_blank
 from labeler.topology.settings import TopologySettings
 
 
@@ -88,15 +89,7 @@ def _given_labels(y: Any, size: int) -> dict[int, Hashable]:
     for row in y:
         if not (isinstance(row, Integral) and 0 <= int(row) < size):
             raise InputError(f"y labels row {row!r}, but X has the rows 0 to {size - 1}.")
-    return {row: label for row, label in y.items() if not _is_blank(label)}
-
-
-def _is_blank(label: Any) -> bool:
-    """None, "", or what does not equal itself: NaN, and pandas' NA, whose comparisons give NA."""
-    if isinstance(label, str):
-        return not label.strip()
-    same = label == label
-    return label is None or not (isinstance(same, bool | np.bool_) and same)
+    return {row: label for row, label in y.items() if not is_blank(label)}
 
 
 def _indices(labels: Iterable[Hashable], index: Mapping[Hashable, int], owner: str) -> np.ndarray:

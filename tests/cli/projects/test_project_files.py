@@ -9,6 +9,8 @@ from click.testing import CliRunner
 
 from labeler.cli.main import main
 from labeler.pools.export import FORMATS
+from labeler.pools.options import ReadOptions
+from labeler.pools.read import read_pool
 from tests.pools.files import PEOPLE, delimited, npz, picture, workbook, zipped
 
 AWKWARD = [*PEOPLE, ["=1+1", "1.50", "?", "Oslo", "-two\nlines ", ""], ["NA", *"12", "", "'@", ""]]
@@ -58,7 +60,7 @@ def given(run):
 def test_an_export_imported_again_gives_the_same_ids_cells_and_labels(run, rows):
     create(run, table(rows), "--label-column", "label")
     first = exported(run)
-    assert [list(record.values())[3:-1] for record in first] == rows[1:]
+    assert [[*list(r.values())[3:-2], r["pool_label"]] for r in first] == rows[1:]
     assert [record["source"] for record in first] == ["imported"] * 6 + ["inferred"] * 2
     for format in FORMATS:
         run(f"export p -o labels.{format}")
@@ -156,3 +158,80 @@ def test_bad_input_leaves_no_project(run):
     ]:
         assert cause in create(run, pool, *options, status=2).stderr
         assert json.loads(run("project list --json").stdout) == []
+
+
+NOTES = [["text", "ward"], *([f"a note about bed {n}", f"w{n}"] for n in range(8))]
+
+
+def test_a_row_that_differs_only_in_a_hidden_column_is_new(run):
+    create(run, table(NOTES), "--ignore-column", "ward")
+    assert (
+        "Added 1 item" in run("project add-items p", table([NOTES[0], [NOTES[1][0], "x"]])).stdout
+    )
+    assert "Added 0 items" in run("project add-items p", table([r[:1] for r in NOTES])).stdout
+
+
+@pytest.mark.parametrize("column", [0, 1])
+def test_a_row_whose_cell_changed_is_not_added_again(run, column):
+    create(run, table(NOTES))
+    changed = [list(row) for row in NOTES]
+    changed[3][column] += "!"
+    assert "changed cells, starting with the id '2'" in (
+        run("project add-items p", table(changed), status=2).stderr
+    )
+
+
+def test_photos_zipped_again_under_another_folder_are_not_doubled(run):
+    create(run, zipped({f"may/{name}": content for name, content in PHOTOS.items()}))
+    more = {f"all/{name}": content for name, content in PHOTOS.items()}
+    run("project add-items p", zipped(more | {"all/4.png": picture("red")}))
+    assert [r["id"] for r in exported(run)] == [*(f"may/{name}" for name in PHOTOS), "all/4.png"]
+
+
+def test_a_project_without_a_header_refuses_an_unrelated_table(run):
+    create(run, "".join(f"no\tthis is the message number {n}\n" for n in range(6)).encode())
+    for unrelated in (table(PEOPLE), table(NOTES), b"1.5,2\n2.5,3\n"):
+        run("project add-items p", unrelated, status=2)
+    more = b"yes\tone more message for you\nno\tand here is the last one\n"
+    assert "Added 2 items" in run("project add-items p", more).stdout
+
+
+def test_a_project_that_goes_by_row_keeps_doing_so(run):
+    rows = [["Customer ID", "fee"], *([n, n * 1.5] for n in range(1, 6))]
+    create(run, table(rows[:4]), "--role", "Customer ID=shown")
+    run("project add-items p", table(rows))
+    run("project import-labels p", b"Customer ID,label\n4,yes\n1,yes\n")
+    assert [r["id"] for r in exported(run)] == list("01234")
+    assert [r["Customer ID"] for r in exported(run) if r["source"] == "imported"] == ["1", "4"]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_ignored_column_is_still_ignored_when_the_export_is_read(run, tmp_path, format):
+    create(run, table(PEOPLE), "--ignore-column", "income")
+    run(f"export p -o labels.{format}")
+    pool = read_pool(tmp_path / f"labels.{format}", ReadOptions())
+    assert [column.name for column in pool.columns if not column.visible] == ["income", "label"]
+
+
+@pytest.mark.parametrize("guess", ["inferred", "simulated"])
+@pytest.mark.parametrize("order", ["id,label,source,x,confidence", "x,source,id,label"])
+def test_no_command_takes_a_guess_for_a_persons_word(run, guess, order):
+    rows = [
+        {"id": n, "label": ("no", "yes")[n % 2], "source": "answered" if n < 4 else guess}
+        | {"x": n * 1.5, "confidence": 1}
+        for n in range(8)
+    ]
+    names = order.split(",")
+    export = table([names, *([row[name] for name in names] for row in rows)])
+    pool = table([["x"], *([row["x"]] for row in rows)])
+    create(run, pool, "--labels", export)
+    assert [r["source"] for r in exported(run)].count("imported") == 4
+    for words in [
+        ("simulate --budget 4 --label-column label", export),
+        ("topology --label-column label", export),
+        ("select-kernel --label-column label", export),
+        ("simulate --budget 4", pool, "--truth", export),
+        ("project import-truth p", export),
+        ("project create q --classes no,yes --budget 4 --truth-column label", export),
+    ]:
+        assert "4 labels that no person gave" in run(*words, status=2).stderr

@@ -64,11 +64,9 @@ def test_categories_match_whatever_their_case_and_a_gap_is_its_own(read):
     assert noted(pool, "1 missing cell")
 
 
-def test_ids_dates_codes_and_remarks_are_shown_but_not_measured(read):
-    rows = [["", "user_id", "when", "zip", "remark", "x"]]
-    rows += [
-        [i, 50 + i, f"{i + 1}/1/2024", f"0{i}123", f"said {i} things", i % 4] for i in range(9)
-    ]
+def test_ids_dates_codes_and_names_are_shown_but_not_measured(read):
+    rows = [["", "user_id", "when", "zip", "name", "x"]]
+    rows += [[i, 50 + i % 7, f"{i + 1}/1/2024", f"0{i}123", f"Ann B. {i}", i % 4] for i in range(9)]
     pool = read(delimited(rows))
     assert list(roles(pool).values()) == [*["shown"] * 5, "number"]
     assert pool.features.shape == (9, 1)

@@ -2,18 +2,22 @@ import numpy as np
 import pytest
 
 from labeler import InputError
+from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.predictions import read_predictions
+from labeler.pools.pool import Column
 
 IDS = ["007", "b", "c"]
+COLUMNS = [Column("id", "id"), Column("size", "number")]
+ROWS = [["007", "0.4"], ["b", "0.5"], ["c", "0.6"]]
 WORDS, DIGITS = ["ham", "spam"], ["0", "1"]
 
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, classes=WORDS, ids=IDS, **options):
+    def read(text, classes=WORDS, columns=(), **options):
         path = tmp_path / "mine.csv"
         path.write_text(text.replace("|", "\n"))
-        outputs = read_predictions(path, ids, classes, **options)
+        outputs = read_predictions(path, KnownItems.of_rows(IDS, columns, ROWS), classes, **options)
         return {name: np.round(out.astype(float), 3).tolist() for name, out in outputs.items()}
 
     return read
@@ -59,7 +63,11 @@ def test_unnamed_probabilities_are_those_of_the_positive_class(read):
 
 def test_the_pools_own_columns_are_passed_over(read):
     text = "id,size,svm|007,0.4,1|b,0.5,0|c,0.6,1"
-    assert list(read(text, DIGITS, pool_columns=["id", "size"])) == ["svm"]
+    assert list(read(text, DIGITS, COLUMNS)) == ["svm"]
+
+
+def test_without_ids_the_pools_own_columns_place_each_prediction(read):
+    assert read("size,svm|0.6,1|0.40,1|0.5,0", DIGITS, COLUMNS) == {"svm": [1, 0, 1]}
 
 
 @pytest.mark.parametrize(
@@ -68,7 +76,7 @@ def test_the_pools_own_columns_are_passed_over(read):
         ("id,svm|007,ham|b,ham", r"1 missing id \('c'\)"),
         ("id,svm|7,ham|b,ham|c,ham", r"missing id \('007'\) and 1 unknown id \('7'\)"),
         ("id,svm|007,ham|b,ham|c,ham|b,spam", r"repeated id \('b'\)"),
-        ("svm,tree|ham,ham|ham,spam|spam,ham", "column named 'id'"),
+        ("svm,tree|ham,ham|ham,spam", "2 rows for 3 items"),
         ("id|007|b|c", "no column of predictions"),
         ("id,svm|007,ham|b,eggs|c,ham", "3: 'eggs'"),
         ("id,svm|007,ham|b,|c,ham", "3 has no prediction"),

@@ -41,6 +41,7 @@ SAVED = {
     "bom.csv": CLEAN.encode("utf-8-sig"),
     "utf16.txt": delimited(PEOPLE, delimiter="\t").encode("utf-16"),
     "utf16be.csv": ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "utf16 unmarked.csv": CLEAN.encode("utf-16-le"),
     "cp1252.csv": CLEAN.encode("cp1252"),
     "title.csv": delimited(TITLE + PEOPLE),
     "padded title.csv": delimited([["Customers", "", "", "", "", ""], *PEOPLE]),
@@ -68,7 +69,7 @@ SAVED = {
 @pytest.mark.parametrize("name", SAVED)
 @pytest.mark.parametrize("stated", [{}, {"id_column": "ID", "label_column": " Label"}])
 def test_every_way_of_saving_gives_the_same_pool(read, name, stated):
-    pool = read(SAVED[name], name, classes=("yes", "no"), **stated)
+    pool = read(SAVED[name], name, classes=("yes", "no"), roles={"note": "shown"}, **stated)
     assert [column.name for column in pool.columns] == HEADER
     assert list(pool.rows()) == ROWS
     assert pool.ids == [row[0] for row in ROWS]
@@ -171,10 +172,27 @@ def test_json_keeps_numbers_as_typed_and_flattens_objects(read):
 @given(st.lists(st.sampled_from([*"é°µ€£½×—ßÆ−℃✅→С晃\u200b", "1,2\n", "a"]), min_size=1))
 def test_signs_and_accents_survive_each_encoding(tmp_path_factory, signs):
     path = tmp_path_factory.getbasetemp() / "signs.csv"
-    for encoding in ("utf-8", "utf-16", "cp1252"):
+    for encoding in ("utf-8", "utf-16"):
         raw = " ".join(signs).encode(encoding, "replace")
         path.write_bytes(raw)
         assert raw.decode(find_encoding(path)) == raw.decode(encoding)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "texts"),
+    [
+        ("cp1250", ["Przesyłka dotarła zbyt późno", "Świetna jakość, dziękuję"]),
+        ("cp1250", ["Příliš dlouhé čekání na zboží", "Děkuji, všechno v pořádku"]),
+        ("cp1251", ["Посылка пришла слишком поздно", "Хорошее качество, спасибо"]),
+        ("cp1252", ["Le café était très bon – merci", "Größe passt, “schön” für 5 €"]),
+        ("gbk", ["包裹到得太晚了", "质量很好谢谢你们"]),
+        ("cp932", ["荷物が届くのが遅かったです", "とても良い品質でした"]),
+        ("utf-8", ["\x1b[31mrouge foncé\x1b[0m", "a plain line of the log"]),
+    ],
+)
+def test_text_is_read_as_typed_in_each_encoding(read, encoding, texts):
+    pool = read(delimited([["text"], *([text] for text in texts)]).encode(encoding))
+    assert [row[0] for row in pool.rows()] == texts
 
 
 def test_another_encoding_can_be_named(read):
@@ -190,7 +208,10 @@ REFUSED = {
     "position from 1 to 2": ("1,2\n3,4\n", {"label_column": "3"}),
     "both the id and the label": (CLEAN, {"id_column": "id", "label_column": "1"}),
     "line 3: 'inf' in column 'y' is infinite": ("x,y\n1,2\n3,inf\n5,6\n", {}),
-    "line 4: '7O' in column 'weight' is not a number": (CLEAN.replace(",70,", ",7O,"), {}),
+    "line 4: '7O' in column 'weight' is not a number": (
+        CLEAN.replace(",70,", ",7O,"),
+        {"ignore_columns": ("note",)},
+    ),
     "row 6: 'oops'": (workbook(s=[[], [], ["x"], [1.5], [2.5], ["oops"], [3.5]]), {}),
     "line 3 has 3 cells where 2 are expected": ("x,y\n1,2\n3,4,5\n6,7\n8,9\n", {}),
     "line 3 has 2 cells for 3 columns": ("x,y,z\n1,2,3\n4,5\n6,7,8\n", {}),
@@ -210,13 +231,12 @@ REFUSED = {
     "cannot be read as Parquet": (SAVED["table.parquet"][:-20], {}),
     "no encoding called 'klingon'": (CLEAN, {"encoding": "klingon"}),
     "not in the encoding ascii": (CLEAN, {"encoding": "ascii"}),
-    "not text in UTF-8, UTF-16 or Windows-1252": (b"x,y\n\x81\x8d,1\n", {}),
-    "binary data": (CLEAN.encode("utf-16-le").replace(b"\xfc", b"u"), {}),
+    "binary data": (bytes(range(9)) * 20, {}),
     "a web page": ("<html><script>alert(1)</script></html>", {}),
     "a PDF": ("%PDF-1.7", {}),
     "a pickle": (b"\x80\x04\x95", {}),
     "nothing in line 40": (CLEAN, {"header": 40}),
-    "model needs texts or pictures": (CLEAN, {"model": "any"}),
+    "model needs texts or pictures": ("x,y\n1,2\n3,4\n", {"model": "any"}),
 }
 
 

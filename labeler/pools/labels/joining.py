@@ -1,0 +1,215 @@
+"""Finds the item that each row of a second file is about: labels, embeddings or predictions.
+
+Ids come first, then the columns that the files share. Position counts only where nothing
+contradicts it, and what could be read in two ways is refused.
+"""
+
+import re
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from labeler.errors import InputError
+from labeler.pools.labels.known_items import KnownItems
+from labeler.pools.labels.matching import Naming, naming, only_naming
+from labeler.pools.labels.shared_columns import Shared, by_content, by_name, compared
+from labeler.pools.tables.comparing import mostly_distinct, pair_off, together
+from labeler.pools.tables.roles import COUNTER_NAME, ID_NAME, names_each_row
+from labeler.pools.tables.table import Table
+from labeler.wording import counted, listing, quoted
+
+ITEM_NAME = re.compile(r"ids?|item([ _]id)?", re.IGNORECASE)
+_MOST_TRIED = 20
+
+Statement = Callable[[int], Hashable | None]
+"""What a row says about its item, or None if it says nothing."""
+
+
+@dataclass
+class Join:
+    table: Table
+    rows: np.ndarray
+    """For each row of the table, its item's row in the pool, or -1."""
+    key: int | None = None
+    """The column of ids, if the rows go by one."""
+    shared: Sequence[int] = ()
+    """Otherwise the columns that they go by."""
+
+    def name(self, row: int) -> str:
+        """How the table refers to a row's item."""
+        columns = self.shared if self.key is None else [self.key]
+        return ", ".join(self.table.cell(row, at) for at in columns)
+
+    def stranger(self, row: int, known: KnownItems) -> InputError:
+        start, name = f"{self.table.place(row)}: the pool has no item with", quoted(self.name(row))
+        if self.key is not None:
+            return InputError(f"{start} the id {name}. Its ids look like {listing(known.ids[:3])}.")
+        columns = listing([self.table.header[at] for at in self.shared])
+        return InputError(
+            f"{start} {name} in {columns}. Leave the pool's cells as they were, or add its ids."
+        )
+
+
+def join(
+    table: Table,
+    known: KnownItems,
+    among: Sequence[int],
+    says: Statement,
+    id_column: str | None = None,
+    unit: str = "row",
+) -> Join:
+    """`among` are the columns that may tell the items apart. `unit` is what to call a row."""
+    named = by_name(table, known, among)
+    stated = table.named(id_column) if id_column else None
+    key = stated if stated in among else _id_column(table, known, among, named)
+    shared = compared(table, known, {at: own for at, own in named.items() if at != key})
+    if key is not None:
+        namings = _by_id(table, known, key, named.get(key), sure=key == stated or table.is_export)
+        if fitting := [one for one in namings if not _contradicted(one, shared, known)]:
+            return Join(table, only_naming(table, fitting).rows, key)
+        if not known.by_row:
+            raise InputError(
+                f"The ids in column {quoted(table.header[key])} of {table.name} belong to other "
+                "items than the cells beside them do. Remove whichever columns are wrong."
+            )
+
+    others = [at for at in among if at not in named and at != key][:_MOST_TRIED]
+    shared += by_content(table, known, others)
+    namings = [one for at in others for one in _renamed_ids(table, known, at, bool(shared))]
+    if fitting := [one for one in namings if all(s.agrees(one.rows).all() for s in shared)]:
+        best = only_naming(table, fitting)
+        return Join(table, best.rows, best.column)
+    if shared:
+        return _by_cells(table, known, shared, says)
+    _refuse_strange_ids(table, known, among)
+    return Join(table, _by_position(table, len(known.ids), unit))
+
+
+def _id_column(
+    table: Table, known: KnownItems, among: Sequence[int], named: dict[int, int]
+) -> int | None:
+    """The pool's id column; one that could have been; or a column that is plainly called `id`."""
+    ids = [at for at in named if named[at] == known.id_column] or [
+        at
+        for at, own in named.items()
+        if ID_NAME.fullmatch(table.header[at]) and names_each_row(known.table, own)
+    ]
+    ids += [at for at in among if at not in named and ITEM_NAME.fullmatch(table.header[at])]
+    return ids[0] if ids else None
+
+
+def _spare_ids(known: KnownItems) -> dict[str, list[str]]:
+    """The columns that name each item without being its id, as in a project that goes by row."""
+    return {
+        f"the pool's {quoted(column.name)}": known.table.cells(at)
+        for at, column in enumerate(known.columns)
+        if column.role != "id" and ID_NAME.fullmatch(column.name)
+        if names_each_row(known.table, at)
+    }
+
+
+def _by_id(table: Table, known: KnownItems, key: int, own: int | None, sure: bool) -> list[Naming]:
+    if own is not None and own != known.id_column and names_each_row(known.table, own):
+        return [naming(table, key, known.table.cells(own), "ids")]
+    targets = {"row numbers from 0" if known.by_row else "the pool's ids": known.ids}
+    if known.by_row and not sure:
+        targets |= _spare_ids(known)
+    return [naming(table, key, ids, meaning) for meaning, ids in targets.items()]
+
+
+def _contradicted(ids: Naming, shared: Sequence[Shared], known: KnownItems) -> bool:
+    """Cells may have been corrected beside real ids. Row numbers may be another file's."""
+    if known.by_row and ids.meaning.startswith("row"):
+        return not all(one.agrees(ids.rows).all() for one in shared)
+    return any((~one.agrees(ids.rows) & (one.codes.theirs >= 0)).mean() > 0.5 for one in shared)
+
+
+def _renamed_ids(table: Table, known: KnownItems, at: int, checked: bool) -> list[Naming]:
+    """The ways in which a column of another name could hold ids. Shared columns get `checked`."""
+    if not mostly_distinct(table.columns[at]):
+        return []
+    name, whole = table.header[at], table.holds_whole_numbers(at)
+    nameless = name in table.unnamed and table.header_row is None
+    meant = checked or nameless or ID_NAME.fullmatch(name)
+    targets: dict[str, Sequence[str]] = {}
+    if whole and not nameless and (COUNTER_NAME.fullmatch(name) or name in table.unnamed):
+        # An index that was not reset. Without a 0 it may count from 1.
+        if not table.counts_up(at) and (checked or table.parse(at).values.min() == 0):
+            targets["row numbers from 0"] = [str(row) for row in range(len(known.ids))]
+    elif whole and not meant and _is_cell(table, at, known):
+        return []
+    else:
+        targets |= _spare_ids(known)
+        if not known.by_row or (nameless and at == 0) or checked:
+            targets["row numbers from 0" if known.by_row else "the pool's ids"] = known.ids
+    namings = [naming(table, at, ids, meaning) for meaning, ids in targets.items()]
+    every = int(table.filled(at).sum())
+    most = min(every, len(known.ids))
+    return [one for one in namings if (one.found == most if whole else 2 * one.found > most)]
+
+
+def _is_cell(table: Table, at: int, known: KnownItems) -> bool:
+    """Whether whole numbers could as well be one of the pool's measurements, such as ages."""
+    values = table.parse(at).values
+    numbers = [own for own, column in enumerate(known.columns) if column.role == "number"]
+    return any(np.isin(values, known.table.parse(own).values).all() for own in numbers)
+
+
+def _by_cells(table: Table, known: KnownItems, shared: Sequence[Shared], says: Statement) -> Join:
+    columns, in_order = [one.column for one in shared], np.arange(len(known.ids))
+    if len(table) == len(in_order) and all(one.agrees(in_order).all() for one in shared):
+        return Join(table, in_order, shared=columns)
+    codes = together(one.codes for one in shared)
+    sizes = np.append(np.bincount(codes.ours), 0)
+    single = np.full(len(sizes), -1)
+    single[codes.ours] = in_order
+    alike = sizes[codes.theirs] > 1
+    joined = Join(table, np.where(alike, pair_off(codes), single[codes.theirs]), shared=columns)
+    # Items that look alike need not be told apart if the file says the same of them all.
+    groups: dict[int, list[int]] = {}
+    for row in np.flatnonzero(alike).tolist():
+        groups.setdefault(int(codes.theirs[row]), []).append(row)
+    for code, rows in groups.items():
+        said = set(map(says, rows))
+        if said != {None} and (len(said) > 1 or len(rows) != sizes[code]):
+            raise InputError(
+                f"{table.place(rows[0])} could be any of {sizes[code]:,} items that have "
+                f"{quoted(joined.name(rows[0]))} in {listing([table.header[at] for at in columns])}"
+                ". Add a column 'id' with the pool's ids, or give every row in the pool's order."
+            )
+    return joined
+
+
+def _refuse_strange_ids(table: Table, known: KnownItems, among: Sequence[int]) -> None:
+    """A row beside a name is meant to go by that name; its position may be anything."""
+    for at in among[:_MOST_TRIED]:
+        if not mostly_distinct(table.columns[at]) or table.counts_up(at):
+            continue
+        name, words = table.header[at], all(len(cell.split()) == 1 for cell in table.sample(at))
+        if table.holds_whole_numbers(at):
+            is_ids = len(among) == 1 or np.ptp(table.parse(at).values) < len(table)
+        else:
+            is_ids = words and len(table.parse(at).strays) > 0 and (at == 0 or len(among) == 1)
+        if is_ids or ID_NAME.fullmatch(name) or COUNTER_NAME.fullmatch(name):
+            raise InputError(
+                f"Column {quoted(name)} of {table.name} looks like ids, but those such as "
+                f"{quoted(table.cell(0, at))} are not the pool's, such as {quoted(known.ids[0])}, "
+                "or not for certain. If they are, name it as the id column (--id-column)."
+            )
+
+
+def _by_position(table: Table, count: int, unit: str) -> np.ndarray:
+    if len(table) == count:
+        return np.arange(count)
+    # In a lone column, an empty row is an item without a label.
+    rows = table.lines - (table.header_row or 0) - 1
+    if len(table.header) == 1 and rows[-1] == count - 1 and not table.sheet_ends:
+        return rows
+    hint = (
+        " Say whether its first row is a header (--header)." if abs(len(table) - count) == 1 else ""
+    )
+    raise InputError(
+        f"{table.name} has {counted(len(table), unit)} for {counted(count, 'item')}, "
+        f"and no id column to match them by.{hint}"
+    )

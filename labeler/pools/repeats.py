@@ -1,0 +1,126 @@
+"""Finds the rows of a further file that a pool has already, and refuses changed ones."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from labeler.errors import InputError
+from labeler.pools.labels.known_items import KnownItems
+from labeler.pools.tables.answers import LABEL_NAME
+from labeler.pools.tables.comparing import Codes, compare, pair_off, together
+from labeler.pools.tables.roles import COUNTER_NAME, ID_NAME, MEASURED, names_each_row
+from labeler.wording import counted, listing
+
+# Leaving out each column in turn costs the square of their number.
+_MOST_LEFT_OUT = 30
+
+
+def content_codes(ours: Iterable[bytes], theirs: Iterable[bytes]) -> Codes:
+    """Codes for what no cell holds: a picture, or an array's row."""
+    seen: dict[bytes, int] = {}
+    own = [seen.setdefault(hashlib.sha256(content).digest(), len(seen)) for content in ours]
+    their = [seen.get(hashlib.sha256(content).digest(), -1) for content in theirs]
+    return Codes(np.array(own), np.array(their))
+
+
+def repeated_rows(
+    stored: KnownItems, given: KnownItems, has_ids: bool, content: Codes | None
+) -> np.ndarray:
+    """For each given item, the row of the stored one that it is, or -1. Both have one header."""
+    cells = {
+        at: compare(stored.table, at, given.table, at, column.role)
+        for at, column in enumerate(stored.columns)
+        if _tells_apart(stored, given, at, has_ids)
+    }
+    parts = [*cells.values(), *([content] if content else [])]
+    if has_ids:
+        return _by_id(stored, given, parts, pictures=content is not None)
+    # A row is new if the file holds it more often than the pool does.
+    rows = pair_off(together(parts))
+    if len(changed := _changed(stored, cells, content, rows)):
+        raise InputError(
+            f"The file seems to hold {counted(len(changed), 'item')} of the project with changed "
+            f"cells, starting with the id {listing([stored.ids[row] for row in changed[:5]])}. "
+            "Stored items do not change, so leave those rows out. If they are new items, give "
+            "them together with the unchanged rows."
+        )
+    return rows
+
+
+def _tells_apart(stored: KnownItems, given: KnownItems, at: int, has_ids: bool) -> bool:
+    column = stored.columns[at]
+    if column.role in ("id", "image", "label"):
+        return False
+    if column.visible:
+        return True
+    if has_ids or not given.table.filled(at).any():
+        return False
+    return not LABEL_NAME.fullmatch(column.name) or bool(stored.table.filled(at).all())
+
+
+def _by_id(stored: KnownItems, given: KnownItems, parts: list[Codes], pictures: bool) -> np.ndarray:
+    places = {id_.strip(): row for row, id_ in enumerate(stored.ids)}
+    rows = np.array([places.get(id_.strip(), -1) for id_ in given.ids])
+    if not parts:
+        return rows
+    codes = together(parts)
+    if len(differing := np.flatnonzero((rows >= 0) & (codes.ours[rows] != codes.theirs))):
+        raise InputError(
+            "The project has other items with the id "
+            f"{listing([given.ids[row] for row in differing.tolist()], 5)}. "
+            "A new item needs a new id, and a new picture a new file name."
+        )
+    if pictures and all(column.role != "id" for column in stored.columns):
+        return _pair_rest(codes, rows)  # Their paths change when they are zipped again.
+    return rows
+
+
+def _pair_rest(codes: Codes, rows: np.ndarray) -> np.ndarray:
+    """`rows`, with the given items that are still open paired with stored ones that are."""
+    ours = codes.ours.copy()
+    ours[rows[rows >= 0]] = ours.max() + 1
+    ours = np.append(ours, codes.ours.max() + 1)  # So that every code has a count.
+    more = pair_off(Codes(ours, np.where(rows < 0, codes.theirs, -1)))
+    return np.where(rows < 0, more, rows)
+
+
+def _changed(
+    stored: KnownItems, cells: dict[int, Codes], content: Codes | None, rows: np.ndarray
+) -> np.ndarray:
+    """The stored rows that the file lacks, and holds in another version instead."""
+    count, same = len(stored.ids), rows >= 0
+    if same.all() or same.sum() == count:
+        return np.empty(0, np.int64)
+    paired = rows
+    for at in cells:  # A column that could have been the id leaves no doubt.
+        if ID_NAME.fullmatch(stored.columns[at].name) and names_each_row(stored.table, at):
+            paired = _pair_rest(cells[at], paired)
+    alike = paired
+    for part in _parts(stored, cells, content):
+        if len(np.unique(part.ours)) > 0.9 * count:
+            alike = _pair_rest(part, alike)
+    places = np.arange(len(rows))
+    if 2 * (rows == places).sum() > count:  # In the pool's order, the place tells the item too.
+        open_places = (alike < 0) & (places < count) & ~np.isin(places, alike)
+        alike = np.where(open_places, places, alike)
+    # New items resemble old ones now and then. Only in a file that mostly repeats the pool is a
+    # near match the item itself.
+    found = (alike >= 0).sum()
+    again = 2 * same.sum() > len(rows) or (2 * found > count and found > 1)
+    chosen = alike if again else paired
+    return np.sort(chosen[~same & (chosen >= 0)])
+
+
+def _parts(stored: KnownItems, cells: dict[int, Codes], content: Codes | None) -> Iterator[Codes]:
+    """What may be left of a row whose other cells changed."""
+    if content:
+        yield content
+    roles = {at: stored.columns[at].role for at in cells}
+    choices = [[at for at in cells if roles[at] in kinds] for kinds in (MEASURED, ("text",))]
+    if len(cells) <= _MOST_LEFT_OUT:
+        kept = [at for at in cells if not COUNTER_NAME.fullmatch(stored.columns[at].name)]
+        choices += [[at for at in kept if at != left_out] for left_out in kept]
+    for choice in choices:
+        if any(roles[at] in MEASURED for at in choice):
+            yield together(cells[at] for at in choice)
