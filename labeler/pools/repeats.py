@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 import numpy as np
 
@@ -12,8 +13,7 @@ from labeler.pools.tables.comparing import Codes, compare, pair_off, together
 from labeler.pools.tables.roles import COUNTER_NAME, ID_NAME, MEASURED, names_each_row
 from labeler.wording import counted, listing
 
-# Leaving out each column in turn costs the square of their number.
-_MOST_LEFT_OUT = 30
+_MOST_LEFT_OUT = 50  # Leaving out each column in turn holds all their codes at once.
 
 
 def content_codes(ours: Iterable[bytes], theirs: Iterable[bytes]) -> Codes:
@@ -96,7 +96,20 @@ def _changed(
     for at in cells:  # A column that could have been the id leaves no doubt.
         if ID_NAME.fullmatch(stored.columns[at].name) and names_each_row(stored.table, at):
             paired = _pair_rest(cells[at], paired)
-    alike = paired
+    # New items resemble old ones now and then. Only in a file that mostly repeats the pool is a
+    # near match the item itself.
+    again = 2 * same.sum() > len(rows)
+    if again or 2 * len(rows) > count:
+        alike = _near_matches(stored, cells, content, paired)
+        if again or (alike >= 0).sum() > max(1, count / 2):
+            paired = alike
+    return np.sort(paired[~same & (paired >= 0)])
+
+
+def _near_matches(
+    stored: KnownItems, cells: dict[int, Codes], content: Codes | None, rows: np.ndarray
+) -> np.ndarray:
+    count, alike = len(stored.ids), rows
     for part in _parts(stored, cells, content):
         if len(np.unique(part.ours)) > 0.9 * count:
             alike = _pair_rest(part, alike)
@@ -104,12 +117,7 @@ def _changed(
     if 2 * (rows == places).sum() > count:  # In the pool's order, the place tells the item too.
         open_places = (alike < 0) & (places < count) & ~np.isin(places, alike)
         alike = np.where(open_places, places, alike)
-    # New items resemble old ones now and then. Only in a file that mostly repeats the pool is a
-    # near match the item itself.
-    found = (alike >= 0).sum()
-    again = 2 * same.sum() > len(rows) or (2 * found > count and found > 1)
-    chosen = alike if again else paired
-    return np.sort(chosen[~same & (chosen >= 0)])
+    return alike
 
 
 def _parts(stored: KnownItems, cells: dict[int, Codes], content: Codes | None) -> Iterator[Codes]:
@@ -117,10 +125,16 @@ def _parts(stored: KnownItems, cells: dict[int, Codes], content: Codes | None) -
     if content:
         yield content
     roles = {at: stored.columns[at].role for at in cells}
-    choices = [[at for at in cells if roles[at] in kinds] for kinds in (MEASURED, ("text",))]
-    if len(cells) <= _MOST_LEFT_OUT:
-        kept = [at for at in cells if not COUNTER_NAME.fullmatch(stored.columns[at].name)]
-        choices += [[at for at in kept if at != left_out] for left_out in kept]
-    for choice in choices:
-        if any(roles[at] in MEASURED for at in choice):
+    measured = {at for at in cells if roles[at] in MEASURED}
+    for choice in (measured, {at for at in cells if roles[at] == "text"}):
+        if choice:
             yield together(cells[at] for at in choice)
+    kept = [at for at in cells if not COUNTER_NAME.fullmatch(stored.columns[at].name)]
+    if 1 < len(kept) <= _MOST_LEFT_OUT:
+        after = list(accumulate((cells[at] for at in kept[:0:-1]), lambda *two: together(two)))
+        before: list[Codes] = []
+        for left_out in kept:
+            others = before + ([after.pop()] if after else [])
+            if measured - {left_out}:
+                yield together(others)
+            before = [together([*before, cells[left_out]])]

@@ -25,13 +25,10 @@ class FileLabels(NamedTuple):
     guesses: int
     """How many more an export marks as inferred or simulated."""
 
-    @property
-    def notes(self) -> list[str]:
-        return [guesses_left_out(self.guesses)] if self.guesses else []
 
-
-def guesses_left_out(count: int) -> str:
-    return f"Left out {counted(count, 'label')} that no person gave: inferred or simulated."
+def guess_notes(count: int) -> list[str]:
+    note = f"Left out {counted(count, 'label')} that no person gave: inferred or simulated."
+    return [note] if count else []
 
 
 def refuse_guesses(count: int, name: str) -> None:

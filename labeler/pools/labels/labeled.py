@@ -10,7 +10,7 @@ from labeler.errors import InputError
 from labeler.pools.items import Items, settle_roles, typed_labels
 from labeler.pools.labels.class_names import encode_labels
 from labeler.pools.labels.known_items import known_items
-from labeler.pools.labels.label_files import guesses_left_out, read_labels, refuse_guesses
+from labeler.pools.labels.label_files import guess_notes, read_labels, refuse_guesses
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Pool
 from labeler.pools.read import measure, read_items
@@ -46,8 +46,7 @@ def read_labeled_pool(
         settle_roles(items, options, typed)
     if not partial:
         refuse_guesses(guesses, name)
-    elif guesses:
-        items.table.notes.append(guesses_left_out(guesses))
+    items.table.notes += guess_notes(guesses)
 
     classes, labels = encode_labels(typed)
     if not classes:

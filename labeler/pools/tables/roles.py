@@ -101,11 +101,6 @@ def assign_roles(
         more = f" and {len(left) - 12:,} more" if len(left) > 12 else ""
         notes.append(f"Shown but not measured: {', '.join(left[:12])}{more} (--role).")
     for at in guessed:
-        if roles[at] == "number" and all(map(_RECENT_DAY.fullmatch, table.sample(at, 50))):
-            notes.append(
-                f"Column {quoted(table.header[at])} is measured as a number, but may hold a "
-                "spreadsheet's day numbers. If they are dates, make it shown (--role)."
-            )
         if table.header[at] in table.unnamed and table.header_row and guessed[at] != "row numbers":
             filled = int((~among(table.columns[at], [""])).sum())
             if filled < len(table) / 2:
@@ -188,6 +183,8 @@ def guess_content(table: Table, at: int) -> str:
     if _is_numeric(values):
         if _DATE_NAME.fullmatch(name) and all(re.fullmatch(r"[2-5]\d{4}|\d{8}", v) for v in values):
             return "dates"
+        if len(values) > 2 and all(map(_RECENT_DAY.fullmatch, values)):
+            return "dates as a spreadsheet's day numbers"
         if not any(re.fullmatch(r"0\d\d+", cell) for cell in values):
             return "number"
     elif sum(bool(_DATE.fullmatch(cell)) for cell in values) > 0.8 * len(values):

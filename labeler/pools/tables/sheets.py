@@ -10,6 +10,8 @@ from labeler.errors import InputError
 from labeler.pools.tables.table import Table
 from labeler.wording import listing, quoted
 
+_MOST_LEFT_OUT = 20
+
 
 def join_sheets(sheets: list[Table]) -> Table:
     """The largest sheet, and every other that has its columns, in the workbook's order."""
@@ -70,8 +72,11 @@ def _continues(main: Table, sheet: Table) -> bool:
 def _repeats(main: Table, sheet: Table, shared: list[str]) -> bool:
     """Whether most of the sheet's rows are in the main one, perhaps with a cell corrected."""
     pairs = [(main.columns[main.find(name)], sheet.columns[sheet.find(name)]) for name in shared]
-    for left_out in [None, *range(len(pairs))][: 1 if len(pairs) < 3 else 21]:
-        kept = [pair for at, pair in enumerate(pairs) if at != left_out]
+    counters = {at for at, name in enumerate(shared[:2]) if sheet.counts_up(sheet.find(name))}
+    for left_out in [None, *range(min(len(pairs), _MOST_LEFT_OUT))]:
+        if not (places := set(range(len(pairs))) - {left_out}) - counters:
+            continue
+        kept = [pairs[at] for at in sorted(places)]
         ours, theirs = (
             pc.binary_join_element_wise(*side, "\x1f") for side in zip(*kept, strict=True)
         )

@@ -10,7 +10,7 @@ from labeler.errors import InputError
 from labeler.pools.items import Items, typed_labels
 from labeler.pools.labels.class_names import match_labels
 from labeler.pools.labels.known_items import KnownItems, known_items
-from labeler.pools.labels.label_files import FileLabels, read_labels, refuse_guesses
+from labeler.pools.labels.label_files import FileLabels, guess_notes, read_labels, refuse_guesses
 from labeler.pools.options import ReadOptions
 from labeler.service import arrays, audit_log
 from labeler.service.importing import pool_rows
@@ -41,7 +41,7 @@ def import_labels(work: Work) -> None:
         )
     labels = {row: label for row, label in fresh.items() if row not in kept}
     pool_rows.write_labels(work, EntryKind.GOLD if gold else EntryKind.IMPORT, labels)
-    notes = found.notes
+    notes = guess_notes(found.guesses)
     if same := len(given) - len(fresh):
         notes.append(f"{counted(same, 'item')} had the same label already.")
     if kept:
@@ -107,11 +107,11 @@ def labels_beside_pool(
     if (at := items.column("label")) is not None:
         typed, guesses = typed_labels(table, at)
         labels = match_labels(enumerate(typed), classes, ids)
-        table.notes += FileLabels({}, len(guesses)).notes
+        table.notes += guess_notes(len(guesses))
     if "labels" in work.files:
         found = _read(work.files["labels"], project, known, ReadOptions())
         labels |= match_labels(found.by_row.items(), classes, ids)
-        table.notes += found.notes
+        table.notes += guess_notes(found.guesses)
 
     column = str(work.option("truth_column") or "") or None
     if "truth" in work.files:

@@ -14,6 +14,7 @@ import numpy as np
 from labeler.errors import InputError
 from labeler.pools.items import settle_roles
 from labeler.pools.labels.class_names import match_labels
+from labeler.pools.labels.label_files import guess_notes
 from labeler.pools.pool import Column, Pool, Transform
 from labeler.pools.read import measure, read_items, read_more, refit_features
 from labeler.sampling.graph.build import build_geometry
@@ -71,7 +72,7 @@ def add_items(work: Work) -> None:
     typed = match_labels(enumerate(pool.labels or ()), project.classes, pool.ids)
     new = new_items(work.site, project, features, pool)
     added = sum(new)
-    notes = list(pool.notes)
+    notes = pool.notes + guess_notes(len(pool.inferred))
     if added < len(pool):
         notes.append(f"Left out {counted(len(pool) - added, 'item')} that the project already has.")
         if not all(new[position] for position in typed):

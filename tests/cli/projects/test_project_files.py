@@ -235,3 +235,11 @@ def test_no_command_takes_a_guess_for_a_persons_word(run, guess, order):
         ("project create q --classes no,yes --budget 4 --truth-column label", export),
     ]:
         assert "4 labels that no person gave" in run(*words, status=2).stderr
+
+
+def test_a_second_batch_is_added_and_the_first_with_a_column_changed_is_not(run):
+    rows = [["a", "b", "c"], *np.random.default_rng(0).random((24, 3)).round(2).tolist()]
+    create(run, table(rows[:13]))
+    changed = [rows[0], *([a, b + 1, c] for a, b, c in rows[12:0:-1])]
+    assert "12 items" in run("project add-items p", table(changed), status=2).stderr
+    assert "Added 12 items" in run("project add-items p", table([rows[0], *rows[13:]])).stdout

@@ -78,8 +78,9 @@ def test_numbers_with_a_unit_are_pointed_out(read):
     assert noted(pool, "'weight' (numbers with a unit")
 
 
-def test_day_numbers_are_pointed_out(read):
-    assert noted(read("joined,x\n45292,1\n45324,2\n45354,4\n"), "day numbers")
+def test_day_numbers_are_dates(read):
+    pool = read("joined,x\n45292,1\n45324,2\n45354,4\n")
+    assert roles(pool)["joined"] == "shown" and noted(pool, "day numbers")
 
 
 def test_a_forgotten_label_column_is_hidden_from_annotators(read):

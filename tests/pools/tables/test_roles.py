@@ -140,7 +140,7 @@ def test_a_column_hidden_in_an_ods_file_stays_hidden(items):
 def test_two_versions_of_one_sheet_need_a_choice(items):
     rows = [["text", "size"], *zip(TEXTS, SIZES, strict=True)]
     with pytest.raises(InputError, match="the same items"):
-        items(workbook(raw=rows, cleaned=rows[:-3]))
+        items(workbook(raw=rows, cleaned=[rows[0], *([text, 1] for text in TEXTS[:-3])]))
 
 
 def test_a_linked_folder_is_read_once(save, tmp_path):
