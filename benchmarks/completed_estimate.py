@@ -10,16 +10,17 @@ from functools import partial
 import click
 import numpy as np
 
-from labeler.estimation.estimate import completed_estimate
-from labeler.estimation.schedule import refits
-from labeler.sampling.completion.complete import Completion, complete
+from labeler.estimation.problem import Problem
+from labeler.estimation.schedule import is_refit
+from labeler.estimation.steps import estimate
+from labeler.sampling.completion.complete import complete
+from labeler.sampling.completion.result import Completion
 from labeler.sampling.evidence import Observation, standing_labels
 from labeler.sampling.graph.build import build_geometry
 from labeler.sampling.graph.geometry import Geometry
 from labeler.sampling.graph.spec import GraphSpec
 from labeler.sampling.strategies.guided import GuidedS2
 from labeler.studies.shapes import separated_blobs, two_circles
-from labeler.topology.settings import TopologySettings
 
 POOLS = {"circles": two_circles, "blobs": separated_blobs}
 ITEMS_PER_FIT = 100_000
@@ -41,7 +42,7 @@ def label(
     """The answers of a simulated oracle, and the seconds that each took the strategy."""
     strategy, fits = (
         GuidedS2(geometry, seed),
-        set(refits(budget - 1)[:: -(-geometry.size // ITEMS_PER_FIT)]),
+        set(list(filter(is_refit, range(1, budget)))[:: -(-geometry.size // ITEMS_PER_FIT)]),
     )
     evidence: list[Observation] = []
 
@@ -73,13 +74,13 @@ def measure(pool: str, size: int, budget: int, seed: int) -> list[str]:
     # A copy shares nothing that earlier fits worked out, as in a worker that has just started.
     fresh = Geometry.from_arrays(geometry.to_arrays())
     wall, cpu = time.perf_counter(), time.process_time()
-    estimate, completion = completed_estimate(fresh, evidence, 2, TopologySettings(), seed)
+    completion = complete(fresh, evidence, 2, seed)
+    (diagram,) = filter(None, estimate(Problem(fresh, 2), completion.labels))
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
-    (diagram,) = estimate.diagrams
     return [
         pool,
-        *(f"{n:,}" for n in (size, budget, diagram.loops, np.sum(completion.labels != truth))),
-        "no" if diagram.approximate else "yes",
+        *(f"{n:,}" for n in (size, budget, diagram["loops"], np.sum(completion.labels != truth))),
+        "no" if diagram["approximate"] else "yes",
         f"{wall:.1f} s",
         f"{cpu:.1f} s",
         *(f"{1000 * taken:.2f} ms" for taken in np.percentile(rounds, [50, 99])),

@@ -52,9 +52,9 @@ def simulated(truth: Truth, plan: Plan, seed: int) -> dict[str, Any]:
         replay.advance(count)
         if count in plan.checkpoints:
             scores.append(score(truth, replay))
-        if not (plan.checkpoints or needed) and _is_good(truth, replay.completion().labels):
+        if not (plan.checkpoints or needed) and _is_good(truth, replay.loop.fit().labels):
             needed = count
-        if not at_stop and count in advised and replay.is_stable():
+        if not at_stop and count in advised and replay.loop.is_stable(plan.target_accuracy):
             at_stop = score(truth, replay)
         if at_stop and len(scores) == len(plan.checkpoints):
             break
@@ -90,7 +90,7 @@ def _ours(truth: Truth, strategy: str, seed: int, counts: list[int]) -> Iterator
     replay = truth.replay(strategy, seed, Plan(counts[-1]))
     for count in counts:
         replay.advance(count)
-        yield replay.completion().labels
+        yield replay.loop.fit().labels
 
 
 def _graphlearning(

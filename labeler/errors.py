@@ -15,3 +15,7 @@ class ForbiddenError(InputError):
 
 class ConflictError(InputError):
     """The request is well formed, but the present state rules it out."""
+
+
+class BusyError(InputError):
+    """The answer is still being worked out, so the same request will succeed later."""

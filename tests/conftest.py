@@ -11,7 +11,6 @@ from sqlalchemy import create_engine, make_url
 from labeler.pools.options import ReadOptions
 from labeler.service.access import OPERATOR
 from labeler.service.dispatch import create_project
-from labeler.service.estimates import computations
 from labeler.service.installation import Installation
 from labeler.service.jobs.work import Request
 from labeler.service.people import accounts, members
@@ -103,7 +102,6 @@ def database_url(request):
 
 @pytest.fixture
 def site(tmp_path, database_url, clock):
-    computations._last_pool.clear()  # with a fixed clock, every test's project has the same key
     with closing(Installation(tmp_path / "home", database_url, clock)) as opened:
         yield opened
 

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+import numpy as np
+
 from labeler.estimation.audit import Audit, audit_of, settled_labels
-from labeler.estimation.snapshot import Snapshot
+from labeler.estimation.loops.places import match
+from labeler.estimation.snapshot import COMPARED, Snapshot
 from labeler.sampling.completion.coverage import most_tolerated
 from labeler.topology.distance import bottleneck
 from labeler.wording import counted
 
 KEEP_GOING = "keep going"
 STABLE = "stable"
-COMPARED = 4
-"""How many snapshots must agree. They span about the last fifth of the answers."""
 STEADY = 1 / 60
 """Of `max_scale`: how far the diagram may move and still count as unchanged."""
 MARGIN = 0.03
@@ -41,20 +42,17 @@ class Advice:
         return asdict(self)
 
 
-def advise(snapshots: Sequence[Snapshot], target_accuracy: float, pool_size: int) -> Advice:
+def advise(snapshots: Sequence[Snapshot], target_accuracy: float, features: np.ndarray) -> Advice:
     """`snapshots` are those of every checkpoint so far, oldest first."""
     if not snapshots:
         reason = Reason("There are too few answers to judge by.", False)
         return Advice(KEEP_GOING, False, _headline(KEEP_GOING, reason.text), [reason])
     latest, audit = snapshots[-1], audit_of(snapshots)
-    counts = [diagram["loops"] for diagram in latest.completed["per_class"]]
-    # Two classes share one boundary, even in a project that names more.
-    loops = sum(counts) if latest.classes_seen > 2 else max(counts)
+    loops = len(latest.confirmed["loops"])
     no_shape = latest.classes_seen > 1 and not loops
-    reasons = label_reasons(snapshots, target_accuracy, pool_size, has_loops=loops > 0)
-    if latest.classes_seen > 1 and latest.inferred:
-        shape = _shape_reasons(snapshots[-COMPARED:], loops)
-        reasons = reasons + shape if no_shape else shape + reasons
+    reasons = label_reasons(snapshots, target_accuracy, len(features), has_loops=loops > 0)
+    if loops and latest.inferred:
+        reasons.insert(0, _shape_reason(snapshots[-COMPARED:], features))
     failed = [reason.text for reason in reasons if not reason.ok]
     if failed:
         verdict, why = KEEP_GOING, failed[0]
@@ -63,7 +61,7 @@ def advise(snapshots: Sequence[Snapshot], target_accuracy: float, pool_size: int
     else:
         verdict = STABLE
         why = (
-            f"The diagram has settled at {_loops(latest, loops)}, and at least "
+            f"The diagram has settled at {counted(loops, 'loop')}, and at least "
             f"{_at_least(audit.low)} of the inferred labels are right."
         )
     headline = _headline(verdict, why, no_shape)
@@ -76,7 +74,7 @@ def label_reasons(
     """The reasons that need no diagram. The advice is "stable" only if they all hold."""
     latest, recent = snapshots[-1], snapshots[1 - COMPARED :]
     if not latest.inferred:
-        return [Reason("Every item is answered, or is a copy of one that is.", True)]
+        return [Reason("Every item is answered.", True)]
     # A speck of one class says nothing about a pool with no shape.
     tolerated = max(latest.tolerated_share, 0 if has_loops else most_tolerated(pool_size))
     unseen = Reason(
@@ -92,8 +90,13 @@ def label_reasons(
         ]
     allowed = max(1 - target - MARGIN, 0.4 * (1 - target))
     changed = sum(snapshot.window.changed for snapshot in recent)
+    audited = _audit_reason(audit_of(snapshots), target)
+    if latest.copies_differ and not audited.ok:
+        differ = counted(latest.copies_differ, "answer differs", "answers differ")
+        text = f"The features cannot tell some items apart: {differ} from that of a copy."
+        audited = Reason(f"{text} {audited.text}", False)
     return [
-        _audit_reason(audit_of(snapshots), target),
+        audited,
         # Where there are loops, one surprise may be the first sight of another.
         _surprise_reason(recent, 0 if has_loops else allowed),
         Reason(
@@ -138,34 +141,28 @@ def _surprise_reason(recent: Sequence[Snapshot], allowed: float) -> Reason:
     )
 
 
-def _shape_reasons(recent: Sequence[Snapshot], loops: int) -> list[Reason]:
-    latest = recent[-1].completed["per_class"]
-    steady = len(recent) == COMPARED and all(
-        then["loops"] == now["loops"]
-        and (not loops or bottleneck(then["h1"], now["h1"]) <= STEADY * now["max_scale"])
-        for snapshot in recent[:-1]
-        for then, now in zip(snapshot.completed["per_class"], latest, strict=False)
-    )
+def _shape_reason(recent: Sequence[Snapshot], features: np.ndarray) -> Reason:
+    shown = counted(len(recent[-1].confirmed["loops"]), "confirmed loop")
+    if len(recent) < COMPARED or not all(
+        _alike(then, recent[-1], features) for then in recent[:-1]
+    ):
+        return Reason(f"The boundary has {shown}, but is still changing.", False)
     span = counted(recent[-1].count - recent[0].count, "answer")
-    shown = _loops(recent[-1], loops) if loops else "no shape above noise"
-    if not steady:
-        reasons = [Reason(f"The diagram shows {shown}, but is still changing.", False)]
-    else:
-        reasons = [Reason(f"The diagram has shown {shown} for the last {span}.", True)]
-    if loops and any("survival" not in diagram for diagram in latest):
-        reasons.append(Reason("The loops have yet to be tested on other labelings.", False))
-    elif loops:
-        weakest = min(share for diagram in latest for share in diagram["survival"])
-        close = all(d["spread"] <= 2 * STEADY * d["max_scale"] for d in latest)
-        survives = (
-            "Every loop survives in all"
-            if weakest == 1
-            else f"One loop survives in only {weakest:.0%} of"
-        )
-        sizes = "" if close or weakest < 1 else ", but not at the same size"
-        text = f"{survives} the other labelings tried that fit the answers{sizes}."
-        reasons.append(Reason(text, weakest == 1 and close))
-    return reasons
+    return Reason(f"The boundary has had the same {shown} for the last {span}.", True)
+
+
+def _alike(then: Snapshot, now: Snapshot, features: np.ndarray) -> bool:
+    """Whether they have the same loops in the same places, and those classes' diagrams agree."""
+    carriers = [[loop["carrier"] for loop in one.confirmed["loops"]] for one in (then, now)]
+    if len(carriers[0]) != len(carriers[1]) or None in match(features, *carriers):
+        return False
+    looped = {label for loop in now.confirmed["loops"] for label in loop["classes"]}
+    pairs = zip(then.completed["per_class"], now.completed["per_class"], strict=True)
+    return all(
+        bottleneck(before["h1"], after["h1"]) <= STEADY * after["max_scale"]
+        for label, (before, after) in enumerate(pairs)
+        if before and after and label in looped
+    )
 
 
 def _headline(verdict: str, why: str, no_shape: bool = False) -> str:
@@ -174,10 +171,6 @@ def _headline(verdict: str, why: str, no_shape: bool = False) -> str:
     if no_shape and "no shape" not in sentence:
         return f"{sentence[:-1]}; the diagram shows no shape above noise."
     return sentence
-
-
-def _loops(snapshot: Snapshot, count: int) -> str:
-    return counted(count, "loop") + " over all classes" * (snapshot.classes_seen > 2)
 
 
 def _at_least(share: float) -> str:

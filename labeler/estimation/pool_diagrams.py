@@ -1,6 +1,7 @@
 """The diagrams of one pool under many labelings."""
 
 import hashlib
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from labeler.topology.settings import TopologySettings
 
 
 def described_classes(class_count: int) -> range:
-    """The classes that get a diagram. Two classes share one boundary."""
+    """The classes that have a boundary of their own. Two classes share one."""
     return range(class_count) if class_count > 2 else range(1, 2)
 
 
@@ -18,35 +19,22 @@ class PoolDiagrams:
     """Computes each labeling's diagram once: a settled completion repeats itself."""
 
     def __init__(
-        self,
-        features: np.ndarray,
-        class_count: int,
-        settings: TopologySettings,
-        effort: float = 1.0,
-        carriers: bool = False,
+        self, features: np.ndarray, classes: Sequence[int], settings: TopologySettings
     ) -> None:
-        self.features, self.class_count = features, class_count
-        self.settings, self.effort, self.carriers = settings, effort, carriers
+        self.features, self.classes, self.settings = features, classes, settings
         self._known: dict[bytes, Diagram] = {}
 
     def of(self, inside: np.ndarray) -> Diagram:
         key = hashlib.sha256(np.packbits(inside).tobytes()).digest()
         if key not in self._known:
-            self._known[key] = boundary_diagram(
-                self.features,
-                inside,
-                self.settings,
-                carriers=self.carriers,
-                h0=False,
-                effort=self.effort,
-            )
+            self._known[key] = boundary_diagram(self.features, inside, self.settings, h0=False)
         return self._known[key]
 
     def per_class(self, labels: np.ndarray) -> list[Diagram]:
-        return [self.of(labels == label) for label in described_classes(self.class_count)]
+        return [self.of(labels == label) for label in self.classes]
 
     def among(self, rows: np.ndarray) -> "PoolDiagrams":
         """The same for some rows alone, given in ascending order."""
         if len(rows) == len(self.features):
             return self
-        return PoolDiagrams(self.features[rows], self.class_count, self.settings, self.effort)
+        return PoolDiagrams(self.features[rows], self.classes, self.settings)

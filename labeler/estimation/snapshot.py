@@ -4,6 +4,10 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
+COMPARED = 4
+"""How many snapshots must agree. They span about the last fifth of the answers."""
+KEPT_BARS = 100
+
 
 @dataclass(frozen=True)
 class Window:
@@ -28,11 +32,14 @@ class Snapshot:
     labels: int
     classes_seen: int
     inferred: int
-    """Items that are neither answered nor copies of an answered one."""
+    """Items that have no label of their own, copies included."""
     unseen_share: float
     tolerated_share: float
     expected_error: float
     window: Window
+    copies_differ: int = 0
+    confirmed: dict[str, Any] = field(default_factory=dict)
+    """A `Confirmation`. It and the two estimates are empty until something needs them."""
     answered: dict[str, Any] = field(default_factory=dict)
     completed: dict[str, Any] = field(default_factory=dict)
 
@@ -43,3 +50,9 @@ class Snapshot:
     def from_dict(cls, stored: Mapping[str, Any]) -> "Snapshot":
         values = {f.name: stored[f.name] for f in fields(cls) if f.name in stored}
         return cls(**{**values, "window": Window(**stored["window"])})
+
+
+def trimmed(labels: int, per_class: list[dict[str, Any] | None]) -> dict[str, Any]:
+    """An estimate small enough to keep for every checkpoint."""
+    kept = [one and one | {"h1": one["h1"][:KEPT_BARS], "carriers": []} for one in per_class]
+    return {"labels": labels, "per_class": kept}

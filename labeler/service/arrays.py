@@ -13,7 +13,6 @@ TRANSFORM = "transform"
 MAP = "map"
 TRUTH = "truth"
 FIT = "fit"
-COMPLETION = "completion"
 LAST_CHECKPOINT = "last-checkpoint"
 
 

@@ -8,7 +8,8 @@ from labeler.service.text import checked_name
 from labeler.store.models import Project
 from labeler.wording import listing
 
-MAX_CLASSES = 100
+MAX_CLASSES = 1000
+_LISTED_CLASSES = 100
 
 
 def checked_classes(names: Sequence[str]) -> list[str]:
@@ -28,7 +29,7 @@ def checked_classes(names: Sequence[str]) -> list[str]:
 def class_indices(classes: Sequence[str], labels: set[str]) -> dict[str, int]:
     matched = {label: match_class(label, classes) for label in labels}
     if unknown := sorted(label for label, index in matched.items() if index is None):
-        known = listing(classes, MAX_CLASSES)
+        known = listing(classes, _LISTED_CLASSES)
         raise InputError(f"Unknown label {listing(unknown, 5)}. The classes are {known}.")
     return {label: index for label, index in matched.items() if index is not None}
 

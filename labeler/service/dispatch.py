@@ -9,10 +9,10 @@ from typing import Any
 from sqlalchemy.exc import DBAPIError
 
 from labeler.errors import InputError
+from labeler.estimation.steps import Compute, compute_here
 from labeler.progress import Progress, silent
 from labeler.service.access import Person, editable_project, require_manager
 from labeler.service.estimates import refresh
-from labeler.service.estimates.refresh_run import Compute, compute_here
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds, uploads
 from labeler.service.jobs.requests import INLINE_CLAIM_SECONDS, claim_inline

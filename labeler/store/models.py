@@ -105,6 +105,8 @@ class Project(Base):
     lease_seconds: Mapped[int]
     target_accuracy: Mapped[float]
     pause_when_stable: Mapped[bool]
+    # With many classes, those whose diagrams someone has asked for lately.
+    drawn_classes: Mapped[list[int]] = mapped_column(default=list, server_default="[]")
     show_ids: Mapped[bool] = mapped_column(default=False)
     # The secret that turns rows into the handles that annotators get.
     handle_key: Mapped[str] = mapped_column(default=lambda: secrets.token_hex(16))
@@ -252,7 +254,7 @@ class Result(Base):
     result: Mapped[dict[str, Any]]
 
 
-class Snapshot(Base):
+class Checkpoint(Base):
     """The estimates as they stood at one fixed label count."""
 
     __tablename__ = "snapshots"

@@ -9,10 +9,10 @@ from flask_wtf.csrf import CSRFError
 from sqlalchemy import exc as sql
 from werkzeug.exceptions import HTTPException, InternalServerError, NotFound
 
-from labeler.errors import ConflictError, ForbiddenError, InputError, NotFoundError
+from labeler.errors import BusyError, ConflictError, ForbiddenError, InputError, NotFoundError
 from labeler.web.context import wants_json
 
-_STATUSES = {NotFoundError: 404, ForbiddenError: 403, ConflictError: 409}
+_STATUSES = {NotFoundError: 404, ForbiddenError: 403, ConflictError: 409, BusyError: 503}
 _CODES = {413: "too_large", 422: "invalid"}  # Python's names for these vary with its version
 _HEADINGS = {
     403: "That is not open to you",

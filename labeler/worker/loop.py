@@ -6,7 +6,7 @@ import time
 
 from sqlalchemy.exc import DBAPIError
 
-from labeler.service.estimates import computations
+from labeler.estimation import steps
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds, uploads
 from labeler.service.projects import lifecycle
@@ -24,7 +24,7 @@ def work(site: Installation, settings: WorkerSettings, stop: threading.Event) ->
     lanes = [Lane(site, settings.caps, settings.scheduler) for _ in range(settings.lanes)]
     tidy_at = 0.0
     try:
-        lanes[0].warm_up(computations.warm_up)
+        lanes[0].warm_up(steps.warm_up)
         while not stop.is_set():
             try:
                 _dispatch(site, lanes)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from scipy.stats import binomtest
 
@@ -12,8 +13,18 @@ from labeler.estimation.snapshot import Snapshot, Window
 BARS = [[0.7, 1.4], [0.8, 1.2]]
 
 
+ANGLES = np.arange(2000) * np.pi / 10
+# Each twenty rows lie on a circle of their own.
+POINTS = np.column_stack([np.cos(ANGLES) + 5 * (np.arange(2000) // 20), np.sin(ANGLES)])
+
+
+def confirmed(*circles):
+    carriers = [list(range(20 * circle, 20 * circle + 20)) for circle in circles]
+    return {"loops": [{"classes": [0, 1], "carrier": rows} for rows in carriers]}
+
+
 def diagram(h1=BARS, **changes):
-    found = {"h1": h1, "loops": len(h1), "max_scale": 1.5, "survival": [1.0] * len(h1), "spread": 0}
+    found = {"h1": h1, "loops": len(h1), "max_scale": 1.5}
     return {"per_class": [found | changes]}
 
 
@@ -23,15 +34,16 @@ def window(right=20, wrong=0, **changes):
 
 
 def history(h1=BARS, **latest):
+    shape = {"completed": diagram(h1), "confirmed": confirmed(*range(len(h1)))}
     settled = [
-        Snapshot(count, count, 2, 1800, 0.01, 0.02, 0.001, window(), completed=diagram(h1))
+        Snapshot(count, count, 2, 1800, 0.01, 0.02, 0.001, window(), **shape)
         for count in range(100, 225, 25)
     ]
     return [*settled[:-1], replace(settled[-1], **latest)]
 
 
 def test_a_settled_history_is_stable():
-    advice = advise(history(), 0.95, 2000)
+    advice = advise(history(), 0.95, POINTS)
     assert (advice.verdict, advice.no_shape) == (STABLE, False)
     assert "2 loops" in advice.headline
     assert all(reason.ok for reason in advice.reasons)
@@ -40,10 +52,9 @@ def test_a_settled_history_is_stable():
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"completed": diagram(BARS[:1])}, "still changing"),
+        ({"confirmed": confirmed(0)}, "still changing"),
+        ({"confirmed": confirmed(0, 7)}, "still changing"),
         ({"completed": diagram([[0.7, 1.4], [0.8, 1.3]])}, "still changing"),
-        ({"completed": diagram(survival=[1.0, 0.5])}, "only 50%"),
-        ({"completed": diagram(spread=0.2)}, "not at the same size"),
         ({"window": window(wrong=20)}, "short of the target"),
         ({"window": window(wrong=3)}, "too few checks"),
         ({"window": window(surprises=[[900, 0, 1]])}, "1 of the last 75"),
@@ -54,27 +65,27 @@ def test_a_settled_history_is_stable():
     ],
 )
 def test_any_one_doubt_means_keep_going_and_is_named(change, cause):
-    advice = advise(history(**change), 0.95, 2000)
+    advice = advise(history(**change), 0.95, POINTS)
     assert advice.verdict == KEEP_GOING
     assert any(cause in reason.text and not reason.ok for reason in advice.reasons)
 
 
 def test_no_answers_mean_keep_going():
-    assert advise([], 0.95, 2000).verdict == KEEP_GOING
+    assert advise([], 0.95, POINTS).verdict == KEEP_GOING
 
 
 def test_without_a_shape_the_audit_leads_and_the_target_decides():
     poor = history([], window=window(wrong=12))
-    advice = advise(poor, 0.95, 2000)
+    advice = advise(poor, 0.95, POINTS)
     assert (advice.verdict, advice.no_shape) == (KEEP_GOING, True)
     assert "100 of 112" in advice.headline
     assert "no shape above noise" in advice.headline
-    assert advise(poor, 0.8, 2000).verdict == STABLE
+    assert advise(poor, 0.8, POINTS).verdict == STABLE
 
 
 def test_a_corrected_slip_is_neither_a_miss_nor_a_surprise():
     slipped = window(wrong=1, surprises=[[20, 0, 1]], revisions=[[20, 0]])
-    advice = advise(history(window=slipped), 0.95, 2000)
+    advice = advise(history(window=slipped), 0.95, POINTS)
     assert (advice.verdict, advice.audit.accuracy) == (STABLE, 1)
 
 
@@ -97,8 +108,6 @@ def test_a_snapshot_survives_storage():
     assert Snapshot.from_dict(snapshot.to_dict() | {"completion": "v1"}) == snapshot
 
 
-@pytest.mark.parametrize(("seen", "said"), [(2, "at 2 loops,"), (3, "at 4 loops over all classes")])
-def test_a_boundary_between_the_only_two_classes_seen_counts_once(seen, said):
-    three = {"per_class": diagram([])["per_class"] + 2 * diagram()["per_class"]}
-    snapshots = [replace(one, completed=three, classes_seen=seen) for one in history()]
-    assert said in advise(snapshots, 0.95, 2000).headline
+def test_bars_that_are_not_confirmed_hold_nothing_up():
+    advice = advise(history([], completed=diagram(BARS)), 0.95, POINTS)
+    assert (advice.verdict, advice.no_shape) == (STABLE, True)

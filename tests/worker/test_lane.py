@@ -7,7 +7,8 @@ import time
 import numpy as np
 import pytest
 
-from labeler.service.estimates import computations, published
+from labeler.estimation import steps
+from labeler.service.estimates import published
 from labeler.service.jobs import claims, kinds
 from labeler.service.simulated.annotator import SimulatedAnnotator
 from labeler.worker.lane import Lane
@@ -15,13 +16,13 @@ from labeler.worker.settings import Caps
 from tests.processes import wait_for
 
 pytestmark = pytest.mark.slow
-_real_diagram = computations.diagram_of_labeled
+_real_diagram = steps.diagrams
 
 
 def greedy_at_full_effort(*arguments, effort):
     if effort == 1:
         np.ones(2**31, np.uint8)
-    return _real_diagram(*arguments, effort=effort) | {"labels": effort}
+    return [one and one | {"max_scale": effort} for one in _real_diagram(*arguments, effort=effort)]
 
 
 def endless(*arguments, effort):
@@ -40,7 +41,7 @@ def outcome_with(site, manager, make_project, monkeypatch):
         make_project()
         annotator = SimulatedAnnotator.join(site, manager, "disc")
         annotator.step()
-        monkeypatch.setattr(computations, "diagram_of_labeled", function)
+        monkeypatch.setattr(steps, "diagrams", function)
         lane = Lane(site, caps, None)
         job = next(job for job in claims.due_jobs(site) if job.kind == kinds.ANSWERED)
         try:
@@ -57,7 +58,7 @@ def outcome_with(site, manager, make_project, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the memory cap")
 def test_past_the_memory_cap_the_effort_is_lowered(outcome_with):
     found = outcome_with(greedy_at_full_effort, Caps(megabytes=1024))
-    assert (found["answered"]["labels"], found["failures"]) == (0.2, [])
+    assert (found["answered"]["max_scale"], found["failures"]) == (0.2, [])
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """`labeler export`."""
 
+import math
 from pathlib import Path
 
 import click
@@ -45,7 +46,7 @@ def export(name: str, format_: str | None, content: str, output: Path) -> None:
     if content == "diagrams":
         drain(site, get_project(site, OPERATOR, name).id)
     format_ = format_ or (extension if extension in FORMATS else "csv")
-    download = exports.export(site, OPERATOR, name, content, format_, infer_now=True)
+    download = exports.export(site, OPERATOR, name, content, format_, patience=math.inf)
     if to_file:
         write_file(output, download.chunks)
     else:

@@ -53,11 +53,12 @@ def status(name: str, positive_class: str | None, as_json: bool) -> None:
     """Show progress, estimates and advice, computing any that no worker has."""
     from labeler.service.access import OPERATOR
     from labeler.service.dispatch import drain
-    from labeler.service.estimates.published import current_estimates
+    from labeler.service.estimates.published import ask_for_diagram, current_estimates
     from labeler.service.projects.managing import get_project
     from labeler.service.projects.overview import overview
 
     site = open_installation()
+    ask_for_diagram(site, OPERATOR, name, positive_class)
     drain(site, get_project(site, OPERATOR, name).id)
     counts = overview(site, OPERATOR, name)
     estimates = current_estimates(site, OPERATOR, name, positive_class)

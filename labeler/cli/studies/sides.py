@@ -4,22 +4,18 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from labeler.cli.terminal import printable, progress_bar
-from labeler.errors import InputError
 from labeler.progress import Progress
 
 Result = TypeVar("Result")
-MOST_CLASSES = 200
 
 
 def for_each_class(
     classes: Sequence[str], positive: int, study: Callable[[int, Progress], Result]
 ) -> dict[int, Result]:
-    """The study of each class against the rest. Two classes have one boundary, and one result."""
-    if len(classes) > MOST_CLASSES:
-        raise InputError(
-            f"The label column has {len(classes):,} different values; the limit is {MOST_CLASSES}."
-        )
-    indices = range(len(classes)) if len(classes) > 2 else [positive]
+    """The study of each class against the rest: of two or of many, the positive one alone."""
+    from labeler.estimation.problem import drawn_classes
+
+    indices = drawn_classes(len(classes), (positive,)) if len(classes) > 2 else [positive]
     results = {}
     with progress_bar() as progress:
         for done, index in enumerate(indices):

@@ -22,6 +22,9 @@ Row = tuple[str, ...]
 MOST_CHARACTERS = 20_000
 TEXTS_AT_ONCE = 10_000
 _MOST_TERMS = 100_000
+_PIECE_SIZES = (3, 4)
+_PIECED_CHARACTERS = 280  # Longer texts share enough whole words.
+_WEIGHTS_PER_POOL = 30_000_000  # 240 MB. Past it, each text keeps its heaviest terms.
 _CHARACTERS_FITTED_ON = 10_000_000  # Counting the word pairs of so many takes some 200 MB.
 # Chinese, Japanese and Thai put no spaces between words, so each character is a term.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
@@ -38,12 +41,25 @@ def words(text: str) -> list[str]:
     return _WORD.findall(masked.translate(_PLAIN))
 
 
-def _kernel_terms(row: Row) -> list[str]:
-    """What `word_weights` counts: the words and word pairs of each cell."""
+def _words_and_pairs(row: Row) -> list[str]:
     terms = []
     for found in map(words, row):
         terms += [*found, *map(" ".join, pairwise(found))]
     return terms
+
+
+def _pieces(row: Row) -> list[str]:
+    """Runs of letters within words, which match other forms and spellings of a word."""
+    padded = [f" {word} " for word in words(" ".join(row)[:_PIECED_CHARACTERS])]
+    return [
+        word[at : at + size]
+        for word in padded
+        for size in _PIECE_SIZES
+        for at in range(len(word) - size + 1)
+    ]
+
+
+_TERMS_OF = {"word": _words_and_pairs, "piece": _pieces}
 
 
 def pack(terms: Sequence[str]) -> np.ndarray:
@@ -74,26 +90,27 @@ def weigh(counts: "sparse.csr_matrix", idf: np.ndarray) -> "sparse.csr_matrix":
 
 
 def fit_word_weights(items: Items) -> Transform:
-    rows = text_rows(items)
-    holders: Counter[str] = Counter()
-    texts = characters = 0
+    rows, sample, characters = text_rows(items), [], 0
     for at in np.random.default_rng(0).permutation(len(rows)):
-        holders.update(set(_kernel_terms(rows[at])))
-        texts += 1
+        sample.append(rows[at])
         characters += sum(min(len(cell), MOST_CHARACTERS) for cell in rows[at])
         if characters > _CHARACTERS_FITTED_ON:
             break
-    if not holders:
-        return {}
-    # Among equally rare terms, a word is likelier to come again than a pair.
-    ranked = sorted(holders, key=lambda term: (-holders[term], " " in term, term))
-    kept = sorted(ranked[:_MOST_TERMS])
-    idf = inverse_frequency(np.array([holders[term] for term in kept]), texts)
-    return {"word_terms": pack(kept), "word_idf": idf}
+    transform = {}
+    for kind, terms_of in _TERMS_OF.items():
+        holders = Counter(term for row in sample for term in set(terms_of(row)))
+        # Among equally rare terms, a word is likelier to come again than a pair.
+        ranked = sorted((-count, " " in term, term) for term, count in holders.items())
+        if kept := sorted(term for *_, term in ranked[:_MOST_TERMS]):
+            idf = inverse_frequency(np.array([holders[term] for term in kept]), len(sample))
+            transform |= {f"{kind}_terms": pack(kept), f"{kind}_idf": idf}
+    if transform:
+        transform["terms_per_text"] = np.array(_WEIGHTS_PER_POOL // len(rows))
+    return transform
 
 
 def word_weights(items: Items, transform: Transform) -> "sparse.csr_array | None":
-    """Each item's TF-IDF of words and word pairs, or None if the transform has no vocabulary.
+    """Each item's TF-IDF of words, word pairs and pieces of words; None with no vocabulary.
 
     Rows are float32 and of unit length, or zero where a text has no known term.
     """
@@ -101,7 +118,24 @@ def word_weights(items: Items, transform: Transform) -> "sparse.csr_array | None
         return None
     from scipy import sparse
 
-    weights = weigher(_kernel_terms, transform["word_terms"], transform["word_idf"])
-    rows, step = text_rows(items), TEXTS_AT_ONCE
-    blocks = [weights(rows[start : start + step]) for start in range(0, len(rows), step)]
+    weighers = [
+        weigher(terms_of, transform[f"{kind}_terms"], transform[f"{kind}_idf"])
+        for kind, terms_of in _TERMS_OF.items()
+        if f"{kind}_terms" in transform
+    ]
+    rows, step, most = text_rows(items), TEXTS_AT_ONCE, int(transform["terms_per_text"])
+    blocks = [
+        _heaviest(sparse.hstack([one(rows[at : at + step]) for one in weighers], "csr"), most)
+        for at in range(0, len(rows), step)
+    ]
     return sparse.csr_array(sparse.vstack(blocks, format="csr"))
+
+
+def _heaviest(weights: "sparse.csr_matrix", most: int) -> "sparse.csr_matrix":
+    from sklearn.preprocessing import normalize
+
+    for row in np.flatnonzero(np.diff(weights.indptr) > most):
+        own = weights.data[weights.indptr[row] : weights.indptr[row + 1]]
+        own[np.argsort(own, kind="stable")[:-most]] = 0
+    weights.eliminate_zeros()
+    return normalize(weights)

@@ -1,18 +1,22 @@
 """A fixed sample of the pool, small enough for dense algebra. A small pool is its own sample."""
 
-import weakref
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
+from scipy.sparse.csgraph import dijkstra
 
+from labeler.compiled import compiled
 from labeler.sampling.completion.answers import Floats, Rows
+from labeler.sampling.completion.memo import for_latest_pool
 from labeler.sampling.graph.geometry import Geometry
 from labeler.sampling.graph.neighbors import nearest
 
 MAX_ANCHORS = 3000
-GRAPH_NEIGHBORS = 10
+SCALE_NEIGHBOR = 10
+"""An item's edges are long or short beside that to this nearest neighbour."""
+_ITEMS_AT_ONCE = 200_000
 INTERPOLATED_FROM = 4
 LEAK = 1e-4
 """Added to the Laplacian's diagonal, so that a label's pull fades over very long paths."""
@@ -28,12 +32,13 @@ def squared_distances(first: Floats, second: Floats) -> Floats:
 class Anchors:
     """What every fit of one pool shares. It depends on no answer."""
 
-    def __init__(self, features: NDArray[np.floating], twin: NDArray[np.integer]) -> None:
-        self._features = features
-        self._twin = twin
-        self.distinct = np.flatnonzero(twin == np.arange(len(twin)))
+    def __init__(self, geometry: Geometry) -> None:
+        features, alike = geometry.features, geometry.alike
+        self._features, self._graph = features, geometry.weighted()
+        self._alike = alike
+        self.distinct = np.flatnonzero(alike == np.arange(len(alike)))
         self.rows = np.random.default_rng(0).permutation(self.distinct)[:MAX_ANCHORS]
-        self._slot = np.full(len(twin), -1, np.int32)
+        self._slot = np.full(len(alike), -1, np.int32)
         self._slot[self.rows] = np.arange(len(self.rows))
         sample = features[self.rows].astype(np.float64)
         self._centre = sample.mean(axis=0)
@@ -57,7 +62,7 @@ class Anchors:
 
     def weights(self, rows: Rows) -> sparse.csr_array:
         """Each row as a weighted mean of its nearest anchors; an anchor is itself."""
-        rows = self._twin[rows].astype(np.intp)
+        rows = self._alike[rows].astype(np.intp)
         columns, shares = self._interpolation
         width = columns.shape[1]
         new = rows[shares[rows, 0] == 0]
@@ -75,7 +80,7 @@ class Anchors:
     @cached_property
     def _interpolation(self) -> tuple[NDArray[np.int32], Floats]:
         """Every item's nearest anchors and their shares, filled in as they are needed."""
-        shape = len(self._twin), min(INTERPOLATED_FROM, len(self.rows))
+        shape = len(self._alike), min(INTERPOLATED_FROM, len(self.rows))
         columns, shares = np.zeros(shape, np.int32), np.zeros(shape)
         columns[self.rows, 0], shares[self.rows, 0] = np.arange(len(self.rows)), 1
         return columns, shares
@@ -89,17 +94,12 @@ class Anchors:
 
     def places(self, rows: Rows) -> NDArray[np.int32]:
         """Each row's place among the anchors, or -1."""
-        return self._slot[self._twin[rows]]
+        return self._slot[self._alike[rows]]
 
     @cached_property
     def harmonic(self) -> Floats:
-        """Correlations of the random field on the anchors' graph, whose mean is harmonic."""
-        size = len(self.rows)
-        reach = self.squares[self.ranks == min(GRAPH_NEIGHBORS, size - 1)] + 1e-12
-        first, second = np.nonzero(self.squares <= reach[:, None])
-        laplacian = np.zeros((size, size))
-        laplacian[first, second] = -np.exp(-4 * self.squares[first, second] / reach[first])
-        laplacian += laplacian.T
+        """Correlations of the random field on the project's graph, whose mean is harmonic."""
+        laplacian = -self._edge_weights()
         np.fill_diagonal(laplacian, 0)
         degrees = -laplacian.sum(axis=1)
         np.fill_diagonal(laplacian, degrees + LEAK * (degrees.mean() or 1.0))
@@ -109,16 +109,35 @@ class Anchors:
         covariance *= scale[:, None]
         return covariance
 
+    def _edge_weights(self) -> Floats:
+        """Between anchors. Each stands for the items that the graph puts nearest to it."""
+        graph, size = self._graph, len(self.rows)
+        cell = self._slot[self._alike]
+        if size < len(self.distinct):
+            source = dijkstra(graph, indices=self.rows, min_only=True, return_predecessors=True)[2]
+            cell = np.where(source < 0, -1, self._slot[source.clip(0)])
+        weights = np.zeros(size * size)
+        for start in range(0, len(self.distinct), _ITEMS_AT_ONCE):
+            rows = self.distinct[start : start + _ITEMS_AT_ONCE]
+            edges = graph[rows]
+            near, far = np.repeat(cell[rows], np.diff(edges.indptr)), cell[edges.indices]
+            counted = (near >= 0) & (far >= 0) & (self._alike[edges.indices] == edges.indices)
+            closeness = _closeness(edges.indptr, edges.data.astype(np.float64) ** 2, counted)
+            weights += np.bincount((near * size + far)[counted], closeness[counted], size * size)
+        square = weights.reshape(size, size)
+        return square + square.T
 
-_latest: dict[int, Anchors] = {}
+
+@compiled
+def _closeness(indptr: Rows, squares: Floats, counted: NDArray[np.bool_]) -> Floats:
+    """Each edge's weight, by its length beside the other edges of the item that it leaves."""
+    closeness = np.empty(len(squares))
+    for item in range(len(indptr) - 1):
+        edges = slice(indptr[item], indptr[item + 1])
+        own = np.sort(squares[edges][counted[edges]])
+        reach = own[min(SCALE_NEIGHBOR, len(own)) - 1] if len(own) else 0.0
+        closeness[edges] = np.exp(-4 * squares[edges] / (reach + 1e-30))
+    return closeness
 
 
-def anchors_of(geometry: Geometry) -> Anchors:
-    """The pool's anchors, kept for as long as it is the pool being fitted."""
-    key = id(geometry)
-    anchors = _latest.get(key)
-    if anchors is None:
-        _latest.clear()
-        anchors = _latest[key] = Anchors(geometry.features, geometry.twin)
-        weakref.finalize(geometry, _latest.pop, key, None)
-    return anchors
+anchors_of = for_latest_pool(Anchors)

@@ -1,5 +1,6 @@
 """The evidence reduced to one standing answer an item, with how well each is backed."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +20,10 @@ class Answers:
     labels: Rows
     lead: Floats
     """By how many answers the label leads any other; infinite where it is firm."""
+    repeats: Rows
+    """How often each was answered again."""
+    disputed: NDArray[np.bool_]
+    """Whether any of those answers differed."""
     outvoted: int
     """How many answers in all disagree with another for the same item."""
     ties: Rows
@@ -33,14 +38,20 @@ class Answers:
             items=self.items[positions],
             labels=self.labels[positions],
             lead=self.lead[positions],
+            repeats=self.repeats[positions],
+            disputed=self.disputed[positions],
         )
 
 
 def tally(evidence: Evidence) -> Answers:
     standing: dict[int, tuple[int, float]] = {}
-    outvoted = 0
+    outvoted, repeats, disputed = 0, Counter[int](), set()
     for observation in evidence:
         label, lead = standing.get(observation.item, (UNDECIDED, 0.0))
+        if observation.item in standing and lead < np.inf and not observation.firm:
+            repeats[observation.item] += 1
+            if observation.label != label or observation.dissent:
+                disputed.add(observation.item)
         if observation.label != label:
             outvoted += label != UNDECIDED and lead < np.inf
             lead = 1.0
@@ -55,6 +66,8 @@ def tally(evidence: Evidence) -> Answers:
         items=np.fromiter(decided, np.intp, len(decided)),
         labels=np.array([label for label, _ in decided.values()], np.intp),
         lead=np.array([lead for _, lead in decided.values()], np.float64),
+        repeats=np.array([repeats[item] for item in decided], np.intp),
+        disputed=np.array([item in disputed for item in decided], bool),
         outvoted=outvoted,
         ties=np.array([item for item in standing if item not in decided], np.intp),
     )

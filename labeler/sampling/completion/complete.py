@@ -1,150 +1,129 @@
 """A label and a confidence for every item of the pool, inferred from the answers so far."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from labeler.sampling.completion.anchors import anchors_of
-from labeler.sampling.completion.answers import Floats, Rows, tally
+from labeler.sampling.completion.answers import Answers, Rows, tally
+from labeler.sampling.completion.choice import best_model, first_queries, may_outline
+from labeler.sampling.completion.copies import COPIES_AGREE, NEAR_COPIES_AGREE, Groups
 from labeler.sampling.completion.coverage import coverage_plan, tolerated_share
-from labeler.sampling.completion.gaussian_process.model import Model
-from labeler.sampling.completion.gaussian_process.planning import boundary_plan
-from labeler.sampling.completion.gaussian_process.tuning import fit_model, refit_without
+from labeler.sampling.completion.model import Candidates, Model, Task
+from labeler.sampling.completion.result import CONSTANT, NO_CLASS, SETTLED, Completion
 from labeler.sampling.completion.review import Review
 from labeler.sampling.evidence import Evidence
 from labeler.sampling.graph.geometry import Geometry
-from labeler.sampling.graph.neighbors import nearest
 from labeler.sampling.threads import one_thread
 
-SETTLED = 0.01
-"""With a smaller share of the pool expected to be wrong, queries turn to checking that it is so."""
-SCREENED_FROM = 20_000
-"""In a larger pool, an item amid sure ones of one class takes their label without more ado."""
-SURE = 0.999
-
-
-@dataclass(frozen=True)
-class Completion:
-    labels: NDArray[np.int32]
-    """For every item. An answer that is more likely a slip than not is overruled."""
-    confidence: NDArray[np.float32]
-    suspects: Rows
-    """Items whose answer their neighbourhood contradicts, the most doubtful first."""
-    ties: Rows
-    """Items whose answers cancel out."""
-    count: int
-    """How much of the evidence it reflects."""
-    model: str
-    probes: Rows
-    """The nearest neighbours of answers that contradict the model, yet are no slips."""
-    boundary: Rows
-    """Unanswered items that would settle the most doubt, best first."""
-    remote: Rows
-    """Unanswered items that best break up the largest regions with no answer."""
-    unseen_share: float
-    """The share of the pool in the largest of those regions."""
-    tolerated_share: float
-    """How small that share must be before a missed region is unlikely."""
-    misses: int
-    """How many of the latest answers a fit to the earlier ones gets wrong."""
-    expected_error: float
-    """The share of the pool expected to be wrong, given how the latest answers were foreseen."""
-    audits: int
-    """How many of the answers, the first quarter aside, were drawn at random."""
-    minority: int
-    """How many of the answers are outside the commonest class."""
-
-    def to_arrays(self) -> dict[str, NDArray[Any]]:
-        return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Completion":
-        values: dict[str, Any] = {field.name: arrays[field.name] for field in fields(cls)}
-        return cls(**{name: v if v.ndim else v.item() for name, v in values.items()})
-
-
-def complete(geometry: Geometry, evidence: Evidence, class_count: int, seed: int) -> Completion:
-    return complete_with_model(geometry, evidence, class_count, seed)[0]
+PLANNED = (24, 400)
+"""Enough queries to last until the next fit: an eighth of the answers, within these limits."""
+LIKELIEST = 3
+COPIES = "answered copies"
+_CHANCES_AT_ONCE = 2_000_000
 
 
 @one_thread
-def complete_with_model(
-    geometry: Geometry, evidence: Evidence, class_count: int, seed: int
-) -> tuple[Completion, Model | None]:
-    """The completion, and the model behind it: none until two classes have been seen."""
-    anchors, answers, twin = anchors_of(geometry), tally(evidence), geometry.twin
-    is_open = twin == np.arange(geometry.size)
-    is_open[twin[answers.items]] = False
-    unanswered = np.flatnonzero(is_open)
-    model = fit_model(anchors, answers) if len(np.unique(answers.labels)) > 1 else None
-
-    labels = np.full(geometry.size, answers.labels[0] if len(answers) else 0, np.int32)
-    confidence = np.full(geometry.size, (len(answers) + 1) / (len(answers) + max(class_count, 1)))
-    review, boundary, misses, foreseen = Review.unquestioned(answers), unanswered[:0], 0, 0.0
+def complete(
+    geometry: Geometry,
+    evidence: Evidence,
+    class_count: int,
+    seed: int,
+    class_vectors: np.ndarray | None = None,
+) -> Completion:
+    given, alike = tally(evidence), geometry.alike
+    groups = Groups.of(given, alike, NEAR_COPIES_AGREE)
+    speakers = np.sort(groups.speakers)
+    answers = given.take(speakers)
+    unanswered = np.setdiff1d(anchors_of(geometry).distinct, groups.leaders, assume_unique=True)
+    guesses = _Guesses.constant(geometry.size, given, class_count)
+    task = Task(geometry, answers, class_count, seed, class_vectors)
+    model, review = None, Review.unquestioned(answers)
     # With nothing left to infer and no mistake ever shown, the answers are the target itself.
-    if model and (len(unanswered) or answers.outvoted):
+    if len(np.unique(answers.labels)) > 1 and (len(unanswered) or answers.outvoted):
+        model = best_model(task)
         review = Review.by(model, answers)
-    if model and len(unanswered):
-        labels[unanswered], confidence[unanswered] = _infer(model, unanswered)
-        random = np.random.default_rng([seed, len(evidence)])
-        boundary = boundary_plan(model, unanswered, 1 - confidence[unanswered], random)
-        misses, foreseen = _hindcast(model, answers.items, review.labels)
-    labels = _with_answers(labels, twin, answers.items, review.labels)
-    confidence = _with_answers(confidence, twin, answers.items, review.confidence)
+        guesses.infer(model, unanswered)
+    guesses = _Guesses(guesses.classes[alike], guesses.chances[alike])
 
-    remote, unseen_share = coverage_plan(anchors, answers.items)
-    expected_error = min(float(1 - confidence.mean()) * (misses + 0.5) / (foreseen + 0.5), 1.0)
-    completion = Completion(
-        labels=labels,
-        confidence=confidence.astype(np.float32),
+    labels, confidence = given.labels.copy(), np.ones(len(given))
+    labels[speakers], confidence[speakers] = review.labels, review.confidence
+    copies = Groups.of(given, geometry.twin, COPIES_AGREE)
+    for known, leader_of in ((groups, alike), (copies, geometry.twin)):
+        rows, group = known.members(leader_of)
+        speaker = known.speakers[group]
+        guesses.fix(rows, labels[speaker], confidence[speaker] * known.confidence[group])
+    guesses.fix(given.items, labels, confidence)
+
+    boundary, misses, foreseen = unanswered[:0], 0, 0.0
+    if model and len(unanswered):
+        on_cut = geometry.on_cut(guesses.classes[:, 0])
+        candidates = Candidates(unanswered, guesses.chances[unanswered], on_cut[unanswered])
+        count = int(np.clip(len(answers) // 8, *PLANNED))
+        boundary = model.plan(candidates, count, np.random.default_rng([seed, len(evidence)]))
+        misses, foreseen = _hindcast(model, review.labels)
+    remote, unseen_share = coverage_plan(anchors_of(geometry), given.items)
+    doubt = 1 - guesses.chances[:, 0].mean(dtype=float)
+    expected_error = min(float(doubt) * (misses + 0.5) / (foreseen + 0.5), 1.0)
+    return Completion(
+        likeliest=guesses.classes,
+        chances=guesses.chances,
         count=len(evidence),
-        model=model.best.kernel.name if model else "constant",
-        suspects=review.suspects(thorough=expected_error <= SETTLED),
-        ties=answers.ties,
+        model=model.name if model else CONSTANT if len(np.unique(given.labels)) < 2 else COPIES,
+        outlines=model.outlines if model else may_outline(task),
+        opening=first_queries(task),
+        suspects=review.suspects(),
+        rechecks=review.rechecks(settled=expected_error <= SETTLED),
+        ties=given.ties,
         probes=review.probes(geometry),
         boundary=boundary,
         remote=remote,
         unseen_share=unseen_share,
-        tolerated_share=tolerated_share(geometry, labels),
+        tolerated_share=tolerated_share(geometry, guesses.classes[:, 0]),
         misses=misses,
         expected_error=expected_error,
         audits=sum(observation.audit for observation in evidence[len(evidence) // 4 :]),
         minority=len(answers) - int(np.bincount(answers.labels, minlength=1).max()),
+        copies_differ=groups.dissent,
     )
-    return completion, model
 
 
-def _with_answers(values: np.ndarray, twin: np.ndarray, items: Rows, own: np.ndarray) -> np.ndarray:
-    """`values` of the distinct rows, extended to answered items and to every copy."""
-    values[twin[items]] = own
-    values = values[twin]
-    values[items] = own
-    return values
+@dataclass(frozen=True)
+class _Guesses:
+    """Each row's likeliest classes and their probabilities, while they are being filled in."""
+
+    classes: NDArray[np.int16]
+    chances: NDArray[np.float32]
+
+    @classmethod
+    def constant(cls, size: int, answers: Answers, class_count: int) -> "_Guesses":
+        shape = size, min(LIKELIEST, max(class_count, 2))
+        guesses = cls(np.zeros(shape, np.int16), np.zeros(shape, np.float32))
+        counts = np.bincount(answers.labels, minlength=1)
+        sureness = (counts.max() + 1) / (len(answers) + max(class_count, 1))
+        guesses.fix(np.arange(size), counts.argmax(), sureness)
+        return guesses
+
+    def infer(self, model: Model, rows: Rows) -> None:
+        kept = min(self.classes.shape[1], len(model.classes))
+        step = _CHANCES_AT_ONCE // len(model.classes)
+        for block in (rows[start : start + step] for start in range(0, len(rows), step)):
+            chances, each = model.probabilities(block), np.arange(len(block))
+            for place in range(kept):
+                best = chances.argmax(axis=1)
+                self.classes[block, place] = model.classes[best]
+                self.chances[block, place] = chances[each, best]
+                chances[each, best] = -1
+
+    def fix(self, rows: Rows, labels: ArrayLike, confidence: ArrayLike) -> None:
+        self.classes[rows], self.chances[rows] = NO_CLASS, 0
+        self.classes[rows, 0], self.chances[rows, 0] = labels, confidence
 
 
-def _predict(model: Model, rows: Rows) -> tuple[Rows, Floats]:
-    chances = model.probabilities(rows)
-    return model.classes[chances.argmax(axis=1)], chances.max(axis=1)
-
-
-def _infer(model: Model, rows: Rows) -> tuple[Rows, Floats]:
-    anchors = model.anchors
-    if len(rows) < SCREENED_FROM or anchors.points.shape[1] > 3:
-        return _predict(model, rows)
-    probes = np.union1d(rows[:: len(rows) // (SCREENED_FROM // 2)], model.answers.items)
-    probe_labels, probe_confidence = _predict(model, probes)
-    around = nearest(anchors.points_of(probes), anchors.points_of(rows), 6)
-    labels, confidence = probe_labels[around[:, 0]], probe_confidence[around].min(axis=1)
-    open_ = (confidence < SURE) | (probe_labels[around] != labels[:, None]).any(axis=1)
-    labels[open_], confidence[open_] = _predict(model, rows[open_])
-    return labels, confidence
-
-
-def _hindcast(model: Model, items: Rows, labels: Rows) -> tuple[int, float]:
+def _hindcast(model: Model, labels: Rows) -> tuple[int, float]:
     """The misses on the latest answers, had they been held back, and the misses expected."""
-    held = min(max(len(items) // 4, 16), len(items) // 2, len(model.answers) // 2)
-    inferred, confidence = _predict(refit_without(model, items[-held:]), items[-held:])
-    return int(np.count_nonzero(inferred != labels[-held:])), float(np.sum(1 - confidence))
+    held = min(max(len(labels) // 4, 16), len(labels) // 2)
+    chances = model.hindcast(held)
+    missed = model.classes[chances.argmax(axis=1)] != labels[-held:]
+    return int(np.count_nonzero(missed)), float(np.sum(1 - chances.max(axis=1)))

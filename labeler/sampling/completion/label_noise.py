@@ -1,4 +1,8 @@
-"""How often answers are wrong, and which ones probably are."""
+"""How often people slip, and which answers probably are slips.
+
+The rate is learnt only from items that were asked again. A model that disagrees with an answer is
+often wrong itself, so disagreement alone says nothing about people.
+"""
 
 import numpy as np
 
@@ -9,44 +13,30 @@ ODDITY = 0.002
 """The share of items that truly differ from their neighbourhood, however often one asks."""
 
 
-def flip_chances(answers: Answers, squares: Floats, rate: float) -> Floats:
-    """Each answer's chance of being no guide to its neighbourhood, given the squared distances."""
-    nearest = np.argmin(squares + np.diag(np.full(len(answers), np.inf)), axis=1)
-    # Two odd items side by side are a region, not a coincidence.
-    oddity = np.where(answers.labels[nearest] == answers.labels, ODDITY**3, ODDITY)
-    return oddity + _wrong(answers.lead, rate)
+def doubts(answers: Answers, agreement: Floats, class_count: int) -> Floats:
+    """Each answer's probability of being a slip, given the probability that the others give it."""
+    against = (1 - tempered(agreement)) / tempered(agreement) / (class_count - 1)
+    wrong = slip_chance(answers.lead, _learnt_rate(answers, against))
+    return wrong * against / (wrong * against + 1 - wrong)
 
 
-def first_slip_rate(answers: Answers) -> float:
-    """A rate to start from: the share of answers that were outvoted."""
-    return min((answers.outvoted + 0.2) / (len(answers) + 40), float(RATES[-1]))
-
-
-def slip_rate(answers: Answers, agreement: Floats) -> float:
-    """The rate's posterior mean, given how well the neighbours agree with each answer."""
-    right, slipped = (1 - RATES[:, None]) ** _leads(answers), RATES[:, None] ** _leads(answers)
-    fits = _tempered(agreement)
-    log_likelihood = np.log(fits * right + (1 - fits) * slipped).sum(axis=1)
-    log_likelihood += answers.outvoted * np.log(RATES * (1 - RATES))
-    posterior = np.exp(log_likelihood - log_likelihood.max())
-    return float(posterior @ RATES / posterior.sum())
-
-
-def doubts(answers: Answers, agreement: Floats, rate: float) -> Floats:
-    """Each answer's probability of being a slip."""
-    wrong, fits = _wrong(answers.lead, rate), _tempered(agreement)
-    return wrong * (1 - fits) / (wrong * (1 - fits) + (1 - wrong) * fits)
-
-
-def _leads(answers: Answers) -> Floats:
-    # A firm label says nothing about how often people slip.
-    return np.where(np.isinf(answers.lead), 0, np.minimum(answers.lead, 20))
-
-
-def _wrong(lead: Floats, rate: float) -> Floats:
+def slip_chance(lead: Floats, rate: float) -> Floats:
+    """That a label is wrong though it leads by this many answers."""
     odds = (rate / (1 - rate)) ** lead
     return odds / (1 + odds)
 
 
-def _tempered(agreement: Floats) -> Floats:
+def tempered(agreement: Floats) -> Floats:
     return ODDITY + (1 - 2 * ODDITY) * agreement
+
+
+def _learnt_rate(answers: Answers, against: Floats) -> float:
+    """The posterior mean. Confirming an answer lowers it the more, the odder that answer looked."""
+    again = answers.repeats > 0
+    disputed = answers.disputed[again]
+    # An answer that was overturned looked as odd as the one that replaced it looks likely.
+    looked = np.where(disputed, np.maximum(against[again], 1 / against[again]), against[again])
+    odds = RATES[:, None] / (1 - RATES[:, None]) * looked
+    log_likelihood = np.log(np.where(disputed, odds, 1) / (1 + odds)).sum(axis=1)
+    posterior = np.exp(log_likelihood - log_likelihood.max())
+    return float(posterior @ RATES / posterior.sum())

@@ -5,14 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from labeler.sampling.completion.answers import Answers, Floats, Rows
-from labeler.sampling.completion.gaussian_process.model import Model
 from labeler.sampling.completion.label_noise import doubts
+from labeler.sampling.completion.model import Model
 from labeler.sampling.graph.geometry import Geometry
 
 SUSPECT = 0.15
-"""The chance of being a slip from which an answer is worth asking again."""
+"""The chance of being a slip from which an answer is shown to a manager."""
+WORTH_ASKING = 0.6
+"""The same for asking again, while a new item would teach the model much."""
 WORTH_CONFIRMING = 0.02
 """The same, once people are known to slip and little else is left to ask."""
+ANSWERS_PER_RECHECK = 60
+RECHECKS_PER_SLIP = 4
+"""Rechecks are rationed, and each one that finds a slip pays for more."""
 CONTRADICTED = 0.02
 PROBED_NEIGHBORS = 3
 LISTED = 200
@@ -34,11 +39,11 @@ class Review:
 
     @classmethod
     def by(cls, model: Model, answers: Answers) -> "Review":
-        chances = model.probabilities(answers.items)
+        """`answers` are those that the model was fitted to."""
+        chances = model.held_out().copy()
         own = np.arange(len(answers)), np.searchsorted(model.classes, answers.labels)
         agreement = chances[own]
-        agreement[np.isin(answers.items, model.answers.items)] = model.agreement()
-        doubt = doubts(answers, agreement, model.slip_rate)
+        doubt = doubts(answers, agreement, len(model.classes))
         chances[own] = -1
         labels = np.where(doubt > 0.5, model.classes[chances.argmax(axis=1)], answers.labels)
         return cls(answers, labels, agreement, doubt)
@@ -47,18 +52,26 @@ class Review:
     def confidence(self) -> Floats:
         return np.maximum(self.doubt, 1 - self.doubt)
 
-    def suspects(self, thorough: bool) -> Rows:
-        """The items to ask about again, the most doubtful first."""
-        least = WORTH_CONFIRMING if thorough and self.answers.outvoted > 1 else SUSPECT
+    def suspects(self, least: float = SUSPECT) -> Rows:
+        """The items whose answer may be a slip, the most doubtful first."""
         order = np.argsort(-self.doubt, kind="stable")[:LISTED]
         return self.answers.items[order[self.doubt[order] >= least]]
 
+    def rechecks(self, settled: bool) -> Rows:
+        """Those of them to ask about again now."""
+        answers = self.answers
+        slips = np.count_nonzero(answers.disputed)
+        earned = len(answers) // ANSWERS_PER_RECHECK + RECHECKS_PER_SLIP * slips
+        least = WORTH_ASKING if not settled else WORTH_CONFIRMING if slips > 1 else SUSPECT
+        return self.suspects(least)[: max(earned - np.count_nonzero(answers.repeats), 0)]
+
     def probes(self, geometry: Geometry) -> Rows:
         """The items that show whether a contradicted but trusted answer is part of a region."""
-        odd = self.answers.items[(self.agreement < CONTRADICTED) & (self.doubt < SUSPECT)]
+        trusted = (self.doubt < SUSPECT) | (not self.answers.outvoted)
+        odd = self.answers.items[(self.agreement < CONTRADICTED) & trusted]
         around = [np.empty(0, np.intp)]
-        for item in geometry.twin[odd[-LISTED:]].tolist():
+        for item in geometry.alike[odd[-LISTED:]].tolist():
             edges = slice(geometry.indptr[item], geometry.indptr[item + 1])
-            lengths = np.where(geometry.lengths[edges] > 0, geometry.lengths[edges], np.inf)
-            around.append(geometry.indices[edges][np.argsort(lengths)[:PROBED_NEIGHBORS]])
+            others = geometry.indices[edges][np.argsort(geometry.lengths[edges], kind="stable")]
+            around.append(others[geometry.alike[others] != item][:PROBED_NEIGHBORS])
         return np.setdiff1d(np.concatenate(around), self.answers.items)

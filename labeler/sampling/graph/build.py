@@ -61,9 +61,17 @@ def pool_graph(
 
 
 def build_geometry(
-    X: ArrayLike, spec: GraphSpec, progress: Progress = silent
+    X: ArrayLike,
+    spec: GraphSpec,
+    progress: Progress = silent,
+    *,
+    words: csr_array | None = None,
+    contents: np.ndarray | None = None,
 ) -> tuple[Geometry, GraphReport]:
-    """The graph that `spec` describes on the rows of `X`, and a report on it."""
+    """The graph that `spec` describes on the rows of `X`, and a report on it.
+
+    Rows are copies if their features are equal, and so are their fingerprints in `contents`.
+    """
     features = checked_features(X)
     size = len(features)
     distinct, group = _distinct_rows(features)
@@ -83,6 +91,7 @@ def build_geometry(
     degrees = np.diff(indptr)
     progress("Joining the graph", 0.5)
     lengths = distances(features, np.repeat(np.arange(size, dtype=np.int32), degrees), indices)
+    twin = distinct[group] if contents is None else _twins(group, contents)
     report = GraphReport(
         items=size,
         edges=len(indices) // 2,
@@ -91,12 +100,12 @@ def build_geometry(
         min_degree=int(degrees.min()),
         median_degree=float(np.median(degrees)),
         max_degree=int(degrees.max()),
-        duplicates=size - len(distinct),
+        duplicates=int(np.count_nonzero(twin != np.arange(size))),
         approximate=recall is not None,
         recall=recall,
     )
     progress("Joining the graph", 1)
-    return Geometry(features, indptr, indices, lengths.astype(np.float32), distinct[group]), report
+    return Geometry(features, indptr, indices, lengths.astype(np.float32), twin, words), report
 
 
 def checked_features(X: ArrayLike) -> np.ndarray:
@@ -133,6 +142,12 @@ def _distinct_rows(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     _, first, group = np.unique(rows, return_index=True, return_inverse=True)
     order, place = shuffle(len(first), seed=0, stream=0)
     return first[order].astype(np.int32), place[group]
+
+
+def _twins(group: np.ndarray, contents: np.ndarray) -> np.ndarray:
+    content = np.unique(contents, return_inverse=True)[1].astype(np.int64)
+    _, first, same = np.unique(content * len(group) + group, return_index=True, return_inverse=True)
+    return first[same].astype(np.int32)
 
 
 def _knn_graph(

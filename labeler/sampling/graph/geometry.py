@@ -1,10 +1,17 @@
 """A pool as the strategies see it: its features and its graph, as plain arrays."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Self
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+_PLAIN = ("features", "indptr", "indices", "lengths", "twin")
+_SPARSE = ("data", "indices", "indptr", "shape")
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +27,9 @@ class Geometry:
     lengths: np.ndarray
     """Each edge's Euclidean length; 0 between identical rows."""
     twin: np.ndarray
-    """(n,): the lowest row identical to each."""
+    """(n,): the lowest row with the same content as each."""
+    words: "csr_array | None" = None
+    """(n, terms): for texts, unit-length weights of the terms in each."""
 
     @property
     def size(self) -> int:
@@ -29,12 +38,39 @@ class Geometry:
     def neighbors(self, item: int) -> np.ndarray:
         return self.indices[self.indptr[item] : self.indptr[item + 1]]
 
+    def weighted(self) -> "csr_array":
+        """The graph as a matrix of its edges' lengths, some of which are stored zeros."""
+        from scipy.sparse import csr_array
+
+        return csr_array((self.lengths, self.indices, self.indptr), shape=(self.size,) * 2)
+
     def to_arrays(self) -> dict[str, np.ndarray]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays = {name: getattr(self, name) for name in _PLAIN}
+        if self.words is not None:
+            arrays |= {f"words_{part}": np.asarray(getattr(self.words, part)) for part in _SPARSE}
+        return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        return cls(**{field.name: arrays[field.name] for field in fields(cls)})
+        words = None
+        if "words_data" in arrays:
+            from scipy.sparse import csr_array
+
+            *parts, shape = (arrays[f"words_{part}"] for part in _SPARSE)
+            words = csr_array(tuple(parts), shape=tuple(shape))
+        return cls(**{name: arrays[name] for name in _PLAIN}, words=words)
+
+    @cached_property
+    def alike(self) -> np.ndarray:
+        """(n,): the lowest row that the features can hardly tell from each."""
+        from labeler.sampling.graph.near_copies import near_copies
+
+        return near_copies(self.features, self.indptr, self.indices, self.lengths)
+
+    def on_cut(self, labels: np.ndarray) -> np.ndarray:
+        """Given a label for every item, whether each has a neighbour with another."""
+        differs = np.repeat(labels, np.diff(self.indptr)) != labels[self.indices]
+        return np.bincount(self.indices[differs], minlength=self.size) > 0
 
     def cut_edges(self, labels: Mapping[int, int]) -> np.ndarray:
         """The edges whose ends are labeled differently: (m, 2), sorted, lower row first."""

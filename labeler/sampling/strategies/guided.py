@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from labeler.sampling.completion.complete import SETTLED, Completion
+from labeler.sampling.completion.result import SETTLED, Completion
 from labeler.sampling.evidence import UNDECIDED, Evidence
 from labeler.sampling.graph.geometry import Geometry
 from labeler.sampling.strategies.frontier import Frontier
@@ -15,13 +15,26 @@ from labeler.sampling.strategies.strategy import BISECTION, RANDOM, Query, Strat
 RECHECK = "recheck"
 GOLDEN = (5**0.5 - 1) / 2
 """Its multiples fall evenly on the unit interval, so any run of queries has the intended mix."""
-ENOUGH_AUDITS = 100
 FIRST_OUTLINE = 12
 """Until the rarer classes have this many answers, outlining them comes before looking for more."""
-FIRST_DOUBTS = 20
-"""With fewer answers, a surprise says more about the model than about the person."""
 STRUGGLING = 0.1
-"""With this much expected to be wrong, a random answer teaches nearly as much as a chosen one."""
+"""With this much expected to be wrong, an audit would only confirm it."""
+
+# Shares of the queries.
+FAR_AUDIT = 0.05
+NEAR_AUDIT = 0.15
+UNGUIDED_AUDIT = 0.3
+"""With no fit, random draws are also all the exploring there is."""
+COVERAGE = 0.1
+"""Doubled while a region large enough to hide a loop has no answer; halved for a first outline."""
+MOST_CHECKING, LEAST_CHECKING, CHECKING_PER_MISS = 0.9, 0.4, 0.1
+"""Once the labels have settled, bisection keeps a share only as far as it finds mistakes."""
+AUDIT_OF_CHECKING = 0.72
+ENOUGH_AUDITS = 100
+"""Showing 95% takes 72 audits with no miss, so they come first, and coverage after them."""
+AUDITED_FROM = 50
+"""An audit of the first, soon outdated outlines would say nothing about the later ones."""
+
 PATHS_COMPARED = 32
 LONGEST_LAG = 2000
 """A fit that is more answers behind than this no longer says which of them to doubt."""
@@ -32,15 +45,16 @@ class GuidedS2(Strategy):
 
     def __init__(self, geometry: Geometry, seed: int = 0) -> None:
         super().__init__(geometry.size)
-        self._twin = geometry.twin
-        copies = np.flatnonzero(self._twin != np.arange(self.size))
-        self._copies = copies[np.argsort(self._twin[copies], kind="stable")]
-        self._originals = self._twin[self._copies].astype(np.intp)
+        self._alike = geometry.alike
+        copies = np.flatnonzero(self._alike != np.arange(self.size))
+        self._copies = copies[np.argsort(self._alike[copies], kind="stable")]
+        self._originals = self._alike[self._copies].astype(np.intp)
         self._has_copies = set(self._originals.tolist())
         self._labels: dict[int, int] = {}
         self._covered = bytearray(self.size)
         self._frontier = Frontier(geometry.indptr, geometry.indices, seed)
         self._unlabeled = RandomOrder(self.size, seed)
+        self._uncovered = RandomOrder(self.size, seed, stream=2)
         self._offset = np.random.default_rng(seed).random()
         self._fit: Completion | None = None
 
@@ -54,7 +68,7 @@ class GuidedS2(Strategy):
             else:
                 self._labels[item] = label
         spread = dict(changes)
-        for original in self._has_copies.intersection(self._twin[list(changes)].tolist()):
+        for original in self._has_copies.intersection(self._alike[list(changes)].tolist()):
             start, stop = np.searchsorted(self._originals, [original, original + 1])
             group = [original, *self._copies[start:stop].tolist()]
             shared = next((self._labels[item] for item in group if item in self._labels), None)
@@ -62,37 +76,35 @@ class GuidedS2(Strategy):
         for item, label in spread.items():
             self._covered[item] = label is not None
         self._frontier.update(spread)
-        self._unlabeled.update(spread)
+        self._uncovered.update(spread)
+        self._unlabeled.update(changes)
 
     def propose(self, open: Set[int], excluded: Set[int], evidence: Evidence) -> Query | None:
-        taken = _Taken(self._twin, open, excluded)
+        taken = _Taken(self._alike, open, excluded)
         turn = (self._offset + GOLDEN * (len(evidence) + len(open))) % 1
         audit, coverage = self._shares()
-        query = self._recheck(open, excluded, evidence) or self._probe(taken)
+        query = (
+            self._recheck(open, excluded, evidence) or self._opening(taken) or self._probe(taken)
+        )
         if query is None and turn >= audit + coverage:
             query = self._planned_cut(taken) or self._midpoint(open, taken)
         if query is None and turn >= audit:
             query = self._explore(taken)
+        # Copies are drawn too: their labels are inferred like any other.
         return query or self._unlabeled.draw(
-            open, taken, "Drawn at random, to audit the inferred labels."
+            open, excluded, "Drawn at random, to audit the inferred labels."
         )
 
     def _shares(self) -> tuple[float, float]:
         """The shares of queries for the audit and for coverage. Bisection has the rest."""
         fit = self._fit
         if fit is None:
-            return 0.3, 0.0
+            return UNGUIDED_AUDIT, 0.0
         if fit.expected_error > SETTLED:
-            if fit.minority < FIRST_OUTLINE:
-                return (0.0 if fit.count < 100 else 0.15), 0.05
-            coverage = 0.2 if fit.unseen_share > fit.tolerated_share else 0.1
-            # An audit of the first, soon outdated fits would say nothing about the later ones.
-            if fit.count < 100:
-                return (0.0 if fit.count < 50 else 0.1), coverage
-            return (0.3 if fit.expected_error > STRUGGLING else 0.15), coverage
-        # Bisection keeps its share for as long as it finds mistakes.
-        checking = max(0.9 - 0.1 * fit.misses, 0.4)
-        audit = 0.72 if fit.audits < ENOUGH_AUDITS else 0.15
+            return _learning_shares(fit)
+        least = LEAST_CHECKING if fit.outlines else FAR_AUDIT
+        checking = max(MOST_CHECKING - CHECKING_PER_MISS * fit.misses, least)
+        audit = AUDIT_OF_CHECKING if fit.audits < ENOUGH_AUDITS else NEAR_AUDIT
         return checking * audit, checking * (1 - audit)
 
     def _recheck(self, open: Set[int], excluded: Set[int], evidence: Evidence) -> Query | None:
@@ -104,13 +116,18 @@ class GuidedS2(Strategy):
         for item in chain(ties, fit.ties.tolist()):
             if item not in self._labels and item not in open and item not in excluded:
                 return Query(item, RECHECK, "Its answers so far disagree.")
-        for item in fit.suspects.tolist() if fit.count >= FIRST_DOUBTS else ():
+        for item in fit.rechecks.tolist():
             if item in self._labels and not (item in since or item in open or item in excluded):
                 return Query(item, RECHECK, "Its answer disagrees with the answers around it.")
         return None
 
+    def _opening(self, taken: Set[int]) -> Query | None:
+        item = self._first_free(self._fit.opening.tolist() if self._fit else [], taken)
+        reason = "Is typical of a large group of items."
+        return None if item is None else Query(item, RANDOM, reason)
+
     def _probe(self, taken: Set[int]) -> Query | None:
-        if self._fit is None or self._fit.minority < FIRST_OUTLINE:
+        if self._fit is None or not self._fit.outlines or self._fit.minority < FIRST_OUTLINE:
             return None
         item = self._first_free(self._fit.probes.tolist(), taken)
         reason = "Lies between a surprising answer and the different labels around it."
@@ -134,23 +151,37 @@ class GuidedS2(Strategy):
 
     def _explore(self, taken: Set[int]) -> Query | None:
         item = self._first_free(self._fit.remote.tolist() if self._fit else [], taken)
-        reason = "Lies in one of the largest regions that have no answer yet."
-        return None if item is None else Query(item, RANDOM, reason)
+        if item is not None:
+            return Query(
+                item, RANDOM, "Lies in one of the largest regions that have no answer yet."
+            )
+        item = self._first_free(self._uncovered, taken)
+        return None if item is None else Query(item, RANDOM, "Drawn at random.")
 
     def _first_free(self, items: Iterable[int], taken: Set[int]) -> int | None:
         return next((item for item in items if not self._covered[item] and item not in taken), None)
 
 
-class _Taken(frozenset[int]):
-    """The excluded items; membership also covers open items and their copies."""
+def _learning_shares(fit: Completion) -> tuple[float, float]:
+    if not fit.outlines:
+        return FAR_AUDIT, 0.0
+    audit = FAR_AUDIT if fit.expected_error > STRUGGLING else NEAR_AUDIT
+    if fit.minority < FIRST_OUTLINE:
+        return audit * (fit.count >= 2 * AUDITED_FROM), COVERAGE / 2
+    coverage = 2 * COVERAGE if fit.unseen_share > fit.tolerated_share else COVERAGE
+    return audit * (fit.count >= AUDITED_FROM), coverage
 
-    _twin: np.ndarray
+
+class _Taken(frozenset[int]):
+    """The excluded items; membership also covers open items and their near-copies."""
+
+    _alike: np.ndarray
     _open: set[int]
 
-    def __new__(cls, twin: np.ndarray, open: Set[int], excluded: Set[int]) -> "_Taken":
+    def __new__(cls, alike: np.ndarray, open: Set[int], excluded: Set[int]) -> "_Taken":
         taken = super().__new__(cls, excluded)
-        taken._twin, taken._open = twin, set(twin[list(open)].tolist())
+        taken._alike, taken._open = alike, set(alike[list(open)].tolist())
         return taken
 
     def __contains__(self, item: object) -> bool:
-        return super().__contains__(item) or int(self._twin[item]) in self._open  # type: ignore[call-overload]
+        return super().__contains__(item) or int(self._alike[item]) in self._open  # type: ignore[call-overload]

@@ -1,4 +1,5 @@
 """The strategies' names, for modules that must not import the numerical stack."""
 
-STRATEGY_NAMES = ("s2-guided", "s2", "passive")
-DEFAULT_STRATEGY = "s2-guided"
+GUIDED = "s2-guided"
+STRATEGY_NAMES = (GUIDED, "s2", "passive")
+DEFAULT_STRATEGY = GUIDED

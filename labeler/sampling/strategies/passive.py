@@ -11,8 +11,8 @@ from labeler.sampling.strategies.strategy import RANDOM, Query, Strategy
 class RandomOrder:
     """The unlabeled items in an order fixed by the seed: the first is a uniform draw."""
 
-    def __init__(self, size: int, seed: int) -> None:
-        self._order, self._place = shuffle(size, seed, stream=0)
+    def __init__(self, size: int, seed: int, stream: int = 0) -> None:
+        self._order, self._place = shuffle(size, seed, stream)
         self._labeled = bytearray(size)
 
     def update(self, changes: Mapping[int, int | None]) -> None:

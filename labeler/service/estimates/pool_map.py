@@ -4,10 +4,11 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from labeler.estimation.steps import Document
 from labeler.service import arrays
 from labeler.service.access import Person, loaded_project
 from labeler.service.estimates import published
-from labeler.service.estimates.computations import Document
+from labeler.service.estimates.fitting import stored_completion
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
 from labeler.service.project_view import manager_view
@@ -29,11 +30,11 @@ def region_layer(site: Installation, actor: Person, name: str) -> Document:
     with site.database.read() as session:
         project = loaded_project(session, actor, name)
         points = _points(session, project)
-        completion = published.stored_completion(session, project)
+        completion = stored_completion(session, project)
     frame = _frame(_sample(points, _FRAMING_ITEMS))
     regions = None
     if completion:
-        labels = completion["labels"]
+        labels = completion.labels
         regions = _regions(points[: len(labels)], labels, frame).tolist()
     return {
         "items": len(points),

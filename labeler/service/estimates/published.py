@@ -2,18 +2,17 @@
 
 from typing import Any
 
-import numpy as np
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from labeler.service import arrays
-from labeler.service.access import Person, loaded_project
+from labeler.estimation.problem import ALL_DRAWN_UP_TO
+from labeler.estimation.steps import Document
+from labeler.service.access import Person, loaded_project, lock_project
 from labeler.service.classes import class_index
-from labeler.service.estimates.computations import Document
 from labeler.service.estimates.refresh import TRUTH, VERDICT
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
-from labeler.store.models import Entry, Job, Project, Result, Snapshot
+from labeler.store.models import Checkpoint, Entry, Job, Project, Result
 from labeler.store.states import EntryKind, JobState
 
 _DIAGRAMS = (kinds.ANSWERED, kinds.COMPLETED, TRUTH)
@@ -49,6 +48,19 @@ def current_estimates(
         }
 
 
+def ask_for_diagram(site: Installation, actor: Person, name: str, label: str | None) -> None:
+    """Have the worker draw this class too, where a project has too many to draw them all."""
+    with site.database.read() as session:
+        project = loaded_project(session, actor, name)
+    if label is None or len(project.classes) <= ALL_DRAWN_UP_TO:
+        return
+    if (index := class_index(project, label)) not in (0, *project.drawn_classes):
+        with site.database.write() as session:
+            project = lock_project(session, project.id)
+            project.drawn_classes = [*project.drawn_classes, index][1 - ALL_DRAWN_UP_TO :]
+            project.revision += 1
+
+
 def history(
     site: Installation, actor: Person, name: str, positive_class: str | None = None
 ) -> list[Document]:
@@ -56,7 +68,9 @@ def history(
     with site.database.read() as session:
         project = loaded_project(session, actor, name)
         positive = positive_class_of(project, positive_class)
-        taken = select(Snapshot.result).filter_by(project_id=project.id).order_by(Snapshot.count)
+        taken = (
+            select(Checkpoint.result).filter_by(project_id=project.id).order_by(Checkpoint.count)
+        )
         return [
             {"count": result["count"], "labels": result["labels"]}
             | {
@@ -65,17 +79,6 @@ def history(
             }
             for result in session.scalars(taken)
         ]
-
-
-def stored_completion(session: Session, project: Project) -> dict[str, np.ndarray] | None:
-    """The newest inferred `labels` and `confidence` by row; None until two classes are answered.
-
-    Items added since it was made lie past the arrays' ends.
-    """
-    estimate = session.get(Result, (project.id, kinds.COMPLETED))
-    if estimate is None or estimate.result["model"] == "constant":
-        return None
-    return arrays.load(session, project.id, arrays.COMPLETION, estimate.result["completion"])
 
 
 def _stored(session: Session, project: Project) -> dict[str, Result]:

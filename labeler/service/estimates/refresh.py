@@ -1,28 +1,28 @@
 """The standing jobs, which bring a project's estimates up to its newest revision."""
 
-import time
+from collections.abc import Mapping
 
 import numpy as np
-from sqlalchemy import bindparam, delete, select
+from sqlalchemy import bindparam, select
 
-from labeler.estimation.schedule import refits
+from labeler.estimation import steps
+from labeler.estimation.convergence import convergence
+from labeler.estimation.steps import Compute, Document
+from labeler.sampling.completion.result import Completion
 from labeler.service import arrays, audit_log
 from labeler.service.access import AUTOMATIC
-from labeler.service.estimates import computations
-from labeler.service.estimates.computations import Document
-from labeler.service.estimates.refresh_run import Compute, Run
+from labeler.service.estimates.fitting import refresh_fit
+from labeler.service.estimates.history import extend_history
+from labeler.service.estimates.refresh_run import Run
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds
-from labeler.store.models import Project, Snapshot
+from labeler.store.models import Project, Result
 from labeler.store.states import Status
 
 TRUTH = "truth"
 VERDICT = "verdict"
 
-_GUIDED_STRATEGY = "s2-guided"
 _DRAWN_CUT_EDGES = 2000
-_HISTORY_SECONDS = 5
-"""How long one run fills in history before other projects, and newer answers, get a turn."""
 _CROWD_ANSWERS_PER_SECOND = 10
 _REST_SECONDS = (0.5, 30)
 _REVISION = select(Project.revision).where(Project.id == bindparam("project"))
@@ -30,16 +30,16 @@ _REVISION = select(Project.revision).where(Project.id == bindparam("project"))
 
 def run_standing(site: Installation, claim: claims.Claim, compute: Compute) -> None:
     started = site.now()
-    run, caught_up = Run.begin(site, claim, compute), True
+    run = Run.begin(site, claim, compute)
+    reached: int | None = run.project.revision
     if claim.kind == kinds.FIT:
-        _refresh_fit(run)
+        refresh_fit(run)
     elif run.evidence or run.stored(claim.kind):
         if claim.kind == kinds.ANSWERED:
             run.store(kinds.ANSWERED, _answered(run))
         else:
-            caught_up = _refresh_completed_and_advice(run)
-    rest = _rest(run, site.now() - started)
-    claims.release(site, claim, run.project.revision if caught_up else None, rest)
+            reached = _refresh_completed_and_advice(run)
+    claims.release(site, claim, reached, _rest(run, site.now() - started))
 
 
 def _rest(run: Run, seconds: float) -> float:
@@ -48,64 +48,55 @@ def _rest(run: Run, seconds: float) -> float:
     arrived = revision[0] - run.project.revision if revision else 0
     if arrived < max(2, _CROWD_ANSWERS_PER_SECOND * seconds):
         return 0
-    # A late fit would cost answers, and its schedule already thins out.
-    wanted = 0 if run.claim.kind == kinds.FIT else 2 * seconds
+    # A late fit costs answers, so it rests the least.
+    wanted = seconds / 2 if run.claim.kind == kinds.FIT else 2 * seconds
     return float(np.clip(wanted, *_REST_SECONDS))
 
 
-def _diagram(run: Run, labels: dict[int, int]) -> Document:
-    rows, problem = np.array(sorted(labels), dtype=np.intp), run.problem
-    classes = np.array([labels[row] for row in rows.tolist()], dtype=np.intp)
-    diagram: Document = run.compute(
-        computations.diagram_of_labeled,
-        *(rows, problem.pool.features[rows], classes, problem.class_count, problem.topology),
-    )
-    return diagram
+def _diagram(run: Run, labels: Mapping[int, int] | np.ndarray) -> Document:
+    return {"labels": len(labels), "per_class": steps.estimate(run.problem, labels, run.compute)}
 
 
 def _answered(run: Run) -> Document:
-    cut = run.problem.pool.cut_edges(run.labels)
+    cut = run.problem.geometry.cut_edges(run.labels)
     drawn = cut[:: len(cut) // _DRAWN_CUT_EDGES + 1].tolist()
     found = {"count": len(run.evidence), "cut_edges": len(cut), "cut": drawn}
     return _diagram(run, run.labels) | found
 
 
-def _refresh_fit(run: Run) -> None:
-    project, database = run.project, run.site.database
-    if project.strategy != _GUIDED_STRATEGY:
-        return
-    count, digest = max(run.digests(refits).items(), default=(0, ""))
-    if digest == (project.fit or "").partition("-")[0]:
-        return
-    version = f"{digest}-{run.claim.token}" if count else None
-    if version:
-        fit = run.compute(computations.fit, run.problem, run.evidence[:count])
-        arrays.save(database, project.id, arrays.FIT, version, fit)
-    with database.write(durable=False) as session:
-        current, _ = run.claim.lock(session)
-        if current.basis == project.basis:
-            current.fit = version
-    arrays.keep_only(database, project.id, arrays.FIT, current.fit)
+def _refresh_completed_and_advice(run: Run) -> int | None:
+    """Returns the revision reached, unless the history still has gaps."""
 
-
-def _refresh_completed_and_advice(run: Run) -> bool:
-    """Returns whether the history is whole."""
-    latest = {kinds.COMPLETED: _current(run, kinds.COMPLETED) or _store_completed(run)}
-    snapshots, whole = _extend_history(run)
+    with run.site.database.read() as session:
+        fit = session.get_one(Result, (run.project.id, kinds.FIT))
+        stored = arrays.load(session, run.project.id, arrays.FIT, fit.result["version"])
+    if fit.basis != run.project.basis:
+        return min(fit.revision, run.project.revision)
+    completion = Completion.from_arrays(stored)
+    latest = {kinds.COMPLETED: _completed(run, fit, completion.labels)}
+    whole = extend_history(run, {fit.result["digest"]: completion})
     latest[kinds.ANSWERED] = _answered_since(run) or _answered(run)
-    verdict = run.compute(
-        computations.verdict,
-        *(snapshots, latest, _truth(run), run.project.target_accuracy, run.project.item_count),
-    )
-    run.store(VERDICT, verdict | {"whole": whole})
-    if whole and verdict["advice"]["verdict"] == "stable" and run.project.pause_when_stable:
+    advice = run.loop.advice(run.project.target_accuracy).to_dict()
+    snapshots = [snapshot.to_dict() for snapshot in run.loop.snapshots]
+    curve = run.compute(convergence, snapshots, latest, _truth(run))
+    run.store(VERDICT, {"advice": advice, "convergence": curve, "whole": whole})
+    if whole and advice["verdict"] == "stable" and run.project.pause_when_stable:
         _pause(run)
-    return whole
+    return min(fit.revision, run.project.revision) if whole else None
 
 
-def _current(run: Run, kind: str) -> Document | None:
-    stored = run.stored(kind)
-    return stored.result if stored and stored.revision == run.project.revision else None
+def _completed(run: Run, fit: Result, labels: np.ndarray) -> Document:
+    stored = run.stored(kinds.COMPLETED)
+    if stored and stored.revision == fit.revision and _draws_all(run, stored):
+        return stored.result
+    result = _diagram(run, labels) | {key: fit.result[key] for key in ("count", "labels", "model")}
+    run.store(kinds.COMPLETED, result, as_of=fit)
+    return result
+
+
+def _draws_all(run: Run, stored: Result) -> bool:
+    per_class = stored.result["per_class"]
+    return len(per_class) == 1 or all(per_class[label] for label in run.problem.drawn)
 
 
 def _answered_since(run: Run) -> Document | None:
@@ -116,72 +107,17 @@ def _answered_since(run: Run) -> Document | None:
     return None
 
 
-def _store_completed(run: Run) -> Document:
-    database, version = run.site.database, run.claim.token
-    estimate, completion = run.compute(computations.completed, run.problem, run.evidence)
-    arrays.save(database, run.project.id, arrays.COMPLETION, version, completion)
-    result: Document = estimate | {"count": len(run.evidence), "completion": version}
-    run.store(kinds.COMPLETED, result)
-    arrays.keep_only(database, run.project.id, arrays.COMPLETION, version)
-    return result
-
-
 def _truth(run: Run) -> Document | None:
     project, stored = run.project, run.stored(TRUTH)
-    if stored and stored.basis == project.basis:
+    if stored and stored.basis == project.basis and _draws_all(run, stored):
         return stored.result
     with run.site.database.read() as session:
         labels = arrays.load(session, project.id, arrays.TRUTH, project.truth).get("labels", ())
     if len(labels) != project.item_count:  # none, or items were added since
         return None
-    truth = _diagram(run, dict(enumerate(map(int, labels))))
+    truth = _diagram(run, np.asarray(labels))
     run.store(TRUTH, truth)
     return truth
-
-
-def _extend_history(run: Run) -> tuple[list[Document], bool]:
-    """Keep the snapshots that the log still bears out, and take missing ones in order."""
-    project_id, database, digests = run.project.id, run.site.database, run.digests()
-    with database.read() as session:
-        stored = session.scalars(select(Snapshot).filter_by(project_id=project_id)).all()
-    kept = {
-        taken.count: taken.result for taken in stored if digests.get(taken.count) == taken.digest
-    }
-    if len(kept) < len(stored):
-        with database.write(durable=False) as session:
-            run.claim.lock(session)
-            outdated = delete(Snapshot).filter_by(project_id=project_id)
-            session.execute(outdated.where(Snapshot.count.not_in(kept)))
-    deadline, previous = time.monotonic() + _HISTORY_SECONDS, 0
-    for count in digests:
-        if count not in kept:
-            if time.monotonic() > deadline:
-                break
-            kept[count] = _take_snapshot(run, count, previous, digests)
-        previous = count
-    return [kept[count] for count in sorted(kept)], len(kept) == len(digests)
-
-
-def _take_snapshot(run: Run, count: int, previous: int, digests: dict[int, str]) -> Document:
-    project_id, database = run.project.id, run.site.database
-    with database.read() as session:
-        before = session.get(Snapshot, (project_id, previous))
-        version = before.result["completion"] if before else None
-        earlier = arrays.load(session, project_id, arrays.LAST_CHECKPOINT, version)
-    is_recent = count in list(digests)[-2:]
-    result, completion = run.compute(
-        computations.snapshot, run.problem, run.evidence[:count], previous, earlier, is_recent
-    )
-    version = f"{count}-{run.claim.token}"
-    arrays.save(database, project_id, arrays.LAST_CHECKPOINT, version, completion)
-    taken: Document = result | {"completion": version}
-    with database.write(durable=False) as session:
-        run.claim.lock(session)
-        session.add(
-            Snapshot(project_id=project_id, count=count, digest=digests[count], result=taken)
-        )
-    arrays.keep_only(database, project_id, arrays.LAST_CHECKPOINT, version)
-    return taken
 
 
 def _pause(run: Run) -> None:

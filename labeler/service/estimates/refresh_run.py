@@ -1,28 +1,24 @@
 """One run of a standing job: the project as it stood when the run began, and where results go."""
 
 import hashlib
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from sqlalchemy import delete
+from sqlalchemy.orm import Session
 
-from labeler.estimation.schedule import checkpoints, due_in
+from labeler.estimation.loop import Loop
+from labeler.estimation.problem import Problem
+from labeler.estimation.steps import Compute, Document
 from labeler.sampling.evidence import Observation
-from labeler.service.estimates.computations import Document, Problem
+from labeler.service.estimates.class_evidence import class_texts, class_vectors
 from labeler.service.installation import Installation
 from labeler.service.jobs.claims import Claim
 from labeler.service.project_view import view
 from labeler.store.models import Project, Result
 from labeler.topology.settings import TopologySettings
-
-Compute = Callable[..., Any]
-"""Calls a function of `computations` with the arguments given, here or elsewhere."""
-
-
-def compute_here(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments)
 
 
 @dataclass(frozen=True)
@@ -32,6 +28,7 @@ class Run:
     compute: Compute
     project: Project
     problem: Problem
+    """Without the classes' vectors, which only `loop` needs."""
     evidence: list[Observation]
     labels: dict[int, int]
 
@@ -39,15 +36,29 @@ class Run:
     def begin(cls, site: Installation, claim: Claim, compute: Compute) -> "Run":
         with view(site, claim.project_id) as seen:
             project, tally = seen.project, seen.ledger.tally
-            problem = problem_of(project, seen.cache.geometry(seen.session, project))
+            problem = Problem(
+                seen.cache.geometry(seen.session, project),
+                len(project.classes),
+                TopologySettings(**project.topology),
+                project.seed,
+                wanted=(0, *project.drawn_classes),
+                pool_key=(project.id, project.created_at, project.pool_version),
+            )
             evidence, labels = list(tally.evidence), dict(tally.labels)
         return cls(site, claim, compute, project, problem, evidence, labels)
 
-    def digests(self, schedule: Callable[[int], list[int]] = checkpoints) -> dict[int, str]:
-        """For each checkpoint reached, a fingerprint of all that its results depend on."""
-        table = np.array(self.evidence, dtype=np.int64)
-        running, digests, start = hashlib.sha256(str(self.project.basis).encode()), {}, 0
-        for count in due_in(self.evidence, self.problem.pool.twin, schedule):
+    @cached_property
+    def loop(self) -> Loop:
+        problem = replace(self.problem, class_vectors=class_vectors(self.site, self.project))
+        loop = Loop(problem, self.project.strategy, self.compute)
+        loop.follow(self.evidence)
+        return loop
+
+    def digests(self, counts: Sequence[int]) -> dict[int, str]:
+        """For each of these lengths of the evidence, a fingerprint of all that a fit depends on."""
+        table, digests, start = np.array(self.evidence, dtype=np.int64), {}, 0
+        running = hashlib.sha256(repr((self.project.basis, class_texts(self.project))).encode())
+        for count in counts:
             running.update(table[start:count].tobytes())
             digests[count], start = running.hexdigest()[:24], count
         return digests
@@ -56,26 +67,26 @@ class Run:
         with self.site.database.read() as session:
             return session.get(Result, (self.project.id, kind))
 
-    def store(self, kind: str, result: Document) -> None:
-        project = self.project
+    def store(self, kind: str, result: Document, as_of: Result | None = None) -> None:
         with self.site.database.write(durable=False) as session:
             self.claim.lock(session)
-            # Not `merge`, which would read the old result while annotators wait.
-            session.execute(delete(Result).filter_by(project_id=project.id, kind=kind))
-            session.add(
-                Result(
-                    project_id=project.id,
-                    kind=kind,
-                    revision=project.revision,
-                    basis=project.basis,
-                    log_length=project.log_length,
-                    computed_at=self.site.now(),
-                    result=result,
-                )
+            self.replace(session, kind, result, as_of)
+
+    def replace(
+        self, session: Session, kind: str, result: Document, as_of: Result | None = None
+    ) -> None:
+        """The result reflects the project as this run found it, or as another result did."""
+        reflected = as_of or self.project
+        # Not `merge`, which would read the old result while annotators wait.
+        session.execute(delete(Result).filter_by(project_id=self.project.id, kind=kind))
+        session.add(
+            Result(
+                project_id=self.project.id,
+                kind=kind,
+                revision=reflected.revision,
+                basis=reflected.basis,
+                log_length=reflected.log_length,
+                computed_at=self.site.now(),
+                result=result,
             )
-
-
-def problem_of(project: Project, geometry: Any) -> Problem:
-    key = (project.id, project.created_at, project.pool_version)
-    topology = TopologySettings(**project.topology)
-    return Problem(key, geometry, len(project.classes), topology, project.seed)
+        )

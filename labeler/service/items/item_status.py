@@ -7,7 +7,7 @@ import numpy as np
 from sqlalchemy import select
 
 from labeler.service.access import Person, loaded_project
-from labeler.service.estimates import published
+from labeler.service.estimates.fitting import stored_completion
 from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, view_item
 from labeler.service.labels.ledger import INFERRED, Ledger
@@ -45,10 +45,10 @@ class Inferred:
 def project_and_inferred(site: Installation, actor: Person, name: str) -> tuple[Project, Inferred]:
     with site.database.read() as session:
         project = loaded_project(session, actor, name)
-        stored = published.stored_completion(session, project)
+        stored = stored_completion(session, project)
     if not stored:
         return project, Inferred.nothing()
-    return project, Inferred(stored["labels"], stored["confidence"], stored["suspects"])
+    return project, Inferred(stored.labels, stored.confidence, stored.suspects)
 
 
 def item_statuses(

@@ -7,14 +7,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, or_, select, update
+from sqlalchemy import ColumnElement, and_, case, false, or_, select, update
 from sqlalchemy.exc import DBAPIError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased
 
 from labeler.errors import ConflictError, NotFoundError
 from labeler.service.access import MAX_ID, Person, lock_project, managed_project
 from labeler.service.installation import Installation
-from labeler.service.jobs.kinds import QUICK
+from labeler.service.jobs.kinds import COMPLETED, FIT, QUICK
 from labeler.store.models import Job, Project
 from labeler.store.states import JobState, Status
 
@@ -55,8 +55,11 @@ def due_jobs(site: Installation) -> list[Job]:
         return list(session.scalars(wanted.order_by(Job.state, Job.started_at, Job.id)))
 
 
-def claim_job(site: Installation, job: Job) -> Claim | None:
-    """None if the job is no longer due, or must wait for another of its project's."""
+def claim_job(site: Installation, job: Job, hurry: bool = False) -> Claim | None:
+    """None if the job is no longer due, or must wait for another of its project's.
+
+    With `hurry`, a job that only rests is due.
+    """
     if job.kind not in QUICK:
         # Most refusals are found here, without holding up annotators.
         with site.database.read() as session:
@@ -68,7 +71,7 @@ def claim_job(site: Installation, job: Job) -> Claim | None:
         except NotFoundError:
             return None
         now = site.now()
-        due = session.scalar(select(Job).join(Project).where(Job.id == job.id, _is_due(now)))
+        due = session.scalar(select(Job).join(Project).where(Job.id == job.id, _is_due(now, hurry)))
         if due is None or (
             due.kind not in QUICK and _slow_job_running(session, job.project_id, now)
         ):
@@ -152,13 +155,16 @@ def requested_jobs(site: Installation, actor: Person, name: str) -> list[Job]:
         return list(session.scalars(wanted.order_by(Job.id.desc())))
 
 
-def _is_due(now: float) -> ColumnElement[bool]:
-    behind = and_(
-        Job.state == JobState.STANDING, Job.revision < Project.revision, Project.pool_version > 0
-    )
+def _is_due(now: float, hurry: bool = False) -> ColumnElement[bool]:
+    # The completed diagram is drawn from the fit, so it follows that and not the answers.
+    fit = aliased(Job)
+    fitted = select(fit.revision).where(fit.project_id == Job.project_id, fit.kind == FIT)
+    newest = case((Job.kind == COMPLETED, fitted.scalar_subquery()), else_=Project.revision)
+    behind = and_(Job.state == JobState.STANDING, Job.revision < newest, Project.pool_version > 0)
+    resting = Job.claim.is_(None) & Job.error.is_(None) if hurry else false()
     return and_(
         or_(behind, Job.state == JobState.PENDING),
-        Job.held_until <= now,
+        (Job.held_until <= now) | resting,
         Project.status != Status.DELETING,
     )
 

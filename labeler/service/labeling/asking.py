@@ -6,7 +6,7 @@ from enum import StrEnum
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
-from labeler.sampling.strategies.strategy import Strategy
+from labeler.estimation.loop import Loop
 from labeler.service.access import IS_MEMBER, Person, find_project, lock_project, no_project
 from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, as_seen_by, item_at
@@ -72,7 +72,7 @@ def ask(site: Installation, actor: Person, name: str) -> Turn:
             with view(site, state.id) as seen:
                 if seen.project.status != Status.ACTIVE:
                     return Turn(seen.project, None, Idle.PAUSED, seen.ledger.answer_counts[user])
-                cache.strategy(seen.session, seen.project)
+                cache.loop(seen.session, seen.project).propose()
         with site.database.write() as session:
             project, now = lock_project(session, state.id), site.now()
             ledger = cache.ledger(session, project)
@@ -85,11 +85,11 @@ def ask(site: Installation, actor: Person, name: str) -> Turn:
             if own := next((lease for lease in held if lease.user_id == user), None):
                 own = leases.renew(session, project, own, now)
             else:
-                strategy = cache.strategy(session, project)
+                loop = cache.loop(session, project)
                 holders = {lease.row: lease.user_id for lease in held}
-                choice = choose(project, ledger, strategy, holders, user, now)
+                choice = choose(project, ledger, loop, holders, user, now)
                 if choice is None:
-                    idle = _why_idle(project, ledger, strategy, bool(held))
+                    idle = _why_idle(project, ledger, loop, bool(held))
                     return Turn(project, None, idle, answered)
                 own = leases.grant(session, project, user, choice, now)
             return Turn(project, _question(session, actor, project, own), None, answered)
@@ -102,9 +102,7 @@ def _question(session: Session, actor: Person, project: Project, query: leases.L
     return Question(query.id, phase, item, query.expires_at)
 
 
-def _why_idle(
-    project: Project, ledger: Ledger, strategy: Strategy, others_hold_items: bool
-) -> Idle:
+def _why_idle(project: Project, ledger: Ledger, loop: Loop, others_hold_items: bool) -> Idle:
     tally = ledger.tally
     left = project.budget - project.spent
     if left <= 0:
@@ -112,6 +110,6 @@ def _why_idle(
     if others_hold_items or tally.unsettled:
         return Idle.WAITING
     # Anything that the strategy would still ask is an item that this person skipped.
-    if left >= tally.required and strategy.propose(set(tally.tied), set(), tally.evidence):
+    if left >= tally.required and loop.propose(set(tally.tied)):
         return Idle.WAITING
     return Idle.FINISHED

@@ -3,7 +3,8 @@
 import random
 from collections.abc import Mapping
 
-from labeler.sampling.strategies.strategy import Query, Strategy
+from labeler.estimation.loop import Loop
+from labeler.sampling.strategies.strategy import Query
 from labeler.service.labels.ledger import Ledger
 from labeler.store.models import Project
 
@@ -19,7 +20,7 @@ _AROUND_SECONDS = 300
 def choose(
     project: Project,
     ledger: Ledger,
-    strategy: Strategy,
+    loop: Loop,
     leases: Mapping[int, int],
     user: int,
     now: float,
@@ -33,7 +34,7 @@ def choose(
     spare = left - _answers_owed(ledger, leases)
     query = _started_item(ledger, leases, user, skipped)
     if query is None and spare >= tally.required and len(tally.unsettled) < MAX_UNSETTLED:
-        query = _new_item(ledger, strategy, leases, user, skipped, now)
+        query = _new_item(ledger, loop, leases, user, skipped, now)
     if query is not None and spare > 0:
         return _gold_question(project, ledger, leases, user, skipped) or query
     return query
@@ -61,7 +62,7 @@ def _started_item(
 
 def _new_item(
     ledger: Ledger,
-    strategy: Strategy,
+    loop: Loop,
     leases: Mapping[int, int],
     user: int,
     skipped: set[int],
@@ -76,7 +77,7 @@ def _new_item(
         for other, at in ledger.last_answered_at.items()
     )
     excluded, own_answer = set(skipped), None
-    while (query := strategy.propose(taken, excluded, tally.evidence)) is not None:
+    while (query := loop.propose(taken, excluded)) is not None:
         if tally.required > 1 and query.item in tally.labels:
             excluded.add(query.item)
         elif others_around and _has_answered(ledger, user, query.item):

@@ -26,8 +26,8 @@ def warm_up(site: Installation) -> None:
     if last_used is None:
         return
     try:
-        with view(site, last_used) as (session, project, ledger, cache):
-            cache.strategy(session, project).propose(set(), set(), ledger.tally.evidence)
+        with view(site, last_used) as (session, project, _, cache):
+            cache.loop(session, project).propose()
     except Exception:
         logger.exception("a project could not be loaded; the others are served")
 

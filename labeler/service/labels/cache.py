@@ -4,20 +4,19 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlalchemy import Row
 from sqlalchemy.orm import Session
 
-from labeler.sampling.evidence import Evidence
+from labeler.estimation.loop import Loop
+from labeler.estimation.problem import Problem
+from labeler.sampling.completion.result import Completion
+from labeler.sampling.graph.geometry import Geometry
 from labeler.service import arrays
 from labeler.service.labels.ledger import Ledger
 from labeler.service.labels.log import lines_after
 from labeler.store.models import Project
-
-if TYPE_CHECKING:
-    from labeler.sampling.graph.geometry import Geometry
-    from labeler.sampling.strategies.strategy import Strategy
 
 MAX_PROJECTS = 64
 MAX_BYTES = 2**30
@@ -34,12 +33,9 @@ class ProjectCache:
         self._geometry: Geometry | None = None
         self._geometry_bytes = 0
         self._pool_version = 0
-        self._strategy: Strategy | None = None
-        self._strategy_made_for: tuple[object, ...] = ()
+        self._loop: Loop | None = None
+        self._loop_made_for: tuple[object, ...] = ()
         self._fit: str | None = None
-        self._told: dict[int, int] = {}
-        self._told_evidence: Evidence = []
-        self._told_count = 0
 
     @property
     def size(self) -> int:
@@ -48,7 +44,7 @@ class ProjectCache:
     def is_close_to(self, project: Row[Any]) -> bool:
         """Whether catching up means reading a few entries, and no more."""
         return (
-            self._strategy_made_for == (project.pool_version, project.strategy, project.seed)
+            self._loop_made_for == (project.pool_version, project.strategy, project.seed)
             and self._fit == project.fit
             and project.log_length - self._ledger.position <= _CLOSE_ENTRIES
         )
@@ -59,9 +55,7 @@ class ProjectCache:
             self._ledger.extend(lines_after(session, project.id, self._ledger.position))
         return self._ledger
 
-    def geometry(self, session: Session, project: Project) -> "Geometry":
-        from labeler.sampling.graph.geometry import Geometry
-
+    def geometry(self, session: Session, project: Project) -> Geometry:
         if self._geometry is None or self._pool_version != project.pool_version:
             stored = arrays.load(session, project.id, arrays.GEOMETRY, project.pool_version)
             self._geometry = Geometry.from_arrays(stored)
@@ -69,44 +63,22 @@ class ProjectCache:
             self._pool_version = project.pool_version
         return self._geometry
 
-    def strategy(self, session: Session, project: Project) -> "Strategy":
-        from labeler.sampling.completion.complete import Completion
-        from labeler.sampling.strategies.registry import make_strategy
+    def loop(self, session: Session, project: Project) -> Loop:
+        """For proposing queries. It is guided by the newest stored fit, and makes none."""
 
-        ledger = self.ledger(session, project)
+        evidence = self.ledger(session, project).tally.evidence
         wanted = (project.pool_version, project.strategy, project.seed)
-        # Taken out while it changes, so that a failure half-way leads to a rebuild.
-        strategy, self._strategy = self._strategy, None
-        fit_withdrawn = self._fit is not None and project.fit is None
-        if strategy is None or wanted != self._strategy_made_for or fit_withdrawn:
-            strategy = make_strategy(
-                project.strategy, self.geometry(session, project), project.seed
-            )
-            self._strategy_made_for, self._fit = wanted, None
-            self._told, self._told_evidence = {}, []
-        if changes := self._untold(ledger):
-            strategy.update(changes)
+        if self._loop is None or wanted != self._loop_made_for:
+            geometry = self.geometry(session, project)
+            problem = Problem(geometry, len(project.classes), seed=project.seed)
+            self._loop, self._loop_made_for = Loop(problem, project.strategy), wanted
+            self._fit = None
+        self._loop.follow(evidence)
         if project.fit != self._fit:
             stored = arrays.load(session, project.id, arrays.FIT, project.fit)
-            strategy.guide(Completion.from_arrays(stored))
+            self._loop.guide(Completion.from_arrays(stored) if stored else None)
             self._fit = project.fit
-        self._strategy = strategy
-        return strategy
-
-    def _untold(self, ledger: Ledger) -> dict[int, int | None]:
-        evidence, labels = ledger.tally.evidence, ledger.tally.labels
-        if evidence is self._told_evidence:
-            rows = [observation.item for observation in evidence[self._told_count :]]
-        else:
-            rows = [*self._told, *labels]
-        changes = {row: labels.get(row) for row in rows if labels.get(row) != self._told.get(row)}
-        for row, label in changes.items():
-            if label is None:
-                del self._told[row]
-            else:
-                self._told[row] = label
-        self._told_evidence, self._told_count = evidence, len(evidence)
-        return changes
+        return self._loop
 
 
 class ProjectCaches:

@@ -5,23 +5,22 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import aliased
 
 from labeler.errors import InputError
 from labeler.pools.export import FORMATS, LABEL_NUMBERS, check_row_count, export_header, write_rows
 from labeler.pools.pool import HIDDEN_ROLES
+from labeler.sampling.completion.result import Completion
 from labeler.service.access import Person, loaded_project
-from labeler.service.estimates import computations, published
-from labeler.service.estimates.refresh_run import problem_of
+from labeler.service.estimates import published
+from labeler.service.estimates.fitting import await_fit, stored_completion
 from labeler.service.installation import Installation
 from labeler.service.items.stored import stored_items
 from labeler.service.items.views import all_ids
-from labeler.service.jobs import kinds
 from labeler.service.labels.ledger import INFERRED
 from labeler.service.project_view import manager_view
-from labeler.store.models import Assignment, Entry, Item, Project, Result, User
+from labeler.store.models import Assignment, Entry, Item, Project, User
 from labeler.store.states import EntryKind
 
 CONTENTS = ("labels", "answers", "diagrams", "graph")
@@ -32,6 +31,7 @@ LOG_HEADER = [
 LOG_NUMBERS = {"position": int, "query": int, "seconds": float}
 
 Row = Sequence[str | float | int | None]
+PATIENCE_SECONDS = 30.0
 _ENTRIES_AT_ONCE = 5_000
 
 
@@ -48,10 +48,9 @@ def export(
     name: str,
     content: str = "labels",
     format: str = "csv",
-    *,
-    infer_now: bool = False,
+    patience: float = PATIENCE_SECONDS,
 ) -> Download:
-    """Inferred labels are the newest stored ones or, with `infer_now`, those of every answer."""
+    """Inferred labels reflect every answer so far. `patience` is how many seconds that may take."""
     if content not in CONTENTS:
         raise InputError(f"An export holds one of {', '.join(CONTENTS)}; not {content!r}.")
     with site.database.read() as session:
@@ -66,7 +65,8 @@ def export(
     if content == "labels":
         shown, hidden = _shown_and_hidden(project)
         header = export_header([project.columns[at]["name"] for at in shown + hidden], len(hidden))
-        rows = _label_rows(site, actor, name, infer_now)
+        await_fit(site, project, patience)
+        rows = _label_rows(site, actor, name)
     else:
         header, rows = LOG_HEADER, _log_rows(site, project)
     check_row_count(format, project.item_count if content == "labels" else project.log_length)
@@ -90,20 +90,15 @@ def _shown_and_hidden(project: Project) -> tuple[list[int], list[int]]:
     return sorted(set(range(len(project.columns))).difference(hidden)), hidden
 
 
-def _label_rows(site: Installation, actor: Person, name: str, infer_now: bool) -> Iterator[Row]:
-    with manager_view(site, actor, name) as (session, project, ledger, cache):
+def _label_rows(site: Installation, actor: Person, name: str) -> Iterator[Row]:
+    with manager_view(site, actor, name) as (_, project, ledger, _):
         tally = ledger.tally
         given = {
             row: (label, tally.source(row), tally.support(row))
             for row, label in tally.labels.items()
         }
-        completion = published.stored_completion(session, project)
-        stored = session.get(Result, (project.id, kinds.COMPLETED))
-        if len(set(tally.labels.values())) < 2:
-            completion = None
-        elif infer_now and (stored is None or stored.revision < project.revision):
-            problem = problem_of(project, cache.geometry(session, project))
-            completion = computations.fit(problem, tally.evidence)
+    with site.database.read() as session:
+        completion = stored_completion(session, project)
     return _joined(site, project, given, completion)
 
 
@@ -111,10 +106,10 @@ def _joined(
     site: Installation,
     project: Project,
     given: dict[int, tuple[int, str, float]],
-    completion: dict[str, np.ndarray] | None,
+    completion: Completion | None,
 ) -> Iterator[Row]:
-    inferred = completion["labels"].tolist() if completion else []
-    confidence = completion["confidence"].tolist() if completion else []
+    inferred = completion.labels.tolist() if completion else []
+    confidence = completion.confidence.tolist() if completion else []
     parts = _shown_and_hidden(project)
     for row, (id_, stored) in enumerate(stored_items(site, project.id, project.item_count)):
         cells = json.loads(stored)

@@ -9,7 +9,7 @@ from labeler.service.access import Person, loaded_project
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
 from labeler.service.labeling import leases
-from labeler.store.models import Job, Project, Result, Snapshot
+from labeler.store.models import Checkpoint, Job, Project, Result
 from labeler.store.states import JobState, Status
 
 
@@ -39,7 +39,9 @@ def current_versions(site: Installation, actor: Person, name: str) -> Versions:
         project = loaded_project(session, actor, name)
         stored = select(Result.kind, Result.revision, Result.computed_at)
         computed = {row[0]: row for row in session.execute(stored.filter_by(project_id=project.id))}
-        taken = select(Snapshot.digest).filter_by(project_id=project.id).order_by(Snapshot.count)
+        taken = (
+            select(Checkpoint.digest).filter_by(project_id=project.id).order_by(Checkpoint.count)
+        )
         snapshots = session.scalars(taken).all()
         standing = select(Job.error).filter_by(project_id=project.id, state=JobState.STANDING)
         errors = session.scalars(standing.order_by(Job.id)).all()
@@ -54,7 +56,7 @@ def current_versions(site: Installation, actor: Person, name: str) -> Versions:
         estimates=_fingerprint(estimates),
         history=_fingerprint(basis, snapshots),
         answers=_fingerprint(estimates, project.revision),
-        regions=_fingerprint(basis, computed.get(kinds.COMPLETED)),
+        regions=_fingerprint(basis, computed.get(kinds.FIT)),
     )
 
 

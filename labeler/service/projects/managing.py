@@ -75,7 +75,7 @@ def update_settings(site: Installation, actor: Person, name: str, **changes: Any
             log.append(session, project, now, actor, EntryKind.REQUIRE, [required])
         if changed.keys() & {"topology", "seed"}:
             raise_basis(project)
-        elif changed.keys() & {"strategy", "target_accuracy", "pause_when_stable"}:
+        elif changed.keys() & {"strategy", "target_accuracy", "pause_when_stable", "guidelines"}:
             project.revision += 1
         return project
 
@@ -95,6 +95,7 @@ def rename_class(site: Installation, actor: Person, name: str, old: str, new: st
         classes, index = list(project.classes), class_index(project, old)
         old, classes[index] = classes[index], new
         project.classes = checked_classes(classes)
+        project.revision += 1  # A name is evidence about texts.
         detail = f"from {old} to {project.classes[index]}"
         audit_log.record(session, site.now(), actor, "renamed a class", detail, project)
         return project

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from labeler.estimation.steps import Document
 from labeler.service.access import Person, managed_project
-from labeler.service.estimates.computations import Document
 from labeler.service.estimates.refresh import VERDICT
 from labeler.service.installation import Installation
 from labeler.service.projects.managing import list_projects

@@ -1,23 +1,21 @@
 """A worker's side of the studies. Each job's result is the study's own document."""
 
-from typing import Any
-
 import numpy as np
 from sqlalchemy import delete, select
 
 from labeler.errors import InputError
 from labeler.estimation.pool_diagrams import described_classes
+from labeler.estimation.steps import Document, compute_here
 from labeler.pools.labels.predictions import read_predictions
 from labeler.service import arrays
-from labeler.service.estimates import computations, published
-from labeler.service.estimates.computations import Document
-from labeler.service.estimates.refresh_run import Run, compute_here
+from labeler.service.estimates.fitting import stored_completion
+from labeler.service.estimates.refresh_run import Run
 from labeler.service.items.known import project_items
 from labeler.service.jobs import claims, kinds
 from labeler.service.jobs.work import Work
 from labeler.service.studies.ordering import PREDICTIONS
 from labeler.store import chunks
-from labeler.store.models import Job
+from labeler.store.models import Job, Result
 from labeler.studies import bounds
 from labeler.studies.kernel.choice import select_kernel as choose_kernel
 from labeler.studies.selection.ranking import rank_models
@@ -32,7 +30,7 @@ _DIAGRAM_FIELDS = ("loops", "max_scale", "loop_length", "approximate", "has_boun
 def select_model(work: Work) -> None:
     """Files: predictions. Options: estimate, positive, file."""
     run, options = Run.begin(work.site, work.claim, compute_here), work.claim.arguments["options"]
-    project, features, settings = run.project, run.problem.pool.features, run.problem.topology
+    project, features, settings = run.project, run.problem.geometry.features, run.problem.topology
     work.progress("Reading the predictions", 0)
     known = project_items(work.site, project)
     candidates = read_predictions(
@@ -70,7 +68,7 @@ def select_kernel(work: Work) -> None:
     if options["estimate"] == "answered":
         points, labels = _answered(run)
     else:
-        points, labels = run.problem.pool.features, _completed_labels(work, run)
+        points, labels = run.problem.geometry.features, _completed_labels(work, run)
     positive = options["positive"]
     if positive is None:
         positive = described_classes(len(classes))[0]
@@ -106,18 +104,17 @@ def plan(work: Work) -> None:
 
 
 def _answered(run: Run) -> tuple[np.ndarray, np.ndarray]:
-    return run.problem.pool.features[list(run.labels)], np.array(list(run.labels.values()))
+    return run.problem.geometry.features[list(run.labels)], np.array(list(run.labels.values()))
 
 
 def _completed_labels(work: Work, run: Run) -> np.ndarray:
     """The stored ones, unless they are behind the answers."""
-    completion: dict[str, Any] | None = None
-    stored = run.stored(kinds.COMPLETED)
-    if stored and stored.revision == run.project.revision:
-        with work.site.database.read() as session:
-            completion = published.stored_completion(session, run.project)
     work.progress("Inferring the other labels", 0)
-    return (completion or computations.fit(run.problem, run.evidence))["labels"]
+    with work.site.database.read() as session:
+        fit = session.get(Result, (run.project.id, kinds.FIT))
+        current = fit is not None and fit.revision == run.project.revision
+        stored = stored_completion(session, run.project) if current else None
+    return (stored or run.loop.fit()).labels
 
 
 def _finish(work: Work, result: Document) -> None:

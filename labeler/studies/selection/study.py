@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from labeler.errors import InputError
-from labeler.estimation.pool_diagrams import PoolDiagrams, described_classes
-from labeler.estimation.target import DEFAULT_TARGET_ACCURACY
+from labeler.estimation.pool_diagrams import described_classes
+from labeler.estimation.problem import Problem
 from labeler.progress import Progress, silent
 from labeler.sampling.completion.complete import complete
 from labeler.sampling.evidence import Evidence, Observation, standing_labels
@@ -27,7 +27,7 @@ from labeler.studies.selection.ranking import (
 )
 from labeler.studies.selection.result import Selection
 from labeler.studies.selection.rules import ESTIMATES
-from labeler.studies.simulation.replay import Oracle, Replay
+from labeler.studies.simulation.replay import Replay
 from labeler.topology.settings import TopologySettings
 
 
@@ -109,8 +109,6 @@ class Study:
     def _asked(
         self, geometry: Geometry, truth: np.ndarray, class_count: int, budget: int
     ) -> Evidence:
-        pool = PoolDiagrams(geometry.features, class_count, self.topology)
-        oracle = Oracle(truth, class_count, 0, self.seed)
-        replay = Replay(geometry, pool, oracle, self.strategy, self.seed, DEFAULT_TARGET_ACCURACY)
+        replay = Replay(Problem(geometry, class_count, seed=self.seed), self.strategy, truth)
         replay.advance(budget)
-        return replay.evidence
+        return replay.loop.evidence

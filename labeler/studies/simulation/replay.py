@@ -1,22 +1,12 @@
-"""One strategy asking a simulated oracle, fitted and advised as a live project would be."""
+"""The labeling loop, answered by a simulated oracle."""
 
-from collections import defaultdict, deque
-from dataclasses import replace
+from collections import defaultdict
 
 import numpy as np
 
-from labeler.estimation.advice import COMPARED, STABLE, Advice, advise, label_reasons
-from labeler.estimation.estimate import estimate_from
-from labeler.estimation.history import label_snapshot, trimmed
-from labeler.estimation.pool_diagrams import PoolDiagrams
-from labeler.estimation.schedule import checkpoints, refits
-from labeler.estimation.snapshot import Snapshot
-from labeler.sampling.completion.complete import Completion, complete_with_model
-from labeler.sampling.completion.gaussian_process.model import Model
+from labeler.estimation.loop import Loop
+from labeler.estimation.problem import Problem
 from labeler.sampling.evidence import UNDECIDED, Observation
-from labeler.sampling.graph.geometry import Geometry
-from labeler.sampling.strategies.guided import GuidedS2
-from labeler.sampling.strategies.registry import make_strategy
 from labeler.sampling.strategies.strategy import Query
 from labeler.sampling.voting import Records, Vote
 
@@ -41,73 +31,21 @@ class Oracle:
 
 
 class Replay:
-    """A run in progress. Looking at it never changes what it asks next."""
+    """A run in progress. Looking at its `loop` never changes what it asks next."""
 
     def __init__(
-        self,
-        geometry: Geometry,
-        pool: PoolDiagrams,
-        oracle: Oracle,
-        strategy: str,
-        seed: int,
-        target_accuracy: float,
+        self, problem: Problem, strategy: str, truth: np.ndarray, noise: float = 0
     ) -> None:
-        self.geometry, self.pool, self.seed = geometry, pool, seed
+        self.loop = Loop(problem, strategy)
         self.queries: list[Query] = []
-        self.evidence: list[Observation] = []
-        self.snapshots: list[Snapshot] = []
-        self._oracle, self._target = oracle, target_accuracy
-        self._strategy = make_strategy(strategy, geometry, seed)
-        self._unanswered = set(geometry.twin.tolist())
-        self._fits: deque[tuple[Completion, Model | None]] = deque(maxlen=COMPARED)
+        self._oracle = Oracle(truth, problem.class_count, noise, problem.seed)
+        self.loop.steer()
 
     def advance(self, count: int) -> bool:
         """Answer queries until there are `count` answers. False if they ran out before."""
-        snapshots, fits = checkpoints(count), refits(count)
-        while len(self.evidence) < count:
-            query = self._strategy.propose(frozenset(), frozenset(), self.evidence)
-            if query is None:
+        while len(self.queries) < count:
+            if (query := self.loop.propose()) is None:
                 return False
             self.queries.append(query)
-            self.evidence.append(self._oracle.answer(query))
-            label = self.evidence[-1].label
-            self._strategy.update({query.item: None if label == UNDECIDED else label})
-            unfinished = bool(self._unanswered)
-            self._unanswered.discard(int(self.geometry.twin[query.item]))
-            if len(self.evidence) in snapshots or (unfinished and not self._unanswered):
-                self._take_snapshot()
-            elif len(self.evidence) in fits and isinstance(self._strategy, GuidedS2):
-                self._strategy.guide(self._fit()[0])
+            self.loop.tell(self._oracle.answer(query))
         return True
-
-    def completion(self) -> Completion:
-        """Of all the answers so far."""
-        if self._fits and self._fits[-1][0].count == len(self.evidence):
-            return self._fits[-1][0]
-        return self._fit()[0]
-
-    def is_stable(self) -> bool:
-        """Whether `advice` says so. Diagrams are computed only once they could decide it."""
-        reasons = label_reasons(self.snapshots, self._target, self.geometry.size)
-        return all(reason.ok for reason in reasons) and self.advice().verdict == STABLE
-
-    def advice(self) -> Advice:
-        """As of the last checkpoint passed."""
-        for back, (completion, model) in enumerate(reversed(self._fits), start=1):
-            snapshot = self.snapshots[-back]
-            # The advice reads the loops' survival from the latest snapshot alone.
-            estimate = estimate_from(
-                self.pool, completion, model if back == 1 else None, snapshot.labels
-            )
-            self.snapshots[-back] = replace(snapshot, completed=trimmed(estimate))
-        return advise(self.snapshots, self._target, self.geometry.size)
-
-    def _fit(self) -> tuple[Completion, Model | None]:
-        return complete_with_model(self.geometry, self.evidence, self.pool.class_count, self.seed)
-
-    def _take_snapshot(self) -> None:
-        previous = self._fits[-1][0] if self._fits else None
-        completion, model = self._fit()
-        self._fits.append((completion, model))
-        self._strategy.guide(completion)
-        self.snapshots.append(label_snapshot(self.geometry, self.evidence, completion, previous))

@@ -11,17 +11,18 @@ import numpy as np
 from labeler.errors import InputError
 from labeler.estimation.audit import audit_of
 from labeler.estimation.pool_diagrams import PoolDiagrams
+from labeler.estimation.problem import Problem, drawn_classes
 from labeler.estimation.target import DEFAULT_TARGET_ACCURACY
 from labeler.progress import Progress, silent
-from labeler.sampling.evidence import standing_labels
 from labeler.sampling.graph.geometry import Geometry
-from labeler.studies.simulation.replay import Oracle, Replay
+from labeler.studies.simulation.replay import Replay
 from labeler.studies.tasks import run_tasks
 from labeler.topology.diagram import Diagram
 from labeler.topology.distance import bottleneck, relative_error
 from labeler.topology.settings import TopologySettings
 
 Document = dict[str, Any]
+CONFIDENCE_BANDS = 10
 REPORTED_SHARES = (0.125, 0.25, 0.5, 0.75, 1.0)
 
 
@@ -63,6 +64,7 @@ class Truth:
     classes: Sequence[str]
     positive: int
     pool: PoolDiagrams
+    class_vectors: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -72,24 +74,29 @@ class Truth:
         classes: Sequence[str],
         settings: TopologySettings,
         positive: int = 0,
+        class_vectors: np.ndarray | None = None,
     ) -> "Truth":
-        pool = PoolDiagrams(geometry.features, len(classes), settings)
-        return cls(geometry, labels, classes, positive, pool)
+        pool = PoolDiagrams(geometry.features, drawn_classes(len(classes), (positive,)), settings)
+        return cls(geometry, labels, classes, positive, pool, class_vectors)
 
     @property
     def diagrams(self) -> list[Diagram]:
         return self.pool.per_class(self.labels)
 
     def by_class(self, entries: list[Document]) -> Document:
-        """The positive class's entry; with more than two classes, every one under `per_class`."""
-        if len(entries) == 1:
+        """The positive class's entry; with more than two classes, all drawn in `per_class`."""
+        if len(self.classes) == 2:
             return entries[0]
-        per_class = dict(zip(self.classes, entries, strict=True))
-        return {**entries[self.positive], "per_class": per_class}
+        names = [self.classes[label] for label in self.pool.classes]
+        per_class = dict(zip(names, entries, strict=True))
+        return {**per_class[self.classes[self.positive]], "per_class": per_class}
 
     def replay(self, strategy: str, seed: int, plan: Plan) -> Replay:
-        oracle = Oracle(self.labels, len(self.classes), plan.noise, seed)
-        return Replay(self.geometry, self.pool, oracle, strategy, seed, plan.target_accuracy)
+        problem = Problem(
+            *(self.geometry, len(self.classes), self.pool.settings, seed),
+            *(self.class_vectors, (self.positive,)),
+        )
+        return Replay(problem, strategy, self.labels, plan.noise)
 
 
 def simulate(
@@ -116,7 +123,7 @@ def simulate(
         work = {task: partial(run, truth, plan, *task) for task in tasks}
         finished = dict(run_tasks(work, executor, progress, "Simulating"))
         runs = [finished[task] for task in tasks]
-    several = {"positive_class": truth.classes[truth.positive]} if len(targets) > 1 else {}
+    several = {"positive_class": truth.classes[truth.positive]} if len(truth.classes) > 2 else {}
     return {
         "items": truth.geometry.size,
         "classes": list(truth.classes),
@@ -136,9 +143,9 @@ def run(
     scores, at_stop, count = [], None, 0
     while count < plan.budget and replay.advance(count + 1):
         count += 1
-        if replay.snapshots and replay.snapshots[-1].count == count:
+        if replay.loop.snapshots and replay.loop.snapshots[-1].count == count:
             progress("Simulating", count / plan.budget)
-            if at_stop is None and replay.is_stable():
+            if at_stop is None and replay.loop.is_stable(plan.target_accuracy):
                 at_stop = score(truth, replay)
         if count in scored:
             scores.append(score(truth, replay))
@@ -152,35 +159,47 @@ def run(
         "phases": [query.phase for query in replay.queries],
         "stop_advised_at": at_stop and at_stop["labels"],
         "at_stop": at_stop,
-        "advice": replay.advice().to_dict(),
+        "advice": replay.loop.advice(plan.target_accuracy).to_dict(),
         "checkpoints": scores,
     }
 
 
 def score(truth: Truth, replay: Replay) -> Document:
     """Both estimates, as they stand, against the truth."""
-    labels = standing_labels(replay.evidence)
+    labels = replay.loop.labels
     rows = np.array(sorted(labels), dtype=np.intp)
     answered = truth.pool.among(rows).per_class(np.array([labels[row] for row in rows.tolist()]))
-    completed = replay.completion().labels
-    entries = _compared(truth.pool.per_class(completed), truth.diagrams)
-    wrong = completed != truth.labels
-    if len(entries) > 1:
-        for label, entry in enumerate(entries):
-            differs = (completed == label) != (truth.labels == label)
+    completion = replay.loop.fit()
+    entries = _compared(truth.pool.per_class(completion.labels), truth.diagrams)
+    exported = completion.exported(labels)
+    wrong = exported != truth.labels
+    if len(truth.classes) > 2:
+        for label, entry in zip(truth.pool.classes, entries, strict=True):
+            differs = (exported == label) != (truth.labels == label)
             entry["wrong_labels"] = int(differs.sum())
     inferred_wrong = np.delete(wrong, rows)
-    audit = audit_of(replay.snapshots)
+    audit = audit_of(replay.loop.snapshots)
     return {
-        "labels": len(replay.evidence),
+        "labels": len(replay.loop.evidence),
         "answered": truth.by_class(_compared(answered, truth.diagrams)),
         "completed": {
             **truth.by_class(entries),
             "wrong_labels": int(wrong.sum()),
             "accuracy": float(1 - inferred_wrong.mean()) if len(inferred_wrong) else None,
+            "calibration_error": calibration_error(
+                np.delete(completion.confidence, rows), ~inferred_wrong
+            ),
+            "model": completion.model,
         },
         "audit": audit and asdict(audit),
     }
+
+
+def calibration_error(confidence: np.ndarray, right: np.ndarray) -> float | None:
+    """The mean gap between confidence and accuracy, over equally wide bands of confidence."""
+    bands = np.minimum(confidence * CONFIDENCE_BANDS, CONFIDENCE_BANDS - 1).astype(np.intp)
+    gaps = np.bincount(bands, weights=confidence - right)
+    return float(np.abs(gaps).sum() / len(right)) if len(right) else None
 
 
 def _compared(estimates: list[Diagram], targets: list[Diagram]) -> list[Document]:

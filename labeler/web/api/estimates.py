@@ -25,9 +25,6 @@ class Diagram(Schema):
     max_scale = number("A bar that dies here is open.")
     approximate = flag("Whether landmarks stood in for the items.")
     has_boundary = flag("False until there are labels on both sides.")
-    survival = many(
-        number(), "For each loop, the share of plausible labelings that keep it.", optional=True
-    )
 
 
 class ClassEstimate(Diagram):
@@ -118,8 +115,10 @@ class HistoryOfClass(OfClass, Paging):
 def get_estimate(name: str, query: Document) -> Document:
     """Get the newest estimates and advice.
 
-    Each is null before its first result. Nothing is computed in the request.
+    Each is null before its first result. Nothing is computed in the request. With more than ten
+    classes, a class gets its diagrams soon after it is first asked for.
     """
+    published.ask_for_diagram(site(), actor(), name, query.get("positive_class"))
     return published.current_estimates(site(), actor(), name, query.get("positive_class"))
 
 

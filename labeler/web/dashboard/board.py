@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from labeler.estimation.steps import Document
 from labeler.service.estimates import pool_map, published
-from labeler.service.estimates.computations import Document
 from labeler.service.projects.fingerprints import Versions
 from labeler.service.projects.overview import Overview, overview
 from labeler.service.projects.summaries import project_summary
@@ -30,6 +30,7 @@ class Board:
         if positive_class is None and len(counts.class_counts) > 2:
             # A class that nobody has seen has no boundary to show.
             positive_class = next((label for label, n in counts.class_counts.items() if n), None)
+        published.ask_for_diagram(site(), actor(), name, positive_class)
         current = published.current_estimates(site(), actor(), name, positive_class)
         return cls(summary.project, summary.simulated, counts, current)
 

@@ -7,8 +7,8 @@ from flask import Blueprint, jsonify, redirect, render_template, request, url_fo
 from flask.typing import ResponseReturnValue
 
 from labeler.errors import InputError, NotFoundError
+from labeler.estimation.steps import Document
 from labeler.pools.limits import MAX_UPLOAD_BYTES
-from labeler.service.estimates.computations import Document
 from labeler.service.jobs import uploads
 from labeler.service.projects.overview import overview
 from labeler.service.studies import ordering

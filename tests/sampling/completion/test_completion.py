@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from labeler.sampling.completion import anchors
-from labeler.sampling.completion import complete as completion
 from labeler.sampling.completion.answers import tally
-from labeler.sampling.completion.complete import Completion, complete
-from labeler.sampling.completion.gaussian_process import tuning
+from labeler.sampling.completion.complete import complete
+from labeler.sampling.completion.gaussian_process import classifier, tuning
+from labeler.sampling.completion.result import Completion
 from labeler.sampling.evidence import UNDECIDED, Observation
 from labeler.sampling.graph.build import build_geometry
 from labeler.sampling.graph.spec import GraphSpec
@@ -106,7 +106,7 @@ def test_the_unseen_share_is_the_largest_ball_without_an_answer(square):
 
 def test_the_shortcuts_for_large_pools_and_many_answers_keep_the_labels(monkeypatch):
     monkeypatch.setattr(anchors, "MAX_ANCHORS", 200)
-    monkeypatch.setattr(completion, "SCREENED_FROM", 1000)
+    monkeypatch.setattr(classifier, "SCREENED_FROM", 1000)
     monkeypatch.setattr(tuning, "TUNED_ON", 60)
     monkeypatch.setattr(tuning, "FITTED_ON", 150)
     points = np.random.default_rng(1).uniform(-1, 1, (4000, 2))

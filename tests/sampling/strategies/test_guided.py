@@ -67,6 +67,9 @@ def test_a_doubted_answer_is_asked_again_until_its_answers_agree(square):
     assert [query.item == CENTRE for query in ask_for(strategy, evidence, 3)] == [1, 0, 0]
 
 
-def test_copies_of_an_open_item_wait_for_its_answer():
+def test_copies_are_asked_only_as_audits_until_nothing_else_is_left():
     strategy = GuidedS2(build_geometry(np.tile(POINTS[:12], (5, 1)), GraphSpec())[0])
-    assert sorted(query.item % 12 for query in iter(strategy.ask, None)) == list(range(12))
+    queries = list(iter(strategy.ask, None))
+    assert sorted(query.item for query in queries) == list(range(60))
+    for at, query in enumerate(queries):
+        assert query.audit or query.item % 12 not in {earlier.item % 12 for earlier in queries[:at]}

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import labeler
+from labeler.estimation.steps import compute_here
 from labeler.service.dispatch import drain
 from labeler.service.estimates import published, refresh
-from labeler.service.estimates.refresh_run import compute_here
 from labeler.service.jobs import claims, kinds
 from labeler.service.labeling import answers
 from labeler.service.project_view import manager_view

@@ -18,9 +18,9 @@ from hypothesis.stateful import (
 from sqlalchemy import select
 
 from labeler.errors import ConflictError
+from labeler.estimation.steps import compute_here
 from labeler.service.access import OPERATOR
 from labeler.service.estimates import refresh
-from labeler.service.estimates.refresh_run import compute_here
 from labeler.service.jobs import claims, kinds
 from labeler.service.labeling import answers, asking
 from labeler.service.labels.cache import ProjectCache, ProjectCaches

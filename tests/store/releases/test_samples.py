@@ -33,6 +33,11 @@ def tell_simulated_apart(items, log):
             item["source"] = "simulated"
 
 
+def _signed_in(site, client, person):
+    client.post(f"/link/{links.sign_in_link(site, person, person.name)}")
+    return client
+
+
 @pytest.fixture(params=SAMPLES, ids=lambda path: path.stem)
 def sample(request, site, tmp_path):
     with zipfile.ZipFile(request.param) as archive:
@@ -48,6 +53,11 @@ def test_the_exports_keep_every_cell(site, sample):
             if content == "labels":
                 tell_simulated_apart(then, records(sample.read(f"{project}-answers.csv")))
             now = records(exported(site, project, content))
+            # An inferred label is a cache, which each release fills by its own models.
+            for old, new in zip(then, now, strict=True):
+                if old.get("source") == "inferred":
+                    assert new["label"] in ("in", "out")
+                    old |= {column: new[column] for column in ("label", "confidence")}
             assert [{column: row[column] for column in then[0]} for row in now] == then
 
 
@@ -58,7 +68,8 @@ def test_the_pages_show_what_the_release_exported(site, sample):
     app = create_app(site)
     app.config["WTF_CSRF_METHODS"] = []
     client = app.test_client()
-    client.post(f"/link/{links.sign_in_link(site, manager, manager.name)}")
+    assert "18 labels" in Screen.at(_signed_in(site, client, manager), "/projects/table").text
+    drain(site)
     for project in PROJECTS:
         items, log = (records(sample.read(f"{project}-{content}.csv")) for content in EXPORTS)
         events = Counter(entry["event"] for entry in log)
@@ -75,7 +86,8 @@ def test_the_pages_show_what_the_release_exported(site, sample):
         listed = page("/items")
         assert f"{size} items" in listed.text
         assert listed.texts(".item-id") == [item["id"] for item in items[:50]]
-        assert listed.texts("td.label") == [item["label"] or "–" for item in items[:50]]
+        for shown, item in zip(listed.texts("td.label"), items, strict=False):
+            assert shown == (item["label"] or "–") or item["source"] == "inferred"
         inferred = [status.startswith("Inferred") for status in listed.texts("td.status")]
         assert inferred == [item["source"] == "inferred" for item in items[:50]]
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import labeler
-from labeler.estimation.advice import advise
-from labeler.estimation.history import take_snapshot
+from labeler.estimation.loop import Loop
 from labeler.estimation.schedule import checkpoints
 from labeler.sampling.graph.build import build_geometry
 from labeler.sampling.graph.spec import GraphSpec
@@ -45,7 +44,7 @@ def test_a_few_labels_give_the_full_diagram_and_then_advice_to_stop(circles, lon
     at_stop = long_run["at_stop"]["completed"]
     assert (at_stop["loops"], at_stop["wrong_labels"]) == (2, 0)
     assert long_run["stop_advised_at"] < len(long_run["queries"]) == 240
-    assert "recheck" not in long_run["phases"][100:]
+    assert long_run["phases"].count("recheck") <= 0.02 * 240
 
 
 def test_a_run_depends_on_neither_budget_nor_checkpoints(circles, long_run):
@@ -63,35 +62,15 @@ def test_the_answered_score_is_that_of_the_asked_rows(circles, long_run):
     assert answered["error"] == pytest.approx(apart / (np.ptp(target, axis=1).max() / 2))
 
 
-def test_a_replay_advises_what_a_live_project_would(circles):
-    replay = circles.replay("s2-guided", 1, Plan(60))
-    replay.advance(60)
-    snapshots, previous = [], None
-    for count in checkpoints(60):
-        snapshot, previous = take_snapshot(
-            circles.geometry, replay.evidence[:count], 2, SETTINGS, 1, 1, previous, count == 60
-        )
-        snapshots.append(snapshot)
-    assert advise(snapshots, 0.95, 1200) == replay.advice()
-
-
 def test_slips_are_asked_again_and_make_no_loop(circles):
     replay = circles.replay("s2-guided", 0, Plan(170, noise=0.08))
     replay.advance(170)
     again = {query.item for query in replay.queries if query.phase == "recheck"}
-    slipped = {one.item for one in replay.evidence if one.label == 1 - circles.labels[one.item]}
+    slipped = {
+        one.item for one in replay.loop.evidence if one.label == 1 - circles.labels[one.item]
+    }
     assert len(slipped & again) > len(slipped) / 2
     assert score(circles, replay)["completed"]["loops"] == 2
-
-
-def test_copies_cost_nothing_and_a_finished_pool_is_stable():
-    points, labels = two_circles(31, seed=1)
-    result = run(truth_of(np.tile(points, (3, 1)), np.tile(labels, 3)), Plan(93), "s2-guided", 0)
-    asked = zip(result["queries"], result["phases"], strict=True)
-    assert sorted(item % 31 for item, phase in asked if phase != "recheck") == list(range(31))
-    assert result["checkpoints"][-1]["completed"]["wrong_labels"] == 0
-    assert result["advice"]["verdict"] == "stable"
-    assert result["stop_advised_at"] is not None
 
 
 def test_labels_that_cannot_be_learnt_are_never_stable():
@@ -141,3 +120,37 @@ def test_the_headline_figures(data, name, enough, stop_by):
     assert len(stops) >= 4
     assert all(stop["loops"] == truth.diagrams[0].loops for stop in stops)
     assert all(stop["bottleneck"] <= 0.05 for stop in stops)
+
+
+def test_a_loop_that_catches_up_advises_as_one_that_was_told_each_answer(circles):
+    replay = circles.replay("s2-guided", 1, Plan(60))
+    replay.advance(60)
+    late = Loop(replay.loop.problem)
+    late.follow(list(replay.loop.evidence))
+    assert len(list(late.catch_up())) == len(checkpoints(60))
+    assert late.advice(0.95) == replay.loop.advice(0.95)
+
+
+def test_copies_are_inferred_and_audited_like_any_other_item():
+    points, labels = two_circles(31, seed=1)
+    truth = truth_of(np.tile(points, (20, 1)), np.tile(labels, 20))
+    result = run(truth, Plan(200, (45,)), "s2-guided", 0)
+    assert result["checkpoints"][0]["completed"]["wrong_labels"] == 0
+    assert 72 < result["stop_advised_at"] < 200
+
+
+def test_identical_rows_with_different_labels_are_never_stable():
+    labels = np.random.default_rng(0).integers(2, size=200)
+    result = run(truth_of(np.ones((200, 2)), labels), Plan(150), "s2-guided", 0)
+    assert (result["stop_advised_at"], len(result["queries"])) == (None, 150)
+    assert any("cannot tell" in reason["text"] for reason in result["advice"]["reasons"])
+
+
+def test_few_answers_go_to_near_copies():
+    random = np.random.default_rng(0)
+    points = np.vstack([random.uniform(-1, 1, (900, 2)), random.normal(0, 1e-5, (100, 2))])
+    labels = np.append(np.hypot(*points[:900].T) < 0.6, random.integers(2, size=100)).astype(int)
+    replay = truth_of(points, labels).replay("s2-guided", 0, Plan(150))
+    replay.advance(150)
+    assert sum(query.item >= 900 and not query.audit for query in replay.queries) <= 2
+    assert np.count_nonzero(replay.loop.fit().labels[:900] != labels[:900]) <= 4

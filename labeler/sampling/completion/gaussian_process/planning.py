@@ -4,15 +4,14 @@ import numpy as np
 from scipy.linalg.blas import dger
 
 from labeler.sampling.completion.answers import Floats, Rows
-from labeler.sampling.completion.gaussian_process.kernels import Pairs
-from labeler.sampling.completion.gaussian_process.model import Model
+from labeler.sampling.completion.gaussian_process.posterior import Posterior
 
 CANDIDATES = 500
-PLANNED = (24, 96)
-"""Enough to last until the next fit: a quarter of the answers so far, within these limits."""
 
 
-def boundary_plan(model: Model, rows: Rows, unsure: Floats, random: np.random.Generator) -> Rows:
+def boundary_plan(
+    model: Posterior, rows: Rows, unsure: Floats, count: int, random: np.random.Generator
+) -> Rows:
     """Those of `rows` whose answers would settle the most doubt, best first.
 
     `unsure` is each row's chance of being inferred wrongly. Each pick is taken as answered
@@ -27,11 +26,9 @@ def boundary_plan(model: Model, rows: Rows, unsure: Floats, random: np.random.Ge
     rows, unsure = rows[order], unsure[order]
     weight = np.maximum(unsure, floor)
 
-    field = model.best
-    covariance = np.asfortranarray(posterior_covariance(model, rows))
-    covariance[np.diag_indices(len(rows))] += field.kernel.blur
+    covariance = np.asfortranarray(model.covariance(rows))
     plan: list[int] = []
-    for _ in range(min(int(np.clip(len(model.answers) // 4, *PLANNED)), len(rows))):
+    for _ in range(min(count, len(rows))):
         variance = np.diag(covariance).copy()
         gain = unsure * (np.square(covariance) @ (weight / variance)) / variance
         gain[plan] = -1
@@ -43,11 +40,3 @@ def boundary_plan(model: Model, rows: Rows, unsure: Floats, random: np.random.Ge
         left = 1 - column**2 / (variance * variance[pick])
         unsure, weight = unsure * left, weight * left
     return rows[plan]
-
-
-def posterior_covariance(model: Model, rows: Rows) -> Floats:
-    field = model.best
-    cross = field.kernel.between(Pairs(model.anchors, rows, model.answers.items))
-    halves = [cross @ whitened.T for whitened in field.whiteners]
-    explained = sum(half @ half.T for half in halves) / len(halves)
-    return field.kernel.within(Pairs(model.anchors, rows, rows)) - explained

@@ -16,9 +16,13 @@ from labeler.sampling.completion.gaussian_process.expectation_propagation import
     propagate,
     whitener,
 )
+from labeler.sampling.completion.gaussian_process.flips import (
+    first_slip_rate,
+    flip_chances,
+    slip_rate,
+)
 from labeler.sampling.completion.gaussian_process.kernels import LENGTHS, Kernel, Pairs
-from labeler.sampling.completion.gaussian_process.model import Field, Model
-from labeler.sampling.completion.label_noise import first_slip_rate, flip_chances, slip_rate
+from labeler.sampling.completion.gaussian_process.posterior import Field, Posterior
 
 FAMILIES = (
     [Kernel(length, 0.0, 1e-4) for length in LENGTHS[4::4]] + [Kernel(LENGTHS[10], 0.0, 0.1)],
@@ -33,7 +37,7 @@ FITTED_ON = 1200
 """The cost is cubic in the answers, so past these counts the most telling ones are used."""
 
 
-def fit_model(anchors: Anchors, answers: Answers) -> Model:
+def fit_model(anchors: Anchors, answers: Answers) -> Posterior:
     """Needs answers of at least two classes."""
     classes, counts = np.unique(answers.labels, return_counts=True)
     commonest = np.sort(classes[np.argsort(-counts, kind="stable")[:TUNED_CLASSES]])
@@ -53,7 +57,7 @@ def fit_model(anchors: Anchors, answers: Answers) -> Model:
     return whole.model(kernels, whole.slip_rate(kernels[0]))
 
 
-def refit_without(model: Model, items: Rows) -> Model:
+def refit_without(model: Posterior, items: Rows) -> Posterior:
     """The model's best kernel, fitted as if `items` had not been answered."""
     rest = model.answers.take(np.flatnonzero(~np.isin(model.answers.items, items)))
     problem = _Problem(model.anchors, rest, model.classes, model.slip_rate)
@@ -113,10 +117,10 @@ class _Problem:
         agreement = np.min([sites.agreement for sites in self._fits[kernel]], axis=0)
         return slip_rate(self.answers, agreement)
 
-    def model(self, kernels: Sequence[Kernel], rate: float) -> Model:
+    def model(self, kernels: Sequence[Kernel], rate: float) -> Posterior:
         kept, weights = self._weigh(kernels)
         fields = [self._field(kernel) for kernel in kept]
-        return Model(self._pairs.anchors, self.answers, self._classes, fields, weights, rate)
+        return Posterior(self._pairs.anchors, self.answers, self._classes, fields, weights, rate)
 
     def _weigh(self, kernels: Sequence[Kernel]) -> tuple[list[Kernel], Floats]:
         ranked = sorted(dict.fromkeys(kernels), key=self._score, reverse=True)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_ndtr, softmax
+from scipy.special import log_ndtr, ndtri, softmax
 
 from labeler.sampling.completion.anchors import Anchors
 from labeler.sampling.completion.answers import Answers, Floats, Rows
@@ -34,7 +34,7 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Model:
+class Posterior:
     anchors: Anchors
     answers: Answers
     """The answers that it was fitted to: all of them, or the most telling where they are many."""
@@ -60,11 +60,29 @@ class Model:
                 result[start : start + block] += weight * class_chances(mean / deviation)
         return result
 
+    def held_out(self) -> Floats:
+        """For each fitted answer, the probabilities that all the others give."""
+        contested = self.classes[1:] if len(self.classes) == 2 else self.classes
+        signs = np.where(self.answers.labels[:, None] == contested, 1, -1)
+        result = np.zeros((len(self.answers), len(self.classes)))
+        for weight, field in zip(self.weights, self.fields, strict=True):
+            agreement = np.column_stack([sites.agreement for sites in field.sites])
+            result += weight * class_chances(signs * ndtri(agreement.clip(1e-15, 1 - 1e-15)))
+        return result
+
     def agreement(self) -> Floats:
-        """For each fitted answer, the probability that all the others give to its label."""
+        """Of those, the one for its own label."""
         own = np.searchsorted(self.classes, self.answers.labels)
-        each = [_agreement(field.sites, own) for field in self.fields]
-        return self.weights @ np.array(each)
+        return self.held_out()[np.arange(len(own)), own]
+
+    def covariance(self, rows: Rows) -> Floats:
+        """Of what answers for these rows would show, given the answers so far."""
+        field = self.best
+        cross = field.kernel.between(Pairs(self.anchors, rows, self.answers.items))
+        halves = [cross @ whitened.T for whitened in field.whiteners]
+        explained = sum(half @ half.T for half in halves) / len(halves)
+        prior = field.kernel.within(Pairs(self.anchors, rows, rows))
+        return prior - explained + field.kernel.blur * np.eye(len(rows))
 
 
 def class_chances(scores: Floats) -> Floats:
@@ -73,8 +91,3 @@ def class_chances(scores: Floats) -> Floats:
         return np.exp(log_ndtr(np.column_stack([-scores, scores])))
     chances: Floats = softmax(log_ndtr(scores) - log_ndtr(-scores), axis=1)
     return chances
-
-
-def _agreement(sites: list[Sites], own: Rows) -> Floats:
-    each = np.column_stack([one.agreement for one in sites])
-    return each[:, 0] if len(sites) == 1 else each[np.arange(len(own)), own]

@@ -1,0 +1,82 @@
+"""The loop's slow steps, as plain functions that can run in a child process or on a cluster.
+
+Each takes an `effort`, which a worker lowers when the step exceeds its caps.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from labeler.estimation.problem import Problem
+from labeler.sampling.completion.result import Completion
+from labeler.sampling.evidence import Evidence
+from labeler.topology.settings import TopologySettings
+
+Document = dict[str, Any]
+Compute = Callable[..., Any]
+"""Calls one of these functions with the arguments given, here or elsewhere."""
+
+
+def compute_here(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*arguments)
+
+
+def fit(problem: Problem, evidence: Evidence, effort: float = 1.0) -> Completion:
+    from labeler.sampling.completion.complete import complete
+
+    return complete(
+        problem.geometry, evidence, problem.class_count, problem.seed, problem.class_vectors
+    )
+
+
+def diagrams(
+    rows: np.ndarray,
+    features: np.ndarray,
+    labels: np.ndarray,
+    drawn: Sequence[bool],
+    topology: TopologySettings,
+    effort: float = 1.0,
+) -> list[Document | None]:
+    """For each class, its diagram against the rest if it is `drawn`.
+
+    `features` and `labels` are those of `rows` alone, so that a large pool need not be sent.
+    """
+    from labeler.topology.persistence import boundary_diagram
+
+    def diagram(label: int) -> Document:
+        found = boundary_diagram(
+            features, labels == label, topology, carriers=True, h0=False, effort=effort
+        )
+        return replace(found, carriers=[rows[c] for c in found.carriers]).to_dict(h0=False)
+
+    return [diagram(label) if wanted else None for label, wanted in enumerate(drawn)]
+
+
+def estimate(
+    problem: Problem, labels: Mapping[int, int] | np.ndarray, compute: Compute = compute_here
+) -> list[Document | None]:
+    """The diagrams of some items' labels, or of one for every row. Two classes share one."""
+    features = problem.geometry.features
+    if isinstance(labels, np.ndarray):
+        rows, classes = np.arange(len(labels)), labels
+    else:
+        rows = np.array(sorted(labels), dtype=np.intp)
+        features, classes = features[rows], np.array([labels[row] for row in rows.tolist()])
+    drawn = np.isin(np.arange(problem.class_count), problem.drawn).tolist()
+    found = compute(diagrams, rows, features, classes, drawn, problem.topology)
+    return found[1:] if problem.class_count == 2 else found
+
+
+def confirm(problem: Problem, labels: Mapping[int, int], effort: float = 1.0) -> Document:
+    from labeler.estimation.loops.confirm import confirm_loops
+
+    features = problem.geometry.features
+    return confirm_loops(features, labels, problem.topology, problem.seed, effort).to_dict()
+
+
+def warm_up() -> None:
+    """Import and compile what a diagram needs."""
+    points = np.random.default_rng(0).normal(size=(200, 2))
+    diagrams(np.arange(len(points)), points, np.hypot(*points.T) < 1, [True], TopologySettings())

@@ -1,0 +1,42 @@
+"""What the classes' names say of each item, before any answer."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import softmax
+
+from labeler.sampling.completion.answers import Rows
+from labeler.sampling.completion.blend.views import Views, sampled_rows
+
+SHARPNESS = 2.0
+_STANDARDIZED_ON = 3000
+
+
+@dataclass(frozen=True)
+class NamePrior:
+    views: Views
+    vectors: np.ndarray
+    """(classes, features)."""
+    spread: float = 1.0
+    usual: np.ndarray | float = 0.0
+
+    @classmethod
+    def of(cls, views: Views, vectors: np.ndarray) -> "NamePrior":
+        sample = sampled_rows(len(views.features), _STANDARDIZED_ON)
+        prior = cls(views, vectors.astype(np.float32))
+        closeness = prior.closeness(sample)
+        spread = float(closeness.std()) or 1.0
+        usual = softmax(closeness * (SHARPNESS / spread), axis=1).mean(axis=0)
+        return replace(prior, spread=spread, usual=usual)
+
+    def closeness(self, rows: Rows) -> np.ndarray:
+        """Of each item and its neighbours to each name, beside the pool's and the other names'."""
+        features, centre = self.views.features, self.views.plain.centre
+        around = features[rows] + self.views.step[rows] @ features - 2 * centre
+        closeness = around.astype(np.float32, copy=False) @ self.vectors.T
+        return (closeness - closeness.mean(axis=1, keepdims=True)) / self.spread
+
+    def scores(self, rows: Rows) -> np.ndarray:
+        """(2, rows, classes): that closeness, and a sharper form that favours the nearest name."""
+        closeness = self.closeness(rows)
+        return np.stack([closeness, softmax(SHARPNESS * closeness, axis=1) - self.usual])

@@ -1,0 +1,49 @@
+"""Which model infers the labels: the one that best foresees answers that it has not seen."""
+
+import numpy as np
+
+from labeler.sampling.completion.answers import Rows
+from labeler.sampling.completion.blend.classifier import Blend
+from labeler.sampling.completion.blend.planning import opening, opening_size
+from labeler.sampling.completion.gaussian_process.classifier import GaussianProcess
+from labeler.sampling.completion.label_noise import tempered
+from labeler.sampling.completion.model import Model, Task
+
+FEW_COLUMNS = 3
+MOST_CLASSES_IN_FEW_COLUMNS = 10
+MOST_CLASSES = 4
+"""The Gaussian process fits each class apart, so with more it is slow, and it has never won."""
+CONTESTED_FROM = 20
+"""Fewer answers cannot tell two models apart."""
+
+
+def may_outline(task: Task) -> bool:
+    """Whether the pool could have a boundary clean enough for the Gaussian process."""
+    most = MOST_CLASSES_IN_FEW_COLUMNS if _has_few_columns(task) else MOST_CLASSES
+    return task.geometry.words is None and task.class_vectors is None and task.class_count <= most
+
+
+def first_queries(task: Task) -> Rows:
+    """The blend starts from typical items, and the Gaussian process from wherever it is unsure."""
+    if may_outline(task) or len(task.answers) >= opening_size(task.class_count):
+        return np.empty(0, np.intp)
+    return opening(task.geometry, task.class_count, task.seed, task.class_vectors)
+
+
+def best_model(task: Task) -> Model:
+    if not may_outline(task):
+        return Blend.fit(task)
+    process = GaussianProcess.fit(task)
+    if len(task.answers) < CONTESTED_FROM or (_has_few_columns(task) and process.is_clean):
+        return process
+    rivals: list[Model] = [process, Blend.fit(task)]
+    return min(rivals, key=lambda model: _surprise(model, task))
+
+
+def _has_few_columns(task: Task) -> bool:
+    return task.geometry.features.shape[1] <= FEW_COLUMNS
+
+
+def _surprise(model: Model, task: Task) -> float:
+    own = np.searchsorted(model.classes, task.answers.labels)
+    return float(-np.log(tempered(model.held_out()[np.arange(len(own)), own])).sum())

@@ -1,0 +1,80 @@
+"""What a fit hands on: the inferred labels, and the queries that it recommends."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labeler.sampling.completion.answers import Rows
+
+SETTLED = 0.01
+"""With a smaller share of the pool expected to be wrong, queries turn to checking that it is so."""
+NO_CLASS = -1
+CONSTANT = "constant"
+"""The model's name until two classes are answered."""
+
+
+@dataclass(frozen=True)
+class Completion:
+    likeliest: NDArray[np.int16]
+    """(items, up to 3): the likeliest classes, best first; NO_CLASS where nothing else is known."""
+    chances: NDArray[np.float32]
+    """The probability of each."""
+    outlines: bool
+    """As `Model.outlines`."""
+    opening: Rows
+    """Typical items, to be asked about before any others."""
+    suspects: Rows
+    """Items whose answer their neighbourhood contradicts, the most doubtful first."""
+    rechecks: Rows
+    """Those of them that are worth asking again."""
+    ties: Rows
+    """Items whose answers cancel out."""
+    count: int
+    """How much of the evidence it reflects."""
+    model: str
+    probes: Rows
+    """The nearest neighbours of answers that contradict the model, yet are no slips."""
+    boundary: Rows
+    """Unanswered items that would settle the most doubt, best first."""
+    remote: Rows
+    """Unanswered items that best break up the largest regions with no answer."""
+    unseen_share: float
+    """The share of the pool in the largest of those regions."""
+    tolerated_share: float
+    """How small that share must be before a missed region is unlikely."""
+    misses: int
+    """How many of the latest answers a fit to the earlier ones gets wrong."""
+    expected_error: float
+    """The share of the pool expected to be wrong, given how the latest answers were foreseen."""
+    audits: int
+    """How many of the answers, the first quarter aside, were drawn at random."""
+    minority: int
+    """How many of the answers are outside the commonest class."""
+    copies_differ: int
+    """How many answers differ from those for items that the features cannot tell from them."""
+
+    @property
+    def labels(self) -> NDArray[np.int16]:
+        """For every item. An answer that is more likely a slip than not is overruled."""
+        return self.likeliest[:, 0]
+
+    @property
+    def confidence(self) -> NDArray[np.float32]:
+        return self.chances[:, 0]
+
+    def exported(self, answered: Mapping[int, int]) -> NDArray[np.int16]:
+        """The labels as an export holds them, where every answer stands."""
+        labels = self.labels.copy()
+        labels[list(answered)] = list(answered.values())
+        return labels
+
+    def to_arrays(self) -> dict[str, NDArray[Any]]:
+        return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Completion":
+        values: dict[str, Any] = {field.name: arrays[field.name] for field in fields(cls)}
+        return cls(**{name: v if v.ndim else v.item() for name, v in values.items()})
