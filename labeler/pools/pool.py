@@ -8,6 +8,7 @@ import numpy as np
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    from scipy.sparse import csr_array
 
 Transform = dict[str, np.ndarray]
 """What was fitted to turn items into features. It saves with `np.savez`, without pickle."""
@@ -36,15 +37,37 @@ class Picture(NamedTuple):
 
 
 @dataclass
-class Pool:
+class Measures:
+    """Items as the engine knows them."""
+
+    features: np.ndarray
+    transform: Transform
+    words: "csr_array | None"
+    """For texts, the weight of each term in each."""
+    contents: np.ndarray | None
+    """A fingerprint of each, equal only for copies; None where they are not known."""
+
+    def followed_by(self, more: "Measures", new: list[bool]) -> "Measures":
+        """With the `new` ones of `more`, which were measured by the same transform."""
+        from scipy import sparse
+
+        features = np.concatenate([self.features, more.features[new]], dtype=self.features.dtype)
+        words = contents = None
+        if self.words is not None and more.words is not None:
+            words = sparse.vstack([self.words, more.words[np.flatnonzero(new)]], "csr")
+        if self.contents is not None and more.contents is not None:
+            contents = np.concatenate([self.contents, more.contents[new]])
+        return Measures(features, self.transform, words, contents)
+
+
+@dataclass
+class Pool(Measures):
     kind: str
     """One of "table", "text" and "image"."""
     ids: list[str]
     columns: list[Column]
     cells: list["pa.ChunkedArray"] = field(repr=False)
     """One array for each column."""
-    features: np.ndarray
-    transform: Transform
     labels: list[str | None] | None = None
     """The label column as typed, None where blank; or None without a label column."""
     inferred: dict[int, str] = field(default_factory=dict)

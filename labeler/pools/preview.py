@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from labeler.errors import InputError
 from labeler.pools.features.choice import check_measurable
+from labeler.pools.features.defaults import default_features_note
 from labeler.pools.features.table_features import apply_table, fit_table
 from labeler.pools.items import Items, checked_ids, settle_roles
 from labeler.pools.labels.class_names import MISSING_MARKS, encode_labels
@@ -74,7 +75,7 @@ def preview_pool(path: Path, options: ReadOptions) -> Preview:
         sheets=table.sheets,
         columns=[_column(items, at) for at in range(len(table.header))],
         duplicates=_duplicates(items),
-        notes=table.notes,
+        notes=[*table.notes, *filter(None, [default_features_note(items, options)])],
         first_item=[table.cell(0, at) for at in range(len(table.header))],
         problem=problem,
         picture=next(screen_pictures(items.pictures)) if items.pictures else None,

@@ -10,6 +10,8 @@ import pyarrow as pa
 
 from labeler.errors import InputError
 from labeler.pools.features.choice import apply_features, fit_features
+from labeler.pools.features.copies import content_groups
+from labeler.pools.features.terms import word_weights
 from labeler.pools.items import (
     Items,
     check_short_rows,
@@ -23,7 +25,7 @@ from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
 from labeler.pools.pictures.images import StoredPictures, screen_pictures
-from labeler.pools.pool import Column, Pool, Transform
+from labeler.pools.pool import Column, Measures, Pool, Transform
 from labeler.pools.tables.header import SAMPLE_ROWS, find_header
 from labeler.pools.tables.roles import MEASURED, guess_content, stated_roles
 from labeler.pools.tables.table import Table
@@ -54,12 +56,12 @@ def measure(items: Items, ids: list[str], options: ReadOptions, progress: Progre
 def _as_pool(items: Items, ids: list[str], features: np.ndarray, transform: Transform) -> Pool:
     columns, cells, has_ids = own_columns(items, ids)
     return Pool(
+        *(features, transform, word_weights(items, transform)),
+        content_groups(items, features, transform),
         items.kind,
         ids,
         columns,
         cells,
-        features,
-        transform,
         notes=items.table.notes,
         has_id_column=has_ids,
         picture_source=partial(screen_pictures, items.pictures) if items.pictures else None,
@@ -177,17 +179,18 @@ def refit_features(
     pictures: Iterable[bytes],
     options: ReadOptions,
     progress: Progress = silent,
-) -> tuple[np.ndarray, Transform]:
-    """Features from what a project stores: by a model, an embeddings file, or the default way."""
+) -> tuple[Measures, list[str]]:
+    """New features from what a project stores, and notes on them."""
     table = Table("The project", [], [], np.arange(1, len(ids) + 1), decimal=options.decimal)
     items = Items(table)
     if options.embeddings is None and kind == "image":
         items.pictures = StoredPictures(pictures)
-        if not options.model:
-            from labeler.pools.features.picture_features import shrink_all
-
-            items.pixels = shrink_all(items.pictures)
     else:
         items.table = KnownItems.of_rows(ids, columns, rows).table
         items.table.decimal, items.roles = options.decimal, [role for _, role in columns]
-    return fit_features(items, list(ids), options, progress)
+    features, transform = fit_features(items, list(ids), options, progress)
+    # Stored pictures are smaller copies, and no longer tell which originals were the same.
+    contents = None if kind == "image" else content_groups(items, features, transform)
+    return Measures(
+        features, transform, word_weights(items, transform), contents
+    ), items.table.notes

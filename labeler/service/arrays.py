@@ -10,6 +10,7 @@ from labeler.store.database import Database
 
 GEOMETRY = "geometry"
 TRANSFORM = "transform"
+CONTENTS = "contents"
 MAP = "map"
 TRUTH = "truth"
 FIT = "fit"

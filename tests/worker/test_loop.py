@@ -30,9 +30,9 @@ def test_a_project_whose_jobs_never_end_holds_up_no_other(site, manager, make_pr
     try:
         for name, project in (("heavy", heavy), ("light", light)):
             SimulatedAnnotator.join(site, manager, name).step()
-            wait_for(
-                lambda id_=project: started[id_] == set(kinds.STANDING), f"the {name} jobs", 30
-            )
+            # The completed estimate waits for a fit that never ends.
+            due = set(kinds.QUICK if project == heavy else kinds.STANDING)
+            wait_for(lambda id_=project, due=due: started[id_] == due, f"the {name} jobs", 30)
     finally:
         stop.set()
         worker.join()

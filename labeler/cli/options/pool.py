@@ -69,7 +69,10 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "embeddings": ("--embeddings", {"type": FILE, "help": "Your own features, matched by id."}),
     "model": (
         "--model",
-        {"metavar": "NAME|FOLDER", "help": "Compute features with this pretrained model."},
+        {
+            "metavar": "NAME|FOLDER",
+            "help": "Compute features with this model, or with none: `words` or `pixels`.",
+        },
     ),
 }
 

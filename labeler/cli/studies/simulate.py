@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from pathlib import Path
 from statistics import median
+from typing import TYPE_CHECKING
 
 import click
 
@@ -21,10 +22,17 @@ from labeler.cli.terminal import print_json, print_table, printable, progress_ba
 from labeler.errors import InputError
 from labeler.estimation.target import DEFAULT_TARGET_ACCURACY
 from labeler.pools.options import ReadOptions
+from labeler.progress import Progress, silent
 from labeler.sampling.graph.spec import GraphSpec
 from labeler.sampling.strategies.names import DEFAULT_STRATEGY, STRATEGY_NAMES
 from labeler.studies.simulation.summary import Document, gathered, median_count, stops
 from labeler.topology.settings import TopologySettings
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from labeler.pools.pool import Pool
+    from labeler.studies.simulation.runs import Truth
 
 COLUMNS = {
     "Answered error": ("answered", "error", ".2f"),
@@ -96,7 +104,6 @@ def simulate(
     processes: int | None,
 ) -> None:
     """Replay a labeled FILE with a simulated oracle, to see how many answers it needs."""
-    from labeler.sampling.graph.build import build_geometry
     from labeler.studies.simulation import runs
     from labeler.worker.executors import open_executor
 
@@ -111,8 +118,7 @@ def simulate(
         progress_bar() as progress,
         nullcontext() if alone else open_executor(scheduler, processes) as executor,
     ):
-        geometry, _ = build_geometry(pool.features, graph, progress)
-        known = runs.Truth.of(geometry, labels, classes, topology, positive)
+        known = truth_of(pool, classes, labels, graph, topology, positive, progress)
         result = runs.simulate(known, plan, names, run_seeds, executor, progress)
     if as_json:
         print_json(result)
@@ -122,6 +128,28 @@ def simulate(
         from labeler.cli.plots.simulation import simulation_figure
 
         save_figure(simulation_figure(result), plot)
+
+
+def truth_of(
+    pool: "Pool",
+    classes: list[str],
+    labels: "np.ndarray",
+    graph: GraphSpec,
+    topology: TopologySettings,
+    positive: int = 0,
+    progress: Progress = silent,
+) -> "Truth":
+    """The pool as a project made from it would know it."""
+    from labeler.pools.features.choice import text_vectors
+    from labeler.pools.labels.descriptions import described
+    from labeler.sampling.graph.build import build_geometry
+    from labeler.studies.simulation.runs import Truth
+
+    geometry, _ = build_geometry(
+        pool.features, graph, progress, words=pool.words, contents=pool.contents
+    )
+    names = text_vectors(pool.transform, described(classes))
+    return Truth.of(geometry, labels, classes, topology, positive, names)
 
 
 def _print_summary(result: Document, seeds: int) -> None:
@@ -146,6 +174,8 @@ def _print_summary(result: Document, seeds: int) -> None:
         click.echo("This pool has no shape above noise: judge it by the wrong labels.")
     if result["truth"]["approximate"]:
         click.echo("The diagrams are approximate: the pool is too dense for exact ones.")
+    if last := result["runs"][0]["checkpoints"][-1:]:
+        click.echo(f"The first run's last model: {last[0]['completed']['model']}.")
     for strategy, counts in stops(result).items():
         middle, advised = median_count(counts), len(counts) - counts.count(None)
         when = f", at a median of {middle:,g} answers" if middle else ""

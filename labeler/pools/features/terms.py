@@ -96,7 +96,7 @@ def fit_word_weights(items: Items) -> Transform:
         characters += sum(min(len(cell), MOST_CHARACTERS) for cell in rows[at])
         if characters > _CHARACTERS_FITTED_ON:
             break
-    transform = {}
+    transform: Transform = {}
     for kind, terms_of in _TERMS_OF.items():
         holders = Counter(term for row in sample for term in set(terms_of(row)))
         # Among equally rare terms, a word is likelier to come again than a pair.

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 
 from labeler.errors import InputError
+from labeler.pools.features.choice import describe
 from labeler.pools.items import settle_roles
 from labeler.pools.labels.class_names import match_labels
 from labeler.pools.labels.label_files import guess_notes
-from labeler.pools.pool import Column, Pool, Transform
+from labeler.pools.pool import Column, Measures, Pool
 from labeler.pools.read import measure, read_items, read_more, refit_features
 from labeler.sampling.graph.build import build_geometry
 from labeler.sampling.graph.geometry import Geometry
@@ -46,9 +47,7 @@ def import_pool(work: Work) -> None:
         typed = [project.classes[given[row]] if row in given else None for row in range(len(ids))]
         settle_roles(items, reading, typed)
     pool = measure(items, ids, reading, work.progress)
-    graph = _store_features(
-        work, project, pool.features, pool.transform, GraphSpec(**project.graph)
-    )
+    graph = _store_features(work, project, pool, GraphSpec(**project.graph))
     _store_items(work, project, pool, [True] * len(pool))
     pool_rows.write_labels(work, EntryKind.IMPORT, labels)
     changes = {
@@ -59,18 +58,20 @@ def import_pool(work: Work) -> None:
         "truth": None if truth is None else label_files.save_truth(work, truth),
     }
     result = {"added": len(pool), "imported_labels": len(labels), "notes": pool.notes}
-    _switch(work, pool.features, graph, changes, result, "created the project")
+    _switch(work, pool, graph, changes, result, "created the project")
 
 
 def add_items(work: Work) -> None:
     """Files as for `import_pool`. Items that the project has already are left out."""
     project = work.project()
-    features, transform = _stored_features(work, project)
+    known = _stored_measures(work, project)
     columns = [Column(**column) for column in project.columns]
     reading, first_row = work.reading(project), project.item_count
-    pool = read_more(work.files["pool"], reading, columns, transform, first_row, work.progress)
+    pool = read_more(
+        work.files["pool"], reading, columns, known.transform, first_row, work.progress
+    )
     typed = match_labels(enumerate(pool.labels or ()), project.classes, pool.ids)
-    new = new_items(work.site, project, features, pool)
+    new = new_items(work.site, project, known.features, pool)
     added = sum(new)
     notes = pool.notes + guess_notes(len(pool.inferred))
     if added < len(pool):
@@ -84,12 +85,12 @@ def add_items(work: Work) -> None:
         with work.site.database.write() as session:
             claims.finish(work.claim.lock(session)[1], result)
         return
-    features = np.concatenate([features, pool.features[new]], dtype=features.dtype)
-    graph = _store_features(work, project, features, transform, GraphSpec(**project.graph))
+    measures = known.followed_by(pool, new)
+    graph = _store_features(work, project, measures, GraphSpec(**project.graph))
     _store_items(work, project, pool, new)
     if project.truth:
         notes.append("The truth does not cover the new items. Give it again to measure against it.")
-    _switch(work, features, graph, {}, result, "added items", labels)
+    _switch(work, measures, graph, {}, result, "added items", labels)
 
 
 def rebuild(work: Work) -> None:
@@ -97,9 +98,11 @@ def rebuild(work: Work) -> None:
     project = work.project()
     reading, graph_option = work.reading(project), work.option("graph")
     spec = GraphSpec(**(graph_option if isinstance(graph_option, dict) else project.graph))
+    measures, notes = _stored_measures(work, project), list[str]()
     if reading.model or reading.embeddings:
+        contents = measures.contents
         site, count = work.site, project.item_count
-        features, transform = refit_features(
+        measures, notes = refit_features(
             project.kind,
             [Column(**column) for column in project.columns],
             [id_ for id_, _ in stored_items(site, project.id, count)],
@@ -108,20 +111,23 @@ def rebuild(work: Work) -> None:
             reading,
             work.progress,
         )
-    elif graph_option:
-        features, transform = _stored_features(work, project)
-    else:
+        if measures.contents is None:
+            measures.contents = contents
+    elif not graph_option:
         raise InputError("Give a model, an embeddings file or a graph to switch to.")
-    graph = _store_features(work, project, features, transform, spec)
-    result = {"added": 0, "imported_labels": 0, "notes": []}
-    _switch(work, features, graph, {"graph": asdict(spec)}, result, "changed features or graph")
+    graph = _store_features(work, project, measures, spec)
+    result = {"added": 0, "imported_labels": 0, "notes": notes}
+    _switch(work, measures, graph, {"graph": asdict(spec)}, result, "changed features or graph")
 
 
-def _stored_features(work: Work, project: Project) -> tuple[np.ndarray, Transform]:
+def _stored_measures(work: Work, project: Project) -> Measures:
     with work.site.database.read() as session:
-        stored = arrays.load(session, project.id, arrays.GEOMETRY, project.pool_version)
-        transform = arrays.load(session, project.id, arrays.TRANSFORM, project.pool_version)
-    return Geometry.from_arrays(stored).features, transform
+        stored, transform, contents = (
+            arrays.load(session, project.id, kind, project.pool_version)
+            for kind in (arrays.GEOMETRY, arrays.TRANSFORM, arrays.CONTENTS)
+        )
+    geometry = Geometry.from_arrays(stored)
+    return Measures(geometry.features, transform, geometry.words, contents.get("fingerprints"))
 
 
 def _store_items(work: Work, project: Project, pool: Pool, new: list[bool]) -> None:
@@ -143,16 +149,20 @@ def _store_items(work: Work, project: Project, pool: Pool, new: list[bool]) -> N
 
 
 def _store_features(
-    work: Work, project: Project, features: np.ndarray, transform: Transform, spec: GraphSpec
+    work: Work, project: Project, measures: Measures, spec: GraphSpec
 ) -> dict[str, Any]:
     """Build the graph and store it as the next pool version. Returns the graph's report."""
-    geometry, report = build_geometry(features, spec, work.progress)
+    geometry, report = build_geometry(
+        measures.features, spec, work.progress, words=measures.words, contents=measures.contents
+    )
     work.progress("Storing the graph", 0)
     bundles = {
         arrays.GEOMETRY: geometry.to_arrays(),
-        arrays.TRANSFORM: transform,
-        arrays.MAP: {"points": pool_map(features)},
+        arrays.TRANSFORM: measures.transform,
+        arrays.MAP: {"points": pool_map(measures.features)},
     }
+    if measures.contents is not None:
+        bundles[arrays.CONTENTS] = {"fingerprints": measures.contents}
     with work.site.database.write() as session:
         work.claim.lock(session)
     for kind, bundle in bundles.items():
@@ -163,7 +173,7 @@ def _store_features(
 
 def _switch(
     work: Work,
-    features: np.ndarray,
+    measures: Measures,
     graph: dict[str, Any],
     changes: dict[str, Any],
     result: dict[str, Any],
@@ -175,10 +185,11 @@ def _switch(
         project, job = work.claim.lock(session)
         for column, value in changes.items():
             setattr(project, column, value)
-        project.item_count, project.dimensions = features.shape
+        project.item_count, project.dimensions = measures.features.shape
         project.pool_version += 1
         project.report = {
             "graph": graph,
+            "features": describe(measures.transform),
             "notes": project.report.get("notes", []) + result["notes"],
         }
         raise_basis(project)
@@ -186,5 +197,5 @@ def _switch(
         claims.finish(job, result | {"items": project.item_count, "graph": graph})
         detail = f"{result['added']:,} items" if result["added"] else ""
         audit_log.record(session, site.now(), work.actor, action, detail, project)
-    for kind in (arrays.GEOMETRY, arrays.TRANSFORM, arrays.MAP):
+    for kind in (arrays.GEOMETRY, arrays.TRANSFORM, arrays.CONTENTS, arrays.MAP):
         arrays.drop_older(site.database, project.id, kind, project.pool_version)

@@ -51,7 +51,9 @@ class Reading(Schema):
     separator = text(optional=True)
     decimal = choice(".,", optional=True)
     sheet = text(optional=True)
-    model = text("A pretrained model that computes the features.", optional=True)
+    model = text(
+        "A pretrained model for the features, or `default`, `words` or `pixels`.", optional=True
+    )
 
     @post_load
     def specified(self, given: Document, **_: Any) -> ReadOptions:

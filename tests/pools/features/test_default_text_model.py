@@ -88,7 +88,8 @@ def test_a_project_can_switch_to_words_and_back(read):
     pool = read(pool_of(TEXTS))
     for model, features in {"words": "word features", "default": MINILM}.items():
         options = ReadOptions(model=model)
-        _, transform = refit_features("text", pool.columns, pool.ids, pool.rows(), [], options)
+        measures, _ = refit_features("text", pool.columns, pool.ids, pool.rows(), [], options)
+        transform = measures.transform
         assert describe(transform) == features
 
 

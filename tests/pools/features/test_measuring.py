@@ -43,13 +43,17 @@ def fitted(opened):
     return fitted
 
 
-def test_word_weights_are_scikit_learns_tf_idf_of_words_and_pairs(fitted):
+def test_word_weights_are_scikit_learns_tf_idf_of_words_pairs_and_pieces(fitted):
     texts = [*TEXTS, "now now now a prize"]
     items, _, transform = fitted(delimited([["text"], *([text] for text in texts)]))
     counter = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=r"\w+")
     weights = word_weights(items, transform)
     assert weights.dtype == np.float32
-    np.testing.assert_allclose(weights.toarray(), counter.fit_transform(texts).toarray(), atol=1e-6)
+    pieces = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), sublinear_tf=True)
+    both = np.hstack([each.fit_transform(texts).toarray() for each in (counter, pieces)])
+    np.testing.assert_allclose(weights.toarray(), both / 2**0.5, atol=1e-6)
+    fewer = word_weights(items, transform | {"terms_per_text": np.array(4)})
+    assert fewer.toarray().astype(bool).sum(axis=1).tolist() == [4] * len(texts)
 
 
 def test_the_vocabulary_keeps_the_commonest_terms_and_a_table_has_none(fitted, monkeypatch):
@@ -197,9 +201,8 @@ def test_stored_grey_digits_can_be_switched_to_pixels(read, real_models, model):
     pool = read(npz(X=PHOTOS[..., 0]), "pool.npz")
     assert pool.features.shape == (4, 1024)
     stored = (one.screen for one in pool.pictures())
-    features, transform = refit_features(
-        "image", [], pool.ids, [], stored, ReadOptions(model=model)
-    )
+    measures, _ = refit_features("image", [], pool.ids, [], stored, ReadOptions(model=model))
+    features, transform = measures.features, measures.transform
     assert (len(features), describe(transform)) == (4, "the pictures' pixels")
 
 

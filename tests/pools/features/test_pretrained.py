@@ -74,8 +74,8 @@ def test_pictures_get_a_model_by_default_which_tells_cars_from_ships(read, data,
     files = zipped({f"{at}.png": picture(Image.fromarray(x)) for at, x in enumerate(X)})
     pool = read(files, model="pixels")
     stored = (one.screen for one in pool.pictures())
-    features, _ = refit_features(
+    features = refit_features(
         "image", pool.columns, pool.ids, pool.rows(), stored, ReadOptions(model="default")
-    )
+    )[0].features
     assert np.mean(y[nearest(features)] == y) >= 0.95 > np.mean(y[nearest(pool.features)] == y)
     np.testing.assert_array_equal(read(npz(X=X), "pool.npz").features, features)

@@ -97,6 +97,7 @@ def test_a_failed_estimate_says_why_and_an_approximate_one_is_marked(site, boss)
         site, "completed", lambda r: r | {"per_class": [r["per_class"][0] | {"approximate": True}]}
     )
     simulate(site, 1)
+    boss.get("/projects/disc/data/export")  # The completed estimate is due once the fit is made.
     seen = chart_data(boss.get(DASHBOARD).text)["version"]
     job = next(job for job in claims.due_jobs(site) if job.kind == "completed")
     claims.fail(site, claims.claim_job(site, job), "It ran out of memory.")

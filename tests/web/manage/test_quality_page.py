@@ -36,7 +36,9 @@ def test_the_annotator_who_is_wrong_30_percent_of_the_time_is_singled_out(
 
     log = page.client.get("/projects/disc/data/export?content=answers").data
     singles = [r["label"] == truth[r["id"]] for r in rows_of(log) if r["event"] == "answer"]
-    settled = [r["label"] == truth[id_] for id_, r in exported().items() if r["source"]]
+    settled = [
+        r["label"] == truth[id_] for id_, r in exported().items() if r["source"] == "simulated"
+    ]
     single_accuracy, settled_accuracy = sum(singles) / 300, sum(settled) / len(settled)
     assert settled_accuracy > single_accuracy + 0.05
     assert f"{single_accuracy:.1%} of single answers" in page.text
