@@ -11,9 +11,11 @@ def convergence(
     effort: float = 1.0,
 ) -> list[Document]:
     now = {"count": latest["completed"]["count"], "labels": latest["completed"]["labels"]} | latest
+    now["confirmed"] = latest["completed"]["confirmed"]
     earlier = [taken for taken in snapshots if taken["count"] < now["count"]]
     return [
         {"count": point["count"], "labels": point["labels"]}
+        | {"confirmed": [loop["classes"] for loop in point["confirmed"]["loops"]]}
         | {kind: _distances(point[kind], latest[kind], truth) for kind in latest}
         for point in [*earlier, now]
     ]
@@ -22,6 +24,7 @@ def convergence(
 def _distances(
     estimate: Document, latest: Document, truth: Document | None
 ) -> list[Document | None]:
+    from labeler.estimation.advice import STEADY
     from labeler.topology.distance import bottleneck
 
     def distance(index: int, other: Document | None) -> float | None:
@@ -35,6 +38,7 @@ def _distances(
         {
             "loops": diagram["loops"],
             "to_latest": distance(index, latest),
+            "band": STEADY * latest["per_class"][index]["max_scale"],
             "to_truth": distance(index, truth),
         }
         if diagram and latest["per_class"][index]

@@ -45,6 +45,7 @@ class EntryKind(StrEnum):
     GOLD = "gold"
     RETIRE_GOLD = "retire-gold"
     PUT_BACK = "put-back"
+    REQUEST = "request"
     SET_ASIDE = "set-aside"
     RESTORE = "restore"
     REQUIRE = "require"

@@ -74,6 +74,7 @@ POST /api/v1/projects/<name>/rulings
 PUT,DELETE /api/v1/projects/<name>/set-aside/<user>
 GET,PATCH /api/v1/projects/<name>/settings
 POST /api/v1/projects/<name>/skipped/put-back
+POST /api/v1/projects/<name>/requests
 PUT /api/v1/projects/<name>/status
 POST /api/v1/projects/<name>/studies/plan
 POST /api/v1/projects/<name>/studies/select-kernel

@@ -68,12 +68,22 @@ def status(name: str, positive_class: str | None, as_json: bool) -> None:
     classes = ", ".join(f"{label}: {count:,}" for label, count in counts.class_counts.items())
     click.echo(f"{counts.spent:,} of {counts.budget:,} answers spent.")
     click.echo(f"{counts.labeled:,} of {counts.items:,} items labeled ({printable(classes)}).")
-    for kind in ("answered", "completed"):
-        if estimate := estimates[kind]:
-            approximate = " (approximate)" if estimate["approximate"] else ""
-            click.echo(f"Loops in the {kind} diagram: {estimate['loops']}{approximate}.")
+    _print_loops(estimates, many_classes=len(counts.class_counts) > 2)
     if advice := estimates["advice"]:
         click.echo(advice["headline"])
+
+
+def _print_loops(estimates: dict[str, Any], many_classes: bool) -> None:
+    completed, positive = estimates["completed"], estimates["positive_class"]
+    if not completed or "confirmation" not in completed:
+        return
+    count = f"{completed['confirmed_loops']:,}"
+    if many_classes:
+        own = len(completed["confirmed_bars"])
+        count += f" over all classes, {own:,} of them for {printable(positive)} against the rest"
+    click.echo(f"Confirmed loops: {count}.")
+    smallest = completed["confirmation"]["smallest"]
+    click.echo(f"A loop around fewer than about {smallest:,} items could be missed.")
 
 
 @project.command()

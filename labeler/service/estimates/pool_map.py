@@ -48,7 +48,7 @@ def region_layer(site: Installation, actor: Person, name: str) -> Document:
 def answer_layer(
     site: Installation, actor: Person, name: str, positive_class: str | None = None
 ) -> Document:
-    """Labeled items, the cut (ends in pairs), and the items that carry each estimate's loops."""
+    """Labeled items, the cut (ends in pairs), and the items around a class's confirmed loops."""
     with manager_view(site, actor, name) as (_, _, ledger, _):
         evidence, labels = ledger.tally.evidence, ledger.tally.labels
         labeled, newest = len(labels), ANSWERED_ITEMS // 4
@@ -63,13 +63,11 @@ def answer_layer(
             for kind in (kinds.ANSWERED, kinds.COMPLETED)
             if (estimate := session.get(Result, (project.id, kind)))
         }
-        positive = published.positive_class_of(project, positive_class)
-        cycles = {
-            kind: [cycle[:: -(-len(cycle) // LOOP_ITEMS)] for cycle in diagram["carriers"][:LOOPS]]
-            for kind, result in results.items()
-            if (diagram := published.entry_of_class(project, result["per_class"], positive))
-        }
-        carrying = (row for loops in cycles.values() for cycle in loops for row in cycle)
+        positive = project.classes.index(published.positive_class_of(project, positive_class))
+        confirmed = results.get(kinds.COMPLETED, {}).get("confirmed", {}).get("loops", [])
+        carriers = [loop["carrier"] for loop in confirmed if positive in loop["classes"]]
+        cycles = [cycle[:: -(-len(cycle) // LOOP_ITEMS)] for cycle in carriers[:LOOPS]]
+        carrying = (row for cycle in cycles for row in cycle)
         wanted = Item.row.in_({*shown, *carrying})
         named = select(Item.row, Item.id).where(Item.project_id == project.id, wanted)
         ids = dict(session.execute(named).all())
@@ -83,7 +81,7 @@ def answer_layer(
         "labeled": labeled,
         "answered": items(list(shown)) | {"labels": list(shown.values())},
         "cut": _places(points[ends], frame),
-        "loops": {kind: [items(cycle) for cycle in loops] for kind, loops in cycles.items()},
+        "loops": [items(cycle) for cycle in cycles],
     }
 
 

@@ -40,7 +40,8 @@ def current_estimates(
         return document | {
             "advice": verdict.get("advice"),
             "convergence": [
-                point
+                {"count": point["count"], "labels": point["labels"]}
+                | {"confirmed_loops": _count_of(project, point.get("confirmed"), positive)}
                 | {kind: entry_of_class(project, point[kind], positive) for kind in _DIAGRAMS[:2]}
                 for point in verdict.get("convergence", [])
             ],
@@ -73,6 +74,7 @@ def history(
         )
         return [
             {"count": result["count"], "labels": result["labels"]}
+            | {"confirmation": _confirmation(project, result.get("confirmed"))}
             | {
                 kind: entry_of_class(project, result[kind]["per_class"], positive)
                 for kind in _DIAGRAMS[:2]
@@ -99,6 +101,22 @@ def entry_of_class(project: Project, per_class: list[Any], positive: str) -> Any
     return per_class[index] if index < len(per_class) else None
 
 
+def _count_of(project: Project, pairs: list[list[int]] | None, label: str) -> int | None:
+    """How many loops have this class on one side."""
+    index = project.classes.index(label)
+    return None if pairs is None else sum(index in pair for pair in pairs)
+
+
+def _confirmation(project: Project, stored: Document | None) -> Document | None:
+    if not stored:
+        return None
+    named = [
+        loop | {"classes": [project.classes[label] for label in loop["classes"]]}
+        for loop in stored["loops"]
+    ]
+    return stored | {"loops": named}
+
+
 def _described(
     session: Session, project: Project, estimate: Result, positive: str
 ) -> Document | None:
@@ -121,6 +139,12 @@ def _described(
     }
     if positive not in per_class:
         return None
-    if len(project.classes) == 2:
-        return per_class[positive]
-    return per_class[positive] | {"positive_class": positive, "per_class": per_class}
+    overall: Document = {}
+    if confirmed := result.get("confirmed"):
+        for diagram in per_class.values():
+            diagram["confirmed_loops"] = len(diagram["confirmed_bars"])
+        overall["confirmed_loops"] = len(confirmed["loops"])
+        overall["confirmation"] = _confirmation(project, confirmed)
+    if len(project.classes) > 2:
+        overall |= {"positive_class": positive, "per_class": per_class}
+    return per_class[positive] | overall

@@ -7,8 +7,10 @@ from sqlalchemy import bindparam, select
 
 from labeler.estimation import steps
 from labeler.estimation.convergence import convergence
+from labeler.estimation.loops.bars import with_confirmed
 from labeler.estimation.steps import Compute, Document
 from labeler.sampling.completion.result import Completion
+from labeler.sampling.evidence import standing_labels
 from labeler.service import arrays, audit_log
 from labeler.service.access import AUTOMATIC
 from labeler.service.estimates.fitting import refresh_fit
@@ -57,6 +59,12 @@ def _diagram(run: Run, labels: Mapping[int, int] | np.ndarray) -> Document:
     return {"labels": len(labels), "per_class": steps.estimate(run.problem, labels, run.compute)}
 
 
+def _confirmed_diagram(run: Run, labels: np.ndarray, answered: Mapping[int, int]) -> Document:
+    diagram = _diagram(run, labels)
+    confirmed: Document = run.compute(with_confirmed, run.problem, answered, diagram["per_class"])
+    return diagram | confirmed
+
+
 def _answered(run: Run) -> Document:
     cut = run.problem.geometry.cut_edges(run.labels)
     drawn = cut[:: len(cut) // _DRAWN_CUT_EDGES + 1].tolist()
@@ -89,14 +97,16 @@ def _completed(run: Run, fit: Result, labels: np.ndarray) -> Document:
     stored = run.stored(kinds.COMPLETED)
     if stored and stored.revision == fit.revision and _draws_all(run, stored):
         return stored.result
-    result = _diagram(run, labels) | {key: fit.result[key] for key in ("count", "labels", "model")}
+    result = _confirmed_diagram(run, labels, standing_labels(run.evidence[: fit.result["count"]]))
+    result |= {key: fit.result[key] for key in ("count", "labels", "model")}
     run.store(kinds.COMPLETED, result, as_of=fit)
     return result
 
 
 def _draws_all(run: Run, stored: Result) -> bool:
     per_class = stored.result["per_class"]
-    return len(per_class) == 1 or all(per_class[label] for label in run.problem.drawn)
+    drawn = len(per_class) == 1 or all(per_class[label] for label in run.problem.drawn)
+    return drawn and "confirmed" in stored.result
 
 
 def _answered_since(run: Run) -> Document | None:
@@ -115,7 +125,8 @@ def _truth(run: Run) -> Document | None:
         labels = arrays.load(session, project.id, arrays.TRUTH, project.truth).get("labels", ())
     if len(labels) != project.item_count:  # none, or items were added since
         return None
-    truth = _diagram(run, np.asarray(labels))
+    true = np.asarray(labels)
+    truth = _confirmed_diagram(run, true, dict(enumerate(true.tolist())))
     run.store(TRUTH, truth)
     return truth
 

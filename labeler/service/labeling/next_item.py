@@ -1,4 +1,4 @@
-"""Which item one person is asked about next: a gold question, a started item or a new one."""
+"""Which item one person is asked about next: a gold question, or a sent, started or new item."""
 
 import random
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ from labeler.store.models import Project
 
 GOLD_PHASE = "gold"
 VOTE_PHASE = "vote"
+REQUESTED_PHASE = "requested"
 
 MAX_UNSETTLED = 200
 """How far one person may run ahead of those whose answers the same items still need."""
@@ -32,7 +33,8 @@ def choose(
     tally, skipped = ledger.tally, ledger.skipped_by(user)
     # Budget is kept back for the answers that started items still need.
     spare = left - _answers_owed(ledger, leases)
-    query = _started_item(ledger, leases, user, skipped)
+    query = _requested_item(ledger, leases, user, skipped, spare, now)
+    query = query or _started_item(ledger, leases, user, skipped)
     if query is None and spare >= tally.required and len(tally.unsettled) < MAX_UNSETTLED:
         query = _new_item(ledger, loop, leases, user, skipped, now)
     if query is not None and spare > 0:
@@ -43,12 +45,42 @@ def choose(
 def _answers_owed(ledger: Ledger, leases: Mapping[int, int]) -> int:
     tally = ledger.tally
     started = sum(missing - (row in leases) for row, missing in tally.unsettled.items())
-    starting = sum(row not in tally.unsettled and row not in tally.labels for row in leases)
-    return started + starting * (tally.required - 1)
+    starting = [
+        row
+        for row in leases
+        if row not in tally.unsettled and (row not in tally.labels or row in tally.requested)
+    ]
+    return started + sum(tally.cost(row) - 1 for row in starting)
 
 
 def _has_answered(ledger: Ledger, user: int, row: int) -> bool:
     return any(vote.user == user for vote in ledger.tally.votes.get(row, ()))
+
+
+def _others_around(ledger: Ledger, leases: Mapping[int, int], user: int, now: float) -> set[int]:
+    recent = (other for other, at in ledger.last_answered_at.items() if now - at < _AROUND_SECONDS)
+    return {*leases.values(), *recent} - {user}
+
+
+def _requested_item(
+    ledger: Ledger, leases: Mapping[int, int], user: int, skipped: set[int], spare: int, now: float
+) -> Query | None:
+    tally = ledger.tally
+    for row in tally.requested:
+        if row in leases or row in skipped:
+            continue
+        # A second opinion is another person's, unless one answer settles it and nobody is around.
+        if _has_answered(ledger, user, row) and (
+            tally.required > 1
+            or any(
+                not _has_answered(ledger, other, row) and row not in ledger.skipped_by(other)
+                for other in _others_around(ledger, leases, user, now)
+            )
+        ):
+            continue
+        if row in tally.unsettled or spare >= tally.cost(row):
+            return Query(row, REQUESTED_PHASE, "A manager sent the item to be asked.")
+    return None
 
 
 def _started_item(
@@ -72,10 +104,7 @@ def _new_item(
     taken = {*leases, *tally.unsettled}
     if tally.required > 1:
         taken.update(tally.tied)
-    others_around = bool(leases) or any(
-        other != user and now - at < _AROUND_SECONDS
-        for other, at in ledger.last_answered_at.items()
-    )
+    others_around = _others_around(ledger, leases, user, now)
     excluded, own_answer = set(skipped), None
     while (query := loop.propose(taken, excluded)) is not None:
         if tally.required > 1 and query.item in tally.labels:

@@ -48,10 +48,13 @@ class Tally:
         """How many more answers each started item needs, oldest item first."""
         self.tied: dict[int, None] = {}
         """The review queue, oldest first."""
+        self.requested: dict[int, None] = {}
+        """The items that a manager sent to be asked, oldest first, until each is settled anew."""
         self.records = Records()
         self.required = 1
         self._fixed: set[int] = set()
         self._simulated: set[int] = set()
+        self._scored: set[int] = set()
         self._drawn_at_random: set[int] = set()
 
     def source(self, row: int) -> str:
@@ -67,12 +70,20 @@ class Tally:
             return 1.0
         return sum(vote.label == self.labels[row] for vote in votes) / len(votes)
 
+    def cost(self, row: int) -> int:
+        """How many answers it takes to settle an item, or to settle it anew; 0 if it is fixed."""
+        people = {vote.user for vote in self.votes.get(row, ())}
+        return 0 if row in self._fixed else max(self.required - len(people), 1)
+
     def take(self, line: Line) -> None:
         row, label = line.row, line.label
         if line.kind == EntryKind.REQUIRE:
             self._require(line.subject)
         elif line.kind == EntryKind.RETIRE_GOLD:
             self.gold.pop(row, None)
+        elif line.kind == EntryKind.REQUEST:
+            if row not in self._fixed:
+                self.requested[row] = None
         elif label is None:
             return
         elif line.kind == EntryKind.ANSWER:
@@ -115,12 +126,13 @@ class Tally:
         votes = self.votes[row]
         missing = self.required - len({vote.user for vote in votes})
         if missing > 0:
-            if row not in self.labels:
+            if row not in self.labels or row in self.requested:
                 self.unsettled[row] = missing
             return
         label = self.records.settle(votes)
         by_several = self.required > 1
-        if by_several:
+        if by_several and row not in self._scored:
+            self._scored.add(row)
             self.records.score_against_each_other(votes)
         audit = row in self._drawn_at_random
         self._drawn_at_random.discard(row)
@@ -138,6 +150,7 @@ class Tally:
         row = observation.item
         self.evidence.append(observation)
         self.unsettled.pop(row, None)
+        self.requested.pop(row, None)
         if row in self.labels:
             self.class_counts[self.labels[row]] -= 1
         if observation.label == UNDECIDED:

@@ -1,10 +1,11 @@
-"""A manager's word on labels and on annotators. None of it costs budget."""
+"""A manager's word on labels and on annotators. Only asking again costs budget."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
 
-from labeler.errors import InputError
+from labeler.errors import ConflictError, InputError
 from labeler.service import audit_log
 from labeler.service.access import (
     Person,
@@ -22,9 +23,16 @@ from labeler.service.labels import log
 from labeler.service.project_view import manager_view
 from labeler.store.models import Project
 from labeler.store.states import EntryKind
-from labeler.wording import listing
+from labeler.wording import counted, listing
 
 MAX_AT_ONCE = 10_000
+
+
+@dataclass(frozen=True)
+class Sent:
+    items: int
+    answers: int
+    """What they will cost."""
 
 
 def rule(site: Installation, actor: Person, name: str, labels: Mapping[str, str | None]) -> None:
@@ -65,6 +73,27 @@ def put_back(
 ) -> None:
     """Offer skipped items, or all of them, to the people who skipped them again."""
     _mark(site, actor, name, ids, EntryKind.PUT_BACK, "put back skipped items")
+
+
+def send_to_be_asked(site: Installation, actor: Person, name: str, ids: Sequence[str]) -> Sent:
+    """Put items before annotators next, labeled or not. Ruled and gold ones are left out."""
+    _require_a_few(len(ids))
+    with manager_view(site, actor, name) as seen, site.database.write() as session:
+        project, now = require_editable(lock_project(session, seen.project.id)), site.now()
+        tally, rows = seen.cache.ledger(session, project).tally, rows_of(session, project, ids)
+        sent = {id_: rows[id_] for id_ in ids if tally.cost(rows[id_])}
+        owed = {*sent.values(), *tally.requested, *tally.unsettled}
+        needed, left = sum(map(tally.cost, owed)), project.budget - project.spent
+        if sent and needed > left:
+            raise ConflictError(
+                f"With the items already waiting, that takes {counted(needed, 'answer')}, and the "
+                f"budget has {left:,} left. Raise it first."
+            )
+        if new := {id_: row for id_, row in sent.items() if row not in tally.requested}:
+            entries = [{"row": row} for row in new.values()]
+            log.append(session, project, now, actor, EntryKind.REQUEST, entries)
+            audit_log.record(session, now, actor, "sent to be asked", listing([*new], 5), project)
+        return Sent(len(sent), sum(map(tally.cost, sent.values())))
 
 
 def set_aside(

@@ -27,6 +27,17 @@ class Diagram(Schema):
     has_boundary = flag("False until there are labels on both sides.")
 
 
+class ConfirmedLoop(Schema):
+    classes = many(text(), "Those on its two sides.")
+    bar = many(number(), "Its birth and death once the labels are smoothed.")
+    carrier = many(whole(), "The rows of the items around it, in order.")
+
+
+class Confirmation(Schema):
+    loops = many(ConfirmedLoop, "Over all classes, each once, longest first.")
+    smallest = whole("A loop around fewer items than about this could be missed.")
+
+
 class ClassEstimate(Diagram):
     labels = whole("How many labeled items it reflects.")
     revision = whole("The project's revision that it reflects.")
@@ -36,9 +47,20 @@ class ClassEstimate(Diagram):
     carriers = many(many(whole()), "For each loop, the rows of the items around it, in order.")
     cut_edges = whole("Edges of the graph between different labels.", optional=True)
     model = text("What inferred the other labels.", optional=True)
+    confirmed_loops = whole("How many have this class on one side.", optional=True)
+    confirmed_bars = many(
+        whole(null=True),
+        "For each confirmed loop of this class, its position in `h1`; null where noise hides it.",
+        optional=True,
+    )
 
 
 class EstimateSchema(ClassEstimate):
+    confirmed_loops = whole(
+        "Loops that belong to the boundary, over all classes. Not in the answered estimate.",
+        optional=True,
+    )
+    confirmation = one(Confirmation, optional=True)
     positive_class = text("With more than two classes.", optional=True)
     per_class = mapping(one(ClassEstimate), "With more than two classes.", optional=True)
 
@@ -74,12 +96,14 @@ class Failure(Schema):
 class Distances(Schema):
     loops = whole()
     to_latest = number("The bottleneck distance to the newest estimate of its kind.")
+    band = number("A diagram within this distance of another counts as unchanged.", optional=True)
     to_truth = number(null=True)
 
 
 class ConvergencePoint(Schema):
     count = whole("How many answers and imported labels had come in.")
     labels = whole("How many items had a label.")
+    confirmed_loops = whole("How many had the positive class on one side.", null=True)
     answered = one(Distances, null=True)
     completed = one(Distances, null=True)
 
@@ -98,6 +122,7 @@ class Estimates(Schema):
 class Checkpoint(Schema):
     count = whole("How many answers and imported labels had come in.")
     labels = whole("How many items had a label.")
+    confirmation = one(Confirmation, null=True)
     answered = one(Diagram, null=True)
     completed = one(Diagram, null=True)
 

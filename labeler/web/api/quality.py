@@ -9,7 +9,7 @@ from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers
 
-section = Section("quality", "Agreement, rulings, gold questions. None of it costs budget.")
+section = Section("quality", "Agreement, rulings, gold questions, and asking again.")
 
 
 class Score(Schema):
@@ -58,6 +58,11 @@ class Ids(Schema):
     ids = many(text(), "Item ids.")
 
 
+class Sent(Schema):
+    items = whole("How many wait to be asked. Ruled and gold items are left out.")
+    answers = whole("How much of the budget they will take.")
+
+
 class IdsOrAll(Schema):
     ids = many(text(), "Item ids. Left out, it means every skipped item.", optional=True)
 
@@ -95,6 +100,16 @@ def retire_gold(name: str, body: Document) -> None:
 def put_back(name: str, body: Document) -> None:
     """Offer skipped items again to the people who skipped them."""
     curation.put_back(site(), actor(), name, body.get("ids"))
+
+
+@section.operation("POST /projects/<name>/requests", Sent, body=Ids)
+@managers
+def send_to_be_asked(name: str, body: Document) -> curation.Sent:
+    """Put items before annotators next, whether they have a label or not.
+
+    It is refused with 409 if the budget cannot pay for them.
+    """
+    return curation.send_to_be_asked(site(), actor(), name, body["ids"])
 
 
 @section.operation("PUT /projects/<name>/set-aside/<user>")

@@ -43,9 +43,19 @@ class Board:
         return any(estimate["revision"] < self.estimates["revision"] for estimate in own)
 
     @property
-    def choosable_loops(self) -> int:
-        completed = self.estimates["completed"]
-        return min(completed["loops"], pool_map.LOOPS) if completed else 0
+    def confirmation(self) -> Document | None:
+        """The confirmed loops over all classes, once there is an estimate."""
+        return (self.estimates["completed"] or {}).get("confirmation")
+
+    @property
+    def loops(self) -> list[Document]:
+        """Those of the chosen class."""
+        found = self.confirmation
+        return _loops_of(found, self.estimates["positive_class"]) if found else []
+
+    @property
+    def choosable_loops(self) -> list[Document]:
+        return self.loops[: pool_map.LOOPS]
 
     def chart_data(self, now: Versions, seen: Versions) -> Document:
         """Only the parts that have changed since `seen`."""
@@ -59,11 +69,17 @@ class Board:
             "behind": self.behind,
         }
         if now.estimates != seen.estimates:
-            diagrams = {kind: _drawn(current[kind]) for kind in (*KINDS, "truth")}
-            data["estimates"] = diagrams | {"convergence": _rounded(current["convergence"])}
+            data["estimates"] = {
+                kind: _drawn(current[kind], positive) for kind in (*KINDS, "truth")
+            } | {"convergence": _rounded(current["convergence"])}
         if now.history != seen.history:
             data["history"] = [
-                taken | {kind: _drawn(taken[kind]) for kind in KINDS}
+                {
+                    "count": taken["count"],
+                    "labels": taken["labels"],
+                    "answered": _drawn(taken["answered"], positive),
+                    "completed": _drawn(taken["completed"], positive, taken["confirmation"]),
+                }
                 for taken in published.history(site(), actor(), name, positive)
             ]
         if now.answers != seen.answers:
@@ -73,11 +89,24 @@ class Board:
         return data
 
 
-def _drawn(diagram: Document | None) -> Document | None:
+def _loops_of(confirmation: Document, label: str) -> list[Document]:
+    return [loop for loop in confirmation["loops"] if label in loop["classes"]]
+
+
+def _drawn(
+    diagram: Document | None, label: str, confirmation: Document | None = None
+) -> Document | None:
     """The longest bars, and curves whose scales run evenly from 0 to `max_scale`."""
     if diagram is None:
         return None
     drawn = {field: diagram[field] for field in _DRAWN_FIELDS} | {"h1": diagram["h1"][:DRAWN_BARS]}
+    if confirmation := confirmation or diagram.get("confirmation"):
+        loops = _loops_of(confirmation, label)
+        places = diagram.get("confirmed_bars", [None] * len(loops))
+        drawn["confirmed"] = [
+            {"at": at, "bar": loop["bar"] if at is None else diagram["h1"][at]}
+            for loop, at in zip(loops, places, strict=True)
+        ]
     return _rounded(drawn) | {curve: diagram["betti"][curve] for curve in ("b0", "b1")}
 
 

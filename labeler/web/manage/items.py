@@ -98,6 +98,12 @@ def act(name: str) -> ResponseReturnValue:
         case "retire":
             curation.retire_gold(*who, ids)
             return done(f"Stopped asking {what} as gold.", back)
+        case "ask":
+            sent = curation.send_to_be_asked(*who, ids)
+            if not sent.items:
+                return done("Nothing was sent: an item that is ruled or gold is not asked.", back)
+            cost = counted(sent.answers, "answer")
+            return done(f"Sent {counted(sent.items, 'item')} to be asked next, for {cost}.", back)
         case "put-back":
             curation.put_back(*who, ids)
             return done(f"Put back {what}.", back)

@@ -31,7 +31,7 @@ def test_the_map_agrees_with_the_labels(site, manager, make_project, tmp_path):
     assert ends
     assert all(one != other for one, other in zip(ends[::2], ends[1::2], strict=True))
 
-    (loop,) = layer["loops"]["completed"]
+    (loop,) = layer["loops"]
     angles = np.unwrap(np.arctan2(loop["y"] + loop["y"][:1], loop["x"] + loop["x"][:1]))
     assert abs(angles[-1] - angles[0]) == pytest.approx(2 * np.pi)
 

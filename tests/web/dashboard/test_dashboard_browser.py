@@ -31,7 +31,7 @@ def csv_file(name, text):
 
 def bars(page, plot):
     drawn = traces(page, plot)
-    marks = (drawn[name] for name in ("Loop", "Open loop", "Noise"))
+    marks = (drawn[name] for name in ("Confirmed", "Unconfirmed", "Noise"))
     return sorted(bar for trace in marks for bar in zip(trace["x"], trace["y"], strict=True))
 
 
@@ -79,7 +79,7 @@ def test_sign_in_upload_label_by_keyboard_and_watch_the_diagram_change(
 
     stored = published.current_estimates(site, manager, "rings")["answered"]
     assert stored["loops"] == 1
-    expect(page.locator("#plot-answered")).to_contain_text("1 loop")
+    assert len(drawn[1]["Unconfirmed"]["x"]) == 1
     np.testing.assert_allclose(bars(page, "answered"), sorted(stored["h1"]), rtol=1e-4)
     assert drawn[0] != drawn[1]
     assert page.evaluate("window.neverReloaded")
@@ -118,7 +118,7 @@ def test_uploaded_predictions_are_ranked_and_wrong_ids_are_named(
 def test_the_report_works_offline_with_its_history_and_its_loops(
     site, manager, make_project, page_for, visit, tmp_path
 ):
-    truth = make_project(items=120, strategy="s2")
+    truth = make_project(items=300, strategy="s2")
     simulate(site, 12)
     import_labels(site, tmp_path, truth)
     drain(site)
@@ -135,7 +135,9 @@ def test_the_report_works_offline_with_its_history_and_its_loops(
     assert "Chosen loop" not in traces(page, "map")
     page.get_by_role("button", name="Loop 1").click()
     expect(page.locator("#chart-map .legend")).to_contain_text("Chosen loop")
-    carriers = published.current_estimates(site, manager, "disc")["completed"]["carriers"][0]
+    expect(page.locator("#plot-completed")).to_contain_text("1 confirmed loop")
+    completed = published.current_estimates(site, manager, "disc")["completed"]
+    carriers = completed["confirmation"]["loops"][0]["carrier"]
     lit = {text.split()[1].rstrip(",") for text in traces(page, "map")["Chosen loop"]["text"]}
     assert lit == {f"p{row}" for row in carriers}
 

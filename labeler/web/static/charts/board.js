@@ -15,32 +15,32 @@ const all = (selector) => document.querySelectorAll(selector);
 const slider = byId("moment");
 
 export const data = JSON.parse(byId("chart-data").textContent);
-/** The answer count that the slider is at, and the chosen loop as `{kind, at}`. Either may be unset. */
+/** The answer count that the slider is at, and the chosen loop's position. Either may be unset. */
 let moment, choice;
 
 /** Take in the parts of `data` that changed, and redraw. */
 export function update(news = {}) {
   Object.assign(data, news);
-  if (choice && !chosenLoop()) choice = undefined;
+  if (!chosenLoop()) choice = undefined;
+  for (const element of all("[data-class]")) element.textContent = data.positive_class;
   draw(byId("plot-map"), () => mapFigure(data, chosenLoop()));
   drawShape();
   markChoice();
 }
 
-const chosenLoop = () => choice && data.answers.loops[choice.kind]?.[choice.at];
+const chosenLoop = () => data.answers.loops[choice];
 
 function choose(loop) {
-  if (!loop || !data.answers.loops[loop.kind]?.[loop.at]) return;
-  choice = choice?.kind === loop.kind && choice.at === loop.at ? undefined : loop;
+  if (!data.answers.loops[loop]) return;
+  choice = choice === loop ? undefined : loop;
   moment = undefined;
   update();
-  if (choice) byId("plot-map").scrollIntoView({ block: "nearest", behavior: "smooth" });
+  if (chosenLoop()) byId("plot-map").scrollIntoView({ block: "nearest", behavior: "smooth" });
 }
 
 function markChoice() {
   for (const button of all("[data-loop]")) {
-    const isChosen = choice?.kind === "completed" && choice.at === Number(button.dataset.loop);
-    button.setAttribute("aria-pressed", isChosen);
+    button.setAttribute("aria-pressed", choice === Number(button.dataset.loop));
   }
 }
 
@@ -78,7 +78,7 @@ function drawShape() {
     const options = {
       reference: estimates.truth ?? (past && estimates[kind]),
       referenceName: estimates.truth ? "Truth" : "Now",
-      chosen: chosen?.kind === kind ? chosen.at : undefined,
+      chosen,
     };
     draw(byId(`plot-${kind}`), () => diagramFigure(kind, shown[kind], options), onClick);
   }
@@ -97,6 +97,6 @@ slider.addEventListener("input", () => {
 });
 document.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-loop]");
-  if (button) choose({ kind: "completed", at: Number(button.dataset.loop) });
+  if (button) choose(Number(button.dataset.loop));
 });
 update();

@@ -20,55 +20,72 @@ function withoutBoundary(diagram = null) {
   );
 }
 
-function describe(diagram, bar, at) {
-  const life = isOpen(diagram, bar) ? "still open" : `dies at ${brief(bar[1])}`;
-  return `${at < diagram.loops ? `Loop ${at + 1}` : "Noise"}: born at ${brief(bar[0])}, ${life}`;
+/** The confirmed loops, each with its position as `loop`, then the diagram's other bars. */
+function marksOf(diagram) {
+  const confirmed = diagram.confirmed ?? [];
+  const taken = new Set(confirmed.map(({ at }) => at));
+  const others = diagram.h1.map((bar, at) => ({ bar, long: at < diagram.loops }));
+  return [
+    ...confirmed.map(({ bar, at }, loop) => ({ bar, loop, smoothed: at === null })),
+    ...others.filter((_, at) => !taken.has(at)),
+  ];
 }
 
-const places = (bars) => ({ x: bars.map((bar) => bar[0]), y: bars.map((bar) => bar[1]) });
+const isConfirmed = (mark) => mark.loop !== undefined;
 
-/** `reference` is drawn as rings under `referenceName`; `chosen` is a loop's position. */
+function describe(diagram, mark) {
+  const { bar, loop, long, smoothed } = mark;
+  const life = isOpen(diagram, bar) ? "still open" : `dies at ${brief(bar[1])}`;
+  const name = isConfirmed(mark) ? `Loop ${loop + 1}` : long ? "Unconfirmed" : "Noise";
+  return `${name}${smoothed ? ", once the labels are smoothed" : ""}: born at ${brief(bar[0])}, ${life}`;
+}
+
+const places = (diagram, marks) => ({
+  x: marks.map(({ bar }) => bar[0]),
+  y: marks.map(({ bar }) => Math.min(bar[1], diagram.max_scale)),
+});
+
+/** `reference` is drawn as rings under `referenceName`; `chosen` is a confirmed loop's position. */
 export function diagramFigure(kind, diagram, { reference, referenceName, chosen } = {}) {
   if (!diagram?.has_boundary) return withoutBoundary(diagram);
   const end = lastScale([diagram, reference]);
-  const entries = [...diagram.h1.entries()];
+  const marks = marksOf(diagram);
   const points = (name, wanted, marker) => {
-    const own = entries.filter(([at, bar]) => wanted(at, bar));
+    const own = marks.filter(wanted);
     return {
       name,
       mode: "markers",
-      ...places(own.map(([, bar]) => bar)),
-      text: own.map(([at, bar]) => describe(diagram, bar, at)),
-      customdata: own.map(([at]) => ({ kind, at })),
+      ...places(diagram, own),
+      text: own.map((mark) => describe(diagram, mark)),
+      customdata: own.map((mark) => mark.loop),
       hoverinfo: "text",
       marker: { color: colour(kind), symbol: KINDS[kind].symbol, ...marker },
     };
   };
   const halo = { size: 28, symbol: "circle", color: colour("chosen"), opacity: 0.25 };
-  const isLoop = (at) => at < diagram.loops;
   const data = [
-    points("", (at) => at === chosen, halo),
-    points("Loop", (at, bar) => isLoop(at) && !isOpen(diagram, bar), { size: 10 }),
-    points("Open loop", (at, bar) => isLoop(at) && isOpen(diagram, bar), {
-      size: 12,
-      symbol: "triangle-up",
-    }),
-    points("Noise", (at) => !isLoop(at), { size: 5, opacity: 0.5 }),
+    points("", (mark) => isConfirmed(mark) && mark.loop === chosen, halo),
+    points("Noise", (mark) => mark.long === false, { size: 4, opacity: 0.25 }),
+    points("Unconfirmed", (mark) => mark.long, { size: 7, opacity: 0.4 }),
+    { ...points("Confirmed", isConfirmed, { size: 11 }), legendrank: -1 },
   ];
   if (reference) {
-    const byKind = (loop, noise) => reference.h1.map((_, at) => (at < reference.loops ? loop : noise));
+    const rings = marksOf(reference);
+    const byKind = (loop, other) => rings.map((mark) => (isConfirmed(mark) ? loop : other));
     const ring = { symbol: "circle-open", size: byKind(17, 6), opacity: byKind(1, 0.3) };
     data.splice(1, 0, {
       name: referenceName + (reference.approximate ? " (approximate)" : ""),
       mode: "markers",
-      ...places(reference.h1),
+      ...places(reference, rings),
       hoverinfo: "skip",
       legendrank: 1,
       marker: { color: colour("truth"), ...ring, line: { width: 1.2 } },
     });
   }
   const [noise, last, range] = [diagram.loop_length, diagram.max_scale, [0, 1.1 * end]];
-  const count = diagram.loops ? counted(diagram.loops, "loop") : "No loop";
+  const found = diagram.confirmed?.length;
+  const count = found ? counted(found, "confirmed loop") : "No confirmed loop";
+  const verdict = [diagram.confirmed && count, diagram.approximate && "(approximate)"];
   const faint = { color: colour("muted"), width: 1 };
   const band = `M0,0 L${last},${last} L${last - noise},${last} L0,${noise} Z`;
   const layout = {
@@ -81,28 +98,31 @@ export function diagramFigure(kind, diagram, { reference, referenceName, chosen 
     ],
     annotations: [
       remark("still open", { x: 0.01, xanchor: "left", yref: "y", y: last, yanchor: "bottom" }),
-      remark(count + (diagram.approximate ? "<br>(approximate)" : ""), {
+      remark(verdict.filter(Boolean).join("<br>"), {
         ...{ x: 0.97, xanchor: "right", y: 0.06, yanchor: "bottom", align: "right" },
-        font: { size: 14, color: colour("ink") },
+        font: { size: 13, color: colour("ink") },
       }),
     ],
   };
   return { data, layout };
 }
 
-export function barcodeFigure(shown, choice) {
+export function barcodeFigure(shown, chosen) {
   const kinds = withBoundary(shown);
   if (kinds.every((kind) => kind === "truth")) return withoutBoundary(shown.answered);
   const [data, annotations] = [[], []];
   let row = 0;
   for (const kind of kinds) {
     const diagram = shown[kind];
-    const bars = diagram.h1.slice(0, BARCODE_BARS);
+    const marks = marksOf(diagram).slice(0, BARCODE_BARS);
+    const bars = marks.map(({ bar }) => [bar[0], Math.min(bar[1], diagram.max_scale)]);
     const y = bars.map((_, at) => row + 1.2 + at);
     const open = bars.map((bar) => isOpen(diagram, bar));
-    const isChosen = (at) => choice?.kind === kind && choice.at === at;
-    const colours = bars.map((_, at) => colour(isChosen(at) ? "chosen" : kind));
-    const more = diagram.loops > bars.length ? `: ${bars.length} of ${diagram.loops} loops` : "";
+    const loops = marks.map((mark) => (kind === "completed" ? mark.loop : undefined));
+    const colours = loops.map((loop) => colour(loop >= 0 && loop === chosen ? "chosen" : kind));
+    const opacity = marks.map((mark) => (isConfirmed(mark) ? 1 : 0.3));
+    const found = diagram.confirmed?.length;
+    const more = found > bars.length ? `: ${bars.length} of ${found} confirmed loops` : "";
     const title = nameOf(kind, diagram) + (bars.length ? more : ": no bars");
     const font = { color: colour("ink") };
     annotations.push(remark(title, { x: 0, xanchor: "left", yref: "y", y: row, font }));
@@ -114,20 +134,22 @@ export function barcodeFigure(shown, choice) {
         base: bars.map(([birth]) => birth),
         x: bars.map(([birth, death]) => death - birth),
         width: 0.7,
-        hovertext: bars.map((bar, at) => describe(diagram, bar, at)),
+        hovertext: marks.map((mark) => describe(diagram, mark)),
         hoverinfo: "text",
-        customdata: bars.map((_, at) => ({ kind, at })),
-        marker: {
-          color: colours,
-          opacity: bars.map((_, at) => (at < diagram.loops ? 1 : 0.4)),
-        },
+        customdata: loops,
+        marker: { color: colours, opacity },
       },
       {
         mode: "markers",
         x: y.filter((_, at) => open[at]).map(() => diagram.max_scale),
         y: y.filter((_, at) => open[at]),
         hoverinfo: "skip",
-        marker: { color: colours.filter((_, at) => open[at]), symbol: "triangle-right", size: 12 },
+        marker: {
+          color: colours.filter((_, at) => open[at]),
+          opacity: opacity.filter((_, at) => open[at]),
+          symbol: "triangle-right",
+          size: 12,
+        },
       },
     );
     row += bars.length + 2;
@@ -188,11 +210,11 @@ function curveOver(points, kind, measure, name, line = {}) {
   };
 }
 
-function estimateCurves(estimates, measure, line) {
+function estimateCurves(estimates, measure) {
   const { convergence: points } = estimates;
   return ["completed", "answered"]
     .filter((kind) => estimates[kind])
-    .map((kind) => curveOver(points, kind, measure, nameOf(kind, estimates[kind]), line));
+    .map((kind) => curveOver(points, kind, measure, nameOf(kind, estimates[kind])));
 }
 
 /** `measure` is "to_latest" or "to_truth". */
@@ -203,16 +225,24 @@ export function convergenceFigure(estimates, course, measure) {
   // A scale of noise alone would make a settled curve look wild.
   const top = Math.max(estimates.answered.loop_length, ...data.flatMap((curve) => curve.y));
   const yaxis = axis("Bottleneck distance", { range: [-0.05 * top, 1.15 * top] });
-  return overAnswers(points, course, data, yaxis);
+  const figure = overAnswers(points, course, data, yaxis);
+  const settled = points.at(-1).completed?.band ?? 0;
+  const band = { type: "rect", xref: "paper", x0: 0, x1: 1, y0: 0, y1: settled, layer: "below" };
+  figure.layout.shapes.push({ ...band, fillcolor: colour("settled"), opacity: 0.25, line: { width: 0 } });
+  figure.layout.annotations.push(
+    remark("settled", { x: 0.99, xanchor: "right", yref: "y", y: settled, yanchor: "bottom" }),
+  );
+  return figure;
 }
 
 export function loopCountFigure(estimates, course) {
   const { convergence: points, truth } = estimates;
   if (!points.length || !estimates.answered) return withoutBoundary();
-  const data = estimateCurves(estimates, "loops", { shape: "hv" });
-  if (truth) {
-    const level = [0, course.end].map((count) => ({ count, truth }));
-    data.push(curveOver(level, "truth", "loops", nameOf("truth", truth)));
+  const counts = points.map(({ count, confirmed_loops: loops }) => ({ count, completed: { loops } }));
+  const data = [curveOver(counts, "completed", "loops", "Confirmed", { shape: "hv" })];
+  if (truth?.confirmed) {
+    const level = [0, course.end].map((count) => ({ count, truth: { loops: truth.confirmed.length } }));
+    data.push(curveOver(level, "truth", "loops", "Truth"));
   }
   const most = Math.max(...data.flatMap((curve) => curve.y));
   return overAnswers(points, course, data, countAxis("Loops", 1.1 * most));
