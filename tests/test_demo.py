@@ -3,6 +3,7 @@ import pytest
 from labeler.service.people import accounts, links
 from labeler.service.projects import lifecycle, managing
 from labeler.service.simulated.demo import open_demo
+from labeler.service.simulated.messages import messages
 
 
 @pytest.mark.slow
@@ -17,5 +18,5 @@ def test_the_demo_resumes_as_the_visitor_left_it(site, make_project):
     link, annotator = open_demo(site)
     assert (links.sign_in(site, link), annotator) == (visitor, None)
     projects = {found.name: found.item_count for found in managing.list_projects(site, visitor)}
-    assert projects == {"circles": 60, "digits": 357}
+    assert projects == {"circles": 60, "digits": 357, "messages": len(messages())}
     assert "friend" in [user.name for user in accounts.list_users(site, visitor)]

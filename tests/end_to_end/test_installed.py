@@ -29,7 +29,7 @@ def git_url(folder):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("source", [wheel, git_url])
-def test_the_demo_prints_one_link_to_two_projects_and_one_is_moving(source, tmp_path):
+def test_the_demo_prints_one_link_to_its_projects_and_one_is_moving(source, tmp_path):
     venv = tmp_path / "venv"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     pip = [sys.executable, "-m", "pip", "--python", venv / "bin" / "python"]
@@ -49,6 +49,7 @@ def test_the_demo_prints_one_link_to_two_projects_and_one_is_moving(source, tmp_
         assert home.ok
         assert "digits" in home.text
         assert "circles" in home.text
+        assert "messages" in home.text
         assert "<img" in browser.get(f"{address}/projects/digits/label").text
         assert browser.get(f"{address}/projects/circles").ok
         assert browser.get(f"{address}/static/styles/base.css").ok

@@ -20,11 +20,13 @@ _SECONDS_AN_ANSWER = 0.75
     help=f"[default: {DEFAULT_PORT}, or a free one if that is taken]",
 )
 def demo(port: int | None) -> None:
-    """Try labeler on two sample projects. Nothing is downloaded.
+    """Try labeler on three sample projects: texts, pictures and points.
 
     What you make is kept in the folder `demo` of LABELER_HOME, and is there at the next start.
     """
-    click.echo("Preparing the demo. The first start also compiles, and takes longer.", err=True)
+    click.echo(
+        "Preparing the demo. The first start compiles, and fetches a small text model.", err=True
+    )
     from labeler.service.installation import Installation, default_home
     from labeler.service.simulated.demo import open_demo
     from labeler.web.server import listen, local_address, serving

@@ -1,5 +1,6 @@
-"""The demo's two projects, made from data that needs no download."""
+"""The demo's projects: texts, pictures and points, all generated or installed with a library."""
 
+import csv
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -17,12 +18,14 @@ from labeler.service.people import accounts, links, members
 from labeler.service.projects.managing import list_projects
 from labeler.service.projects.settings import ProjectSettings
 from labeler.service.simulated.annotator import SimulatedAnnotator
+from labeler.service.simulated.messages import MEANINGS, messages
 from labeler.store.models import User
 from labeler.store.states import Role
 from labeler.studies.shapes import two_circles
 
 DIGITS = "digits"
 CIRCLES = "circles"
+MESSAGES = "messages"
 VISITOR = "visitor"
 _HEAD_START = 40
 
@@ -54,10 +57,25 @@ def _set_up(site: Installation) -> None:
             _create_circles(site, Path(folder, "circles.csv"))
         if DIGITS not in ready:
             _create_digits(site, Path(folder, "digits.npz"))
+        if MESSAGES not in ready:
+            _create_messages(site, Path(folder, "messages.csv"))
     annotator = SimulatedAnnotator.join(site, OPERATOR, CIRCLES)
     for _ in range(_HEAD_START):
         annotator.step()
     accounts.add_user(site, OPERATOR, VISITOR, Role.MANAGER)
+
+
+def _create_messages(site: Installation, path: Path) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([("text", "topic"), *messages().items()])
+    meanings = "".join(f"\n- {label}: {meaning}" for label, meaning in MEANINGS.items())
+    settings = ProjectSettings(
+        classes=list(MEANINGS),
+        budget=250,
+        guidelines=f"Generated messages to a shop. Choose what the customer wants.\n{meanings}",
+    )
+    request = Request("import", options={"truth_column": "topic"})
+    create_project(site, OPERATOR, MESSAGES, settings, request, {"pool": path})
 
 
 def _create_digits(site: Installation, path: Path) -> None:

@@ -1,0 +1,1 @@
+"""Answers needed on real texts, tables and pictures, beside the best simple alternatives."""
