@@ -78,7 +78,7 @@ def create(
 @more_items_options
 @json_option
 def add_items(name: str, pool: Path, reading: ReadOptions, as_json: bool) -> None:
-    """Add items to a project. Those that it has already are left out."""
+    """Add items to a project. Those that it has already give only their labels."""
     result = _run(name, "add-items", reading, {}, pool=pool)
     _report(f"Added {counted(result['added'], 'item')}.", result, as_json)
 

@@ -149,7 +149,7 @@ def select_model(
     """Rank classifiers on FILE, a pool with some labels or a project's export."""
     import numpy as np
 
-    from labeler.cli.studies.selection_inputs import from_files, training_file
+    from labeler.cli.studies.selection_inputs import from_files, hints_of, training_file
     from labeler.studies.selection.banks import train_banks, training_rows
     from labeler.studies.selection.study import Study
     from labeler.worker.executors import open_executor
@@ -185,8 +185,9 @@ def select_model(
                 families, *training, pool.features, classes, seed, executor, progress
             )
         outputs = {name: output[judged] for name, output in candidates.items()}
+        hints = hints_of(pool, judged, classes)
         selection = study.run(
-            pool.features[judged], labels[judged], classes, outputs, executor, progress
+            pool.features[judged], labels[judged], classes, outputs, executor, progress, hints
         )
     result = selection.to_dict()
     if as_json:
@@ -238,7 +239,9 @@ def _print_result(result: dict[str, Any], top: int) -> None:
 
 def _export(selection: "Selection", ids: list[str], rule: str, path: Path) -> None:
     from labeler.pools.export import write_rows
-    from labeler.studies.selection.result import EXPORT_HEADER
+    from labeler.studies.selection.predicted import HEADER, predicted_rows
 
-    chunks = write_rows(path.suffix.lower()[1:], EXPORT_HEADER, selection.export_rows(ids, rule))
-    write_file(path, chunks)
+    labels, probabilities = selection.chosen(rule)
+    confidence = None if probabilities is None else probabilities.max(axis=1)
+    rows = predicted_rows(ids, selection.classes, labels, confidence)
+    write_file(path, write_rows(path.suffix.lower()[1:], HEADER, rows))

@@ -1,4 +1,4 @@
-"""Gathering the classifiers that `labeler select-model` compares."""
+"""Gathering the classifiers that `labeler select-model` compares, and what it judges them by."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,12 +7,15 @@ import numpy as np
 
 from labeler.cli.terminal import print_notes
 from labeler.errors import InputError
+from labeler.pools.features.choice import text_vectors
 from labeler.pools.labels.class_names import match_labels
+from labeler.pools.labels.descriptions import described
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.predictions import read_predictions
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Pool
 from labeler.pools.read import read_more
+from labeler.studies.selection.study import Hints
 
 
 def from_files(
@@ -40,3 +43,12 @@ def training_file(
     if not labels:
         raise InputError(f"{path.name} has no labels to train on (--label-column).")
     return train.features[list(labels)], np.array(list(labels.values()))
+
+
+def hints_of(pool: Pool, rows: np.ndarray | slice, classes: Sequence[str]) -> Hints:
+    """What a project made from these `rows` would know of them besides their features."""
+    return Hints(
+        None if pool.words is None else pool.words[rows],
+        None if pool.contents is None else pool.contents[rows],
+        text_vectors(pool.transform, described(classes)),
+    )

@@ -1,8 +1,9 @@
 """Jobs that read labels from a file: work already done, gold labels, or the ground truth."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from labeler.service.installation import Installation
 from labeler.service.items.known import project_items
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
+from labeler.service.labels.ledger import IMPORTED, SIMULATED
 from labeler.service.project_view import view
 from labeler.service.projects.managing import raise_basis
 from labeler.store.models import Project
@@ -32,27 +34,49 @@ def import_labels(work: Work) -> None:
     found = _read(work.files["labels"], project, items, work.reading(project))
     given = match_labels(found.by_row.items(), project.classes, items.ids)
     gold = bool(work.option("gold"))
+    labels, notes = labels_to_log(site, project, given, {IMPORTED, SIMULATED}, gold=gold)
+    result = {"imported_labels": len(labels), "notes": guess_notes(found.guesses) + notes}
+    finish_import(work, EntryKind.GOLD if gold else EntryKind.IMPORT, labels, result)
+
+
+def finish_import(
+    work: Work, kind: EntryKind, labels: dict[int, int], result: dict[str, Any]
+) -> None:
+    """End a job that brings nothing but `labels`."""
+    pool_rows.write_labels(work, kind, labels)
+    with work.site.database.write() as session:
+        project, job = work.claim.lock(session)
+        claims.finish(job, result)
+        if labels:
+            action = "imported gold labels" if kind == EntryKind.GOLD else "imported labels"
+            detail = f"{len(labels):,} labels"
+            audit_log.record(session, work.site.now(), work.actor, action, detail, project)
+
+
+def labels_to_log(
+    site: Installation,
+    project: Project,
+    given: dict[int, int],
+    replaced: Set[str],
+    *,
+    gold: bool = False,
+) -> tuple[dict[int, int], list[str]]:
+    """Those of the `given` labels that change something, and notes on the others.
+
+    An item's label gives way if its source is one of `replaced`, and always to gold.
+    """
     with view(site, project.id) as seen:
         tally = seen.ledger.tally
-        known = tally.gold if gold else tally.labels
-        fresh = {row: label for row, label in given.items() if known.get(row) != label}
-        kept = (
-            set() if gold else {r for r in fresh if r in tally.labels and r not in tally.imported}
-        )
-    labels = {row: label for row, label in fresh.items() if row not in kept}
-    pool_rows.write_labels(work, EntryKind.GOLD if gold else EntryKind.IMPORT, labels)
-    notes = guess_notes(found.guesses)
-    if same := len(given) - len(fresh):
-        notes.append(f"{counted(same, 'item')} had the same label already.")
+        sources = {row: tally.source(row) for row in given if row in tally.labels}
+        if gold:
+            same = {row for row in given if tally.gold.get(row) == given[row]}
+        else:
+            same = {r for r in sources if tally.labels[r] == given[r] and sources[r] != SIMULATED}
+    kept = set() if gold else {row for row in sources if sources[row] not in replaced} - same
+    notes = [f"{counted(len(same), 'item')} had the same label already."] if same else []
     if kept:
         notes.append(f"{counted(len(kept), 'item')} kept the different label given here.")
-    with site.database.write() as session:
-        project, job = work.claim.lock(session)
-        claims.finish(job, {"imported_labels": len(labels), "notes": notes})
-        action = "imported gold labels" if gold else "imported labels"
-        audit_log.record(
-            session, site.now(), work.actor, action, f"{len(labels):,} labels", project
-        )
+    return {row: given[row] for row in given if row not in same and row not in kept}, notes
 
 
 def import_truth(work: Work) -> None:

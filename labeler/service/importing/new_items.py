@@ -14,8 +14,10 @@ from labeler.service.items.stored import stored_pictures
 from labeler.store.models import Picture, Project
 
 
-def new_items(site: Installation, project: Project, features: np.ndarray, pool: Pool) -> list[bool]:
-    """For each item of `pool`, whether it is new. `features` are the project's."""
+def known_rows(
+    site: Installation, project: Project, features: np.ndarray, pool: Pool
+) -> np.ndarray:
+    """Each item's row in the project, or -1 if it is new. `features` are the project's."""
     stored, given = project_items(site, project), KnownItems.of_pool(pool)
     content = None
     if project.has_pictures and pool.picture_source:
@@ -25,7 +27,7 @@ def new_items(site: Installation, project: Project, features: np.ndarray, pool: 
     elif not pool.has_id_column and not any(column.visible for column in pool.columns):
         numbers = (row.astype(features.dtype).tobytes() for row in pool.features)
         content = content_codes((row.tobytes() for row in features), numbers)  # Too wide to show.
-    return (repeated_rows(stored, given, pool.has_id_column, content) < 0).tolist()
+    return repeated_rows(stored, given, pool.has_id_column, content)
 
 
 def _with_names(items: KnownItems, pictures: Iterable[bytes]) -> Iterable[bytes]:

@@ -24,11 +24,12 @@ from labeler.sampling.graph.projection import pool_map
 from labeler.sampling.graph.spec import GraphSpec
 from labeler.service import arrays, audit_log
 from labeler.service.importing import label_files, pool_rows
-from labeler.service.importing.new_items import new_items
+from labeler.service.importing.new_items import known_rows
 from labeler.service.items.stored import stored_items, stored_pictures
 from labeler.service.items.views import find_rows
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
+from labeler.service.labels.ledger import SIMULATED
 from labeler.service.projects.lifecycle import delete_rows
 from labeler.service.projects.managing import raise_basis
 from labeler.store.models import Item, Picture, Project
@@ -62,7 +63,7 @@ def import_pool(work: Work) -> None:
 
 
 def add_items(work: Work) -> None:
-    """Files as for `import_pool`. Items that the project has already are left out."""
+    """Files as for `import_pool`. Items that the project has already give only their labels."""
     project = work.project()
     known = _stored_measures(work, project)
     columns = [Column(**column) for column in project.columns]
@@ -71,19 +72,20 @@ def add_items(work: Work) -> None:
         work.files["pool"], reading, columns, known.transform, first_row, work.progress
     )
     typed = match_labels(enumerate(pool.labels or ()), project.classes, pool.ids)
-    new = new_items(work.site, project, known.features, pool)
+    rows = known_rows(work.site, project, known.features, pool)
+    new = (rows < 0).tolist()
     added = sum(new)
+    rows[new] = first_row + np.arange(added)
     notes = pool.notes + guess_notes(len(pool.inferred))
     if added < len(pool):
         notes.append(f"Left out {counted(len(pool) - added, 'item')} that the project already has.")
-        if not all(new[position] for position in typed):
-            notes.append("Their labels are left out too: import those as a labels file.")
-    rows = first_row + np.cumsum(new) - 1
-    labels = {int(rows[position]): label for position, label in typed.items() if new[position]}
+    given = {int(rows[position]): label for position, label in typed.items()}
+    # The first file, grown longer, must not undo labels that were corrected since.
+    labels, on_labels = label_files.labels_to_log(work.site, project, given, {SIMULATED})
+    notes += on_labels
     result = {"added": added, "imported_labels": len(labels), "notes": notes}
     if not added:
-        with work.site.database.write() as session:
-            claims.finish(work.claim.lock(session)[1], result)
+        label_files.finish_import(work, EntryKind.IMPORT, labels, result)
         return
     measures = known.followed_by(pool, new)
     graph = _store_features(work, project, measures, GraphSpec(**project.graph))

@@ -95,7 +95,7 @@ class Tally:
             if row in self.gold:
                 self.records.score(line.user_id, label == self.gold[row])
         elif line.kind == EntryKind.IMPORT:
-            if row not in self._fixed and (row not in self.labels or row in self.imported):
+            if row not in self._fixed and (row not in self.labels or self.source(row) != ANSWERED):
                 self.imported.add(row)
                 self._observe(Observation(row, label, firm=True, free=True))
         else:

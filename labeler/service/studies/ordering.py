@@ -1,10 +1,9 @@
-"""Asking for a study of a project, and reading its result. A worker does it: see `study_jobs`."""
+"""Asking for a study of a project, and reading its result. A worker does it: see `computing`."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from sqlalchemy import select
 
 from labeler.errors import ConflictError, InputError, NotFoundError
@@ -17,10 +16,11 @@ from labeler.service.jobs import claims, requests
 from labeler.service.jobs.uploads import find_upload
 from labeler.service.jobs.work import Request
 from labeler.service.project_view import manager_view
-from labeler.service.projects.exports import Download, Row, table_download
-from labeler.store.models import Job, Project
+from labeler.service.projects.exports import Download, table_download
+from labeler.store.models import Job
 from labeler.store.states import JobState
 from labeler.studies import bounds
+from labeler.studies.selection.predicted import HEADER, predicted_rows
 from labeler.studies.selection.rules import ESTIMATES, RECOMMENDED, RULES
 
 CLASSIFIER = "select-model"
@@ -98,7 +98,7 @@ def chosen_predictions(
     rule: str = RECOMMENDED,
     format: str = "csv",
 ) -> Download:
-    """What a rule's pick predicts for each item: id, label, and its probability if it gave one."""
+    """What a rule's pick predicts for each item, marked as inferred."""
     job = claims.get_job(site, actor, name, job_id)
     if rule not in RULES:
         raise InputError(f"The rule is one of {', '.join(RULES)}; not {rule!r}.")
@@ -107,17 +107,10 @@ def chosen_predictions(
         stored = arrays.load(session, project.id, PREDICTIONS, job.id)
     if job.state != JobState.DONE or not stored:
         raise NotFoundError(f"Job {job_id} is not a finished comparison of classifiers.")
-    rows = _predicted(site, project, stored[rule], stored.get(f"{rule}_confidence"))
-    header = ["id", "label", "confidence"]
-    return table_download(f"{project.name}-predictions-{rule}", format, header, rows)
-
-
-def _predicted(
-    site: Installation, project: Project, labels: np.ndarray, confidence: np.ndarray | None
-) -> Iterator[Row]:
-    for row, (id_, _) in enumerate(stored_items(site, project.id, len(labels))):
-        sureness = None if confidence is None else round(float(confidence[row]), 4)
-        yield [id_, project.classes[labels[row]], sureness]
+    labels, confidence = stored[rule], stored.get(f"{rule}_confidence")
+    ids = (id_ for id_, _ in stored_items(site, project.id, len(labels)))
+    rows = predicted_rows(ids, project.classes, labels, confidence)
+    return table_download(f"{project.name}-predictions-{rule}", format, HEADER, rows)
 
 
 def _label_options(

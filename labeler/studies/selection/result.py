@@ -1,6 +1,6 @@
 """The outcome of a selection."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +12,6 @@ from labeler.studies.selection.rules import RECOMMENDED, RULES
 from labeler.topology.diagram import Diagram
 
 SHOWN_BARS = 200
-EXPORT_HEADER = ("id", "label", "confidence")
 
 
 @dataclass(frozen=True)
@@ -73,15 +72,6 @@ class Selection:
         if rule == "ensemble":
             return averaged(outputs[0], outputs[1], len(self.classes))
         return labels_of(outputs[0]), outputs[0] if outputs[0].ndim == 2 else None
-
-    def export_rows(
-        self, ids: Sequence[str], rule: str = RECOMMENDED
-    ) -> Iterator[tuple[str, str, float | None]]:
-        """Each item's id, the label from the rule's pick, and that label's probability."""
-        labels, probabilities = self.chosen(rule)
-        for row, (name, label) in enumerate(zip(ids, labels.tolist(), strict=True)):
-            chance = None if probabilities is None else round(float(probabilities[row, label]), 4)
-            yield name, str(self.classes[label]), chance
 
     @property
     def notes(self) -> list[str]:

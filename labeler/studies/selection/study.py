@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from labeler.errors import InputError
+from labeler.estimation import steps
 from labeler.estimation.pool_diagrams import described_classes
 from labeler.estimation.problem import Problem
 from labeler.progress import Progress, silent
-from labeler.sampling.completion.complete import complete
 from labeler.sampling.evidence import Evidence, Observation, standing_labels
 from labeler.sampling.graph.build import build_geometry
-from labeler.sampling.graph.geometry import Geometry
 from labeler.sampling.graph.spec import GraphSpec
 from labeler.sampling.seeds import check_seed
 from labeler.sampling.strategies.names import DEFAULT_STRATEGY
@@ -29,6 +29,17 @@ from labeler.studies.selection.result import Selection
 from labeler.studies.selection.rules import ESTIMATES
 from labeler.studies.simulation.replay import Replay
 from labeler.topology.settings import TopologySettings
+
+
+class Hints(NamedTuple):
+    """What the completion can use besides the features, as in `Geometry` and `Problem`."""
+
+    words: csr_array | None = None
+    contents: np.ndarray | None = None
+    class_vectors: np.ndarray | None = None
+
+
+NO_HINTS = Hints()
 
 
 @dataclass(frozen=True)
@@ -59,9 +70,10 @@ class Study:
         candidates: Candidates,
         executor: Executor | None = None,
         progress: Progress = silent,
+        hints: Hints = NO_HINTS,
     ) -> Selection:
         """`labels` are class indices, or -1 for the items that have none."""
-        answered, completed = self.known(features, labels, len(classes), progress)
+        answered, completed = self.known(features, labels, len(classes), progress, hints)
         described = described_classes(len(classes)) if self.positive is None else [self.positive]
         if self.estimate == "completed":
             reference = reference_bars(features, completed, described, self.topology)
@@ -87,6 +99,7 @@ class Study:
         labels: np.ndarray,
         class_count: int,
         progress: Progress = silent,
+        hints: Hints = NO_HINTS,
     ) -> tuple[dict[int, int], np.ndarray]:
         """The answered items' labels, and the completed labels."""
         given = {row: int(labels[row]) for row in np.flatnonzero(labels >= 0).tolist()}
@@ -96,19 +109,17 @@ class Study:
             return given, labels
         if self.budget is not None and blank:
             raise InputError(f"A simulated budget needs every label, and {blank:,} are blank.")
-        geometry = build_geometry(features, self.graph, progress)[0]
+        geometry, _ = build_geometry(
+            features, self.graph, progress, words=hints.words, contents=hints.contents
+        )
+        problem = Problem(geometry, class_count, seed=self.seed, class_vectors=hints.class_vectors)
         evidence: Evidence = [Observation(*answer) for answer in given.items()]
         if self.budget is not None:
             progress("Asking a simulated oracle", 0)
-            evidence = self._asked(geometry, labels, class_count, self.budget)
+            replay = Replay(problem, self.strategy, labels)
+            replay.advance(self.budget)
+            evidence = replay.loop.evidence
         answered = standing_labels(evidence)
         require_two_classes(answered)
         progress("Inferring the other labels", 0)
-        return answered, complete(geometry, evidence, class_count, self.seed).labels
-
-    def _asked(
-        self, geometry: Geometry, truth: np.ndarray, class_count: int, budget: int
-    ) -> Evidence:
-        replay = Replay(Problem(geometry, class_count, seed=self.seed), self.strategy, truth)
-        replay.advance(budget)
-        return replay.loop.evidence
+        return answered, steps.fit(problem, evidence).labels

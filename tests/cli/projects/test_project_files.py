@@ -89,17 +89,20 @@ def test_a_project_grows_and_changes_without_losing_an_answer(run):
     create(run, table(PEOPLE[:5]), "--truth-column", "label")
     run("project simulate p --answers 4")
     expected = {row[0]: (row[5], "simulated") for row in PEOPLE[1:5]}
-    added = run("project add-items p --label-column label", table(PEOPLE))
+    grown = [PEOPLE[0], *([*row[:5], ""] for row in PEOPLE[1:5]), *PEOPLE[5:]]
+    added = run("project add-items p --label-column label", table(grown))
     assert "Added 2 items" in added.stdout and "Left out 4 items" in added.stderr
     expected |= {row[0]: (row[5], "imported") for row in PEOPLE[5:]}
     assert given(run) == expected
 
     run("project rebuild p --embeddings", npz(ids=np.array(list(expected)), X=NOISE))
     run("project change p --add-class maybe --rename-class no never")
-    labels = run("project import-labels p", b"id,label\n007,maybe\n011, MAYBE\n")
-    assert "1 item kept" in labels.stderr
+    run("project import-labels p", b"id,label\n007,maybe\n009,yes\n011, MAYBE\n")
     renamed = {id_: (label.replace("no", "never"), how) for id_, (label, how) in expected.items()}
-    assert given(run) == renamed | {"011": ("maybe", "imported")}
+    assert given(run) == renamed | {
+        id_: (label, "imported")
+        for id_, label in {"007": "maybe", "009": "yes", "011": "maybe"}.items()
+    }
 
     more = table([PEOPLE[0], ["013", "1", "2", "Oslo", "the last one", ""]])
     assert "--embeddings" in run("project add-items p", more, status=2).stderr
@@ -243,3 +246,14 @@ def test_a_second_batch_is_added_and_the_first_with_a_column_changed_is_not(run)
     changed = [rows[0], *([a, b + 1, c] for a, b, c in rows[12:0:-1])]
     assert "12 items" in run("project add-items p", table(changed), status=2).stderr
     assert "Added 12 items" in run("project add-items p", table([rows[0], *rows[13:]])).stdout
+
+
+@pytest.mark.parametrize("rows", [PEOPLE, NO_IDS[:7]], ids=["ids", "row numbers"])
+@pytest.mark.parametrize("first", [5, 7], ids=["some new", "none new"])
+def test_adding_items_labels_those_already_there_and_undoes_no_correction(run, rows, first):
+    header, *items = rows
+    corrected = [[*items[0][:-1], "no"], *([*row[:-1], ""] for row in items[1 : first - 1])]
+    create(run, table([header, *corrected]), "--label-column", "label")
+    assert "1 item kept" in run("project add-items p", table([header, *items[::-1]])).stderr
+    labels = {r["weight"]: (r["label"], r["source"]) for r in exported(run)}
+    assert labels == {row[-5]: (row[-1], "imported") for row in [*items, corrected[0]]}

@@ -46,6 +46,11 @@ def test_it_ranks_a_file_of_predictions_and_exports_the_pick(tmp_path):
     rows = list(csv.DictReader((tmp_path / "best.csv").read_text().splitlines()))
     assert [(row["id"], row["label"]) for row in rows] == list(zip(IDS, TRUTH, strict=True))
     assert {row["confidence"] for row in rows} == {"0.9", "1.0"}
+    assert (
+        "300 labels that no person gave"
+        in CliRunner().invoke(main, "simulate part.csv --truth best.csv --budget 9").stderr
+    )
+    assert document("part.csv --predictions best.csv")["recommended"]["name"] == "label"
     assert (tmp_path / "side.png").read_bytes().startswith(b"\x89PNG")
 
 
@@ -106,3 +111,19 @@ def test_a_mistake_exits_2_with_its_cause(line, cause):
     result = run(line)
     assert result.exit_code == 2
     assert cause in result.stderr
+
+
+@pytest.mark.slow
+def test_texts_are_completed_as_a_project_completes_them():
+    random = np.random.default_rng(0)
+    kinds = random.choice(["refund", "delivery", "password"], 150)
+    filler = [f"{a}{b}{c}" for a in "bdgklmprst" for b in "aeiou" for c in "nrst"]
+    texts = [" ".join([*random.choice(filler, 6), kind + random.choice(filler)]) for kind in kinds]
+    write("texts.csv", sku=IDS[:150], text=texts, y=[*kinds[:18], *[""] * 132])
+    for line in (
+        "project create texts texts.csv --classes delivery,password,refund --budget 9"
+        " --id-column sku --label-column y",
+        "export texts -o project.csv",
+    ):
+        assert CliRunner(env={"LABELER_HOME": "home"}).invoke(main, line).exit_code == 0
+    assert document("texts.csv --predictions project.csv")["candidates"][0]["agreement"] == 1

@@ -66,3 +66,14 @@ def test_an_import_cut_short_changes_nothing_and_can_be_repeated(
         run_now(site, manager, "disc", Request("add-items"), more)
     assert get_project(site, manager, "disc").item_count == len(rows(site, manager, "labels")) == 60
     assert run_now(site, manager, "disc", Request("add-items"), more)["added"] == 20
+
+
+def test_an_imported_label_never_replaces_a_persons_answer(site, manager, make_project, tmp_path):
+    make_project()
+    question = asking.ask(site, manager, "disc").question
+    answers.answer(site, manager, question.id, "in")
+    (path := tmp_path / "labels.csv").write_text(f"id,label\n{question.item.id},out\n")
+    result = run_now(site, manager, "disc", Request("import-labels"), {"labels": path})
+    assert "1 item kept" in result["notes"][0]
+    given = [r for r in rows(site, manager, "labels").to_pylist() if r["id"] == question.item.id]
+    assert (given[0]["label"], given[0]["source"]) == ("in", "answered")

@@ -14,6 +14,10 @@ def test_the_classifier_that_is_right_is_chosen_and_its_predictions_exported(bos
     assert job["state"] == "done"
     chosen = boss.send("GET", f"/projects/disc/jobs/{job['id']}/predictions?format=jsonl")
     assert {row["id"]: row["label"] for row in map(json.loads, chosen.text.splitlines())} == truth
+    again = boss.finish(
+        "POST /projects/disc/labels", {"labels": boss.upload("best.jsonl", chosen.text)}
+    )
+    assert again["result"]["imported_labels"] == 0
 
 
 @pytest.mark.slow
