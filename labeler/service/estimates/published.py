@@ -84,7 +84,8 @@ def history(
 
 
 def _stored(session: Session, project: Project) -> dict[str, Result]:
-    stored = session.scalars(select(Result).filter_by(project_id=project.id))
+    wanted = Result.kind.in_([*_DIAGRAMS, VERDICT])
+    stored = session.scalars(select(Result).filter_by(project_id=project.id).where(wanted))
     return {e.kind: e for e in stored if e.kind != TRUTH or e.basis == project.basis}
 
 

@@ -13,6 +13,7 @@ from labeler.sampling.completion.result import Completion
 from labeler.sampling.evidence import standing_labels
 from labeler.service import arrays, audit_log
 from labeler.service.access import AUTOMATIC
+from labeler.service.boundary.surveying import refresh_boundary, refresh_wrong_imports
 from labeler.service.estimates.fitting import refresh_fit
 from labeler.service.estimates.history import extend_history
 from labeler.service.estimates.refresh_run import Run
@@ -81,7 +82,9 @@ def _refresh_completed_and_advice(run: Run) -> int | None:
     if fit.basis != run.project.basis:
         return min(fit.revision, run.project.revision)
     completion = Completion.from_arrays(stored)
+    refresh_boundary(run, fit, completion)
     latest = {kinds.COMPLETED: _completed(run, fit, completion.labels)}
+    refresh_wrong_imports(run)
     whole = extend_history(run, {fit.result["digest"]: completion})
     latest[kinds.ANSWERED] = _answered_since(run) or _answered(run)
     advice = run.loop.advice(run.project.target_accuracy).to_dict()

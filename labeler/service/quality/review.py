@@ -1,13 +1,15 @@
-"""Items that wait for a manager: ties, skipped items, and answers that look like slips."""
+"""Items that wait for a manager: ties, skipped items, and labels that look like slips."""
 
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
 from labeler.service.access import Person
+from labeler.service.boundary.surveying import WRONG_IMPORTS
 from labeler.service.installation import Installation
 from labeler.service.items.item_status import (
     Inferred,
@@ -18,7 +20,7 @@ from labeler.service.items.item_status import (
 from labeler.service.labels.ledger import Ledger
 from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
 from labeler.service.project_view import view
-from labeler.store.models import Entry, User
+from labeler.store.models import Entry, Project, Result, User
 from labeler.store.states import EntryKind
 
 QUEUES = ("tied", "skipped", "doubted")
@@ -38,12 +40,15 @@ class Case:
     standing: ItemStatus
     replies: list[Said]
     """The answers that count, then the skips that stand."""
+    likelier: str | None
+    """For a doubted imported label, the class that the other labels speak for."""
 
 
 def queue_sizes(site: Installation, actor: Person, name: str) -> dict[str, int]:
     project, inferred = project_and_inferred(site, actor, name)
-    with view(site, project.id) as seen:
-        return {queue: len(_waiting(seen.ledger, inferred, queue)) for queue in QUEUES}
+    with view(site, project.id) as (session, project, ledger, _):
+        imports = _doubted_imports(session, project, ledger)
+        return {queue: len(_waiting(ledger, inferred, imports, queue)) for queue in QUEUES}
 
 
 def review_queue(
@@ -54,13 +59,14 @@ def review_queue(
     offset: int = 0,
     limit: int = DEFAULT_LIMIT,
 ) -> Page[Case]:
-    """Ties and skips come oldest first; answers that their neighbours contradict, worst first."""
+    """Ties and skips come oldest first; doubted answers, then imported labels, worst first."""
     stretch = checked_stretch(offset, limit)
     project, inferred = project_and_inferred(site, actor, name)
     if queue not in QUEUES:
         raise InputError(f"The queue is one of {', '.join(QUEUES)}; not {queue!r}.")
-    with view(site, project.id) as (_, project, ledger, _):
-        waiting = _waiting(ledger, inferred, queue)
+    with view(site, project.id) as (session, project, ledger, _):
+        imports = _doubted_imports(session, project, ledger)
+        waiting = _waiting(ledger, inferred, imports, queue)
         rows = waiting[stretch]
         votes = {row: list(ledger.tally.votes.get(row, ())) for row in rows}
         skips = [q for own in ledger.skips.values() for q, row in own.items() if row in votes]
@@ -73,11 +79,23 @@ def review_queue(
             Said(people[user].name, people[user].simulated, project.classes[label])
             for user, label in votes[standing.item.row]
         ]
-        cases.append(Case(standing, answers + skipped[standing.item.row]))
+        row = standing.item.row
+        likelier = project.classes[imports[row]] if row in imports else None
+        cases.append(Case(standing, answers + skipped[row], likelier))
     return Page(cases, len(waiting), offset, limit)
 
 
-def _waiting(ledger: Ledger, inferred: Inferred, queue: str) -> list[int]:
+def _doubted_imports(session: Session, project: Project, ledger: Ledger) -> dict[int, int]:
+    """The likelier class of each doubted row that still has the label it was imported with."""
+    stored, tally = session.get(Result, (project.id, WRONG_IMPORTS)), ledger.tally
+    return {
+        row: likelier
+        for row, label, likelier in (stored.result["doubted"] if stored else [])
+        if row in tally.imported and tally.labels.get(row) == label
+    }
+
+
+def _waiting(ledger: Ledger, inferred: Inferred, imports: dict[int, int], queue: str) -> list[int]:
     tally = ledger.tally
     if queue == "tied":
         return list(tally.tied)
@@ -86,7 +104,7 @@ def _waiting(ledger: Ledger, inferred: Inferred, queue: str) -> list[int]:
         return list(dict.fromkeys(row for _, row in skips if row not in tally.labels))
     return [
         row
-        for row in inferred.suspects.tolist()
+        for row in dict.fromkeys([*inferred.suspects.tolist(), *imports])
         if row in tally.labels and row not in tally.rulings and row not in tally.gold
     ]
 

@@ -52,6 +52,7 @@ class Said(Schema):
 
 class Case(LabeledItem):
     replies = many(Said)
+    likelier = text("For a doubted imported label, the class that the others speak for.", null=True)
 
 
 class OfLabel(Paging):
@@ -105,4 +106,4 @@ def list_inferred(name: str, query: Document) -> Document:
 def list_review(name: str, query: Document) -> Document:
     """List the items that wait for a manager's ruling."""
     cases = review.review_queue(site(), actor(), name, **query)
-    return paged(cases, lambda case: _labeled(name, case.standing) | {"replies": case.replies})
+    return paged(cases, lambda case: _labeled(name, case.standing) | vars(case))
