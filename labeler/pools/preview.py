@@ -8,14 +8,16 @@ import pyarrow as pa
 
 from labeler.errors import InputError
 from labeler.pools.features.choice import check_measurable
+from labeler.pools.features.copies import distinct_count, sameness_notes
 from labeler.pools.features.defaults import default_features_note
 from labeler.pools.features.table_features import apply_table, fit_table
+from labeler.pools.identifying import identifying_columns, sampled_rows
 from labeler.pools.items import Items, checked_ids, settle_roles
 from labeler.pools.labels.class_names import MISSING_MARKS, encode_labels
 from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
 from labeler.pools.pictures.images import screen_pictures
-from labeler.pools.pool import Picture
+from labeler.pools.pool import Column, Picture
 from labeler.pools.tables.answers import FEW_VALUES
 from labeler.pools.tables.numbers import NO_NUMBER, among
 from labeler.pools.tables.roles import MEASURED, assign_roles
@@ -46,6 +48,8 @@ class Preview:
     """How many items measure the same as an earlier one."""
     notes: list[str]
     first_item: list[str]
+    identifying: set[str]
+    """The columns that annotators see only if the project shows ids."""
     problem: str | None
     """Why the file cannot be imported with these options, if it cannot."""
     picture: Picture | None
@@ -65,6 +69,8 @@ def preview_pool(path: Path, options: ReadOptions) -> Preview:
         problem = str(error)
     if not items.roles:
         items.roles, _ = assign_roles(table, ReadOptions(), items.known, measure=not items.pictures)
+    duplicates = _duplicates(items)
+    sameness = [] if options.embeddings else sameness_notes(len(table), len(table) - duplicates)
     return Preview(
         kind=items.kind,
         rows=len(table),
@@ -74,9 +80,10 @@ def preview_pool(path: Path, options: ReadOptions) -> Preview:
         sheet=table.sheet,
         sheets=table.sheets,
         columns=[_column(items, at) for at in range(len(table.header))],
-        duplicates=_duplicates(items),
-        notes=[*table.notes, *filter(None, [default_features_note(items, options)])],
+        duplicates=duplicates,
+        notes=[*sameness, *table.notes, *filter(None, [default_features_note(items, options)])],
         first_item=[table.cell(0, at) for at in range(len(table.header))],
+        identifying=_identifying(items),
         problem=problem,
         picture=next(screen_pictures(items.pictures)) if items.pictures else None,
     )
@@ -94,10 +101,18 @@ def _column(items: Items, at: int) -> ColumnPreview:
     return ColumnPreview(items.table.header[at], role, missing, examples, values if few else None)
 
 
+def _identifying(items: Items) -> set[str]:
+    table, rows = items.table, sampled_rows(len(items.table))
+    columns = [Column(*pair) for pair in zip(table.header, items.roles, strict=True)]
+    sample = [cells.take(rows).cast(pa.string()).to_pylist() for cells in table.columns]
+    ids = list(map(str, rows)) if items.id_column is None else sample[items.id_column]
+    return identifying_columns(columns, rows, ids, list(map(list, zip(*sample, strict=True))))
+
+
 def _duplicates(items: Items) -> int:
     for rows in (items.matrix, items.pixels):
         if rows is not None:
-            return len(rows) - len({hash(row.tobytes()) for row in rows})
+            return len(rows) - distinct_count(rows)
     groups = np.zeros(len(items.table), np.int64)
     measured = [at for at, role in enumerate(items.roles) if role in MEASURED]
     for at in measured:

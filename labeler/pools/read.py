@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from labeler.errors import InputError
 from labeler.pools.features.choice import apply_features, fit_features
-from labeler.pools.features.copies import content_groups
+from labeler.pools.features.copies import content_groups, distinct_count, sameness_notes
 from labeler.pools.features.terms import word_weights
 from labeler.pools.items import (
     Items,
@@ -48,6 +48,7 @@ def read_items(path: Path, options: ReadOptions, progress: Progress) -> tuple[It
 
 def measure(items: Items, ids: list[str], options: ReadOptions, progress: Progress) -> Pool:
     pool = _as_pool(items, ids, *fit_features(items, ids, options, progress))
+    pool.notes += sameness_notes(len(pool), distinct_count(pool.features))
     if (label := items.column("label")) is not None:
         pool.labels, pool.inferred = typed_labels(items.table, label)
     return pool
@@ -189,6 +190,7 @@ def refit_features(
         items.table = KnownItems.of_rows(ids, columns, rows).table
         items.table.decimal, items.roles = options.decimal, [role for _, role in columns]
     features, transform = fit_features(items, list(ids), options, progress)
+    items.table.notes += sameness_notes(len(features), distinct_count(features))
     # Stored pictures are smaller copies, and no longer tell which originals were the same.
     contents = None if kind == "image" else content_groups(items, features, transform)
     return Measures(

@@ -7,10 +7,11 @@ from itertools import accumulate
 import numpy as np
 
 from labeler.errors import InputError
+from labeler.pools.identifying import COUNTER_NAME, ID_NAME
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.tables.answers import LABEL_NAME
 from labeler.pools.tables.comparing import Codes, compare, pair_off, together
-from labeler.pools.tables.roles import COUNTER_NAME, ID_NAME, MEASURED, names_each_row
+from labeler.pools.tables.roles import MEASURED, names_each_row
 from labeler.wording import counted, listing
 
 _MOST_LEFT_OUT = 50  # Leaving out each column in turn holds all their codes at once.

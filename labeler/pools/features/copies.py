@@ -41,6 +41,22 @@ def content_groups(items: Items, features: np.ndarray, transform: Transform) -> 
     return _digests(map(np.ndarray.tobytes, np.column_stack(columns)), len(features))
 
 
+def distinct_count(rows: np.ndarray) -> int:
+    hashes = np.fromiter((hash(row.tobytes()) for row in rows), np.int64, len(rows))
+    return len(np.unique(hashes))
+
+
+def sameness_notes(items: int, distinct: int) -> list[str]:
+    """For a pool in which most items measure the same as an earlier one."""
+    if 2 * distinct >= items:
+        return []
+    alike = "all measure the same" if distinct == 1 else f"measure as {distinct:,} different ones"
+    return [
+        f"The features cannot tell the items apart: the {items:,} items {alike}. If items that "
+        "measure the same can differ in class, measure another column or choose other features."
+    ]
+
+
 def _digests(contents: Iterable[bytes], count: int) -> np.ndarray:
     digests = (blake2b(each, digest_size=_BYTES).digest() for each in contents)
     return np.fromiter(digests, f"S{_BYTES}", count)

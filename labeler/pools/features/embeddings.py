@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from labeler.errors import InputError
 from labeler.pools.formats.arrays import as_floats, read_arrays
 from labeler.pools.formats.detection import file_format
+from labeler.pools.identifying import COUNTER_NAME, ID_NAME
 from labeler.pools.labels.joining import ITEM_NAME, Join, join
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.shared_columns import by_name
@@ -18,7 +19,7 @@ from labeler.pools.tables.answers import LABEL_NAME
 from labeler.pools.tables.comparing import compare
 from labeler.pools.tables.numbers import looks_numeric
 from labeler.pools.tables.reader import read_table
-from labeler.pools.tables.roles import COUNTER_NAME, ID_NAME, NUMBER_LIST, counts_rows
+from labeler.pools.tables.roles import NUMBER_LIST, counts_rows
 from labeler.pools.tables.table import Table
 from labeler.wording import counted, listing, quoted
 

@@ -6,7 +6,8 @@ from pathlib import Path
 from labeler.errors import InputError
 from labeler.pools.formats.archives import open_archive
 
-_SIGNATURES = {b"\x93NUMPY": "array", b"PAR1": "parquet", b"\xd0\xcf\x11\xe0": "workbook"}
+_XLS = b"\xd0\xcf\x11\xe0"
+_SIGNATURES = {b"\x93NUMPY": "array", b"PAR1": "parquet", _XLS: "workbook"}
 _JSON_START = re.compile(rb'(\xef\xbb\xbf)?\s*\[?\s*\{\s*"')
 _NOT_READ = {
     rb"\x80[\x02-\x05]": "a pickle, which could run code and is never loaded. Use .npz or CSV",
@@ -41,6 +42,12 @@ def file_format(path: Path) -> str:
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(start):
         return "json"
     return "text"
+
+
+def is_xls(path: Path) -> bool:
+    """Other workbooks are zips. `is_zipfile` cannot tell: Excel keeps an xls's theme in a zip."""
+    with path.open("rb") as file:
+        return file.read(len(_XLS)) == _XLS
 
 
 def _zip_format(path: Path) -> str:

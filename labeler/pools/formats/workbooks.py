@@ -12,6 +12,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 from labeler.errors import InputError
 from labeler.pools import limits
 from labeler.pools.formats.archives import open_archive
+from labeler.pools.formats.detection import is_xls
 from labeler.pools.formats.grid import Grid, gather
 from labeler.pools.formats.hidden_columns import hidden_columns
 from labeler.pools.options import ReadOptions
@@ -26,7 +27,7 @@ _SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
 
 def read_workbook(path: Path, options: ReadOptions) -> list[Grid]:
     """The chosen sheet, or every visible one that is not empty."""
-    if zipfile.is_zipfile(path):
+    if not is_xls(path):
         _check_extent(path)
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:

@@ -11,11 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from labeler.errors import InputError
+from labeler.pools.identifying import COUNTER_NAME, ID_NAME
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.matching import Naming, naming, only_naming
 from labeler.pools.labels.shared_columns import Shared, by_content, by_name, compared
 from labeler.pools.tables.comparing import mostly_distinct, pair_off, together
-from labeler.pools.tables.roles import COUNTER_NAME, ID_NAME, names_each_row
+from labeler.pools.tables.roles import names_each_row
 from labeler.pools.tables.table import Table
 from labeler.wording import counted, listing, quoted
 

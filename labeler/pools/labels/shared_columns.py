@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from labeler.pools.identifying import COUNTER_NAME
 from labeler.pools.labels.class_names import class_key
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.tables.answers import LABEL_NAME
 from labeler.pools.tables.comparing import Codes, compare, mostly_distinct
-from labeler.pools.tables.roles import COUNTER_NAME, MEASURED
+from labeler.pools.tables.roles import MEASURED
 from labeler.pools.tables.table import Table
 
 _MOST_SEARCHED = 100

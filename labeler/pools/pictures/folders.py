@@ -22,13 +22,13 @@ from labeler.pools import limits
 from labeler.pools.features.picture_features import PIXELS_SHAPE, READ_SIDE, shrink
 from labeler.pools.formats.archives import DAMAGE, open_archive
 from labeler.pools.formats.grid import text_array
+from labeler.pools.identifying import COUNTER_NAME
 from labeler.pools.items import Items
 from labeler.pools.labels.matching import names_pictures, naming, only_naming
 from labeler.pools.options import ReadOptions
 from labeler.pools.pictures.images import UnreadableError, decode, in_threads
 from labeler.pools.tables.comparing import mostly_distinct
 from labeler.pools.tables.reader import read_table
-from labeler.pools.tables.roles import COUNTER_NAME
 from labeler.pools.tables.table import Table
 from labeler.progress import Progress
 from labeler.wording import counted, listing, quoted

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from labeler.errors import InputError
+from labeler.pools.identifying import COUNTER_NAME, ID_NAME
 from labeler.pools.labels.class_names import class_key
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.answers import LABEL_NAME, answer_columns
@@ -17,15 +18,12 @@ from labeler.wording import counted, listing, quoted
 
 MEASURED = ("number", "category", "text")
 
-ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid|guid))|.*[a-z](Id|ID)")
-COUNTER_NAME = re.compile(
-    r"index|idx|row|row[ _]?(id|no|num|number)|#|no\.|nr\.?|unnamed: 0|__index_level_\d+__", re.I
-)
 _TEXT_NAME = re.compile(r"(.*[ _.])?(text|message|review|sentence|body|content|tweet)", re.I)
 _HEADING_NAME = re.compile(r"(.*[ _.])?(title|subject|headline|abstract|summary|keywords)", re.I)
 _PERSON_NAME = re.compile(
     r"((first|last|full|user|customer|client|patient)[ _]?)?name|authors?|(.*[ _])?address", re.I
 )
+_FEWEST_COUNTED = 20
 _PROSE_WORDS = 3  # Shorter cells that all differ are mostly names, which say nothing of the class.
 _DATE_NAME = re.compile(r"(.*[ _])?(date|day|datum|created|updated)([ _].*)?", re.IGNORECASE)
 _DATE = re.compile(
@@ -89,7 +87,7 @@ def assign_roles(
         roles |= dict.fromkeys(guessed, "shown")
         return [roles[at] for at in range(len(table.header))], notes
 
-    if guessed.get(0) == "number" and counts_rows(table):
+    if guessed.get(0) == "number" and (counts_rows(table) or _leads_as_counter(table, guessed)):
         guessed[0] = "row numbers"
     guessed |= dict.fromkeys(_texts(table, roles, guessed), "text")
     if "text" in (roles | guessed).values():
@@ -99,7 +97,7 @@ def assign_roles(
         f"{quoted(table.header[at])} ({guessed[at]})" for at in guessed if roles[at] == "shown"
     ]:
         more = f" and {len(left) - 12:,} more" if len(left) > 12 else ""
-        notes.append(f"Shown but not measured: {', '.join(left[:12])}{more} (--role).")
+        notes.append(f"Not measured: {', '.join(left[:12])}{more} (--role).")
     for at in guessed:
         if table.header[at] in table.unnamed and table.header_row and guessed[at] != "row numbers":
             filled = int((~among(table.columns[at], [""])).sum())
@@ -231,7 +229,17 @@ def counts_rows(table: Table) -> bool:
     values = table.parse(0).values
     if table.header_row:
         return bool((values == np.round(values)).all()) and len(np.unique(values)) == len(values)
-    return len(values) >= 20 and len(table.header) > 3 and bool((np.diff(values) == 1).all())
+    return (
+        len(values) >= _FEWEST_COUNTED
+        and len(table.header) > 3
+        and bool((np.diff(values) == 1).all())
+    )
+
+
+def _leads_as_counter(table: Table, guessed: dict[int, str]) -> bool:
+    """Whether the first column, whatever its name, goes 1, 2, 3 beside enough else to measure."""
+    others = sum(kind in MEASURED for kind in guessed.values()) - 1
+    return others >= 2 and len(table) >= _FEWEST_COUNTED and table.counts_up(0)
 
 
 def _beside_text(table: Table, at: int) -> str:

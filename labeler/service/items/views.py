@@ -15,7 +15,7 @@ from labeler.pools.pool import HIDDEN_ROLES
 from labeler.service.access import Person, find_project
 from labeler.service.installation import Installation
 from labeler.service.items import handles
-from labeler.service.items.identifying import identifying_columns
+from labeler.service.items.identifying import naming_columns
 from labeler.service.text import storable
 from labeler.store.models import Assignment, Item, Picture, Project
 from labeler.wording import listing
@@ -59,7 +59,7 @@ def as_seen_by(
     """With a handle in place of whatever names each item, unless the actor may see ids."""
     if _sees_ids(actor, project):
         return list(items)
-    hidden, seen = identifying_columns(session, project), []
+    hidden, seen = naming_columns(session, project), []
     for item in items:
         handle = handles.handle_of(project, item.row)
         cells = [cell for cell in item.cells if cell.column not in hidden]

@@ -101,8 +101,7 @@ def _look(draft: Draft) -> UploadPreview:
 def _look_and_suggest(draft: Draft) -> UploadPreview:
     """Suggested classes and roles bear on how the file is read, so it may be read again."""
     read_with, seen = draft.reading(), _look(draft)
-    if draft.roles is None:
-        draft.roles = seen.role_for_labels()
+    draft.roles = seen.role_for_labels() | (draft.roles or {})
     draft.suggest(seen.classes)
     return seen if draft.reading() == read_with else _look(draft)
 
@@ -150,10 +149,11 @@ def _understood(draft: Draft, seen: UploadPreview) -> dict[str, Any]:
             for at, column in enumerate(columns)
             if at < _COLUMNS_LISTED or column["guess"] != "number" or column is columns[-1]
         ]
+    unseen = set() if draft.fields.get("show_ids") == "yes" else pool.identifying
     cells = [
         Cell(column.name, column.role, value)
         for column, value in zip(pool.columns, pool.first_item, strict=True)
-        if column.role not in HIDDEN_ROLES
+        if column.role not in HIDDEN_ROLES and column.name not in unseen
     ]
     return {
         "seen": seen,

@@ -6,7 +6,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from labeler.pools.identifying import identifying_columns
 from labeler.pools.options import ReadOptions
+from labeler.pools.pool import Column
 from labeler.service.dispatch import create_project
 from labeler.service.items.handles import handle_of, row_of
 from labeler.service.jobs.work import Request
@@ -74,3 +76,67 @@ def test_handles_are_distinct_and_keep_nothing_of_the_order():
         assert abs(np.corrcoef(rows, [ord(handle[place]) for handle in handles])[0, 1]) < 0.1
     assert handle_of(other, 0) != handles[0]
     assert row_of(project, handle_of(project, 70_000)) is None
+
+
+ORDER = np.random.default_rng(0).permutation(40).tolist()
+PATHS = [f"{'tabby' if n < 20 else 'hound'}/{n}" for n in ORDER]
+TELLTALES = {
+    "a shuffled and filtered pandas index": {"": [7 * n for n in ORDER]},
+    "a named index": {"Unnamed: 0": [7 * n for n in ORDER]},
+    "a counter of any name": {"sr": range(1, 41)},
+    "a second id": {"id": range(40), "scan_id": [path.replace("/", "") for path in PATHS]},
+    "files beside an id": {"id": range(40), "file": [f"{path}.parquet" for path in PATHS]},
+    "paths": {"origin": ["?", *PATHS[1:]]},
+}
+
+
+@pytest.fixture
+def seen(site, manager, tmp_path, make_annotator, api_for, client_for):
+    """The columns that an annotator gets of a pool read with no options."""
+
+    def seen(content):
+        (path := tmp_path / "pool").write_bytes(content)
+        settings = ProjectSettings(["a", "b"], 10, strategy="s2")
+        create_project(site, manager, "pets", settings, Request("import"), {"pool": path})
+        ann = make_annotator("ann", "pets")
+        page = Screen.at(client_for(ann), "/projects/pets/label")
+        names = page.texts(".cells th")
+        assert set(api_for(ann).post(ASK).json["item"]["cells"]) == set(names)
+        assert not re.search("tabby|hound", str(page.soup))
+        return names
+
+    return seen
+
+
+def table_of(columns):
+    return delimited([list(columns), *zip(*columns.values(), strict=True)]).encode()
+
+
+@pytest.mark.parametrize("columns", TELLTALES.values(), ids=TELLTALES)
+def test_no_column_that_names_a_row_is_seen(seen, columns):
+    about = {
+        "x": [n / 7 for n in ORDER],
+        "y": [n % 9 / 2 for n in ORDER],
+        "shop_id": [n % 4 for n in ORDER],
+        "day": [f"2024/03/{n % 28 + 1:02}" for n in ORDER],
+    }
+    assert seen(table_of(columns | about)) == list(about)
+
+
+def test_nor_is_one_in_a_table_about_pictures(seen):
+    names = [path.replace("/", ".") for path in PATHS]
+    about = {
+        "image": [f"{name}.png" for name in names],
+        "n": ORDER,
+        "title": names,
+        "age": [n * n % 17 for n in ORDER],
+    }
+    pictures = {name: picture((6 * n, 0, 0)) for n, name in enumerate(about["image"])}
+    assert seen(zipped(pictures | {"about.csv": table_of(about)})) == ["age"]
+
+
+def test_a_counter_that_starts_again_with_added_items_is_still_one():
+    rows = list(range(40))
+    cells = [[str(row % 25), str(row * row % 17)] for row in rows]
+    columns = [Column("line", "shown"), Column("age", "shown")]
+    assert identifying_columns(columns, rows, [f"x{row}y" for row in rows], cells) == {"line"}

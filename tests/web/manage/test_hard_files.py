@@ -86,3 +86,16 @@ def test_text_is_as_typed(create, data, encoding):
     lines = (data / "cases" / f"{encoding}.csv").read_text(encoding).splitlines()
     _, rows = create(pool=f"{encoding}.csv")
     assert [row["text"] for row in rows] == [row["text"] for row in csv.DictReader(lines)]
+
+
+def test_identical_rows_are_said_to_be_alike(create, site):
+    assert len(create("a,b", pool="same_rows.csv")[1]) == 200
+    notes = managing.get_project(site, OPERATOR, "p").report["notes"]
+    assert any("The features cannot tell the items apart" in note for note in notes)
+
+
+def test_lines_that_differ_in_a_number_are_no_copies(create, site):
+    assert create("ok,error", pool="status_lines.csv")[0] == ["text"]
+    report = managing.get_project(site, OPERATOR, "p").report
+    assert report["graph"]["duplicates"] == 0
+    assert any("The features cannot tell the items apart" in note for note in report["notes"])

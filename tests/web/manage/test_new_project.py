@@ -206,3 +206,26 @@ def test_an_import_can_be_discarded_only_until_it_has_finished(site, manager, up
     run_imports(site)
     assert old_page.press("Discard").status == 409
     assert len(managing.list_projects(site, manager)) == 1
+
+
+def test_the_sample_shows_file_names_only_if_the_project_will(site, manager, upload, create):
+    rows = (f"{n * n},{n % 5}.5,cats/{n}.png" for n in range(12))
+    preview = upload("\n".join(["size,weight,photo", *rows]))
+    assert preview.texts("#sample th") == ["size", "weight"]
+    preview = preview.press("Update the preview", {"show_ids": "yes"} | CLASSES)
+    assert preview.texts("#sample th") == ["size", "weight", "photo"]
+    create(preview)
+    assert managing.get_project(site, manager, "parts").show_ids
+
+
+def test_a_column_of_labels_is_shown_only_by_choice(upload):
+    preview = upload(table()).press("Update the preview", {"#role-4": "shown"})
+    assert "You chose to show" in preview.text
+    assert roles(preview.press("Update the preview"))[3] == "shown"
+
+
+def test_preview_and_import_say_when_the_items_cannot_be_told_apart(upload, create):
+    preview = upload("size,weight\n" + "1.5,2\n" * 30)
+    for screen in (preview, create(preview, CLASSES)):
+        assert "cannot tell the items apart: the 30 items all measure the same" in screen.text
+    assert "cannot tell" not in upload(table()).text

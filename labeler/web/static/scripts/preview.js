@@ -4,7 +4,8 @@ const form = document.getElementById("draft");
 const understood = document.getElementById("understood");
 let inFlight;
 
-understood.addEventListener("change", async () => {
+form.addEventListener("change", async ({ target }) => {
+  if (!understood.contains(target) && target.name !== "show_ids") return;
   inFlight?.abort();
   const { signal } = (inFlight = new AbortController());
   const body = new URLSearchParams(new FormData(form));
