@@ -12,7 +12,7 @@ COUNTER_NAME = re.compile(
 
 _SAMPLED = 200
 _MOST = 0.8  # A few stray cells leave a column what it is.
-_FEWEST_FOR_ANY_ORDER = 12  # Fewer small numbers can all differ by chance.
+_FEWEST_DISTINCT = 12  # Fewer cells can all differ by chance.
 _FILE_COLUMN = re.compile(r"(.*[ _.-])?(file|f(ile)?[ _]?name|(file)?path|stem)", re.IGNORECASE)
 _FILE = re.compile(
     r"[^\n]{1,250}\.(jpe?g|png|gif|webp|bmp|tiff?|avif|hei[cf]|dcm|svg|npy"
@@ -58,7 +58,7 @@ def _counts(name: str, cells: dict[int, str], rows: Sequence[int]) -> bool:
         return True  # pandas gives its index no name.
     if len({number - row for row, number in numbers.items()}) <= max(1, len(numbers) // 6):
         return True
-    all_differ = len(values) == len(numbers) >= _FEWEST_FOR_ANY_ORDER
+    all_differ = len(values) == len(numbers) >= _FEWEST_DISTINCT
     return all_differ and max(values) - min(values) <= 2 * rows[-1]
 
 
@@ -70,6 +70,8 @@ def _names(name: str, cells: dict[int, str], ids: Sequence[str]) -> bool:
         sum(bool(_FILE.fullmatch(c)) for c in cells.values())
     ):
         return True
+    if len(cells) < min(_FEWEST_DISTINCT, len(ids) / 2):
+        return False
     # An id that many items share, such as a shop's, describes them.
     return mostly(len(set(cells.values()))) and (
         bool(ID_NAME.fullmatch(name) or COUNTER_NAME.fullmatch(name))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 
 import pytest
 from click.testing import CliRunner
@@ -99,3 +100,8 @@ def test_lines_that_differ_in_a_number_are_no_copies(create, site):
     report = managing.get_project(site, OPERATOR, "p").report
     assert report["graph"]["duplicates"] == 0
     assert any("The features cannot tell the items apart" in note for note in report["notes"])
+
+
+def test_a_total_that_is_constant_but_for_rounding_adds_no_loop(data):
+    words = ["topology", str(data / "cases" / "total_rounding.csv"), "--label-column", "label"]
+    assert json.loads(CliRunner().invoke(main, [*words, "--json"]).stdout)["loops"] == 1
