@@ -60,7 +60,9 @@ def test_a_blurred_boundary_is_overlapping(geometry, blur, overlapping):
 
 def test_islands_are_small_groups_inside_another_class_until_ruled_on(geometry):
     labels, problem = (POINTS[:, 0] > 0).astype(int), Problem(geometry, 3)
-    group, other = sorted(around((-0.5, 0), 6).tolist()), sorted(around((0.5, 0.5), 4).tolist())
+    (left,), (right,) = around((-0.5, 0), 1), around((0.5, 0.5), 1)
+    group = sorted([left, *geometry.neighbors(left)[:8]])
+    other = sorted([right, *geometry.neighbors(right)[:3]])
     stray = around((0.5, -0.5), 1).tolist()
     labels[group], labels[other], labels[stray] = 1, 2, 0
     expected = [
