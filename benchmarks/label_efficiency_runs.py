@@ -46,15 +46,16 @@ def simulated(truth: Truth, plan: Plan, seed: int) -> dict[str, Any]:
 
     A plan with no checkpoint to score asks instead for the labels needed for a good error.
     """
-    replay, advised = truth.replay("s2-guided", seed, plan), checkpoints(plan.budget)
+    replay, fitted = truth.replay("s2-guided", seed, plan), checkpoints(plan.budget)
     scores, at_stop, needed = [], None, None
-    for count in sorted({*advised, *plan.checkpoints}):
+    for count in range(1, plan.budget + 1):
         replay.advance(count)
         if count in plan.checkpoints:
             scores.append(score(truth, replay))
-        if not (plan.checkpoints or needed) and _is_good(truth, replay.loop.fit().labels):
+        is_sought = count in fitted and not (plan.checkpoints or needed)
+        if is_sought and _is_good(truth, replay.loop.fit().labels):
             needed = count
-        if not at_stop and count in advised and replay.loop.is_stable(plan.target_accuracy):
+        if not at_stop and replay.loop.is_stable():
             at_stop = score(truth, replay)
         if at_stop and len(scores) == len(plan.checkpoints):
             break

@@ -44,7 +44,7 @@ def run(
         replay = pool.replay(strategy, seed, Plan(counts[-1], noise=noise))
         for count in counts:
             replay.advance(count)
-            fit, answered = replay.loop.fit(), list(replay.loop.labels)
+            fit, answered = replay.loop.published(), list(replay.loop.labels)
             right = fit.exported(replay.loop.labels) == truth.labels
             accuracy[count] = float(right.mean())
             calibration[count] = calibration_error(

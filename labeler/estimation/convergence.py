@@ -24,7 +24,7 @@ def convergence(
 def _distances(
     estimate: Document, latest: Document, truth: Document | None
 ) -> list[Document | None]:
-    from labeler.estimation.advice import STEADY
+    from labeler.estimation.settling import STEADY
     from labeler.topology.distance import bottleneck
 
     def distance(index: int, other: Document | None) -> float | None:

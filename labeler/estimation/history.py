@@ -6,8 +6,6 @@ from labeler.estimation.snapshot import Snapshot, Window
 from labeler.sampling.completion.result import Completion
 from labeler.sampling.evidence import UNDECIDED, Evidence, standing_labels
 
-CONFIDENT = 0.95
-
 
 def label_snapshot(
     evidence: Evidence, completion: Completion, previous: Completion | None
@@ -17,12 +15,8 @@ def label_snapshot(
     return Snapshot(
         count=len(evidence),
         labels=len(labels),
-        classes_seen=len(set(labels.values())),
-        inferred=len(completion.labels) - len(labels),
         unseen_share=completion.unseen_share,
         tolerated_share=completion.tolerated_share,
-        expected_error=completion.expected_error,
-        copies_differ=completion.copies_differ,
         window=Window() if previous is None else _window(evidence, completion, previous),
     )
 
@@ -31,18 +25,13 @@ def _window(evidence: Evidence, completion: Completion, previous: Completion) ->
     seen = {observation.item for observation in evidence[: previous.count]}
     # Items may have been added to the pool since.
     size = min(len(previous.labels), len(completion.labels))
-    asked, audits, surprises, revisions = 0, [], [], []
+    audits, revisions = [], []
     for observation in evidence[previous.count :]:
         item, label = int(observation.item), int(observation.label)
         if item in seen:
             revisions.append([item, label])
-        elif item < size and not observation.free and label != UNDECIDED:
-            asked += 1
-            inferred = int(previous.labels[item])
-            if observation.audit:
-                audits.append([item, inferred, label])
-            if inferred != label and previous.confidence[item] >= CONFIDENT:
-                surprises.append([item, inferred, label])
+        elif item < size and observation.audit and label != UNDECIDED:
+            audits.append([item, int(previous.labels[item]), label])
         seen.add(item)
     same = np.count_nonzero(previous.labels[:size] == completion.labels[:size])
-    return Window(asked, audits, surprises, revisions, float(1 - same / len(completion.labels)))
+    return Window(audits, revisions, float(1 - same / len(completion.labels)))

@@ -1,35 +1,57 @@
 """The labeling loop: answers in; queries, inferred labels and advice out. It does no I/O.
 
 A simulation drives all of it through `tell`. The service splits it: web processes `follow` the log
-and `propose`, while workers `fit` and `catch_up`, and store what comes out.
+and `propose`, while workers `fit`, `catch_up`, take any `due_freeze` and the `outlook`, and store
+what comes out. The `guarantee` needs no fit, so anyone can have it at any time.
 """
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from labeler.estimation import steps
+from labeler.estimation.guarantee.checking import Checking
+from labeler.estimation.guarantee.freeze import NONE, Freeze
+from labeler.estimation.guarantee.freezing import Prospect
+from labeler.estimation.guarantee.known import Known
+from labeler.estimation.guarantee.standing import Guarantee, guarantee_of, held_to
 from labeler.estimation.problem import Problem
 from labeler.estimation.schedule import due_in, is_refit
 from labeler.estimation.snapshot import COMPARED, Snapshot, trimmed
 from labeler.estimation.steps import Compute, compute_here
+from labeler.estimation.target import Targets
 from labeler.sampling.completion.result import Completion
 from labeler.sampling.evidence import UNDECIDED, Observation, standing_labels
+from labeler.sampling.seeds import shuffle
 from labeler.sampling.strategies.names import DEFAULT_STRATEGY, GUIDED
-from labeler.sampling.strategies.strategy import Query, Strategy
+from labeler.sampling.strategies.strategy import RECHECK, Query, Strategy
 
 if TYPE_CHECKING:
-    from labeler.estimation.advice import Advice
+    from labeler.estimation.advice import Outlook, Reason
 
 NOBODY: frozenset[int] = frozenset()
+FEW_COLUMNS = 3
+GLIMPSED = 2
+"""In so few columns a small region may hold a loop. The first freeze waits until the largest one
+with no answer is within this factor of what "stable" would then ask; the draws do the rest."""
 
 
 class Loop:
     def __init__(
-        self, problem: Problem, strategy: str = DEFAULT_STRATEGY, compute: Compute = compute_here
+        self,
+        problem: Problem,
+        strategy: str = DEFAULT_STRATEGY,
+        compute: Compute = compute_here,
+        targets: Targets = Targets(),  # noqa: B008
     ) -> None:
         self.problem, self.is_guided = problem, strategy == GUIDED
+        self.targets = targets
+        self.freezes: Sequence[Freeze] = ()
+        """All that were made, oldest first. It and `targets` may be replaced at any time."""
+        self.known = Known.of(problem.geometry.size)
         self.evidence: list[Observation] = []
         self.labels: dict[int, int] = {}
         """Each decided item's standing label."""
@@ -39,16 +61,22 @@ class Loop:
         self._untold: dict[int, int | None] = {}
         self._guidance: Completion | None = None
         self._fits: dict[int, Completion] = {}
-        self._paid = 0
+        self._paid = self._guessed = 0
+        self._guarantee: tuple[object, Guarantee] | None = None
+        self._checking = Checking(None, None, self.known, targets)
 
     def follow(self, evidence: list[Observation]) -> None:
         """Take the evidence as it now stands: the same list grown longer, or another one."""
         if evidence is not self.evidence:
             self._untold |= dict.fromkeys(self.labels)
             self.evidence, self.labels, self._followed = evidence, {}, 0
-            self.snapshots, self._fits, self._paid = [], {}, 0
-        for item, label, _, _, free, *_ in evidence[self._followed :]:
-            self._paid += not free
+            self.snapshots, self._fits, self._paid, self._guessed = [], {}, 0, 0
+            self.known = Known.of(self.known.size)
+        for observation in evidence[self._followed :]:
+            item, label = observation.item, observation.label
+            self._paid += not observation.free
+            self._guessed += observation.guess - int(self.known.guesses[item] != NONE)
+            self.known.note(observation)
             if label == UNDECIDED:
                 self.labels.pop(item, None)
             else:
@@ -65,7 +93,13 @@ class Loop:
         self._strategy.update(self._untold)
         self._untold = {}
         self._strategy.guide(self._guidance)
-        return self._strategy.propose(open, excluded, self.evidence)
+        query = self._strategy.propose(open, excluded, self.evidence)
+        # The plain strategies keep to their own queries, unless there are imports to check.
+        if (query and query.phase == RECHECK) or not (self.is_guided or self._guessed):
+            return query
+        checking, taken = self._checking_now(), {*open, *excluded}
+        turn = len(self.evidence) + len(open)
+        return checking.propose(self.guarantee(), turn, taken) or query or checking.any_guess(taken)
 
     def tell(self, observation: Observation) -> None:
         """Take one more answer, and do here and now whatever falls due."""
@@ -74,6 +108,8 @@ class Loop:
         if is_refit(self._paid) or len(self.labels) == self.problem.geometry.size:
             for _ in self.catch_up():
                 pass
+            if freeze := self.due_freeze():
+                self.freezes = [*self.freezes, freeze]
             self.steer()
 
     def steer(self) -> None:
@@ -130,21 +166,78 @@ class Loop:
             self.snapshots[place] = replace(snapshot, answered=answered, completed=completed)
         return self.snapshots[place]
 
-    def advice(self, target_accuracy: float) -> "Advice":
-        """As of the last snapshot."""
+    def guarantee(self) -> Guarantee:
+        """Of all the evidence."""
+        state = self.known, self._followed, tuple(self.freezes), self.targets
+        if self._guarantee is None or self._guarantee[0] != state:
+            self._guarantee = state, guarantee_of(self.freezes, self.known, self.targets)
+        return self._guarantee[1]
+
+    def published(self, fit: Completion | None = None) -> Completion:
+        """The fit as an export holds it: while the guarantee holds, kept within what it allows."""
+        return held_to(self.guarantee(), self.known, fit or self.fit())
+
+    def due_freeze(self, fit: Completion | None = None) -> Freeze | None:
+        """A new freeze, if it is time for one. It counts once it is added to `freezes`."""
+        prospect, seed = self._prospect(fit or self.fit()), self.problem.seed
+        if not prospect.is_due():
+            return None
+        random = np.random.default_rng([seed, len(self.freezes), len(self.evidence), *b"freeze"])
+        if self.is_guided or self._guessed:
+            return prospect.freeze(random)
+        # What is left of a plain strategy's own order is as random as a new one.
+        order, places = shuffle(self.known.size, seed, 0)
+        drawn = [one.item for one in self.evidence if one.audit]
+        return prospect.freeze(random, order[places[drawn].max(initial=-1) + 1 :])
+
+    def outlook(self, classes: Sequence[str], fit: Completion | None = None) -> "Outlook":
+        """The shape as of the last snapshot, and the rest as of the fit."""
+        from labeler.estimation.outlook import outlook_of
+
+        fit = fit or self.fit()
+        shape = list(self._shape_reasons())
+        return outlook_of(self._prospect(fit), self.snapshots, shape, classes)
+
+    def advice(self, classes: Sequence[str]) -> dict[str, Any]:
+        """Of all the evidence. `classes` are their names."""
         from labeler.estimation.advice import advise
 
-        if self.snapshots and self.confirm(-1).confirmed["loops"]:
-            for place in range(len(self.snapshots))[-COMPARED:]:
-                self.draw(place)
-        return advise(self.snapshots, target_accuracy, self.problem.geometry.features)
+        return advise(self.guarantee(), self.outlook(classes).to_dict(), classes, len(self.labels))
 
-    def is_stable(self, target_accuracy: float) -> bool:
+    def is_stable(self) -> bool:
         """Whether `advice` says so. Diagrams are drawn only once they could decide it."""
-        from labeler.estimation.advice import STABLE, label_reasons
+        guarantee = self.guarantee()
+        return guarantee.is_certain or (
+            guarantee.holds and all(reason.ok for reason in self._shape_reasons())
+        )
 
-        reasons = label_reasons(self.snapshots, target_accuracy, self.problem.geometry.size)
-        return all(one.ok for one in reasons) and self.advice(target_accuracy).verdict == STABLE
+    def _shape_reasons(self) -> Iterator["Reason"]:
+        from labeler.estimation.settling import steady_reason, unseen_reason
+
+        if self.snapshots and self.confirm(-1).confirmed["loops"]:
+            yield unseen_reason(self.snapshots[-1], self.known.size)
+            recent = [self.draw(place) for place in range(len(self.snapshots))[-COMPARED:]]
+            yield steady_reason(recent, self.problem.geometry.features)
+
+    def _prospect(self, fit: Completion) -> Prospect:
+        count, exploring = len(self.evidence), 0
+        if (
+            self.is_guided
+            and fit.outlines
+            and self.problem.geometry.features.shape[1] <= FEW_COLUMNS
+        ):
+            exploring = fit.answers_to_see(GLIMPSED)
+        return Prospect(
+            *(fit, self.known, self.targets, self.freezes, self.guarantee()),
+            *(count, self.is_guided, exploring),
+        )
+
+    def _checking_now(self) -> Checking:
+        old, freeze = self._checking, self.freezes[-1] if self.freezes else None
+        is_same = old.fit is self._guidance and old.freeze is freeze and old.known is self.known
+        if not is_same or old.targets != self.targets:
+            self._checking = Checking(self._guidance, freeze, self.known, self.targets)
+        return self._checking
 
     @cached_property
     def _strategy(self) -> Strategy:

@@ -1,4 +1,4 @@
-"""What is kept of a project at each checkpoint. Stop advice reads nothing else."""
+"""What is kept of a project at each checkpoint."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
@@ -13,12 +13,8 @@ KEPT_BARS = 100
 class Window:
     """The answers since the checkpoint before, scored against the completion made there."""
 
-    asked: int = 0
-    """Items answered for the first time."""
     audits: list[list[int]] = field(default_factory=list)
     """[item, inferred label, answer] for each item drawn at random."""
-    surprises: list[list[int]] = field(default_factory=list)
-    """The same, for each answer that contradicted a confident inference."""
     revisions: list[list[int]] = field(default_factory=list)
     """[item, label] for each item that was answered again."""
     changed: float = 1.0
@@ -30,14 +26,9 @@ class Snapshot:
     count: int
     """How much of the evidence it reflects, repeated answers included."""
     labels: int
-    classes_seen: int
-    inferred: int
-    """Items that have no label of their own, copies included."""
     unseen_share: float
     tolerated_share: float
-    expected_error: float
     window: Window
-    copies_differ: int = 0
     confirmed: dict[str, Any] = field(default_factory=dict)
     """A `Confirmation`. It and the two estimates are empty until something needs them."""
     answered: dict[str, Any] = field(default_factory=dict)
@@ -48,8 +39,13 @@ class Snapshot:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Snapshot":
-        values = {f.name: stored[f.name] for f in fields(cls) if f.name in stored}
-        return cls(**{**values, "window": Window(**stored["window"])})
+        values = _fields_of(cls, stored)
+        values["window"] = Window(**_fields_of(Window, stored["window"]))
+        return cls(**values)
+
+
+def _fields_of(kind: type, stored: Mapping[str, Any]) -> dict[str, Any]:
+    return {one.name: stored[one.name] for one in fields(kind) if one.name in stored}
 
 
 def trimmed(labels: int, per_class: list[dict[str, Any] | None]) -> dict[str, Any]:

@@ -20,6 +20,8 @@ class Observation(NamedTuple):
     """Imported or ruled, so it cost no budget."""
     dissent: bool = False
     """The answer itself was another class, and was outvoted by earlier ones."""
+    guess: bool = False
+    """Imported, and nobody has vouched for it: it is checked like an inferred label."""
 
 
 Evidence = Sequence[Observation]

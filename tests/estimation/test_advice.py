@@ -1,14 +1,19 @@
-"""Each condition of "stable", taken away in turn from a history that meets them all."""
+"""What the advice says of a guarantee, of the boundary's shape and of the audit."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from labeler.estimation.advice import KEEP_GOING, STABLE, advise
+from labeler.estimation.advice import KEEP_GOING, STABLE, Outlook, Reason, advise
 from labeler.estimation.audit import audit_of
-from labeler.estimation.snapshot import Snapshot, Window
+from labeler.estimation.guarantee.known import Known
+from labeler.estimation.guarantee.standing import guarantee_of
+from labeler.estimation.settling import steady_reason, unseen_reason
+from labeler.estimation.snapshot import COMPARED, Snapshot, Window
+from labeler.estimation.target import Targets
+from labeler.sampling.evidence import Observation
 
 BARS = [[0.7, 1.4], [0.8, 1.2]]
 
@@ -30,63 +35,63 @@ def diagram(h1=BARS, **changes):
 
 def window(right=20, wrong=0, **changes):
     audits = [[item, 0, int(item >= right)] for item in range(right + wrong)]
-    return replace(Window(25, audits, changed=0.0), **changes)
+    return replace(Window(audits, changed=0.0), **changes)
 
 
 def history(h1=BARS, **latest):
     shape = {"completed": diagram(h1), "confirmed": confirmed(*range(len(h1)))}
     settled = [
-        Snapshot(count, count, 2, 1800, 0.01, 0.02, 0.001, window(), **shape)
-        for count in range(100, 225, 25)
+        Snapshot(count, count, 0.01, 0.02, window(), **shape) for count in range(100, 225, 25)
     ]
     return [*settled[:-1], replace(settled[-1], **latest)]
 
 
-def test_a_settled_history_is_stable():
-    advice = advise(history(), 0.95, POINTS)
-    assert (advice.verdict, advice.no_shape) == (STABLE, False)
-    assert "2 loops" in advice.headline
-    assert all(reason.ok for reason in advice.reasons)
+def advice(answered, targets=None, **outlook):
+    known = Known.of(100, [Observation(row, row % 2) for row in range(answered)])
+    guarantee = guarantee_of([], known, targets or Targets())
+    return advise(guarantee, asdict(Outlook(**outlook)), ["no", "yes"], answered)
+
+
+def test_answers_alone_can_meet_a_target():
+    assert [advice(count)["verdict"] for count in (0, 94, 95)] == [KEEP_GOING] * 2 + [STABLE]
+    assert "at least 95% of all the labels" in advice(95)["headline"]
+    assert advice(95)["guarantee"]["wrong_at_most"] == 5
+
+
+def test_a_recall_target_must_be_met_too():
+    said = advice(96, Targets(recall={1: 0.95}))
+    assert said["verdict"] == KEEP_GOING
+    assert "95% of the 'yes' items" in said["headline"]
+    assert said["guarantee"]["recall"]["yes"]["at_least"] == pytest.approx(48 / 52)
+
+
+def test_an_unsettled_shape_holds_it_up_until_every_item_is_answered():
+    shape = [Reason("It is still changing.", False)]
+    assert advice(99, shape=shape)["headline"] == "Keep going: it is still changing."
+    assert advice(100, shape=shape)["verdict"] == STABLE
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"),
+    "change",
     [
-        ({"confirmed": confirmed(0)}, "still changing"),
-        ({"confirmed": confirmed(0, 7)}, "still changing"),
-        ({"completed": diagram([[0.7, 1.4], [0.8, 1.3]])}, "still changing"),
-        ({"window": window(wrong=20)}, "short of the target"),
-        ({"window": window(wrong=3)}, "too few checks"),
-        ({"window": window(surprises=[[900, 0, 1]])}, "1 of the last 75"),
-        ({"window": window(changed=0.05)}, "changed 5.0%"),
-        ({"expected_error": 0.04}, "4.0% to be wrong"),
-        ({"unseen_share": 0.05}, "about 100 items"),
-        ({"classes_seen": 1}, "no boundary yet"),
+        {"confirmed": confirmed(0)},
+        {"confirmed": confirmed(0, 7)},
+        {"completed": diagram([[0.7, 1.4], [0.8, 1.3]])},
     ],
 )
-def test_any_one_doubt_means_keep_going_and_is_named(change, cause):
-    advice = advise(history(**change), 0.95, POINTS)
-    assert advice.verdict == KEEP_GOING
-    assert any(cause in reason.text and not reason.ok for reason in advice.reasons)
+def test_loops_that_come_move_or_grow_are_not_steady(change):
+    assert steady_reason(history()[-COMPARED:], POINTS).ok
+    assert not steady_reason(history(**change)[-COMPARED:], POINTS).ok
 
 
-def test_no_answers_mean_keep_going():
-    assert advise([], 0.95, POINTS).verdict == KEEP_GOING
+def test_a_large_region_with_no_answer_is_named():
+    assert unseen_reason(history()[-1], 2000).ok
+    reason = unseen_reason(history(unseen_share=0.05)[-1], 2000)
+    assert (reason.ok, "about 100 items" in reason.text) == (False, True)
 
 
-def test_without_a_shape_the_audit_leads_and_the_target_decides():
-    poor = history([], window=window(wrong=12))
-    advice = advise(poor, 0.95, POINTS)
-    assert (advice.verdict, advice.no_shape) == (KEEP_GOING, True)
-    assert "100 of 112" in advice.headline
-    assert "no shape above noise" in advice.headline
-    assert advise(poor, 0.8, POINTS).verdict == STABLE
-
-
-def test_a_corrected_slip_is_neither_a_miss_nor_a_surprise():
-    slipped = window(wrong=1, surprises=[[20, 0, 1]], revisions=[[20, 0]])
-    advice = advise(history(window=slipped), 0.95, POINTS)
-    assert (advice.verdict, advice.audit.accuracy) == (STABLE, 1)
+def test_a_corrected_slip_is_no_miss():
+    assert audit_of(history(window=window(wrong=1, revisions=[[20, 0]]))).accuracy == 1
 
 
 def test_a_check_whose_answers_are_tied_is_left_out():
@@ -106,8 +111,3 @@ def test_checks_of_an_early_and_different_completion_do_not_count():
 def test_a_snapshot_survives_storage():
     snapshot = history()[-1]
     assert Snapshot.from_dict(snapshot.to_dict() | {"completion": "v1"}) == snapshot
-
-
-def test_bars_that_are_not_confirmed_hold_nothing_up():
-    advice = advise(history([], completed=diagram(BARS)), 0.95, POINTS)
-    assert (advice.verdict, advice.no_shape) == (STABLE, True)

@@ -1,6 +1,7 @@
 """`labeler simulate`: replay known labels through the strategies."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING
@@ -17,10 +18,11 @@ from labeler.cli.options.pool import (
     positive_index,
     read_labeled,
 )
+from labeler.cli.options.recall import target_recall_option
 from labeler.cli.options.topology import topology_options
 from labeler.cli.terminal import print_json, print_table, printable, progress_bar
 from labeler.errors import InputError
-from labeler.estimation.target import DEFAULT_TARGET_ACCURACY
+from labeler.estimation.target import DEFAULT_TARGET_ACCURACY, recall_by_index
 from labeler.pools.options import ReadOptions
 from labeler.progress import Progress, silent
 from labeler.sampling.graph.spec import GraphSpec
@@ -75,8 +77,10 @@ def _parse_counts(ctx: click.Context, param: click.Parameter, given: str | None)
     "--target-accuracy",
     default=DEFAULT_TARGET_ACCURACY,
     show_default=True,
-    help="The audited accuracy that stop advice waits for.",
+    help='The share of all the labels that "stable" guarantees to be right.',
 )
+@target_recall_option
+@click.option("--until-stable", is_flag=True, help='End each run at its first "stable".')
 @plot_option("the errors")
 @click.option("--json", "as_json", is_flag=True, help="Print every run as one JSON document.")
 @positive_class_option
@@ -94,6 +98,8 @@ def simulate(
     checkpoints: tuple[int, ...],
     noise: float,
     target_accuracy: float,
+    target_recall: dict[str, float],
+    until_stable: bool,
     plot: Path | None,
     as_json: bool,
     positive_class: str | None,
@@ -109,10 +115,11 @@ def simulate(
 
     if seeds is not None and seed is not None:
         raise InputError("Give --seeds or --seed, not both.")
-    plan = runs.Plan(budget, checkpoints, noise, target_accuracy)
+    plan = runs.Plan(budget, checkpoints, noise, target_accuracy, until_stable=until_stable)
     names, run_seeds = list(dict.fromkeys(strategies)), range(seeds) if seeds else [seed or 0]
     pool, classes, labels = read_labeled(file, reading, truth)
     positive = positive_index(positive_class, classes)
+    plan = replace(plan, target_recall=recall_by_index(target_recall, classes))
     alone = scheduler is None and (processes == 1 or len(names) * len(run_seeds) == 1)
     with (
         progress_bar() as progress,
@@ -180,3 +187,11 @@ def _print_summary(result: Document, seeds: int) -> None:
         middle, advised = median_count(counts), len(counts) - counts.count(None)
         when = f", at a median of {middle:,g} answers" if middle else ""
         click.echo(printable(f'{strategy}: advised "stable" in {advised} of {seeds} runs{when}.'))
+        ends = [run["at_stop"] for run in result["runs"] if run["strategy"] == strategy]
+        if ends := [end for end in ends if end]:
+            right = 1 - median(end["completed"]["wrong_labels"] for end in ends) / result["items"]
+            recalls = "".join(
+                f"; recall of {name} {median(end['recall'][name] for end in ends):.1%}"
+                for name in ends[0]["recall"]
+            )
+            click.echo(printable(f"  The truth then: accuracy {right:.1%}{recalls}."))

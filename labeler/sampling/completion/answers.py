@@ -24,6 +24,10 @@ class Answers:
     """How often each was answered again."""
     disputed: NDArray[np.bool_]
     """Whether any of those answers differed."""
+    audited: NDArray[np.bool_]
+    """Whether it was drawn uniformly at random."""
+    guessed: NDArray[np.bool_]
+    """Whether its label is an unchecked import."""
     outvoted: int
     """How many answers in all disagree with another for the same item."""
     ties: Rows
@@ -40,13 +44,23 @@ class Answers:
             lead=self.lead[positions],
             repeats=self.repeats[positions],
             disputed=self.disputed[positions],
+            audited=self.audited[positions],
+            guessed=self.guessed[positions],
         )
 
 
 def tally(evidence: Evidence) -> Answers:
     standing: dict[int, tuple[int, float]] = {}
     outvoted, repeats, disputed = 0, Counter[int](), set()
+    audited, guessed = set[int](), set[int]()
     for observation in evidence:
+        if observation.item in guessed:  # an answer replaces a guess, and does not dispute it
+            guessed.remove(observation.item)
+            del standing[observation.item]
+        if observation.guess:
+            guessed.add(observation.item)
+        elif observation.audit:
+            audited.add(observation.item)
         label, lead = standing.get(observation.item, (UNDECIDED, 0.0))
         if observation.item in standing and lead < np.inf and not observation.firm:
             repeats[observation.item] += 1
@@ -68,6 +82,8 @@ def tally(evidence: Evidence) -> Answers:
         lead=np.array([lead for _, lead in decided.values()], np.float64),
         repeats=np.array([repeats[item] for item in decided], np.intp),
         disputed=np.array([item in disputed for item in decided], bool),
+        audited=np.array([item in audited for item in decided], bool),
+        guessed=np.array([item in guessed for item in decided], bool),
         outvoted=outvoted,
         ties=np.array([item for item in standing if item not in decided], np.intp),
     )

@@ -10,6 +10,7 @@ from labeler.sampling.completion.answers import Answers, Rows, tally
 from labeler.sampling.completion.choice import best_model, first_queries, may_outline
 from labeler.sampling.completion.copies import COPIES_AGREE, NEAR_COPIES_AGREE, Groups
 from labeler.sampling.completion.coverage import coverage_plan, tolerated_share
+from labeler.sampling.completion.guesses import trust_in_guesses
 from labeler.sampling.completion.model import Candidates, Model, Task
 from labeler.sampling.completion.result import CONSTANT, NO_CLASS, SETTLED, Completion
 from labeler.sampling.completion.review import Review
@@ -20,6 +21,7 @@ from labeler.sampling.threads import one_thread
 PLANNED = (24, 400)
 """Enough queries to last until the next fit: an eighth of the answers, within these limits."""
 LIKELIEST = 3
+STEADYING = 5
 COPIES = "answered copies"
 _CHANCES_AT_ONCE = 2_000_000
 
@@ -41,7 +43,8 @@ def complete(
     task = Task(geometry, answers, class_count, seed, class_vectors)
     model, review = None, Review.unquestioned(answers)
     # With nothing left to infer and no mistake ever shown, the answers are the target itself.
-    if len(np.unique(answers.labels)) > 1 and (len(unanswered) or answers.outvoted):
+    is_open = len(unanswered) or answers.outvoted or given.guessed.any()
+    if len(np.unique(answers.labels)) > 1 and is_open:
         model = best_model(task)
         review = Review.by(model, answers)
         guesses.infer(model, unanswered)
@@ -49,6 +52,10 @@ def complete(
 
     labels, confidence = given.labels.copy(), np.ones(len(given))
     labels[speakers], confidence[speakers] = review.labels, review.confidence
+    if given.guessed.any():
+        rate, sureness = trust_in_guesses(answers, review.agreement if model else None, class_count)
+        confidence[given.guessed] = 1 - rate
+        confidence[speakers[answers.guessed]] = sureness
     copies = Groups.of(given, geometry.twin, COPIES_AGREE)
     for known, leader_of in ((groups, alike), (copies, geometry.twin)):
         rows, group = known.members(leader_of)
@@ -66,9 +73,13 @@ def complete(
     remote, unseen_share = coverage_plan(anchors_of(geometry), given.items)
     doubt = 1 - guesses.chances[:, 0].mean(dtype=float)
     expected_error = min(float(doubt) * (misses + 0.5) / (foreseen + 0.5), 1.0)
+    # A handful of misses says little, and the forecast must not swing with each.
+    overconfidence = (misses + STEADYING) / (foreseen + STEADYING)
+    audit_misses, audit_foreseen = _audit(model, answers) if model else (0, 0.0)
     return Completion(
         likeliest=guesses.classes,
         chances=guesses.chances,
+        unlisted_share=1 / max(class_count - LIKELIEST, 1),
         count=len(evidence),
         model=model.name if model else CONSTANT if len(np.unique(given.labels)) < 2 else COPIES,
         outlines=model.outlines if model else may_outline(task),
@@ -83,7 +94,9 @@ def complete(
         tolerated_share=tolerated_share(geometry, guesses.classes[:, 0]),
         misses=misses,
         expected_error=expected_error,
-        audits=sum(observation.audit for observation in evidence[len(evidence) // 4 :]),
+        overconfidence=overconfidence,
+        audit_misses=audit_misses,
+        audit_foreseen=audit_foreseen * overconfidence,
         minority=len(answers) - int(np.bincount(answers.labels, minlength=1).max()),
         copies_differ=groups.dissent,
     )
@@ -119,6 +132,15 @@ class _Guesses:
     def fix(self, rows: Rows, labels: ArrayLike, confidence: ArrayLike) -> None:
         self.classes[rows], self.chances[rows] = NO_CLASS, 0
         self.classes[rows, 0], self.chances[rows, 0] = labels, confidence
+
+
+def _audit(model: Model, answers: Answers) -> tuple[int, float]:
+    """The misses on the answers drawn at random, each held out in turn, and those expected."""
+    if not answers.audited.any():
+        return 0, 0.0
+    chances = model.held_out()[answers.audited]
+    missed = model.classes[chances.argmax(axis=1)] != answers.labels[answers.audited]
+    return int(np.count_nonzero(missed)), float(np.sum(1 - chances.max(axis=1)))
 
 
 def _hindcast(model: Model, labels: Rows) -> tuple[int, float]:

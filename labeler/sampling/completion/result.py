@@ -1,7 +1,8 @@
 """What a fit hands on: the inferred labels, and the queries that it recommends."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ class Completion:
     """(items, up to 3): the likeliest classes, best first; NO_CLASS where nothing else is known."""
     chances: NDArray[np.float32]
     """The probability of each."""
+    unlisted_share: float
+    """Each other class's share of the probability that is left."""
     outlines: bool
     """As `Model.outlines`."""
     opening: Rows
@@ -49,8 +52,12 @@ class Completion:
     """How many of the latest answers a fit to the earlier ones gets wrong."""
     expected_error: float
     """The share of the pool expected to be wrong, given how the latest answers were foreseen."""
-    audits: int
-    """How many of the answers, the first quarter aside, were drawn at random."""
+    overconfidence: float
+    """How many times as many mistakes to expect as the chances imply, by the same answers."""
+    audit_misses: int
+    """How many of the answers drawn at random a fit to all the others gets wrong."""
+    audit_foreseen: float
+    """How many it would, if `overconfidence` were right."""
     minority: int
     """How many of the answers are outside the commonest class."""
     copies_differ: int
@@ -66,10 +73,31 @@ class Completion:
         return self.chances[:, 0]
 
     def exported(self, answered: Mapping[int, int]) -> NDArray[np.int16]:
-        """The labels as an export holds them, where every answer stands."""
+        """The labels with every answer standing. An export holds those of `Loop.published`."""
         labels = self.labels.copy()
         labels[list(answered)] = list(answered.values())
         return labels
+
+    def answers_to_see(self, leeway: float = 1.0) -> int:
+        """About how many more answers leave no region over `leeway` times the tolerated share."""
+        excess = self.unseen_share / (leeway * self.tolerated_share)
+        return max(math.ceil(self.count * (excess - 1)), 0)
+
+    def chance_of(self, labels: int | np.ndarray, rows: Rows) -> NDArray[np.float64]:
+        """That each of `rows` has its label. `labels` are one for each, or one for all."""
+        chances = self.chances[rows].astype(float)
+        listed = self.likeliest[rows] == np.asarray(labels)[..., None]
+        unlisted = (1 - chances.sum(axis=1)).clip(min=0) * self.unlisted_share
+        return np.where(listed.any(axis=1), (chances * listed).sum(axis=1), unlisted)
+
+    def preferring(self, rows: Rows, labels: NDArray[np.int16]) -> "Completion":
+        """The same with these labels put first, each with its own chance."""
+        likeliest, chances = self.likeliest.copy(), self.chances.copy()
+        listed = likeliest[rows] == labels[:, None]
+        places = np.where(listed.any(axis=1), listed.argmax(axis=1), -1)
+        likeliest[rows, places], chances[rows, places] = self.labels[rows], self.confidence[rows]
+        likeliest[rows, 0], chances[rows, 0] = labels, self.chance_of(labels, rows)
+        return replace(self, likeliest=likeliest, chances=chances)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}

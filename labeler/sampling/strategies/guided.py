@@ -10,30 +10,24 @@ from labeler.sampling.evidence import UNDECIDED, Evidence
 from labeler.sampling.graph.geometry import Geometry
 from labeler.sampling.strategies.frontier import Frontier
 from labeler.sampling.strategies.passive import RandomOrder
-from labeler.sampling.strategies.strategy import BISECTION, RANDOM, Query, Strategy
+from labeler.sampling.strategies.strategy import BISECTION, RANDOM, RECHECK, Query, Strategy
 
-RECHECK = "recheck"
 GOLDEN = (5**0.5 - 1) / 2
 """Its multiples fall evenly on the unit interval, so any run of queries has the intended mix."""
 FIRST_OUTLINE = 12
 """Until the rarer classes have this many answers, outlining them comes before looking for more."""
-STRUGGLING = 0.1
-"""With this much expected to be wrong, an audit would only confirm it."""
 
 # Shares of the queries.
-FAR_AUDIT = 0.05
-NEAR_AUDIT = 0.15
+AUDIT = 0.04
+"""Enough to show whether the model is too sure of itself. The guarantee makes its own draws."""
 UNGUIDED_AUDIT = 0.3
 """With no fit, random draws are also all the exploring there is."""
 COVERAGE = 0.1
 """Doubled while a region large enough to hide a loop has no answer; halved for a first outline."""
-MOST_CHECKING, LEAST_CHECKING, CHECKING_PER_MISS = 0.9, 0.4, 0.1
-"""Once the labels have settled, bisection keeps a share only as far as it finds mistakes."""
-AUDIT_OF_CHECKING = 0.72
-ENOUGH_AUDITS = 100
-"""Showing 95% takes 72 audits with no miss, so they come first, and coverage after them."""
-AUDITED_FROM = 50
-"""An audit of the first, soon outdated outlines would say nothing about the later ones."""
+MOST_COVERAGE, LEAST_COVERAGE, COVERAGE_PER_MISS = 0.9, 0.4, 0.1
+"""Once an outline has settled, bisection keeps a share only as far as it finds mistakes."""
+AUDITED_FROM = 100
+"""Until then each answer teaches too much to be left to chance."""
 
 PATHS_COMPARED = 32
 LONGEST_LAG = 2000
@@ -100,12 +94,15 @@ class GuidedS2(Strategy):
         fit = self._fit
         if fit is None:
             return UNGUIDED_AUDIT, 0.0
-        if fit.expected_error > SETTLED:
-            return _learning_shares(fit)
-        least = LEAST_CHECKING if fit.outlines else FAR_AUDIT
-        checking = max(MOST_CHECKING - CHECKING_PER_MISS * fit.misses, least)
-        audit = AUDIT_OF_CHECKING if fit.audits < ENOUGH_AUDITS else NEAR_AUDIT
-        return checking * audit, checking * (1 - audit)
+        audit = AUDIT * (fit.count >= AUDITED_FROM)
+        if not fit.outlines:
+            return audit, 0.0
+        is_unseen = fit.unseen_share > fit.tolerated_share
+        if fit.expected_error <= SETTLED and is_unseen:
+            return audit, max(MOST_COVERAGE - COVERAGE_PER_MISS * fit.misses, LEAST_COVERAGE)
+        if fit.minority < FIRST_OUTLINE:
+            return audit, COVERAGE / 2
+        return audit, 2 * COVERAGE if is_unseen else COVERAGE
 
     def _recheck(self, open: Set[int], excluded: Set[int], evidence: Evidence) -> Query | None:
         fit = self._fit
@@ -160,16 +157,6 @@ class GuidedS2(Strategy):
 
     def _first_free(self, items: Iterable[int], taken: Set[int]) -> int | None:
         return next((item for item in items if not self._covered[item] and item not in taken), None)
-
-
-def _learning_shares(fit: Completion) -> tuple[float, float]:
-    if not fit.outlines:
-        return FAR_AUDIT, 0.0
-    audit = FAR_AUDIT if fit.expected_error > STRUGGLING else NEAR_AUDIT
-    if fit.minority < FIRST_OUTLINE:
-        return audit * (fit.count >= 2 * AUDITED_FROM), COVERAGE / 2
-    coverage = 2 * COVERAGE if fit.unseen_share > fit.tolerated_share else COVERAGE
-    return audit * (fit.count >= AUDITED_FROM), coverage
 
 
 class _Taken(frozenset[int]):

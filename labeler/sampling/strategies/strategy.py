@@ -9,6 +9,8 @@ from labeler.sampling.evidence import Evidence, Observation
 
 RANDOM = "random"
 BISECTION = "bisection"
+RECHECK = "recheck"
+HUNT = "hunt"
 
 
 class Query(NamedTuple):

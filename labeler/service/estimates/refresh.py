@@ -6,6 +6,7 @@ import numpy as np
 from sqlalchemy import bindparam, select
 
 from labeler.estimation import steps
+from labeler.estimation.advice import advise
 from labeler.estimation.convergence import convergence
 from labeler.estimation.loops.bars import with_confirmed
 from labeler.estimation.steps import Compute, Document
@@ -87,7 +88,9 @@ def _refresh_completed_and_advice(run: Run) -> int | None:
     refresh_wrong_imports(run)
     whole = extend_history(run, {fit.result["digest"]: completion})
     latest[kinds.ANSWERED] = _answered_since(run) or _answered(run)
-    advice = run.loop.advice(run.project.target_accuracy).to_dict()
+    classes, loop = run.project.classes, run.loop
+    outlook = loop.outlook(classes, completion).to_dict()
+    advice = advise(loop.guarantee(), outlook, classes, len(loop.labels))
     snapshots = [snapshot.to_dict() for snapshot in run.loop.snapshots]
     curve = run.compute(convergence, snapshots, latest, _truth(run))
     run.store(VERDICT, {"advice": advice, "convergence": curve, "whole": whole})

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from labeler.estimation.loop import Loop
 from labeler.estimation.problem import Problem
 from labeler.estimation.steps import Compute, Document
+from labeler.estimation.target import Targets
 from labeler.sampling.evidence import Observation
 from labeler.service.estimates.class_evidence import class_texts, class_vectors
 from labeler.service.installation import Installation
@@ -50,7 +51,8 @@ class Run:
     @cached_property
     def loop(self) -> Loop:
         problem = replace(self.problem, class_vectors=class_vectors(self.site, self.project))
-        loop = Loop(problem, self.project.strategy, self.compute)
+        targets = Targets(self.project.target_accuracy)
+        loop = Loop(problem, self.project.strategy, self.compute, targets)
         loop.follow(self.evidence)
         return loop
 

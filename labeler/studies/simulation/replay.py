@@ -6,6 +6,7 @@ import numpy as np
 
 from labeler.estimation.loop import Loop
 from labeler.estimation.problem import Problem
+from labeler.estimation.target import Targets
 from labeler.sampling.evidence import UNDECIDED, Observation
 from labeler.sampling.strategies.strategy import Query
 from labeler.sampling.voting import Records, Vote
@@ -34,9 +35,14 @@ class Replay:
     """A run in progress. Looking at its `loop` never changes what it asks next."""
 
     def __init__(
-        self, problem: Problem, strategy: str, truth: np.ndarray, noise: float = 0
+        self,
+        problem: Problem,
+        strategy: str,
+        truth: np.ndarray,
+        noise: float = 0,
+        targets: Targets = Targets(),  # noqa: B008
     ) -> None:
-        self.loop = Loop(problem, strategy)
+        self.loop = Loop(problem, strategy, targets=targets)
         self.queries: list[Query] = []
         self._oracle = Oracle(truth, problem.class_count, noise, problem.seed)
         self.loop.steer()

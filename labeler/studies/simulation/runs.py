@@ -1,8 +1,8 @@
 """Strategies replayed against known labels, and scored against the fully labeled pool."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from labeler.errors import InputError
 from labeler.estimation.audit import audit_of
 from labeler.estimation.pool_diagrams import PoolDiagrams
 from labeler.estimation.problem import Problem, drawn_classes
-from labeler.estimation.target import DEFAULT_TARGET_ACCURACY
+from labeler.estimation.target import DEFAULT_TARGET_ACCURACY, Targets
 from labeler.progress import Progress, silent
 from labeler.sampling.graph.geometry import Geometry
 from labeler.studies.simulation.replay import Replay
@@ -35,6 +35,9 @@ class Plan:
     """The answer counts at which a run is scored; by default, five spread over the budget."""
     noise: float = 0.0
     target_accuracy: float = DEFAULT_TARGET_ACCURACY
+    target_recall: Mapping[int, float] = field(default_factory=dict)
+    """By class index."""
+    until_stable: bool = False
 
     def __post_init__(self) -> None:
         if self.budget < 1:
@@ -44,10 +47,11 @@ class Plan:
                 raise InputError(f"Checkpoint {count} is not from 1 to the budget, {self.budget}.")
         if not 0 <= self.noise <= 1:
             raise InputError(f"The noise must be a probability from 0 to 1, not {self.noise}.")
-        if not 0 < self.target_accuracy < 1:
-            raise InputError(
-                f"The target accuracy must be above 0 and below 1, not {self.target_accuracy}."
-            )
+        _ = self.targets
+
+    @property
+    def targets(self) -> Targets:
+        return Targets(self.target_accuracy, self.target_recall)
 
     def scored_at(self, pool_size: int) -> set[int]:
         reach = min(self.budget, pool_size)
@@ -96,7 +100,7 @@ class Truth:
             *(self.geometry, len(self.classes), self.pool.settings, seed),
             *(self.class_vectors, (self.positive,)),
         )
-        return Replay(problem, strategy, self.labels, plan.noise)
+        return Replay(problem, strategy, self.labels, plan.noise, plan.targets)
 
 
 def simulate(
@@ -145,13 +149,16 @@ def run(
         count += 1
         if replay.loop.snapshots and replay.loop.snapshots[-1].count == count:
             progress("Simulating", count / plan.budget)
-            if at_stop is None and replay.loop.is_stable(plan.target_accuracy):
-                at_stop = score(truth, replay)
+        if at_stop is None and replay.loop.is_stable():
+            at_stop = score(truth, replay)
         if count in scored:
             scores.append(score(truth, replay))
-    # Where the queries run out, the last state stands for the checkpoints beyond it.
-    if count < max(scored) and count not in scored:
-        scores.append(score(truth, replay))
+        if at_stop and plan.until_stable:
+            break
+    else:
+        # Where the queries run out, the last state stands for the checkpoints beyond it.
+        if count < max(scored) and count not in scored:
+            scores.append(score(truth, replay))
     return {
         "strategy": strategy,
         "seed": seed,
@@ -159,7 +166,8 @@ def run(
         "phases": [query.phase for query in replay.queries],
         "stop_advised_at": at_stop and at_stop["labels"],
         "at_stop": at_stop,
-        "advice": replay.loop.advice(plan.target_accuracy).to_dict(),
+        "frozen_at": [freeze.count for freeze in replay.loop.freezes],
+        "advice": replay.loop.advice(truth.classes),
         "checkpoints": scores,
     }
 
@@ -169,8 +177,8 @@ def score(truth: Truth, replay: Replay) -> Document:
     labels = replay.loop.labels
     rows = np.array(sorted(labels), dtype=np.intp)
     answered = truth.pool.among(rows).per_class(np.array([labels[row] for row in rows.tolist()]))
-    completion = replay.loop.fit()
-    entries = _compared(truth.pool.per_class(completion.labels), truth.diagrams)
+    entries = _compared(truth.pool.per_class(replay.loop.fit().labels), truth.diagrams)
+    completion = replay.loop.published()
     exported = completion.exported(labels)
     wrong = exported != truth.labels
     if len(truth.classes) > 2:
@@ -190,6 +198,10 @@ def score(truth: Truth, replay: Replay) -> Document:
                 np.delete(completion.confidence, rows), ~inferred_wrong
             ),
             "model": completion.model,
+        },
+        "recall": {
+            truth.classes[label]: float(1 - wrong[truth.labels == label].mean())
+            for label in replay.loop.targets.recall
         },
         "audit": audit and asdict(audit),
     }

@@ -12,7 +12,8 @@ def gathered(result: Document, estimate: str, field: str) -> dict[str, dict[int,
     """Strategy -> answer count -> the field's value in each run. Undefined values are left out."""
     values: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for run in result["runs"]:
-        for checkpoint in run["checkpoints"]:
+        # A run that stopped before its first checkpoint still has that moment to show.
+        for checkpoint in run["checkpoints"] or [run["at_stop"]]:
             value = checkpoint[estimate][field]
             values[run["strategy"]][checkpoint["labels"]] += [] if value is None else [value]
     return {strategy: dict(sorted(counts.items())) for strategy, counts in values.items()}

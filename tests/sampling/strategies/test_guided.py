@@ -40,11 +40,11 @@ def ask_for(strategy, evidence, count):
 
 
 def test_it_explores_while_there_is_still_a_boundary_to_bisect(square):
-    evidence = [Observation(row, DISC[row]) for row in range(60)]
-    queries = ask_for(guided(square, evidence, expected_error=0.05), evidence, 20)
+    evidence = [Observation(row, DISC[row]) for row in range(100)]
+    queries = ask_for(guided(square, evidence, expected_error=0.05), evidence, 30)
     kinds = {(query.phase, query.audit) for query in queries}
     assert kinds >= {("bisection", False), ("random", False), ("random", True)}
-    assert sum(query.phase == "bisection" for query in queries) >= 12
+    assert sum(query.phase == "bisection" for query in queries) >= 18
 
 
 def test_it_goes_on_bisecting_when_the_answers_outrun_the_fit(square):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import labeler
+from labeler.estimation.guarantee.freeze import Freeze
 from labeler.estimation.loop import Loop
 from labeler.estimation.schedule import checkpoints
 from labeler.sampling.graph.build import build_geometry
@@ -122,13 +123,17 @@ def test_the_headline_figures(data, name, enough, stop_by):
     assert all(stop["bottleneck"] <= 0.05 for stop in stops)
 
 
-def test_a_loop_that_catches_up_advises_as_one_that_was_told_each_answer(circles):
-    replay = circles.replay("s2-guided", 1, Plan(60))
-    replay.advance(60)
+def test_a_loop_that_catches_up_advises_and_asks_as_one_that_was_told_each_answer(circles):
+    replay = circles.replay("s2-guided", 1, Plan(100))
+    replay.advance(100)
     late = Loop(replay.loop.problem)
     late.follow(list(replay.loop.evidence))
-    assert len(list(late.catch_up())) == len(checkpoints(60))
-    assert late.advice(0.95) == replay.loop.advice(0.95)
+    late.freezes = [Freeze.from_arrays(freeze.to_arrays()) for freeze in replay.loop.freezes]
+    late.steer()
+    assert len(late.freezes) == 1
+    assert len(list(late.catch_up())) == len(checkpoints(100))
+    assert late.advice(circles.classes) == replay.loop.advice(circles.classes)
+    assert late.propose() == replay.loop.propose()
 
 
 def test_copies_are_inferred_and_audited_like_any_other_item():
@@ -136,14 +141,14 @@ def test_copies_are_inferred_and_audited_like_any_other_item():
     truth = truth_of(np.tile(points, (20, 1)), np.tile(labels, 20))
     result = run(truth, Plan(200, (45,)), "s2-guided", 0)
     assert result["checkpoints"][0]["completed"]["wrong_labels"] == 0
-    assert 72 < result["stop_advised_at"] < 200
+    assert 59 < result["stop_advised_at"] < 200
 
 
 def test_identical_rows_with_different_labels_are_never_stable():
     labels = np.random.default_rng(0).integers(2, size=200)
     result = run(truth_of(np.ones((200, 2)), labels), Plan(150), "s2-guided", 0)
     assert (result["stop_advised_at"], len(result["queries"])) == (None, 150)
-    assert any("cannot tell" in reason["text"] for reason in result["advice"]["reasons"])
+    assert "cannot tell" in result["advice"]["headline"]
 
 
 def test_few_answers_go_to_near_copies():
@@ -152,5 +157,6 @@ def test_few_answers_go_to_near_copies():
     labels = np.append(np.hypot(*points[:900].T) < 0.6, random.integers(2, size=100)).astype(int)
     replay = truth_of(points, labels).replay("s2-guided", 0, Plan(150))
     replay.advance(150)
-    assert sum(query.item >= 900 and not query.audit for query in replay.queries) <= 2
+    chosen = [query.item for query in replay.queries if "at random" not in query.reason]
+    assert sum(item >= 900 for item in chosen) <= 2
     assert np.count_nonzero(replay.loop.fit().labels[:900] != labels[:900]) <= 4

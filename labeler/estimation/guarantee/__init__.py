@@ -1,0 +1,1 @@
+"""The promise behind "stable": freeze the labels, check them on random draws, bound the rest."""

@@ -1,0 +1,131 @@
+"""When to freeze the labels, and how to draw from them. A poor choice costs only answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from labeler.estimation.guarantee.costs import Costs, Route, weights_for
+from labeler.estimation.guarantee.doubts import Doubts, intruder_loss
+from labeler.estimation.guarantee.freeze import NONE, Freeze, drawn_order, risk_of
+from labeler.estimation.guarantee.known import Known
+from labeler.estimation.guarantee.standing import Guarantee, guarantee_by, withheld
+from labeler.estimation.target import ACCURACY, Targets
+from labeler.sampling.completion.result import Completion
+
+FIRST_ANSWERS = 20
+"""A model with fewer cannot tell how good it is."""
+LEARNING_RATE, OUTLINING_RATE = 0.25, 0.5
+"""As `Costs.learning_rate`, for the blend and for a model that traces a sharp boundary."""
+LEAST_SHARE = 0.05
+"""Of a freeze's risk, for a target that looks easy."""
+FORESEEN_DRAWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Prospect:
+    """What lies between the newest fit and the targets."""
+
+    fit: Completion
+    known: Known
+    targets: Targets
+    freezes: Sequence[Freeze]
+    guarantee: Guarantee
+    count: int
+    """The evidence's length."""
+    is_guided: bool = True
+    exploring: int = 0
+    """How many more answers should look for unseen regions before any freeze."""
+
+    @cached_property
+    def doubts(self) -> Doubts:
+        return Doubts(self.fit, self.known, self.freezes[-1] if self.freezes else None)
+
+    @property
+    def wait(self) -> int:
+        """The answers to come before a freeze, however good the labels look."""
+        return 0 if self.freezes else max(FIRST_ANSWERS - self.count, self.exploring, 0)
+
+    def afresh(self, goal: int) -> Costs:
+        """Of freezing the newest labels, now or later."""
+        losses = self.doubts.losses(goal, self.targets.goals[goal], self.doubts.newest)
+        rate = OUTLINING_RATE if self.fit.outlines else LEARNING_RATE
+        return Costs(losses, self.count, rate, risk_of(len(self.freezes)), self.is_guided)
+
+    def onward(self, goal: int, allowed: float) -> Costs | None:
+        """Of going on with the newest freeze, if that covers the goal and every row."""
+        bound = self._newest.bounds[goal]
+        if bound.draws is None or self._undrawn > allowed / 2:
+            return None
+        losses = self.doubts.losses(goal, bound.target, self.doubts.frozen)
+        wealth = bound.draws.log_wealth(bound.found + allowed - self._undrawn)[:, -1]
+        exposure = float((1 / bound.draws.weight_left).sum())
+        return Costs(losses, self.count, 0, bound.claim.risk, self.is_guided, wealth, exposure)
+
+    def is_due(self) -> bool:
+        """Whether to freeze now."""
+        if self.wait or len(self.fit.labels) < self.known.size or not len(self.doubts.rows):
+            return False
+        stale = self._staleness()
+        if stale <= 0 or any(route.learning for route in self._routes.values()):
+            return False
+        return stale > max(route.draws for route in self._routes.values())
+
+    def freeze(self, random: np.random.Generator, order: np.ndarray | None = None) -> Freeze:
+        """`order`, if given, is a uniformly random one that the strategy draws in by itself."""
+        rows, goals = self.doubts.rows, self.targets.goals
+        losses = np.stack([self.doubts.losses(*goal, self.doubts.newest) for goal in goals.items()])
+        needs = np.array([self._routes[goal].draws + 1.0 for goal in goals])
+        shares = np.maximum(needs / needs.sum(), LEAST_SHARE)
+        shares /= shares.sum()
+        if order is None:
+            each = [
+                weights_for(own, own.mean(), self._routes[goal].tilt)
+                for goal, own in zip(goals, losses, strict=True)
+            ]
+            weights = np.maximum(shares @ np.stack(each), 1).astype(np.float32)
+            places = drawn_order(weights, random)
+        else:
+            weights = np.ones(len(rows), np.float32)
+            places = np.searchsorted(rows, order[self.known.answers[order] == NONE])
+        return Freeze(
+            labels=self.known.over(self.fit.labels),
+            order=rows[places].astype(np.int32),
+            weights=weights[places],
+            goals=np.array(list(goals)),
+            risks=shares * risk_of(len(self.freezes)),
+            intruders=np.array([0 if g == ACCURACY else intruder_loss(goals[g]) for g in goals]),
+            foreseen=losses[:, places[:FORESEEN_DRAWS]].astype(np.float32),
+            count=self.count,
+        )
+
+    def _staleness(self) -> float:
+        """About how many answers it would take to make up for not freezing now."""
+        if self.guarantee.holds:
+            return len(withheld(self.guarantee, self.known, self.fit))
+        if any(bound.draws is None for bound in self._newest.bounds.values()):
+            return np.inf
+        return self._undrawn + max(
+            self.doubts.losses(*goal, self.doubts.frozen).sum()
+            - self.doubts.losses(*goal, self.doubts.newest).sum()
+            for goal in self.targets.goals.items()
+        )
+
+    @cached_property
+    def _routes(self) -> dict[int, Route]:
+        return {
+            goal: self.afresh(goal).routes(np.array([self.doubts.allowed(goal, target)]))[0]
+            for goal, target in self.targets.goals.items()
+        }
+
+    @cached_property
+    def _newest(self) -> Guarantee:
+        return guarantee_by(self.doubts.freeze, self.known, self.targets)
+
+    @cached_property
+    def _undrawn(self) -> int:
+        """The rows with no answer that the newest freeze does not cover."""
+        drawn = self.freezes[-1].order if self.freezes else np.empty(0, np.intp)
+        unanswered = self.known.answers == NONE
+        return int(np.count_nonzero(unanswered) - np.count_nonzero(unanswered[drawn]))
