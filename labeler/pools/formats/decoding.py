@@ -1,6 +1,7 @@
 """Bytes to text."""
 
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,9 +10,12 @@ import chardet
 from labeler.errors import InputError
 from labeler.progress import Progress, silent
 
+# These read the same in every encoding, and many of them would drown the few lines that tell.
+_ASCII_LINE = re.compile(rb"^[\t\r -~]*\n", re.MULTILINE)
+
 
 def find_encoding(path: Path) -> str:
-    raw = path.read_bytes()
+    raw = _ASCII_LINE.sub(b"", path.read_bytes())
     found = chardet.detect(
         raw, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, max_bytes=len(raw)
     )

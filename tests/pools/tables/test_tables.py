@@ -195,6 +195,13 @@ def test_text_is_read_as_typed_in_each_encoding(read, encoding, texts):
     assert [row[0] for row in pool.rows()] == texts
 
 
+def test_one_accented_line_among_many_plain_ones_is_read_as_typed(read):
+    texts = [f"order {number} came on time" for number in range(5000)]
+    texts[3000] = "Przesyłka dotarła zbyt późno, ale jakość jest świetna"
+    pool = read(delimited([["text"], *([text] for text in texts)]).encode("cp1250"))
+    assert [row[0] for row in pool.rows()] == texts
+
+
 def test_another_encoding_can_be_named(read):
     pool = read("x,city\n1,Київ\n2,Львів\n".encode("cp1251"), encoding="cp1251")
     assert list(pool.rows()) == [["1", "Київ"], ["2", "Львів"]]
