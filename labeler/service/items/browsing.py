@@ -67,6 +67,7 @@ def list_items(
     wanted: Filter,
     offset: int = 0,
     limit: int = DEFAULT_LIMIT,
+    most_cells: int | None = None,
 ) -> Page[ItemStatus]:
     """In the pool's order, except that an item whose id is the search comes first."""
     stretch = checked_stretch(offset, limit)
@@ -75,7 +76,7 @@ def list_items(
     with site.database.read() as session:
         named = list(find_rows(session, project, [wanted.search.strip()]).values())
     rows = np.concatenate([rows[np.isin(rows, named)], rows[~np.isin(rows, named)]])
-    found = item_statuses(site, project, inferred, rows[stretch].tolist())
+    found = item_statuses(site, project, inferred, rows[stretch].tolist(), most_cells)
     return Page(found, len(rows), offset, limit)
 
 
@@ -86,6 +87,7 @@ def least_sure(
     label: str | None = None,
     offset: int = 0,
     limit: int = DEFAULT_LIMIT,
+    most_cells: int | None = None,
 ) -> Page[ItemStatus]:
     """The items whose label is only inferred, least sure first."""
     stretch = checked_stretch(offset, limit)
@@ -96,9 +98,8 @@ def least_sure(
         near = confidence <= np.partition(confidence, stretch.stop)[stretch.stop]
         rows, confidence = rows[near], confidence[near]
     rows = rows[np.argsort(confidence, kind="stable")]
-    return Page(
-        item_statuses(site, project, inferred, rows[stretch].tolist()), total, offset, limit
-    )
+    found = item_statuses(site, project, inferred, rows[stretch].tolist(), most_cells)
+    return Page(found, total, offset, limit)
 
 
 def annotator_names(site: Installation, actor: Person, name: str) -> list[str]:

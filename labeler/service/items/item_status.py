@@ -9,7 +9,7 @@ from sqlalchemy import select
 from labeler.service.access import Person, loaded_project
 from labeler.service.estimates.fitting import stored_completion
 from labeler.service.installation import Installation
-from labeler.service.items.views import ItemView, view_item
+from labeler.service.items.views import ItemView, previews, view_item
 from labeler.service.labels.ledger import INFERRED, Ledger
 from labeler.service.project_view import view
 from labeler.store.models import Item, Project
@@ -18,7 +18,7 @@ from labeler.store.models import Item, Project
 @dataclass(frozen=True)
 class ItemStatus:
     item: ItemView
-    """With every column, the ignored ones too."""
+    """With every column, the ignored ones too, unless it is a preview."""
     label: str | None
     source: str | None
     """As in an export: answered, imported, inferred or simulated."""
@@ -52,12 +52,20 @@ def project_and_inferred(site: Installation, actor: Person, name: str) -> tuple[
 
 
 def item_statuses(
-    site: Installation, project: Project, inferred: Inferred, rows: Sequence[int]
+    site: Installation,
+    project: Project,
+    inferred: Inferred,
+    rows: Sequence[int],
+    most_cells: int | None = None,
 ) -> list[ItemStatus]:
-    """For a page's worth of rows, in the order given."""
+    """For a page's worth of rows, in the order given. With `most_cells`, as previews."""
     with site.database.read() as session:
         wanted = select(Item).where(Item.project_id == project.id, Item.row.in_(rows))
-        items = {i.row: view_item(project, i, every_column=True) for i in session.scalars(wanted)}
+        stored = session.scalars(wanted).all()
+    if most_cells is None:
+        items = {item.row: view_item(project, item, every_column=True) for item in stored}
+    else:
+        items = {item.row: item for item in previews(project, stored, most_cells)}
     with view(site, project.id) as seen:
         skipped = seen.ledger.skipped()
         return [

@@ -41,6 +41,7 @@ class ItemView:
     has_picture: bool
     picture_key: str
     """What `picture` takes."""
+    cells_left_out: int = 0
 
 
 def view_item(project: Project, item: Item | Row[Any], *, every_column: bool = False) -> ItemView:
@@ -51,6 +52,22 @@ def view_item(project: Project, item: Item | Row[Any], *, every_column: bool = F
         if every_column or column["role"] not in HIDDEN_ROLES
     ]
     return ItemView(item.row, item.id, cells, project.has_pictures, str(item.row))
+
+
+def previews(project: Project, items: Iterable[Item], most_cells: int) -> list[ItemView]:
+    """For a list of items, which may have thousands of columns: only the first, and texts first."""
+    columns = project.columns
+    unshown = {*HIDDEN_ROLES, "id", "image"}
+    shown = [at for at, column in enumerate(columns) if column["role"] not in unshown]
+    kept = sorted(shown, key=lambda at: columns[at]["role"] != "text")[:most_cells]
+    views, left_out = [], len(shown) - len(kept)
+    for item in items:
+        values = json.loads(item.cells)
+        cells = [Cell(columns[at]["name"], columns[at]["role"], values[at]) for at in kept]
+        views.append(
+            ItemView(item.row, item.id, cells, project.has_pictures, str(item.row), left_out)
+        )
+    return views
 
 
 def as_seen_by(

@@ -58,6 +58,7 @@ def review_queue(
     queue: str = "tied",
     offset: int = 0,
     limit: int = DEFAULT_LIMIT,
+    most_cells: int | None = None,
 ) -> Page[Case]:
     """Ties and skips come oldest first; doubted answers, then imported labels, worst first."""
     stretch = checked_stretch(offset, limit)
@@ -74,7 +75,7 @@ def review_queue(
     with site.database.read() as session:
         people = {user.id: user for user in session.scalars(select(User))}
     cases = []
-    for standing in item_statuses(site, project, inferred, rows):
+    for standing in item_statuses(site, project, inferred, rows, most_cells):
         answers = [
             Said(people[user].name, people[user].simulated, project.classes[label])
             for user, label in votes[standing.item.row]

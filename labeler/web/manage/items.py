@@ -9,12 +9,20 @@ from labeler.service.items.browsing import Filter
 from labeler.service.quality import curation
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers
-from labeler.web.manage.managing import done, offset, ready_project, typed_number, within_list
+from labeler.web.manage.managing import (
+    CARD_CELLS,
+    done,
+    offset,
+    ready_project,
+    typed_number,
+    within_list,
+)
 from labeler.wording import counted
 
 blueprint = Blueprint("items", __name__, url_prefix="/projects/<name>/items")
 
 _GALLERY_SIZE = 24
+_LINE_CELLS = 12
 
 
 @blueprint.get("")
@@ -22,7 +30,7 @@ _GALLERY_SIZE = 24
 def page(name: str) -> str:
     project, given = ready_project(name), request.args.get
     wanted = Filter(given("search", ""), given("label"), given("status"), given("annotator"))
-    found = browsing.list_items(site(), actor(), name, wanted, offset())
+    found = browsing.list_items(site(), actor(), name, wanted, offset(), most_cells=_LINE_CELLS)
     within_list(found)
     return render_template(
         "items/page.html",
@@ -38,7 +46,7 @@ def page(name: str) -> str:
 @managers
 def gallery(name: str) -> str:
     project, label = ready_project(name), request.args.get("label")
-    found = browsing.least_sure(site(), actor(), name, label, offset(), _GALLERY_SIZE)
+    found = browsing.least_sure(site(), actor(), name, label, offset(), _GALLERY_SIZE, CARD_CELLS)
     within_list(found)
     return render_template("items/gallery.html", project=project, found=found, label=label)
 

@@ -17,6 +17,8 @@ from labeler.web.context import actor, is_own_path, site
 
 blueprint = Blueprint("managing", __name__)
 
+CARD_CELLS = 100
+"""How many of an item's cells a page of many items shows."""
 _FLAG = re.compile(r" \(--[a-z][a-z-]*( none)?\)")
 
 

@@ -1,9 +1,12 @@
 import pytest
 
-from labeler.service.dispatch import drain
+from labeler.pools.options import ReadOptions
+from labeler.service.dispatch import create_project, drain
+from labeler.service.jobs.work import Request
 from labeler.service.labeling.asking import ask
 from labeler.service.projects import managing
 from labeler.service.projects.overview import overview
+from labeler.service.projects.settings import ProjectSettings
 from labeler.service.quality import curation
 
 ITEMS, REVIEW = "/projects/disc/items", "/projects/disc/review"
@@ -127,3 +130,19 @@ def test_answers_that_their_neighbours_contradict_are_doubted(
     worst, *others = page.texts(".item-id")
     assert {worst, *others[:2]} <= slips.keys()
     assert page.press(truth[worst]).texts(".item-id")[:2] == others[:2]
+
+
+def test_lists_show_the_first_cells_of_a_wide_item_and_its_page_all(
+    site, manager, show, reply, tmp_path
+):
+    header = ",".join(["secret", *(f"c{column}" for column in range(130))])
+    rows = (",".join(["hidden", *(f"{row}.{c:03}" for c in range(130))]) for row in range(12))
+    (pool := tmp_path / "wide.csv").write_text("\n".join([header, *rows]))
+    request = Request("import", ReadOptions(ignore_columns=("secret",)))
+    create_project(site, manager, "disc", ProjectSettings(["a", "b"], 5), request, {"pool": pool})
+    assert show(ITEMS).texts(".two-lines")[3] == " · ".join(f"3.{c:03}" for c in range(12))
+    reply(manager)
+    review = show(REVIEW)
+    assert review.texts(".cells th") == [f"c{column}" for column in range(100)]
+    assert "30 more columns" in review.text
+    assert "3.129" in show(f"{ITEMS}/3").text
