@@ -2,7 +2,7 @@
 name: labeler
 
 x-service: &service
-  build:
+  build: &build
     context: ..
     dockerfile: docker/Dockerfile
   init: true
@@ -10,6 +10,12 @@ x-service: &service
   stop_grace_period: 45s
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+
+x-background-service: &background-service
+  <<: *service
+  build:
+    <<: *build
+    target: background
 
 x-database-client: &database-client
   LABELER_DATABASE_URL: postgresql://labeler@database:5432/labeler
@@ -44,7 +50,7 @@ services:
         condition: service_healthy
 
   worker:
-    <<: *service
+    <<: *background-service
     command: [labeler, worker]
     environment:
       <<: *database-client
@@ -53,26 +59,29 @@ services:
       LABELER_MAX_SECONDS: ${LABELER_MAX_SECONDS:-}
       LABELER_MAX_MEGABYTES: ${LABELER_MAX_MEGABYTES:-}
     networks: [default, cluster]
-    healthcheck: &serves-no-pages
-      disable: true
     depends_on: *after-database
 
   # Dask runs whatever code reaches it, so it has a closed network of its own and no secret.
   dask-scheduler:
-    <<: *service
+    <<: *background-service
     profiles: [dask]
     command: [dask, scheduler, --host, "tcp://dask-scheduler:8786", --no-dashboard]
     networks: [cluster]
-    healthcheck: *serves-no-pages
 
   dask-worker:
-    <<: *service
+    <<: *background-service
     profiles: [dask]
     # One thread in each process, because labeler's caps on time and memory act on a whole process.
+    # Dask's own memory limit, a core's share of the machine, would end tasks within their cap.
     command:
-      [dask, worker, "tcp://dask-scheduler:8786", --nworkers=2, --nthreads=1, --no-dashboard]
+      - dask
+      - worker
+      - tcp://dask-scheduler:8786
+      - --nworkers=2
+      - --nthreads=1
+      - --memory-limit=0
+      - --no-dashboard
     networks: [cluster]
-    healthcheck: *serves-no-pages
     depends_on: [dask-scheduler]
 
 networks:

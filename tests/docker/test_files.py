@@ -28,5 +28,21 @@ def test_only_the_web_service_is_published_and_on_loopback(compose):
 
 
 def test_the_image_runs_as_the_user_that_it_adds(stages):
-    final = dict(stages[-1])
+    assert stages[2][0] == ("FROM", "background")
+    final = dict(stages[1] + stages[2])
     assert int(final["USER"]) > 0 and f"useradd --uid {final['USER']} " in final["RUN"]
+
+
+def test_a_service_that_serves_no_pages_has_no_health_check_at_all(compose, stages):
+    """`up --wait` accepts a container with none, but Compose 2 fails on one that is disabled."""
+    services = compose(**SECRETS, COMPOSE_PROFILES="dask")
+    assert stages[1][0][1].endswith(" AS background") and "HEALTHCHECK" not in dict(stages[1])
+    for name in ("worker", "dask-scheduler", "dask-worker"):
+        assert services[name]["build"]["target"] == "background"
+        assert "healthcheck" not in services[name]
+    assert "target" not in services["web"]["build"] and "HEALTHCHECK" in dict(stages[2])
+
+
+def test_dask_leaves_the_memory_cap_to_labeler(compose):
+    command = compose(**SECRETS, COMPOSE_PROFILES="dask")["dask-worker"]["command"]
+    assert "--memory-limit=0" in command

@@ -122,7 +122,7 @@ def test_the_services_label_a_pool_together(compose, stages, tmp_path):
         places = {path: tmp_path / path[1:].replace("/", "-") for path in FOLDERS}
         places |= {"database:5432": f"127.0.0.1:{database.port}", "dask-scheduler:8786": scheduler}
         install(stages[0], places)
-        containers = Containers(stages[1], services, places, port)
+        containers = Containers(stages[1] + stages[2], services, places, port)
         assert not containers.is_healthy()
         up = {
             name: stack.enter_context(containers.up(name))

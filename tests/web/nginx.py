@@ -20,6 +20,7 @@ pid nginx.pid;
 events {{}}
 http {{
     access_log access.log;
+    proxy_read_timeout {usual_timeout}s;
     client_body_temp_path body;
     proxy_temp_path proxy;
     fastcgi_temp_path fastcgi;
@@ -46,7 +47,7 @@ def _is_listening(port):
 
 
 @contextmanager
-def proxying(upstream, folder):
+def proxying(upstream, folder, usual_timeout=60):
     """Yields the public address."""
     nginx = shutil.which("nginx") or shutil.which("nginx", path="/usr/sbin")
     if not nginx or not shutil.which("openssl"):
@@ -55,7 +56,8 @@ def proxying(upstream, folder):
     folder.mkdir()
     sample = re.search(r"```nginx\n(.*?)```", GUIDE.read_text("utf-8"), re.DOTALL)[1]
     sample = sample.replace("http://127.0.0.1:8000", upstream)
-    (folder / "nginx.conf").write_text(CONFIGURATION.format(port=port, sample=sample))
+    configuration = CONFIGURATION.format(port=port, sample=sample, usual_timeout=usual_timeout)
+    (folder / "nginx.conf").write_text(configuration)
     subprocess.run(SELF_SIGNED.split(), cwd=folder, check=True, capture_output=True)
     with running([nginx, "-p", folder, "-c", "nginx.conf", "-e", "stderr"], os.environ) as proxy:
         wait_for(lambda: proxy.poll() is not None or _is_listening(port), "nginx")
