@@ -73,7 +73,7 @@ def answer(site: Installation, actor: Person, query_id: int, label: str) -> Rece
         if query.state != QueryState.ANSWERED or query.label != index:
             _require_open(project, query, now)
             kind = EntryKind.GOLD_ANSWER if query.phase == GOLD_PHASE else EntryKind.ANSWER
-            entry = {"label": index, "audit": query.audit, "seconds": now - query.asked_at}
+            entry = {"label": index, "audit": query.audit, "seconds": _time_taken(query, now)}
             log.append(session, project, now, actor, kind, [_about(query) | entry])
             query.state, query.label = QueryState.ANSWERED, index
             project.spent += 1
@@ -88,7 +88,7 @@ def skip(site: Installation, actor: Person, query_id: int, note: str = "") -> Re
         if query.state != QueryState.SKIPPED:
             now = site.now()
             _require_open(project, query, now)
-            entry = {"note": note, "seconds": now - query.asked_at}
+            entry = {"note": note, "seconds": _time_taken(query, now)}
             log.append(session, project, now, actor, EntryKind.SKIP, [_about(query) | entry])
             query.state = QueryState.SKIPPED
         return _receipt(project, query)
@@ -190,6 +190,11 @@ def _ask_again(session: Session, project: Project, undone: Assignment, now: floa
     ):
         again = Query(undone.row, undone.phase, undone.reason, undone.audit)
         leases.grant(session, project, undone.user_id, again, now)
+
+
+def _time_taken(query: Assignment, now: float) -> float | None:
+    """Unknown if the clock has stepped back past the asking."""
+    return now - query.asked_at if now >= query.asked_at else None
 
 
 def _about(query: Assignment) -> dict[str, object]:

@@ -69,7 +69,7 @@ class _Answer(NamedTuple):
     row: int
     label: int
     kind: str
-    seconds: float
+    seconds: float | None
 
 
 def quality(site: Installation, actor: Person, name: str) -> Quality:
@@ -99,7 +99,7 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
             set_aside=user.id in aside,
             answers=len(own[user.id]),
             skips=skips.get(user.id, 0),
-            median_seconds=median(a.seconds for a in own[user.id]) if own[user.id] else None,
+            median_seconds=_median_time(own[user.id]),
             agreement=agreement.of(user.id),
             gold=_score(
                 answer.label == labels.get(answer.row)
@@ -130,6 +130,11 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
         single_accuracy=_accuracy(singles, truth),
         settled_accuracy=_accuracy(settled, truth),
     )
+
+
+def _median_time(answers: list[_Answer]) -> float | None:
+    known = [answer.seconds for answer in answers if answer.seconds is not None]
+    return median(known) if known else None
 
 
 def _answers(session: Session, project: Project) -> list[_Answer]:

@@ -4,6 +4,7 @@ import hashlib
 
 from flask import Flask, Request, request, session
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
+from itsdangerous import BadSignature
 
 from labeler.service.access import Person
 from labeler.service.people import sign_ins, tokens
@@ -12,7 +13,15 @@ from labeler.web.context import is_api_request, site, web_settings
 
 class Cookies(SecureCookieSessionInterface):
     def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
-        return None if is_api_request() else super().open_session(app, request)
+        signer = self.get_signing_serializer(app)
+        if is_api_request() or signer is None:
+            return None
+        # Flask would refuse a cookie from the future, as after a clock steps back. Its age need
+        # not be checked here: the stored sign-in expires.
+        try:
+            return self.session_class(signer.loads(request.cookies[self.get_cookie_name(app)]))
+        except (KeyError, BadSignature):
+            return self.session_class()
 
     def get_cookie_name(self, app: Flask) -> str:
         # Browsers share cookies between ports, so two installations on a host need two names.
