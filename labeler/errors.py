@@ -19,3 +19,7 @@ class ConflictError(InputError):
 
 class BusyError(InputError):
     """The answer is still being worked out, so the same request will succeed later."""
+
+
+class DiskFullError(BusyError):
+    """There is no room for what was to be stored."""

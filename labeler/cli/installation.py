@@ -9,6 +9,7 @@ import click
 
 if TYPE_CHECKING:
     from labeler.service.installation import Installation
+    from labeler.store.database import Database
 
 DEFAULT_PORT = 8000
 
@@ -18,19 +19,20 @@ def open_installation() -> "Installation":
     from labeler.service.installation import Installation
 
     context = click.get_current_context()
-    context.with_resource(explaining_database_failures())
-    return context.with_resource(closing(Installation.from_environment()))
+    site = context.with_resource(closing(Installation.from_environment()))
+    context.with_resource(explaining_failures_of(site.database))
+    return site
 
 
 @contextmanager
-def explaining_database_failures() -> Iterator[None]:
+def explaining_failures_of(database: "Database") -> Iterator[None]:
     from sqlalchemy.exc import DatabaseError
 
     try:
         yield
     except DatabaseError as error:
         cause = str(error.orig).splitlines()[0]
-        raise click.ClickException(f"The database failed: {cause}") from None
+        raise click.ClickException(f"The database {database} failed: {cause}") from None
 
 
 def remember_address(site: "Installation", address: str) -> None:

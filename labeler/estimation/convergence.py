@@ -8,7 +8,6 @@ def convergence(
     snapshots: list[Document],
     latest: dict[str, Document],
     truth: Document | None,
-    effort: float = 1.0,
 ) -> list[Document]:
     now = {"count": latest["completed"]["count"], "labels": latest["completed"]["labels"]} | latest
     now["confirmed"] = latest["completed"]["confirmed"]

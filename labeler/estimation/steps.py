@@ -1,6 +1,6 @@
 """The loop's slow steps, as plain functions that can run in a child process or on a cluster.
 
-Each takes an `effort`, which a worker lowers when the step exceeds its caps.
+Those that can do with less take an `effort`, which a worker lowers when they exceed its caps.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -23,7 +23,7 @@ def compute_here(function: Callable[..., Any], *arguments: Any) -> Any:
     return function(*arguments)
 
 
-def fit(problem: Problem, evidence: Evidence, effort: float = 1.0) -> Completion:
+def fit(problem: Problem, evidence: Evidence) -> Completion:
     from labeler.sampling.completion.complete import complete
 
     return complete(

@@ -15,10 +15,16 @@ MAP = "map"
 TRUTH = "truth"
 FIT = "fit"
 LAST_CHECKPOINT = "last-checkpoint"
+OF_THE_POOL = (GEOMETRY, TRANSFORM, CONTENTS, MAP)
+"""The kinds whose version is the pool's."""
 
 
 def owner(project_id: int) -> str:
     return f"project/{project_id}"
+
+
+def is_owner(name: str) -> bool:
+    return name.startswith("project/")
 
 
 def save(

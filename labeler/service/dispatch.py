@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy.exc import DBAPIError
 
-from labeler.errors import InputError
+from labeler.errors import DiskFullError, InputError
 from labeler.estimation.steps import Compute, compute_here
 from labeler.progress import Progress, silent
 from labeler.service.access import Person, editable_project, require_manager
@@ -17,7 +17,7 @@ from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds, uploads
 from labeler.service.jobs.requests import INLINE_CLAIM_SECONDS, claim_inline
 from labeler.service.jobs.work import Request, Work
-from labeler.service.projects.lifecycle import clear_failed_namesake, new_project
+from labeler.service.projects import lifecycle
 from labeler.service.projects.settings import ProjectSettings
 from labeler.store.models import Job
 
@@ -35,15 +35,15 @@ def create_project(
 ) -> dict[str, Any]:
     """Create a project from files in place. It is ready to label on return, or is not there."""
     require_manager(actor)
-    clear_failed_namesake(site, name)
+    lifecycle.clear_failed_namesake(site, name)
     with site.database.write() as session:
-        project = new_project(session, site, actor, name, settings)
+        project = lifecycle.new_project(session, site, actor, name, settings)
         claim = claim_inline(session, site, project, actor, request)
     try:
         return _run_inline(site, claim, files, progress)
     except BaseException:
         with suppress(DBAPIError):
-            clear_failed_namesake(site, name)
+            lifecycle.clear_failed_namesake(site, name)
         raise
 
 
@@ -88,7 +88,7 @@ def _run_submitted(site: Installation, claim: claims.Claim) -> None:
     """A worker's side of `submit`."""
     try:
         with uploads.as_files(site, claim.arguments["uploads"]) as files:
-            _function(claim.kind)(Work(site, claim, files, _stored_progress(site, claim, silent)))
+            _run(site, claim, files, silent)
     except InputError as error:
         claims.fail(site, claim, str(error), final=True)
 
@@ -98,7 +98,7 @@ def _run_inline(
 ) -> dict[str, Any]:
     try:
         with claims.renewing(site, claim, INLINE_CLAIM_SECONDS):
-            _function(claim.kind)(Work(site, claim, files, _stored_progress(site, claim, progress)))
+            _run(site, claim, files, progress)
     except BaseException as error:
         reason = str(error) if isinstance(error, InputError) else "The command was interrupted."
         with suppress(claims.ClaimLostError, DBAPIError):
@@ -106,6 +106,18 @@ def _run_inline(
         raise
     with site.database.read() as session:
         return session.get_one(Job, claim.job_id).result
+
+
+def _run(
+    site: Installation, claim: claims.Claim, files: Mapping[str, Path], progress: Progress
+) -> None:
+    try:
+        _function(claim.kind)(Work(site, claim, files, _stored_progress(site, claim, progress)))
+    except DiskFullError:
+        with site.database.write() as session:
+            project, _ = claim.lock(session)
+        lifecycle.discard_unfinished_pool(site, project)
+        raise
 
 
 def _function(kind: str) -> Callable[[Work], None]:

@@ -28,7 +28,7 @@ class Installation:
         if not database_url:
             self._make_home()
         self.database = _database(self.home, database_url)
-        self.caches = ProjectCaches()
+        self.caches = ProjectCaches(self.database.patience)
         try:
             migrate(self.database)
         except DBAPIError as error:
@@ -50,12 +50,10 @@ class Installation:
         path = self.home / SECRET_KEY_FILE
         if not path.exists():
             self._make_home()
-            # Linking a finished file lets the first of several starting processes win whole.
-            with tempfile.NamedTemporaryFile("w", dir=self.home) as draft:
-                draft.write(secrets.token_hex(32))
-                draft.flush()
-                with suppress(FileExistsError):
-                    path.hardlink_to(draft.name)
+            try:
+                _write_secret(path)
+            except OSError as error:
+                raise InputError(f"Cannot write {path}: {error.strerror}.") from None
         return path.read_text().strip()
 
     def close(self) -> None:
@@ -75,6 +73,15 @@ def default_home() -> Path:
 def database_as_it_is() -> Database:
     """The one that the environment names, neither created nor migrated."""
     return _database(default_home().absolute(), os.environ.get("LABELER_DATABASE_URL"))
+
+
+def _write_secret(path: Path) -> None:
+    """Linking a finished file lets the first of several starting processes win whole."""
+    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+        draft.write(secrets.token_hex(32))
+        draft.flush()
+        with suppress(FileExistsError):
+            path.hardlink_to(draft.name)
 
 
 def _database(home: Path, url: str | None) -> Database:

@@ -5,13 +5,14 @@ and it is on disk once that row is.
 """
 
 from collections.abc import Collection, Mapping
-from io import BytesIO
+from io import SEEK_END, BytesIO
 from typing import IO
 
 import numpy as np
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
+from labeler.store import room
 from labeler.store.database import Database
 from labeler.store.models import Chunk
 
@@ -20,7 +21,11 @@ CHUNK_BYTES = 2**20
 
 def write_stream(database: Database, owner: str, name: str, stream: IO[bytes]) -> None:
     remove(database, owner, [name])
+    start = stream.tell()
+    size = stream.seek(0, SEEK_END) - start
+    stream.seek(start)
     for part, data in enumerate(iter(lambda: stream.read(CHUNK_BYTES), b"")):
+        room.require(database, len(data), in_all=size - part * CHUNK_BYTES)
         with database.write(durable=False) as session:
             session.execute(insert(Chunk).values(owner=owner, name=name, part=part, data=data))
 
@@ -54,6 +59,10 @@ def read_arrays(session: Session, owner: str, name: str) -> dict[str, np.ndarray
 def names(database: Database, owner: str) -> list[str]:
     with database.read() as session:
         return list(session.scalars(select(Chunk.name).filter_by(owner=owner).distinct()))
+
+
+def owners(session: Session) -> list[str]:
+    return list(session.scalars(select(Chunk.owner).distinct()))
 
 
 def remove(database: Database, owner: str, unwanted: Collection[str]) -> None:

@@ -1,10 +1,11 @@
 """Connections and transactions, alike on SQLite and PostgreSQL."""
 
+import math
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,10 @@ from sqlalchemy.orm import Session
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from labeler.errors import InputError
+from labeler.store.patience import BACKGROUND_SECONDS, Patience, acquire
 
-BUSY_SECONDS = 60
+STALLED_SECONDS = 20.0
+"""PostgreSQL ends a writer that is silent for this long, which frees its locks."""
 _TRUSTED_SECONDS = 1
 _WAL_BYTES_KEPT = 64 * 2**20
 
@@ -29,16 +32,9 @@ class Database:
         make_engine = _sqlite_engine if self.is_sqlite else _postgres_engine
         self.engine = make_engine(address)
         self._glancer = make_engine(address, isolation_level="AUTOCOMMIT")
-        if self.is_sqlite:
-            event.listen(self.engine, "begin", _begin_on_sqlite)
-        self._writers = {
-            durable: self.engine.execution_options(writing=True, durable=durable)
-            for durable in (True, False)
-        }
+        self.patience = Patience()
         # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
-        self._turn: AbstractContextManager[Any] = (
-            threading.Lock() if self.is_sqlite else nullcontext()
-        )
+        self._turn = threading.Lock()
 
     def __str__(self) -> str:
         return str(self.file or self.engine.url.render_as_string(hide_password=True))
@@ -52,12 +48,14 @@ class Database:
     def read(self) -> Iterator[Session]:
         """A transaction that sees one moment of the database and blocks no writer."""
         with Session(self.engine) as session:
-            if not self.is_sqlite:
+            if self.is_sqlite:
+                session.connection().exec_driver_sql("BEGIN")
+            else:
                 session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
             yield session
 
     @contextmanager
-    def write(self, *, durable: bool = True) -> Iterator[Session]:
+    def write(self, *, durable: bool = True, wait: float | None = None) -> Iterator[Session]:
         """A transaction that is on disk when the block ends.
 
         On SQLite it excludes all other writers. On PostgreSQL the caller locks the rows it needs.
@@ -65,10 +63,21 @@ class Database:
         What can be computed again need not be `durable`, which spares annotators a wait for the
         disk: SQLite loses it only in a power cut, with all that came after. PostgreSQL ignores
         this, because a writer can outlive its crash and would build on what was lost.
+
+        A lock is awaited for `wait` seconds, by default the process's patience. Then this raises
+        `OperationalError`, and nothing is written.
         """
-        writer = self._writers[durable]
-        with self._turn, Session(writer, expire_on_commit=False) as session, session.begin():
-            yield session
+        with self.patience.waiting() as patience, ExitStack() as held:
+            seconds = wait or patience
+            if self.is_sqlite:
+                acquire(self._turn, seconds)
+                held.callback(self._turn.release)
+            with Session(self.engine, expire_on_commit=False) as session, session.begin():
+                if self.is_sqlite:
+                    _begin_writing_on_sqlite(session.connection(), durable, seconds)
+                else:
+                    _begin_writing_on_postgres(session.connection(), seconds)
+                yield session
 
     def close(self) -> None:
         self.engine.dispose()
@@ -99,11 +108,16 @@ def _parse(url: str) -> URL:
 
 def _postgres_engine(address: URL, **options: Any) -> Engine:
     try:
-        engine = create_engine(
-            address, pool_size=8, connect_args={"connect_timeout": 10}, **options
-        )
+        # In the server's own encoding, SQL_ASCII, the driver could not even read its version.
+        connecting = {"connect_timeout": 10, "client_encoding": "utf8"}
+        engine = create_engine(address, pool_size=8, connect_args=connecting, **options)
     except ImportError:
         raise InputError("PostgreSQL needs labeler's `postgres` extra to be installed.") from None
+
+    @event.listens_for(engine, "connect")
+    def bound_readers(connection: Any, _: object) -> None:
+        connection.execute(f"SET lock_timeout = '{BACKGROUND_SECONDS}s'")
+        connection.commit()
 
     # `pool_pre_ping` would also test a connection used a moment ago: a tenth of a round's cost.
     @event.listens_for(engine, "checkout")
@@ -120,22 +134,30 @@ def _postgres_engine(address: URL, **options: Any) -> Engine:
 
 
 def _sqlite_engine(address: URL, **options: Any) -> Engine:
+    connecting = {"timeout": BACKGROUND_SECONDS}
     engine = create_engine(
-        address, pool_size=10, max_overflow=-1, connect_args={"timeout": BUSY_SECONDS}, **options
+        address, pool_size=10, max_overflow=-1, connect_args=connecting, **options
     )
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
-        connection.isolation_level = None  # `_begin_on_sqlite` opens each transaction
+        connection.isolation_level = None  # `read` and `write` open each transaction
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute(f"PRAGMA journal_size_limit = {_WAL_BYTES_KEPT}")
 
     return engine
 
 
-def _begin_on_sqlite(connection: Connection) -> None:
-    options = connection.get_execution_options()
-    if options.get("writing"):
-        level = "FULL" if options["durable"] else "NORMAL"
-        connection.connection.cursor().execute(f"PRAGMA synchronous = {level}")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if options.get("writing") else "BEGIN")
+def _begin_writing_on_sqlite(connection: Connection, durable: bool, wait: float) -> None:
+    cursor = connection.connection.cursor()
+    cursor.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+    cursor.execute(f"PRAGMA busy_timeout = {math.ceil(wait * 1000)}")
+    connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def _begin_writing_on_postgres(connection: Connection, wait: float) -> None:
+    """Readers hold up nobody and may compute for long, so only writers are ended when idle."""
+    connection.exec_driver_sql(
+        f"SET LOCAL lock_timeout = {math.ceil(wait * 1000)}; "
+        f"SET LOCAL idle_in_transaction_session_timeout = {math.ceil(STALLED_SECONDS * 1000)}"
+    )

@@ -13,7 +13,7 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import func, select
 
 from labeler.errors import InputError
-from labeler.store.database import BUSY_SECONDS, Database
+from labeler.store.database import Database
 
 _MIGRATION_LOCK = 0x6C6162656C6572
 
@@ -36,6 +36,8 @@ def migrate(database: Database) -> None:
     if database.file:
         _keep_private(database.file)
         _use_write_ahead_log(database)
+    else:
+        _require_unicode(database)
     if found != known_revisions()[0]:
         upgrade(database, "head")
 
@@ -63,6 +65,17 @@ def stored_revision(database: Database) -> str | None:
     return found
 
 
+def _require_unicode(database: Database) -> None:
+    with database.read() as session:
+        encoding = session.scalar(select(func.current_setting("server_encoding")))
+    if encoding != "UTF8":
+        raise InputError(
+            f"The database {database} is in the encoding {encoding}, and labeler needs UTF8 to "
+            "keep any text. Make one with `createdb --encoding UTF8 --locale C --template "
+            "template0 NAME`. `labeler backup` and `labeler restore` move existing work into it."
+        )
+
+
 def _keep_private(file: Path) -> None:
     """Close files that everyone can read. One that is shared with a group alone stays so."""
     for ending in ("", "-wal", "-shm"):  # SQLite gives new side files the database's mode
@@ -74,11 +87,15 @@ def _keep_private(file: Path) -> None:
 
 def _use_write_ahead_log(database: Database) -> None:
     """Readers then never block writers. SQLite's busy timeout does not cover this switch."""
-    deadline = time.monotonic() + BUSY_SECONDS
+    deadline = time.monotonic() + database.patience.seconds
     with database.engine.connect() as connection:
         while True:
             try:
-                connection.connection.cursor().execute("PRAGMA journal_mode = WAL").fetchall()
+                cursor = connection.connection.cursor()
+                if not cursor.execute("PRAGMA page_count").fetchall()[0][0]:
+                    # Lets `room.give_back` shrink the file. Only a new one can take it.
+                    cursor.execute("PRAGMA auto_vacuum = INCREMENTAL")
+                cursor.execute("PRAGMA journal_mode = WAL").fetchall()
                 return
             except sqlite3.OperationalError as error:
                 if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:

@@ -29,7 +29,8 @@ def init_errors(app: Flask) -> None:
     app.register_error_handler(HTTPException, _http_failure)
     app.register_error_handler(CSRFError, _stale_form)
     app.register_error_handler(OSError, _disk_failure)
-    for kind in (sql.OperationalError, sql.InterfaceError, sql.TimeoutError):
+    # `InternalError` is how PostgreSQL reports that it ended a stalled transaction.
+    for kind in (sql.OperationalError, sql.InterfaceError, sql.InternalError, sql.TimeoutError):
         app.register_error_handler(kind, _database_failure)
 
 

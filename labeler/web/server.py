@@ -19,6 +19,7 @@ from labeler.web.settings import WebSettings
 _THREADS = 8
 _CONNECTIONS = 900
 _FINISH_SECONDS = 20
+_LOCK_WAIT_SECONDS = 10  # a request then gets 503, and frees its thread
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -40,6 +41,7 @@ def local_address(listener: socket.socket) -> str:
 def serving(site: Installation, listener: socket.socket, settings: WebSettings) -> Iterator[None]:
     """Leaving the block lets requests under way finish, and takes no more."""
     warm_up(site)
+    site.database.patience.seconds = _LOCK_WAIT_SECONDS
     server = create_server(
         create_app(site, settings),
         sockets=[listener],

@@ -31,8 +31,8 @@ class _Spawner(SpawnContext):
 def open_executor(scheduler: str | None = None, processes: int | None = None) -> Iterator[Executor]:
     """Leaving the block ends whatever is still running."""
     if scheduler:
-        with _on_cluster(scheduler) as executor:
-            yield executor
+        with open_cluster(scheduler) as client:
+            yield client.get_executor(pure=False)
         return
     # A fork would copy the threads' locks and the database's connections.
     spawner = _Spawner()
@@ -74,7 +74,8 @@ def _set_up_child() -> None:
 
 
 @contextmanager
-def _on_cluster(scheduler: str) -> Iterator[Executor]:
+def open_cluster(scheduler: str) -> Iterator[Any]:
+    """Yields a Dask client."""
     try:
         from distributed import Client
     except ImportError:
@@ -84,4 +85,4 @@ def _on_cluster(scheduler: str) -> Iterator[Executor]:
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach the Dask scheduler at {scheduler}: {error}") from None
     with client:
-        yield client.get_executor(pure=False)
+        yield client

@@ -4,12 +4,14 @@ import logging
 import threading
 import time
 
-from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import DBAPIError, OperationalError
 
 from labeler.estimation import steps
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds, uploads
 from labeler.service.projects import lifecycle
+from labeler.store import room
+from labeler.store.states import JobState
 from labeler.worker.lane import Lane
 from labeler.worker.settings import WorkerSettings
 
@@ -17,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.1
 _TIDY_SECONDS = 600
+_LOCK_WAIT_SECONDS = 2  # other projects' jobs wait meanwhile
 
 
 def work(site: Installation, settings: WorkerSettings, stop: threading.Event) -> None:
@@ -32,8 +35,9 @@ def work(site: Installation, settings: WorkerSettings, stop: threading.Event) ->
                     tidy_at = time.monotonic() + _TIDY_SECONDS
                     uploads.remove_old_uploads(site)
                     lifecycle.finish_deletions(site)
+                    room.give_back(site.database)
             except DBAPIError as error:
-                logger.warning("waiting for the database: %s", str(error.orig).splitlines()[0])
+                logger.warning("waiting for the database: %s", _cause(error))
                 stop.wait(2)
             stop.wait(_POLL_SECONDS)
     finally:
@@ -42,11 +46,23 @@ def work(site: Installation, settings: WorkerSettings, stop: threading.Event) ->
 
 
 def _dispatch(site: Installation, lanes: list[Lane]) -> None:
-    if all(lane.busy for lane in lanes):
-        return
+    stalled = set()
     for job in claims.due_jobs(site):
+        if job.project_id in stalled:
+            continue
         # The first lane is kept for answered estimates, so that they never queue behind slow work.
         usable = lanes if job.kind == kinds.ANSWERED or len(lanes) == 1 else lanes[1:]
         lane = next((lane for lane in usable if not lane.busy), None)
-        if lane and (claim := claims.claim_job(site, job)):
-            lane.start(claim)
+        try:
+            if lane and (claim := claims.claim_job(site, job, wait=_LOCK_WAIT_SECONDS)):
+                lane.start(claim)
+            elif job.state == JobState.PENDING:
+                ahead = [job.project_id] if lane else [lane.project_id for lane in usable]
+                claims.explain_wait(site, job, ahead, _LOCK_WAIT_SECONDS)
+        except OperationalError as error:
+            stalled.add(job.project_id)
+            logger.warning("a job must wait: %s", _cause(error), extra={"job": job.kind})
+
+
+def _cause(error: DBAPIError) -> str:
+    return str(error.orig).splitlines()[0]

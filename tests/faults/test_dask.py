@@ -1,10 +1,16 @@
-"""A worker of a real Dask cluster is killed in the middle of an estimate."""
+"""A real Dask cluster is busy, or loses a worker in the middle of an estimate."""
 
 import sys
+import time
+from functools import partial
 
 import pytest
 from distributed import Client
 
+from labeler.errors import InputError
+from labeler.worker import runners
+from labeler.worker.caps import run_capped
+from labeler.worker.settings import Caps
 from tests.processes import free_port, wait_for
 
 pytestmark = pytest.mark.slow
@@ -34,3 +40,30 @@ def test_the_cluster_finishes_a_killed_workers_estimate(trial):
         trial.check(server)
         assert len(cluster.scheduler_info()["workers"]) == 1
     assert not crowd.setbacks
+
+
+@pytest.fixture
+def cluster(trial):
+    """One worker, with no nanny to replace it."""
+    address = f"tcp://127.0.0.1:{free_port()}"
+    trial.start(*DASK, "scheduler", "--host", address, *ON_LOOPBACK)
+    one_process = ["--nthreads", 1, "--no-nanny", "--local-directory", trial.folder, *ON_LOOPBACK]
+    trial.start(*DASK, "worker", address, *one_process)
+    with Client(address, timeout=180, set_as_default=False) as client:
+        client.wait_for_workers(1, timeout=180)
+        yield address
+
+
+def test_only_a_tasks_own_time_counts_against_its_cap(cluster, monkeypatch):
+    monkeypatch.setattr(runners, "_EMPTY_CLUSTER_SECONDS", 0.5)
+    with runners.open_runner(cluster) as runner:
+        assert runner.run(partial(run_capped, Caps(), abs, -1), None) == 1
+        runner.start(partial(time.sleep, 3))
+        assert runner.run(partial(abs, -2), limit=1) == 2
+        with pytest.raises(ZeroDivisionError):
+            runner.run(partial(divmod, 1, 0), None)
+        with pytest.raises(runners.LostError) as lost:
+            runner.run(partial(run_capped, Caps(seconds=1), time.sleep, 600), None)
+        assert lost.value.seconds_run >= 1
+    with runners.open_runner(cluster) as runner, pytest.raises(InputError, match="no workers"):
+        runner.run(int, None)

@@ -1,12 +1,23 @@
-"""The disk under SQLite fills up while eight clients label, and is freed again."""
+"""The disk under SQLite fills up: while eight clients label, or through an import."""
 
 import errno
+import io
 import resource
 import subprocess
 from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
+
+from labeler.errors import DiskFullError
+from labeler.pools.options import ReadOptions
+from labeler.service.dispatch import run_claimed
+from labeler.service.jobs import claims, uploads
+from labeler.service.jobs.work import Request
+from labeler.service.labeling import answers, asking
+from labeler.service.projects.lifecycle import submit_project
+from labeler.service.projects.settings import ProjectSettings
+from tests.processes import LABELER, environment
 
 pytestmark = pytest.mark.slow
 
@@ -15,7 +26,7 @@ pytestmark = pytest.mark.slow
 def small_disk(tmp_path):
     """A file system of its own, or None for someone who may not mount one."""
     (folder := tmp_path / "disk").mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", folder]
+    mount = ["mount", "-t", "tmpfs", "-o", "size=48m", "tmpfs", folder]
     if subprocess.run(mount, capture_output=True).returncode:
         yield None
         return
@@ -62,3 +73,41 @@ def test_a_full_disk_refuses_answers_plainly_until_there_is_room(trial, small_di
         assert trial.get(server, "").json()["spent"] == len(crowd.acknowledged)
     trial.check(server)
     assert all(cause in message for message in crowd.setbacks)
+
+
+def upload_and_import(site, manager, megabytes):
+    """Each row has a kilobyte that is stored and not measured."""
+    lines = (f"{row},{row % 7},{row:01000}\n" for row in range(megabytes * 1000))
+    table = io.BytesIO(("x,y,note\n" + "".join(lines)).encode())
+    pool = uploads.save_upload(site, manager, "large.csv", table)
+    request = Request("import", ReadOptions(ignore_columns=("note",)))
+    settings = ProjectSettings(["a", "b"], 10)
+    job = submit_project(site, manager, "large", settings, request, {"pool": pool.id})
+    (due,) = (due for due in claims.due_jobs(site) if due.id == job.id)
+    run_claimed(site, claims.claim_job(site, due))
+    return claims.get_job(site, manager, "large", job.id)
+
+
+@pytest.fixture
+def mounted(small_disk):
+    return small_disk or pytest.skip("only root may mount a small disk")
+
+
+def test_an_import_too_large_for_the_disk_leaves_room(site, manager, make_project, mounted):
+    make_project()
+    question = asking.ask(site, manager, "disc").question
+    with pytest.raises(DiskFullError, match=str(mounted)):
+        upload_and_import(site, manager, 60)
+    assert (mounted / "labeler.db").stat().st_size < 2**20
+    job = upload_and_import(site, manager, 14)
+    assert job.state == "failed" and f"too full to store this: {mounted}" in job.error
+    assert (mounted / "labeler.db").stat().st_size < 16 * 2**20, "only the upload is kept"
+    assert answers.answer(site, manager, question.id, "in").spent == 1
+
+
+def test_a_server_that_cannot_start_on_a_full_disk_names_it(site, mounted):
+    env = environment(site, LABELER_HOME=str(mounted))
+    with filled(mounted):
+        command = [*LABELER, "serve", "--port", "0", "--no-worker"]
+        ended = subprocess.run(command, env=env, capture_output=True, text=True, timeout=180)
+    assert ended.returncode and str(mounted) in ended.stderr and "Traceback" not in ended.stderr

@@ -1,5 +1,7 @@
 """Caps and fallbacks, in real child processes."""
 
+import inspect
+import logging
 import os
 import sys
 import time
@@ -8,10 +10,13 @@ import numpy as np
 import pytest
 
 from labeler.estimation import steps
+from labeler.service import arrays
 from labeler.service.estimates import published
 from labeler.service.jobs import claims, kinds
+from labeler.service.projects import lifecycle
 from labeler.service.simulated.annotator import SimulatedAnnotator
-from labeler.worker.lane import Lane
+from labeler.store import chunks
+from labeler.worker.lane import Lane, PastCapError
 from labeler.worker.settings import Caps
 from tests.processes import wait_for
 
@@ -68,3 +73,38 @@ def test_what_no_lower_effort_cures_is_reported(outcome_with, function, reason):
     found = outcome_with(function, Caps(seconds=0.5 if function is endless else 300))
     assert found["answered"] is None
     assert reason in found["failures"][0]["reason"]
+
+
+def fit_of_a_gigabyte(*arguments):
+    np.ones(2**30, np.uint8)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the memory cap")
+def test_a_fit_past_its_cap_is_not_repeated_unchanged(site, caplog):
+    assert "effort" not in inspect.signature(steps.fit).parameters
+    lane = Lane(site, Caps(megabytes=100), None)
+    try:
+        with pytest.raises(PastCapError):
+            lane._compute(claims.Claim(1, 1, kinds.FIT, ""), fit_of_a_gigabyte)
+    finally:
+        lane.stop()
+    assert "Trying again" not in caplog.text
+
+
+def test_deleting_a_project_during_its_import_is_no_crash(site, manager, submit, caplog):
+    caplog.set_level(logging.INFO)
+    claim = claims.claim_job(site, submit("doomed"))
+    lifecycle.delete_project(site, manager, "doomed", "doomed")
+    arrays.save(site.database, claim.project_id, arrays.MAP, 1, {"late": np.zeros(3)})
+    lane = Lane(site, Caps(), None)
+    try:
+        lane.start(claim)
+        wait_for(lambda: not lane.busy, "the job")
+    finally:
+        lane.stop()
+    assert [r.levelname for r in caplog.records if r.name.startswith("labeler")] == ["INFO"]
+    with pytest.raises(claims.ClaimLostError):
+        claims.report_progress(site, claim, "Reading", 0.5)
+    lifecycle.finish_deletions(site)
+    assert not chunks.names(site.database, arrays.owner(claim.project_id))
+    assert chunks.names(site.database, "uploads")

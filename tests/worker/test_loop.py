@@ -6,8 +6,8 @@ from labeler.service.jobs import claims, kinds
 from labeler.service.projects.managing import get_project
 from labeler.service.simulated.annotator import SimulatedAnnotator
 from labeler.worker.lane import Lane
-from labeler.worker.loop import work
-from labeler.worker.settings import WorkerSettings
+from labeler.worker.loop import _dispatch, work
+from labeler.worker.settings import Caps, WorkerSettings
 from tests.processes import wait_for
 
 
@@ -37,3 +37,19 @@ def test_a_project_whose_jobs_never_end_holds_up_no_other(site, manager, make_pr
         stop.set()
         worker.join()
     assert {job.project_id for job in claims.due_jobs(site)} <= {heavy}
+
+
+def test_an_import_says_what_it_waits_for(site, manager, submit, monkeypatch):
+    ended = threading.Event()
+    monkeypatch.setattr(Lane, "_run", lambda *_: ended.wait(60))
+    lanes = [Lane(site, Caps(), None) for _ in range(2)]
+    submit("first")
+    job = submit("second")
+    _dispatch(site, lanes)
+    waiting = claims.get_job(site, manager, "second", job.id)
+    assert waiting.step == "Waiting for other work to end, in 'first'"
+    ended.set()
+    wait_for(lambda: not lanes[1].busy, "the first import")
+    _dispatch(site, lanes)
+    begun = claims.get_job(site, manager, "second", job.id)
+    assert begun.claim and not begun.step

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from labeler.cli.installation import explaining_database_failures, open_installation
+from labeler.cli.installation import explaining_failures_of, open_installation
 from labeler.cli.terminal import progress_bar
 from labeler.wording import counted
 
@@ -18,8 +18,8 @@ def backup(file: Path) -> None:
     from labeler.store.backup import back_up
 
     with (
-        explaining_database_failures(),
         closing(database_as_it_is()) as database,
+        explaining_failures_of(database),
         progress_bar() as progress,
     ):
         rows = back_up(database, file, progress)

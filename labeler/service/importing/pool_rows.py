@@ -12,6 +12,7 @@ from labeler.service.installation import Installation
 from labeler.service.items.stored import PICTURES_AT_ONCE, ROWS_AT_ONCE, cells_to_text
 from labeler.service.jobs.work import Work
 from labeler.service.labels import log
+from labeler.store import room
 from labeler.store.models import Base, Item, Picture, Project
 from labeler.store.states import EntryKind
 
@@ -36,6 +37,7 @@ def write_pictures(work: Work, first_row: int, pictures: Iterable[Any], count: i
 
 def write_labels(work: Work, kind: EntryKind, labels: Mapping[int, int]) -> None:
     for batch in _batches(iter(labels.items()), ROWS_AT_ONCE):
+        room.require(work.site.database, len(batch) * room.ROW_BYTES)
         with work.site.database.write() as session:
             log_labels(work, session, work.claim.lock(session)[0], kind, batch)
         _give_way(work.site)
@@ -63,6 +65,7 @@ def _write(
     statement, written = insert(table).values(project_id=work.claim.project_id), 0
     work.progress(step, 0)
     for batch in batches:
+        room.require(work.site.database, room.size_of(batch))
         with work.site.database.write() as session:
             work.claim.lock(session)
             session.connection().execute(statement, batch)

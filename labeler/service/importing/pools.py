@@ -199,5 +199,5 @@ def _switch(
         claims.finish(job, result | {"items": project.item_count, "graph": graph})
         detail = f"{result['added']:,} items" if result["added"] else ""
         audit_log.record(session, site.now(), work.actor, action, detail, project)
-    for kind in (arrays.GEOMETRY, arrays.TRANSFORM, arrays.CONTENTS, arrays.MAP):
+    for kind in arrays.OF_THE_POOL:
         arrays.drop_older(site.database, project.id, kind, project.pool_version)

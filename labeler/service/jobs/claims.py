@@ -2,7 +2,7 @@
 
 import secrets
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +17,7 @@ from labeler.service.installation import Installation
 from labeler.service.jobs.kinds import COMPLETED, FIT, QUICK
 from labeler.store.models import Job, Project
 from labeler.store.states import JobState, Status
+from labeler.wording import listing
 
 CLAIM_SECONDS = 20
 _MAX_RETRY_SECONDS = 600
@@ -24,8 +25,8 @@ _MAX_REQUEST_ATTEMPTS = 3
 
 
 class ClaimLostError(ConflictError):
-    def __init__(self) -> None:
-        super().__init__("The work was taken over by another process, or its project was deleted.")
+    def __str__(self) -> str:
+        return "The work was taken over by another process, or its project was deleted."
 
 
 @dataclass(frozen=True)
@@ -55,17 +56,19 @@ def due_jobs(site: Installation) -> list[Job]:
         return list(session.scalars(wanted.order_by(Job.state, Job.started_at, Job.id)))
 
 
-def claim_job(site: Installation, job: Job, hurry: bool = False) -> Claim | None:
+def claim_job(
+    site: Installation, job: Job, hurry: bool = False, wait: float | None = None
+) -> Claim | None:
     """None if the job is no longer due, or must wait for another of its project's.
 
-    With `hurry`, a job that only rests is due.
+    With `hurry`, a job that only rests is due. `wait` is as for `Database.write`.
     """
     if job.kind not in QUICK:
         # Most refusals are found here, without holding up annotators.
         with site.database.read() as session:
             if _slow_job_running(session, job.project_id, site.now()):
                 return None
-    with site.database.write(durable=False) as session:
+    with site.database.write(durable=False, wait=wait) as session:
         try:
             lock_project(session, job.project_id)
         except NotFoundError:
@@ -90,6 +93,7 @@ def take(session: Session, job: Job, now: float, seconds: float = CLAIM_SECONDS)
     token = job.claim = secrets.token_hex(8)
     job.held_until, job.started_at = now + seconds, now
     job.attempts += 1
+    job.step, job.share = "", 0.0
     return Claim(job.id, job.project_id, job.kind, token, job.arguments)
 
 
@@ -111,7 +115,21 @@ def renewing(site: Installation, claim: Claim, seconds: float = CLAIM_SECONDS) -
 
 
 def report_progress(site: Installation, claim: Claim, step: str, share: float) -> None:
-    _update(site, claim, step=step, share=share)
+    """Raises once the claim is lost, so that work which nobody wants ends soon."""
+    if not _update(site, claim, step=step, share=share):
+        raise ClaimLostError
+
+
+def explain_wait(site: Installation, job: Job, ahead: Collection[int], wait: float) -> None:
+    """Say, as the step of a job that someone asked for, which projects' work it waits for."""
+    with site.database.read() as session:
+        named = select(Project.name).where(Project.id.in_(ahead)).order_by(Project.key)
+        names = list(session.scalars(named))
+    step = f"Waiting for other work to end, in {listing(names, 3)}"
+    if names and step != job.step:
+        unclaimed = update(Job).filter_by(id=job.id, claim=job.claim, state=JobState.PENDING)
+        with site.database.write(durable=False, wait=wait) as session:
+            session.execute(unclaimed.values(step=step, share=0.0))
 
 
 def release(site: Installation, claim: Claim, revision: int | None = None, rest: float = 0) -> None:
@@ -131,7 +149,9 @@ def fail(site: Installation, claim: Claim, reason: str, *, final: bool = False) 
     with site.database.write() as session:
         project, job = claim.lock(session)
         job.claim, job.error = None, reason
-        job.held_until = site.now() + min(2 ** min(job.attempts, 10), _MAX_RETRY_SECONDS)
+        # A slow failure rests as long as it ran, so that it cannot keep a lane to itself.
+        rest = max(2 ** min(job.attempts, 10), site.now() - job.started_at)
+        job.held_until = site.now() + min(rest, _MAX_RETRY_SECONDS)
         if job.state != JobState.STANDING and (final or job.attempts >= _MAX_REQUEST_ATTEMPTS):
             job.state = JobState.FAILED
             if project.status == Status.IMPORTING:
@@ -162,9 +182,10 @@ def _is_due(now: float, hurry: bool = False) -> ColumnElement[bool]:
     newest = case((Job.kind == COMPLETED, fitted.scalar_subquery()), else_=Project.revision)
     behind = and_(Job.state == JobState.STANDING, Job.revision < newest, Project.pool_version > 0)
     resting = Job.claim.is_(None) & Job.error.is_(None) if hurry else false()
+    clock_stepped_back = Job.claim.is_(None) & (Job.started_at > now)
     return and_(
         or_(behind, Job.state == JobState.PENDING),
-        (Job.held_until <= now) | resting,
+        (Job.held_until <= now) | resting | clock_stepped_back,
         Project.status != Status.DELETING,
     )
 
@@ -179,6 +200,8 @@ def _slow_job_running(session: Session, project_id: int, now: float) -> bool:
     return session.scalar(running.limit(1)) is not None
 
 
-def _update(site: Installation, held: Claim, **values: Any) -> None:
+def _update(site: Installation, held: Claim, **values: Any) -> bool:
+    """Whether the claim still held."""
+    own = update(Job).filter_by(id=held.job_id, claim=held.token)
     with site.database.write(durable=False) as session:
-        session.execute(update(Job).filter_by(id=held.job_id, claim=held.token).values(values))
+        return bool(session.connection().execute(own.values(values)).rowcount)

@@ -17,6 +17,7 @@ from labeler.service import arrays
 from labeler.service.labels.ledger import Ledger
 from labeler.service.labels.log import lines_after
 from labeler.store.models import Project
+from labeler.store.patience import Patience, acquire
 
 MAX_PROJECTS = 64
 MAX_BYTES = 2**30
@@ -84,7 +85,8 @@ class ProjectCache:
 class ProjectCaches:
     """The most recently used projects, within a count and a size."""
 
-    def __init__(self) -> None:
+    def __init__(self, patience: Patience) -> None:
+        self._patience = patience
         self._caches: OrderedDict[int, ProjectCache] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -103,8 +105,12 @@ class ProjectCaches:
             self._caches.move_to_end(project_id)
             cache = self._caches[project_id]
             self._evict()
-        with cache.lock:
+        with self._patience.waiting() as seconds:
+            acquire(cache.lock, seconds)
+        try:
             yield cache
+        finally:
+            cache.lock.release()
 
     def forget(self, project_id: int) -> None:
         with self._lock:

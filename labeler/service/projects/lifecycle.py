@@ -16,7 +16,7 @@ from labeler.service.jobs.work import Request
 from labeler.service.labels import log
 from labeler.service.projects.settings import ProjectSettings
 from labeler.service.text import checked_address_name, name_key
-from labeler.store import chunks, models
+from labeler.store import chunks, models, room
 from labeler.store.models import Job, Project
 from labeler.store.states import EntryKind, JobState, Status
 
@@ -52,11 +52,24 @@ def delete_project(site: Installation, actor: Person, name: str, confirmation: s
 
 
 def finish_deletions(site: Installation) -> None:
-    """Carry on with deletions that a crash cut short."""
+    """Carry on with deletions that a crash cut short, or that a job's last writes outlasted."""
     with site.database.read() as session:
         ids = session.scalars(select(Project.id).filter_by(status=Status.DELETING)).all()
+        present = set(map(arrays.owner, session.scalars(select(Project.id))))
+        gone = set(filter(arrays.is_owner, chunks.owners(session))) - present
     for project_id in ids:
         _purge(site, project_id)
+    for owner in gone:
+        chunks.remove(site.database, owner, chunks.names(site.database, owner))
+
+
+def discard_unfinished_pool(site: Installation, project: Project) -> None:
+    """Free the room of what an import wrote beyond the pool that the project's row names."""
+    for column in (models.Picture.row, models.Item.row):
+        delete_rows(site, project.id, column, project.item_count)
+    unused = [f"{kind}/{project.pool_version + 1}" for kind in arrays.OF_THE_POOL]
+    chunks.remove(site.database, arrays.owner(project.id), unused)
+    room.give_back(site.database)
 
 
 def delete_rows(

@@ -29,6 +29,7 @@ from labeler.service.project_view import view
 from labeler.service.projects.managing import get_project
 from labeler.service.quality import curation
 from labeler.store.models import Assignment
+from labeler.store.patience import Patience
 
 ITEMS, BUDGET, LEASE = 24, 9, 100
 people = st.integers(0, 2)
@@ -49,7 +50,7 @@ class Team(RuleBasedStateMachine):
         self.given = {}
         self.rulings = {}
         self.aside = set()
-        self.processes = [ProjectCaches(), ProjectCaches()]
+        self.processes = [ProjectCaches(Patience()), ProjectCaches(Patience())]
 
     @initialize(
         strategy=st.sampled_from(["s2-guided", "s2", "passive"]), votes=st.sampled_from([1, 2])
@@ -142,7 +143,7 @@ class Team(RuleBasedStateMachine):
     def move_to_the_other_process(self, restart):
         self.processes.reverse()
         if restart:
-            self.processes[0] = ProjectCaches()
+            self.processes[0] = ProjectCaches(Patience())
         self.site.caches = self.processes[0]
 
     @invariant()
