@@ -11,8 +11,8 @@ def test_an_estimate_that_exhausts_its_memory_falls_back_to_landmarks(trial, tmp
     server = trial.serve("--no-worker")
     crowd = trial.load(server)
     with (log := tmp_path / "log").open("w") as errors:
-        trial.worker("--max-megabytes", 600, stderr=errors)
-    crowd.wait_for(lambda: "more than its 600 MB" in log.read_text(), "the cap to be reached")
+        trial.worker("--max-megabytes", 300, stderr=errors)
+    crowd.wait_for(lambda: "more than its 300 MB" in log.read_text(), "the cap to be reached")
     estimates = trial.check(server)
     assert estimates["completed"]["approximate"] and not estimates["answered"]["approximate"]
     assert not crowd.setbacks
