@@ -16,6 +16,8 @@ _ASCII_LINE = re.compile(rb"^[\t\r -~]*\n", re.MULTILINE)
 
 def find_encoding(path: Path) -> str:
     raw = _ASCII_LINE.sub(b"", path.read_bytes())
+    if not raw:
+        return "utf-8"
     found = chardet.detect(
         raw, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, max_bytes=len(raw)
     )
