@@ -12,7 +12,7 @@ from labeler.sampling.completion.answers import tally
 from labeler.sampling.completion.blend import ridge
 from labeler.sampling.completion.blend.classifier import Blend
 from labeler.sampling.completion.blend.ridge import Ridge
-from labeler.sampling.completion.blend.views import Words, views_of
+from labeler.sampling.completion.blend.views import Points, Words, views_of
 from labeler.sampling.completion.complete import complete
 from labeler.sampling.completion.gaussian_process.classifier import GaussianProcess
 from labeler.sampling.completion.model import Candidates, Task
@@ -96,6 +96,15 @@ def test_past_its_size_ridge_is_low_rank_and_every_answer_counts(task, monkeypat
     changed = Ridge.fit(view, items, targets, none)
     assert (changed.scores(other) > low.scores(other) + 0.01).all()
     assert changed.held_out[other] == pytest.approx(low.held_out[other], abs=1e-3)
+
+
+def test_the_low_rank_covariance_stays_definite_where_the_kernel_is_nearly_singular(monkeypatch):
+    monkeypatch.setattr(ridge, "EXACT_UP_TO", 600)
+    points = np.random.default_rng(0).normal(size=(2000, 4)).astype(np.float32)
+    view = Points.of("smooth", 0.05, points, is_embedding=True)
+    targets = np.eye(2, dtype=np.float32)[(points[:1500, 0] > 0).astype(int)]
+    low = Ridge.fit(view, np.arange(1500), targets, np.empty((0, 1500, 2)))
+    assert np.linalg.eigvalsh(low.covariance(np.arange(1500, 2000))).min() > -view.ridge / 10
 
 
 def test_the_word_kernel_s_shortcut_is_its_product():

@@ -13,7 +13,8 @@ from labeler.sampling.completion.blend.views import View, sampled_rows
 
 EXACT_UP_TO = 3000
 """Past this many answers the kernel is low-rank, with as many centres. All answers count."""
-_JITTER = 1e-3
+_JITTER = 1e-2
+"""Smaller variances of the centres' kernel are lost in the rounding of 32-bit floats."""
 _ROWS_AT_ONCE = 2000
 
 Solver = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -92,7 +93,7 @@ def _exact(view: View, items: Rows) -> tuple[Solver, np.ndarray]:
 def _low_rank(view: View, items: Rows, centres: Rows) -> tuple[Solver, np.ndarray]:
     """Nyström's approximation: plain ridge regression on each item's coordinates in the centres."""
     variances, axes = linalg.eigh(view.kernel(centres, centres), check_finite=False, driver="evd")
-    basis = axes[:, variances > _JITTER] / np.sqrt(variances[variances > _JITTER])
+    basis = axes[:, variances > _JITTER] / np.sqrt(variances[variances > _JITTER] + _JITTER)
     coordinates = np.empty((len(items), basis.shape[1]), np.float32)
     blocks = [slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(items), _ROWS_AT_ONCE)]
     for block in blocks:
