@@ -38,7 +38,7 @@ def read(path: Path) -> tuple[Problem, list[str], np.ndarray]:
     geometry, _ = build_geometry(
         pool.features, GraphSpec(), words=pool.words, contents=pool.contents
     )
-    names = text_vectors(pool.transform, [*described(classes)]) if pool.kind == "text" else None
+    names = text_vectors(pool.transform, described(classes))
     return Problem(geometry, len(classes), class_vectors=names), classes, truth
 
 
@@ -56,7 +56,7 @@ def most_confused(features: np.ndarray, truth: np.ndarray) -> list[list[int]]:
 
 
 def report_contacts(loop: Loop, classes: list[str], confused: list[list[int]]) -> None:
-    found = survey(loop.problem, loop.fit().exported(loop.labels), [*loop.labels], [])
+    found = survey(loop.problem, loop.fit().likeliest, loop.fit().chances, loop.labels, [])
     first = found["contacts"][:RANKED]
     for contact in first:
         pair = contact["classes"]

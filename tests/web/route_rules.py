@@ -48,6 +48,7 @@ POST /api/v1/projects
 DELETE /api/v1/projects/<name>
 GET /api/v1/projects/<name>/checkpoints
 POST,PATCH /api/v1/projects/<name>/classes
+GET /api/v1/projects/<name>/boundary
 GET /api/v1/projects/<name>/estimate
 GET /api/v1/projects/<name>/exports/answers
 GET /api/v1/projects/<name>/exports/diagrams
@@ -99,6 +100,9 @@ POST /people/<user>/link
 POST /people/<user>/tokens
 POST /people/<user>/tokens/<int:token_id>/revoke
 GET /projects/<name>
+GET /projects/<name>/boundary
+GET /projects/<name>/boundary/items/<int:row>
+GET /projects/<name>/boundary/pairs
 POST /projects/<name>/budget
 GET /projects/<name>/changes
 GET /projects/<name>/data

@@ -16,7 +16,7 @@ PAIRS = 4
 MARKED_ITEMS = (40, 400)
 """How many of a piece's items are kept to mark it on a map, likewise."""
 MARKED_IN_ALL = 1500
-OVERLAPPING = 0.4
+OVERLAPPING = 0.25
 """Along a sharp boundary, `overlap` stays well under this. Stray labels soon pass it."""
 
 
@@ -35,37 +35,32 @@ class Contact:
     classes: list[int]
     edges: int
     overlap: float
-    """The share of those edges that end at an item astray among other classes."""
+    """Under a plausible labeling, the share of such edges that end at an item astray."""
     overlapping: bool
     piece_count: int
     pieces: list[Piece]
     """The largest."""
 
 
-def contacts(cut: Cut) -> tuple[list[Contact], int]:
+def contacts(cut: Cut, plausible: Cut) -> tuple[list[Contact], int]:
     """The pairs of classes that most edges join, largest first, and how many pairs touch."""
-    sides = cut.labels[cut.ends].astype(np.int64)
-    keys = sides[:, 0] * (cut.labels.max() + 1) + sides[:, 1]
-    order = np.argsort(keys, kind="stable")
-    _, starts, counts = np.unique(keys[order], return_index=True, return_counts=True)
-    largest = np.argsort(-counts, kind="stable")[:CONTACTS]
-    found = [
-        _contact(cut, order[starts[at] : starts[at] + counts[at]], len(largest)) for at in largest
-    ]
-    return found, len(counts)
+    pairs, counts = np.unique(cut.pairs, return_counts=True)
+    largest = pairs[np.argsort(-counts, kind="stable")[:CONTACTS]]
+    found = [_contact(cut, pair, plausible.astray_share(pair), len(largest)) for pair in largest]
+    return found, len(pairs)
 
 
-def _contact(cut: Cut, edges: np.ndarray, among: int) -> Contact:
+def _contact(cut: Cut, pair: int, overlap: float, among: int) -> Contact:
+    edges = np.flatnonzero(cut.pairs == pair)
     ends = cut.ends[edges[np.argsort(cut.lengths[edges], kind="stable")]]
     piece_of = _pieces(cut, ends)
     sizes = np.bincount(piece_of)
     kept = np.argsort(-sizes, kind="stable")[: np.clip(PIECES_IN_ALL // among, *PIECES)]
     marked = int(np.clip(MARKED_IN_ALL // (among * len(kept)), *MARKED_ITEMS))
-    overlap = round(float(cut.is_astray[ends].any(axis=1).mean()), 3)
     return Contact(
         classes=cut.labels[ends[0]].tolist(),
         edges=len(ends),
-        overlap=overlap,
+        overlap=round(overlap, 3),
         overlapping=overlap >= OVERLAPPING,
         piece_count=len(sizes),
         pieces=[_piece(ends[piece_of == piece], marked) for piece in kept],

@@ -1,6 +1,7 @@
 """The graph's edges, split by a label for every item into those within a class and those across."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -33,3 +34,14 @@ class Cut:
         within = csr_array((np.ones(starts[-1], bool), far[same], starts), shape=(size, size))
         ends = np.column_stack([near[across], far[across]])
         return cls(labels, within, ends, geometry.lengths[across], degrees - own >= STRAY * own)
+
+    @cached_property
+    def pairs(self) -> np.ndarray:
+        """For each edge across, a number that names its two classes."""
+        lower, higher = self.labels[self.ends].astype(np.int64).T
+        return lower << 32 | higher
+
+    def astray_share(self, pair: int) -> float:
+        """Of the edges between two classes, the share that end at an item astray."""
+        ends = self.ends[self.pairs == pair]
+        return float(self.is_astray[ends].any(axis=1).sum() / max(len(ends), 1))

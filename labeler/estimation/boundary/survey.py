@@ -1,6 +1,6 @@
 """A worker's step: the boundary of a labeling, in a size that does not grow with the pool."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -11,18 +11,22 @@ from labeler.estimation.steps import Document
 
 def survey(
     problem: Problem,
-    labels: np.ndarray,
-    labeled: Sequence[int],
+    likeliest: np.ndarray,
+    chances: np.ndarray,
+    given: Mapping[int, int],
     ruled: Sequence[int],
     effort: float = 1.0,
 ) -> Document:
-    """`labels` has one for every row. Those of `labeled` were given, and not inferred."""
+    """`likeliest` and `chances` are a completion's. The `given` labels stand over them."""
     from labeler.estimation.boundary.contacts import contacts
     from labeler.estimation.boundary.cut import Cut
     from labeler.estimation.boundary.islands import islands
 
-    cut, rows = Cut.of(problem.geometry, labels), np.arange(len(labels))
-    touching, contact_count = contacts(cut)
+    labels, drawn = likeliest[:, 0].copy(), _drawn(likeliest, chances, problem.seed)
+    labeled, rows = [*given], np.arange(len(labels))
+    labels[labeled] = drawn[labeled] = [*given.values()]
+    cut = Cut.of(problem.geometry, labels)
+    touching, contact_count = contacts(cut, Cut.of(problem.geometry, drawn))
     enclosed, island_count = islands(cut, np.isin(rows, labeled), np.isin(rows, ruled))
     return {
         "labels": len(labeled),
@@ -32,3 +36,10 @@ def survey(
         "island_count": island_count,
         "islands": [asdict(island) for island in enclosed],
     }
+
+
+def _drawn(likeliest: np.ndarray, chances: np.ndarray, seed: int) -> np.ndarray:
+    """A label for each row by its chances. The likeliest alone make any boundary look clean."""
+    running = chances.cumsum(axis=1, dtype=float)
+    draws = np.random.default_rng(seed).random(len(chances)) * running[:, -1]
+    return likeliest[np.arange(len(draws)), (running < draws[:, None]).sum(axis=1)]

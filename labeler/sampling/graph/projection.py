@@ -2,7 +2,14 @@
 
 import numpy as np
 
+from labeler.sampling.graph.geometry import Geometry
+
 MAX_FITTED_ROWS = 20_000
+LAID_OUT_ROWS = 15_000
+"""A few seconds' work. Further items are placed beside these."""
+NEIGHBORS = 15
+SCATTER = 0.05
+"""So that items placed beside the same one do not hide each other."""
 
 
 def pool_map(features: np.ndarray) -> np.ndarray:
@@ -20,3 +27,38 @@ def pool_map(features: np.ndarray) -> np.ndarray:
         rows = slice(at, at + MAX_FITTED_ROWS)
         flat[rows, : axes.shape[1]] = (features[rows] - centre) @ axes
     return flat
+
+
+def neighbor_map(geometry: Geometry) -> np.ndarray:
+    """(n, 2) float32, in which neighbours stay together. Larger distances mean little.
+
+    Two principal components hold too little of an embedding to show even that.
+    """
+    features, size = geometry.features, geometry.size
+    if features.shape[1] <= 2 or size <= 2 * NEIGHBORS:
+        return pool_map(features)
+    from labeler.sampling.graph.layout import laid_out
+    from labeler.sampling.graph.neighbors import nearest_others
+
+    random = np.random.default_rng(0)
+    rows = np.sort(random.permutation(size)[:LAID_OUT_ROWS])
+    sample = features[rows]
+    places = laid_out(pool_map(sample).astype(float), nearest_others(sample, NEIGHBORS)[0])
+    if len(rows) < size:
+        places = places[_nearest_of(geometry, rows)] + random.normal(0, SCATTER, (size, 2))
+    return places.astype(np.float32)
+
+
+def _nearest_of(geometry: Geometry, rows: np.ndarray) -> np.ndarray:
+    """For each item, the position in `rows` of the nearest, along the graph if it can."""
+    from scipy.sparse.csgraph import dijkstra
+
+    from labeler.sampling.graph.neighbors import nearest
+
+    sources = dijkstra(geometry.weighted(), indices=rows, min_only=True, return_predecessors=True)[
+        2
+    ]
+    found, features = np.searchsorted(rows, sources), geometry.features
+    if (cut_off := sources < 0).any():
+        found[cut_off] = nearest(features[rows], features[cut_off], 1)[:, 0]
+    return found

@@ -23,8 +23,8 @@ def refresh_boundary(run: Run, fit: Result, completion: Completion) -> None:
         return
     with view(run.site, run.project.id) as seen:
         ruled = [*seen.ledger.tally.rulings, *seen.ledger.tally.gold]
-    labels = completion.exported(run.labels)
-    run.store(BOUNDARY, run.compute(survey, run.problem, labels, [*run.labels], ruled), as_of=fit)
+    inferred = completion.likeliest, completion.chances
+    run.store(BOUNDARY, run.compute(survey, run.problem, *inferred, run.labels, ruled), as_of=fit)
 
 
 def refresh_wrong_imports(run: Run) -> None:

@@ -32,7 +32,7 @@ def region_layer(site: Installation, actor: Person, name: str) -> Document:
         points = _points(session, project)
         completion = stored_completion(session, project)
     frame = _frame(_sample(points, _FRAMING_ITEMS))
-    regions = None
+    rows, regions = _sample(np.arange(len(points)), BACKDROP_ITEMS), None
     if completion:
         labels = completion.labels
         regions = _regions(points[: len(labels)], labels, frame).tolist()
@@ -40,7 +40,7 @@ def region_layer(site: Installation, actor: Person, name: str) -> Document:
         "items": len(points),
         "projected": project.dimensions > 2,
         "frame": {"x": frame[:, 0].tolist(), "y": frame[:, 1].tolist()},
-        "backdrop": _places(_sample(points, BACKDROP_ITEMS), frame),
+        "backdrop": _places(points[rows], frame) | {"rows": rows.tolist()},
         "regions": regions,
     }
 
@@ -74,7 +74,7 @@ def answer_layer(
     frame = _frame(_sample(points, _FRAMING_ITEMS))
 
     def items(rows: list[int]) -> Document:
-        return _places(points[rows], frame) | {"ids": [ids[row] for row in rows]}
+        return _places(points[rows], frame) | {"rows": rows, "ids": [ids[row] for row in rows]}
 
     ends = [row for pair in results.get(kinds.ANSWERED, {}).get("cut", []) for row in pair]
     return {
@@ -82,6 +82,25 @@ def answer_layer(
         "answered": items(list(shown)) | {"labels": list(shown.values())},
         "cut": _places(points[ends], frame),
         "loops": [items(cycle) for cycle in cycles],
+    }
+
+
+def example_layer(site: Installation, actor: Person, name: str, rows: list[int]) -> Document:
+    """A sample of the pool with its labels, and the place of each of `rows`."""
+    with site.database.read() as session:
+        project = loaded_project(session, actor, name)
+        points = _points(session, project)
+        completion = stored_completion(session, project)
+    frame = _frame(_sample(points, _FRAMING_ITEMS))
+    labels = completion.labels if completion else np.zeros(len(points), int)
+    some = _sample(np.arange(len(labels)), BACKDROP_ITEMS)
+    x, y = _places(points[rows], frame).values()
+    return {
+        "projected": project.dimensions > 2,
+        "frame": {"x": frame[:, 0].tolist(), "y": frame[:, 1].tolist()},
+        "backdrop": _places(points[some], frame)
+        | {"rows": some.tolist(), "labels": labels[some].tolist()},
+        "places": dict(zip(rows, zip(x, y, strict=True), strict=True)),
     }
 
 

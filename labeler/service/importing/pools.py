@@ -20,7 +20,7 @@ from labeler.pools.pool import Column, Measures, Pool
 from labeler.pools.read import measure, read_items, read_more, refit_features
 from labeler.sampling.graph.build import build_geometry
 from labeler.sampling.graph.geometry import Geometry
-from labeler.sampling.graph.projection import pool_map
+from labeler.sampling.graph.projection import neighbor_map, pool_map
 from labeler.sampling.graph.spec import GraphSpec
 from labeler.service import arrays, audit_log
 from labeler.service.importing import label_files, pool_rows
@@ -48,7 +48,7 @@ def import_pool(work: Work) -> None:
         typed = [project.classes[given[row]] if row in given else None for row in range(len(ids))]
         settle_roles(items, reading, typed)
     pool = measure(items, ids, reading, work.progress)
-    graph = _store_features(work, project, pool, GraphSpec(**project.graph))
+    graph = _store_features(work, project, pool.kind, pool, GraphSpec(**project.graph))
     _store_items(work, project, pool, [True] * len(pool))
     pool_rows.write_labels(work, EntryKind.IMPORT, labels)
     changes = {
@@ -88,7 +88,7 @@ def add_items(work: Work) -> None:
         label_files.finish_import(work, EntryKind.IMPORT, labels, result)
         return
     measures = known.followed_by(pool, new)
-    graph = _store_features(work, project, measures, GraphSpec(**project.graph))
+    graph = _store_features(work, project, project.kind, measures, GraphSpec(**project.graph))
     _store_items(work, project, pool, new)
     if project.truth:
         notes.append("The truth does not cover the new items. Give it again to measure against it.")
@@ -117,7 +117,7 @@ def rebuild(work: Work) -> None:
             measures.contents = contents
     elif not graph_option:
         raise InputError("Give a model, an embeddings file or a graph to switch to.")
-    graph = _store_features(work, project, measures, spec)
+    graph = _store_features(work, project, project.kind, measures, spec)
     result = {"added": 0, "imported_labels": 0, "notes": notes}
     _switch(work, measures, graph, {"graph": asdict(spec)}, result, "changed features or graph")
 
@@ -151,7 +151,7 @@ def _store_items(work: Work, project: Project, pool: Pool, new: list[bool]) -> N
 
 
 def _store_features(
-    work: Work, project: Project, measures: Measures, spec: GraphSpec
+    work: Work, project: Project, kind: str, measures: Measures, spec: GraphSpec
 ) -> dict[str, Any]:
     """Build the graph and store it as the next pool version. Returns the graph's report."""
     geometry, report = build_geometry(
@@ -161,14 +161,16 @@ def _store_features(
     bundles = {
         arrays.GEOMETRY: geometry.to_arrays(),
         arrays.TRANSFORM: measures.transform,
-        arrays.MAP: {"points": pool_map(measures.features)},
+        arrays.MAP: {
+            "points": pool_map(measures.features) if kind == "table" else neighbor_map(geometry)
+        },
     }
     if measures.contents is not None:
         bundles[arrays.CONTENTS] = {"fingerprints": measures.contents}
     with work.site.database.write() as session:
         work.claim.lock(session)
-    for kind, bundle in bundles.items():
-        arrays.save(work.site.database, project.id, kind, project.pool_version + 1, bundle)
+    for name, bundle in bundles.items():
+        arrays.save(work.site.database, project.id, name, project.pool_version + 1, bundle)
     work.progress("Storing the graph", 1)
     return report.to_dict()
 

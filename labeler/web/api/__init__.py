@@ -4,6 +4,7 @@ from apiflask import APIBlueprint, APIFlask, HTTPError
 
 from labeler.web.api import (
     audit_log,
+    boundary,
     credentials,
     estimates,
     exports,
@@ -22,7 +23,7 @@ from labeler.web.api.conventions.openapi import PREFIX, describe_api
 from labeler.web.api.conventions.screening import screen_request
 
 _SECTIONS = (
-    *(labeling, projects, settings, pools, jobs, estimates, exports),
+    *(labeling, projects, settings, pools, jobs, estimates, boundary, exports),
     *(items, quality, studies, people, credentials, audit_log),
 )
 

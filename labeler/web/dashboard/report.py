@@ -1,19 +1,32 @@
 """The dashboard as one HTML file, which needs no server and no network."""
 
 from base64 import b64encode
+from dataclasses import replace
 from importlib.resources import files
 
 from flask import render_template
 
+from labeler.service.boundary.examples import stored_boundary
+from labeler.service.items.views import picture
 from labeler.service.projects.exports import Download
 from labeler.service.projects.fingerprints import Versions, current_versions
 from labeler.web.context import actor, site
 from labeler.web.dashboard.board import Board
+from labeler.web.dashboard.examples import Examples
 from labeler.web.dashboard.plotly_script import PLOTLY
 
 _STATIC = files("labeler.web") / "static"
-_STYLES = ("base.css", "charts.css", "dashboard.css")
-_MODULES = ("charts.js", "diagram-figures.js", "map-figure.js", "board.js")
+_STYLES = ("base.css", "charts.css", "dashboard.css", "boundary.css")
+_MODULES = (
+    "charts.js",
+    "diagram-figures.js",
+    "map-figure.js",
+    "peek.js",
+    "board.js",
+    "boundary.js",
+)
+_CONTACTS = 12
+"""Each brings its pairs of texts, rows or pictures into the file."""
 
 
 def report(name: str, positive_class: str | None = None) -> Download:
@@ -24,6 +37,7 @@ def report(name: str, positive_class: str | None = None) -> Download:
         project=board.project,
         board=board,
         data=board.chart_data(versions, Versions()),
+        shown=_examples(name),
         made_at=site().now(),
         styles="\n".join((_STATIC / "styles" / style).read_text("utf-8") for style in _STYLES),
         plotly=PLOTLY.read_text("utf-8"),
@@ -33,7 +47,21 @@ def report(name: str, positive_class: str | None = None) -> Download:
     return Download(filename, "text/html; charset=utf-8", iter([page.encode()]))
 
 
+def _examples(name: str) -> Examples:
+    boundary = stored_boundary(site(), actor(), name)
+    shown = Examples.read(boundary, boundary.contacts[:_CONTACTS])
+    pictures = {
+        row: _embedded(*picture(site(), actor(), name, str(row), thumbnail=True))
+        for row in shown.pictures
+    }
+    return replace(shown, pictures=pictures, live=False)
+
+
+def _embedded(data: bytes, mime: str) -> str:
+    return f"data:{mime};base64,{b64encode(data).decode()}"
+
+
 def _as_address(module: str) -> str:
     # A module at a data address has no folder, so it imports by the import map's bare names.
     source = (_STATIC / "charts" / module).read_bytes().replace(b'from "./', b'from "')
-    return f"data:text/javascript;base64,{b64encode(source).decode()}"
+    return _embedded(source, "text/javascript")

@@ -5,8 +5,8 @@ import networkx as nx
 import numpy as np
 import pytest
 
+from labeler.estimation.boundary import survey as step
 from labeler.estimation.boundary import wrong_labels
-from labeler.estimation.boundary.survey import survey
 from labeler.estimation.problem import Problem
 from labeler.sampling.evidence import Observation
 from labeler.sampling.graph.build import build_geometry
@@ -19,6 +19,11 @@ EVERY = range(len(POINTS))
 @pytest.fixture(scope="module")
 def geometry():
     return build_geometry(POINTS, GraphSpec())[0]
+
+
+def survey(problem, labels, given, ruled):
+    certain = labels[:, None], np.ones((len(labels), 1))
+    return step.survey(problem, *certain, {row: labels[row] for row in given}, ruled)
 
 
 def around(centre, count):
@@ -55,6 +60,14 @@ def test_contacts_pieces_and_pairs_follow_their_definitions(geometry):
 def test_a_blurred_boundary_is_overlapping(geometry, blur, overlapping):
     labels = POINTS[:, 0] + np.random.default_rng(1).normal(0, blur, len(POINTS)) > 0
     (contact,) = survey(Problem(geometry, 2), labels.astype(int), EVERY, [])["contacts"]
+    assert contact["overlapping"] == overlapping
+
+
+@pytest.mark.parametrize(("doubt", "overlapping"), [(0, False), (0.2, True)])
+def test_smooth_inferred_labels_are_clean_only_if_the_model_is_sure(geometry, doubt, overlapping):
+    labels = (POINTS[:, 0] > 0).astype(int)
+    inferred = np.column_stack([labels, 1 - labels]), np.tile([1 - doubt, doubt], (len(labels), 1))
+    (contact,) = step.survey(Problem(geometry, 2), *inferred, {}, [])["contacts"]
     assert contact["overlapping"] == overlapping
 
 

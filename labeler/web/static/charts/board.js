@@ -9,10 +9,12 @@ import {
   loopCountFigure,
 } from "./diagram-figures.js";
 import { mapFigure } from "./map-figure.js";
+import { peeker } from "./peek.js";
 
 const byId = (id) => document.getElementById(id);
 const all = (selector) => document.querySelectorAll(selector);
 const slider = byId("moment");
+const onMapHover = peeker(byId("plot-map"));
 
 export const data = JSON.parse(byId("chart-data").textContent);
 /** The answer count that the slider is at, and the chosen loop's position. Either may be unset. */
@@ -23,7 +25,7 @@ export function update(news = {}) {
   Object.assign(data, news);
   if (!chosenLoop()) choice = undefined;
   for (const element of all("[data-class]")) element.textContent = data.positive_class;
-  draw(byId("plot-map"), () => mapFigure(data, chosenLoop()));
+  draw(byId("plot-map"), () => mapFigure(data, chosenLoop()), undefined, onMapHover);
   drawShape();
   markChoice();
 }

@@ -73,9 +73,9 @@ export function emptyFigure(why) {
  * Draw `figure()`, which gives `{data, layout}`, into a `.plot` element.
  * It is called again when the size or the colour scheme changes.
  */
-export function draw(element, figure, onClick) {
+export function draw(element, figure, onClick, onHover) {
   if (!charts.has(element)) charts.set(element, new Chart(element));
-  Object.assign(charts.get(element), { figure, onClick }).redraw();
+  Object.assign(charts.get(element), { figure, onClick, onHover }).redraw();
 }
 
 /** One chart at a time, so that the page answers keys and clicks in between. */
@@ -155,6 +155,8 @@ class Chart {
   listen() {
     this.listening = true;
     this.element.on("plotly_click", ({ points }) => this.onClick?.(points[0].customdata));
+    this.element.on("plotly_hover", ({ points }) => this.onHover?.(points[0]));
+    this.element.on("plotly_unhover", () => this.onHover?.());
     this.element.on("plotly_relayout", (change) => {
       if (Object.keys(change).some((key) => key.includes(".range"))) this.zoomBy(1);
     });

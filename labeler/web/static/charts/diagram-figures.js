@@ -230,7 +230,7 @@ export function convergenceFigure(estimates, course, measure) {
   const band = { type: "rect", xref: "paper", x0: 0, x1: 1, y0: 0, y1: settled, layer: "below" };
   figure.layout.shapes.push({ ...band, fillcolor: colour("settled"), opacity: 0.25, line: { width: 0 } });
   figure.layout.annotations.push(
-    remark("settled", { x: 0.99, xanchor: "right", yref: "y", y: settled, yanchor: "bottom" }),
+    remark("settled", { x: 0.01, xanchor: "left", yref: "y", y: settled / 2 }),
   );
   return figure;
 }

@@ -1,4 +1,4 @@
-// The map of a pool: inferred regions, answered items, the cut, and a chosen loop.
+// Maps of a pool. A mark's `customdata` is its item's row.
 
 import { CLASS_STYLES, classStyle, colour, inPairs, plain } from "./charts.js";
 
@@ -36,7 +36,7 @@ function regionTrace({ regions, frame }, groups) {
   };
 }
 
-function answeredTraces({ x, y, ids, labels }, classes, groups) {
+function answeredTraces({ x, y, rows, ids, labels }, classes, groups) {
   const size = labels.length > 600 ? 5 : 7;
   return groups.names.map((name, group) => {
     const own = [...labels.keys()].filter((at) => groups.of(labels[at]) === group);
@@ -45,6 +45,7 @@ function answeredTraces({ x, y, ids, labels }, classes, groups) {
       mode: "markers",
       x: own.map((at) => x[at]),
       y: own.map((at) => y[at]),
+      customdata: own.map((at) => rows[at]),
       text: own.map((at) => `Item ${plain(ids[at])}: ${plain(classes[labels[at]])}`),
       hoverinfo: "text",
       marker: { ...groups.styles[group], size, line: { color: colour("surface"), width: 0.5 } },
@@ -52,13 +53,14 @@ function answeredTraces({ x, y, ids, labels }, classes, groups) {
   });
 }
 
-function loopTrace({ x, y, ids }) {
+function loopTrace({ x, y, rows, ids }) {
   const closed = (values) => [...values, values[0]];
   return {
     name: "Chosen loop",
     mode: "lines+markers",
     x: closed(x),
     y: closed(y),
+    customdata: closed(rows),
     text: closed(ids).map((id) => `Item ${plain(id)}, on the loop`),
     hoverinfo: "text",
     line: { color: colour("chosen"), width: 3 },
@@ -66,16 +68,19 @@ function loopTrace({ x, y, ids }) {
   };
 }
 
+/** Inferred regions, answered items, the cut, and a chosen loop. */
 export function mapFigure({ regions, answers, classes, positive_class: positive }, loop) {
   const groups = groupsOf(classes, positive);
-  const { frame, backdrop } = regions;
+  const { backdrop } = regions;
   const data = [
     ...(regions.regions ? [regionTrace(regions, groups)] : []),
     {
       name: "Pool",
       mode: "markers",
-      ...backdrop,
-      hoverinfo: "skip",
+      x: backdrop.x,
+      y: backdrop.y,
+      customdata: backdrop.rows,
+      hoverinfo: "none",
       legendrank: 1,
       marker: { color: colour("muted"), size: backdrop.x.length > 500 ? 2.5 : 4, opacity: 0.35 },
     },
@@ -90,12 +95,49 @@ export function mapFigure({ regions, answers, classes, positive_class: positive 
     },
     ...(loop ? [loopTrace(loop)] : []),
   ];
+  return { data, layout: mapLayout(regions) };
+}
+
+function mapLayout({ frame, projected }) {
   const shape = (frame.x[1] - frame.x[0]) / (frame.y[1] - frame.y[0]);
-  const trueToShape = !regions.projected && Math.max(shape, 1 / shape) <= WIDEST_TRUE_SHAPE;
-  const layout = {
+  const trueToShape = !projected && Math.max(shape, 1 / shape) <= WIDEST_TRUE_SHAPE;
+  return {
     xaxis: { visible: false, range: [...frame.x] },
     yaxis: { visible: false, range: [...frame.y], ...(trueToShape && { scaleanchor: "x" }) },
     margin: { l: 0, r: 0, t: 0, b: 0 },
   };
-  return { data, layout };
+}
+
+/** The pool, with pieces of a boundary or an island lit up. Each of `lit` has rows by side. */
+export function examplesFigure({ backdrop, places, classes, ...map }, lit) {
+  const few = classes.length <= CLASS_STYLES;
+  const at = (rows) => ({
+    x: rows.map((row) => places[row][0]),
+    y: rows.map((row) => places[row][1]),
+    customdata: rows,
+  });
+  const tints = classes.map((_, label) => (few ? classStyle(label).color : colour("muted")));
+  const pool = [...new Set(tints)].map((color) => {
+    const own = (values) => values.filter((_, item) => tints[backdrop.labels[item]] === color);
+    const marker = { color, size: backdrop.x.length > 1000 ? 4 : 5, opacity: 0.25 };
+    const points = { x: own(backdrop.x), y: own(backdrop.y), customdata: own(backdrop.rows) };
+    return { mode: "markers", ...points, hoverinfo: "none", marker };
+  });
+  const [{ classes: labels, island, sides }] = lit;
+  const pairs = lit.flatMap((each) => each.pairs ?? []);
+  const marks = labels.map((label, side) => ({
+    name: classes[label],
+    mode: "markers",
+    ...at([...lit.flatMap((each) => each.sides[side]), ...pairs.map((pair) => pair[side])]),
+    hoverinfo: "none",
+    marker: { ...classStyle(few ? label : side), size: 7, line: { color: colour("surface"), width: 0.5 } },
+  }));
+  const rings = {
+    name: island ? "Island" : "Closest pair",
+    mode: "markers",
+    ...at(island ? sides[0] : pairs.flat()),
+    hoverinfo: "skip",
+    marker: { symbol: "circle-open", size: island ? 18 : 12, color: colour("ink") },
+  };
+  return { data: [...pool, ...marks, rings], layout: mapLayout(map) };
 }
