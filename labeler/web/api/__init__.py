@@ -2,25 +2,13 @@
 
 from apiflask import APIBlueprint, APIFlask, HTTPError
 
-from labeler.web.api import (
-    audit_log,
-    boundary,
-    credentials,
-    estimates,
-    exports,
-    items,
-    jobs,
-    labeling,
-    people,
-    pools,
-    projects,
-    quality,
-    settings,
-    studies,
-)
+from labeler.web.api.accounts import audit_log, credentials, people
 from labeler.web.api.conventions.errors import refuse_fields
 from labeler.web.api.conventions.openapi import PREFIX, describe_api
 from labeler.web.api.conventions.screening import screen_request
+from labeler.web.api.labels import items, labeling, quality
+from labeler.web.api.results import boundary, estimates, exports, studies
+from labeler.web.api.setup import jobs, pools, projects, settings
 
 _SECTIONS = (
     *(labeling, projects, settings, pools, jobs, estimates, boundary, exports),

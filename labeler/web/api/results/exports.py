@@ -8,7 +8,7 @@ from labeler.service.projects import exports
 from labeler.web.api.conventions.fields import choice
 from labeler.web.api.conventions.paging import Document
 from labeler.web.api.conventions.section import Section
-from labeler.web.api.estimates import OfClass
+from labeler.web.api.results.estimates import OfClass
 from labeler.web.context import actor, site
 from labeler.web.dashboard.report import report
 from labeler.web.downloads import download

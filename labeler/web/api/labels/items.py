@@ -10,7 +10,7 @@ from labeler.service.quality import review
 from labeler.web.api.conventions.fields import choice, flag, many, number, text, time, whole
 from labeler.web.api.conventions.paging import Document, Paging, paged
 from labeler.web.api.conventions.section import Section
-from labeler.web.api.labeling import Item, item_document
+from labeler.web.api.labels.labeling import Item, item_document
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers
 

@@ -9,8 +9,8 @@ from labeler.studies.selection.rules import ESTIMATES, RECOMMENDED, RULES
 from labeler.web.api.conventions.fields import choice, flag, number, text, whole
 from labeler.web.api.conventions.paging import Document
 from labeler.web.api.conventions.section import Section
-from labeler.web.api.exports import TABLE_TYPES, TableFormat
-from labeler.web.api.jobs import Accepted, Job, accepted
+from labeler.web.api.results.exports import TABLE_TYPES, TableFormat
+from labeler.web.api.setup.jobs import Accepted, Job, accepted
 from labeler.web.context import actor, site
 from labeler.web.downloads import download
 from labeler.web.guards.rules import managers

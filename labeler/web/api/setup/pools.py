@@ -17,8 +17,8 @@ from labeler.topology.settings import TopologySettings
 from labeler.web.api.conventions.fields import choice, flag, many, mapping, one, text, time, whole
 from labeler.web.api.conventions.paging import Document
 from labeler.web.api.conventions.section import Section
-from labeler.web.api.jobs import Accepted, Job, accepted
-from labeler.web.api.settings import Graph, Settings, ranged
+from labeler.web.api.setup.jobs import Accepted, Job, accepted
+from labeler.web.api.setup.settings import Graph, Settings, ranged
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers, takes_files
 

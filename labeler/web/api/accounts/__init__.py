@@ -1,0 +1,1 @@
+"""Routes for people, their credentials and the record of their changes."""

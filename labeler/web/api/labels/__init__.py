@@ -1,0 +1,1 @@
+"""Routes that give labels, browse them and judge them."""

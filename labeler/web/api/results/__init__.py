@@ -1,0 +1,1 @@
+"""Routes that read what was worked out from the labels."""

@@ -1,0 +1,1 @@
+"""Routes that create a project and change it."""
