@@ -14,10 +14,10 @@ from labeler.sampling.completion.result import Completion
 from labeler.sampling.evidence import standing_labels
 from labeler.service import arrays, audit_log
 from labeler.service.access import AUTOMATIC
-from labeler.service.boundary.surveying import refresh_boundary, refresh_wrong_imports
 from labeler.service.estimates.fitting import refresh_fit
 from labeler.service.estimates.history import extend_history
 from labeler.service.estimates.refresh_run import Run
+from labeler.service.estimates.surveying import refresh_boundary, refresh_wrong_imports
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds
 from labeler.store.models import Project, Result

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
 from labeler.service.access import Person
-from labeler.service.boundary.surveying import WRONG_IMPORTS
+from labeler.service.estimates.surveying import WRONG_IMPORTS
 from labeler.service.installation import Installation
 from labeler.service.items.item_status import (
     Inferred,

@@ -8,10 +8,10 @@ from flask.typing import ResponseReturnValue
 
 from labeler.errors import NotFoundError
 from labeler.estimation.steps import Document
-from labeler.service.boundary import examples
-from labeler.service.boundary.examples import Boundary
 from labeler.service.estimates import pool_map
 from labeler.service.items.item_status import ItemStatus
+from labeler.service.quality import examples
+from labeler.service.quality.examples import Boundary
 from labeler.web.context import actor, site
 from labeler.web.dashboard.class_graph import class_graph
 from labeler.web.guards.rules import managers

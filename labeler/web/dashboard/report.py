@@ -6,10 +6,10 @@ from importlib.resources import files
 
 from flask import render_template
 
-from labeler.service.boundary.examples import stored_boundary
 from labeler.service.items.views import picture
 from labeler.service.projects.exports import Download
 from labeler.service.projects.fingerprints import Versions, current_versions
+from labeler.service.quality.examples import stored_boundary
 from labeler.web.context import actor, site
 from labeler.web.dashboard.board import Board
 from labeler.web.dashboard.examples import Examples

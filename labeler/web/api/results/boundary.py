@@ -2,7 +2,7 @@
 
 from apiflask import Schema
 
-from labeler.service.boundary import examples
+from labeler.service.quality import examples
 from labeler.web.api.conventions.fields import flag, many, mapping, number, text, time, whole
 from labeler.web.api.conventions.paging import Document
 from labeler.web.api.conventions.section import Section

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from labeler.errors import NotFoundError
 from labeler.estimation.steps import Document
 from labeler.service.access import MAX_ID, Person, loaded_project
-from labeler.service.boundary.surveying import BOUNDARY
+from labeler.service.estimates.surveying import BOUNDARY
 from labeler.service.installation import Installation
 from labeler.service.items.item_history import ids_at
 from labeler.service.items.item_status import ItemStatus, item_statuses, project_and_inferred

@@ -1,4 +1,4 @@
-"""The worker's side: both results are made in the completed estimate's job, before its history."""
+"""Storing the boundary in examples, and the doubted imports. Neither waits for the history."""
 
 from sqlalchemy import select
 
