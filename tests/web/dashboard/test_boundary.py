@@ -87,7 +87,7 @@ def test_a_manager_goes_through_pairs_and_settles_an_island(
         assert lit(view) == {MARKUP: {1, 2}}
 
     page.locator("#plot-examples .trace").last.locator("path").first.hover(force=True)
-    expect(page.locator(".peek")).to_contain_text(f"x 1, y 4 {MARKUP} Item 73")
+    expect(page.locator(".peek p")).to_have_text(["x 1, y 4", MARKUP, "Item 73 · Imported"])
     page.get_by_role("button", name="Send to be asked 2 answers").click()
     expect(page.locator(".island")).to_contain_text("Sent to be asked")
     assert asking.ask(site, manager, "disc").question.item.id == ISLAND[0]
