@@ -56,7 +56,7 @@ def class_graph(contacts: list[Document], sizes: list[int], most: int, ring: flo
     lines = [
         Line(
             contact,
-            _chord(*(nodes[label] for label in contact["classes"]), ring, len(order) <= FEW),
+            _chord([nodes[label] for label in contact["classes"]], ring, len(order) <= FEW),
             round(0.6 + min(WIDEST_LINE, 1.4 * room) * contact["edges"] / drawn[0]["edges"], 1),
         )
         for contact in reversed(drawn)
@@ -76,9 +76,10 @@ def _ring_order(contacts: list[Document]) -> list[int]:
     return list(dict.fromkeys(label for chain in chains.values() for label in chain))
 
 
-def _chord(one: Node, other: Node, ring: float, straight: bool) -> str:
+def _chord(ends: list[Node], ring: float, straight: bool) -> str:
     """It bows inward, so that it can be seen between neighbours too."""
+    one, other = ends
     apart = math.hypot(one.x - other.x, one.y - other.y) / (2 * ring)
     keep = 1 if straight else max(0.72 - 0.9 * apart, 0.15)
-    bends = " ".join(f"{keep * end.x:.1f},{keep * end.y:.1f}" for end in (one, other))
+    bends = " ".join(f"{keep * end.x:.1f},{keep * end.y:.1f}" for end in ends)
     return f"M{one.x},{one.y} C{bends} {other.x},{other.y}"
