@@ -4,6 +4,7 @@ import faulthandler
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,28 @@ from labeler.worker.settings import Caps
 def run_capped(caps: Caps, function: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
     """Past the memory cap this raises MemoryError. Past the time cap it ends the process."""
     yield_to_annotators()
+    _prime_blas()
     # Compiled loops hold the interpreter's lock; this watchdog is the one that needs none.
     faulthandler.dump_traceback_later(caps.seconds, exit=True, file=2)
     try:
         with _memory_limit(caps.megabytes * 2**20):
             return function(*arguments, **named)
+    except RuntimeError as error:
+        if str(error).startswith("Memory error"):  # scipy.linalg's way to say it
+            raise MemoryError from error
+        raise
     finally:
         faulthandler.cancel_dump_traceback_later()
+
+
+@cache
+def _prime_blas() -> None:
+    """OpenBLAS takes its buffer at first use and, if refused, asks again for ever."""
+    import numpy as np
+    from scipy.linalg.blas import dgemm
+
+    square = np.ones((256, 256))  # smaller products need no buffer
+    dgemm(1.0, square @ square, square)  # numpy and scipy each bring their own copy
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -16,7 +17,9 @@ from labeler.service.jobs import claims, kinds
 from labeler.service.projects import lifecycle
 from labeler.service.simulated.annotator import SimulatedAnnotator
 from labeler.store import chunks
+from labeler.worker.caps import run_capped
 from labeler.worker.lane import Lane, PastCapError
+from labeler.worker.runners import open_runner
 from labeler.worker.settings import Caps
 from tests.processes import wait_for
 
@@ -108,3 +111,14 @@ def test_deleting_a_project_during_its_import_is_no_crash(site, manager, submit,
     lifecycle.finish_deletions(site)
     assert not chunks.names(site.database, arrays.owner(claim.project_id))
     assert chunks.names(site.database, "uploads")
+
+
+def multiply():
+    from scipy.linalg import cholesky
+
+    return cholesky(np.eye(300) @ np.eye(300)).trace()
+
+
+def test_linear_algebra_does_not_hang_near_the_memory_cap():
+    with open_runner(None) as runner:
+        assert runner.run(partial(run_capped, Caps(60, megabytes=20), multiply), None) == 300
