@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from labeler.sampling.completion.anchors import anchors_of
 from labeler.sampling.completion.answers import Rows
 from labeler.sampling.completion.blend.classifier import Blend
 from labeler.sampling.completion.blend.planning import opening, opening_size
@@ -13,14 +14,22 @@ FEW_COLUMNS = 3
 MOST_CLASSES_IN_FEW_COLUMNS = 10
 MOST_CLASSES = 4
 """The Gaussian process fits each class apart, so with more it is slow, and it has never won."""
+SKEWED_FROM = 3.0
+"""How far out the farthest items lie, beside the usual. A bell curve in 4 columns reaches 2.1.
+
+No one width of the Gaussian process's kernel suits both the crowd and such a tail.
+"""
 CONTESTED_FROM = 20
 """Fewer answers cannot tell two models apart."""
 
 
 def may_outline(task: Task) -> bool:
     """Whether the pool could have a boundary clean enough for the Gaussian process."""
-    most = MOST_CLASSES_IN_FEW_COLUMNS if _has_few_columns(task) else MOST_CLASSES
-    return task.geometry.words is None and task.class_vectors is None and task.class_count <= most
+    if task.geometry.words is not None or task.class_vectors is not None:
+        return False
+    if _has_few_columns(task):
+        return task.class_count <= MOST_CLASSES_IN_FEW_COLUMNS
+    return task.class_count <= MOST_CLASSES and not _is_skewed(task)
 
 
 def first_queries(task: Task) -> Rows:
@@ -42,6 +51,12 @@ def best_model(task: Task) -> Model:
 
 def _has_few_columns(task: Task) -> bool:
     return task.geometry.features.shape[1] <= FEW_COLUMNS
+
+
+def _is_skewed(task: Task) -> bool:
+    from_centre = np.linalg.norm(anchors_of(task.geometry).points, axis=1)
+    usual, far = np.quantile(from_centre, [0.5, 0.995])
+    return bool(far > SKEWED_FROM * usual)
 
 
 def _surprise(model: Model, task: Task) -> float:

@@ -168,3 +168,9 @@ def test_rechecks_fade_when_people_are_right_and_grow_when_they_slip():
     assert 0 < len(rechecks([])) <= 300 // 60
     assert not rechecks(given(said, odd[:5]))
     assert len(rechecks(given(truth, odd[:3]) * 2) & set(odd[3:].tolist())) >= 7
+
+
+def test_a_table_with_long_tails_starts_from_typical_items():
+    table = np.random.default_rng(0).normal(size=(600, 6))
+    plain, skewed = (build_geometry(each, GraphSpec())[0] for each in (table, np.exp(1.5 * table)))
+    assert [len(complete(pool, [], 2, 0).opening) for pool in (plain, skewed)] == [0, 20]
