@@ -14,7 +14,7 @@ FEW_COLUMNS = 3
 MOST_CLASSES_IN_FEW_COLUMNS = 10
 MOST_CLASSES = 4
 """The Gaussian process fits each class apart, so with more it is slow, and it has never won."""
-SKEWED_FROM = 3.0
+SKEWED_FROM = 4.0
 """How far out the farthest items lie, beside the usual. A bell curve in 4 columns reaches 2.1.
 
 No one width of the Gaussian process's kernel suits both the crowd and such a tail.
