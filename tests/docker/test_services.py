@@ -113,6 +113,7 @@ class Containers:
         return self.execute(*self.health_check).returncode == 0
 
 
+@pytest.mark.filterwarnings("ignore:Mismatched versions")  # the image has no pandas
 def test_the_services_label_a_pool_together(compose, stages, tmp_path):
     services, port = compose(**SETTINGS), free_port()
     address, scheduler = f"http://127.0.0.1:{port}", f"127.0.0.1:{free_port()}"
