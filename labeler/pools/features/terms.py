@@ -99,8 +99,9 @@ def fit_word_weights(items: Items) -> Transform:
     transform: Transform = {}
     for kind, terms_of in _TERMS_OF.items():
         holders = Counter(term for row in sample for term in set(terms_of(row)))
+        # A term of one text alone links it to no other, and would only dilute those that do.
         # Among equally rare terms, a word is likelier to come again than a pair.
-        ranked = sorted((-count, " " in term, term) for term, count in holders.items())
+        ranked = sorted((-count, " " in term, term) for term, count in holders.items() if count > 1)
         if kept := sorted(term for *_, term in ranked[:_MOST_TERMS]):
             idf = inverse_frequency(np.array([holders[term] for term in kept]), len(sample))
             transform |= {f"{kind}_terms": pack(kept), f"{kind}_idf": idf}

@@ -57,4 +57,4 @@ class Model(Protocol):
         """The same for the latest `count` answers, without as many of them as is cheap."""
 
     def plan(self, candidates: Candidates, count: int, random: np.random.Generator) -> Rows:
-        """Up to `count` of the candidates, whose answers would help most, best first."""
+        """The candidates whose answers would help most, best first; `count` of them or more."""

@@ -46,10 +46,10 @@ def fitted(opened):
 def test_word_weights_are_scikit_learns_tf_idf_of_words_pairs_and_pieces(fitted):
     texts = [*TEXTS, "now now now a prize"]
     items, _, transform = fitted(delimited([["text"], *([text] for text in texts)]))
-    counter = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=r"\w+")
+    counter = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True, token_pattern=r"\w+")
     weights = word_weights(items, transform)
     assert weights.dtype == np.float32
-    pieces = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), sublinear_tf=True)
+    pieces = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), min_df=2, sublinear_tf=True)
     both = np.hstack([each.fit_transform(texts).toarray() for each in (counter, pieces)])
     np.testing.assert_allclose(weights.toarray(), both / 2**0.5, atol=1e-6)
     fewer = word_weights(items, transform | {"terms_per_text": np.array(4)})
@@ -66,7 +66,7 @@ def test_the_vocabulary_keeps_the_commonest_terms_and_a_table_has_none(fitted, m
 def test_a_text_column_counts_behind_a_very_long_one_and_beside_an_empty_one(fitted):
     long = "and so on " * 3000
     rows = [list(TWO_TEXTS), [long, "rain"], [long, "gears"], ["soil", ""], ["", "bolts"]]
-    items, features, transform = fitted(delimited(rows), roles=TWO_TEXTS)
+    items, features, transform = fitted(delimited(rows + rows[1:]), roles=TWO_TEXTS)
     assert len(np.unique(features.round(3), axis=0)) == 4
     assert len(np.unique(word_weights(items, transform).toarray(), axis=0)) == 4
 

@@ -50,7 +50,8 @@ def doubt_plan(ridge: Ridge, rows: Rows, leads: np.ndarray, count: int) -> Rows:
     """Unsure items whose answers would most lower the variance of the other unsure ones.
 
     `leads` are those of each row's best score over its second. Each pick is taken as answered
-    before the next is made, so like items are not asked twice.
+    before the next is made, so like items are not asked twice. After `count` such picks come the
+    other unsure items, for when the answers outrun the fits.
     """
     order = np.argsort(leads, kind="stable")[: max(CANDIDATES, CANDIDATES_PER_QUERY * count)]
     doubt = np.exp((leads[order[0]] - leads[order]) / DOUBT_SCALE).astype(np.float32)
@@ -65,4 +66,4 @@ def doubt_plan(ridge: Ridge, rows: Rows, leads: np.ndarray, count: int) -> Rows:
         shift = covariance[:, pick] / np.sqrt(variance[pick])
         reach += shift * (shift * (shift**2 @ doubt) - 2 * (covariance @ (shift * doubt)))
         sger(-1, shift, shift, a=covariance, overwrite_a=True)
-    return rows[order[plan]]
+    return rows[np.append(order[plan], np.delete(order, plan))]
