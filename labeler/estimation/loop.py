@@ -33,9 +33,8 @@ if TYPE_CHECKING:
     from labeler.estimation.advice import Outlook, Reason
 
 NOBODY: frozenset[int] = frozenset()
-FEW_COLUMNS = 3
 GLIMPSED = 2
-"""In so few columns a small region may hold a loop. The first freeze waits until the largest one
+"""In few columns a small region may hold a loop. The first freeze waits until the largest one
 with no answer is within this factor of what "stable" would then ask; the draws do the rest."""
 
 
@@ -221,11 +220,7 @@ class Loop:
 
     def _prospect(self, fit: Completion) -> Prospect:
         count, exploring = len(self.evidence), 0
-        if (
-            self.is_guided
-            and fit.outlines
-            and self.problem.geometry.features.shape[1] <= FEW_COLUMNS
-        ):
+        if self.is_guided and fit.outlines and self.problem.geometry.has_few_columns:
             exploring = fit.answers_to_see(GLIMPSED)
         return Prospect(
             *(fit, self.known, self.targets, self.freezes, self.guarantee()),

@@ -10,7 +10,7 @@ from labeler.estimation.guarantee.known import Known
 from labeler.estimation.target import ACCURACY, allowed_wrong
 from labeler.sampling.completion.result import Completion
 
-UNFORESEEN = 0.15
+UNFORESEEN = 0.25
 """On real pools about this share of the mistakes lie among the labels that look sure."""
 TRUST = 8.0
 """The model's own expectation weighs as much as this many mistakes found by random draws."""

@@ -16,6 +16,9 @@ from labeler.sampling.completion.result import Completion
 
 FIRST_ANSWERS = 20
 """A model with fewer cannot tell how good it is."""
+LOPSIDED_ANSWERS = 200
+"""Where one class alone would meet the target, the guarantee says nothing of the others. So these
+first answers go to finding and learning them."""
 LEARNING_RATE, OUTLINING_RATE = 0.25, 0.5
 """As `Costs.learning_rate`, for the blend and for a model that traces a sharp boundary."""
 LEAST_SHARE = 0.05
@@ -45,7 +48,11 @@ class Prospect:
     @property
     def wait(self) -> int:
         """The answers to come before a freeze, however good the labels look."""
-        return 0 if self.freezes else max(FIRST_ANSWERS - self.count, self.exploring, 0)
+        if self.freezes:
+            return 0
+        is_lopsided = np.bincount(self.fit.labels).max() >= self.targets.accuracy * self.known.size
+        first = LOPSIDED_ANSWERS if is_lopsided else FIRST_ANSWERS
+        return max(first - self.count, self.exploring, 0)
 
     def afresh(self, goal: int) -> Costs:
         """Of freezing the newest labels, now or later."""

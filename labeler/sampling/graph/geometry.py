@@ -10,6 +10,7 @@ import numpy as np
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+FEW_COLUMNS = 3
 _PLAIN = ("features", "indptr", "indices", "lengths", "twin")
 _SPARSE = ("data", "indices", "indptr", "shape")
 
@@ -34,6 +35,11 @@ class Geometry:
     @property
     def size(self) -> int:
         return len(self.indptr) - 1
+
+    @property
+    def has_few_columns(self) -> bool:
+        """Whether the pool is a plane or a space, whose regions a few answers can cover."""
+        return self.features.shape[1] <= FEW_COLUMNS
 
     def neighbors(self, item: int) -> np.ndarray:
         return self.indices[self.indptr[item] : self.indptr[item + 1]]

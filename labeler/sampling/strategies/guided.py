@@ -24,8 +24,10 @@ UNGUIDED_AUDIT = 0.3
 """With no fit, random draws are also all the exploring there is."""
 COVERAGE = 0.1
 """Doubled while a region large enough to hide a loop has no answer; halved for a first outline."""
-MOST_COVERAGE, LEAST_COVERAGE, COVERAGE_PER_MISS = 0.9, 0.4, 0.1
+MOST_COVERAGE, COVERAGE_PER_MISS = 0.9, 0.1
 """Once an outline has settled, bisection keeps a share only as far as it finds mistakes."""
+LEAST_COVERAGE = 0.4
+"""Of a settled outline in few columns. In more, regions seldom hide a loop, and none is kept."""
 AUDITED_FROM = 100
 """Until then each answer teaches too much to be left to chance."""
 
@@ -39,7 +41,7 @@ class GuidedS2(Strategy):
 
     def __init__(self, geometry: Geometry, seed: int = 0) -> None:
         super().__init__(geometry.size)
-        self._alike = geometry.alike
+        self._alike, self._has_few_columns = geometry.alike, geometry.has_few_columns
         copies = np.flatnonzero(self._alike != np.arange(self.size))
         self._copies = copies[np.argsort(self._alike[copies], kind="stable")]
         self._originals = self._alike[self._copies].astype(np.intp)
@@ -99,10 +101,11 @@ class GuidedS2(Strategy):
             return audit, 0.0
         is_unseen = fit.unseen_share > fit.tolerated_share
         if fit.expected_error <= SETTLED and is_unseen:
-            return audit, max(MOST_COVERAGE - COVERAGE_PER_MISS * fit.misses, LEAST_COVERAGE)
+            least = LEAST_COVERAGE * self._has_few_columns
+            return audit, max(MOST_COVERAGE - COVERAGE_PER_MISS * fit.misses, least)
         if fit.minority < FIRST_OUTLINE:
             return audit, COVERAGE / 2
-        return audit, 2 * COVERAGE if is_unseen else COVERAGE
+        return audit, 2 * COVERAGE if is_unseen and self._has_few_columns else COVERAGE
 
     def _recheck(self, open: Set[int], excluded: Set[int], evidence: Evidence) -> Query | None:
         fit = self._fit
