@@ -25,6 +25,7 @@ def unseen_reason(latest: Snapshot, pool_size: int) -> Reason:
 
 def steady_reason(recent: Sequence[Snapshot], features: np.ndarray) -> Reason:
     shown = counted(len(recent[-1].confirmed["loops"]), "confirmed loop")
+    shown += " over all classes" * (len(recent[-1].completed["per_class"]) > 1)
     if len(recent) < COMPARED or not all(
         _alike(then, recent[-1], features) for then in recent[:-1]
     ):

@@ -72,9 +72,11 @@ def complete(
         misses, foreseen = _hindcast(model, review.labels)
     remote, unseen_share = coverage_plan(anchors_of(geometry), given.items)
     doubt = 1 - guesses.chances[:, 0].mean(dtype=float)
-    expected_error = min(float(doubt) * (misses + 0.5) / (foreseen + 0.5), 1.0)
-    # A handful of misses says little, and the forecast must not swing with each.
-    overconfidence = (misses + STEADYING) / (foreseen + STEADYING)
+    overconfidence = (misses + 0.5) / (foreseen + 0.5)
+    expected_error = min(float(doubt) * overconfidence, 1.0)
+    # A clean outline doubts far more than it errs; for the blend, a handful of misses says little.
+    if not (model and model.outlines):
+        overconfidence = (misses + STEADYING) / (foreseen + STEADYING)
     audit_misses, audit_foreseen = _audit(model, answers) if model else (0, 0.0)
     return Completion(
         likeliest=guesses.classes,

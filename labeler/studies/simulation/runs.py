@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from labeler.errors import InputError
+from labeler.estimation import steps
 from labeler.estimation.audit import audit_of
 from labeler.estimation.pool_diagrams import PoolDiagrams
 from labeler.estimation.problem import Problem, drawn_classes
@@ -178,6 +179,9 @@ def score(truth: Truth, replay: Replay) -> Document:
     rows = np.array(sorted(labels), dtype=np.intp)
     answered = truth.pool.among(rows).per_class(np.array([labels[row] for row in rows.tolist()]))
     entries = _compared(truth.pool.per_class(replay.loop.fit().labels), truth.diagrams)
+    confirmed = steps.confirm(replay.loop.problem, labels)["loops"]
+    for label, entry in zip(truth.pool.classes, entries, strict=True):
+        entry["confirmed_loops"] = sum(label in loop["classes"] for loop in confirmed)
     completion = replay.loop.published()
     exported = completion.exported(labels)
     wrong = exported != truth.labels

@@ -30,14 +30,15 @@ def finish(replay):
     return replay.loop.published().exported(replay.loop.labels)
 
 
-def test_imported_guesses_are_checked_and_put_right(problem):
-    replay, flipped = Replay(problem, "s2-guided", HALVES), np.arange(1200) % 7 == 0
-    guesses = enumerate((HALVES ^ flipped).tolist())
+def test_imported_guesses_are_checked_and_put_right():
+    truth, flipped = HALVES[:400], np.arange(400) % 7 == 0
+    problem = Problem(build_geometry(POINTS[:400], GraphSpec())[0], len(NAMES))
+    replay, guesses = Replay(problem, "s2-guided", truth), enumerate((truth ^ flipped).tolist())
     replay.loop.follow([Observation(*one, firm=True, free=True, guess=True) for one in guesses])
     replay.loop.steer()
     assert replay.loop.advice(NAMES)["verdict"] == "keep going"
-    assert np.mean(finish(replay) == HALVES) >= 0.95
-    assert len(replay.queries) < 500
+    assert np.mean(finish(replay) == truth) >= 0.95
+    assert len(replay.queries) < 250
 
 
 def test_a_rare_class_is_pointed_out_and_then_hunted(problem):

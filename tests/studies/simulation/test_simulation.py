@@ -43,7 +43,7 @@ def test_a_few_labels_give_the_full_diagram_and_then_advice_to_stop(circles, lon
     at_100 = long_run["checkpoints"][1]
     assert at_100["completed"]["error"] <= 0.1 < 0.5 < at_100["answered"]["error"]
     at_stop = long_run["at_stop"]["completed"]
-    assert (at_stop["loops"], at_stop["wrong_labels"]) == (2, 0)
+    assert (at_stop["loops"], at_stop["confirmed_loops"], at_stop["wrong_labels"]) == (2, 2, 0)
     assert long_run["stop_advised_at"] < len(long_run["queries"]) == 240
     assert long_run["phases"].count("recheck") <= 0.02 * 240
 
