@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from labeler.estimation.loop import Loop
 from labeler.estimation.problem import Problem
 from labeler.estimation.target import Targets
 from labeler.sampling.evidence import Observation
@@ -30,15 +31,21 @@ def finish(replay):
     return replay.loop.published().exported(replay.loop.labels)
 
 
-def test_imported_guesses_are_checked_and_put_right():
-    truth, flipped = HALVES[:400], np.arange(400) % 7 == 0
-    problem = Problem(build_geometry(POINTS[:400], GraphSpec())[0], len(NAMES))
-    replay, guesses = Replay(problem, "s2-guided", truth), enumerate((truth ^ flipped).tolist())
-    replay.loop.follow([Observation(*one, firm=True, free=True, guess=True) for one in guesses])
-    replay.loop.steer()
-    assert replay.loop.advice(NAMES)["verdict"] == "keep going"
-    assert np.mean(finish(replay) == truth) >= 0.95
-    assert len(replay.queries) < 250
+def test_imported_guesses_are_checked_and_put_right(problem):
+    loop, guesses = Loop(problem), enumerate((HALVES ^ (np.arange(1200) % 7 == 0)).tolist())
+    evidence = [Observation(*one, firm=True, free=True, guess=True) for one in guesses]
+    loop.follow(evidence)
+    assert not loop.guarantee().holds
+    while not loop.guarantee().holds:
+        if len(evidence) % 100 == 0:  # as a worker that lags would
+            loop.steer()
+            loop.freezes = [*loop.freezes, *filter(None, [loop.due_freeze()])]
+        item = loop.propose().item
+        evidence.append(Observation(item, HALVES[item]))
+        loop.follow(evidence)
+    assert np.mean(loop.published().exported(loop.labels) == HALVES) >= 0.95
+    # Checks at random would need this many just to leave 60 of the 172 mistakes, with no proof.
+    assert len(evidence) - 1200 < 1200 * (1 - 60 / 172)
 
 
 def test_a_rare_class_is_pointed_out_and_then_hunted(problem):
