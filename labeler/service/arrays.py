@@ -14,6 +14,7 @@ CONTENTS = "contents"
 MAP = "map"
 TRUTH = "truth"
 FIT = "fit"
+FREEZE = "freeze"
 LAST_CHECKPOINT = "last-checkpoint"
 OF_THE_POOL = (GEOMETRY, TRANSFORM, CONTENTS, MAP)
 """The kinds whose version is the pool's."""
@@ -40,6 +41,10 @@ def save(
 def load(session: Session, project_id: int, kind: str, version: object) -> dict[str, np.ndarray]:
     """Use the session that the version was read in: a later one may no longer find it."""
     return chunks.read_arrays(session, owner(project_id), f"{kind}/{version}")
+
+
+def drop(database: Database, project_id: int, kind: str, version: object) -> None:
+    chunks.remove(database, owner(project_id), [f"{kind}/{version}"])
 
 
 def keep_only(database: Database, project_id: int, kind: str, version: object) -> None:

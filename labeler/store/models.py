@@ -13,6 +13,7 @@ from sqlalchemy import (
     MetaData,
     Text,
     UniqueConstraint,
+    false,
     text,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
@@ -104,6 +105,8 @@ class Project(Base):
     gold_rate: Mapped[float]
     lease_seconds: Mapped[int]
     target_accuracy: Mapped[float]
+    # By class name.
+    target_recall: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     pause_when_stable: Mapped[bool]
     # With many classes, those whose diagrams someone has asked for lately.
     drawn_classes: Mapped[list[int]] = mapped_column(default=list, server_default="[]")
@@ -130,6 +133,14 @@ class Project(Base):
     # The versions of the stored fit that guides the strategy, and of the true labels if known.
     fit: Mapped[str | None]
     truth: Mapped[str | None]
+
+    # What was last noted of the guarantee, and when it was last given. The log alone decides it.
+    is_guaranteed: Mapped[bool] = mapped_column(default=False, server_default=false())
+    guaranteed_at: Mapped[float | None]
+    # Set for as long as the project stays stable, so that a manager who resumes is not overruled.
+    pause_has_fired: Mapped[bool] = mapped_column(default=False, server_default=false())
+    # Set until someone changes the status.
+    paused_itself_at: Mapped[float | None]
 
 
 def _project_key() -> Mapped[int]:
@@ -237,6 +248,7 @@ class Entry(Base):
     subject: Mapped[int | None]
     audit: Mapped[bool] = mapped_column(default=False)
     seconds: Mapped[float | None]
+    # Why an item was skipped, or the version of a freeze's arrays.
     note: Mapped[str] = mapped_column(default="")
 
 

@@ -49,6 +49,10 @@ class EntryKind(StrEnum):
     SET_ASIDE = "set-aside"
     RESTORE = "restore"
     REQUIRE = "require"
+    VOUCH = "vouch"
+    UNVOUCH = "unvouch"
+    FREEZE = "freeze"
+    THAW = "thaw"
 
 
 class JobState(StrEnum):

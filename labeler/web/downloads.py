@@ -1,12 +1,21 @@
 """Streaming an export to a browser or a program."""
 
+from collections.abc import Callable
 from itertools import chain
-from urllib.parse import quote
+from typing import Any
+from urllib.parse import quote, urlencode
 
-from flask import Response
+from flask import Response, render_template, request, url_for
+from flask.typing import ResponseReturnValue
 from werkzeug.utils import secure_filename
 
+from labeler.service.estimates.awaiting import NotCurrentError
 from labeler.service.projects.exports import Download
+from labeler.service.projects.managing import get_project
+from labeler.web.context import actor, site
+
+PAGE_PATIENCE_SECONDS = 2.0
+"""After this long, a person is shown what the export waits for."""
 
 
 def download(file: Download) -> Response:
@@ -17,3 +26,24 @@ def download(file: Download) -> Response:
     names["filename*"] = f"UTF-8''{quote(file.filename, safe='')}"
     response.headers.set("Content-Disposition", "attachment", **names)
     return response
+
+
+def download_when_current(
+    name: str, content: str, make: Callable[[float | None, int | None], Download]
+) -> ResponseReturnValue:
+    """For a link on a page. `make` takes the seconds that it may wait, and the revision wanted."""
+    revision = request.args.get("revision", type=int)
+    if "text/html" not in request.accept_mimetypes.values():
+        return download(make(None, revision))
+    try:
+        return download(make(PAGE_PATIENCE_SECONDS, revision))
+    except NotCurrentError as late:
+        asked: dict[str, Any] = {"content": content, "revision": late.revision}
+        page = render_template(
+            "project_data/waiting.html",
+            project=get_project(site(), actor(), name),
+            step=late.step,
+            again="?" + urlencode(request.args.to_dict() | asked),
+            progress=url_for("project_data.export_progress", name=name, **asked),
+        )
+        return page, 202

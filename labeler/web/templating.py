@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from flask import Flask
 
+from labeler.service.estimates.forecast_words import briefly, forecast_in_words
 from labeler.web.context import home_url
 from labeler.wording import counted
 
@@ -14,6 +15,7 @@ CLASS_COLOURS = 10
 def init_templating(app: Flask) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.filters.update(number=number, percent=percent, counted=counted, utc=utc)
+    app.jinja_env.filters.update(forecast_in_words=forecast_in_words, briefly=briefly)
     app.jinja_env.globals.update(class_colour=class_colour, home_url=home_url)
 
 

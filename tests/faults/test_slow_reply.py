@@ -16,7 +16,7 @@ from tests.web.nginx import proxying
 @pytest.mark.filterwarnings("ignore:Unverified HTTPS request")
 def test_the_manuals_nginx_waits_for_it(site, manager, make_project, tmp_path, monkeypatch):
     make_project()
-    monkeypatch.setattr(exports, "await_fit", lambda *_: time.sleep(2))
+    monkeypatch.setattr(exports, "await_results", lambda *_: time.sleep(2))
     token = {"Authorization": f"Bearer {tokens.create_token(site, manager, manager.name)[1]}"}
     with (
         server.listen("127.0.0.1", 0) as listener,

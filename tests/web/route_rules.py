@@ -53,6 +53,7 @@ GET /api/v1/projects/<name>/estimate
 GET /api/v1/projects/<name>/exports/answers
 GET /api/v1/projects/<name>/exports/diagrams
 GET /api/v1/projects/<name>/exports/graph
+GET /api/v1/projects/<name>/exports/guarantee
 GET /api/v1/projects/<name>/exports/labels
 GET /api/v1/projects/<name>/exports/report
 POST /api/v1/projects/<name>/features
@@ -73,6 +74,7 @@ GET /api/v1/projects/<name>/quality
 GET /api/v1/projects/<name>/review
 POST /api/v1/projects/<name>/rulings
 PUT,DELETE /api/v1/projects/<name>/set-aside/<user>
+PUT,DELETE /api/v1/projects/<name>/vouch
 GET,PATCH /api/v1/projects/<name>/settings
 POST /api/v1/projects/<name>/skipped/put-back
 POST /api/v1/projects/<name>/requests
@@ -107,6 +109,8 @@ POST /projects/<name>/budget
 GET /projects/<name>/changes
 GET /projects/<name>/data
 GET /projects/<name>/data/export
+GET /projects/<name>/data/export/progress
+POST /projects/<name>/data/vouch
 POST /projects/<name>/data/features
 POST /projects/<name>/data/items
 POST /projects/<name>/data/labels

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from labeler.cli.options.recall import target_recall_option
 from labeler.sampling.strategies.names import STRATEGY_NAMES
 
 _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -29,7 +30,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "target_accuracy": (
         "--target-accuracy",
-        {"type": float, "help": "How accurate inferred labels must be to stop.  [0.95]"},
+        {"type": float, "help": "The share of labels guaranteed to be right.  [0.95]"},
     ),
     "pause_when_stable": (
         "--pause-when-stable/--no-pause-when-stable",
@@ -48,8 +49,10 @@ def settings_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(command)
     def with_chosen(*args: Any, **kwargs: Any) -> Any:
         given = {name: kwargs.pop(name) for name in _OPTIONS}
+        given["target_recall"] = kwargs.pop("target_recall") or None
         return command(*args, chosen={k: v for k, v in given.items() if v is not None}, **kwargs)
 
+    target_recall_option(with_chosen)
     for name, (flag, settings) in reversed(_OPTIONS.items()):
         click.option(flag, name, **settings)(with_chosen)
     return with_chosen

@@ -19,10 +19,10 @@ from labeler.output_files import check_output, write_file
 )
 @click.option(
     "--content",
-    type=click.Choice(["labels", "answers", "diagrams", "graph"]),
+    type=click.Choice(["labels", "answers", "guarantee", "diagrams", "graph"]),
     default="labels",
     show_default=True,
-    help="Every item with its label; the whole log; the diagrams as JSON; or GraphML.",
+    help="Every item with its label; the log; the guarantee or diagrams as JSON; or GraphML.",
 )
 @click.option(
     "--output",

@@ -53,6 +53,7 @@ def status(name: str, positive_class: str | None, as_json: bool) -> None:
     """Show progress, estimates and advice, computing any that no worker has."""
     from labeler.service.access import OPERATOR
     from labeler.service.dispatch import drain
+    from labeler.service.estimates.forecast_words import forecast_in_words
     from labeler.service.estimates.published import ask_for_diagram, current_estimates
     from labeler.service.projects.managing import get_project
     from labeler.service.projects.overview import overview
@@ -70,7 +71,9 @@ def status(name: str, positive_class: str | None, as_json: bool) -> None:
     click.echo(f"{counts.labeled:,} of {counts.items:,} items labeled ({printable(classes)}).")
     _print_loops(estimates, many_classes=len(counts.class_counts) > 2)
     if advice := estimates["advice"]:
-        click.echo(advice["headline"])
+        click.echo(printable(advice["headline"]))
+        if (forecast := advice["forecast"]) and forecast["answers"]:
+            click.echo(f"Forecast: {forecast_in_words(forecast)}.")
 
 
 def _print_loops(estimates: dict[str, Any], many_classes: bool) -> None:
@@ -90,6 +93,12 @@ def _print_loops(estimates: dict[str, Any], many_classes: bool) -> None:
 @click.argument("name")
 @click.option("--budget", type=int, help="How many answers may be given.")
 @settings_options
+@click.option("--no-target-recall", is_flag=True, help="Remove every recall target.")
+@click.option(
+    "--vouch/--no-vouch",
+    default=None,
+    help="Count the labels imported so far as answers, or have them checked again.",
+)
 @click.option("--status", type=click.Choice(["active", "paused", "archived"]))
 @click.option("--add-class", metavar="NAME", multiple=True)
 @click.option("--rename-class", metavar="OLD NEW", nargs=2, multiple=True)
@@ -99,6 +108,8 @@ def change(
     name: str,
     budget: int | None,
     chosen: dict[str, Any],
+    no_target_recall: bool,
+    vouch: bool | None,
     status: str | None,
     add_class: tuple[str, ...],
     rename_class: tuple[tuple[str, str], ...],
@@ -109,18 +120,23 @@ def change(
     from labeler.service.access import OPERATOR
     from labeler.service.people import members
     from labeler.service.projects import managing
+    from labeler.service.quality.curation import vouch_for_imports
 
     site = open_installation()
     managing.get_project(site, OPERATOR, name)
     # An archived project takes no change, so archiving comes last and bringing back first.
     if status not in (None, "archived"):
         managing.set_status(site, OPERATOR, name, str(status))
-    if changes := chosen | ({} if budget is None else {"budget": budget}):
-        managing.update_settings(site, OPERATOR, name, **changes)
     for old, new in rename_class:
         managing.rename_class(site, OPERATOR, name, old, new)
     for new in add_class:
         managing.add_class(site, OPERATOR, name, new)
+    if no_target_recall:
+        chosen = {"target_recall": {}} | chosen
+    if changes := chosen | ({} if budget is None else {"budget": budget}):
+        managing.update_settings(site, OPERATOR, name, **changes)
+    if vouch is not None:
+        vouch_for_imports(site, OPERATOR, name, vouch)
     for user in add_member:
         members.add_member(site, OPERATOR, name, user)
     for user in remove_member:

@@ -1,20 +1,19 @@
-"""The fit: each item's inferred label, and the plan of the next queries. It awaits no diagram."""
+"""The fit: each item's inferred label, the next queries, and any freeze. It awaits no diagram."""
 
-import time
-
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from labeler.errors import BusyError
-from labeler.estimation.steps import compute_here
+from labeler.estimation.guarantee.known import Known
+from labeler.estimation.guarantee.standing import Guarantee, held_to
 from labeler.sampling.completion.result import CONSTANT, Completion
 from labeler.service import arrays
+from labeler.service.access import AUTOMATIC
 from labeler.service.estimates.refresh_run import Run
+from labeler.service.estimates.verdict import note_verdict
 from labeler.service.installation import Installation
-from labeler.service.jobs import claims, kinds
-from labeler.store.models import Job, Project, Result
-
-_POLL_SECONDS = 0.1
+from labeler.service.jobs import kinds
+from labeler.service.labels import log
+from labeler.store.models import Project, Result
+from labeler.store.states import EntryKind, Status
 
 
 def refresh_fit(run: Run) -> None:
@@ -22,6 +21,8 @@ def refresh_fit(run: Run) -> None:
     digest, stored = run.digests([count])[count], run.stored(kinds.FIT)
     if stored and stored.result["digest"] == digest:
         result = stored.result
+        with database.read() as session:
+            completion = _load(session, project, stored)
     else:
         completion, version = run.loop.fit(), run.claim.token
         arrays.save(database, project.id, arrays.FIT, version, completion.to_arrays())
@@ -31,8 +32,27 @@ def refresh_fit(run: Run) -> None:
         current, _ = run.claim.lock(session)
         run.replace(session, kinds.FIT, result)
         if current.basis == project.basis:
-            current.fit = result["version"] if run.loop.is_guided else None
+            is_steered = run.loop.is_guided or any(one.guess for one in run.evidence)
+            current.fit = result["version"] if is_steered else None
     arrays.keep_only(database, project.id, arrays.FIT, result["version"])
+    if project.status != Status.ARCHIVED:
+        _freeze_if_due(run, completion)
+    note_verdict(run.site, project.id)
+
+
+def _freeze_if_due(run: Run, completion: Completion) -> None:
+    """Only this job freezes, so its claim ensures that no other freeze came in between."""
+    if (freeze := run.loop.due_freeze(completion)) is None:
+        return
+    site, version = run.site, run.claim.token
+    arrays.save(site.database, run.project.id, arrays.FREEZE, version, freeze.to_arrays())
+    with site.database.write() as session:
+        project, _ = run.claim.lock(session)
+        if project.basis == run.project.basis:
+            entry = {"note": version}
+            log.append(session, project, site.now(), AUTOMATIC, EntryKind.FREEZE, [entry])
+            return
+    arrays.drop(site.database, project.id, arrays.FREEZE, version)
 
 
 def stored_completion(session: Session, project: Project) -> Completion | None:
@@ -40,40 +60,25 @@ def stored_completion(session: Session, project: Project) -> Completion | None:
 
     Items added since it was made lie past the arrays' ends.
     """
-
     fit = session.get(Result, (project.id, kinds.FIT))
-    if fit is None or fit.result["model"] == CONSTANT:
-        return None
-    return Completion.from_arrays(
-        arrays.load(session, project.id, arrays.FIT, fit.result["version"])
-    )
+    return None if fit is None or fit.result["model"] == CONSTANT else _load(session, project, fit)
 
 
-def await_fit(site: Installation, project: Project, seconds: float) -> None:
-    """Until the stored fit reflects `project` as it was read. With no worker on it, fit here."""
-    deadline = time.monotonic() + seconds
-    standing = select(Job).filter_by(project_id=project.id, kind=kinds.FIT)
-    while True:
-        with site.database.read() as session:
-            job = session.scalar(standing)
-        if job is None or job.revision >= project.revision:
-            return
-        if claim := claims.claim_job(site, job, hurry=True):
-            _fit_here(site, claim)
-        elif job.error and job.claim is None:
-            raise BusyError(f"The labels could not be inferred, which will be retried. {job.error}")
-        elif time.monotonic() > deadline:
-            raise BusyError("The labels are still being inferred. Try again shortly.")
-        else:
-            time.sleep(_POLL_SECONDS)
+def exported_completion(
+    site: Installation, project: Project, guarantee: Guarantee, known: Known
+) -> Completion | None:
+    """The same as an export holds it. A guarantee may be of labels that are all one class.
+
+    Take the guarantee first: a freeze is logged after its fit, which then covers all its rows.
+    """
+    with site.database.read() as session:
+        fit = session.get(Result, (project.id, kinds.FIT))
+        if fit is None or (fit.result["model"] == CONSTANT and not guarantee.holds):
+            return None
+        completion = _load(session, project, fit)
+    return held_to(guarantee, known, completion)
 
 
-def _fit_here(site: Installation, claim: claims.Claim) -> None:
-    reached = None
-    try:
-        with claims.renewing(site, claim):
-            run = Run.begin(site, claim, compute_here)
-            refresh_fit(run)
-        reached = run.project.revision
-    finally:
-        claims.release(site, claim, reached)
+def _load(session: Session, project: Project, fit: Result) -> Completion:
+    stored = arrays.load(session, project.id, arrays.FIT, fit.result["version"])
+    return Completion.from_arrays(stored)

@@ -1,4 +1,4 @@
-"""Reading a project's newest estimates and advice. Nothing is computed here."""
+"""Reading a project's newest estimates and advice. Nothing slow is computed here."""
 
 from typing import Any
 
@@ -9,7 +9,8 @@ from labeler.estimation.problem import ALL_DRAWN_UP_TO
 from labeler.estimation.steps import Document
 from labeler.service.access import Person, loaded_project, lock_project
 from labeler.service.classes import class_index
-from labeler.service.estimates.refresh import TRUTH, VERDICT
+from labeler.service.estimates.refresh import TRUTH
+from labeler.service.estimates.verdict import VERDICT, current_advice
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
 from labeler.store.models import Checkpoint, Entry, Job, Project, Result
@@ -26,6 +27,9 @@ def current_estimates(
     Each is None before its first result, and describes `positive_class` against the rest.
     """
     with site.database.read() as session:
+        project_id = loaded_project(session, actor, name).id
+    advice = current_advice(site, project_id)
+    with site.database.read() as session:
         project = loaded_project(session, actor, name)
         stored = _stored(session, project)
         positive = positive_class_of(project, positive_class)
@@ -38,7 +42,7 @@ def current_estimates(
             Job.project_id == project.id, Job.state == JobState.STANDING, Job.error.is_not(None)
         )
         return document | {
-            "advice": verdict.get("advice"),
+            "advice": advice,
             "convergence": [
                 {"count": point["count"], "labels": point["labels"]}
                 | {"confirmed_loops": _count_of(project, point.get("confirmed"), positive)}

@@ -12,19 +12,17 @@ from labeler.estimation.loops.bars import with_confirmed
 from labeler.estimation.steps import Compute, Document
 from labeler.sampling.completion.result import Completion
 from labeler.sampling.evidence import standing_labels
-from labeler.service import arrays, audit_log
-from labeler.service.access import AUTOMATIC
+from labeler.service import arrays
 from labeler.service.estimates.fitting import refresh_fit
 from labeler.service.estimates.history import extend_history
 from labeler.service.estimates.refresh_run import Run
 from labeler.service.estimates.surveying import refresh_boundary, refresh_wrong_imports
+from labeler.service.estimates.verdict import VERDICT, note_verdict, outlook_inputs
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds
 from labeler.store.models import Project, Result
-from labeler.store.states import Status
 
 TRUTH = "truth"
-VERDICT = "verdict"
 
 _DRAWN_CUT_EDGES = 2000
 _CROWD_ANSWERS_PER_SECOND = 10
@@ -93,9 +91,10 @@ def _refresh_completed_and_advice(run: Run) -> int | None:
     advice = advise(loop.guarantee(), outlook, classes, len(loop.labels))
     snapshots = [snapshot.to_dict() for snapshot in run.loop.snapshots]
     curve = run.compute(convergence, snapshots, latest, _truth(run))
-    run.store(VERDICT, {"advice": advice, "convergence": curve, "whole": whole})
-    if whole and advice["verdict"] == "stable" and run.project.pause_when_stable:
-        _pause(run)
+    result = {"outlook": outlook, "inputs": outlook_inputs(run.project), "revision": fit.revision}
+    brief = {key: advice[key] for key in ("verdict", "headline")}
+    run.store(VERDICT, result | {"brief": brief, "convergence": curve})
+    note_verdict(run.site, run.project.id)
     return min(fit.revision, run.project.revision) if whole else None
 
 
@@ -135,15 +134,3 @@ def _truth(run: Run) -> Document | None:
     truth = _confirmed_diagram(run, true, dict(enumerate(true.tolist())))
     run.store(TRUTH, truth)
     return truth
-
-
-def _pause(run: Run) -> None:
-    with run.site.database.write() as session:
-        project, _ = run.claim.lock(session)
-        if project.pause_when_stable and project.status == Status.ACTIVE:
-            # Once only, so that a manager who resumes is not overruled.
-            project.status, project.pause_when_stable = Status.PAUSED, False
-            detail = "the advice is stable"
-            audit_log.record(
-                session, run.site.now(), AUTOMATIC, "paused the project", detail, project
-            )

@@ -9,14 +9,15 @@ import numpy as np
 from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
+from labeler.estimation.guarantee.freeze import Freeze
 from labeler.estimation.loop import Loop
 from labeler.estimation.problem import Problem
 from labeler.estimation.steps import Compute, Document
-from labeler.estimation.target import Targets
 from labeler.sampling.evidence import Observation
 from labeler.service.estimates.class_evidence import class_texts, class_vectors
 from labeler.service.installation import Installation
 from labeler.service.jobs.claims import Claim
+from labeler.service.labels.freezes import targets_of
 from labeler.service.project_view import view
 from labeler.store.models import Project, Result
 from labeler.topology.settings import TopologySettings
@@ -32,6 +33,7 @@ class Run:
     """Without the classes' vectors, which only `loop` needs."""
     evidence: list[Observation]
     labels: dict[int, int]
+    freezes: list[Freeze]
 
     @classmethod
     def begin(cls, site: Installation, claim: Claim, compute: Compute) -> "Run":
@@ -46,13 +48,14 @@ class Run:
                 pool_key=(project.id, project.created_at, project.pool_version),
             )
             evidence, labels = list(tally.evidence), dict(tally.labels)
-        return cls(site, claim, compute, project, problem, evidence, labels)
+            freezes = seen.cache.freezes(seen.session, project)
+        return cls(site, claim, compute, project, problem, evidence, labels, freezes)
 
     @cached_property
     def loop(self) -> Loop:
         problem = replace(self.problem, class_vectors=class_vectors(self.site, self.project))
-        targets = Targets(self.project.target_accuracy)
-        loop = Loop(problem, self.project.strategy, self.compute, targets)
+        loop = Loop(problem, self.project.strategy, self.compute, targets_of(self.project))
+        loop.freezes = self.freezes
         loop.follow(self.evidence)
         return loop
 

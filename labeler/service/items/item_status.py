@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from sqlalchemy import select
 
-from labeler.service.access import Person, loaded_project
-from labeler.service.estimates.fitting import stored_completion
+from labeler.service.access import Person
+from labeler.service.estimates.fitting import exported_completion
 from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, previews, view_item
 from labeler.service.labels.ledger import INFERRED, Ledger
-from labeler.service.project_view import view
+from labeler.service.project_view import manager_view, view
 from labeler.store.models import Item, Project
 
 
@@ -31,7 +31,7 @@ class ItemStatus:
 
 @dataclass(frozen=True)
 class Inferred:
-    """The newest stored completion. Items added since lie past its end."""
+    """As an export would hold them. Items added since lie past its end."""
 
     labels: np.ndarray
     confidence: np.ndarray
@@ -43,9 +43,9 @@ class Inferred:
 
 
 def project_and_inferred(site: Installation, actor: Person, name: str) -> tuple[Project, Inferred]:
-    with site.database.read() as session:
-        project = loaded_project(session, actor, name)
-        stored = stored_completion(session, project)
+    with manager_view(site, actor, name) as (session, project, _, cache):
+        guarantee, known = cache.guarantee(session, project), cache.known(session, project)
+    stored = exported_completion(site, project, guarantee, known)
     if not stored:
         return project, Inferred.nothing()
     return project, Inferred(stored.labels, stored.confidence, stored.suspects)

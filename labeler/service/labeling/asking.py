@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from labeler.estimation.loop import Loop
 from labeler.service.access import IS_MEMBER, Person, find_project, lock_project, no_project
+from labeler.service.estimates.verdict import act_on
 from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, as_seen_by, item_at
 from labeler.service.labeling import leases
@@ -86,6 +87,11 @@ def ask(site: Installation, actor: Person, name: str) -> Turn:
                 own = leases.renew(session, project, own, now)
             else:
                 loop = cache.loop(session, project)
+                if project.pause_when_stable:
+                    # Here and not only in the worker, so that no answer is bought past the finish.
+                    act_on(session, project, loop.guarantee(), now)
+                    if project.status != Status.ACTIVE:
+                        return Turn(project, None, Idle.PAUSED, answered)
                 holders = {lease.row: lease.user_id for lease in held}
                 choice = choose(project, ledger, loop, holders, user, now)
                 if choice is None:

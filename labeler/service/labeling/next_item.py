@@ -48,7 +48,7 @@ def _answers_owed(ledger: Ledger, leases: Mapping[int, int]) -> int:
     starting = [
         row
         for row in leases
-        if row not in tally.unsettled and (row not in tally.labels or row in tally.requested)
+        if row not in tally.unsettled and (not tally.is_settled(row) or row in tally.requested)
     ]
     return started + sum(tally.cost(row) - 1 for row in starting)
 
@@ -107,9 +107,10 @@ def _new_item(
     others_around = _others_around(ledger, leases, user, now)
     excluded, own_answer = set(skipped), None
     while (query := loop.propose(taken, excluded)) is not None:
-        if tally.required > 1 and query.item in tally.labels:
+        is_own = _has_answered(ledger, user, query.item)
+        if tally.required > 1 and (is_own or tally.is_settled(query.item)):
             excluded.add(query.item)
-        elif others_around and _has_answered(ledger, user, query.item):
+        elif others_around and is_own:
             # A doubted answer goes to someone else, unless there is nothing else to do.
             own_answer = own_answer or query
             excluded.add(query.item)

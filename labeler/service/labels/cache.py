@@ -4,16 +4,22 @@ import threading
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any
 
 from sqlalchemy import Row
 from sqlalchemy.orm import Session
 
+from labeler.estimation.guarantee.freeze import Freeze
+from labeler.estimation.guarantee.known import Known
+from labeler.estimation.guarantee.standing import Guarantee, guarantee_of
 from labeler.estimation.loop import Loop
 from labeler.estimation.problem import Problem
 from labeler.sampling.completion.result import Completion
+from labeler.sampling.evidence import Observation
 from labeler.sampling.graph.geometry import Geometry
 from labeler.service import arrays
+from labeler.service.labels import freezes
 from labeler.service.labels.ledger import Ledger
 from labeler.service.labels.log import lines_after
 from labeler.store.models import Project
@@ -22,6 +28,7 @@ from labeler.store.patience import Patience, acquire
 MAX_PROJECTS = 64
 MAX_BYTES = 2**30
 _BYTES_PER_ENTRY = 700
+_BYTES_PER_FROZEN_ROW = 20
 _CLOSE_ENTRIES = 20
 
 
@@ -37,10 +44,15 @@ class ProjectCache:
         self._loop: Loop | None = None
         self._loop_made_for: tuple[object, ...] = ()
         self._fit: str | None = None
+        self._freezes: dict[int, Freeze] = {}
+        self._known = Known.of(0)
+        self._noted: tuple[list[Observation], int] = [], 0
+        self._guarantee: tuple[object, Guarantee] | None = None
 
     @property
     def size(self) -> int:
-        return self._geometry_bytes + _BYTES_PER_ENTRY * self._ledger.position
+        frozen = _BYTES_PER_FROZEN_ROW * sum(len(one.labels) for one in self._freezes.values())
+        return self._geometry_bytes + frozen + _BYTES_PER_ENTRY * self._ledger.position
 
     def is_close_to(self, project: Row[Any]) -> bool:
         """Whether catching up means reading a few entries, and no more."""
@@ -64,6 +76,33 @@ class ProjectCache:
             self._pool_version = project.pool_version
         return self._geometry
 
+    def freezes(self, session: Session, project: Project) -> list[Freeze]:
+        """Oldest first."""
+        positions = self.ledger(session, project).freezes
+        if positions != list(self._freezes):
+            self._freezes = {
+                at: self._freezes.get(at) or freezes.load(session, project, at) for at in positions
+            }
+        return list(self._freezes.values())
+
+    def known(self, session: Session, project: Project) -> Known:
+        """A copy, which later answers leave alone."""
+        evidence, (noted, count) = self.ledger(session, project).tally.evidence, self._noted
+        if evidence is not noted or self._known.size != project.item_count:
+            self._known, count = Known.of(project.item_count), 0
+        for observation in evidence[count:]:
+            self._known.note(observation)
+        self._noted = evidence, len(evidence)
+        return deepcopy(self._known)
+
+    def guarantee(self, session: Session, project: Project) -> Guarantee:
+        """It needs neither the graph nor a fit."""
+        state = project.revision, project.log_length
+        if self._guarantee is None or self._guarantee[0] != state:
+            frozen, known = self.freezes(session, project), self.known(session, project)
+            self._guarantee = state, guarantee_of(frozen, known, freezes.targets_of(project))
+        return self._guarantee[1]
+
     def loop(self, session: Session, project: Project) -> Loop:
         """For proposing queries. It is guided by the newest stored fit, and makes none."""
 
@@ -75,6 +114,8 @@ class ProjectCache:
             self._loop, self._loop_made_for = Loop(problem, project.strategy), wanted
             self._fit = None
         self._loop.follow(evidence)
+        self._loop.targets = freezes.targets_of(project)
+        self._loop.freezes = self.freezes(session, project)
         if project.fit != self._fit:
             stored = arrays.load(session, project.id, arrays.FIT, project.fit)
             self._loop.guide(Completion.from_arrays(stored) if stored else None)

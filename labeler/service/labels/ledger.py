@@ -1,6 +1,6 @@
 """A project's log, replayed into labels. No SQL: the same entries always give the same ledger."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -12,6 +12,9 @@ ANSWERED = "answered"
 IMPORTED = "imported"
 INFERRED = "inferred"
 SIMULATED = "simulated"
+
+TIMED_ANSWERS = 200
+"""The team's pace is that of so many of its latest answers."""
 
 
 class Line(NamedTuple):
@@ -33,13 +36,17 @@ class Line(NamedTuple):
 class Tally:
     """The labels that follow from the lines in force, taken in order."""
 
-    def __init__(self) -> None:
+    def __init__(self, vouched_until: int = 0) -> None:
+        self.vouched_until = vouched_until
+        """A manager stands by the labels imported before this position."""
         self.evidence: list[Observation] = []
         self.labels: dict[int, int] = {}
         self.class_counts: Counter[int] = Counter()
         self.votes: dict[int, list[Vote]] = {}
         self.rulings: dict[int, int] = {}
         self.imported: set[int] = set()
+        self.guessed: set[int] = set()
+        """The imported items that nobody has checked or vouched for."""
         self.gold: dict[int, int] = {}
         """The label of each item that serves as a gold question."""
         self.gold_answers: defaultdict[int, dict[int, int]] = defaultdict(dict)
@@ -62,6 +69,9 @@ class Tally:
         if row in self.imported:
             return IMPORTED
         return SIMULATED if row in self._simulated and row not in self._fixed else ANSWERED
+
+    def is_settled(self, row: int) -> bool:
+        return row in self.labels and row not in self.guessed
 
     def support(self, row: int) -> float:
         """The share of a labeled item's answers that agree with it; 1 for a manager's word."""
@@ -97,7 +107,8 @@ class Tally:
         elif line.kind == EntryKind.IMPORT:
             if row not in self._fixed and (row not in self.labels or self.source(row) != ANSWERED):
                 self.imported.add(row)
-                self._observe(Observation(row, label, firm=True, free=True))
+                guess = line.position > self.vouched_until
+                self._observe(Observation(row, label, firm=True, free=True, guess=guess))
         else:
             self._fix(row, label, line.kind)
 
@@ -126,7 +137,7 @@ class Tally:
         votes = self.votes[row]
         missing = self.required - len({vote.user for vote in votes})
         if missing > 0:
-            if row not in self.labels or row in self.requested:
+            if not self.is_settled(row) or row in self.requested:
                 self.unsettled[row] = missing
             return
         label = self.records.settle(votes)
@@ -151,6 +162,7 @@ class Tally:
         self.evidence.append(observation)
         self.unsettled.pop(row, None)
         self.requested.pop(row, None)
+        (self.guessed.add if observation.guess else self.guessed.discard)(row)
         if row in self.labels:
             self.class_counts[self.labels[row]] -= 1
         if observation.label == UNDECIDED:
@@ -174,6 +186,10 @@ class Ledger:
         self.answer_counts: Counter[int] = Counter()
         """By person, gold and set-aside answers included: what each has spent."""
         self.last_answered_at: dict[int, float] = {}
+        self.answer_times: deque[float] = deque(maxlen=TIMED_ANSWERS)
+        self.freezes: list[int] = []
+        """The positions of those that count. No undo takes one back."""
+        self._vouched_until = 0
         self._in_force: dict[int, Line] = {}
         self._position_of_query: dict[int, int] = {}
         self._rulings_of_row: defaultdict[int, list[int]] = defaultdict(list)
@@ -196,7 +212,7 @@ class Ledger:
                 self.position = line.position
         finally:
             if rewritten:
-                self.tally = Tally()
+                self.tally = Tally(self._vouched_until)
                 for line in self._in_force.values():
                     self._take(line)
 
@@ -211,6 +227,16 @@ class Ledger:
                 self._position_of_query[line.query_id] = line.position
                 self.answer_counts[line.user_id] += 1
                 self.last_answered_at[line.user_id] = line.at
+                self.answer_times.append(line.at)
+            case EntryKind.FREEZE:
+                self.freezes.append(line.position)
+                return False
+            case EntryKind.THAW:
+                self.freezes = []
+                return False
+            case EntryKind.VOUCH | EntryKind.UNVOUCH:
+                self._vouched_until = line.position if line.kind == EntryKind.VOUCH else 0
+                return True
             case EntryKind.SKIP:
                 self.skips.setdefault(line.user_id, {})[line.query_id] = line.row
                 return False

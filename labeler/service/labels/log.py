@@ -11,7 +11,10 @@ from labeler.service.labels.ledger import Line
 from labeler.store.models import Entry, Project, User
 from labeler.store.states import EntryKind
 
-_CHANGES_NO_LABEL = (EntryKind.SKIP, EntryKind.PUT_BACK, EntryKind.RETIRE_GOLD, EntryKind.REQUEST)
+_CHANGES_NO_LABEL = (
+    *(EntryKind.SKIP, EntryKind.PUT_BACK, EntryKind.RETIRE_GOLD, EntryKind.REQUEST),
+    EntryKind.FREEZE,
+)
 
 _APPEND = insert(Entry)
 _LINES = (

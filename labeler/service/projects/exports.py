@@ -1,4 +1,4 @@
-"""What a project hands back: its labels, its log, its diagrams and its graph."""
+"""What a project hands back: its labels, its log, its guarantee, its diagrams and its graph."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,16 +14,21 @@ from labeler.pools.pool import HIDDEN_ROLES
 from labeler.sampling.completion.result import Completion
 from labeler.service.access import Person, loaded_project
 from labeler.service.estimates import published
-from labeler.service.estimates.fitting import await_fit, stored_completion
+from labeler.service.estimates.awaiting import await_results
+from labeler.service.estimates.fitting import exported_completion
+from labeler.service.estimates.proof import proof
 from labeler.service.installation import Installation
 from labeler.service.items.stored import stored_items
 from labeler.service.items.views import all_ids
+from labeler.service.jobs import kinds
 from labeler.service.labels.ledger import INFERRED
 from labeler.service.project_view import manager_view
 from labeler.store.models import Assignment, Entry, Item, Project, User
 from labeler.store.states import EntryKind
 
-CONTENTS = ("labels", "answers", "diagrams", "graph")
+CONTENTS = ("labels", "answers", "guarantee", "diagrams", "graph")
+AWAITED = {"labels": (kinds.FIT,), "diagrams": kinds.STANDING, "report": kinds.STANDING}
+"""The jobs that each export waits for. The others are read straight from the log."""
 LOG_HEADER = [
     *("position", "time", "event", "person", "simulated", "query", "id", "label"),
     *("phase", "reason", "seconds", "note"),
@@ -42,30 +47,51 @@ class Download:
     chunks: Iterator[bytes]
 
 
+def await_current(
+    site: Installation,
+    actor: Person,
+    name: str,
+    content: str,
+    patience: float | None = None,
+    revision: int | None = None,
+) -> Project:
+    """Wait up to `patience` seconds until an export would reflect every answer so far.
+
+    Someone who asks again gives the `revision` of their refusal, so that a busy project's export
+    does not chase ever newer answers.
+    """
+    with site.database.read() as session:
+        project = loaded_project(session, actor, name)
+    wanted = project.revision if revision is None else min(max(revision, 0), project.revision)
+    seconds = PATIENCE_SECONDS if patience is None else patience
+    await_results(site, project.id, wanted, AWAITED.get(content, ()), seconds)
+    return project
+
+
 def export(
     site: Installation,
     actor: Person,
     name: str,
     content: str = "labels",
     format: str = "csv",
-    patience: float = PATIENCE_SECONDS,
+    patience: float | None = None,
+    revision: int | None = None,
 ) -> Download:
-    """Inferred labels reflect every answer so far. `patience` is how many seconds that may take."""
+    """It first waits, as `await_current` does."""
     if content not in CONTENTS:
         raise InputError(f"An export holds one of {', '.join(CONTENTS)}; not {content!r}.")
-    with site.database.read() as session:
-        project = loaded_project(session, actor, name)
+    project = await_current(site, actor, name, content, patience, revision)
+    if content == "guarantee":
+        return _json_download(f"{project.name}-guarantee", proof(site, actor, name))
     if content == "diagrams":
         document = published.current_estimates(site, actor, name)
         document["history"] = published.history(site, actor, name)
-        chunks = iter([json.dumps(document).encode() + b"\n"])
-        return Download(f"{project.name}-diagrams.json", "application/json", chunks)
+        return _json_download(f"{project.name}-diagrams", document)
     if content == "graph":
         return Download(f"{project.name}.graphml", "application/xml", _graphml(site, actor, name))
     if content == "labels":
         shown, hidden = _shown_and_hidden(project)
         header = export_header([project.columns[at]["name"] for at in shown + hidden], len(hidden))
-        await_fit(site, project, patience)
         rows = _label_rows(site, actor, name)
     else:
         header, rows = LOG_HEADER, _log_rows(site, project)
@@ -85,21 +111,25 @@ def table_download(
     return Download(f"{stem}.{format}", FORMATS[format], chunks)
 
 
+def _json_download(stem: str, document: object) -> Download:
+    chunks = iter([json.dumps(document).encode() + b"\n"])
+    return Download(f"{stem}.json", "application/json", chunks)
+
+
 def _shown_and_hidden(project: Project) -> tuple[list[int], list[int]]:
     hidden = [at for at, column in enumerate(project.columns) if column["role"] in HIDDEN_ROLES]
     return sorted(set(range(len(project.columns))).difference(hidden)), hidden
 
 
 def _label_rows(site: Installation, actor: Person, name: str) -> Iterator[Row]:
-    with manager_view(site, actor, name) as (_, project, ledger, _):
+    with manager_view(site, actor, name) as (session, project, ledger, cache):
+        guarantee, known = cache.guarantee(session, project), cache.known(session, project)
         tally = ledger.tally
         given = {
             row: (label, tally.source(row), tally.support(row))
             for row, label in tally.labels.items()
         }
-    with site.database.read() as session:
-        completion = stored_completion(session, project)
-    return _joined(site, project, given, completion)
+    return _joined(site, project, given, exported_completion(site, project, guarantee, known))
 
 
 def _joined(

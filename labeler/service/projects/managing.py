@@ -12,7 +12,7 @@ from labeler.service.access import Person, editable_project, find_project, loade
 from labeler.service.classes import checked_classes, class_index
 from labeler.service.installation import Installation
 from labeler.service.labeling import leases
-from labeler.service.labels import log
+from labeler.service.labels import freezes, log
 from labeler.service.projects.settings import ProjectSettings
 from labeler.store.models import Member, Project
 from labeler.store.states import EntryKind, Status
@@ -22,6 +22,8 @@ _STATUS_ACTIONS: dict[str, str] = {
     Status.PAUSED: "paused the project",
     Status.ARCHIVED: "archived the project",
 }
+_STEERING = {"strategy", "target_accuracy", "target_recall", "pause_when_stable", "guidelines"}
+"""The settings that the worker must look at again."""
 
 
 def get_project(site: Installation, actor: Person, name: str) -> Project:
@@ -47,7 +49,7 @@ def set_status(site: Installation, actor: Person, name: str, status: str) -> Pro
     with site.database.write() as session:
         project = loaded_project(session, actor, name, lock=True)
         if project.status != status:
-            project.status = status
+            project.status, project.paused_itself_at = status, None
             audit_log.record(session, site.now(), actor, _STATUS_ACTIONS[status], project=project)
         if status == Status.ARCHIVED:
             leases.release(session, project, site.now())
@@ -64,6 +66,8 @@ def update_settings(site: Installation, actor: Person, name: str, **changes: Any
         changed = {key: new for key, new in wanted.items() if new != getattr(project, key)}
         if "budget" in changed:
             _require_room(session, project, changed["budget"], now)
+        if "pause_when_stable" in changed or _asks_for_more(project, wanted):
+            project.pause_has_fired = False
         for key, new in changed.items():
             detail = "" if key == "guidelines" else f"from {getattr(project, key)} to {new}"
             audit_log.record(
@@ -75,7 +79,7 @@ def update_settings(site: Installation, actor: Person, name: str, **changes: Any
             log.append(session, project, now, actor, EntryKind.REQUIRE, [required])
         if changed.keys() & {"topology", "seed"}:
             raise_basis(project)
-        elif changed.keys() & {"strategy", "target_accuracy", "pause_when_stable", "guidelines"}:
+        elif changed.keys() & _STEERING:
             project.revision += 1
         return project
 
@@ -85,6 +89,7 @@ def add_class(site: Installation, actor: Person, name: str, new: str) -> Project
         project = editable_project(session, actor, name)
         project.classes = checked_classes([*project.classes, new])
         raise_basis(project)
+        freezes.thaw(session, project, site.now(), actor)
         audit_log.record(session, site.now(), actor, "added a class", project.classes[-1], project)
         return project
 
@@ -95,6 +100,10 @@ def rename_class(site: Installation, actor: Person, name: str, old: str, new: st
         classes, index = list(project.classes), class_index(project, old)
         old, classes[index] = classes[index], new
         project.classes = checked_classes(classes)
+        project.target_recall = {
+            project.classes[index] if label == old else label: share
+            for label, share in project.target_recall.items()
+        }
         project.revision += 1  # A name is evidence about texts.
         detail = f"from {old} to {project.classes[index]}"
         audit_log.record(session, site.now(), actor, "renamed a class", detail, project)
@@ -106,6 +115,13 @@ def raise_basis(project: Project) -> None:
     project.basis += 1
     project.revision += 1
     project.fit = None
+
+
+def _asks_for_more(project: Project, wanted: dict[str, Any]) -> bool:
+    recall = wanted["target_recall"].items()
+    return wanted["target_accuracy"] > project.target_accuracy or any(
+        share > project.target_recall.get(label, 0) for label, share in recall
+    )
 
 
 def _require_room(session: Session, project: Project, budget: int, now: float) -> None:

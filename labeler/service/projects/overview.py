@@ -19,6 +19,10 @@ class Overview:
     labeled: int
     """Items with a settled label, imported ones included."""
     imported: int
+    unchecked: int
+    """Imported labels that nobody has answered or vouched for."""
+    vouched: bool
+    """Whether a manager has vouched for any."""
     class_counts: dict[str, int]
     open_queries: int
     unsettled: int
@@ -27,7 +31,7 @@ class Overview:
     skipped: int
     gold: int
     phase: str | None
-    """Of the latest query: random, bisection, recheck, vote or gold."""
+    """Of the latest query: random, bisection, recheck, hunt, vote or gold."""
     reason: str | None
 
 
@@ -43,6 +47,8 @@ def overview(site: Installation, actor: Person, name: str) -> Overview:
             items=project.item_count,
             labeled=len(tally.labels),
             imported=len(tally.imported),
+            unchecked=len(tally.guessed),
+            vouched=tally.vouched_until > 0,
             class_counts={label: counts[index] for index, label in enumerate(project.classes)},
             open_queries=len(leases.held(session, project, site.now())),
             unsettled=len(tally.unsettled),

@@ -1,6 +1,6 @@
 """What a manager decides about a project."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
@@ -9,7 +9,7 @@ from labeler.estimation.target import DEFAULT_TARGET_ACCURACY
 from labeler.sampling.graph.spec import GraphSpec
 from labeler.sampling.strategies.names import DEFAULT_STRATEGY, STRATEGY_NAMES
 from labeler.service.access import MAX_ID
-from labeler.service.classes import checked_classes
+from labeler.service.classes import checked_classes, class_indices
 from labeler.service.text import MAX_GUIDELINES, checked_text
 from labeler.store.models import Project
 from labeler.topology.settings import TopologySettings
@@ -23,6 +23,7 @@ RANGES: dict[str, tuple[str, float, float]] = {
     "target_accuracy": ("The target accuracy", 0.5, 0.999),
 }
 """Each numeric setting's name in a message, its least value and its greatest."""
+RECALL_RANGE = ("A recall target", 0.01, 0.999)
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,14 @@ class ProjectSettings:
     gold_rate: float = 0.0
     lease_seconds: int = 600
     target_accuracy: float = DEFAULT_TARGET_ACCURACY
+    target_recall: Mapping[str, float] = field(default_factory=dict)
+    """By class, the share of its items that must be found."""
     pause_when_stable: bool = False
     show_ids: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "classes", checked_classes(self.classes))
+        object.__setattr__(self, "target_recall", self._checked_recall())
         checked_text(self.guidelines, "The guidelines", MAX_GUIDELINES)
         if self.strategy not in STRATEGY_NAMES:
             known = ", ".join(STRATEGY_NAMES)
@@ -54,6 +58,18 @@ class ProjectSettings:
             raise InputError(
                 f"A budget of {self.budget} cannot pay for {self.answers_per_item} answers an item."
             )
+
+    def _checked_recall(self) -> dict[str, float]:
+        """By each class's own name, however it was typed."""
+        what, least, most = RECALL_RANGE
+        index, checked = class_indices(self.classes, set(self.target_recall)), {}
+        for typed, share in self.target_recall.items():
+            if not least <= share <= most:
+                raise InputError(f"{what} must be from {least} to {most}, not {share}.")
+            if (name := self.classes[index[typed]]) in checked:
+                raise InputError(f"The class {name!r} has two recall targets.")
+            checked[name] = share
+        return checked
 
     @classmethod
     def of(cls, project: Project) -> "ProjectSettings":

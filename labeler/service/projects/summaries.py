@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from labeler.errors import NotFoundError
 from labeler.estimation.steps import Document
 from labeler.service.access import Person, managed_project
-from labeler.service.estimates.refresh import VERDICT
+from labeler.service.estimates.verdict import VERDICT, current_advice
 from labeler.service.installation import Installation
 from labeler.service.projects.managing import list_projects
 from labeler.store.models import Assignment, Job, Member, Project, Result, User
@@ -22,6 +24,7 @@ class Summary:
 
     project: Project
     advice: Document | None = None
+    """Its verdict and headline, as of now."""
     job: Job | None = None
     """The import, while it runs or if it failed."""
     simulated: tuple[str, ...] = ()
@@ -33,19 +36,33 @@ def project_summaries(site: Installation, actor: Person) -> list[Summary]:
     projects = list_projects(site, actor)
     if not actor.is_manager:
         return [Summary(project) for project in projects]
-    with site.database.read() as session:
-        return _summaries(session, projects)
+    return _summaries(site, projects)
 
 
 def project_summary(site: Installation, actor: Person, name: str) -> Summary:
     with site.database.read() as session:
-        return _summaries(session, [managed_project(session, actor, name)])[0]
+        project = managed_project(session, actor, name)
+    return _summaries(site, [project])[0]
 
 
-def _summaries(session: Session, projects: Collection[Project]) -> list[Summary]:
+def _summaries(site: Installation, projects: Collection[Project]) -> list[Summary]:
+    with site.database.read() as session:
+        summaries = _stored(session, projects)
+    for at, summary in enumerate(summaries):
+        if summary.advice is None and summary.project.pool_version and summary.project.log_length:
+            with suppress(NotFoundError):  # deleted meanwhile
+                summaries[at] = replace(summary, advice=current_advice(site, summary.project.id))
+    return summaries
+
+
+def _stored(session: Session, projects: Collection[Project]) -> list[Summary]:
     ids = [project.id for project in projects]
-    verdicts = select(Result.project_id, Result.result["advice"]).where(
-        Result.kind == VERDICT, Result.project_id.in_(ids)
+    # Where nothing has happened since the worker's advice, a long list need not replay the log.
+    verdicts = (
+        select(Result.project_id, Result.result["brief"])
+        .join(Project)
+        .where(Result.kind == VERDICT, Result.project_id.in_(ids))
+        .where(Result.revision == Project.revision, Result.log_length == Project.log_length)
     )
     advice = dict(session.execute(verdicts).all())
     unloaded = [p.id for p in projects if p.status in (Status.IMPORTING, Status.FAILED)]

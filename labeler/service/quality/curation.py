@@ -96,6 +96,16 @@ def send_to_be_asked(site: Installation, actor: Person, name: str, ids: Sequence
         return Sent(len(sent), sum(map(tally.cost, sent.values())))
 
 
+def vouch_for_imports(site: Installation, actor: Person, name: str, vouched: bool = True) -> None:
+    """Count the labels imported so far as answers; or have all imported ones checked again."""
+    with site.database.write() as session:
+        project, now = editable_project(session, actor, name), site.now()
+        kind = EntryKind.VOUCH if vouched else EntryKind.UNVOUCH
+        log.append(session, project, now, actor, kind, [{}])
+        action = "vouched for imported labels" if vouched else "stopped vouching for imports"
+        audit_log.record(session, now, actor, action, project=project)
+
+
 def set_aside(
     site: Installation, actor: Person, name: str, user_name: str, aside: bool = True
 ) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from labeler.estimation.steps import Document
 from labeler.service.estimates import pool_map, published
+from labeler.service.estimates.forecast_words import rounded_up
 from labeler.service.projects.fingerprints import Versions
 from labeler.service.projects.overview import Overview, overview
 from labeler.service.projects.summaries import project_summary
@@ -33,6 +34,25 @@ class Board:
         published.ask_for_diagram(site(), actor(), name, positive_class)
         current = published.current_estimates(site(), actor(), name, positive_class)
         return cls(summary.project, summary.simulated, counts, current)
+
+    @property
+    def advice(self) -> Document | None:
+        return self.estimates["advice"] if self.counts.labeled else None
+
+    @property
+    def advised_budget(self) -> int:
+        """Enough for the top of the forecast's range, and never less than the budget is."""
+        forecast = self.advice and self.advice["forecast"]
+        needed = self.project.spent + forecast["high"] if forecast else 0
+        return rounded_up(needed) if needed > self.project.budget else self.project.budget
+
+    @property
+    def sought_class(self) -> str | None:
+        """Where the largest class alone meets the target: the one to offer a recall target for."""
+        if not (self.advice and (largest := self.advice["largest_class"])):
+            return None
+        others = [one for one in self.advice["classes"] if one["name"] != largest]
+        return str(max(others, key=lambda one: one["labeled"])["name"])
 
     @property
     def behind(self) -> bool:

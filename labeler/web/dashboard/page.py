@@ -1,5 +1,7 @@
 """A manager's dashboard, and the polling that keeps it current."""
 
+from functools import partial
+
 from flask import (
     Blueprint,
     flash,
@@ -18,7 +20,7 @@ from labeler.service.projects.fingerprints import Versions, current_versions
 from labeler.web.context import actor, site
 from labeler.web.dashboard.board import Board
 from labeler.web.dashboard.report import report
-from labeler.web.downloads import download
+from labeler.web.downloads import download_when_current
 from labeler.web.guards.rules import managers
 from labeler.web.manage.managing import ready_project, typed_number
 
@@ -26,6 +28,7 @@ blueprint = Blueprint("dashboard", __name__, url_prefix="/projects/<name>")
 
 LIVE_PARTS = (
     *("status", "simulated", "pause", "notices", "verdict"),
+    *("forecast", "classes", "budget_advice"),
     *("figures", "loops", "completed", "answered"),
 )
 """Macros of dashboard/parts.html. Each fills the element whose `data-part` names it."""
@@ -76,4 +79,4 @@ def budget(name: str) -> ResponseReturnValue:
 @blueprint.get("/report")
 @managers
 def download_report(name: str) -> ResponseReturnValue:
-    return download(report(name, request.args.get("class")))
+    return download_when_current(name, "report", partial(report, name, request.args.get("class")))

@@ -1,13 +1,15 @@
 """The dashboard as one HTML file, which needs no server and no network."""
 
+import json
 from base64 import b64encode
 from dataclasses import replace
 from importlib.resources import files
 
 from flask import render_template
 
+from labeler.service.estimates.proof import proof
 from labeler.service.items.views import picture
-from labeler.service.projects.exports import Download
+from labeler.service.projects.exports import Download, await_current
 from labeler.service.projects.fingerprints import Versions, current_versions
 from labeler.service.quality.examples import stored_boundary
 from labeler.web.context import actor, site
@@ -16,7 +18,7 @@ from labeler.web.dashboard.examples import Examples
 from labeler.web.dashboard.plotly_script import PLOTLY
 
 _STATIC = files("labeler.web") / "static"
-_STYLES = ("base.css", "charts.css", "dashboard.css", "boundary.css")
+_STYLES = ("base.css", "charts.css", "dashboard.css", "finish.css", "boundary.css")
 _MODULES = (
     "charts.js",
     "diagram-figures.js",
@@ -29,7 +31,14 @@ _CONTACTS = 12
 """Each brings its pairs of texts, rows or pictures into the file."""
 
 
-def report(name: str, positive_class: str | None = None) -> Download:
+def report(
+    name: str,
+    positive_class: str | None = None,
+    patience: float | None = None,
+    revision: int | None = None,
+) -> Download:
+    await_current(site(), actor(), name, "report", patience, revision)
+    grounds = proof(site(), actor(), name)
     versions = current_versions(site(), actor(), name)
     board = Board.read(name, positive_class)
     page = render_template(
@@ -38,6 +47,8 @@ def report(name: str, positive_class: str | None = None) -> Download:
         board=board,
         data=board.chart_data(versions, Versions()),
         shown=_examples(name),
+        proof=grounds,
+        proof_address=_embedded(json.dumps(grounds).encode(), "application/json"),
         made_at=site().now(),
         styles="\n".join((_STATIC / "styles" / style).read_text("utf-8") for style in _STYLES),
         plotly=PLOTLY.read_text("utf-8"),

@@ -9,6 +9,7 @@ from flask.typing import ResponseReturnValue
 from labeler.errors import InputError, NotFoundError
 from labeler.estimation.steps import Document
 from labeler.pools.limits import MAX_UPLOAD_BYTES
+from labeler.service.estimates.verdict import current_advice
 from labeler.service.jobs import uploads
 from labeler.service.projects.overview import overview
 from labeler.service.studies import ordering
@@ -132,6 +133,7 @@ def _render(name: str, kind: str, refusal: str = "") -> str:
         finished=finished,
         result=result,
         advice=advice,
+        stop_advice=current_advice(site(), project.id) if kind == ordering.PLAN else None,
         options=newest.arguments["options"] if newest else {},
         comparison=_comparison(result) if result and kind == ordering.CLASSIFIER else None,
     )

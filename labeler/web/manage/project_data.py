@@ -1,23 +1,26 @@
 """Files out of a project and into it, and what its pool and graph are like."""
 
 from dataclasses import asdict
+from functools import partial
 
-from flask import Blueprint, render_template, request, url_for
+from flask import Blueprint, jsonify, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from labeler.errors import InputError
+from labeler.errors import BusyError, InputError
 from labeler.pools.limits import MAX_UPLOAD_BYTES
 from labeler.sampling.graph.spec import GraphSpec
+from labeler.service.estimates.awaiting import NotCurrentError
 from labeler.service.jobs import claims, requests
 from labeler.service.jobs.work import Request
 from labeler.service.projects import exports
 from labeler.service.projects.overview import overview
+from labeler.service.quality import curation
 from labeler.store.states import JobState
 from labeler.web.context import actor, site
-from labeler.web.downloads import download
+from labeler.web.downloads import download_when_current
 from labeler.web.guards.rules import managers, takes_files
 from labeler.web.manage.file_forms import after_upload, reading_of, save_files
-from labeler.web.manage.managing import ready_project
+from labeler.web.manage.managing import done, ready_project
 
 blueprint = Blueprint("project_data", __name__, url_prefix="/projects/<name>/data")
 
@@ -56,7 +59,30 @@ def page(name: str) -> str:
 @managers
 def export(name: str) -> ResponseReturnValue:
     content, format = request.args.get("content", "labels"), request.args.get("format", "csv")
-    return download(exports.export(site(), actor(), name, content, format))
+    make = partial(exports.export, site(), actor(), name, content, format)
+    return download_when_current(name, content, make)
+
+
+@blueprint.get("/export/progress")
+@managers
+def export_progress(name: str) -> ResponseReturnValue:
+    content, revision = request.args.get("content", ""), request.args.get("revision", type=int)
+    try:
+        exports.await_current(site(), actor(), name, content, 0, revision)
+    except NotCurrentError as late:
+        return jsonify(ready=False, step=late.step, failed=False)
+    except BusyError as error:
+        return jsonify(ready=False, step=str(error), failed=True)
+    return jsonify(ready=True)
+
+
+@blueprint.post("/vouch")
+@managers
+def vouch(name: str) -> ResponseReturnValue:
+    vouched = request.form.get("vouched") == "yes"
+    curation.vouch_for_imports(site(), actor(), name, vouched)
+    outcome = "now count as answers" if vouched else "are checked like inferred ones again"
+    return done(f"The imported labels {outcome}.", url_for(".page", name=name))
 
 
 @blueprint.post("/items")

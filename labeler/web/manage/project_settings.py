@@ -120,10 +120,12 @@ def _page(name: str, typed: Mapping[str, str] | None = None, **shown: Any) -> st
     project = ready_project(name)
     joined = members.list_members(site(), actor(), name)
     joined_ids = {user.id for user in joined}
+    settings = ProjectSettings.of(project)
+    recall = settings_form.recall_fields(settings, request.args.get("find"))
     return render_template(
         "project_settings/page.html",
         project=project,
-        form=settings_form.fields_of(ProjectSettings.of(project)) | dict(typed or {}),
+        form=settings_form.fields_of(settings) | recall | dict(typed or {}),
         counts=overview(site(), actor(), name),
         members=joined,
         others=[

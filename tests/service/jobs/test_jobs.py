@@ -131,8 +131,8 @@ def test_the_history_does_not_depend_on_when_the_worker_ran(site, open_desk, man
 
 @pytest.mark.slow
 def test_a_project_pauses_itself_once_and_only_if_told_to(site, open_desk, manager):
-    desk = open_desk(items=100, budget=600)
-    managing.update_settings(site, manager, "disc", target_accuracy=0.6)
+    desk = open_desk(items=400, budget=600)
+    managing.update_settings(site, manager, "disc", target_accuracy=0.9)
 
     def advice():
         return (published.current_estimates(site, manager, "disc")["advice"] or {}).get("verdict")

@@ -10,8 +10,10 @@ import pytest
 
 from labeler.service.dispatch import drain, run_now
 from labeler.service.estimates import published
+from labeler.service.estimates.verdict import current_advice
 from labeler.service.jobs.work import Request
 from labeler.service.people import accounts, links
+from labeler.service.projects import managing
 from labeler.service.simulated.annotator import SimulatedAnnotator
 from labeler.store.backup import restore
 from labeler.web.app import create_app
@@ -125,3 +127,19 @@ def test_people_answer_and_items_are_added(site, sample, project, tmp_path):
     assert added["added"] == 5
     drain(site)
     assert published.current_estimates(site, manager, project)["completed"]["lag"] == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+def test_a_project_is_labeled_on_to_a_guarantee(site, sample):
+    manager = accounts.check_password(site, "manager", PASSWORD)
+    project = managing.update_settings(
+        site, manager, "table", budget=200, target_accuracy=0.7, pause_when_stable=True
+    )
+    annotator = SimulatedAnnotator.join(site, manager, "table")
+    while annotator.step().question:
+        drain(site)
+    assert current_advice(site, project.id)["verdict"] == "stable"
+    rows = records(exported(site, "table", "labels"))
+    right = [row["label"] == project.classes[annotator.truth[at]] for at, row in enumerate(rows)]
+    assert sum(right) >= 0.7 * len(rows) and "inferred" in {row["source"] for row in rows}

@@ -107,19 +107,6 @@ def test_a_failed_estimate_says_why_and_an_approximate_one_is_marked(site, boss)
     assert "Approximate" not in parts["answered"]
 
 
-@pytest.mark.usefixtures("labeled")
-@pytest.mark.parametrize("no_shape", [False, True])
-def test_the_audit_leads_where_there_is_no_shape(site, boss, no_shape):
-    audit = {"queries": 80, "correct": 80, "accuracy": 1.0, "low": 0.9549, "high": 1.0}
-    said = {"verdict": "stable", "no_shape": no_shape, "audit": audit}
-    rewrite(site, "verdict", lambda result: result | {"advice": result["advice"] | said})
-    text = words(boss.get(DASHBOARD).text)
-    assert "Stable: you can stop" in text
-    assert "Export the labels" in text
-    assert ("No shape above noise" in text) == no_shape
-    assert (text.index("Audited accuracy 95–100%") < text.index("Budget spent")) == no_shape
-
-
 def test_a_spent_budget_can_be_raised_but_not_cut(site, manager, boss, make_project):
     make_project(budget=3)
     simulate(site, 3)

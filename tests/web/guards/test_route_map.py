@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import select
 
 from labeler.service.access import OPERATOR
-from labeler.service.dispatch import create_project
+from labeler.service.dispatch import create_project, drain
 from labeler.service.items.handles import handle_of
 from labeler.service.jobs.work import Request
 from labeler.service.labeling import asking
@@ -125,6 +125,8 @@ def test_those_named_are_let_in(site, walk, people, clients_of):
             if role in let_in and rule != "/sign-out":
                 if "/tokens/" in rule:
                     walk.renew_token()
+                if rule.endswith(("/diagrams", "/report")):
+                    drain(site)
                 status = walk.status(clients[is_for_programs(rule)], method, rule)
                 # An empty form, an unknown link or an unknown job may be refused for what it is.
                 refusals = (

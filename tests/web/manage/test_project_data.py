@@ -6,6 +6,7 @@ import openpyxl
 import pyarrow.parquet as pq
 import pytest
 
+from labeler.service.dispatch import drain
 from labeler.service.projects import managing
 from labeler.service.projects.overview import overview
 from tests.web.manage.forms import rows_of, run_imports
@@ -30,8 +31,9 @@ def change(site, show, truth):
     return send
 
 
-def test_every_export_on_the_page_opens_in_its_own_reader(truth, show, reply, manager):
+def test_every_export_on_the_page_opens_in_its_own_reader(site, truth, show, reply, manager):
     item, page = reply(manager, "in"), show(DATA)
+    drain(site)
     files = {
         link["aria-label"]: page.client.get(link["href"]).data
         for link in page.soup.select(".export a")
@@ -50,6 +52,7 @@ def test_every_export_on_the_page_opens_in_its_own_reader(truth, show, reply, ma
         assert ids(files[f"Labels as {form}"]) == list(truth)
         assert ids(files[f"Answer log as {form}"]) == [item.id]
     assert "answered" in json.loads(files["Diagrams as JSON"])
+    assert not json.loads(files["Guarantee as JSON"])["guarantee"]["holds"]
     graph = nx.read_graphml(io.BytesIO(files["Graph as GraphML"]))
     assert f"Edges {graph.number_of_edges()}" in page.text
 

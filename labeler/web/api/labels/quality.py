@@ -112,6 +112,20 @@ def send_to_be_asked(name: str, body: Document) -> curation.Sent:
     return curation.send_to_be_asked(site(), actor(), name, body["ids"])
 
 
+@section.operation("PUT /projects/<name>/vouch")
+@managers
+def vouch_for_imports(name: str) -> None:
+    """Count the labels imported so far as answers, which the guarantee does not check."""
+    curation.vouch_for_imports(site(), actor(), name)
+
+
+@section.operation("DELETE /projects/<name>/vouch")
+@managers
+def stop_vouching(name: str) -> None:
+    """Have every imported label checked like an inferred one again."""
+    curation.vouch_for_imports(site(), actor(), name, vouched=False)
+
+
 @section.operation("PUT /projects/<name>/set-aside/<user>")
 @managers
 def set_aside(name: str, user: str) -> None:

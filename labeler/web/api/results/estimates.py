@@ -6,6 +6,7 @@ from labeler.service.estimates import published
 from labeler.web.api.conventions.fields import flag, many, mapping, number, one, text, time, whole
 from labeler.web.api.conventions.paging import Document, Paging, page_from
 from labeler.web.api.conventions.section import Section
+from labeler.web.api.results.advice import Advice
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers
 
@@ -65,29 +66,6 @@ class EstimateSchema(ClassEstimate):
     per_class = mapping(one(ClassEstimate), "With more than two classes.", optional=True)
 
 
-class Reason(Schema):
-    text = text()
-    ok = flag()
-
-
-class Audit(Schema):
-    queries = whole()
-    correct = whole()
-    accuracy = number()
-    low = number()
-    high = number()
-
-
-class Advice(Schema):
-    verdict = text("`keep going` or `stable`.")
-    headline = text()
-    no_shape = flag()
-    reasons = many(Reason)
-    audit = one(Audit, "How the inferred labels did on random queries.", null=True)
-    unseen_share = number(null=True)
-    at = whole("The label count at which it was given.")
-
-
 class Failure(Schema):
     job = text()
     reason = text()
@@ -140,8 +118,8 @@ class HistoryOfClass(OfClass, Paging):
 def get_estimate(name: str, query: Document) -> Document:
     """Get the newest estimates and advice.
 
-    Each is null before its first result. Nothing is computed in the request. With more than ten
-    classes, a class gets its diagrams soon after it is first asked for.
+    Each is null before its first result. The verdict is always current; the rest may lag. With
+    more than ten classes, a class gets its diagrams soon after it is first asked for.
     """
     published.ask_for_diagram(site(), actor(), name, query.get("positive_class"))
     return published.current_estimates(site(), actor(), name, query.get("positive_class"))

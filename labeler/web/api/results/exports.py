@@ -14,7 +14,7 @@ from labeler.web.dashboard.report import report
 from labeler.web.downloads import download
 from labeler.web.guards.rules import managers
 
-section = Section("exports", "Labels, the answer log, diagrams, the graph and the report.")
+section = Section("exports", "Labels, the log, the guarantee, diagrams, the graph and the report.")
 
 TABLE_TYPES = tuple(mime.partition(";")[0] for mime in FORMATS.values())
 
@@ -35,6 +35,13 @@ def export_labels(name: str, query: Document) -> Response:
 def export_answers(name: str, query: Document) -> Response:
     """Export the log of every answer, skip, undo and ruling."""
     return download(exports.export(site(), actor(), name, "answers", query["format"]))
+
+
+@section.operation("GET /projects/<name>/exports/guarantee", ("application/json",))
+@managers
+def export_guarantee(name: str) -> Response:
+    """Export the guarantee, with the random checks that it rests on."""
+    return download(exports.export(site(), actor(), name, "guarantee"))
 
 
 @section.operation("GET /projects/<name>/exports/diagrams", ("application/json",))

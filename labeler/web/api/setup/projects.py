@@ -26,6 +26,7 @@ class Project(Schema):
     spent = whole("How many have been.")
     items = whole(attribute="item_count")
     created_at = time()
+    paused_itself_at = time("While it is paused because it became stable.", null=True)
 
 
 class ListedProject(Project):
@@ -38,13 +39,14 @@ class Progress(Schema):
     items = whole()
     labeled = whole("Items with a settled label, imported ones included.")
     imported = whole()
+    unchecked = whole("Imported labels that nobody has answered or vouched for.")
     class_counts = mapping(whole())
     open_queries = whole()
     unsettled = whole("Items that need more answers.")
     tied = whole()
     skipped = whole()
     gold = whole()
-    phase = text("Of the latest query: random, bisection, recheck, vote or gold.", null=True)
+    phase = text("Of the latest query: random, bisection, recheck, hunt, vote or gold.", null=True)
     reason = text("Why the latest query was asked.", null=True)
 
 

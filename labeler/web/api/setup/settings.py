@@ -10,10 +10,10 @@ from labeler.sampling.graph.spec import GraphSpec
 from labeler.sampling.strategies.names import STRATEGY_NAMES
 from labeler.service.access import MAX_ID
 from labeler.service.projects import managing
-from labeler.service.projects.settings import RANGES
+from labeler.service.projects.settings import RANGES, RECALL_RANGE
 from labeler.store.models import Project
 from labeler.topology.settings import COMPLEXES, TopologySettings
-from labeler.web.api.conventions.fields import choice, flag, number, one, text, whole
+from labeler.web.api.conventions.fields import choice, flag, mapping, number, one, text, whole
 from labeler.web.api.conventions.paging import Document
 from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
@@ -60,7 +60,12 @@ class Settings(Schema):
     gold_rate = ranged("gold_rate", number)
     lease_seconds = ranged("lease_seconds")
     target_accuracy = ranged("target_accuracy", number)
-    pause_when_stable = flag("Pause the project once the advice is to stop.", optional=True)
+    target_recall = mapping(
+        number(within=RECALL_RANGE[1:]),
+        "By class, the share of its items that must be found. It replaces all earlier ones.",
+        optional=True,
+    )
+    pause_when_stable = flag("Pause the project each time it becomes stable.", optional=True)
     show_ids = flag("Give annotators ids and file names, not neutral handles.", optional=True)
 
 
