@@ -95,6 +95,8 @@ class Project(Base):
     created_at: Mapped[float]
 
     classes: Mapped[list[str]]
+    # By class name. Empty until the classes first change.
+    class_keys: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     guidelines: Mapped[str]
     budget: Mapped[int]
     strategy: Mapped[str]
@@ -111,6 +113,7 @@ class Project(Base):
     # With many classes, those whose diagrams someone has asked for lately.
     drawn_classes: Mapped[list[int]] = mapped_column(default=list, server_default="[]")
     show_ids: Mapped[bool] = mapped_column(default=False)
+    show_suggestions: Mapped[bool] = mapped_column(default=False, server_default=false())
     # The secret that turns rows into the handles that annotators get.
     handle_key: Mapped[str] = mapped_column(default=lambda: secrets.token_hex(16))
 
@@ -216,6 +219,9 @@ class Assignment(Base):
     phase: Mapped[str]
     reason: Mapped[str]
     audit: Mapped[bool]
+    # The classes that were suggested with it, and whether as one of a page to confirm.
+    suggested: Mapped[list[int]] = mapped_column(server_default="[]")
+    in_grid: Mapped[bool] = mapped_column(server_default=false())
     state: Mapped[str]
     # The answer as it now stands; the log holds how it came about.
     label: Mapped[int | None]
@@ -247,8 +253,11 @@ class Entry(Base):
     # The person set aside or restored, or the number of answers now required.
     subject: Mapped[int | None]
     audit: Mapped[bool] = mapped_column(default=False)
+    # Whether the answer took a suggestion.
+    suggested: Mapped[bool] = mapped_column(server_default=false())
+    unsure: Mapped[bool] = mapped_column(server_default=false())
     seconds: Mapped[float | None]
-    # Why an item was skipped, or the version of a freeze's arrays.
+    # An annotator's note, or the version of a freeze's arrays.
     note: Mapped[str] = mapped_column(default="")
 
 

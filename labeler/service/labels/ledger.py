@@ -29,6 +29,7 @@ class Line(NamedTuple):
     label: int | None
     subject: int
     audit: bool
+    suggested: bool
     simulated: bool
     """Whether a simulated annotator wrote it."""
 
@@ -46,7 +47,9 @@ class Tally:
         self.rulings: dict[int, int] = {}
         self.imported: set[int] = set()
         self.guessed: set[int] = set()
-        """The imported items that nobody has checked or vouched for."""
+        """Items whose label nobody has checked or vouched for: imported, or only `accepted`."""
+        self.accepted: dict[int, Vote] = {}
+        """Answers that took a suggestion. People rubber-stamp, so these are no votes."""
         self.gold: dict[int, int] = {}
         """The label of each item that serves as a gold question."""
         self.gold_answers: defaultdict[int, dict[int, int]] = defaultdict(dict)
@@ -99,7 +102,10 @@ class Tally:
         elif line.kind == EntryKind.ANSWER:
             if line.simulated:
                 self._simulated.add(row)
-            self._vote(row, Vote(line.user_id, label), line.audit)
+            if line.suggested:
+                self._accept(row, Vote(line.user_id, label))
+            else:
+                self._vote(row, Vote(line.user_id, label), line.audit)
         elif line.kind == EntryKind.GOLD_ANSWER:
             self.gold_answers[line.user_id][row] = label
             if row in self.gold:
@@ -124,6 +130,12 @@ class Tally:
             self.imported.add(row)
         self._fixed.add(row)
         self._observe(Observation(row, label, firm=True, free=True))
+
+    def _accept(self, row: int, vote: Vote) -> None:
+        self.accepted[row] = vote
+        if not self.is_settled(row) and row not in self.votes:
+            self.imported.discard(row)
+            self._observe(Observation(row, vote.label, firm=True, guess=True))
 
     def _vote(self, row: int, vote: Vote, audit: bool) -> None:
         votes = self.votes.setdefault(row, [])
@@ -247,7 +259,9 @@ class Ledger:
                 return self._undo(line)
             case EntryKind.CHANGE:
                 position = self._position_of_query[line.query_id]
-                self._in_force[position] = self._in_force[position]._replace(label=line.label)
+                self._in_force[position] = self._in_force[position]._replace(
+                    label=line.label, suggested=line.suggested
+                )
                 return True
             case EntryKind.SET_ASIDE:
                 self.set_aside.add(line.subject)
