@@ -1,6 +1,9 @@
 """Users' values inside one-line messages."""
 
+import re
 from collections.abc import Sequence
+
+_FLAG = re.compile(r" \(--[a-z][a-z-]*( none)?\)")
 
 
 def quoted(value: str) -> str:
@@ -14,3 +17,8 @@ def listing(values: Sequence[str], most: int = 12) -> str:
 
 def counted(count: int, one: str, many: str = "") -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def without_flags(message: str) -> str:
+    """For pages and the API. A message names a flag only in brackets of its own: `(--sheet)`."""
+    return _FLAG.sub("", message)

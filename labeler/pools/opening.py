@@ -25,7 +25,9 @@ def open_items(path: Path, options: ReadOptions, progress: Progress, quick: bool
     if form == "pictures":
         return open_folder(path, options, progress, quick)
     if options.table is not None:
-        raise InputError(f"--table describes a folder or zip of pictures, and {path.name} is none.")
+        raise InputError(
+            f"{path.name} is no folder or zip of pictures, so it takes no second table (--table)."
+        )
     if form == "array":
         return _array_items(path)
     return Items(read_table(path, options, progress))

@@ -1,34 +1,48 @@
 """The audit trail: who changed what."""
 
-from sqlalchemy import func, select
+import re
+from typing import Any
+
+from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
+from labeler.errors import NotFoundError
 from labeler.service.access import Person, managed_project, require_manager
+from labeler.service.events import Action, setting_changes
 from labeler.service.installation import Installation
 from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
-from labeler.service.text import MAX_NOTE, checked_text
+from labeler.service.search import holds, pattern
+from labeler.service.text import MAX_NOTE, checked_text, name_key
 from labeler.store.models import Event, Project
+
+_SHOWN = 160
 
 
 def record(
     session: Session,
     at: float,
     actor: Person,
-    action: str,
+    action: Action,
     detail: str = "",
     project: Project | None = None,
 ) -> None:
-    """Note a change inside the transaction that makes it."""
-    session.add(
-        Event(
-            at=at,
-            actor=actor.name,
-            project_id=project.id if project else None,
-            project_name=project.name if project else None,
-            action=action,
-            detail=detail,
-        )
-    )
+    """Note a change inside the transaction that makes it. A detail names every item it is about."""
+    _add(session, at, actor, action, detail, project)
+
+
+def record_setting(
+    session: Session, at: float, actor: Person, project: Project, setting: str, new: Any
+) -> None:
+    """Call it while the project still has the old value."""
+    for action, detail in setting_changes(setting, getattr(project, setting), new):
+        _add(session, at, actor, action, detail, project)
+
+
+def _add(
+    session: Session, at: float, actor: Person, action: str, detail: str, project: Project | None
+) -> None:
+    about = {"project_id": project.id, "project_name": project.name} if project else {}
+    session.add(Event(at=at, actor=actor.name, action=action, detail=detail, **about))
 
 
 def list_events(
@@ -39,17 +53,41 @@ def list_events(
     offset: int = 0,
     limit: int = DEFAULT_LIMIT,
 ) -> Page[Event]:
-    """One project's events or, without a name, all. Newest first."""
+    """One project's events, even after it was deleted, or without a name all. Newest first."""
     checked_stretch(offset, limit)
-    conditions = []
     with site.database.read() as session:
-        if name is not None:
-            conditions.append(Event.project_id == managed_project(session, actor, name).id)
+        conditions = [] if name is None else [_of_project(session, actor, name)]
         require_manager(actor)
         if search := checked_text(search.strip(), "A search", MAX_NOTE):
             words = Event.actor + " " + Event.action + " " + Event.detail + " "
-            words += func.coalesce(Event.project_name, "")
-            conditions.append(words.icontains(search, autoescape=True))
+            conditions.append(holds(session, words + func.coalesce(Event.project_name, ""), search))
         total = session.execute(select(func.count(Event.id)).where(*conditions)).scalar_one()
         wanted = select(Event).where(*conditions).order_by(Event.id.desc())
         return Page(list(session.scalars(wanted.offset(offset).limit(limit))), total, offset, limit)
+
+
+def deleted_projects(site: Installation, actor: Person) -> list[str]:
+    with site.database.read() as session:
+        return _deleted(session) if actor.is_manager else []
+
+
+def excerpt(detail: str, search: str = "") -> str:
+    """A long detail's start or, where it holds the search further on, the part around that."""
+    found = re.search(pattern(search), detail) if search.strip() else None
+    start = max(0, found.start() - _SHOWN // 4) if found and found.end() > _SHOWN else 0
+    return "…" * (start > 0) + detail[start : start + _SHOWN] + "…" * (len(detail) > start + _SHOWN)
+
+
+def _of_project(session: Session, actor: Person, name: str) -> ColumnElement[bool]:
+    try:
+        return Event.project_id == managed_project(session, actor, name).id
+    except NotFoundError:
+        gone = [own for own in _deleted(session) if name_key(own) == name_key(name)]
+        if not (gone and actor.is_manager):
+            raise
+        return Event.project_name.in_(gone)
+
+
+def _deleted(session: Session) -> list[str]:
+    names = select(Event.project_name).filter_by(action=Action.PROJECT_DELETED).distinct()
+    return sorted(filter(None, session.scalars(names)))

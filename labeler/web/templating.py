@@ -6,7 +6,7 @@ from flask import Flask
 
 from labeler.service.estimates.forecast_words import briefly, forecast_in_words
 from labeler.web.context import home_url
-from labeler.wording import counted
+from labeler.wording import counted, without_flags
 
 CLASS_COLOURS = 10
 """How many `--class-N` colours base.css defines."""
@@ -14,7 +14,9 @@ CLASS_COLOURS = 10
 
 def init_templating(app: Flask) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.filters.update(number=number, percent=percent, counted=counted, utc=utc)
+    app.jinja_env.filters.update(
+        number=number, percent=percent, counted=counted, utc=utc, without_flags=without_flags
+    )
     app.jinja_env.filters.update(forecast_in_words=forecast_in_words, briefly=briefly)
     app.jinja_env.globals.update(class_colour=class_colour, home_url=home_url)
 

@@ -9,6 +9,7 @@ from labeler.cli.installation import open_installation
 from labeler.cli.options.pool import FILE, pool_options
 from labeler.cli.terminal import progress_bar
 from labeler.pools.options import ReadOptions
+from labeler.wording import counted
 
 _GIVE_UP_TURNS = 20
 
@@ -72,6 +73,7 @@ def simulate(
         annotator.run(pace, stop, on_turn)
     project = get_project(site, OPERATOR, name)
     click.echo(
-        f"The simulated annotator gave {given:,} answers. The project is {project.status}, "
+        f"The simulated annotator gave {counted(given, 'answer')}. "
+        f"The project is {project.status}, "
         f"with {project.spent:,} of {project.budget:,} spent."
     )

@@ -20,9 +20,10 @@ from labeler.pools.features.terms import fit_word_weights
 from labeler.pools.items import Items
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Transform
-from labeler.pools.tables.roles import MEASURED, NUMBER_LIST
+from labeler.pools.tables.roles import MEASURED, NUMBER_LIST, guess_content
 from labeler.pools.tables.table import Table
 from labeler.progress import Progress, silent
+from labeler.wording import counted, listing
 
 FEATURIZERS: dict[str, Featurizer] = {
     "table": table_features,
@@ -50,11 +51,21 @@ def check_measurable(items: Items, options: ReadOptions) -> None:
         raise InputError(f"Pictures have no words. To do without a model, choose {PIXELS!r}.")
     measured = items.pictures or items.matrix is not None or set(items.roles) & set(MEASURED)
     if not measured and not options.embeddings:
+        _refuse_one_value(items)
         hint = " Check its separator (--separator)." if len(items.roles) == 1 else ""
         if any(NUMBER_LIST.match(items.table.cell(0, at)) for at in items.having("shown")):
-            hint = " To measure its lists of numbers, give the file as --embeddings too."
+            hint = " To measure its lists of numbers, give it as embeddings too (--embeddings)."
         raise InputError(
             f"{items.table.name} has no column of numbers, categories or text to measure.{hint}"
+        )
+
+
+def _refuse_one_value(items: Items) -> None:
+    table = items.table
+    if alike := [at for at in items.having("shown") if guess_content(table, at) == "one value"]:
+        raise InputError(
+            f"Nothing that could be measured tells the items of {table.name} apart: every row has "
+            f"the same in {listing([table.header[at] for at in alike])}."
         )
 
 
@@ -88,7 +99,7 @@ def apply_features(
     features = _joined(_blocks(Source(items, ids, options, progress), transform), transform)
     if features.shape[1] != transform.get("width", features.shape[1]):
         raise InputError(
-            f"The new items have {features.shape[1]:,} features each, "
+            f"The new items have {counted(features.shape[1], 'feature')} each, "
             f"where the project's have {transform['width']}."
         )
     return features

@@ -70,7 +70,12 @@ def _scale(values: np.ndarray) -> float:
     """The standard deviation, unless dividing by it would blow rounding errors up into noise."""
     if values.min() == values.max():
         return 1
-    return max(1, np.abs(values).max()) if _differ_by_rounding(values) else values.std()
+    size = np.abs(values).max()
+    if _differ_by_rounding(values):
+        return max(1, size)
+    # The squares of numbers near 1e-200 are zero. Dividing by a power of two changes no digit.
+    unit = np.ldexp(1.0, np.frexp(size)[1])
+    return (values / unit).std() * unit
 
 
 def _differ_by_rounding(values: np.ndarray) -> bool:

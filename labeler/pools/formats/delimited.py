@@ -37,7 +37,7 @@ class _QuoteError(InputError):
 def read_delimited(path: Path, options: ReadOptions, progress: Progress) -> Grid:
     encoding = options.encoding or find_encoding(path)
     sample = list(islice(text_lines(path, encoding), 300))
-    _refuse_other_content(path.name, "".join(sample)[:4000])
+    _refuse_other_content(path.name, "".join(sample)[:4000], options.encoding)
     declared = _DECLARATION.fullmatch(sample[0])
     separator = options.separator or (declared[1] if declared else _find_separator(sample))
     padded = separator == " " or _is_padded(_sample_rows(sample, separator))
@@ -71,10 +71,17 @@ def _between_spaces(line: str) -> str:
     return (line[2:] if is_header else line).strip()
 
 
-def _refuse_other_content(name: str, start: str) -> None:
-    if start.count("\0") > len(start) / 4 or len(re.findall("[\x01-\x08]", start)) > 3:
+def _refuse_other_content(name: str, start: str, named_encoding: str | None) -> None:
+    """Whoever names an encoding says that the file is text, control characters and all."""
+    if named_encoding and start.count("\0") > len(start) / 4:
         raise InputError(
-            f"{name} holds binary data, not a table. "
+            f"Read as {named_encoding}, {name} is full of NUL characters. "
+            "It is in another encoding, such as utf-16 (--encoding), or it is binary data."
+        )
+    controls = len(re.findall("[\x01-\x08]", start))
+    if not named_encoding and (start.count("\0") > len(start) / 4 or controls > 3):
+        raise InputError(
+            f"{name} holds control characters, as binary data does. "
             "If it is text after all, name its encoding (--encoding)."
         )
     if re.match(r"\s*<(!doctype|html|svg|\?xml|table)", start, re.IGNORECASE):

@@ -100,7 +100,7 @@ def naming(table: Table, column: int, ids: Sequence[str], meaning: str) -> Namin
     return Naming(column, np.array([rows[name] for name in names]), meaning)
 
 
-def only_naming(table: Table, namings: Sequence[Naming], option: str = "--id-column") -> Naming:
+def only_naming(table: Table, namings: Sequence[Naming], flag: str = " (--id-column)") -> Naming:
     """The one that finds the most items. Another as good must find the same ones."""
     best = max(namings, key=lambda one: one.found)
     for rival in namings:
@@ -108,7 +108,7 @@ def only_naming(table: Table, namings: Sequence[Naming], option: str = "--id-col
             one, other = (f"{quoted(table.header[n.column])} as {n.meaning}" for n in (best, rival))
             raise InputError(
                 f"{table.name} can be matched in two ways: by {one}, or by {other}. "
-                f"Name the column as the pool does, or say which it is ({option})."
+                f"Name the column as the pool does, or say which it is{flag}."
             )
     return best
 

@@ -165,7 +165,9 @@ def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: boo
             return Items(described)  # A table, zipped to save space.
         raise InputError(" ".join([f"{root.name} holds no picture that can be read.", *notes]))
     if len(tables) > 1 and options.table is None:
-        notes.append(f"Left out the tables {listing(tables)}. Choose one with --table.")
+        notes.append(
+            f"Left out the tables {listing(tables)}. Give one as the pictures' table (--table)."
+        )
 
     shown = _shown_names(root, kept)
     items = (
@@ -239,7 +241,7 @@ def _join(root: Path, names: list[str], table: Table, options: ReadOptions) -> I
     surer = [one for one in namings if one.found and names_pictures(table, one.column)] or [
         one for one in namings if one.found and _could_name(table, one.column)
     ]
-    column, named_rows, _ = only_naming(table, surer or namings, "--image-column")
+    column, named_rows, _ = only_naming(table, surer or namings, " (--image-column)")
     rows = np.full(len(names), -1)
     for row in np.flatnonzero(named_rows >= 0)[::-1]:
         rows[named_rows[row]] = row

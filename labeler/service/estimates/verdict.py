@@ -11,11 +11,13 @@ from labeler.estimation.guarantee.standing import Guarantee
 from labeler.estimation.steps import Document
 from labeler.service import audit_log
 from labeler.service.access import AUTOMATIC, lock_project
+from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.labels.ledger import Ledger
 from labeler.service.project_view import view
 from labeler.store.models import Project, Result
 from labeler.store.states import Status
+from labeler.wording import counted
 
 VERDICT = "verdict"
 """The stored result that holds the outlook and the convergence curve."""
@@ -68,8 +70,10 @@ def act_on(session: Session, project: Project, guarantee: Guarantee, now: float)
         project.is_guaranteed = guarantee.holds
         if guarantee.holds:
             project.guaranteed_at = now
-        action = "gave the guarantee" if guarantee.holds else "withdrew the guarantee"
-        audit_log.record(session, now, AUTOMATIC, action, f"at {project.spent:,} answers", project)
+        action = Action.GUARANTEE_GIVEN if guarantee.holds else Action.GUARANTEE_WITHDRAWN
+        audit_log.record(
+            session, now, AUTOMATIC, action, f"at {counted(project.spent, 'answer')}", project
+        )
     if not project.pause_when_stable:
         return
     if not _is_stable(session, project, guarantee):
@@ -77,7 +81,7 @@ def act_on(session: Session, project: Project, guarantee: Guarantee, now: float)
     elif project.status == Status.ACTIVE and not project.pause_has_fired:
         project.status, project.paused_itself_at = Status.PAUSED, now
         project.pause_has_fired = True
-        audit_log.record(session, now, AUTOMATIC, "paused the project", "it is stable", project)
+        audit_log.record(session, now, AUTOMATIC, Action.PROJECT_PAUSED, "it is stable", project)
 
 
 def _is_stable(session: Session, project: Project, guarantee: Guarantee) -> bool:

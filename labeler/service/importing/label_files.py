@@ -14,6 +14,7 @@ from labeler.pools.labels.known_items import KnownItems, known_items
 from labeler.pools.labels.label_files import FileLabels, guess_notes, read_labels, refuse_guesses
 from labeler.pools.options import ReadOptions
 from labeler.service import arrays, audit_log
+from labeler.service.events import Action
 from labeler.service.importing import pool_rows
 from labeler.service.installation import Installation
 from labeler.service.items.known import project_items
@@ -48,8 +49,8 @@ def finish_import(
         project, job = work.claim.lock(session)
         claims.finish(job, result)
         if labels:
-            action = "imported gold labels" if kind == EntryKind.GOLD else "imported labels"
-            detail = f"{len(labels):,} labels"
+            action = Action.GOLD_IMPORTED if kind == EntryKind.GOLD else Action.LABELS_IMPORTED
+            detail = counted(len(labels), "label")
             audit_log.record(session, work.site.now(), work.actor, action, detail, project)
 
 
@@ -90,7 +91,7 @@ def import_truth(work: Work) -> None:
         project.truth = version
         raise_basis(project)
         claims.finish(job, {"notes": []})
-        audit_log.record(session, site.now(), work.actor, "gave a truth file", project=project)
+        audit_log.record(session, site.now(), work.actor, Action.TRUTH_GIVEN, project=project)
     arrays.keep_only(site.database, project.id, arrays.TRUTH, version)
 
 
@@ -159,5 +160,6 @@ def _whole_truth(found: FileLabels, name: str, project: Project, ids: Sequence[s
     refuse_guesses(found.guesses, name)
     labels, count = match_labels(found.by_row.items(), project.classes, ids), len(ids)
     if len(labels) < count:
-        raise InputError(f"The truth must label every item; {count - len(labels):,} have no label.")
+        missing = counted(count - len(labels), "has", "have")
+        raise InputError(f"The truth must label every item; {missing} no label.")
     return np.array([labels[row] for row in range(count)], dtype=np.int16)

@@ -23,6 +23,7 @@ from labeler.sampling.graph.geometry import Geometry
 from labeler.sampling.graph.projection import neighbor_map, pool_map
 from labeler.sampling.graph.spec import GraphSpec
 from labeler.service import arrays, audit_log
+from labeler.service.events import Action
 from labeler.service.importing import label_files, pool_rows
 from labeler.service.importing.new_items import known_rows
 from labeler.service.items.stored import stored_items, stored_pictures
@@ -59,7 +60,7 @@ def import_pool(work: Work) -> None:
         "truth": None if truth is None else label_files.save_truth(work, truth),
     }
     result = {"added": len(pool), "imported_labels": len(labels), "notes": pool.notes}
-    _switch(work, pool, graph, changes, result, "created the project")
+    _switch(work, pool, graph, changes, result, Action.PROJECT_CREATED)
 
 
 def add_items(work: Work) -> None:
@@ -92,7 +93,7 @@ def add_items(work: Work) -> None:
     _store_items(work, project, pool, new)
     if project.truth:
         notes.append("The truth does not cover the new items. Give it again to measure against it.")
-    _switch(work, measures, graph, {}, result, "added items", labels)
+    _switch(work, measures, graph, {}, result, Action.ITEMS_ADDED, labels)
 
 
 def rebuild(work: Work) -> None:
@@ -119,7 +120,7 @@ def rebuild(work: Work) -> None:
         raise InputError("Give a model, an embeddings file or a graph to switch to.")
     graph = _store_features(work, project, project.kind, measures, spec)
     result = {"added": 0, "imported_labels": 0, "notes": notes}
-    _switch(work, measures, graph, {"graph": asdict(spec)}, result, "changed features or graph")
+    _switch(work, measures, graph, {"graph": asdict(spec)}, result, Action.FEATURES_CHANGED)
 
 
 def _stored_measures(work: Work, project: Project) -> Measures:
@@ -181,7 +182,7 @@ def _switch(
     graph: dict[str, Any],
     changes: dict[str, Any],
     result: dict[str, Any],
-    action: str,
+    action: Action,
     labels: dict[int, int] | None = None,
 ) -> None:
     site = work.site
@@ -199,7 +200,7 @@ def _switch(
         raise_basis(project)
         pool_rows.log_labels(work, session, project, EntryKind.IMPORT, (labels or {}).items())
         claims.finish(job, result | {"items": project.item_count, "graph": graph})
-        detail = f"{result['added']:,} items" if result["added"] else ""
+        detail = counted(result["added"], "item") if result["added"] else ""
         audit_log.record(session, site.now(), work.actor, action, detail, project)
     for kind in arrays.OF_THE_POOL:
         arrays.drop_older(site.database, project.id, kind, project.pool_version)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import ColumnElement, Select, Text, cast, func, or_, select
+from sqlalchemy import Select, Text, cast, func, or_, select
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
@@ -17,11 +17,11 @@ from labeler.service.items.item_status import (
     item_statuses,
     project_and_inferred,
 )
-from labeler.service.items.stored import cells_to_text
 from labeler.service.items.views import find_rows
 from labeler.service.labels.ledger import ANSWERED, IMPORTED, INFERRED, SIMULATED, Ledger
 from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
 from labeler.service.project_view import manager_view, view
+from labeler.service.search import holds
 from labeler.service.text import checked_text
 from labeler.store.models import Assignment, Item, Project, User
 from labeler.store.states import QueryState
@@ -48,7 +48,7 @@ class Filter:
     """An item must meet every condition that is given."""
 
     search: str = ""
-    """Part of its id or of a cell, or its handle, in any letter case."""
+    """Part of its id or of a cell, or its handle, in any letter case, with or without accents."""
     label: str | None = None
     status: str | None = None
     annotator: str | None = None
@@ -124,7 +124,7 @@ def _matching_rows(
             )
             keep &= _mask(project, _selected_rows(session, answered))
         if search := wanted.search.strip():
-            keep &= _mask(project, _selected_rows(session, _holding(project, search)))
+            keep &= _mask(project, _selected_rows(session, _holding(session, project, search)))
     return np.flatnonzero(keep)
 
 
@@ -174,20 +174,11 @@ def _listed_rows(ledger: Ledger, status: str | None) -> list[int]:
     return []
 
 
-def _holding(project: Project, search: str) -> Select:
-    # SQLite folds the case of ASCII letters only, so others are tried in their usual forms.
-    forms = {search.lower()}
-    if not search.isascii():
-        forms |= {search, search.upper(), search.capitalize(), search.title()}
-    found: list[ColumnElement[bool]] = [Item.id.ilike(_pattern(form), escape="/") for form in forms]
-    found += [Item.cells.ilike(_pattern(cells_to_text(form)[1:-1]), escape="/") for form in forms]
+def _holding(session: Session, project: Project, search: str) -> Select:
+    found = [holds(session, Item.id, search), holds(session, Item.cells, search, is_json=True)]
     if (row := handles.row_of(project, search.lower())) is not None:
         found.append(Item.row == row)
     return select(Item.row).where(Item.project_id == project.id, or_(*found))
-
-
-def _pattern(text: str) -> str:
-    return "%" + text.replace("/", "//").replace("%", "/%").replace("_", "/_") + "%"
 
 
 def _selected_rows(session: Session, rows: Select) -> np.ndarray:

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from labeler.errors import ConflictError, NotFoundError
 from labeler.service import audit_log
 from labeler.service.access import MAX_ID, Person, find_user, require_manager
+from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.text import MAX_NAME, checked_text
 from labeler.store.models import Token, User
@@ -60,7 +61,7 @@ def create_token(site: Installation, actor: Person, user: str, name: str = "") -
         owner = _owner(session, actor, user)
         if not owner.active:
             raise ConflictError(f"{owner.name} is deactivated.")
-        audit_log.record(session, site.now(), actor, "made an API token", f"for {owner.name}")
+        audit_log.record(session, site.now(), actor, Action.TOKEN_MADE, f"for {owner.name}")
         return issue(session, site.now(), actor, TokenKind.API, user_id=owner.id, name=name)
 
 
@@ -77,7 +78,7 @@ def revoke_token(site: Installation, actor: Person, token_id: int) -> None:
             raise NotFoundError(f"There is no API token with the id {token_id}.")
         owner = session.get_one(User, token.user_id)
         session.delete(token)
-        audit_log.record(session, site.now(), actor, "revoked an API token", f"of {owner.name}")
+        audit_log.record(session, site.now(), actor, Action.TOKEN_REVOKED, f"of {owner.name}")
 
 
 def person_with_token(site: Installation, secret: str) -> Person | None:

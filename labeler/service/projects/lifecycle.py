@@ -10,6 +10,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 from labeler.errors import ConflictError, InputError
 from labeler.service import arrays, audit_log
 from labeler.service.access import Person, managed_project
+from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds, requests
 from labeler.service.jobs.work import Request
@@ -19,6 +20,7 @@ from labeler.service.text import checked_address_name, name_key
 from labeler.store import chunks, models, room
 from labeler.store.models import Job, Project
 from labeler.store.states import EntryKind, JobState, Status
+from labeler.wording import counted
 
 _DELETED_AT_ONCE = 5_000
 
@@ -45,8 +47,10 @@ def delete_project(site: Installation, actor: Person, name: str, confirmation: s
         project = managed_project(session, actor, name, lock=True)
         if name_key(confirmation) != project.key:
             raise InputError(f"To delete the project, give its name, {project.name!r}, to confirm.")
-        detail = f"with {project.item_count:,} items and {project.spent:,} answers"
-        audit_log.record(session, site.now(), actor, "deleted the project", detail, project)
+        detail = (
+            f"with {counted(project.item_count, 'item')} and {counted(project.spent, 'answer')}"
+        )
+        audit_log.record(session, site.now(), actor, Action.PROJECT_DELETED, detail, project)
         _hide(project)
     _purge(site, project.id)
 

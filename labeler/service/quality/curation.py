@@ -1,6 +1,6 @@
 """A manager's word on labels and on annotators. Only asking again costs budget."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy.orm import Session
@@ -15,6 +15,7 @@ from labeler.service.access import (
     require_editable,
 )
 from labeler.service.classes import class_indices
+from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.items.item_history import ids_at
 from labeler.service.items.views import rows_of
@@ -23,7 +24,7 @@ from labeler.service.labels import log
 from labeler.service.project_view import manager_view
 from labeler.store.models import Project
 from labeler.store.states import EntryKind
-from labeler.wording import counted, listing
+from labeler.wording import counted
 
 MAX_AT_ONCE = 10_000
 
@@ -37,7 +38,7 @@ class Sent:
 
 def rule(site: Installation, actor: Person, name: str, labels: Mapping[str, str | None]) -> None:
     """Fix labels by item id, over any answer. None withdraws an earlier ruling."""
-    _label(site, actor, name, labels, [EntryKind.RULING], "ruled")
+    _label(site, actor, name, labels, [EntryKind.RULING], Action.RULED)
 
 
 def rule_on_inferred(
@@ -54,25 +55,27 @@ def rule_on_inferred(
         given = seen.cache.ledger(session, project).tally.labels
         unlabeled = {ids[row]: label for row, label in labels.items() if row not in given}
         if unlabeled:
-            _log_labels(session, project, site.now(), actor, unlabeled, [EntryKind.RULING], "ruled")
+            _log_labels(
+                session, project, site.now(), actor, unlabeled, [EntryKind.RULING], Action.RULED
+            )
         return len(unlabeled)
 
 
 def make_gold(site: Installation, actor: Person, name: str, labels: Mapping[str, str]) -> None:
     """Rule on items, and use them as gold questions."""
-    _label(site, actor, name, labels, [EntryKind.RULING, EntryKind.GOLD], "made gold")
+    _label(site, actor, name, labels, [EntryKind.RULING, EntryKind.GOLD], Action.GOLD_MADE)
 
 
 def retire_gold(site: Installation, actor: Person, name: str, ids: Sequence[str]) -> None:
     """Stop asking these as gold questions. Their labels stay."""
-    _mark(site, actor, name, ids, EntryKind.RETIRE_GOLD, "retired gold")
+    _mark(site, actor, name, ids, EntryKind.RETIRE_GOLD, Action.GOLD_RETIRED)
 
 
 def put_back(
     site: Installation, actor: Person, name: str, ids: Sequence[str] | None = None
 ) -> None:
     """Offer skipped items, or all of them, to the people who skipped them again."""
-    _mark(site, actor, name, ids, EntryKind.PUT_BACK, "put back skipped items")
+    _mark(site, actor, name, ids, EntryKind.PUT_BACK, Action.SKIPS_PUT_BACK)
 
 
 def send_to_be_asked(site: Installation, actor: Person, name: str, ids: Sequence[str]) -> Sent:
@@ -92,7 +95,7 @@ def send_to_be_asked(site: Installation, actor: Person, name: str, ids: Sequence
         if new := {id_: row for id_, row in sent.items() if row not in tally.requested}:
             entries = [{"row": row} for row in new.values()]
             log.append(session, project, now, actor, EntryKind.REQUEST, entries)
-            audit_log.record(session, now, actor, "sent to be asked", listing([*new], 5), project)
+            audit_log.record(session, now, actor, Action.ITEMS_SENT, _naming(new), project)
         return Sent(len(sent), sum(map(tally.cost, sent.values())))
 
 
@@ -117,7 +120,7 @@ def set_aside(
         log.append(session, project, now, actor, kind, [{"subject": user.id}])
         if aside:
             leases.release(session, project, now, user.id)
-        action = "set answers aside" if aside else "restored answers"
+        action = Action.ANSWERS_SET_ASIDE if aside else Action.ANSWERS_RESTORED
         audit_log.record(session, now, actor, action, f"of {user.name}", project)
 
 
@@ -127,7 +130,7 @@ def _label(
     name: str,
     labels: Mapping[str, str | None],
     kinds: Sequence[EntryKind],
-    action: str,
+    action: Action,
 ) -> None:
     _require_a_few(len(labels))
     with site.database.write() as session:
@@ -142,7 +145,7 @@ def _log_labels(
     actor: Person,
     labels: Mapping[str, str | None],
     kinds: Sequence[EntryKind],
-    action: str,
+    action: Action,
 ) -> None:
     rows = rows_of(session, project, labels)
     index = class_indices(project.classes, {x for x in labels.values() if x is not None})
@@ -152,8 +155,13 @@ def _log_labels(
     ]
     for kind in kinds:
         log.append(session, project, now, actor, kind, entries)
-    said = [f"{id_}: {label or 'ruling withdrawn'}" for id_, label in labels.items()]
-    audit_log.record(session, now, actor, action, listing(said, 5), project)
+    said = [
+        f"{id_} (ruling withdrawn)"
+        if label is None
+        else f"{id_} as {project.classes[index[label]]}"
+        for id_, label in labels.items()
+    ]
+    audit_log.record(session, now, actor, action, _naming(said), project)
 
 
 def _mark(
@@ -162,7 +170,7 @@ def _mark(
     name: str,
     ids: Sequence[str] | None,
     kind: EntryKind,
-    action: str,
+    action: Action,
 ) -> None:
     if ids is not None:
         _require_a_few(len(ids))
@@ -171,8 +179,13 @@ def _mark(
         rows = [None] if ids is None else list(rows_of(session, project, ids).values())
         log.append(session, project, now, actor, kind, [{"row": row} for row in rows])
         audit_log.record(
-            session, now, actor, action, "all" if ids is None else listing([*ids], 5), project
+            session, now, actor, action, "all" if ids is None else _naming(ids), project
         )
+
+
+def _naming(items: Collection[str]) -> str:
+    """Every one, so that a search of the audit trail finds it."""
+    return (f"{len(items):,} items: " if len(items) > 1 else "") + ", ".join(items)
 
 
 def _require_a_few(count: int) -> None:

@@ -11,6 +11,7 @@ from sqlalchemy import select
 from labeler.errors import ConflictError, InputError
 from labeler.service import arrays, audit_log
 from labeler.service.access import Person, find_project, loaded_project
+from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.labeling import answers
 from labeler.service.labeling.asking import Idle, Turn, ask
@@ -108,7 +109,8 @@ def _require_no_people(site: Installation, actor: Person, name: str) -> None:
     if names:
         raise ConflictError(
             f"People label {project.name!r} ({listing(names, 3)}), and simulated answers would "
-            "spend their budget. Simulate on a project of its own, or pass --beside-people."
+            "spend their budget. Simulate on a project of its own, or beside them on "
+            "purpose (--beside-people)."
         )
 
 
@@ -117,7 +119,7 @@ def _account(site: Installation, actor: Person, name: str) -> Person:
         user = session.scalar(select(User).filter_by(key=name_key(name)))
         if user is None:
             user = new_user(session, site.now(), name, Role.ANNOTATOR, simulated=True)
-            audit_log.record(session, site.now(), actor, "added a simulated annotator", user.name)
+            audit_log.record(session, site.now(), actor, Action.SIMULATED_USER_ADDED, user.name)
         elif not user.simulated:
             raise ConflictError(
                 f"{user.name} is a person. Give the simulated annotator another name."

@@ -10,6 +10,7 @@ from labeler.errors import ConflictError, InputError, NotFoundError
 from labeler.service import arrays, audit_log
 from labeler.service.access import Person, editable_project, loaded_project
 from labeler.service.classes import class_index
+from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.items.stored import stored_items
 from labeler.service.jobs import claims, requests
@@ -30,7 +31,11 @@ KINDS = (CLASSIFIER, KERNEL, PLAN)
 PREDICTIONS = "predictions"
 """The stored arrays of what each rule picked, by job."""
 
-_ACTIONS = {CLASSIFIER: "compared classifiers", KERNEL: "chose a kernel", PLAN: "planned a budget"}
+_ACTIONS = {
+    CLASSIFIER: Action.CLASSIFIERS_COMPARED,
+    KERNEL: Action.KERNEL_CHOSEN,
+    PLAN: Action.BUDGET_PLANNED,
+}
 
 
 def choose_classifier(

@@ -1,7 +1,6 @@
 """What the manager's pages share: their project, their forms' values, and the way back."""
 
 import math
-import re
 from typing import Any
 from urllib.parse import urlencode
 
@@ -19,7 +18,6 @@ blueprint = Blueprint("managing", __name__)
 
 CARD_CELLS = 100
 """How many of an item's cells a page of many items shows."""
-_FLAG = re.compile(r" \(--[a-z][a-z-]*( none)?\)")
 
 
 def ready_project(name: str) -> Project:
@@ -66,9 +64,3 @@ def url_at(start: int | None = None) -> str:
     query = urlencode(kept | ({"offset": start} if start > 0 else {}))
     path = url_for(str(request.endpoint), **(request.view_args or {}))
     return f"{path}?{query}" if query else path
-
-
-@blueprint.app_template_filter()
-def without_flags(message: str) -> str:
-    """The readers' messages name the command line's flags, where a page has fields."""
-    return _FLAG.sub("", message)

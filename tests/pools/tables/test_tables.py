@@ -231,7 +231,7 @@ REFUSED = {
     "no column of numbers, categories or text": ("id,x\na,\nb,\n", {}),
     "line 2, is not valid JSON": ('{"x": 1}\n{"x": 2\n', {}),
     "differ only in letter case": ('{"x": 1}\n{"X": 2}\n{"x": 3, "X": 4}\n', {}),
-    "as --embeddings too": ('{"v": [1, 2]}\n{"v": [3, 4]}\n', {}),
+    "as embeddings too": ('{"v": [1, 2]}\n{"v": [3, 4]}\n', {}),
     "nested too deeply": ('{"x": ' + "[" * 100_000, {}),
     "no sheet 'other'. Its sheets are 'data'": (SAVED["book.xlsx"], {"sheet": "other"}),
     "damaged or incomplete": (SAVED["book.xlsx"][:-200], {}),

@@ -149,3 +149,17 @@ def test_confirming_an_inferred_label_never_overrules_an_answer_given_at_that_mo
     monkeypatch.setattr(site.database, "write", write_after_an_answer)
     assert curation.rule_on_inferred(site, manager, "disc", {question.item.row: "out"}) == 0
     assert desk.labels == {question.item.id: "in"}
+
+
+def test_search_ignores_accents_and_line_breaks(site, manager, tmp_path):
+    notes = ["Crème BRÛLÉE", "cafe\u0301 noir", "the end\r\n of it", "Straße in Łódź", "ПрИвЕт 猫"]
+    notes += ["don’t (a+b) [c] ^$", "plain cafe"]
+    with (path := tmp_path / "notes.csv").open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows([["size", "note"], *([len(n) / 2, n] for n in notes)])
+    request = Request("import", ReadOptions(roles={"note": "shown"}))
+    create_project(site, manager, "notes", ProjectSettings("ab", 3), request, {"pool": path})
+    searches = {"creme brulee": "0", "CAFÉ": "16", "café noir": "1", "end of": "2", "n of": ""}
+    searches |= {"strasse in lodz": "3", "привет 猫": "4", "don't (a+b) [c] ^$": "5", "a.b": ""}
+    for search, expected in searches.items():
+        assert ids(list_items(site, manager, "notes", Filter(search))) == list(expected), search
+    assert ids(list_items(site, manager, "notes", Filter("sé" * 250))) == []

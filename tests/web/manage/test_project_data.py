@@ -77,9 +77,7 @@ def test_labels_and_gold_are_imported_for_free(site, manager, change):
 def test_a_truth_must_be_whole(site, manager, change, truth):
     before = managing.get_project(site, manager, "disc").truth
     lines = ["id,label", *map(",".join, truth.items())]
-    assert "1 have no label" in change(
-        "Use this truth", {"truth": ("t.csv", "\n".join(lines[:-1]))}
-    )
+    assert "1 has no label" in change("Use this truth", {"truth": ("t.csv", "\n".join(lines[:-1]))})
     assert "Done" in change("Use this truth", {"truth": ("t.csv", "\n".join(lines))})
     assert managing.get_project(site, manager, "disc").truth != before
 

@@ -7,12 +7,28 @@ from typing import Any
 from apiflask import Schema
 from marshmallow import fields, validate
 
+from labeler.wording import without_flags
+
 
 class _Time(fields.String):
     def _serialize(self, value: Any, *_: Any, **__: Any) -> str | None:
         if value is None:
             return None
         return datetime.fromtimestamp(value, UTC).isoformat(timespec="milliseconds")
+
+
+class _Message(fields.String):
+    def _serialize(self, value: Any, *_: Any, **__: Any) -> str | None:
+        return None if value is None else without_flags(value)
+
+
+class _Report(fields.Dict):
+    def _serialize(self, value: Any, *_: Any, **__: Any) -> dict[str, Any] | None:
+        if value is None:
+            return None
+        notes = {"notes": list(map(without_flags, value["notes"]))} if "notes" in value else {}
+        problem = {"problem": without_flags(value["problem"])} if value.get("problem") else {}
+        return value | notes | problem
 
 
 class _Number(fields.Float):
@@ -49,6 +65,16 @@ def label(about: str = "", **options: Any) -> fields.String:
 
 def text(about: str = "", **options: Any) -> fields.String:
     return fields.String(**_options(about, **options))
+
+
+def message(about: str = "", **options: Any) -> fields.String:
+    """A note or a refusal, which was also written for the command line."""
+    return _Message(**_options(about, **options))
+
+
+def report(about: str = "", **options: Any) -> fields.Dict:
+    """An object whose keys are not fixed, and whose `notes` and `problem` are messages."""
+    return _Report(fields.String(), **_options(about, **options))
 
 
 def choice(choices: Iterable[str], about: str = "", **options: Any) -> fields.String:

@@ -6,7 +6,7 @@ from flask import url_for
 from labeler.service.jobs import claims
 from labeler.store import models
 from labeler.store.states import JobState
-from labeler.web.api.conventions.fields import choice, mapping, number, text, whole
+from labeler.web.api.conventions.fields import choice, message, number, report, text, whole
 from labeler.web.api.conventions.paging import Document, page_from
 from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
@@ -23,8 +23,8 @@ class Job(Schema):
     state = choice(["pending", "done", "failed"])
     step = text("What it is doing.")
     share = number("How much of that step is done, from 0 to 1.")
-    result = mapping(about="Once it is done. The fields depend on its kind.", null=True)
-    error = text("Why it failed.", null=True)
+    result = report("Once it is done. The fields depend on its kind.", null=True)
+    error = message("Why it failed.", null=True)
     url = text("Where to follow it.")
 
 

@@ -14,7 +14,18 @@ from labeler.service.projects import lifecycle, managing
 from labeler.service.projects.settings import ProjectSettings
 from labeler.store import models
 from labeler.topology.settings import TopologySettings
-from labeler.web.api.conventions.fields import choice, flag, many, mapping, one, text, time, whole
+from labeler.web.api.conventions.fields import (
+    choice,
+    flag,
+    many,
+    mapping,
+    message,
+    one,
+    report,
+    text,
+    time,
+    whole,
+)
 from labeler.web.api.conventions.paging import Document
 from labeler.web.api.conventions.section import Section
 from labeler.web.api.setup.jobs import Accepted, Job, accepted
@@ -120,10 +131,10 @@ class Preview(Schema):
     sheets = many(text())
     columns = many(PreviewColumn)
     duplicates = whole("How many items measure the same as an earlier one.")
-    notes = many(text())
+    notes = many(message())
     first_item = many(text(), "Its cells, in the columns' order.")
     picture = text("The first item's, as a data URL.", null=True)
-    problem = text("Why the files cannot be imported like this.", null=True)
+    problem = message("Why the files cannot be imported like this.", null=True)
     classes = many(text(), "Suggested from the labels, if there are any.")
     label_like = text("A column that seems to hold labels.", null=True)
 
@@ -135,7 +146,7 @@ class Pool(Schema):
     columns = many(Column)
     has_pictures = flag()
     graph = one(Graph)
-    report = mapping(about="The graph's figures, and the reader's notes on the files.")
+    report = report("The graph's figures, and the reader's notes on the files.")
 
 
 @section.operation("POST /uploads", Upload, status=201)

@@ -1,0 +1,98 @@
+"""What can stand in the audit trail, and how it reads. A new kind of event is one line here."""
+
+from collections.abc import Iterator, Mapping
+from enum import StrEnum
+from typing import Any
+
+from labeler.wording import counted
+
+
+class Action(StrEnum):
+    """Each value follows a person's name. Programs filter by them, so none is ever reworded."""
+
+    PROJECT_CREATED = "created the project"
+    PROJECT_PAUSED = "paused the project"
+    PROJECT_RESUMED = "resumed the project"
+    PROJECT_ARCHIVED = "archived the project"
+    PROJECT_BROUGHT_BACK = "brought the project back"
+    PROJECT_DELETED = "deleted the project"
+    CLASS_ADDED = "added a class"
+    CLASS_RENAMED = "renamed a class"
+    GUARANTEE_GIVEN = "gave the guarantee"
+    GUARANTEE_WITHDRAWN = "withdrew the guarantee"
+
+    ITEMS_ADDED = "added items"
+    LABELS_IMPORTED = "imported labels"
+    GOLD_IMPORTED = "imported gold labels"
+    TRUTH_GIVEN = "gave a truth file"
+    FEATURES_CHANGED = "changed features or graph"
+    COLUMNS_CHANGED = "changed column roles"
+
+    RULED = "ruled"
+    GOLD_MADE = "made gold"
+    GOLD_RETIRED = "retired gold"
+    SKIPS_PUT_BACK = "put back skipped items"
+    ITEMS_SENT = "sent to be asked"
+    ANSWERS_SET_ASIDE = "set answers aside"
+    ANSWERS_RESTORED = "restored answers"
+
+    CLASSIFIERS_COMPARED = "compared classifiers"
+    KERNEL_CHOSEN = "chose a kernel"
+    BUDGET_PLANNED = "planned a budget"
+
+    USER_ADDED = "added a user"
+    SIMULATED_USER_ADDED = "added a simulated annotator"
+    USER_JOINED = "joined"
+    USER_DEACTIVATED = "deactivated a user"
+    USER_REACTIVATED = "reactivated a user"
+    ROLE_CHANGED = "changed a role"
+    MEMBER_ADDED = "added a member"
+    MEMBER_REMOVED = "removed a member"
+    PASSWORD_CHANGED = "changed their password"
+    PASSWORD_RESET = "reset a password"
+    LINK_MADE = "made a sign-in link"
+    INVITATION_MADE = "made an invitation"
+    INVITATION_WITHDRAWN = "withdrew an invitation"
+    TOKEN_MADE = "made an API token"
+    TOKEN_REVOKED = "revoked an API token"
+
+
+_NAMES = {
+    "gold_rate": "the share of gold questions",
+    "lease_seconds": "the lease",
+    "pause_when_stable": "pausing when stable",
+    "show_ids": "showing ids",
+    "show_suggestions": "showing suggestions",
+    "complex": "the complex",
+    "neighbors": "the neighbours for the local scale",
+    "max_scale": "the largest scale",
+    "loop_share": "the shortest loop",
+}
+_SHARES = {"gold_rate", "target_accuracy", "target_recall"}
+
+
+def setting_changes(setting: str, old: Any, new: Any) -> Iterator[tuple[str, str]]:
+    """An action and a detail for each value that changed, in the settings page's units."""
+    if setting == "topology":
+        for part in (part for part in new if new[part] != old.get(part)):
+            yield from setting_changes(part, old.get(part), new[part])
+        return
+    action = f"changed {_NAMES.get(setting, setting.replace('_', ' '))}"
+    change = f"from {_in_words(setting, old)} to {_in_words(setting, new)}"
+    yield action, "" if setting == "guidelines" else change
+
+
+def _in_words(setting: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key} {_in_words(setting, value[key])}" for key in value) or "none"
+    if isinstance(value, list):
+        return ", ".join(map(str, value)) or "none"
+    if value is None:
+        return "automatic"
+    if setting in _SHARES:
+        return f"{100 * value:g}%"
+    if setting == "lease_seconds":
+        return counted(value, "second") if value % 60 else counted(value // 60, "minute")
+    return f"{value:,}" if setting == "budget" else str(value)
