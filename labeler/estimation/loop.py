@@ -22,12 +22,12 @@ from labeler.estimation.problem import Problem
 from labeler.estimation.schedule import due_in, is_refit
 from labeler.estimation.snapshot import COMPARED, Snapshot, trimmed
 from labeler.estimation.steps import Compute, compute_here
-from labeler.estimation.target import Targets
+from labeler.estimation.target import Targets, allowed_wrong
 from labeler.sampling.completion.result import Completion
 from labeler.sampling.evidence import UNDECIDED, Observation, standing_labels
 from labeler.sampling.seeds import shuffle
 from labeler.sampling.strategies.names import DEFAULT_STRATEGY, GUIDED
-from labeler.sampling.strategies.strategy import RECHECK, Query, Strategy
+from labeler.sampling.strategies.strategy import RANDOM, RECHECK, Query, Strategy
 
 if TYPE_CHECKING:
     from labeler.estimation.advice import Outlook, Reason
@@ -93,10 +93,12 @@ class Loop:
         self._untold = {}
         self._strategy.guide(self._guidance)
         query = self._strategy.propose(open, excluded, self.evidence)
-        # The plain strategies keep to their own queries, unless there are imports to check.
-        if (query and query.phase == RECHECK) or not (self.is_guided or self._guessed):
+        if query and query.phase == RECHECK:
             return query
         checking, taken = self._checking_now(), {*open, *excluded}
+        # The plain strategies keep to their own queries, unless there are imports to check.
+        if not (self.is_guided or self._guessed):
+            return checking.in_turn(query, taken) if query and query.phase == RANDOM else query
         turn = len(self.evidence) + len(open)
         return checking.propose(self.guarantee(), turn, taken) or query or checking.any_guess(taken)
 
@@ -187,7 +189,11 @@ class Loop:
         # What is left of a plain strategy's own order is as random as a new one.
         order, places = shuffle(self.known.size, seed, 0)
         drawn = [one.item for one in self.evidence if one.audit]
-        return prospect.freeze(random, order[places[drawn].max(initial=-1) + 1 :])
+        passed, rest = np.split(order, [places[drawn].max(initial=-1) + 1])
+        # Rows that it has passed count as wrong. New items or a new seed leave too many of them.
+        left_out = np.count_nonzero(self.known.answers[passed] == NONE)
+        is_whole = left_out <= allowed_wrong(self.targets.accuracy, self.known.size) / 4
+        return prospect.freeze(random, rest if is_whole else random.permutation(order))
 
     def outlook(self, classes: Sequence[str], fit: Completion | None = None) -> "Outlook":
         """The shape as of the last snapshot, and the rest as of the fit."""

@@ -73,6 +73,12 @@ class Checking:
     def draw(self, taken: Set[int]) -> Query | None:
         return self._first(self.freeze.order, taken, RANDOM, _DRAWN) if self.freeze else None
 
+    def in_turn(self, query: Query, taken: Set[int]) -> Query:
+        """A plain strategy's random query, or the freeze's next draw if their orders differ."""
+        is_drawn = self.freeze and self.freeze.is_drawn[query.item : query.item + 1].any()
+        draw = self.draw(taken) if is_drawn else None
+        return draw if draw and draw.item != query.item else query
+
     def any_guess(self, taken: Set[int]) -> Query | None:
         """For when the strategy has nothing left to ask."""
         guessed = np.flatnonzero(self.known.guesses != NONE)
