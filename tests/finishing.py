@@ -8,7 +8,7 @@ import numpy as np
 
 from labeler.estimation.steps import compute_here
 from labeler.service.access import OPERATOR
-from labeler.service.dispatch import create_project
+from labeler.service.dispatch import create_project, run_now
 from labeler.service.estimates import refresh
 from labeler.service.estimates.verdict import current_advice
 from labeler.service.jobs import claims, kinds
@@ -22,12 +22,19 @@ FIT_EVERY = 20
 
 
 class Campaign:
-    """Five columns, of which the first decides the class, but for `noise`."""
+    """Five columns, of which the first decides the class, but for `noise`.
 
-    def __init__(self, site, folder, name="pool", items=400, seed=0, cut=0, noise=0.1, **chosen):
+    The last `copies` items are copies of one another, and each has a class of its own.
+    """
+
+    def __init__(
+        self, site, folder, name="pool", items=400, seed=0, cut=0, noise=0.1, copies=0, **chosen
+    ):
         random = np.random.default_rng(seed)
         points = random.normal(size=(items, 5))
         is_yes = points[:, 0] + noise * random.normal(size=items) > cut
+        points[items - copies :] = points[-1]
+        self.is_hard = is_yes != (points[:, 0] > cut)
         self.site, self.folder, self.name = site, folder, name
         self.truth = [CLASSES[int(side)] for side in is_yes]
         np.save(pool := folder / f"{name}.npy", points)
@@ -46,6 +53,15 @@ class Campaign:
     @property
     def is_stable(self):
         return (self.advice or {}).get("verdict") == "stable"
+
+    @property
+    def is_frozen(self):
+        return bool(self.advice and self.advice["guarantee"]["freeze"])
+
+    def add_items(self, points, truth):
+        np.save(more := self.folder / "more.npy", points)
+        run_now(self.site, OPERATOR, self.name, Request("add-items"), {"pool": more})
+        self.truth += truth
 
     def change(self, **settings):
         managing.update_settings(self.site, OPERATOR, self.name, **settings)

@@ -13,6 +13,10 @@ from labeler.service.estimates.awaiting import NotCurrentError
 from labeler.service.projects.exports import Download
 from labeler.service.projects.managing import get_project
 from labeler.web.context import actor, site
+from labeler.web.errors import failure
+
+Export = Callable[[float | None, int | None], Download]
+"""Takes the seconds that it may wait, and the revision wanted."""
 
 PAGE_PATIENCE_SECONDS = 2.0
 """After this long, a person is shown what the export waits for."""
@@ -28,13 +32,22 @@ def download(file: Download) -> Response:
     return response
 
 
-def download_when_current(
-    name: str, content: str, make: Callable[[float | None, int | None], Download]
-) -> ResponseReturnValue:
-    """For a link on a page. `make` takes the seconds that it may wait, and the revision wanted."""
+def download_or_defer(make: Export, revision: int | None) -> Response:
+    """For a program. Asking again at the `Location` awaits no answer that came meanwhile."""
+    try:
+        return download(make(None, revision))
+    except NotCurrentError as late:
+        response = failure(503, str(late))
+        again = urlencode(request.args.to_dict() | {"revision": late.revision})
+        response.location = f"{quote(request.script_root + request.path)}?{again}"
+        return response
+
+
+def download_when_current(name: str, content: str, make: Export) -> ResponseReturnValue:
+    """For a link on a page."""
     revision = request.args.get("revision", type=int)
     if "text/html" not in request.accept_mimetypes.values():
-        return download(make(None, revision))
+        return download_or_defer(make, revision)
     try:
         return download(make(PAGE_PATIENCE_SECONDS, revision))
     except NotCurrentError as late:

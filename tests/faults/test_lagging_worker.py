@@ -30,7 +30,7 @@ def test_the_verdict_the_pause_and_the_export_do_not_wait_for_it(trial, tmp_path
     def is_idle():
         return not claims.due_jobs(trial.site) and not trial.claims()
 
-    while not trial.get(server, "/exports/guarantee").json()["freezes"]:
+    while not campaign.is_frozen:
         assert all(reply() for _ in range(20))
         wait_for(is_idle, "the worker to catch up")
     worker.terminate()

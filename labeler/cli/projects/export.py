@@ -43,10 +43,11 @@ def export(name: str, format_: str | None, content: str, output: Path) -> None:
     if to_file:
         check_output(output)
     site, extension = open_installation(), output.suffix.lower().lstrip(".")
+    project = get_project(site, OPERATOR, name)
     if content == "diagrams":
-        drain(site, get_project(site, OPERATOR, name).id)
+        drain(site, project.id)
     format_ = format_ or (extension if extension in FORMATS else "csv")
-    download = exports.export(site, OPERATOR, name, content, format_, patience=math.inf)
+    download = exports.export(site, OPERATOR, name, content, format_, math.inf, project.revision)
     if to_file:
         write_file(output, download.chunks)
     else:

@@ -13,6 +13,7 @@ from labeler.estimation.guarantee.standing import Guarantee
 from labeler.estimation.steps import Document
 from labeler.estimation.target import ACCURACY
 from labeler.service.access import Person
+from labeler.service.estimates.fitting import exported_completion
 from labeler.service.installation import Installation
 from labeler.service.project_view import manager_view
 from labeler.store.models import Entry, Item, Project
@@ -25,6 +26,7 @@ def proof(site: Installation, actor: Person, name: str) -> Document:
         guarantee, known = cache.guarantee(session, project), cache.known(session, project)
         freezes = list(zip(ledger.freezes, cache.freezes(session, project), strict=True))
         vouched = len(ledger.tally.imported - ledger.tally.guessed)
+    changed = _changed(site, project, guarantee, known)
     with site.database.read() as session:
         return {
             "project": project.name,
@@ -32,10 +34,22 @@ def proof(site: Installation, actor: Person, name: str) -> Document:
             "log_position": project.log_length,
             "unanswered": guarantee.unanswered,
             "vouched": vouched,
+            "changed": changed,
             "guarantee": guarantee.to_dict(project.classes),
             "freezes": [_about(session, project, *each) for each in freezes],
             "check": guarantee.freeze and _check(session, project, guarantee, known),
         }
+
+
+def _changed(site: Installation, project: Project, guarantee: Guarantee, known: Known) -> int:
+    """How many inferred labels of the export are newer than the frozen ones that were checked."""
+    freeze = guarantee.freeze
+    if freeze is None or not (exported := exported_completion(site, project, guarantee, known)):
+        return 0
+    rows = freeze.order[
+        (known.answers[freeze.order] == NONE) & (known.guesses[freeze.order] == NONE)
+    ]
+    return int(np.count_nonzero(exported.labels[rows] != freeze.labels[rows]))
 
 
 def _about(session: Session, project: Project, position: int, freeze: Freeze) -> Document:

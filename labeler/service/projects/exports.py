@@ -27,7 +27,12 @@ from labeler.store.models import Assignment, Entry, Item, Project, User
 from labeler.store.states import EntryKind
 
 CONTENTS = ("labels", "answers", "guarantee", "diagrams", "graph")
-AWAITED = {"labels": (kinds.FIT,), "diagrams": kinds.STANDING, "report": kinds.STANDING}
+AWAITED = {
+    "labels": (kinds.FIT,),
+    "guarantee": (kinds.FIT,),
+    "diagrams": kinds.STANDING,
+    "report": kinds.STANDING,
+}
 """The jobs that each export waits for. The others are read straight from the log."""
 LOG_HEADER = [
     *("position", "time", "event", "person", "simulated", "query", "id", "label"),

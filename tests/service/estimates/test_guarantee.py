@@ -87,9 +87,7 @@ def test_changes_withdraw_it_and_labeling_renews_it(site, start, manager, tmp_pa
     assert campaign.is_stable
 
     more = np.random.default_rng(1).normal(size=(100, 5)) + np.array([0, 6, 0, 0, 0])
-    np.save(tmp_path / "more.npy", more)
-    campaign.truth += [CLASSES[int(x < 0)] for x in more[:, 0]]  # the rule is reversed there
-    run_now(site, OPERATOR, "pool", Request("add-items"), {"pool": tmp_path / "more.npy"})
+    campaign.add_items(more, [CLASSES[int(x < 0)] for x in more[:, 0]])  # the reversed rule
     assert not campaign.is_stable and campaign.advice["withdrawn"]
     campaign.finish(manager)
     assert campaign.accuracy() >= 0.9 and not campaign.advice["withdrawn"]
@@ -136,7 +134,7 @@ def test_wrong_imports_are_found_out_by_people_who_vote(start, make_annotator):
 def test_skipped_and_lapsed_draws_count_as_wrong_until_answered(site, start, make_annotator, clock):
     campaign = start()
     ann, bob, cyd = (make_annotator(name, "pool") for name in ("ann", "bob", "cyd"))
-    campaign.label_until(lambda: campaign.exported("guarantee")["freezes"], ann)
+    campaign.label_until(lambda: campaign.is_frozen, ann)
 
     def next_draw(person):
         while (question := campaign.ask(person)).phase != "random":
@@ -170,6 +168,39 @@ def test_a_recall_target_is_met(start, manager):
     assert campaign.advice["guarantee"]["recall"]["yes"]["holds"]
 
 
+@pytest.mark.slow
+def test_random_queries_renew_it_after_a_change_of_strategy_and_new_items(start, manager):
+    campaign = start(items=1000, target_accuracy=0.85)
+    campaign.label_until(lambda: campaign.is_frozen, manager)
+    campaign.change(strategy="passive")
+    campaign.finish(manager)
+    more = np.random.default_rng(1).normal(size=(500, 5))
+    campaign.add_items(more, [CLASSES[int(x > 0)] for x in more[:, 0]])
+    campaign.finish(manager)
+    # Answers alone would take 1,275.
+    assert campaign.project.spent < 400 and campaign.accuracy() >= 0.85
+
+
+def label_untidily(campaign, people, clock, random):
+    """People hold items at once, answer out of turn, walk away, skip hard items and undo."""
+    site, turn = campaign.site, 0
+    while not campaign.is_stable:
+        asked = [(person, q) for person in people if (q := campaign.ask(person))]
+        assert asked, "nothing is left to ask"
+        for (person, question), chance in zip(asked[::-1], random.random(3), strict=False):
+            row = question.item.row
+            if chance < 0.2 and campaign.is_hard[row] and person is not people[0]:
+                answers.skip(site, person, question.id)
+            elif chance > 0.95:
+                answers.answer(site, person, question.id, CLASSES[campaign.truth[row] == "no"])
+                answers.undo(site, person, question.id)
+            elif chance > 0.3:
+                answers.answer(site, person, question.id, campaign.truth[row])
+        if (turn := turn + 1) % 10 == 0:
+            clock.advance(601)
+            campaign.fit()
+
+
 def confidently_wrong(fit):
     """Sure of every label, and wrong about every fourth."""
 
@@ -187,7 +218,7 @@ def confidently_wrong(fit):
 
 
 @pytest.mark.slow
-def test_twenty_runs_agree_with_the_rule(site, start, manager, monkeypatch):
+def test_twenty_runs_agree_with_the_rule(site, start, manager, make_annotator, clock, monkeypatch):
     if not site.database.is_sqlite:
         pytest.skip("the rule does not depend on the database")
     accuracies = []
@@ -196,11 +227,16 @@ def test_twenty_runs_agree_with_the_rule(site, start, manager, monkeypatch):
             monkeypatch.setattr(steps, "fit", confidently_wrong(steps.fit))
         strategy = "passive" if seed % 5 == 1 else "s2-guided"
         options = {"seed": seed, "strategy": strategy, "noise": 0.25, "target_accuracy": 0.85}
-        campaign = start(name=f"run-{seed}", items=300, **options)
-        campaign.finish(manager)
+        campaign = start(name=f"run-{seed}", items=300, copies=40 * (seed % 3 == 0), **options)
+        if seed % 4 == 3:
+            crowd = [make_annotator(f"{name}-{seed}", campaign.name) for name in ("ann", "bob")]
+            label_untidily(campaign, [manager, *crowd], clock, np.random.default_rng(seed))
+        else:
+            campaign.finish(manager)
         proof = campaign.exported("guarantee")
         bound, check = proof["guarantee"]["wrong_at_most"], proof["check"]
-        assert bound <= 45 and sum(freeze["risk"] for freeze in proof["freezes"]) <= 0.05
+        assert bound + proof["changed"] <= 45
+        assert sum(freeze["risk"] for freeze in proof["freezes"]) <= 0.05
         assert bound == proof["unanswered"] or rules_out(check, bound + 1)
         assert not rules_out(check, bound) or bound == 0
         accuracies.append(campaign.accuracy())

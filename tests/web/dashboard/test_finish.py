@@ -33,15 +33,25 @@ def test_recall_targets_are_set_and_removed_on_the_settings_page(
         assert (reply.status_code, campaign.project.target_recall) == (status, targets)
 
 
-@pytest.mark.parametrize("content", ["labels", "diagrams", "report"])
+@pytest.mark.parametrize("content", ["labels", "guarantee", "diagrams", "report"])
 def test_an_export_that_is_behind_is_refused_to_programs(
     site, tmp_path, manager, api_for, monkeypatch, content
 ):
-    Campaign(site, tmp_path, items=20).reply(manager)
-    assert all(claims.claim_job(site, job) for job in claims.due_jobs(site))
+    campaign = Campaign(site, tmp_path, items=20)
+    campaign.reply(manager)
+    held = [claims.claim_job(site, job) for job in claims.due_jobs(site)]
     monkeypatch.setattr(exports, "PATIENCE_SECONDS", 0)
     reply = api_for(manager).get(f"/api/v1{POOL}/exports/{content}")
     assert (reply.status_code, reply.headers["Retry-After"]) == (503, "5")
+
+    # Answers keep coming, and the one who was refused is not made to wait for those too.
+    for claim in held:
+        claims.release(site, claim)
+    drain(site)
+    campaign.reply(manager)
+    assert all(claims.claim_job(site, job) for job in claims.due_jobs(site))
+    assert api_for(manager).get(f"/api/v1{POOL}/exports/{content}").status_code == 503
+    assert api_for(manager).get(reply.location).status_code == 200
 
 
 @pytest.mark.slow

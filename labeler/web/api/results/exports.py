@@ -1,17 +1,19 @@
 """What a project hands back, as files."""
 
+from functools import partial
+
 from apiflask import Schema
 from werkzeug import Response
 
 from labeler.pools.export import FORMATS
 from labeler.service.projects import exports
-from labeler.web.api.conventions.fields import choice
+from labeler.web.api.conventions.fields import choice, whole
 from labeler.web.api.conventions.paging import Document
 from labeler.web.api.conventions.section import Section
 from labeler.web.api.results.estimates import OfClass
 from labeler.web.context import actor, site
 from labeler.web.dashboard.report import report
-from labeler.web.downloads import download
+from labeler.web.downloads import download, download_or_defer
 from labeler.web.guards.rules import managers
 
 section = Section("exports", "Labels, the log, the guarantee, diagrams, the graph and the report.")
@@ -23,11 +25,28 @@ class TableFormat(Schema):
     format = choice(FORMATS, load_default="csv")
 
 
-@section.operation("GET /projects/<name>/exports/labels", TABLE_TYPES, query=TableFormat)
+class Awaited(Schema):
+    revision = whole("From a 503's `Location`: await no later change.", strict=False, optional=True)
+
+
+class AwaitedTable(TableFormat, Awaited):
+    pass
+
+
+class AwaitedOfClass(OfClass, Awaited):
+    pass
+
+
+def _awaited(name: str, content: str, query: Document) -> Response:
+    make = partial(exports.export, site(), actor(), name, content, query.get("format", "csv"))
+    return download_or_defer(make, query.get("revision"))
+
+
+@section.operation("GET /projects/<name>/exports/labels", TABLE_TYPES, query=AwaitedTable)
 @managers
 def export_labels(name: str, query: Document) -> Response:
     """Export every item: id, label, source, its own columns and confidence."""
-    return download(exports.export(site(), actor(), name, "labels", query["format"]))
+    return _awaited(name, "labels", query)
 
 
 @section.operation("GET /projects/<name>/exports/answers", TABLE_TYPES, query=TableFormat)
@@ -37,18 +56,18 @@ def export_answers(name: str, query: Document) -> Response:
     return download(exports.export(site(), actor(), name, "answers", query["format"]))
 
 
-@section.operation("GET /projects/<name>/exports/guarantee", ("application/json",))
+@section.operation("GET /projects/<name>/exports/guarantee", ("application/json",), query=Awaited)
 @managers
-def export_guarantee(name: str) -> Response:
+def export_guarantee(name: str, query: Document) -> Response:
     """Export the guarantee, with the random checks that it rests on."""
-    return download(exports.export(site(), actor(), name, "guarantee"))
+    return _awaited(name, "guarantee", query)
 
 
-@section.operation("GET /projects/<name>/exports/diagrams", ("application/json",))
+@section.operation("GET /projects/<name>/exports/diagrams", ("application/json",), query=Awaited)
 @managers
-def export_diagrams(name: str) -> Response:
+def export_diagrams(name: str, query: Document) -> Response:
     """Export the estimates and their history."""
-    return download(exports.export(site(), actor(), name, "diagrams"))
+    return _awaited(name, "diagrams", query)
 
 
 @section.operation("GET /projects/<name>/exports/graph", ("application/xml",))
@@ -58,8 +77,9 @@ def export_graph(name: str) -> Response:
     return download(exports.export(site(), actor(), name, "graph"))
 
 
-@section.operation("GET /projects/<name>/exports/report", ("text/html",), query=OfClass)
+@section.operation("GET /projects/<name>/exports/report", ("text/html",), query=AwaitedOfClass)
 @managers
 def export_report(name: str, query: Document) -> Response:
     """Export the dashboard as one HTML file, which needs no server."""
-    return download(report(name, **query))
+    make = partial(report, name, query.get("positive_class"))
+    return download_or_defer(make, query.get("revision"))
