@@ -93,7 +93,7 @@ def test_changes_withdraw_it_and_labeling_renews_it(site, start, manager, tmp_pa
     assert campaign.accuracy() >= 0.9 and not campaign.advice["withdrawn"]
 
     managing.add_class(site, OPERATOR, "pool", "maybe")
-    assert campaign.exported("guarantee")["freezes"] == [] and campaign.advice["withdrawn"]
+    assert not campaign.is_frozen and campaign.advice["withdrawn"]
     with site.database.read() as session:
         noted = session.scalars(select(Event.action).where(Event.action.like("%guarantee")))
         assert set(noted) == {"gave the guarantee", "withdrew the guarantee"}
