@@ -53,6 +53,10 @@ class EntryKind(StrEnum):
     UNVOUCH = "unvouch"
     FREEZE = "freeze"
     THAW = "thaw"
+    SETTLE = "settle"
+    KEEP = "keep"
+    IMPORTED_ANSWER = "imported-answer"
+    ANSWERS_IMPORTED = "answers-imported"
 
 
 class JobState(StrEnum):

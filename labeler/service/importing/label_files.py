@@ -20,7 +20,7 @@ from labeler.service.installation import Installation
 from labeler.service.items.known import project_items
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
-from labeler.service.labels.ledger import IMPORTED, SIMULATED
+from labeler.service.labels.lines import IMPORTED, SIMULATED
 from labeler.service.project_view import view
 from labeler.service.projects.managing import raise_basis
 from labeler.store.models import Project

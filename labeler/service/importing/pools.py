@@ -30,7 +30,7 @@ from labeler.service.items.stored import stored_items, stored_pictures
 from labeler.service.items.views import find_rows
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
-from labeler.service.labels.ledger import SIMULATED
+from labeler.service.labels.lines import SIMULATED
 from labeler.service.projects.lifecycle import delete_rows
 from labeler.service.projects.managing import raise_basis
 from labeler.store.models import Item, Picture, Project

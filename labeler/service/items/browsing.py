@@ -18,7 +18,8 @@ from labeler.service.items.item_status import (
     project_and_inferred,
 )
 from labeler.service.items.views import find_rows
-from labeler.service.labels.ledger import ANSWERED, IMPORTED, INFERRED, SIMULATED, Ledger
+from labeler.service.labels.ledger import Ledger
+from labeler.service.labels.lines import ANSWERED, IMPORTED, INFERRED, SIMULATED
 from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
 from labeler.service.project_view import manager_view, view
 from labeler.service.search import holds

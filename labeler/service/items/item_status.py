@@ -10,7 +10,8 @@ from labeler.service.access import Person
 from labeler.service.estimates.fitting import exported_completion
 from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, previews, view_item
-from labeler.service.labels.ledger import INFERRED, Ledger
+from labeler.service.labels.ledger import Ledger
+from labeler.service.labels.lines import INFERRED
 from labeler.service.project_view import manager_view, view
 from labeler.store.models import Item, Project
 

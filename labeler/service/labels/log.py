@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, func, insert, select
 from sqlalchemy.orm import Session
 
 from labeler.service.access import Person
-from labeler.service.labels.ledger import Line
+from labeler.service.labels.lines import Line
 from labeler.store.models import Entry, Project, User
 from labeler.store.states import EntryKind
 

@@ -21,7 +21,7 @@ from labeler.service.installation import Installation
 from labeler.service.items.stored import stored_items
 from labeler.service.items.views import all_ids
 from labeler.service.jobs import kinds
-from labeler.service.labels.ledger import INFERRED
+from labeler.service.labels.lines import INFERRED
 from labeler.service.project_view import manager_view
 from labeler.store.models import Assignment, Entry, Item, Project, User
 from labeler.store.states import EntryKind

@@ -11,7 +11,6 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from labeler.sampling.voting import Records
 from labeler.service import arrays
 from labeler.service.access import Person
 from labeler.service.installation import Installation
@@ -78,7 +77,7 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
         labels, gold_items = tally.labels.copy(), len(tally.gold)
         not_by_vote = tally.imported.union(tally.rulings)
         skips = {user: len(own) for user, own in ledger.skips.items()}
-        weights = {user: tally.records.weight(user) for user in tally.records.checked}
+        reliability = tally.reliability
     with site.database.read() as session:
         answers = _answers(session, project)
         people = _people(session, project, {*skips, *aside, *(answer.user for answer in answers)})
@@ -91,7 +90,7 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
         if answer.kind == EntryKind.ANSWER:
             latest[answer.row][answer.user] = answer.label
     shared = [said for said in latest.values() if len(said) > 1]
-    agreement, usual_weight = Agreement(shared, aside), Records().weight(0)
+    agreement = Agreement(shared, aside)
     annotators = [
         AnnotatorQuality(
             name=user.name,
@@ -106,7 +105,7 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
                 for answer in own[user.id]
                 if answer.kind == EntryKind.GOLD_ANSWER
             ),
-            weight=0.0 if user.id in aside else weights.get(user.id, usual_weight) / usual_weight,
+            weight=0.0 if user.id in aside else reliability.weight(user.id),
         )
         for user in people
     ]

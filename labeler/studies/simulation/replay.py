@@ -9,7 +9,8 @@ from labeler.estimation.problem import Problem
 from labeler.estimation.target import Targets
 from labeler.sampling.evidence import UNDECIDED, Observation
 from labeler.sampling.strategies.strategy import Query
-from labeler.sampling.voting import Records, Vote
+from labeler.sampling.voting.reliability import Reliability
+from labeler.sampling.voting.votes import Vote
 
 
 class Oracle:
@@ -27,7 +28,7 @@ class Oracle:
         offset = int(self._random.integers(1, self._class_count)) if slips else 0
         given = (int(self._truth[item]) + offset) % self._class_count
         self._votes[item].append(Vote(0, given))
-        label = Records().settle(self._votes[item])
+        label = Reliability().settle(self._votes[item])
         return Observation(item, label, query.audit, dissent=label not in (UNDECIDED, given))
 
 

@@ -2,11 +2,8 @@
 
 from collections import Counter
 
-import pytest
 from sqlalchemy import select
 
-from labeler.sampling.evidence import UNDECIDED
-from labeler.sampling.voting import RECORD_NEEDED, Records, Vote
 from labeler.service.labeling.asking import Idle
 from labeler.service.projects import managing
 from labeler.service.projects.overview import overview
@@ -82,12 +79,3 @@ def test_answers_set_aside_stay_spent_and_come_back_whole(site, open_desk, pair,
     assert (set(desk.labels), desk.spent, desk.turn(second).idle) == (kept, 7, Idle.SET_ASIDE)
     curation.set_aside(site, manager, "disc", "second", aside=False)
     assert (desk.labels, desk.spent) == (before, 7)
-
-
-@pytest.mark.parametrize(("checks", "winner"), [(RECORD_NEEDED - 1, UNDECIDED), (30, 0)])
-def test_a_better_record_breaks_a_tie_once_there_is_one(checks, winner):
-    records = Records()
-    for check in range(checks):
-        records.score(1, True)
-        records.score(2, check % 2 == 0)
-    assert records.settle([Vote(user=1, label=0), Vote(user=2, label=1)]) == winner
