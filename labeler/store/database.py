@@ -9,18 +9,21 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Executable, Row, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, Executable, create_engine, event, make_url
 from sqlalchemy.exc import ArgumentError, InvalidatePoolError
 from sqlalchemy.orm import Session
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from labeler.errors import InputError
+from labeler.store import prepared
 from labeler.store.patience import BACKGROUND_SECONDS, Patience, acquire
 
 STALLED_SECONDS = 20.0
 """PostgreSQL ends a writer that is silent for this long, which frees its locks."""
 _TRUSTED_SECONDS = 1
 _WAL_BYTES_KEPT = 64 * 2**20
+# The connection used last still has its pages, and its statements, ready.
+_POOL: dict[str, Any] = {"pool_use_lifo": True}
 
 
 class Database:
@@ -39,10 +42,10 @@ class Database:
     def __str__(self) -> str:
         return str(self.file or self.engine.url.render_as_string(hide_password=True))
 
-    def glance(self, statement: Executable, given: Mapping[str, object]) -> Row[Any] | None:
-        """The first row of one statement, at a fraction of a transaction's cost."""
+    def glance(self, statement: Executable, given: Mapping[str, object]) -> Any:
+        """The first row of one statement, or None, at a fraction of a transaction's cost."""
         with self._glancer.connect() as connection:
-            return connection.execute(statement, given).first()
+            return next(iter(prepared.rows(connection, statement, given)), None)
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -110,7 +113,7 @@ def _postgres_engine(address: URL, **options: Any) -> Engine:
     try:
         # In the server's own encoding, SQL_ASCII, the driver could not even read its version.
         connecting = {"connect_timeout": 10, "client_encoding": "utf8"}
-        engine = create_engine(address, pool_size=8, connect_args=connecting, **options)
+        engine = create_engine(address, pool_size=8, connect_args=connecting, **_POOL, **options)
     except ImportError:
         raise InputError("PostgreSQL needs labeler's `postgres` extra to be installed.") from None
 
@@ -136,7 +139,7 @@ def _postgres_engine(address: URL, **options: Any) -> Engine:
 def _sqlite_engine(address: URL, **options: Any) -> Engine:
     connecting = {"timeout": BACKGROUND_SECONDS}
     engine = create_engine(
-        address, pool_size=10, max_overflow=-1, connect_args=connecting, **options
+        address, pool_size=10, max_overflow=-1, connect_args=connecting, **_POOL, **options
     )
 
     @event.listens_for(engine, "connect")

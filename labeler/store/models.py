@@ -127,6 +127,8 @@ class Project(Base):
 
     spent: Mapped[int] = mapped_column(default=0)
     log_length: Mapped[int] = mapped_column(default=0)
+    # Raised by every change to this row or to its leases, so that rounds can remember both.
+    edition: Mapped[int] = mapped_column(server_default="0", onupdate=text("edition + 1"))
     # Raised by every change to an estimate's inputs.
     revision: Mapped[int] = mapped_column(default=0)
     # Raised by those changes that are not labels, which also outdate the history.
@@ -206,7 +208,6 @@ class Assignment(Base):
     __tablename__ = "queries"
     __table_args__ = (
         _unique_where("one_lease_per_item", "state = 'open'", "project_id", "row"),
-        _unique_where("one_lease_per_person", "state = 'open'", "project_id", "user_id"),
         Index(None, "project_id", "user_id", "id"),
         Index(None, "project_id", "row"),
         _NEVER_REUSE_IDS,

@@ -24,6 +24,7 @@ GET,POST /projects/<name>/label
 GET /projects/<name>/pictures/<key>
 GET /api/v1/projects/<name>
 POST /api/v1/projects/<name>/queries
+POST /api/v1/projects/<name>/answers
 GET /api/v1/projects/<name>/replies
 GET /api/v1/projects/<name>/pictures/<key>
 """

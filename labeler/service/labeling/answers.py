@@ -1,57 +1,74 @@
-"""Answering, skipping, undoing and changing. Each is safe to send twice."""
+"""Answering, skipping, undoing and changing. Each is safe to send twice.
 
-from dataclasses import dataclass
+With `hold`, the same transaction also does what `asking.ask` does.
+"""
 
-from sqlalchemy import Select, bindparam, select
-from sqlalchemy.orm import Session
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-from labeler.errors import ConflictError, NotFoundError
+from sqlalchemy import bindparam, select
+
+from labeler.errors import ConflictError, InputError, NotFoundError
 from labeler.sampling.strategies.strategy import Query
-from labeler.service.access import (
-    IS_MEMBER,
-    LOCKED_PROJECT,
-    MAX_ID,
-    Person,
-    find_project,
-    require_editable,
-)
+from labeler.service.access import IS_MEMBER, MAX_ID, Person, require_editable, require_loaded
 from labeler.service.classes import class_index
 from labeler.service.installation import Installation
-from labeler.service.items.views import ItemView, as_seen_by, view_item
-from labeler.service.labeling import leases
+from labeler.service.items.views import ItemView, as_seen_by, item_at
+from labeler.service.labeling.asking import MOST_HELD, Turn, item_of, reach, take_turn
+from labeler.service.labeling.leases import Lease
 from labeler.service.labeling.next_item import GOLD_PHASE
+from labeler.service.labeling.reopening import obstacle
+from labeler.service.labeling.rounds import Round, play
 from labeler.service.labels import log
+from labeler.service.labels.replies import WITHIN_REACH
+from labeler.service.project_view import view
 from labeler.service.text import MAX_NOTE, checked_text
-from labeler.store.models import Assignment, Item, Project
+from labeler.store.models import Assignment, Project
 from labeler.store.states import EntryKind, QueryState, Status
 
-WITHIN_REACH = 10
-"""How many of a person's latest replies they can still change or undo."""
-
-_QUERY = select(Assignment).where(Assignment.id == bindparam("query"))
-_OWNED = _QUERY.with_only_columns(Assignment.project_id).where(
-    Assignment.user_id == bindparam("user")
-)
-_PROJECT_OF_QUERY = LOCKED_PROJECT.add_columns(IS_MEMBER).where(
-    Project.id == _OWNED.scalar_subquery(), Project.status != Status.DELETING
+_PROJECT_OF_QUERY = (
+    select(Project.id, IS_MEMBER.label("is_member"))
+    .join(Assignment, Assignment.project_id == Project.id)
+    .where(Assignment.id == bindparam("query"), Assignment.user_id == bindparam("user"))
+    .where(Project.status != Status.DELETING)
 )
 
-_CLOSED_BECAUSE = {
-    QueryState.ANSWERED: "This query already has an answer. Change or undo that answer instead.",
-    QueryState.SKIPPED: "This query was skipped. Undo the skip to answer it.",
-    QueryState.UNDONE: "The reply to this query was undone.",
-    QueryState.EXPIRED: "The lease on this query expired, so nothing was saved.",
-    QueryState.RELEASED: "This query was taken back, so nothing was saved.",
+_CLOSED_BECAUSE: dict[str, str] = {
+    QueryState.ANSWERED: "This item already has an answer from you. Change or undo that instead.",
+    QueryState.SKIPPED: "You skipped this item. Undo the skip to answer it.",
+    QueryState.UNDONE: "Your reply to this item was undone.",
 }
+
+
+@dataclass(frozen=True)
+class Given:
+    """A person's reply to one query."""
+
+    query_id: int
+    label: str | None
+    """None for a skip."""
+    note: str = ""
 
 
 @dataclass(frozen=True)
 class Receipt:
     query_id: int
     project: str
+    item: ItemView
     label: str | None
     spent: int
     budget: int
+    turn: Turn | None = None
+    """With `hold`, what comes next."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    outcomes: list[Receipt | InputError]
+    """For each reply. One that is refused leaves the others standing."""
+    spent: int
+    budget: int
+    turn: Turn | None
 
 
 @dataclass(frozen=True)
@@ -62,149 +79,194 @@ class Reply:
     """None for a skip."""
 
 
-def answer(site: Installation, actor: Person, query_id: int, label: str) -> Receipt:
+def answer(site: Installation, actor: Person, query_id: int, label: str, hold: int = 0) -> Receipt:
     """Store an answer and spend one unit of budget. It is on disk when this returns.
 
-    A pause does not refuse it: the person had the item in front of them, and did the work.
+    Neither a pause nor the end of its lease refuses it, while nobody else has taken the item:
+    the person had it in front of them, and did the work.
     """
-    with site.database.write() as session:
-        project, query = _own_query(session, actor, query_id)
-        index, now = class_index(project, label), site.now()
-        if query.state != QueryState.ANSWERED or query.label != index:
-            _require_open(project, query, now)
-            kind = EntryKind.GOLD_ANSWER if query.phase == GOLD_PHASE else EntryKind.ANSWER
-            entry = {"label": index, "audit": query.audit, "seconds": _time_taken(query, now)}
-            log.append(session, project, now, actor, kind, [_about(query) | entry])
-            query.state, query.label = QueryState.ANSWERED, index
-            project.spent += 1
-        return _receipt(project, query)
+    return give(site, actor, Given(query_id, label), hold)
 
 
-def skip(site: Installation, actor: Person, query_id: int, note: str = "") -> Receipt:
+def skip(
+    site: Installation, actor: Person, query_id: int, note: str = "", hold: int = 0
+) -> Receipt:
     """Pass the item on to other people, at no cost."""
-    note = checked_text(note.strip(), "A note", MAX_NOTE)
-    with site.database.write() as session:
-        project, query = _own_query(session, actor, query_id)
-        if query.state != QueryState.SKIPPED:
-            now = site.now()
-            _require_open(project, query, now)
-            entry = {"note": note, "seconds": _time_taken(query, now)}
-            log.append(session, project, now, actor, EntryKind.SKIP, [_about(query) | entry])
-            query.state = QueryState.SKIPPED
-        return _receipt(project, query)
+    return give(site, actor, Given(query_id, None, note), hold)
 
 
-def undo(site: Installation, actor: Person, query_id: int) -> Receipt:
-    """Withdraw an answer, with its cost, or a skip. The item becomes the actor's next query."""
-    with site.database.write() as session:
-        project, query = _own_query(session, actor, query_id)
+def give(site: Installation, actor: Person, given: Given, hold: int = 0) -> Receipt:
+    """`answer` or `skip`."""
+
+    def take(round_: Round, query: Lease) -> Receipt:
+        return _take(round_, actor, query, given, _last_reply_at(round_, actor), among=1)
+
+    return _on_query(site, actor, given.query_id, take, hold, has_replied=True)
+
+
+def reply(
+    site: Installation, actor: Person, name: str, replies: Sequence[Given], hold: int = 0
+) -> Batch:
+    """Any number of answers and skips in one project, none included."""
+    if len(replies) > MOST_HELD or not 0 <= hold <= MOST_HELD:
+        raise InputError(f"Reply to, and ask for, at most {MOST_HELD} items at once.")
+
+    def work(round_: Round) -> Batch:
+        project, since = require_loaded(round_.project), _last_reply_at(round_, actor)
+        outcomes: list[Receipt | InputError] = []
+        for given in replies:
+            try:
+                query = _own_query(round_, actor, given.query_id)
+                outcomes.append(_take(round_, actor, query, given, since, len(replies)))
+            except InputError as refusal:
+                outcomes.append(refusal)
+        turn = take_turn(round_, actor, hold, has_replied=bool(replies)) if hold else None
+        return Batch(outcomes, project.spent, project.budget, turn)
+
+    return play(site, reach(site, actor, name).id, work, proposes=hold > 0)
+
+
+def undo(site: Installation, actor: Person, query_id: int, hold: int = 0) -> Receipt:
+    """Withdraw an answer, with its cost, or a skip.
+
+    The item becomes the actor's next query, if it still needs their answer.
+    """
+
+    def withdraw(round_: Round, query: Lease) -> Receipt:
+        session, project, leases = round_.session, round_.project, round_.leases
         if query.state != QueryState.UNDONE:
-            now = site.now()
-            _require_within_reach(session, project, query)
-            log.append(session, project, now, actor, EntryKind.UNDO, [_about(query)])
+            _require_within_reach(round_, query)
+            log.append(session, project, round_.now, actor, EntryKind.UNDO, [_about(query)])
             project.spent -= query.state == QueryState.ANSWERED
-            query.state, query.label = QueryState.UNDONE, None
-            leases.release(session, project, now, query.user_id)
-            _ask_again(session, project, query, now)
-        return _receipt(project, query)
+            leases.close(session, [query], QueryState.UNDONE)
+            leases.close(session, leases.of(query.user_id), QueryState.RELEASED)
+            if obstacle(round_, query) is None:
+                again = Query(query.row, query.phase, query.reason, query.audit)
+                leases.grant(session, query.user_id, again, round_.now, query.suggested)
+        return _receipt(round_, query, item_of(round_, actor, query), None)
+
+    return _on_query(site, actor, query_id, withdraw, hold)
 
 
-def change(site: Installation, actor: Person, query_id: int, label: str) -> Receipt:
+def change(site: Installation, actor: Person, query_id: int, label: str, hold: int = 0) -> Receipt:
     """Correct one of the actor's latest answers, at no cost."""
-    with site.database.write() as session:
-        project, query = _own_query(session, actor, query_id)
-        index = class_index(project, label)
+
+    def correct(round_: Round, query: Lease) -> Receipt:
+        index = class_index(round_.project, label)
         if query.state != QueryState.ANSWERED:
-            raise ConflictError("This query has no answer to change.")
+            raise ConflictError("This item has no answer to change.")
         if query.label != index:
-            _require_within_reach(session, project, query)
+            _require_within_reach(round_, query)
             entry = _about(query) | {"label": index}
-            log.append(session, project, site.now(), actor, EntryKind.CHANGE, [entry])
-            query.label = index
-        return _receipt(project, query)
+            log.append(round_.session, round_.project, round_.now, actor, EntryKind.CHANGE, [entry])
+            round_.leases.close(round_.session, [query], QueryState.ANSWERED, index)
+        return _receipt(round_, query, item_of(round_, actor, query), index)
+
+    return _on_query(site, actor, query_id, correct, hold)
 
 
 def recent_replies(site: Installation, actor: Person, name: str) -> list[Reply]:
     """The answers and skips that the actor can still change or undo, newest first."""
-    with site.database.read() as session:
-        project = find_project(session, actor, name)
-        wanted = _within_reach(project, actor.account_id).add_columns(Item)
-        wanted = wanted.join(
-            Item, (Item.project_id == Assignment.project_id) & (Item.row == Assignment.row)
-        )
-        found = session.execute(wanted).all()
-        items = as_seen_by(session, actor, project, (view_item(project, item) for _, item in found))
-        return [
-            Reply(query.id, item, _label_name(project, query))
-            for (query, _), item in zip(found, items, strict=True)
-        ]
+    with view(site, reach(site, actor, name).id) as (session, project, _, cache):
+        recent = cache.replies(session, project).within_reach(actor.account_id)
+        stored = (item_at(session, project, replied.row) for replied in recent)
+        items = as_seen_by(session, actor, project, stored)
+    return [
+        Reply(replied.query_id, item, _label_name(project, replied.label))
+        for replied, item in zip(recent, items, strict=True)
+    ]
 
 
-def _own_query(session: Session, actor: Person, query_id: int) -> tuple[Project, Assignment]:
-    """The query, read under its project's lock."""
+def _on_query(
+    site: Installation,
+    actor: Person,
+    query_id: int,
+    act: Callable[[Round, Lease], Receipt],
+    hold: int,
+    has_replied: bool = False,
+) -> Receipt:
     given = {"query": query_id, "user": actor.account_id}
-    if 0 < query_id <= MAX_ID and (found := session.execute(_PROJECT_OF_QUERY, given).first()):
-        project, is_member = found
-        if is_member or actor.is_manager:
-            return project, session.scalars(_QUERY, given).one()
-    raise NotFoundError(f"You have no query with the id {query_id}.")
+    found = site.database.glance(_PROJECT_OF_QUERY, given) if 0 < query_id <= MAX_ID else None
+    if found is None or not (found.is_member or actor.is_manager):
+        raise _no_query(query_id)
+
+    def work(round_: Round) -> Receipt:
+        receipt = act(round_, _own_query(round_, actor, query_id))
+        if not hold:
+            return receipt
+        return replace(receipt, turn=take_turn(round_, actor, hold, has_replied))
+
+    return play(site, found.id, work, proposes=hold > 0)
 
 
-def _require_open(project: Project, query: Assignment, now: float) -> None:
+def _own_query(round_: Round, actor: Person, query_id: int) -> Lease:
+    query = round_.leases.find(round_.session, query_id) if 0 < query_id <= MAX_ID else None
+    if query is None or query.user_id != actor.id:
+        raise _no_query(query_id)
+    return query
+
+
+def _no_query(query_id: int) -> NotFoundError:
+    return NotFoundError(f"You have no query with the id {query_id}.")
+
+
+def _take(
+    round_: Round, actor: Person, query: Lease, given: Given, since: float, among: int
+) -> Receipt:
+    """It refuses before it writes."""
+    session, project, leases, now = round_.session, round_.project, round_.leases, round_.now
+    note = checked_text(given.note.strip(), "A note", MAX_NOTE)
+    index = None if given.label is None else class_index(project, given.label)
+    state = QueryState.SKIPPED if index is None else QueryState.ANSWERED
+    item = item_of(round_, actor, query)
+    if (query.state, query.label) == (state, index):
+        return _receipt(round_, query, item, index)
     require_editable(project)
+    if query.state in _CLOSED_BECAUSE:
+        raise ConflictError(_CLOSED_BECAUSE[query.state])
     if query.state != QueryState.OPEN:
-        raise ConflictError(_CLOSED_BECAUSE[QueryState(query.state)])
-    if query.expires_at <= now:
-        raise ConflictError(_CLOSED_BECAUSE[QueryState.EXPIRED])
+        if index is not None and (why := obstacle(round_, query)):
+            raise ConflictError(f"{why}, so nothing was saved.")
+        again = [lease for lease in leases.of(query.user_id) if lease.row == query.row]
+        leases.close(session, again, QueryState.RELEASED)
+    # Someone who holds several items looks at one only once they are done with the one before.
+    began = max(query.asked_at, since)
+    seconds = (now - began) / among if now >= began else None  # unless the clock stepped back
+    entry = _about(query) | {"note": note, "seconds": seconds}
+    kind = EntryKind.SKIP
+    if index is not None:
+        kind = EntryKind.GOLD_ANSWER if query.phase == GOLD_PHASE else EntryKind.ANSWER
+        entry |= {"label": index, "audit": query.audit}
+        project.spent += 1
+    log.append(session, project, now, actor, kind, [entry])
+    leases.close(session, [query], state, index)
+    return _receipt(round_, query, item, index)
 
 
-def _within_reach(project: Project, user: int) -> Select[Assignment]:
-    replied = Assignment.state.in_((QueryState.ANSWERED, QueryState.SKIPPED))
-    own = select(Assignment).filter_by(project_id=project.id, user_id=user)
-    return own.where(replied).order_by(Assignment.id.desc()).limit(WITHIN_REACH)
+def _last_reply_at(round_: Round, actor: Person) -> float:
+    at = round_.replies.last_at.get(actor.account_id, 0.0)
+    return at if at <= round_.now else 0.0
 
 
-def _require_within_reach(session: Session, project: Project, query: Assignment) -> None:
-    require_editable(project)
+def _require_within_reach(round_: Round, query: Lease) -> None:
+    require_editable(round_.project)
     if query.state not in (QueryState.ANSWERED, QueryState.SKIPPED):
-        raise ConflictError("This query has no answer to undo.")
-    if query not in session.scalars(_within_reach(project, query.user_id)).all():
+        raise ConflictError("This item has no answer to undo.")
+    if all(one.query_id != query.id for one in round_.replies.within_reach(query.user_id)):
         raise ConflictError(
             f"Only your last {WITHIN_REACH} answers can be changed. A manager can rule on others."
         )
 
 
-def _ask_again(session: Session, project: Project, undone: Assignment, now: float) -> None:
-    held = leases.sweep(session, project, now)
-    answered_since = select(Assignment.id).where(
-        Assignment.project_id == project.id,
-        Assignment.row == undone.row,
-        Assignment.id > undone.id,
-        Assignment.state == QueryState.ANSWERED,
-        Assignment.user_id == undone.user_id,
-    )
-    if (
-        project.spent + len(held) < project.budget
-        and all(lease.row != undone.row for lease in held)
-        and session.scalar(answered_since.limit(1)) is None
-    ):
-        again = Query(undone.row, undone.phase, undone.reason, undone.audit)
-        leases.grant(session, project, undone.user_id, again, now)
-
-
-def _time_taken(query: Assignment, now: float) -> float | None:
-    """Unknown if the clock has stepped back past the asking."""
-    return now - query.asked_at if now >= query.asked_at else None
-
-
-def _about(query: Assignment) -> dict[str, object]:
+def _about(query: Lease) -> dict[str, object]:
     return {"query_id": query.id, "row": query.row}
 
 
-def _label_name(project: Project, query: Assignment) -> str | None:
-    return None if query.label is None else project.classes[query.label]
+def _label_name(project: Project, label: int | None) -> str | None:
+    return None if label is None else project.classes[label]
 
 
-def _receipt(project: Project, query: Assignment) -> Receipt:
-    label = _label_name(project, query)
-    return Receipt(query.id, project.name, label, project.spent, project.budget)
+def _receipt(round_: Round, query: Lease, item: ItemView, label: int | None) -> Receipt:
+    project = round_.project
+    name = _label_name(project, label)
+    return Receipt(query.id, project.name, item, name, project.spent, project.budget)

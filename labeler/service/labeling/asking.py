@@ -1,28 +1,29 @@
-"""Asking: handing one person a lease on one item."""
+"""Asking: handing one person leases on items."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 from sqlalchemy import bindparam, select
-from sqlalchemy.orm import Session
 
-from labeler.estimation.loop import Loop
-from labeler.service.access import IS_MEMBER, Person, find_project, lock_project, no_project
+from labeler.errors import InputError
+from labeler.service.access import IS_MEMBER, Person, find_project, no_project
 from labeler.service.estimates.verdict import act_on
 from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, as_seen_by, item_at
-from labeler.service.labeling import leases
+from labeler.service.labeling.leases import Lease
 from labeler.service.labeling.next_item import GOLD_PHASE, choose
-from labeler.service.labels.ledger import Ledger
-from labeler.service.project_view import view
+from labeler.service.labeling.rounds import Round, play
+from labeler.service.labels.replies import Replied
 from labeler.service.text import name_key
 from labeler.store.models import Project
-from labeler.store.states import Status
+from labeler.store.states import QueryState, Status
 
-_PROJECT_STATE = select(
-    *(Project.id, Project.status, Project.log_length, Project.pool_version),
-    *(Project.strategy, Project.seed, Project.fit, IS_MEMBER.label("is_member")),
-).where(Project.key == bindparam("key"))
+MOST_HELD = 100
+"""How many queries one request may ask for, or reply to."""
+
+_REACH = select(Project.id, Project.status, IS_MEMBER.label("is_member"))
+_BY_NAME = _REACH.where(Project.key == bindparam("key"))
 
 
 class Idle(StrEnum):
@@ -49,73 +50,103 @@ class Question:
 
 @dataclass(frozen=True)
 class Turn:
-    """What a person has in front of them: a question or, with none, the reason."""
+    """What a person has in front of them: questions, oldest first, or with none the reason."""
 
     project: Project
-    question: Question | None
+    questions: list[Question]
     idle: Idle | None
-    answered: int
+    answered: int = 0
     """How many answers this person has given in the project."""
+    recent: list[Replied] = field(default_factory=list)
+    """Those of their replies that they can still change or undo, newest first."""
+    to_undo: int | None = None
+
+    @property
+    def question(self) -> Question | None:
+        return self.questions[0] if self.questions else None
 
 
-def ask(site: Installation, actor: Person, name: str) -> Turn:
-    """The actor's open query, with its lease renewed, or a new one."""
-    user = actor.account_id
-    state = site.database.glance(_PROJECT_STATE, {"key": name_key(name), "user": user})
-    if state is None or not (state.is_member or actor.is_manager):
-        raise no_project(name)
-    if state.status in (Status.IMPORTING, Status.FAILED, Status.DELETING):
+def ask(site: Installation, actor: Person, name: str, hold: int = 1) -> Turn:
+    """The actor's open queries, with their leases renewed, and new ones up to `hold` in all."""
+    if not 1 <= hold <= MOST_HELD:
+        raise InputError(f"Ask for 1 to {MOST_HELD} items at once, not {hold:,}.")
+    found = reach(site, actor, name)
+    if found.status in (Status.IMPORTING, Status.FAILED):
         with site.database.read() as session:
-            return Turn(find_project(session, actor, name), None, Idle.PREPARING, 0)
-    with site.caches.hold(state.id) as cache:
-        if state.status != Status.ACTIVE or not cache.is_close_to(state):
-            # Slow catching up happens before the lock, which on SQLite covers every project.
-            with view(site, state.id) as seen:
-                if seen.project.status != Status.ACTIVE:
-                    return Turn(seen.project, None, Idle.PAUSED, seen.ledger.answer_counts[user])
-                cache.loop(seen.session, seen.project).propose()
-        with site.database.write() as session:
-            project, now = lock_project(session, state.id), site.now()
-            ledger = cache.ledger(session, project)
-            answered = ledger.answer_counts[user]
-            if project.status != Status.ACTIVE:
-                return Turn(project, None, Idle.PAUSED, answered)
-            if user in ledger.set_aside:
-                return Turn(project, None, Idle.SET_ASIDE, answered)
-            held = leases.sweep(session, project, now)
-            if own := next((lease for lease in held if lease.user_id == user), None):
-                own = leases.renew(session, project, own, now)
-            else:
-                loop = cache.loop(session, project)
-                if project.pause_when_stable:
-                    # Here and not only in the worker, so that no answer is bought past the finish.
-                    act_on(session, project, loop.guarantee(), now)
-                    if project.status != Status.ACTIVE:
-                        return Turn(project, None, Idle.PAUSED, answered)
-                holders = {lease.row: lease.user_id for lease in held}
-                choice = choose(project, ledger, loop, holders, user, now)
-                if choice is None:
-                    idle = _why_idle(project, ledger, loop, bool(held))
-                    return Turn(project, None, idle, answered)
-                own = leases.grant(session, project, user, choice, now)
-            return Turn(project, _question(session, actor, project, own), None, answered)
+            return Turn(find_project(session, actor, name), [], Idle.PREPARING)
+    return play(site, found.id, lambda round_: take_turn(round_, actor, hold), proposes=True)
 
 
-def _question(session: Session, actor: Person, project: Project, query: leases.Lease) -> Question:
+def reach(site: Installation, actor: Person, name: str) -> Any:
+    """The `id` and `status` of a project of the actor's."""
+    found = site.database.glance(_BY_NAME, {"key": name_key(name), "user": actor.account_id})
+    if found is None or found.status == Status.DELETING:
+        raise no_project(name)
+    if not (found.is_member or actor.is_manager):
+        raise no_project(name)
+    return found
+
+
+def take_turn(round_: Round, actor: Person, hold: int, has_replied: bool = False) -> Turn:
+    """`ask`, inside a round. A pause lets a person finish the item that is in front of them."""
+    session, project, leases, user = round_.session, round_.project, round_.leases, actor.account_id
+    ledger, own = round_.ledger, leases.of(user)
+    if project.status == Status.ACTIVE and project.pause_when_stable and len(own) < hold:
+        _pause_if_stable(round_)
+    is_active, is_aside = project.status == Status.ACTIVE, user in ledger.set_aside
+    if has_replied and not is_active:
+        leases.close(session, own, QueryState.RELEASED)
+        own = []
+    own = [leases.renew(session, lease, round_.now) for lease in own[:hold]]
+    while is_active and not is_aside and len(own) < hold:
+        choice = choose(project, ledger, round_.loop, leases.holders, user, round_.now)
+        if choice is None:
+            break
+        own.append(leases.grant(session, user, choice, round_.now))
+    return Turn(
+        project,
+        [question_of(round_, actor, lease) for lease in own],
+        None if own else _why_idle(round_, user),
+        ledger.answer_counts[user],
+        round_.replies.within_reach(user),
+        round_.replies.to_undo(user),
+    )
+
+
+def question_of(round_: Round, actor: Person, lease: Lease) -> Question:
     # Knowing that a question is gold, or that an answer is doubted, would bias the answer.
-    phase = "random" if query.phase in ("random", GOLD_PHASE) else "bisection"
-    (item,) = as_seen_by(session, actor, project, [item_at(session, project, query.row)])
-    return Question(query.id, phase, item, query.expires_at)
+    phase = "random" if lease.phase in ("random", GOLD_PHASE) else "bisection"
+    item = round_.leases.views[lease.id] = item_of(round_, actor, lease)
+    return Question(lease.id, phase, item, lease.expires_at)
 
 
-def _why_idle(project: Project, ledger: Ledger, loop: Loop, others_hold_items: bool) -> Idle:
-    tally = ledger.tally
+def item_of(round_: Round, actor: Person, query: Lease) -> ItemView:
+    if seen := round_.leases.views.get(query.id):
+        return seen
+    session, project = round_.session, round_.project
+    return as_seen_by(session, actor, project, [item_at(session, project, query.row)])[0]
+
+
+def _pause_if_stable(round_: Round) -> None:
+    """Here and not only in the worker, so that no answer is bought past the finish."""
+    project, guarantee = round_.project, round_.loop.guarantee()
+    if guarantee.holds or project.is_guaranteed or project.pause_has_fired:
+        with round_.editing():
+            act_on(round_.session, project, guarantee, round_.now)
+
+
+def _why_idle(round_: Round, user: int) -> Idle:
+    project, tally = round_.project, round_.ledger.tally
     left = project.budget - project.spent
+    if project.status != Status.ACTIVE:
+        return Idle.PAUSED
+    if user in round_.ledger.set_aside:
+        return Idle.SET_ASIDE
     if left <= 0:
         return Idle.FINISHED
-    if others_hold_items or tally.unsettled:
+    if round_.leases.holders or tally.unsettled:
         return Idle.WAITING
     # Anything that the strategy would still ask is an item that this person skipped.
-    if left >= tally.required and loop.propose(set(tally.tied)):
+    if left >= tally.required and round_.loop.propose(set(tally.tied)):
         return Idle.WAITING
     return Idle.FINISHED

@@ -1,83 +1,152 @@
-"""Open queries. All but `held` need the project's lock.
+"""Open queries. All but `held` need the project's lock."""
 
-Every question reads everyone's leases, so they are plain rows: objects would cost far more.
-"""
+import math
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from typing import Any, NamedTuple
-
-from sqlalchemy import ColumnElement, bindparam, insert, literal_column, select, update
+from sqlalchemy import bindparam, insert, literal_column, select, update
 from sqlalchemy.orm import Session
 
 from labeler.sampling.strategies.strategy import Query
+from labeler.service.access import lock_project
+from labeler.store import prepared
 from labeler.store.models import Assignment, Project
-from labeler.store.states import QueryState
+from labeler.store.states import QueryState, Status
+
+if TYPE_CHECKING:
+    from labeler.service.items.views import ItemView
 
 
 class Lease(NamedTuple):
+    """A query as stored. It holds its item, and a unit of budget, while it is open."""
+
     id: int
     user_id: int
     row: int
     phase: str
+    reason: str
+    audit: bool
+    suggested: Sequence[int]
+    in_grid: bool
+    state: str
+    label: int | None
+    asked_at: float
     expires_at: float
 
 
-# A literal, not a parameter, so that the databases use their indexes of open queries.
-_IS_OPEN = (Assignment.project_id == bindparam("project")) & (
-    Assignment.state == literal_column("'open'")
+# A literal, not a parameter, so that the databases use their index of open queries.
+_IS_OPEN = Assignment.state == literal_column("'open'")
+_OF_PROJECT = select(*(getattr(Assignment, column) for column in Lease._fields)).where(
+    Assignment.project_id == bindparam("project")
 )
-_OPEN = select(*(getattr(Assignment, column) for column in Lease._fields)).where(_IS_OPEN)
+_OPEN = _OF_PROJECT.where(_IS_OPEN)
+_BY_ID = _OF_PROJECT.where(Assignment.id == bindparam("query"))
 _GRANT = insert(Assignment)
+_CHANGE = update(Assignment).where(Assignment.id == bindparam("query"))
+
+
+class Leases:
+    """All of one project's. Changes are stored at once; outside a round, raise its `edition`."""
+
+    def __init__(self, session: Session, project: Project) -> None:
+        found = prepared.rows(session.connection(), _OPEN, {"project": project.id})
+        self._project = project
+        self.by_id = {row.id: Lease._make(row) for row in sorted(found, key=lambda row: row.id)}
+        self.holders = {lease.row: lease.user_id for lease in self.by_id.values()}
+        """The person who holds each item."""
+        self.views: dict[int, ItemView] = {}
+        """By query: its item as its holder saw it."""
+        self.changes = 0
+        self._none_ends_before = -math.inf
+
+    def of(self, user: int) -> list[Lease]:
+        """Oldest first."""
+        return [lease for lease in self.by_id.values() if lease.user_id == user]
+
+    def find(self, session: Session, query_id: int) -> Lease | None:
+        """A query in any state."""
+        if lease := self.by_id.get(query_id):
+            return lease
+        given = {"project": self._project.id, "query": query_id}
+        return next(map(Lease._make, prepared.rows(session.connection(), _BY_ID, given)), None)
+
+    def sweep(self, session: Session, now: float) -> None:
+        """Close those that ran out."""
+        if now >= self._none_ends_before:
+            ended = [lease for lease in self.by_id.values() if lease.expires_at <= now]
+            self.close(session, ended, QueryState.EXPIRED)
+            ends = (lease.expires_at for lease in self.by_id.values())
+            self._none_ends_before = min(ends, default=math.inf)
+
+    def grant(
+        self,
+        session: Session,
+        user: int,
+        choice: Query,
+        now: float,
+        suggested: Sequence[int] = (),
+        in_grid: bool = False,
+    ) -> Lease:
+        """The caller has checked that the item is free, and that the budget has room."""
+        lease = Lease(
+            *(0, user, int(choice.item), choice.phase, choice.reason, choice.audit),
+            *(list(suggested), in_grid, QueryState.OPEN, None, now),
+            now + self._project.lease_seconds,
+        )
+        values = lease._asdict() | {"project_id": self._project.id}
+        del values["id"]
+        return self._hold(
+            lease._replace(id=prepared.insert_one(session.connection(), _GRANT, values))
+        )
+
+    def renew(self, session: Session, lease: Lease, now: float) -> Lease:
+        ends = now + self._project.lease_seconds
+        prepared.write(session.connection(), _CHANGE, {"query": lease.id, "expires_at": ends})
+        return self._hold(lease._replace(expires_at=ends))
+
+    def close(
+        self, session: Session, queries: Iterable[Lease], state: str, label: int | None = None
+    ) -> None:
+        """Give queries, open or not, any state but open."""
+        for query in queries:
+            given = {"query": query.id, "state": state, "label": label}
+            prepared.write(session.connection(), _CHANGE, given)
+            self.changes += 1
+            if self.by_id.pop(query.id, None):
+                del self.holders[query.row]
+                self.views.pop(query.id, None)
+
+    def _hold(self, lease: Lease) -> Lease:
+        self.by_id[lease.id], self.holders[lease.row] = lease, lease.user_id
+        self._none_ends_before = min(self._none_ends_before, lease.expires_at)
+        self.changes += 1
+        return lease
 
 
 def held(session: Session, project: Project, now: float) -> list[Lease]:
-    return [lease for lease in _open(session, project) if lease.expires_at > now]
+    return [lease for lease in Leases(session, project).by_id.values() if lease.expires_at > now]
 
 
 def sweep(session: Session, project: Project, now: float) -> list[Lease]:
     """Close the leases that ran out, and give those that still hold."""
-    leases = _open(session, project)
-    holding = [lease for lease in leases if lease.expires_at > now]
-    if len(holding) < len(leases):
-        _change(session, project, Assignment.expires_at <= now, state=QueryState.EXPIRED)
-    return holding
-
-
-def grant(session: Session, project: Project, user: int, choice: Query, now: float) -> Lease:
-    row, expires_at = int(choice.item), now + project.lease_seconds
-    query = {
-        "project_id": project.id,
-        "user_id": user,
-        "row": row,
-        "phase": choice.phase,
-        "reason": choice.reason,
-        "audit": choice.audit,
-        "state": QueryState.OPEN,
-        "asked_at": now,
-        "expires_at": expires_at,
-    }
-    key: Any = session.connection().execute(_GRANT, query).inserted_primary_key
-    return Lease(key.id, user, row, choice.phase, expires_at)
-
-
-def renew(session: Session, project: Project, lease: Lease, now: float) -> Lease:
-    renewed = lease._replace(expires_at=now + project.lease_seconds)
-    _change(session, project, Assignment.id == lease.id, expires_at=renewed.expires_at)
-    return renewed
+    leases = Leases(session, project)
+    leases.sweep(session, now)
+    project.edition += 1
+    return list(leases.by_id.values())
 
 
 def release(session: Session, project: Project, now: float, user: int | None = None) -> None:
-    """Take back one person's query, or everyone's."""
-    taken = [lease.id for lease in sweep(session, project, now) if user in (None, lease.user_id)]
-    _change(session, project, Assignment.id.in_(taken), state=QueryState.RELEASED)
+    """Take back one person's queries, or everyone's."""
+    leases = Leases(session, project)
+    leases.sweep(session, now)
+    taken = list(leases.by_id.values()) if user is None else leases.of(user)
+    leases.close(session, taken, QueryState.RELEASED)
+    project.edition += 1
 
 
-def _open(session: Session, project: Project) -> list[Lease]:
-    rows = session.connection().execute(_OPEN, {"project": project.id}).all()
-    return list(map(Lease._make, rows))
-
-
-def _change(
-    session: Session, project: Project, which: ColumnElement[bool], **values: object
-) -> None:
-    change = update(Assignment).where(_IS_OPEN, which).values(values)
-    session.connection().execute(change, {"project": project.id})
+def release_everywhere(session: Session, user: int, now: float) -> None:
+    """It takes the lock of each project in which the person holds a query."""
+    holding = select(Assignment.project_id).where(_IS_OPEN, Assignment.user_id == user)
+    live = select(Project.id).where(Project.id.in_(holding), Project.status != Status.DELETING)
+    for project_id in session.scalars(live.order_by(Project.id)).all():
+        release(session, lock_project(session, project_id), now, user)

@@ -26,13 +26,12 @@ def choose(
     user: int,
     now: float,
 ) -> Query | None:
-    """`leases` gives the holder of each item that is open with someone else."""
+    """`leases` gives the holder of each item that is open, this person's own included."""
     left = project.budget - project.spent - len(leases)
     if left <= 0:
         return None
     tally, skipped = ledger.tally, ledger.skipped_by(user)
-    # Budget is kept back for the answers that started items still need.
-    spare = left - _answers_owed(ledger, leases)
+    spare = spare_budget(project, ledger, leases)
     query = _requested_item(ledger, leases, user, skipped, spare, now)
     query = query or _started_item(ledger, leases, user, skipped)
     if query is None and spare >= tally.required and len(tally.unsettled) < MAX_UNSETTLED:
@@ -40,6 +39,11 @@ def choose(
     if query is not None and spare > 0:
         return _gold_question(project, ledger, leases, user, skipped) or query
     return query
+
+
+def spare_budget(project: Project, ledger: Ledger, leases: Mapping[int, int]) -> int:
+    """Budget is kept back for open queries, and for the answers that started items still need."""
+    return project.budget - project.spent - len(leases) - _answers_owed(ledger, leases)
 
 
 def _answers_owed(ledger: Ledger, leases: Mapping[int, int]) -> int:
@@ -53,7 +57,7 @@ def _answers_owed(ledger: Ledger, leases: Mapping[int, int]) -> int:
     return started + sum(tally.cost(row) - 1 for row in starting)
 
 
-def _has_answered(ledger: Ledger, user: int, row: int) -> bool:
+def has_answered(ledger: Ledger, user: int, row: int) -> bool:
     return any(vote.user == user for vote in ledger.tally.votes.get(row, ()))
 
 
@@ -70,10 +74,10 @@ def _requested_item(
         if row in leases or row in skipped:
             continue
         # A second opinion is another person's, unless one answer settles it and nobody is around.
-        if _has_answered(ledger, user, row) and (
+        if has_answered(ledger, user, row) and (
             tally.required > 1
             or any(
-                not _has_answered(ledger, other, row) and row not in ledger.skipped_by(other)
+                not has_answered(ledger, other, row) and row not in ledger.skipped_by(other)
                 for other in _others_around(ledger, leases, user, now)
             )
         ):
@@ -87,7 +91,7 @@ def _started_item(
     ledger: Ledger, leases: Mapping[int, int], user: int, skipped: set[int]
 ) -> Query | None:
     for row in ledger.tally.unsettled:
-        if row not in leases and row not in skipped and not _has_answered(ledger, user, row):
+        if row not in leases and row not in skipped and not has_answered(ledger, user, row):
             return Query(row, VOTE_PHASE, "The item needs another person's answer.")
     return None
 
@@ -107,7 +111,7 @@ def _new_item(
     others_around = _others_around(ledger, leases, user, now)
     excluded, own_answer = set(skipped), None
     while (query := loop.propose(taken, excluded)) is not None:
-        is_own = _has_answered(ledger, user, query.item)
+        is_own = has_answered(ledger, user, query.item)
         if tally.required > 1 and (is_own or tally.is_settled(query.item)):
             excluded.add(query.item)
         elif others_around and is_own:
@@ -126,14 +130,16 @@ def _gold_question(
     if not project.gold_rate:
         return None
     seen = ledger.tally.gold_answers.get(user, {})
-    chance = random.Random(f"{project.seed}/{user}/{len(seen)}")
-    if len(seen) + chance.random() >= project.gold_rate * (ledger.answer_counts[user] + 1):
+    held = [row for row, holder in leases.items() if holder == user]
+    asked = len(seen) + sum(row in ledger.tally.gold for row in held)
+    chance = random.Random(f"{project.seed}/{user}/{asked}")
+    if asked + chance.random() >= project.gold_rate * (ledger.answer_counts[user] + len(held) + 1):
         return None
     unseen = [
         row
         for row in ledger.tally.gold
         if row not in seen and row not in leases and row not in skipped
-        if not _has_answered(ledger, user, row)
+        if not has_answered(ledger, user, row)
     ]
     if not unseen:
         return None

@@ -1,13 +1,12 @@
 """What a process remembers of each project. All of it can be rebuilt from the database."""
 
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from copy import deepcopy
 from typing import Any
 
-from sqlalchemy import Row
 from sqlalchemy.orm import Session
 
 from labeler.estimation.guarantee.freeze import Freeze
@@ -22,14 +21,16 @@ from labeler.service import arrays
 from labeler.service.labels import freezes
 from labeler.service.labels.ledger import Ledger
 from labeler.service.labels.log import lines_after
+from labeler.service.labels.replies import Replies
 from labeler.store.models import Project
 from labeler.store.patience import Patience, acquire
+from labeler.store.states import Status
 
 MAX_PROJECTS = 64
 MAX_BYTES = 2**30
 _BYTES_PER_ENTRY = 700
 _BYTES_PER_FROZEN_ROW = 20
-_CLOSE_ENTRIES = 20
+_CLOSE_ENTRIES = 500
 
 
 class ProjectCache:
@@ -37,10 +38,18 @@ class ProjectCache:
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self._ledger = Ledger()
+        self.waiting: deque[Any] = deque()
+        """The rounds that wait for the lock."""
         self._geometry: Geometry | None = None
         self._geometry_bytes = 0
         self._pool_version = 0
+        self.drop_uncommitted()
+
+    def drop_uncommitted(self) -> None:
+        """Forget all that follows from the log, as after a commit that failed."""
+        self.desk: Any = None
+        """What rounds remember."""
+        self._ledger, self._replies = Ledger(), Replies()
         self._loop: Loop | None = None
         self._loop_made_for: tuple[object, ...] = ()
         self._fit: str | None = None
@@ -54,19 +63,29 @@ class ProjectCache:
         frozen = _BYTES_PER_FROZEN_ROW * sum(len(one.labels) for one in self._freezes.values())
         return self._geometry_bytes + frozen + _BYTES_PER_ENTRY * self._ledger.position
 
-    def is_close_to(self, project: Row[Any]) -> bool:
+    def is_close_to(self, project: Project, proposes: bool) -> bool:
         """Whether catching up means reading a few entries, and no more."""
-        return (
-            self._loop_made_for == (project.pool_version, project.strategy, project.seed)
-            and self._fit == project.fit
-            and project.log_length - self._ledger.position <= _CLOSE_ENTRIES
+        has_loop = self._loop_made_for == (project.pool_version, project.strategy, project.seed)
+        is_guided = has_loop and self._fit == project.fit
+        return project.log_length - self._ledger.position <= _CLOSE_ENTRIES and (
+            is_guided or not proposes or project.status != Status.ACTIVE
         )
 
+    def catch_up(self, session: Session, project: Project, proposes: bool) -> None:
+        self.ledger(session, project)
+        if proposes and project.status == Status.ACTIVE:
+            self.loop(session, project).propose()
+
     def ledger(self, session: Session, project: Project) -> Ledger:
-        """Call it before appending to the log: the cache must hold committed entries only."""
+        """Call it before appending to the log: only a round may show it uncommitted entries."""
         if project.log_length > self._ledger.position:
-            self._ledger.extend(lines_after(session, project.id, self._ledger.position))
+            lines = lines_after(session, project.id, self._ledger.position)
+            self._ledger.extend(map(self._replies.note, lines))
         return self._ledger
+
+    def replies(self, session: Session, project: Project) -> Replies:
+        self.ledger(session, project)
+        return self._replies
 
     def geometry(self, session: Session, project: Project) -> Geometry:
         if self._geometry is None or self._pool_version != project.pool_version:
@@ -134,18 +153,24 @@ class ProjectCaches:
     def __len__(self) -> int:
         return len(self._caches)
 
-    @contextmanager
-    def hold(self, project_id: int) -> Iterator[ProjectCache]:
+    def hold(self, project_id: int) -> AbstractContextManager[ProjectCache]:
         """Take this before opening a transaction, never inside one.
 
         The other order can deadlock, and the transaction could be older than the cache.
         """
+        return self.holding(self.of(project_id))
+
+    def of(self, project_id: int) -> ProjectCache:
         with self._lock:
             if project_id not in self._caches:
                 self._caches[project_id] = ProjectCache()
             self._caches.move_to_end(project_id)
             cache = self._caches[project_id]
             self._evict()
+        return cache
+
+    @contextmanager
+    def holding(self, cache: ProjectCache) -> Iterator[ProjectCache]:
         with self._patience.waiting() as seconds:
             acquire(cache.lock, seconds)
         try:

@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 
 from labeler.service.access import Person
 from labeler.service.labels.lines import Line
+from labeler.store import prepared
 from labeler.store.models import Entry, Project, User
 from labeler.store.states import EntryKind
 
@@ -38,18 +39,14 @@ def append(
     if not entries:
         return
     common = {"project_id": project.id, "kind": kind.value, "at": at, "user_id": actor.id}
-    session.connection().execute(
-        _APPEND,
-        [
-            {**common, **entry, "position": position}
-            for position, entry in enumerate(entries, project.log_length + 1)
-        ],
-    )
+    placed = enumerate(entries, project.log_length + 1)
+    rows = ({**common, **entry, "position": position} for position, entry in placed)
+    prepared.write(session.connection(), _APPEND, *rows)
     project.log_length += len(entries)
     if kind not in _CHANGES_NO_LABEL:
         project.revision += 1
 
 
 def lines_after(session: Session, project_id: int, position: int) -> Iterator[Line]:
-    rows = session.connection().execute(_LINES, {"project": project_id, "after": position})
+    rows = prepared.rows(session.connection(), _LINES, {"project": project_id, "after": position})
     return map(Line._make, rows)

@@ -11,6 +11,7 @@ from labeler.errors import ConflictError, ForbiddenError, InputError
 from labeler.service import audit_log
 from labeler.service.access import Person, find_user, require_manager
 from labeler.service.installation import Installation
+from labeler.service.labeling import leases
 from labeler.service.people.tokens import end_access, revoke_made_for_others
 from labeler.service.text import checked_address_name, checked_text, name_key, storable
 from labeler.store.models import Token, User
@@ -114,6 +115,7 @@ def update_user(
         if active is not None and active != user.active:
             user.active = active
             end_access(session, user)
+            leases.release_everywhere(session, user.id, now)
             action = "reactivated a user" if active else "deactivated a user"
             audit_log.record(session, now, actor, action, user.name)
         if was_manager and not has_manager(session):

@@ -15,7 +15,6 @@ from flask.typing import ResponseReturnValue
 from labeler.errors import InputError
 from labeler.service.items import item_map
 from labeler.service.labeling import answers, asking
-from labeler.service.projects import managing
 from labeler.service.text import MAX_NOTE
 from labeler.web.annotate.point_map import point_map
 from labeler.web.annotate.shortcuts import class_keys
@@ -37,7 +36,7 @@ def page(name: str) -> ResponseReturnValue:
 @blueprint.post("")
 @signed_in
 def reply(name: str) -> ResponseReturnValue:
-    managing.get_project(site(), actor(), name)
+    asking.reach(site(), actor(), name)
     try:
         said = _carry_out()
     except InputError as error:

@@ -31,17 +31,14 @@ def test_the_same_answer_twice_costs_one_unit(site, open_desk, manager):
     assert desk.labels == {question.item.id: "in"}
 
 
-def test_refused_answers_name_their_cause_and_leave_nothing(site, open_desk, pair, clock):
-    desk = open_desk(lease_seconds=60)
+def test_refused_answers_name_their_cause_and_leave_nothing(site, open_desk, pair):
+    desk = open_desk()
     first, second = pair()
     question = desk.ask(first)
     with pytest.raises(InputError, match=r"'sideways'.*'out'.*'in'"):
         answers.answer(site, first, question.id, "sideways")
     with pytest.raises(NotFoundError):
         answers.answer(site, second, question.id, "in")
-    clock.advance(61)
-    with pytest.raises(ConflictError, match="expired"):
-        answers.answer(site, first, question.id, "in")
     assert (desk.spent, desk.labels) == (0, {})
 
 

@@ -78,12 +78,13 @@ def test_an_unknown_label_is_refused_naming_the_classes(site, desk):
     assert (spent(site), shown(desk)) == (0, before)
 
 
-def test_an_expired_lease_is_named_and_an_item_is_shown_again(site, clock, desk):
+def test_an_item_that_went_to_another_is_named_and_a_new_one_is_shown(site, clock, desk, manager):
     query, _ = shown(desk)
     clock.advance(601)
+    asking.ask(site, manager, "disc")
     refusal = send(desk, "answer", query, label="in")
     assert refusal.status_code == 409
-    assert "expired" in refusal.text
+    assert "someone else" in refusal.text
     assert "data-query" in refusal.text
     assert spent(site) == 0
 

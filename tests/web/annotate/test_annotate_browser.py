@@ -215,11 +215,12 @@ def test_the_last_item_reaches_someone_who_waits_for_it(
 
 
 @pytest.mark.slow
-def test_an_answer_that_is_refused_is_never_shown_as_saved(site, clock, ana, page):
+def test_an_answer_that_is_refused_is_never_shown_as_saved(site, clock, ana, page, manager):
     ready(page)
     clock.advance(601)
+    asking.ask(site, manager, "disc")
     press(page, "1")
-    expect(page.get_by_role("status")).to_contain_text("expired")
+    expect(page.get_by_role("status")).to_contain_text("someone else")
     accounts.update_user(site, OPERATOR, "ana", active=False)
     press(page, "1")
     expect(page.get_by_role("status")).to_contain_text("Not saved. You are signed out.")

@@ -43,10 +43,37 @@ def test_a_whole_number_names_the_class_that_is_written_so(ann, boss, contract):
     assert described["type"] == ["string", "integer"]
 
 
-def test_an_expired_lease_takes_no_answer(ann, clock):
+def test_an_item_that_went_to_another_takes_no_late_answer(ann, boss, clock):
     query = ann(ASK)
     clock.advance(601)
-    assert "expired" in ann.refused(f"PUT /queries/{query['id']}/answer", {"label": "in"}, 409)
+    boss(ASK)
+    assert "someone else" in ann.refused(f"PUT /queries/{query['id']}/answer", {"label": "in"}, 409)
+
+
+def test_a_reply_brings_the_next_query_when_asked(ann, boss):
+    boss("PATCH /projects/disc/settings", {"budget": 2})
+    first = ann(ASK)
+    second = ann(f"PUT /queries/{first['id']}/answer", {"label": "in", "next": True})["next"]
+    assert second == ann(ASK)
+    third = ann(f"POST /queries/{second['id']}/skip", {"next": True})["next"]
+    last = ann(f"PUT /queries/{third['id']}/answer", {"label": "in", "next": True})
+    assert (last["next"], last["idle"], last["spent"]) == (None, "finished", 2)
+    assert ann(f"POST /queries/{third['id']}/undo", {"next": True})["next"]["item"] == third["item"]
+    assert "next" not in ann(f"PUT /queries/{first['id']}/answer", {"label": "in"})
+
+
+def test_a_batch_answers_and_skips_and_says_what_it_refused(ann):
+    batch = "POST /projects/disc/answers"
+    a, b, c = (query["id"] for query in ann(batch, {"hold": 3})["queries"])
+    given = [{"query": a, "label": "in"}, {"query": b, "label": "maybe"}]
+    reply = ann(batch, {"answers": given, "skips": [{"query": c}], "hold": 3})
+    assert [(one["label"], one["error"] and one["error"]["code"]) for one in reply["receipts"]] == [
+        ("in", None),
+        (None, "invalid"),
+        (None, None),
+    ]
+    assert (reply["spent"], len(reply["queries"]), reply["queries"][0]["id"]) == (1, 3, b)
+    assert "at most 100" in ann.refused(batch, {"answers": given * 51})
 
 
 def test_nobody_answers_another_persons_query(ann, boss):

@@ -4,17 +4,29 @@ from apiflask import Schema
 from flask import Response, url_for
 from marshmallow import fields
 
+from labeler.errors import InputError
 from labeler.service.access import require_loaded
 from labeler.service.items import views
 from labeler.service.items.views import ItemView
 from labeler.service.labeling import answers, asking
-from labeler.service.labeling.answers import Receipt as StoredReceipt
-from labeler.service.labeling.asking import Idle
+from labeler.service.labeling.asking import MOST_HELD, Idle
 from labeler.store.states import Status
-from labeler.web.api.conventions.fields import choice, label, mapping, one, text, time, whole
+from labeler.web.api.conventions.errors import Problem
+from labeler.web.api.conventions.fields import (
+    choice,
+    flag,
+    label,
+    many,
+    mapping,
+    one,
+    text,
+    time,
+    whole,
+)
 from labeler.web.api.conventions.paging import Document, page_from
 from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
+from labeler.web.errors import failure, status_of
 from labeler.web.guards.rules import signed_in
 
 IDLE_HEADER = "Labeler-Idle"
@@ -39,12 +51,28 @@ class QuerySchema(Schema):
     answered = whole("How many answers the caller has given in the project.")
 
 
-class Answer(Schema):
+class HeldQuery(QuerySchema):
+    """Inside another reply. The description cannot use one schema both ways."""
+
+
+class AndNext(Schema):
+    next = flag("Whether to get the following query in the same reply.", load_default=False)
+
+
+class Change(Schema):
     label = label("One of the project's classes, in any letter case.")
 
 
-class Skip(Schema):
+class Answer(Change, AndNext):
+    pass
+
+
+class Note(Schema):
     note = text("Why, for the manager.", load_default="")
+
+
+class Skip(Note, AndNext):
+    pass
 
 
 class Receipt(Schema):
@@ -53,6 +81,36 @@ class Receipt(Schema):
     label = text("The answer as it now stands.", null=True)
     spent = whole()
     budget = whole()
+    next = one(HeldQuery, "If asked for: the following query.", optional=True, null=True)
+    idle = text("With `next`: why it is null, as in `Labeler-Idle`.", optional=True, null=True)
+
+
+class AnswerTo(Change):
+    query = whole()
+
+
+class SkipOf(Note):
+    query = whole()
+
+
+class Batch(Schema):
+    answers = many(AnswerTo, load_default=list)
+    skips = many(SkipOf, load_default=list)
+    hold = whole("How many queries to hold afterwards.", within=(0, MOST_HELD), load_default=0)
+
+
+class Outcome(Schema):
+    query = whole()
+    label = text("Null for a skip, and for a reply that was refused.", null=True)
+    error = one(Problem, null=True)
+
+
+class BatchReceipt(Schema):
+    receipts = many(Outcome, "For the answers and then the skips, in the order sent.")
+    spent = whole()
+    budget = whole()
+    queries = many(HeldQuery, "Those that the caller still holds, then new ones.")
+    idle = text("Why there is none, as in `Labeler-Idle`.", null=True)
 
 
 class Reply(Schema):
@@ -86,44 +144,86 @@ def ask(name: str) -> Document | Response:
     turn = asking.ask(site(), actor(), name)
     if turn.project.status == Status.FAILED:
         require_loaded(turn.project)  # a program told "preparing" would wait for ever
-    if (question := turn.question) is None:
+    if turn.idle:
         return Response(status=204, headers={IDLE_HEADER: str(turn.idle)})
-    item = item_document(turn.project.name, question.item)
-    return vars(question) | {"item": item, "answered": turn.answered}
+    return _queries(turn)[0]
 
 
 @section.operation("PUT /queries/<int:id>/answer", Receipt, body=Answer)
 @signed_in
-def answer(id: int, body: Document) -> StoredReceipt:
+def answer(id: int, body: Document) -> Document:
     """Answer a query.
 
     It spends one unit of budget. The same request again changes nothing.
     """
-    return answers.answer(site(), actor(), id, body["label"])
+    return _receipt(answers.give(site(), actor(), _given(id, body), int(body["next"])))
 
 
-@section.operation("PATCH /queries/<int:id>/answer", Receipt, body=Answer)
+@section.operation("PATCH /queries/<int:id>/answer", Receipt, body=Change)
 @signed_in
-def change_answer(id: int, body: Document) -> StoredReceipt:
+def change_answer(id: int, body: Document) -> Document:
     """Correct one of the caller's last ten answers, at no cost."""
-    return answers.change(site(), actor(), id, body["label"])
+    return _receipt(answers.change(site(), actor(), id, body["label"]))
 
 
 @section.operation("POST /queries/<int:id>/skip", Receipt, body=Skip)
 @signed_in
-def skip(id: int, body: Document) -> StoredReceipt:
+def skip(id: int, body: Document) -> Document:
     """Pass an item on to other people, at no cost."""
-    return answers.skip(site(), actor(), id, body["note"])
+    return _receipt(answers.give(site(), actor(), _given(id, body), int(body["next"])))
 
 
-@section.operation("POST /queries/<int:id>/undo", Receipt)
+@section.operation("POST /queries/<int:id>/undo", Receipt, body=AndNext)
 @signed_in
-def undo(id: int) -> StoredReceipt:
+def undo(id: int, body: Document) -> Document:
     """Withdraw one of the caller's last ten answers or skips.
 
-    An answer's cost is given back, and the item becomes the caller's next query.
+    An answer's cost is given back. The item becomes the caller's next query, if it still needs one.
     """
-    return answers.undo(site(), actor(), id)
+    return _receipt(answers.undo(site(), actor(), id, int(body["next"])))
+
+
+@section.operation("POST /projects/<name>/answers", BatchReceipt, body=Batch)
+@signed_in
+def answer_batch(name: str, body: Document) -> Document:
+    """Answer and skip several queries, and get several to hold.
+
+    A reply that is refused has an `error`, and leaves the others standing.
+    """
+    replies = [_given(each["query"], each) for each in (*body["answers"], *body["skips"])]
+    batch = answers.reply(site(), actor(), name, replies, body["hold"])
+    return {
+        "receipts": list(map(_outcome, replies, batch.outcomes)),
+        "spent": batch.spent,
+        "budget": batch.budget,
+        "queries": _queries(batch.turn) if batch.turn else [],
+        "idle": batch.turn and batch.turn.idle,
+    }
+
+
+def _given(query: int, body: Document) -> answers.Given:
+    return answers.Given(query, body.get("label"), body.get("note", ""))
+
+
+def _queries(turn: asking.Turn) -> list[Document]:
+    name = turn.project.name
+    return [
+        vars(question) | {"item": item_document(name, question.item), "answered": turn.answered}
+        for question in turn.questions
+    ]
+
+
+def _receipt(receipt: answers.Receipt) -> Document:
+    if (turn := receipt.turn) is None:
+        return vars(receipt)
+    return vars(receipt) | {"next": next(iter(_queries(turn)), None), "idle": turn.idle}
+
+
+def _outcome(given: answers.Given, outcome: answers.Receipt | InputError) -> Document:
+    if isinstance(outcome, InputError):
+        refusal = failure(status_of(outcome), str(outcome)).get_json()["error"]
+        return {"query": given.query_id, "label": None, "error": refusal}
+    return {"query": given.query_id, "label": outcome.label, "error": None}
 
 
 @section.operation("GET /projects/<name>/replies", [Reply])

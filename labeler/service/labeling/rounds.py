@@ -1,0 +1,194 @@
+"""Rounds under a project's lock. Those that wait together share one transaction and one commit.
+
+The next item depends on an answer that is not yet committed, so the cache runs ahead of the
+database while its lock is held, and is dropped if the commit fails.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from sqlalchemy import bindparam, select, update
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import Session
+
+from labeler.errors import InputError, NotFoundError
+from labeler.estimation.loop import Loop
+from labeler.service.installation import Installation
+from labeler.service.labeling.leases import Leases
+from labeler.service.labels.cache import ProjectCache
+from labeler.service.labels.ledger import Ledger
+from labeler.service.labels.replies import Replies
+from labeler.store import prepared
+from labeler.store.models import Project
+from labeler.store.states import Status
+
+T = TypeVar("T")
+
+_THE_PROJECT = Project.id == bindparam("project")
+_LOCK = select(Project.edition).where(_THE_PROJECT).with_for_update(key_share=True)
+_STORE = update(Project).where(_THE_PROJECT)
+
+
+@dataclass
+class _Desk:
+    """What rounds remember between transactions. It is right while the project's edition is its."""
+
+    edition: int
+    project: Project
+    leases: Leases
+
+
+class Round:
+    """What a round works with. It may refuse with an `InputError` until it has written something.
+
+    `project` is in no session. Of its columns, only `spent` and those that the log keeps are
+    stored, unless they are changed inside `editing`.
+    """
+
+    def __init__(self, session: Session, cache: ProjectCache, desk: _Desk, now: float) -> None:
+        self.session, self.cache, self.now = session, cache, now
+        self.project, self.leases = desk.project, desk.leases
+        self._edits = 0
+
+    @property
+    def ledger(self) -> Ledger:
+        """With all that was appended so far."""
+        return self.cache.ledger(self.session, self.project)
+
+    @property
+    def replies(self) -> Replies:
+        return self.cache.replies(self.session, self.project)
+
+    @property
+    def loop(self) -> Loop:
+        return self.cache.loop(self.session, self.project)
+
+    @property
+    def written(self) -> tuple[int, ...]:
+        """It changes with every write."""
+        return self.leases.changes, self.project.log_length, self._edits
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        self._edits += 1
+        self.session.add(self.project)
+        try:
+            yield
+            self.session.flush()
+        finally:
+            self.session.expunge(self.project)
+
+
+@dataclass(eq=False)
+class _Waiting:
+    work: Callable[[Round], Any]
+    proposes: bool
+    is_done: bool = False
+    result: Any = None
+    error: Exception | None = None
+
+
+def play(site: Installation, project_id: int, work: Callable[[Round], T], proposes: bool) -> T:
+    """Do the work, perhaps in another thread, and return once it is on disk.
+
+    `proposes` says whether it may use the loop, which is then made ready before the lock is taken.
+    """
+    cache, own = site.caches.of(project_id), _Waiting(work, proposes)
+    cache.waiting.append(own)
+    try:
+        with site.caches.holding(cache):
+            while not own.is_done:
+                _serve(site, project_id, cache)
+    finally:
+        with suppress(ValueError):
+            cache.waiting.remove(own)
+    if own.error:
+        raise own.error
+    return own.result
+
+
+def _serve(site: Installation, project_id: int, cache: ProjectCache) -> None:
+    proposes = any(waiting.proposes for waiting in cache.waiting.copy())
+    if not _commit_waiting(
+        site, project_id, cache, lambda project: cache.is_close_to(project, proposes)
+    ):
+        # Slow catching up happens outside the lock, which on SQLite covers every project.
+        with site.database.read() as session:
+            cache.catch_up(session, _stored(session, project_id), proposes)
+        _commit_waiting(site, project_id, cache, lambda _: True)
+
+
+def _commit_waiting(
+    site: Installation, project_id: int, cache: ProjectCache, is_ready: Callable[[Project], bool]
+) -> bool:
+    """False, with nothing done, unless the project `is_ready`."""
+    taken: list[_Waiting] = []
+    playing = None
+    try:
+        with site.database.write() as session:
+            desk = _lock(session, project_id, cache)
+            if not is_ready(desk.project):
+                return False
+            with suppress(IndexError):
+                while True:
+                    taken.append(cache.waiting.popleft())
+            round_ = Round(session, cache, desk, site.now())
+            before = round_.written
+            desk.leases.sweep(session, round_.now)
+            for playing in taken:
+                _play(round_, playing)
+            playing = None
+            if round_.written != before:
+                _store(round_, desk)
+    except BaseException as error:
+        if not taken:
+            raise
+        cache.drop_uncommitted()
+        if not isinstance(error, Exception):
+            cache.waiting.extend(taken)
+            raise
+        # One round's own fault costs the others only a second try.
+        failed = taken if playing is None or isinstance(error, DBAPIError) else [playing]
+        cache.waiting.extend(waiting for waiting in taken if waiting not in failed)
+        for waiting in (taken := failed):
+            waiting.error = error
+    for waiting in taken:
+        waiting.is_done = True
+    return True
+
+
+def _play(round_: Round, waiting: _Waiting) -> None:
+    before, waiting.error = round_.written, None
+    try:
+        waiting.result = waiting.work(round_)
+    except InputError as refusal:
+        if round_.written != before:
+            raise
+        waiting.error = refusal
+
+
+def _lock(session: Session, project_id: int, cache: ProjectCache) -> _Desk:
+    found = prepared.rows(session.connection(), _LOCK, {"project": project_id})
+    if cache.desk is None or found != [(cache.desk.edition,)]:
+        project = _stored(session, project_id)
+        session.expunge(project)
+        cache.desk = _Desk(project.edition, project, Leases(session, project))
+    return cache.desk
+
+
+def _stored(session: Session, project_id: int) -> Project:
+    project = session.get(Project, project_id)
+    if project is None or project.status == Status.DELETING:
+        raise NotFoundError("The project has been deleted.")
+    return project
+
+
+def _store(round_: Round, desk: _Desk) -> None:
+    project = desk.project
+    desk.edition += 1
+    counts = {"spent": project.spent, "log_length": project.log_length}
+    counts |= {"revision": project.revision, "edition": desk.edition, "project": project.id}
+    prepared.write(round_.session.connection(), _STORE, counts)
+    round_.cache.ledger(round_.session, project)
