@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from labeler.errors import InputError
 
 if TYPE_CHECKING:
-    from labeler.sampling.graph.build import pool_graph
+    from labeler.sampling.graph.interchange import pool_graph
     from labeler.sampling.strategies.s2 import S2
     from labeler.studies.bounds import plan_budget
     from labeler.studies.kernel.choice import select_kernel
@@ -37,7 +37,7 @@ _HOMES = {
     "labeled_cech_betti": "labeler.topology.cech",
     "persistence": "labeler.topology.persistence",
     "plan_budget": "labeler.studies.bounds",
-    "pool_graph": "labeler.sampling.graph.build",
+    "pool_graph": "labeler.sampling.graph.interchange",
     "select_kernel": "labeler.studies.kernel.choice",
     "select_model": "labeler.studies.selection.interface",
 }

@@ -10,7 +10,6 @@ from labeler.sampling.completion.gaussian_process.classifier import GaussianProc
 from labeler.sampling.completion.label_noise import tempered
 from labeler.sampling.completion.model import Model, Task
 
-FEW_COLUMNS = 3
 MOST_CLASSES_IN_FEW_COLUMNS = 10
 MOST_CLASSES = 4
 """The Gaussian process fits each class apart, so with more it is slow, and it has never won."""
@@ -27,7 +26,7 @@ def may_outline(task: Task) -> bool:
     """Whether the pool could have a boundary clean enough for the Gaussian process."""
     if task.geometry.words is not None or task.class_vectors is not None:
         return False
-    if _has_few_columns(task):
+    if task.geometry.has_few_columns:
         return task.class_count <= MOST_CLASSES_IN_FEW_COLUMNS
     return task.class_count <= MOST_CLASSES and not _is_skewed(task)
 
@@ -43,14 +42,10 @@ def best_model(task: Task) -> Model:
     if not may_outline(task):
         return Blend.fit(task)
     process = GaussianProcess.fit(task)
-    if len(task.answers) < CONTESTED_FROM or (_has_few_columns(task) and process.is_clean):
+    if len(task.answers) < CONTESTED_FROM or (task.geometry.has_few_columns and process.is_clean):
         return process
     rivals: list[Model] = [process, Blend.fit(task)]
     return min(rivals, key=lambda model: _surprise(model, task))
-
-
-def _has_few_columns(task: Task) -> bool:
-    return task.geometry.features.shape[1] <= FEW_COLUMNS
 
 
 def _is_skewed(task: Task) -> bool:

@@ -4,7 +4,6 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any
 
-import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array, csr_array, issparse
@@ -14,9 +13,8 @@ from labeler.errors import InputError
 from labeler.progress import Progress, silent
 from labeler.sampling.graph.bridges import find_bridges
 from labeler.sampling.graph.geometry import Geometry
-from labeler.sampling.graph.interchange import as_networkx
 from labeler.sampling.graph.neighbors import distances, nearest_others, pairs_within
-from labeler.sampling.graph.spec import DEFAULT_NEIGHBORS, GraphSpec
+from labeler.sampling.graph.spec import GraphSpec
 from labeler.sampling.seeds import shuffle
 
 MAX_EDGES = 30_000_000
@@ -43,21 +41,6 @@ class GraphReport:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
-
-
-def pool_graph(
-    X: ArrayLike, neighbors: int | None = None, *, radius: float | None = None, bridges: bool = True
-) -> nx.Graph:
-    """The graph on the rows 0..n-1 of `X`, shape (n, d), by Euclidean distance.
-
-    Each row is joined to its `neighbors` nearest (10 by default), or to all within `radius`.
-    `bridges` adds short edges that join the components into one. Edges have a `length`.
-    A graph of more than 200,000 edges is read-only; its `copy()` is not.
-    """
-    if neighbors is not None and radius is not None:
-        raise InputError("Give the graph either neighbors or radius, not both.")
-    spec = GraphSpec(DEFAULT_NEIGHBORS if neighbors is None else neighbors, radius, bridges)
-    return as_networkx(build_geometry(X, spec)[0])
 
 
 def build_geometry(

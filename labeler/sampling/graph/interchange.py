@@ -8,9 +8,12 @@ from xml.sax.saxutils import quoteattr
 
 import networkx as nx
 import numpy as np
+from numpy.typing import ArrayLike
 
 from labeler.errors import InputError
+from labeler.sampling.graph.build import build_geometry
 from labeler.sampling.graph.geometry import Geometry
+from labeler.sampling.graph.spec import DEFAULT_NEIGHBORS, GraphSpec
 
 # Up to here a graph is an ordinary one that users can edit; its dicts take about 300 bytes an edge.
 MAX_EDITABLE_EDGES = 200_000
@@ -50,6 +53,21 @@ class _Adjacency(_Rows):
 def _edges_at(geometry: Geometry, item: int) -> Iterator[tuple[int, float]]:
     edges = slice(geometry.indptr[item], geometry.indptr[item + 1])
     return zip(geometry.indices[edges].tolist(), geometry.lengths[edges].tolist(), strict=True)
+
+
+def pool_graph(
+    X: ArrayLike, neighbors: int | None = None, *, radius: float | None = None, bridges: bool = True
+) -> nx.Graph:
+    """The graph on the rows 0..n-1 of `X`, shape (n, d), by Euclidean distance.
+
+    Each row is joined to its `neighbors` nearest (10 by default), or to all within `radius`.
+    `bridges` adds short edges that join the components into one. Edges have a `length`.
+    A graph of more than 200,000 edges is read-only; its `copy()` is not.
+    """
+    if neighbors is not None and radius is not None:
+        raise InputError("Give the graph either neighbors or radius, not both.")
+    spec = GraphSpec(DEFAULT_NEIGHBORS if neighbors is None else neighbors, radius, bridges)
+    return as_networkx(build_geometry(X, spec)[0])
 
 
 def as_networkx(geometry: Geometry) -> nx.Graph:

@@ -1,15 +1,17 @@
 """Nearest-neighbour search, by whichever method suits the size and the dimension."""
 
+from functools import partial
+
 import numpy as np
 from scipy.spatial import KDTree
 
 from labeler.progress import Progress, silent
+from labeler.sampling.graph.approximate.search import approximately_nearest
 
 STEP = "Finding neighbours"
 MAX_TREE_DIMENSION = 8
 MAX_ALWAYS_EXACT_DIMENSION = 5
 MAX_EXACT_ROWS = 30_000
-RECALL_ROWS = 400
 CHUNK = 20_000
 
 
@@ -47,31 +49,10 @@ def nearest_others(
     if size <= MAX_EXACT_ROWS or width <= MAX_ALWAYS_EXACT_DIMENSION:
         found, recall = nearest(points, points, count + 1, progress), None
     else:
-        found, recall = _approximately_nearest(points, count + 1, progress)
+        found, recall = approximately_nearest(points, count + 1, partial(progress, STEP))
     own = found == np.arange(size)[:, None]
     own[~own.any(axis=1), -1] = True
     return found[~own].reshape(size, count), recall
-
-
-def _approximately_nearest(
-    points: np.ndarray, count: int, progress: Progress
-) -> tuple[np.ndarray, float]:
-    from labeler.sampling.graph.approximate import CellIndex, recall
-
-    sample = np.random.default_rng(0).choice(len(points), 2 * RECALL_ROWS, replace=False)
-    truth = nearest(points, points[sample], count)
-    index = CellIndex(points)
-    effort = index.tune(sample[:RECALL_ROWS], truth[:RECALL_ROWS])
-    found = np.empty((len(points), count), dtype=np.int32)
-    order = index.rows_by_cell()
-    for at in range(0, len(points), CHUNK):
-        progress(STEP, at / len(points))
-        found[order[at : at + CHUNK]] = index.search(order[at : at + CHUNK], count, effort)
-    short = (found < 0).any(axis=1)
-    if short.any():
-        found[short] = nearest(points, points[short], count)
-    unseen = sample[RECALL_ROWS:]
-    return found, recall(points, unseen, found[unseen], truth[RECALL_ROWS:])
 
 
 def pairs_within(points: np.ndarray, radius: float, progress: Progress = silent) -> np.ndarray:

@@ -5,6 +5,8 @@ import numpy as np
 from labeler.sampling.graph.geometry import Geometry
 
 MAX_FITTED_ROWS = 20_000
+MAX_DECOMPOSED_COLUMNS = 200
+"""Up to here an exact answer takes less time than importing scikit-learn."""
 LAID_OUT_ROWS = 15_000
 """A few seconds' work. Further items are placed beside these."""
 NEIGHBORS = 15
@@ -17,16 +19,22 @@ def pool_map(features: np.ndarray) -> np.ndarray:
     size, width = features.shape
     if width <= 2:
         return np.pad(features, ((0, 0), (0, 2 - width))).astype(np.float32)
-    from sklearn.utils.extmath import randomized_svd
-
     sample = features[np.random.default_rng(0).permutation(size)[:MAX_FITTED_ROWS]].astype(float)
     centre = sample.mean(axis=0)
-    axes = randomized_svd(sample - centre, 2, random_state=0)[2].T
+    axes = _widest_axes(sample - centre)
     flat = np.zeros((size, 2), dtype=np.float32)
     for at in range(0, size, MAX_FITTED_ROWS):
         rows = slice(at, at + MAX_FITTED_ROWS)
         flat[rows, : axes.shape[1]] = (features[rows] - centre) @ axes
     return flat
+
+
+def _widest_axes(centred: np.ndarray) -> np.ndarray:
+    if centred.shape[1] <= MAX_DECOMPOSED_COLUMNS:
+        return np.linalg.eigh(centred.T @ centred)[1][:, :-3:-1]
+    from sklearn.utils.extmath import randomized_svd
+
+    return randomized_svd(centred, 2, random_state=0)[2].T
 
 
 def neighbor_map(geometry: Geometry) -> np.ndarray:

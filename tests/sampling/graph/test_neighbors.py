@@ -1,4 +1,5 @@
-import faiss
+import os
+
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
@@ -22,7 +23,6 @@ def pool(kind):
 
 
 @pytest.mark.parametrize("kind", ["plain", "clustered", "outliers"])
-@pytest.mark.slow
 def test_the_reported_recall_is_high_and_is_the_true_one(kind):
     X = pool(kind)
     found, recall = neighbors.nearest_others(X, 10)
@@ -39,10 +39,22 @@ def test_a_neighbour_that_ties_with_a_true_one_counts_as_found():
     assert neighbors.nearest_others(corners, 4)[1] > 0.95
 
 
-def test_the_search_repeats_whatever_the_number_of_threads():
-    before, results = faiss.omp_get_max_threads(), []
-    for threads in (2, 1):
-        faiss.omp_set_num_threads(threads)
+def test_the_search_repeats_whatever_the_number_of_threads(monkeypatch):
+    results = []
+    for threads in (4, 1):
+        monkeypatch.setattr(os, "cpu_count", lambda threads=threads: threads)
         results.append(neighbors.nearest_others(pool("plain"), 10)[0])
-    faiss.omp_set_num_threads(before)
     assert np.array_equal(*results)
+
+
+def test_no_neighbour_is_listed_twice_even_if_more_are_wanted_than_a_usual_cell_holds():
+    found, recall = neighbors.nearest_others(pool("clustered")[:1500], 200)
+    assert (np.diff(np.sort(found)) > 0).all()
+    assert recall > 0.93
+
+
+def test_rows_that_differ_only_beyond_single_precision_still_get_neighbours():
+    X = np.repeat(pool("plain")[:30], 50, axis=0)
+    X += 1e-12 * np.random.default_rng(1).normal(size=X.shape)
+    found, _ = neighbors.nearest_others(X, 10)
+    assert (found // 50 == np.arange(len(X))[:, None] // 50).all()

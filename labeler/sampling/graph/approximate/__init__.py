@@ -1,0 +1,1 @@
+"""Approximate nearest neighbours for large pools, found cell by cell."""
