@@ -9,7 +9,7 @@ from labeler.store.models import Project
 from labeler.wording import listing
 
 MAX_CLASSES = 1000
-_LISTED_CLASSES = 100
+_LISTED_CLASSES = 12
 
 
 def checked_classes(names: Sequence[str]) -> list[str]:

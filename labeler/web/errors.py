@@ -11,6 +11,7 @@ from werkzeug.exceptions import HTTPException, InternalServerError, NotFound
 
 from labeler.errors import BusyError, ConflictError, ForbiddenError, InputError, NotFoundError
 from labeler.web.context import wants_json
+from labeler.web.guards.sessions import identify
 
 _STATUSES = {NotFoundError: 404, ForbiddenError: 403, ConflictError: 409, BusyError: 503}
 _CODES = {413: "too_large", 422: "invalid"}  # Python's names for these vary with its version
@@ -71,7 +72,10 @@ def _message(error: HTTPException) -> str:
     return error.description or error.name
 
 
-def _stale_form(_: CSRFError) -> Response:
+def _stale_form(_: CSRFError) -> ResponseReturnValue:
+    if request.endpoint in ("auth.link", "auth.sign_in") and identify():
+        # The second click of two, after the first has signed in.
+        return redirect(request.script_root + request.path, 303)
     return failure(
         400, "This page is out of date, so nothing was changed. Reload it and try again."
     )

@@ -1,6 +1,7 @@
 """Links that work once: first set-up, sign-in, password reset and invitation."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
@@ -15,6 +16,7 @@ from labeler.service.access import (
     managed_project,
     require_manager,
 )
+from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.people.accounts import (
     checked_role,
@@ -22,11 +24,13 @@ from labeler.service.people.accounts import (
     hashed_password,
     new_user,
 )
-from labeler.service.people.tokens import digest, end_access, issue
+from labeler.service.people.tokens import digest, end_access, issue, revoke_made_for_others
 from labeler.store.models import Member, Project, Token, User
 from labeler.store.states import Role, Status, TokenKind
 
 LINK_SECONDS = 7 * 24 * 3600
+REPEAT_SECONDS = 60
+"""For this long, the browser that used a link may send it again, as a double click does."""
 _JOINING = (TokenKind.SETUP, TokenKind.INVITATION)
 
 
@@ -90,13 +94,15 @@ def inspect_link(site: Installation, secret: str) -> Token:
         return _live_link(session, site, secret, (TokenKind.SIGN_IN, *_JOINING))
 
 
-def sign_in(site: Installation, secret: str) -> Person:
+def sign_in(site: Installation, secret: str, browser: str = "") -> Person:
+    """`browser` is a secret of the sender's own, by which `repeated` will know it."""
     with site.database.write() as session:
         token = _use(session, site, secret, (TokenKind.SIGN_IN,))
-        return Person.of(session.get_one(User, token.user_id), token.makers)
+        person = Person.of(session.get_one(User, token.user_id), token.makers)
+        return _remember(session, site, secret, browser, person)
 
 
-def join(site: Installation, secret: str, name: str, password: str) -> Person:
+def join(site: Installation, secret: str, name: str, password: str, browser: str = "") -> Person:
     """Create an account from a set-up link or an invitation. A refusal leaves the link usable."""
     inspect_link(site, secret)
     hashed = hashed_password(password)
@@ -104,13 +110,71 @@ def join(site: Installation, secret: str, name: str, password: str) -> Person:
         grants = _use(session, site, secret, _JOINING).grants
         user = new_user(session, site.now(), name, grants["role"])
         user.password_hash = hashed
-        projects = select(Project.id).where(
-            Project.id.in_(grants.get("projects", [])), Project.status != Status.DELETING
-        )
-        session.add_all(Member(project_id=p, user_id=user.id) for p in session.scalars(projects))
+        session.add_all(_memberships(session, user, grants))
         person = Person.of(user)
         audit_log.record(session, site.now(), person, "joined", f"as {user.role}")
-        return person
+        return _remember(session, site, secret, browser, person)
+
+
+def accept(site: Installation, secret: str, person: Person, browser: str = "") -> bool:
+    """Give an invitation's role and projects to someone with an account. Nobody loses a role.
+
+    If they have it all already, this returns False and the link is left for someone else.
+    """
+    with site.database.write() as session:
+        token = _live_link(session, site, secret, (TokenKind.INVITATION,), lock=True)
+        user = session.get_one(User, person.account_id)
+        joined = _memberships(session, user, token.grants)
+        is_promoted = token.grants["role"] == Role.MANAGER
+        if user.role == Role.MANAGER or not (joined or is_promoted):
+            return False
+        session.delete(token)
+        session.add_all(joined)
+        if is_promoted:
+            user.role = Role.MANAGER
+            revoke_made_for_others(session, user)
+        audit_log.record(session, site.now(), person, Action.USER_JOINED, f"as {token.name}")
+        _remember(session, site, secret, browser, person)
+        return True
+
+
+def repeated(site: Installation, secret: str, browser: str) -> Person | None:
+    """Whom the link let in a moment ago, if that was from this same browser."""
+    with site.database.read() as session:
+        try:
+            token = _live_link(session, site, f"{secret}/{browser}", (TokenKind.SIGN_IN,))
+        except NotFoundError:
+            return None
+        return Person.of(session.get_one(User, token.user_id), token.makers)
+
+
+def _remember(
+    session: Session, site: Installation, secret: str, browser: str, person: Person
+) -> Person:
+    """As a sign-in link, so that it ends with every other. No address can hold its slash."""
+    if browser:
+        now = site.now()
+        session.add(
+            Token(
+                kind=TokenKind.SIGN_IN,
+                digest=digest(f"{secret}/{browser}"),
+                user_id=person.id,
+                makers=list(person.makers),
+                created_at=now,
+                expires_at=now + REPEAT_SECONDS,
+            )
+        )
+    return person
+
+
+def _memberships(session: Session, user: User, grants: Mapping[str, Any]) -> list[Member]:
+    """Those that an invitation gives and the user lacks."""
+    projects = select(Project.id).where(
+        Project.id.in_(grants.get("projects", [])),
+        Project.id.not_in(select(Member.project_id).filter_by(user_id=user.id)),
+        Project.status != Status.DELETING,
+    )
+    return [Member(project_id=p, user_id=user.id) for p in session.scalars(projects)]
 
 
 def _issue_link(

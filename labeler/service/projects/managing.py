@@ -1,5 +1,6 @@
 """Finding projects, and changing their settings and status."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +11,10 @@ from labeler.errors import ConflictError, InputError
 from labeler.service import audit_log
 from labeler.service.access import Person, editable_project, find_project, loaded_project
 from labeler.service.classes import checked_classes, class_index
+from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.labeling import leases
+from labeler.service.labeling.class_keys import class_keys
 from labeler.service.labels import freezes, log
 from labeler.service.projects.settings import ProjectSettings
 from labeler.store.models import Member, Project
@@ -58,56 +61,84 @@ def set_status(site: Installation, actor: Person, name: str, status: str) -> Pro
 
 def update_settings(site: Installation, actor: Person, name: str, **changes: Any) -> Project:
     """Change any of `ProjectSettings` but the classes and the graph, which have their own ways."""
+    return save_settings(site, actor, name, changes)
+
+
+def add_class(site: Installation, actor: Person, name: str, new: str) -> Project:
+    return save_settings(site, actor, name, {}, added=[new])
+
+
+def rename_class(site: Installation, actor: Person, name: str, old: str, new: str) -> Project:
+    return save_settings(site, actor, name, {}, renamed=[(old, new)])
+
+
+def save_settings(
+    site: Installation,
+    actor: Person,
+    name: str,
+    changes: Mapping[str, Any],
+    renamed: Sequence[tuple[str, str]] = (),
+    added: Sequence[str] = (),
+) -> Project:
+    """All of it or none. The `changes` know the classes by their old names."""
     if fixed := {"classes", "graph"} & changes.keys():
         raise InputError(f"The {fixed.pop()} cannot be changed as a setting.")
     with site.database.write() as session:
         project, now = editable_project(session, actor, name), site.now()
-        wanted = replace(ProjectSettings.of(project), **changes).columns()
-        changed = {key: new for key, new in wanted.items() if new != getattr(project, key)}
-        if "budget" in changed:
-            _require_room(session, project, changed["budget"], now)
-        if "pause_when_stable" in changed or _asks_for_more(project, wanted):
-            project.pause_has_fired = False
-        for key, new in changed.items():
-            detail = "" if key == "guidelines" else f"from {getattr(project, key)} to {new}"
-            audit_log.record(
-                session, now, actor, f"changed {key.replace('_', ' ')}", detail, project
-            )
-            setattr(project, key, new)
-        if "answers_per_item" in changed:
-            required = {"subject": project.answers_per_item}
-            log.append(session, project, now, actor, EntryKind.REQUIRE, [required])
-        if changed.keys() & {"topology", "seed"}:
-            raise_basis(project)
-        elif changed.keys() & _STEERING:
-            project.revision += 1
+        _apply(session, project, now, actor, changes)
+        if renamed or added:
+            _change_classes(session, project, now, actor, renamed, added)
         return project
 
 
-def add_class(site: Installation, actor: Person, name: str, new: str) -> Project:
-    with site.database.write() as session:
-        project = editable_project(session, actor, name)
-        project.classes = checked_classes([*project.classes, new])
+def _apply(
+    session: Session, project: Project, now: float, actor: Person, changes: Mapping[str, Any]
+) -> None:
+    wanted = replace(ProjectSettings.of(project), **changes).columns()
+    changed = {key: new for key, new in wanted.items() if new != getattr(project, key)}
+    if "budget" in changed:
+        _require_room(session, project, changed["budget"], now)
+    if "pause_when_stable" in changed or _asks_for_more(project, wanted):
+        project.pause_has_fired = False
+    for key, new in changed.items():
+        detail = "" if key == "guidelines" else f"from {getattr(project, key)} to {new}"
+        audit_log.record(session, now, actor, f"changed {key.replace('_', ' ')}", detail, project)
+        setattr(project, key, new)
+    if "answers_per_item" in changed:
+        required = {"subject": project.answers_per_item}
+        log.append(session, project, now, actor, EntryKind.REQUIRE, [required])
+    if changed.keys() & {"topology", "seed"}:
         raise_basis(project)
-        freezes.thaw(session, project, site.now(), actor)
-        audit_log.record(session, site.now(), actor, "added a class", project.classes[-1], project)
-        return project
+    elif changed.keys() & _STEERING:
+        project.revision += 1
 
 
-def rename_class(site: Installation, actor: Person, name: str, old: str, new: str) -> Project:
-    with site.database.write() as session:
-        project = editable_project(session, actor, name)
-        classes, index = list(project.classes), class_index(project, old)
-        old, classes[index] = classes[index], new
-        project.classes = checked_classes(classes)
-        project.target_recall = {
-            project.classes[index] if label == old else label: share
-            for label, share in project.target_recall.items()
-        }
-        project.revision += 1  # A name is evidence about texts.
-        detail = f"from {old} to {project.classes[index]}"
-        audit_log.record(session, site.now(), actor, "renamed a class", detail, project)
-        return project
+def _change_classes(
+    session: Session,
+    project: Project,
+    now: float,
+    actor: Person,
+    renamed: Sequence[tuple[str, str]],
+    added: Sequence[str],
+) -> None:
+    before, names = project.classes, [*project.classes, *added]
+    for old, new in renamed:
+        names[class_index(project, old)] = new
+    project.classes = checked_classes(names)
+    now_called = dict(zip(before, project.classes, strict=False))
+    kept = {now_called[old]: key for old, key in class_keys(before, project.class_keys).items()}
+    project.class_keys = class_keys(project.classes, kept)
+    project.target_recall = {now_called[old]: share for old, share in project.target_recall.items()}
+    for old, new in now_called.items():
+        if old != new:
+            project.revision += 1  # A name is evidence about texts.
+            detail = f"from {old} to {new}"
+            audit_log.record(session, now, actor, Action.CLASS_RENAMED, detail, project)
+    for new in project.classes[len(before) :]:
+        audit_log.record(session, now, actor, Action.CLASS_ADDED, new, project)
+    if added:
+        raise_basis(project)
+        freezes.thaw(session, project, now, actor)
 
 
 def raise_basis(project: Project) -> None:

@@ -4,15 +4,18 @@ from flask import Blueprint, flash, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from labeler.errors import InputError, NotFoundError
+from labeler.service.access import Person
 from labeler.service.people import accounts, links
 from labeler.store.states import TokenKind
 from labeler.web.context import home_url, is_own_path, site
 from labeler.web.errors import status_of
 from labeler.web.guards.rules import public
-from labeler.web.guards.sessions import begin_sign_in, end_sign_in, identify
+from labeler.web.guards.sessions import begin_sign_in, browser_secret, end_sign_in, identify
 from labeler.web.guards.throttle import Guess
 
 blueprint = Blueprint("auth", __name__)
+
+_NO_MATCH = "That name and password do not match."
 
 
 @blueprint.route("/sign-in", methods=["GET", "POST"])
@@ -20,13 +23,8 @@ blueprint = Blueprint("auth", __name__)
 def sign_in() -> ResponseReturnValue:
     if request.method != "POST":
         return redirect(_destination()) if identify() else render_template("auth/sign_in.html")
-    name = request.form.get("name", "")
-    guess = Guess(name)
-    person = accounts.check_password(site(), name, request.form.get("password", ""))
-    if person is None:
-        guess.was_wrong()
-        error = "That name and password do not match."
-        return render_template("auth/sign_in.html", error=error), 401
+    if (person := _by_password()) is None:
+        return render_template("auth/sign_in.html", error=_NO_MATCH), 401
     begin_sign_in(person)
     return redirect(_destination(), 303)
 
@@ -43,30 +41,65 @@ def sign_out() -> ResponseReturnValue:
 def link(secret: str) -> ResponseReturnValue:
     """Only a POST uses the link up: mail and chat programs fetch the links that they show."""
     try:
-        token = links.inspect_link(site(), secret)
+        kind = links.inspect_link(site(), secret).kind
+        if kind != TokenKind.SIGN_IN:
+            return _join(secret, first=kind == TokenKind.SETUP)
+        if request.method != "POST":
+            return render_template("auth/link.html")
+        begin_sign_in(links.sign_in(site(), secret, browser_secret()))
     except NotFoundError:
-        if identify():
+        if request.method == "POST" and (again := links.repeated(site(), secret, browser_secret())):
+            begin_sign_in(again)
+        elif identify():
             flash("That link has been used or has expired. You are still signed in.", "info")
-            return redirect(home_url(), 303)
-        return render_template("auth/used_link.html"), 404
-    if token.kind != TokenKind.SIGN_IN:
-        return _join(secret, first=token.kind == TokenKind.SETUP)
-    if request.method != "POST":
-        return render_template("auth/link.html")
-    begin_sign_in(links.sign_in(site(), secret))
+        else:
+            return render_template("auth/used_link.html"), 404
     return redirect(home_url(), 303)
 
 
 def _join(secret: str, first: bool) -> ResponseReturnValue:
-    page = {"first": first, "min_password": accounts.MIN_PASSWORD}
+    """The `account` is a new one, an existing one, or that of whoever is signed in."""
+    signed_in = identify()
+    usual = "mine" if signed_in and request.method != "POST" else "new"
+    account = "new" if first else request.form.get("account") or request.args.get("account", usual)
+    account = "existing" if account == "mine" and not signed_in else account
+
+    def page(error: str = "") -> str:
+        shown = {"first": first, "account": account, "signed_in": signed_in, "error": error}
+        return render_template("auth/join.html", min_password=accounts.MIN_PASSWORD, **shown)
+
     if request.method != "POST":
-        return render_template("auth/join.html", **page)
+        return page()
+    if account in ("mine", "existing"):
+        person = signed_in if account == "mine" else _by_password()
+        return _accept(secret, person) if person else (page(_NO_MATCH), 401)
     name, password = request.form.get("name", ""), request.form.get("password", "")
     try:
-        begin_sign_in(links.join(site(), secret, name, password))
+        begin_sign_in(links.join(site(), secret, name, password, browser_secret()))
+    except NotFoundError:
+        raise
     except InputError as error:
-        return render_template("auth/join.html", error=str(error), **page), status_of(error)
+        return page(str(error)), status_of(error)
     return redirect(home_url(), 303)
+
+
+def _accept(secret: str, person: Person) -> ResponseReturnValue:
+    is_used = links.accept(site(), secret, person, browser_secret())
+    begin_sign_in(person)
+    if is_used:
+        flash("You have accepted the invitation.")
+    else:
+        flash("You already have all that the invitation gives, so it is still unused.", "info")
+    return redirect(home_url(), 303)
+
+
+def _by_password() -> Person | None:
+    name = request.form.get("name", "")
+    guess = Guess(name)
+    person = accounts.check_password(site(), name, request.form.get("password", ""))
+    if person is None:
+        guess.was_wrong()
+    return person
 
 
 def _destination() -> str:

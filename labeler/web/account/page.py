@@ -12,6 +12,7 @@ from labeler.web.errors import status_of
 from labeler.web.guards.rules import signed_in
 from labeler.web.guards.sessions import begin_sign_in
 from labeler.web.guards.throttle import Guess
+from labeler.web.shown_once import show_token
 
 blueprint = Blueprint("account", __name__, url_prefix="/account")
 
@@ -39,9 +40,9 @@ def password() -> ResponseReturnValue:
 
 @blueprint.post("/tokens")
 @signed_in
-def create_token() -> str:
+def create_token() -> ResponseReturnValue:
     _, secret = tokens.create_token(site(), actor(), actor().name, request.form.get("name", ""))
-    return _page(new_token=secret)
+    return show_token(secret, url_for(".page"))
 
 
 @blueprint.post("/tokens/<int:token_id>/revoke")

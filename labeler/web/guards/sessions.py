@@ -46,6 +46,11 @@ def end_sign_in() -> None:
     session.clear()
 
 
+def browser_secret() -> str:
+    """Known to this browser alone, from the first form that it is shown until it signs in."""
+    return session.get("csrf_token", "")
+
+
 def identify() -> Person | None:
     if is_api_request():
         given = request.authorization

@@ -9,27 +9,27 @@ from labeler.errors import InputError
 from labeler.service.people import accounts, links, members, roster, tokens
 from labeler.service.projects import managing
 from labeler.store.states import Role
-from labeler.web.context import actor, home_url, public_url, site
+from labeler.web.context import actor, home_url, site
 from labeler.web.errors import status_of
 from labeler.web.guards.rules import managers
+from labeler.web.shown_once import show_link, show_token
 
 blueprint = Blueprint("people", __name__)
-
-_LINK_DAYS = links.LINK_SECONDS // (24 * 3600)
 
 
 @blueprint.get("/people")
 @managers
 def page() -> str:
-    return _team_page()
+    team, invitations = roster.colleagues(site(), actor()), links.list_invitations(site(), actor())
+    return _render("people/page.html", team=team, invitations=invitations)
 
 
 @blueprint.post("/invitations")
 @managers
-def invite() -> str:
+def invite() -> ResponseReturnValue:
     role, joining = request.form.get("role", ""), request.form.getlist("projects")
     secret = links.invite(site(), actor(), role, joining)
-    return _team_page(new_link=public_url("auth.link", secret=secret))
+    return show_link("Invitation link", secret, url_for(".page"))
 
 
 @blueprint.post("/invitations/<int:token_id>/withdraw")
@@ -75,16 +75,16 @@ def set_active(user: str) -> ResponseReturnValue:
 
 @blueprint.post("/people/<user>/link")
 @managers
-def make_link(user: str) -> str:
+def make_link(user: str) -> ResponseReturnValue:
     secret = links.sign_in_link(site(), actor(), user, reset="reset" in request.form)
-    return _person_page(user, new_link=public_url("auth.link", secret=secret))
+    return show_link(f"Sign-in link for {user}", secret, url_for(".person", user=user))
 
 
 @blueprint.post("/people/<user>/tokens")
 @managers
-def create_token(user: str) -> str:
+def create_token(user: str) -> ResponseReturnValue:
     _, secret = tokens.create_token(site(), actor(), user, request.form.get("name", ""))
-    return _person_page(user, new_token=secret)
+    return show_token(secret, url_for(".person", user=user))
 
 
 @blueprint.post("/people/<user>/tokens/<int:token_id>/revoke")
@@ -99,11 +99,6 @@ def _done(user: str, message: str) -> ResponseReturnValue:
     return redirect(url_for(".person", user=user), 303)
 
 
-def _team_page(**shown: Any) -> str:
-    team, invitations = roster.colleagues(site(), actor()), links.list_invitations(site(), actor())
-    return _render("people/page.html", team=team, invitations=invitations, **shown)
-
-
 def _person_page(user: str, **shown: Any) -> str:
     colleague = roster.colleague(site(), actor(), user)
     own = tokens.list_tokens(site(), actor(), user)
@@ -112,4 +107,4 @@ def _person_page(user: str, **shown: Any) -> str:
 
 def _render(template: str, **shown: Any) -> str:
     every_project = managing.list_projects(site(), actor())
-    return render_template(template, projects=every_project, link_days=_LINK_DAYS, **shown)
+    return render_template(template, projects=every_project, **shown)

@@ -11,12 +11,15 @@ from labeler.service.people import accounts, links, members
 from labeler.service.projects import lifecycle, managing
 from labeler.service.projects.overview import overview
 from labeler.service.projects.settings import ProjectSettings
+from labeler.store.models import Project
 from labeler.store.states import Role, Status
-from labeler.web.context import actor, home_url, public_url, site
+from labeler.web.context import actor, home_url, site
 from labeler.web.errors import status_of
 from labeler.web.guards.rules import managers
 from labeler.web.manage import settings_form
 from labeler.web.manage.managing import done, ready_project
+from labeler.web.manage.settings_edit import Edit, class_fields
+from labeler.web.shown_once import show_link
 
 blueprint = Blueprint("project_settings", __name__, url_prefix="/projects/<name>/settings")
 
@@ -36,26 +39,15 @@ def page(name: str) -> str:
 @blueprint.post("")
 @managers
 def save(name: str) -> ResponseReturnValue:
+    project = ready_project(name)
+    edit = Edit.of(request.form, _fields(project))
     try:
-        managing.update_settings(site(), actor(), name, **settings_form.settings_in(request.form))
+        settings, renamed = edit.settings(), edit.renamed()
+        added = [new] if (new := request.form.get("new_class", "").strip()) else []
+        managing.save_settings(site(), actor(), name, settings, renamed, added)
     except InputError as error:
-        return _refused(name, error, request.form.to_dict())
+        return _refused(name, error, edit.typed)
     return _done(name, "The settings are saved.")
-
-
-@blueprint.post("/classes")
-@managers
-def classes(name: str) -> ResponseReturnValue:
-    """Rename the class `old` or, without one, add a class."""
-    old, new = request.form.get("old"), request.form.get("new", "")
-    try:
-        if old is None:
-            managing.add_class(site(), actor(), name, new)
-        else:
-            managing.rename_class(site(), actor(), name, old, new)
-    except InputError as error:
-        return _refused(name, error)
-    return _done(name, f"Added the class {new}." if old is None else f"Renamed {old} to {new}.")
 
 
 @blueprint.post("/members")
@@ -71,10 +63,10 @@ def member(name: str) -> ResponseReturnValue:
 
 @blueprint.post("/invitations")
 @managers
-def invite(name: str) -> str:
+def invite(name: str) -> ResponseReturnValue:
     ready_project(name)
     secret = links.invite(site(), actor(), Role.ANNOTATOR, [name])
-    return _page(name, invitation=public_url("auth.link", secret=secret))
+    return show_link("Invitation to this project", secret, url_for(".page", name=name))
 
 
 @blueprint.post("/invitations/<int:token_id>/withdraw")
@@ -116,16 +108,23 @@ def _refused(
     return _page(name, typed, error=str(error)), status_of(error)
 
 
+def _fields(project: Project) -> dict[str, str]:
+    settings = ProjectSettings.of(project)
+    fields = settings_form.fields_of(settings) | settings_form.recall_fields(settings)
+    return {key: str(value) for key, value in fields.items()} | class_fields(project.classes)
+
+
 def _page(name: str, typed: Mapping[str, str] | None = None, **shown: Any) -> str:
     project = ready_project(name)
     joined = members.list_members(site(), actor(), name)
     joined_ids = {user.id for user in joined}
-    settings = ProjectSettings.of(project)
-    recall = settings_form.recall_fields(settings, request.args.get("find"))
+    offered = settings_form.recall_fields(ProjectSettings.of(project), request.args.get("find"))
+    stored = _fields(project)
     return render_template(
         "project_settings/page.html",
         project=project,
-        form=settings_form.fields_of(settings) | recall | dict(typed or {}),
+        stored=stored,
+        form=stored | offered | dict(typed or {}),
         counts=overview(site(), actor(), name),
         members=joined,
         others=[

@@ -36,6 +36,8 @@ def test_every_refusal_has_one_shape_and_names_its_cause(ann, boss):
         (boss, "GET /projects?limit=0", {}, 422, "invalid", "limit"),
         (boss, "GET /projects?page=2", {}, 422, "invalid", "page"),
         (boss, "GET /projects?limit=1&limit=2", {}, 422, "invalid", "limit"),
+        (ann, "POST /projects/disc/queries", {"json": {"count": 5}}, 422, "invalid", "count"),
+        (ann, "POST /queries/1/undo", {"json": {"label": "in"}}, 422, "invalid", "label"),
         (ann, "PUT /queries/1/answer", {}, 422, "invalid", "label"),
     ]:
         reply = person.send(*request.split(), **options)

@@ -20,7 +20,9 @@ def ana(site, make_annotator):
     return accounts.set_password(site, make_annotator("ana"), PASSWORD)
 
 
-def secret_in(reply):
+def made(client, path, **form):
+    """The link or token that a form makes."""
+    reply = client.post(path, data=form, follow_redirects=True)
     return re.search(r'id="secret">(.*?)<', reply.text)[1]
 
 
@@ -54,7 +56,7 @@ def test_the_first_link_creates_a_manager_once(site, client):
 def test_an_invitation_gives_its_role_and_projects_once(app, boss, client, make_project):
     for name in ("disc", "other"):
         make_project(name)
-    link = secret_in(boss.post("/invitations", data={"role": "annotator", "projects": "disc"}))
+    link = made(boss, "/invitations", role="annotator", projects="disc")
     assert follow(client, link, name="MANAGER", password=PASSWORD).status_code == 409
     assert follow(client, link, name="ana", password=PASSWORD).status_code == 303
     paths = ["/projects/disc/label", "/projects/other/label", "/people"]
@@ -64,7 +66,7 @@ def test_an_invitation_gives_its_role_and_projects_once(app, boss, client, make_
 
 
 def test_an_invitation_ends_when_withdrawn_or_after_a_week(clock, boss, client):
-    first, second = (secret_in(boss.post("/invitations", data={"role": "manager"})) for _ in "12")
+    first, second = (made(boss, "/invitations", role="manager") for _ in "12")
     boss.post(re.search(r'action="(\S+/withdraw)"', boss.get("/people").text)[1])
     assert [client.get(link).status_code for link in (first, second)] == [404, 200]
     clock.advance(links.LINK_SECONDS)
@@ -91,7 +93,7 @@ def test_the_only_manager_stays_one(boss):
 
 def test_a_reset_ends_the_password_and_the_sign_ins(app, boss, ana, client, client_for):
     before = client_for(ana)
-    link = secret_in(boss.post("/people/ana/link", data={"reset": "yes"}))
+    link = made(boss, "/people/ana/link", reset="yes")
     assert not is_signed_in(before)
     assert sign_in(app, "ana", PASSWORD) == 401
     follow(client, link)
@@ -102,8 +104,8 @@ def test_a_reset_ends_the_password_and_the_sign_ins(app, boss, ana, client, clie
 
 
 def test_deactivation_ends_every_way_in_for_good(app, boss, ana, client, client_for):
-    browser, link = client_for(ana), secret_in(boss.post("/people/ana/link"))
-    token = secret_in(boss.post("/people/ana/tokens"))
+    browser, link = client_for(ana), made(boss, "/people/ana/link")
+    token = made(boss, "/people/ana/tokens")
     assert token_works(app, token)
     for active, password_status in [("no", 401), ("yes", 303)]:
         boss.post("/people/ana/active", data={"active": active})
@@ -114,7 +116,7 @@ def test_deactivation_ends_every_way_in_for_good(app, boss, ana, client, client_
 
 
 def test_a_deactivated_manager_cannot_return_by_their_own_invitation(site, boss, client):
-    link = secret_in(boss.post("/invitations", data={"role": "manager"}))
+    link = made(boss, "/invitations", role="manager")
     accounts.add_user(site, OPERATOR, "successor", "manager")
     accounts.update_user(site, OPERATOR, "manager", active=False)
     assert client.get(link).status_code == 404
@@ -131,7 +133,7 @@ def test_changing_a_password_needs_the_old_one_and_ends_other_sign_ins(app, ana,
 
 def test_a_token_is_shown_once_listed_and_revoked(app, site, ana, client_for):
     browser = client_for(ana)
-    secret = secret_in(browser.post("/account/tokens", data={"name": "nightly job"}))
+    secret = made(browser, "/account/tokens", name="nightly job")
     listed = browser.get("/account").text
     assert ("nightly job" in listed, secret in listed) == (True, False)
     assert token_works(app, secret)
@@ -160,9 +162,9 @@ def test_no_password_or_secret_is_stored(app, site, boss, ana):
     secrets = [
         PASSWORD,
         app.session_interface.get_signing_serializer(app).loads(cookie)["sign_in"][0],
-        secret_in(boss.post("/account/tokens", data={"name": "nightly job"})),
-        secret_in(boss.post("/people/ana/link")).rpartition("/")[2],
-        secret_in(boss.post("/invitations", data={"role": "manager"})).rpartition("/")[2],
+        made(boss, "/account/tokens", name="nightly job"),
+        made(boss, "/people/ana/link").rpartition("/")[2],
+        made(boss, "/invitations", role="manager").rpartition("/")[2],
     ]
     stored = b"".join(path.read_bytes() for path in site.home.glob("labeler.db*"))
     assert b"nightly job" in stored

@@ -42,7 +42,7 @@ def test_unsaved_settings_are_not_dropped_unasked(manager, make_project, page_fo
     page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
     page.get_by_label("Guidelines").fill("Half a day's thought")
     with page.expect_event("dialog"):
-        page.get_by_role("button", name="Rename in").click(no_wait_after=True)
+        page.get_by_role("button", name="Pause").click(no_wait_after=True)
     page.get_by_role("button", name="Save settings").click()
     expect(page.get_by_role("status")).to_have_text("The settings are saved.")
     expect(page.get_by_label("Guidelines")).to_have_value("Half a day's thought")

@@ -1,13 +1,17 @@
 """A blueprint that declares a route's input and output in one line."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from apiflask import APIBlueprint, EmptySchema, Schema
+from flask import request
 from marshmallow import RAISE
 
+from labeler.errors import InputError
 from labeler.web.api.conventions.paging import Document, Paging, page_of
 from labeler.web.guards.rules import rule_of
+from labeler.wording import listing
 
 View = Callable[..., Any]
 
@@ -44,8 +48,7 @@ class Section(APIBlueprint):
                 view = self.output(EmptySchema, 204, "Done")(view)
             else:
                 view = self.output(reply, status, _SUCCESSES[status])(view)
-            if body:
-                view = self.input(body, arg_name="body")(view)
+            view = self.input(body, arg_name="body")(view) if body else _refusing_fields(view)
             if parameters := query or (Paging if isinstance(reply, list) else None):
                 view = self.input(parameters, "query", "query", unknown=RAISE)(view)
             access = {"x-access": str(rule_of(view))}
@@ -53,6 +56,19 @@ class Section(APIBlueprint):
             return self.route(path, methods=[method])(described(view))
 
         return declare
+
+
+def _refusing_fields(view: View) -> View:
+    """For a route that declares no body, to which every field is unknown."""
+
+    @wraps(view)
+    def checked(**arguments: Any) -> Any:
+        if request.is_json and request.get_data() and (given := request.get_json()):
+            named = listing(list(given), 5) if isinstance(given, dict) else "The body"
+            raise InputError(f"{named}: This request takes no fields.")
+        return view(**arguments)
+
+    return checked
 
 
 _SUCCESSES = {200: "Done", 201: "Created", 202: "Accepted: follow the job"}

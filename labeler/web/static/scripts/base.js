@@ -20,6 +20,16 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
+// A double click sends a form once.
+const RESEND_MS = 2000;
+const sentAt = new WeakMap();
+addEventListener("submit", (event) => {
+  const { target: form, timeStamp } = event;
+  if (event.defaultPrevented || form.method !== "post") return;
+  if (timeStamp - sentAt.get(form) < RESEND_MS) event.preventDefault();
+  else sentAt.set(form, timeStamp);
+});
+
 document.addEventListener("change", ({ target }) => {
   const limit = Number(target.dataset.maxBytes);
   if (!limit) return;

@@ -1,0 +1,23 @@
+"""Links and tokens that a page shows once."""
+
+from flask import flash, redirect
+from werkzeug import Response
+
+from labeler.service.people.links import LINK_SECONDS
+from labeler.web.context import public_url
+
+
+def show_link(heading: str, secret: str, page: str) -> Response:
+    days = LINK_SECONDS // (24 * 3600)
+    hint = f"Pass it on privately. It works once, within {days} days, and is not shown again."
+    return _show(heading, public_url("auth.link", secret=secret), hint, page)
+
+
+def show_token(secret: str, page: str) -> Response:
+    return _show("New API token", secret, "Copy it now: it is not shown again.", page)
+
+
+def _show(heading: str, value: str, hint: str, page: str) -> Response:
+    """After a redirect, so that reloading the page makes no second one."""
+    flash("\n".join([value, hint, heading]), "secret")
+    return redirect(page, 303)

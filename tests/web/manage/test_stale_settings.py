@@ -1,0 +1,43 @@
+"""A settings page that was opened before someone else's change."""
+
+import pytest
+
+from labeler.service.projects import managing
+
+SETTINGS = "/projects/disc/settings"
+
+
+@pytest.fixture
+def stored(site, manager, make_project):
+    make_project(guidelines="One\nTwo", target_recall={"in": 0.9})
+    return lambda: managing.get_project(site, manager, "disc")
+
+
+def test_it_undoes_no_change_made_elsewhere(site, manager, stored, show):
+    page = show(SETTINGS)
+    elsewhere = {"budget": 90, "guidelines": "Three", "target_recall": {"in": 0.8}}
+    managing.save_settings(site, manager, "disc", elsewhere, [("in", "inside")], ["edge"])
+    assert "saved" in page.press("Save settings", {"gold_rate": "10", "class_0": "outside"}).text
+    now = stored()
+    assert (now.budget, now.guidelines, now.target_recall) == (90, "Three", {"inside": 0.8})
+    assert (now.gold_rate, now.classes) == (0.1, ["outside", "inside", "edge"])
+
+
+def test_two_changes_to_one_setting_are_shown_before_one_wins(site, manager, stored, show):
+    page = show(SETTINGS)
+    managing.update_settings(site, manager, "disc", budget=90, seed=7)
+    refused = page.press("Save settings", {"budget": "50", "guidelines": "Mine"})
+    assert "Someone changed the budget to 90" in refused.text
+    assert (stored().budget, stored().guidelines) == (90, "One\nTwo")
+    refused.press("Save settings")
+    assert (stored().budget, stored().guidelines, stored().seed) == (50, "Mine", 7)
+
+
+def test_renames_are_saved_with_the_other_edits_or_not_at_all(stored, show):
+    typed = {"class_0": "in", "budget": "70", "new_class": "edge"}
+    refused = show(SETTINGS).press("Save settings", typed)
+    assert "are the same class" in refused.text
+    assert (stored().budget, stored().classes) == (40, ["out", "in"])
+    refused.press("Save settings", {"class_1": "out"})
+    now = stored()
+    assert (now.budget, now.classes, now.target_recall) == (70, ["in", "out", "edge"], {"out": 0.9})
