@@ -131,7 +131,6 @@ GET,POST /projects/<name>/quality
 GET /projects/<name>/report
 GET /projects/<name>/review
 GET,POST /projects/<name>/settings
-POST /projects/<name>/settings/classes
 POST /projects/<name>/settings/delete
 POST /projects/<name>/settings/invitations
 POST /projects/<name>/settings/invitations/<int:token_id>/withdraw

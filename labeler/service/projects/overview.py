@@ -18,6 +18,8 @@ class Overview:
     items: int
     labeled: int
     """Items with a settled label, imported ones included."""
+    steps: int
+    """How often an item was labeled or labeled anew: where the history's axis stands."""
     imported: int
     unchecked: int
     """Imported labels that nobody has answered or vouched for."""
@@ -46,6 +48,7 @@ def overview(site: Installation, actor: Person, name: str) -> Overview:
             spent=project.spent,
             items=project.item_count,
             labeled=len(tally.labels),
+            steps=len(tally.evidence),
             imported=len(tally.imported),
             unchecked=len(tally.guessed),
             vouched=tally.vouched_until > 0,

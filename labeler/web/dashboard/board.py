@@ -81,11 +81,12 @@ class Board:
         """Only the parts that have changed since `seen`."""
         project, current = self.project, self.estimates
         name, positive = project.name, current["positive_class"]
+        answers_left = self.counts.budget - self.counts.spent
         data: Document = {
             "version": now.token,
             "classes": project.classes,
             "positive_class": positive,
-            "budget": project.budget // project.answers_per_item + self.counts.imported,
+            "budget": self.counts.steps + answers_left // project.answers_per_item,
             "behind": self.behind,
         }
         if now.estimates != seen.estimates:

@@ -107,6 +107,13 @@ def test_a_failed_estimate_says_why_and_an_approximate_one_is_marked(site, boss)
     assert "Approximate" not in parts["answered"]
 
 
+def test_the_budget_ends_ahead_after_answers_per_item_is_raised(site, manager, boss, make_project):
+    make_project(budget=20)
+    simulate(site, 12)
+    managing.update_settings(site, manager, "disc", answers_per_item=3)
+    assert chart_data(boss.get(DASHBOARD).text)["budget"] == 12 + 8 // 3
+
+
 def test_a_spent_budget_can_be_raised_but_not_cut(site, manager, boss, make_project):
     make_project(budget=3)
     simulate(site, 3)

@@ -53,9 +53,8 @@ def test_classes_are_added_and_renamed_without_losing_an_answer(
     stored, show, reply, manager, exported
 ):
     item = reply(manager, "in")
-    page = show(SETTINGS).press("Rename in", {"new": "inside"})
-    page = page.press("Add the class", {"new": "edge"})
-    assert "are the same class" in page.press("Add the class", {"new": "EDGE"}).text
+    page = show(SETTINGS).press("Save settings", {"class_1": "inside", "new_class": "edge"})
+    assert "are the same class" in page.press("Save settings", {"new_class": "EDGE"}).text
     assert stored().classes == ["out", "inside", "edge"]
     assert exported()[item.id]["label"] == "inside"
 
