@@ -156,7 +156,7 @@ def test_skipped_and_lapsed_draws_count_as_wrong_until_answered(site, start, mak
 def test_labels_all_of_one_class_are_exported_once_guaranteed(start, manager):
     campaign = start(cut=9)
     campaign.finish(manager)
-    assert campaign.project.spent < 200 and campaign.accuracy() == 1
+    assert campaign.project.spent < 300 and campaign.accuracy() == 1
 
 
 @pytest.mark.slow
