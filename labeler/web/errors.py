@@ -12,6 +12,7 @@ from werkzeug.exceptions import HTTPException, InternalServerError, NotFound
 from labeler.errors import BusyError, ConflictError, ForbiddenError, InputError, NotFoundError
 from labeler.web.context import wants_json
 from labeler.web.guards.sessions import identify
+from labeler.wording import without_flags
 
 _STATUSES = {NotFoundError: 404, ForbiddenError: 403, ConflictError: 409, BusyError: 503}
 _CODES = {413: "too_large", 422: "invalid"}  # Python's names for these vary with its version
@@ -40,6 +41,7 @@ def status_of(error: InputError) -> int:
 
 
 def failure(status: int, message: str) -> Response:
+    message = without_flags(message)
     if wants_json():
         code = _CODES.get(status) or HTTPStatus(status).name.lower()
         response = jsonify(error={"status": status, "code": code, "message": message})

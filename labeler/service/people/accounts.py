@@ -10,6 +10,7 @@ from werkzeug.security import check_password_hash, generate_password_hash
 from labeler.errors import ConflictError, ForbiddenError, InputError
 from labeler.service import audit_log
 from labeler.service.access import Person, find_user, require_manager
+from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.labeling import leases
 from labeler.service.people.tokens import end_access, revoke_made_for_others
@@ -26,7 +27,7 @@ def add_user(site: Installation, actor: Person, name: str, role: str) -> Person:
     require_manager(actor)
     with site.database.write() as session:
         user = new_user(session, site.now(), name, role)
-        audit_log.record(session, site.now(), actor, "added a user", f"{user.name} ({role})")
+        audit_log.record(session, site.now(), actor, Action.USER_ADDED, f"{user.name} ({role})")
         return Person.of(user)
 
 
@@ -81,7 +82,7 @@ def set_password(site: Installation, actor: Person, new: str, current: str = "")
         user.password_hash = hashed
         user.sign_in_epoch += 1
         session.execute(delete(Token).filter_by(user_id=user.id, kind=TokenKind.SIGN_IN))
-        audit_log.record(session, site.now(), actor, "changed their password")
+        audit_log.record(session, site.now(), actor, Action.PASSWORD_CHANGED)
         return Person.of(user)
 
 
@@ -111,12 +112,12 @@ def update_user(
         if role is not None and role != user.role:
             user.role = checked_role(role)
             revoke_made_for_others(session, user)
-            audit_log.record(session, now, actor, "changed a role", f"{user.name} is now {role}")
+            audit_log.record(session, now, actor, Action.ROLE_CHANGED, f"{user.name} is now {role}")
         if active is not None and active != user.active:
             user.active = active
             end_access(session, user)
             leases.release_everywhere(session, user.id, now)
-            action = "reactivated a user" if active else "deactivated a user"
+            action = Action.USER_REACTIVATED if active else Action.USER_DEACTIVATED
             audit_log.record(session, now, actor, action, user.name)
         if was_manager and not has_manager(session):
             raise ConflictError(f"{user.name} is the only manager. Make someone else one first.")

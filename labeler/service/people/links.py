@@ -52,7 +52,7 @@ def sign_in_link(site: Installation, actor: Person, name: str, *, reset: bool = 
         if reset:
             user.password_hash = None
             end_access(session, user)
-        action = "reset a password" if reset else "made a sign-in link"
+        action = Action.PASSWORD_RESET if reset else Action.LINK_MADE
         audit_log.record(session, site.now(), actor, action, f"for {user.name}")
         return _issue_link(session, site, actor, TokenKind.SIGN_IN, user_id=user.id)
 
@@ -63,7 +63,7 @@ def invite(site: Installation, actor: Person, role: str, projects: Sequence[str]
         joined = {p.id: p.name for p in (managed_project(session, actor, n) for n in projects)}
         grants = {"role": checked_role(role), "projects": list(joined)}
         about = f"{role} in {', '.join(joined.values())}" if joined else role
-        audit_log.record(session, site.now(), actor, "made an invitation", about)
+        audit_log.record(session, site.now(), actor, Action.INVITATION_MADE, about)
         # It belongs to its maker, so that deactivating them withdraws it.
         fields = {"grants": grants, "name": about, "user_id": actor.id}
         return _issue_link(session, site, actor, TokenKind.INVITATION, **fields)
@@ -85,7 +85,7 @@ def revoke_invitation(site: Installation, actor: Person, token_id: int) -> None:
         if token is None or token.kind != TokenKind.INVITATION:
             raise NotFoundError(f"There is no invitation with the id {token_id}.")
         session.delete(token)
-        audit_log.record(session, site.now(), actor, "withdrew an invitation", token.name)
+        audit_log.record(session, site.now(), actor, Action.INVITATION_WITHDRAWN, token.name)
 
 
 def inspect_link(site: Installation, secret: str) -> Token:
@@ -112,7 +112,7 @@ def join(site: Installation, secret: str, name: str, password: str, browser: str
         user.password_hash = hashed
         session.add_all(_memberships(session, user, grants))
         person = Person.of(user)
-        audit_log.record(session, site.now(), person, "joined", f"as {user.role}")
+        audit_log.record(session, site.now(), person, Action.USER_JOINED, f"as {user.role}")
         return _remember(session, site, secret, browser, person)
 
 

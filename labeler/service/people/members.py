@@ -4,6 +4,7 @@ from sqlalchemy import select
 
 from labeler.service import audit_log
 from labeler.service.access import Person, find_user, managed_project
+from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.labeling import leases
 from labeler.store.models import Member, User
@@ -22,7 +23,7 @@ def add_member(site: Installation, actor: Person, name: str, user_name: str) -> 
         user = find_user(session, user_name)
         if session.get(Member, (project.id, user.id)) is None:
             session.add(Member(project_id=project.id, user_id=user.id))
-            audit_log.record(session, site.now(), actor, "added a member", user.name, project)
+            audit_log.record(session, site.now(), actor, Action.MEMBER_ADDED, user.name, project)
 
 
 def remove_member(site: Installation, actor: Person, name: str, user_name: str) -> None:
@@ -33,4 +34,4 @@ def remove_member(site: Installation, actor: Person, name: str, user_name: str) 
         if member := session.get(Member, (project.id, user.id)):
             session.delete(member)
             leases.release(session, project, site.now(), user.id)
-            audit_log.record(session, site.now(), actor, "removed a member", user.name, project)
+            audit_log.record(session, site.now(), actor, Action.MEMBER_REMOVED, user.name, project)

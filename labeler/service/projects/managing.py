@@ -19,11 +19,12 @@ from labeler.service.labels import freezes, log
 from labeler.service.projects.settings import ProjectSettings
 from labeler.store.models import Member, Project
 from labeler.store.states import EntryKind, Status
+from labeler.wording import counted
 
-_STATUS_ACTIONS: dict[str, str] = {
-    Status.ACTIVE: "resumed the project",
-    Status.PAUSED: "paused the project",
-    Status.ARCHIVED: "archived the project",
+_STATUS_ACTIONS: dict[str, Action] = {
+    Status.ACTIVE: Action.PROJECT_RESUMED,
+    Status.PAUSED: Action.PROJECT_PAUSED,
+    Status.ARCHIVED: Action.PROJECT_ARCHIVED,
 }
 _STEERING = {"strategy", "target_accuracy", "target_recall", "pause_when_stable", "guidelines"}
 """The settings that the worker must look at again."""
@@ -52,8 +53,10 @@ def set_status(site: Installation, actor: Person, name: str, status: str) -> Pro
     with site.database.write() as session:
         project = loaded_project(session, actor, name, lock=True)
         if project.status != status:
+            was_archived = project.status == Status.ARCHIVED
+            action = Action.PROJECT_BROUGHT_BACK if was_archived else _STATUS_ACTIONS[status]
             project.status, project.paused_itself_at = status, None
-            audit_log.record(session, site.now(), actor, _STATUS_ACTIONS[status], project=project)
+            audit_log.record(session, site.now(), actor, action, project=project)
         if status == Status.ARCHIVED:
             leases.release(session, project, site.now())
         return project
@@ -101,8 +104,7 @@ def _apply(
     if "pause_when_stable" in changed or _asks_for_more(project, wanted):
         project.pause_has_fired = False
     for key, new in changed.items():
-        detail = "" if key == "guidelines" else f"from {getattr(project, key)} to {new}"
-        audit_log.record(session, now, actor, f"changed {key.replace('_', ' ')}", detail, project)
+        audit_log.record_setting(session, now, actor, project, key, new)
         setattr(project, key, new)
     if "answers_per_item" in changed:
         required = {"subject": project.answers_per_item}
@@ -159,6 +161,7 @@ def _require_room(session: Session, project: Project, budget: int, now: float) -
     held = len(leases.sweep(session, project, now))
     if budget < project.spent + held:
         raise ConflictError(
-            f"The budget cannot go below {project.spent + held:,}: {project.spent:,} answers "
-            f"are in and {held:,} are being given."
+            f"The budget cannot go below {project.spent + held:,}: "
+            f"{counted(project.spent, 'answer is', 'answers are')} in and "
+            f"{counted(held, 'is', 'are')} being given."
         )

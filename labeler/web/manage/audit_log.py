@@ -18,4 +18,13 @@ def page() -> str:
     events = audit_log.list_events(site(), actor(), name or None, search, offset())
     within_list(events)
     names = [project.name for project in managing.list_projects(site(), actor())]
-    return render_template("trail/page.html", events=events, names=names, name=name, search=search)
+    deleted = [own for own in audit_log.deleted_projects(site(), actor()) if own not in names]
+    return render_template(
+        "trail/page.html",
+        events=events,
+        names=names,
+        deleted=deleted,
+        name=name,
+        search=search,
+        excerpt=audit_log.excerpt,
+    )
