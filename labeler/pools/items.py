@@ -106,7 +106,9 @@ def item_ids(items: Items, first_row: int = 0) -> list[str]:
 def typed_labels(table: Table, at: int) -> tuple[list[str | None], dict[int, str]]:
     """A column's labels, None where blank; and apart from them, those that no person gave."""
     encoded = table.columns[at].cast(pa.string()).combine_chunks().dictionary_encode()
-    names = [name if name.strip() else None for name in encoded.dictionary.to_pylist()]
+    blank = table.no_labels.get(table.header[at], set())
+    typed = encoded.dictionary.to_pylist()
+    names = [name if name.strip() and name not in blank else None for name in typed]
     labels = [names[code] for code in encoded.indices.to_numpy().tolist()]
     inferred = {}
     for row in np.flatnonzero(table.guessed_rows(at)).tolist():

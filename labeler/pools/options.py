@@ -7,6 +7,7 @@ from typing import Any
 
 from labeler.errors import InputError
 
+NO_SEPARATOR = "\x1f"
 ROLES = {
     "id": "names the item",
     "number": "measured as a number",
@@ -56,8 +57,12 @@ class ReadOptions:
             raise InputError(f"The header is auto, none or a row number from 1, not {header!r}.")
         if self.separator in ("tab", "\\t"):
             object.__setattr__(self, "separator", "\t")
+        if self.separator == "none":
+            object.__setattr__(self, "separator", NO_SEPARATOR)
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
-            raise InputError(f"The separator is one character or 'tab', not {self.separator!r}.")
+            raise InputError(
+                f"The separator is one character, 'tab' or 'none', not {self.separator!r}."
+            )
         if self.decimal not in (None, ".", ","):
             raise InputError(f"The decimal mark is '.' or ',', not {self.decimal!r}.")
         for column, role in self.roles.items():

@@ -93,6 +93,9 @@ def _column(items: Items, at: int) -> ColumnPreview:
     role, cells = items.roles[at], items.table.columns[at]
     marks = {"number": NO_NUMBER, "category": MISSING_MARKS, "label": MISSING_MARKS}.get(role, [""])
     missing = int(among(cells, marks).sum()) if cells.type == pa.string() else 0
+    if blank := items.table.no_labels.get(items.table.header[at]):
+        cells = cells.filter(~np.isin(cells.to_numpy(), list(blank)))
+        missing = len(items.table) - len(cells)
     distinct = cells.unique()
     first = distinct.slice(0, 4 * FEW_VALUES).cast(pa.string()).to_pylist()
     values = encode_labels(first)[0]

@@ -61,7 +61,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         "--header",
         {"metavar": "ROW|none", "default": "auto", "help": "The row of column names, from 1."},
     ),
-    "separator": ("--separator", {"metavar": "CHAR|tab", "help": "What separates cells."}),
+    "separator": ("--separator", {"metavar": "CHAR|tab|none", "help": "What separates cells."}),
     "decimal": ("--decimal", {"metavar": ".|,", "help": "The decimal mark."}),
     "encoding": ("--encoding", {"metavar": "NAME", "help": "The encoding, such as cp1251."}),
     "sheet": ("--sheet", {"metavar": "NAME", "help": "The workbook's sheet."}),

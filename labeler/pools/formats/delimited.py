@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -12,16 +13,17 @@ import numpy as np
 
 from labeler.errors import InputError
 from labeler.pools import limits
+from labeler.pools.exchange.references import dialect_of, read_references
 from labeler.pools.export import is_export
 from labeler.pools.formats.decoding import find_encoding, text_lines
 from labeler.pools.formats.grid import Grid, gather
-from labeler.pools.options import ReadOptions
+from labeler.pools.formats.lines import are_texts, is_name
+from labeler.pools.options import NO_SEPARATOR, ReadOptions
 from labeler.pools.tables.numbers import looks_numeric
 from labeler.progress import Progress
 
 # The comma comes last: it is the likeliest to stand in every row without separating anything.
 _SEPARATORS = "\t;|,"
-_ONE_COLUMN = "\x1f"
 _DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?")
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;]*[\r\n]*', re.IGNORECASE)
 
@@ -38,8 +40,16 @@ def read_delimited(path: Path, options: ReadOptions, progress: Progress) -> Grid
     encoding = options.encoding or find_encoding(path)
     sample = list(islice(text_lines(path, encoding), 300))
     _refuse_other_content(path.name, "".join(sample)[:4000], options.encoding)
+    if not options.separator and (dialect := dialect_of(sample)):
+        references = read_references(path.name, text_lines(path, encoding, progress), dialect)
+        return replace(references, encoding=encoding)
     declared = _DECLARATION.fullmatch(sample[0])
     separator = options.separator or (declared[1] if declared else _find_separator(sample))
+    if options.separator == NO_SEPARATOR or (
+        not (options.separator or declared or path.suffix.lower() in (".csv", ".tsv"))
+        and are_texts(sample, None if separator == NO_SEPARATOR else separator)
+    ):
+        return _whole_lines(path, encoding, separator, progress)
     padded = separator == " " or _is_padded(_sample_rows(sample, separator))
 
     def lines() -> Iterator[str]:
@@ -60,8 +70,21 @@ def read_delimited(path: Path, options: ReadOptions, progress: Progress) -> Grid
         grid = gather(path.name, _literal_rows(lines(), separator))
         if not _is_regular(grid):
             raise
-    grid.separator = None if separator == _ONE_COLUMN else separator
+    grid.separator = None if separator == NO_SEPARATOR else separator
     grid.encoding, grid.unit = encoding, "line"
+    return grid
+
+
+def _whole_lines(path: Path, encoding: str, found: str, progress: Progress) -> Grid:
+    lines = enumerate(text_lines(path, encoding, progress), 1)
+    grid = gather(path.name, ((number, [line.rstrip("\r\n")]) for number, line in lines))
+    grid.encoding, grid.unit = encoding, "line"
+    grid.headless = bool(grid.columns) and not is_name(grid.rows(0, 1)[0][0])
+    if found != NO_SEPARATOR:
+        grid.notes.append(
+            f"Read each line of {path.name} as one text. "
+            f"If {found!r} separates columns, say so (--separator)."
+        )
     return grid
 
 
@@ -111,7 +134,7 @@ def _literal_rows(lines: Iterable[str], separator: str) -> Rows:
     """One row a line, for files whose writer never escaped a quote."""
     for number, line in enumerate(lines, 1):
         row = line.rstrip("\r\n").split(separator)
-        if '"' in line and separator not in ("\t", _ONE_COLUMN):
+        if '"' in line and separator not in ("\t", NO_SEPARATOR):
             with suppress(csv.Error):
                 row = next(csv.reader([line], delimiter=separator, strict=True))
         yield number, row
@@ -145,7 +168,7 @@ def _find_separator(sample: list[str]) -> str:
         return ","
     filled = [line.strip() for line in sample if line.strip()]
     if filled[1:] and filled[0].isidentifier() and all(map(_DECIMAL_COMMA.fullmatch, filled[1:])):
-        return _ONE_COLUMN
+        return NO_SEPARATOR
     shares = {}
     for separator in _SEPARATORS:
         rows = _sample_rows(sample, separator, padded=True)
@@ -166,7 +189,7 @@ def _find_separator(sample: list[str]) -> str:
     numbers = [
         len(row) > 1 and sum(map(looks_numeric, row)) >= max(2, len(row) - 2) for row in words
     ]
-    return " " if sum(numbers) > len(numbers) / 2 else _ONE_COLUMN
+    return " " if sum(numbers) > len(numbers) / 2 else NO_SEPARATOR
 
 
 def _is_padded(rows: list[list[str]]) -> bool:

@@ -30,6 +30,10 @@ class Grid:
     sheets: list[str] = field(default_factory=list)
     hidden: set[int] = field(default_factory=set)
     """The columns that are hidden in the workbook."""
+    implied: dict[str, str] = field(default_factory=dict)
+    """By column name, the roles that the format gives."""
+    headless: bool = False
+    """Whether the first row is an item, unless the user says otherwise."""
 
     def rows(self, start: int, count: int) -> list[list[str]]:
         cells = [column.slice(start, count).to_pylist() for column in self.columns]

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from labeler.errors import InputError
+from labeler.pools.exchange.label_studio_in import TASK_ID
 from labeler.pools.items import typed_labels
 from labeler.pools.labels.class_names import MISSING_MARKS, class_key, match_class
 from labeler.pools.labels.joining import ITEM_NAME, join
@@ -49,7 +50,9 @@ def read_labels(path: Path, known: KnownItems, options: ReadOptions) -> FileLabe
     if label is None:
         label = _label_column(table, known, options)
     labels, guesses = typed_labels(table, label)
-    others = [at for at in range(len(table.header)) if at != label]
+    # Label Studio's own count of its tasks says nothing about a pool that did not come from it.
+    foreign = {TASK_ID} - {column.name for column in known.columns} if table.implied else set()
+    others = [at for at, name in enumerate(table.header) if at != label and name not in foreign]
     joined = join(table, known, others, lambda at: _key(labels[at]), options.id_column)
 
     found: dict[int, str] = {}
@@ -82,7 +85,9 @@ def _header_is_item(table: Table, ids: Sequence[str], options: ReadOptions) -> b
 def _stated_label_column(table: Table, options: ReadOptions) -> int | None:
     if options.label_column is not None and len(table.header) > 1:
         return table.find(options.label_column)
-    return table.header.index("label") if table.is_export else None
+    implied = [name for name, role in table.implied.items() if role == "label"]
+    named = ["label"] if table.is_export else implied
+    return table.header.index(named[0]) if named else None
 
 
 def _label_column(table: Table, known: KnownItems, options: ReadOptions) -> int:

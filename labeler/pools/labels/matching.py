@@ -11,7 +11,7 @@ from labeler.errors import InputError
 from labeler.pools.tables.table import Table
 from labeler.wording import quoted
 
-_EXTENSION = re.compile(r"\.(jpe?g|png|gif|webp|bmp|tiff?|avif)$")
+_EXTENSION = re.compile(r"\.(jpe?g|png|gif|webp|bmp|tiff?|avif|hei[cf])$")
 
 
 def _plain(name: str) -> str:
@@ -29,6 +29,7 @@ _SPELLINGS: list[Callable[[str], str]] = [
     lambda name: re.sub(r"^(\d+)[.,]0$", r"\1", _plain(name)),
     lambda name: _path_end(name, 2),
     lambda name: _path_end(name, 1),
+    lambda name: re.sub(r"^[0-9a-f]{8}-", "", _path_end(name, 1)),  # Uploaded to Label Studio.
     lambda name: _EXTENSION.sub("", _path_end(name, 1)),
 ]
 

@@ -3,16 +3,14 @@
 import re
 import shutil
 import tempfile
-import unicodedata
-import zipfile
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-import chardet
 import numpy as np
 import pyarrow as pa
 from PIL import Image
@@ -26,7 +24,9 @@ from labeler.pools.identifying import COUNTER_NAME
 from labeler.pools.items import Items
 from labeler.pools.labels.matching import names_pictures, naming, only_naming
 from labeler.pools.options import ReadOptions
-from labeler.pools.pictures.images import UnreadableError, decode, in_threads
+from labeler.pools.pictures.images import UnreadableError, decode, in_threads, quietly
+from labeler.pools.pictures.names import shown_names
+from labeler.pools.pictures.subfolders import plain_items
 from labeler.pools.tables.comparing import mostly_distinct
 from labeler.pools.tables.reader import read_table
 from labeler.pools.tables.table import Table
@@ -49,7 +49,7 @@ def _opener(root: Path) -> Iterator[Opener]:
             yield archive.open
 
 
-def _decode_file(open_file: Opener, name: str, side: int) -> Image.Image:
+def _decode_file(open_file: Opener, name: str, side: int) -> Iterator[Image.Image]:
     if name.startswith(("/", "\\")) or ".." in re.split(r"[/\\]", name):
         raise UnreadableError("its path leads out of the folder")
     try:
@@ -67,20 +67,25 @@ def _decode_file(open_file: Opener, name: str, side: int) -> Image.Image:
 @dataclass
 class FilePictures:
     root: Path
-    names: list[str]
+    pages: dict[str, int]
+    """How many items each file gives."""
 
     def images(self, side: int) -> Iterator[Image.Image]:
         with _opener(self.root) as open_file:
 
-            def load(name: str) -> Image.Image:
+            def pages(name: str) -> Iterator[Image.Image]:
                 try:
-                    return _decode_file(open_file, name, side)
+                    yield from islice(_decode_file(open_file, name, side), self.pages[name])
                 except UnreadableError as error:
                     raise InputError(
                         f"{quoted(name)} changed during the import: {error}."
                     ) from None
 
-            yield from in_threads(load, self.names)
+            def load(name: str) -> Iterable[Image.Image]:
+                """A long document is decoded only as its pages are taken."""
+                return list(pages(name)) if self.pages[name] == 1 else quietly(pages(name))
+
+            yield from chain.from_iterable(in_threads(load, self.pages))
 
 
 def _files_under(root: Path) -> Iterator[Path]:
@@ -119,22 +124,6 @@ def _file_names(root: Path) -> list[str]:
     return sorted((name for name in names if not _CLUTTER.fullmatch(name)), key=natural)
 
 
-def _shown_names(root: Path, names: list[str]) -> list[str]:
-    """macOS stores accents apart from their letters, and zips UTF-8 names without saying so."""
-    if not root.is_dir():
-        with zipfile.ZipFile(root) as archive:
-            names = [_zip_name(archive.getinfo(name)) for name in names]
-    return [unicodedata.normalize("NFC", name.replace("\\", "/")) for name in names]
-
-
-def _zip_name(entry: zipfile.ZipInfo) -> str:
-    if entry.flag_bits & 0x800 or entry.filename.isascii():
-        return entry.filename
-    raw = entry.orig_filename.encode("cp437")
-    found = chardet.detect(raw, include_encodings=["utf-8", "cp437"], no_match_encoding="cp437")
-    return raw.decode(found["encoding"] or "cp437")
-
-
 def _inner_table(root: Path, name: str, options: ReadOptions) -> Table:
     if root.is_dir():
         return read_table(root / name, options)
@@ -159,7 +148,8 @@ def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: boo
     elif len(tables) == 1:
         described = _inner_table(root, tables[0], options)
 
-    kept, pixels, notes = _decode_all(root, files, progress, quick)
+    shown, encoding = shown_names(root, files, options.encoding, has_table=described is not None)
+    kept, pixels, notes = _decode_all(root, shown, progress, quick)
     if not kept:
         if described is not None and options.table is None and options.image_column is None:
             return Items(described)  # A table, zipped to save space.
@@ -168,60 +158,63 @@ def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: boo
         notes.append(
             f"Left out the tables {listing(tables)}. Give one as the pictures' table (--table)."
         )
+    if encoding and not options.encoding:
+        example = next(name for name in shown.values() if not name.isascii())
+        notes.append(
+            f"Read names such as {quoted(example)} as {encoding}. "
+            "If they look wrong, name their encoding (--encoding)."
+        )
+    if paged := [shown[name] for name in kept if kept[name] > 1]:
+        notes.append(f"Each page of {listing(paged, 5)} is an item.")
 
-    shown = _shown_names(root, kept)
-    items = (
-        _plain_items(root, shown) if described is None else _join(root, shown, described, options)
-    )
+    names = [
+        shown[name] + (f"#page={page}" if page > 1 else "")
+        for name, count in kept.items()
+        for page in range(1, count + 1)
+    ]
+    if described is None:
+        items = plain_items(root, names, options)
+        items.table.encoding = encoding
+    else:
+        items = _join(root, names, described, options)
     items.table.notes[:0] = notes
     return replace(items, pictures=FilePictures(root, kept), pixels=pixels)
 
 
 def _decode_all(
-    root: Path, files: list[str], progress: Progress, quick: bool
-) -> tuple[list[str], np.ndarray, list[str]]:
-    """The readable files, their few pixels, and a note on each kind of unreadable file."""
-    kept: list[str] = []
-    pixels = np.empty((len(files), *PIXELS_SHAPE), np.uint8)
+    root: Path, shown: dict[str, str], progress: Progress, quick: bool
+) -> tuple[dict[str, int], np.ndarray, list[str]]:
+    """The readable files' page counts, each page's few pixels, and notes on what is unreadable."""
+    files, pixels = list(shown), bytearray()
+    kept: dict[str, int] = {}
     unreadable: dict[str, list[str]] = {}
-    count = 0
+    checked = len(files)
     with _opener(root) as open_file:
 
-        def attempt(name: str) -> np.ndarray | str:
+        def attempt(name: str) -> list[bytes] | str:
             try:
-                return shrink(_decode_file(open_file, name, READ_SIDE))
+                return [shrink(page).tobytes() for page in _decode_file(open_file, name, READ_SIDE)]
             except UnreadableError as error:
                 return str(error)
 
         for done, result in enumerate(in_threads(attempt, files), 1):
             progress("Reading pictures", done / len(files))
             if isinstance(result, str):
-                unreadable.setdefault(result, []).append(files[done - 1])
+                unreadable.setdefault(result, []).append(shown[files[done - 1]])
                 continue
-            kept.append(files[done - 1])
-            pixels[count] = result
-            count += 1
-            if quick and count >= _PREVIEWED and len(files) > 20 * _PREVIEWED:
-                kept += files[done:]
+            kept[files[done - 1]] = len(result)
+            pixels += b"".join(result)
+            if quick and len(kept) >= _PREVIEWED and len(files) > 20 * _PREVIEWED:
+                checked = done
                 break
     notes = [
         f"Left out {counted(len(names), 'unreadable file')} ({cause}): {listing(names, 200)}."
         for cause, names in unreadable.items()
     ]
-    if count < len(kept):
-        notes.append(f"Only the first {count} pictures were checked; the import checks them all.")
-    return kept, pixels[:count], notes
-
-
-def _plain_items(root: Path, names: list[str]) -> Items:
-    columns, known = {"file": names}, {0: "image"}
-    folders = [PurePosixPath(name).parent.name for name in names]
-    if len(set(folders)) > 1:  # Often the class, so annotators are not shown it.
-        columns["folder"], known[1] = folders, "ignored"
-    cells = [pa.chunked_array([text_array(column)]) for column in columns.values()]
-    return Items(
-        Table(root.name, list(columns), cells, np.arange(1, len(names) + 1), "picture"), known=known
-    )
+    if checked < len(files):
+        notes.append(f"Only the first {checked} files were checked; the import checks them all.")
+    kept |= dict.fromkeys(files[checked:], 1)
+    return kept, np.frombuffer(pixels, np.uint8).reshape(-1, *PIXELS_SHAPE), notes
 
 
 def _could_name(table: Table, at: int) -> bool:
@@ -249,7 +242,7 @@ def _join(root: Path, names: list[str], table: Table, options: ReadOptions) -> I
         cause = f"{table.name} has no column that names the pictures, such as {quoted(names[0])}"
         if options.table is not None or stated:
             raise InputError(f"{cause} (--image-column).")
-        items = _plain_items(root, names)
+        items = plain_items(root, names, options)
         items.table.notes.append(f"{cause}, and is left out.")
         return items
 

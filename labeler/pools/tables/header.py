@@ -13,7 +13,7 @@ from labeler.pools.tables.numbers import NO_NUMBER, looks_numeric
 SAMPLE_ROWS = 200
 _MOST_ROWS_ABOVE = 50
 _MOST_COLUMNS = 60
-_COMMON_NAME = re.compile(
+COMMON_NAME = re.compile(
     r"(.*[ _])?(id|text|label|class|name|file|filename|image|path|title|message|truth|category)s?"
 )
 _UNIT = re.compile(r"[(\[].*[)\]]|[^\d\s]{1,7}([23]|\^-?\d)?")
@@ -43,7 +43,7 @@ class _Profile:
         key = class_key(cell)
         if self.counts[key] > 1:
             return 2
-        if _COMMON_NAME.fullmatch(key) and len(key.split()) <= 2:
+        if COMMON_NAME.fullmatch(key) and len(key.split()) <= 2:
             return -2
         if len(key.split()) > 4:
             return 2

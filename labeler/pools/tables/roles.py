@@ -32,13 +32,13 @@ _DATE = re.compile(
 )
 _RECENT_DAY = re.compile(r"4[0-7]\d{3}")  # Spreadsheets count days from 1900: 2009 to 2031.
 _WITH_UNIT = re.compile(r"[+-]?\d[\d.,]*(\s[^\d\s]{1,5})?")
-_PICTURE_NAME = re.compile(r".*\.(jpe?g|png|gif|webp|bmp|tiff?|avif)", re.IGNORECASE)
+_PICTURE_NAME = re.compile(r".*\.(jpe?g|png|gif|webp|bmp|tiff?|avif|hei[cf])", re.IGNORECASE)
 _UNSPACED = re.compile("[\u3040-\u9fff]")
 NUMBER_LIST = re.compile(r"\[\s*-?\d[\d.e+-]*[,\s]\s*-?\d")
 
 
 def stated_roles(table: Table, options: ReadOptions) -> dict[int, str]:
-    """The roles that the options give, and those that an export of ours implies."""
+    """The roles that the options give, and those that an export or the format implies."""
     roles = {table.find(column): role for column, role in options.roles.items()}
     roles |= {table.find(column): "ignored" for column in options.ignore_columns}
     single = {
@@ -64,6 +64,11 @@ def stated_roles(table: Table, options: ReadOptions) -> dict[int, str]:
         for name in ("id", "label", "source", "confidence"):
             free = name in ("id", "label") and name not in roles.values()
             roles.setdefault(table.header.index(name), name if free else "ignored")
+    yielding = {"id": "shown", "label": "ignored", "text": "shown"}
+    taken = {role for role in roles.values() if role != "text" or options.text_column}
+    for name, role in table.implied.items():
+        own = yielding.get(role, role) if role in taken else role
+        roles.setdefault(table.header.index(name), own)
     return roles
 
 

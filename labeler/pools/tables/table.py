@@ -44,6 +44,10 @@ class Table:
     """Where several sheets were joined: the number of rows up to the end of each."""
     hidden: set[str] = field(default_factory=set)
     """The columns that are hidden in the workbook."""
+    implied: dict[str, str] = field(default_factory=dict)
+    """By column name, the roles that the format gives."""
+    no_labels: dict[str, set[str]] = field(default_factory=dict)
+    """By column name, the cells that stand for no label yet, such as the folder `unsorted`."""
     _parsed: dict[int, Numbers] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:

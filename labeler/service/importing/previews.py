@@ -39,7 +39,7 @@ class UploadPreview:
 
         return {
             column.name: "label"
-            if column.missing and LABEL_NAME.fullmatch(column.name)
+            if column.missing and (LABEL_NAME.fullmatch(column.name) or column.name == "folder")
             else "ignored"
             for column in self.pool.columns
             if column.name == self.label_like

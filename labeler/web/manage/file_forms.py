@@ -6,11 +6,12 @@ from flask import jsonify, redirect, request
 from werkzeug import Response
 
 from labeler.errors import InputError
-from labeler.pools.options import ReadOptions
+from labeler.pools.options import NO_SEPARATOR, ReadOptions
 from labeler.service.jobs import uploads
 from labeler.web.context import actor, site, wants_json
 
 _TYPED_OPTIONS = ("id_column", "label_column", "encoding", "decimal", "sheet", "model")
+_SPELLED = {"\t": "tab", NO_SEPARATOR: "none", None: ""}
 _STANDARDIZE = {"yes": True, "no": False}
 
 
@@ -38,11 +39,11 @@ def reading_of(form: Mapping[str, str]) -> ReadOptions:
     )
 
 
-def fields_of(reading: ReadOptions) -> dict[str, str]:
+def fields_of(reading: ReadOptions) -> dict[str, str | None]:
     """The inverse of `reading_of`."""
     return {name: getattr(reading, name) or "" for name in _TYPED_OPTIONS} | {
         "header": "" if reading.header == "auto" else str(reading.header),
-        "separator": (reading.separator or "").replace("\t", "tab"),
+        "separator": _SPELLED.get(reading.separator, reading.separator),
         "standardize": {True: "yes", False: "no", None: ""}[reading.standardize],
     }
 

@@ -1,0 +1,1 @@
+"""The files of other programs: Label Studio, doccano and reference managers."""

@@ -1,0 +1,210 @@
+"""Label Studio's exports as plain records: a task's data, and the label that people gave it.
+
+JSON holds whole tasks. JSON-MIN and CSV hold a flat row for each annotation.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from labeler.errors import InputError
+from labeler.pools.exchange.label_studio_out import BOOKKEEPING, OUR_ID, OUR_META, OUR_PICTURE
+from labeler.pools.labels.class_names import class_key
+from labeler.pools.options import ReadOptions
+from labeler.pools.tables.answers import FEW_VALUES, LABEL_NAME
+from labeler.pools.tables.table import Table
+from labeler.wording import counted, listing, quoted
+
+TASK_ID = "task_id"
+_USUAL_CONTROL = re.compile(rf"{LABEL_NAME.pattern}|choices?|sentiment|taxonomy", re.IGNORECASE)
+_SEVERAL = ".choices"
+
+Annotation = dict[str, list[str]]
+"""By control, the classes that were chosen."""
+
+
+@dataclass
+class _Task:
+    id: str
+    data: dict[str, Any]
+    annotations: list[Annotation] = field(default_factory=list)
+    hidden: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Converted:
+    records: list[dict[str, Any]]
+    implied: dict[str, str]
+    notes: list[str]
+
+
+def is_task(record: Any) -> bool:
+    return bool(_dict(record, "data")) and any(
+        isinstance(record.get(key), list) for key in ("annotations", "completions", "predictions")
+    )
+
+
+def is_flat_export(table: Table) -> bool:
+    return {"id", "annotator", "annotation_id", "lead_time"} <= set(table.header)
+
+
+def from_tasks(name: str, records: Iterable[tuple[int, Any]], options: ReadOptions) -> Converted:
+    tasks, other_kinds, guessed = [], Counter[str](), 0
+    for number, record in records:
+        if not (data := _dict(record, "data")):
+            raise InputError(f"{name}, record {number}, is a Label Studio task without data.")
+        ours = _dict(_dict(record, "meta"), OUR_META)
+        names = _dict(ours, "names")
+        data = {str(names.get(key, key)): cell for key, cell in data.items()}
+        done = _dicts(record, "annotations") or _dicts(record, "completions")
+        done = [one for one in done if not one.get("was_cancelled")]
+        done = [one for one in done if one.get("ground_truth")] or done
+        annotations = [_choices(one, other_kinds) for one in done]
+        tasks.append(_Task(str(record.get("id") or ""), data, annotations, _dict(ours, "hidden")))
+        guessed += bool(record.get("predictions")) and not any(annotations)
+    controls = list(dict.fromkeys(key for task in tasks for one in task.annotations for key in one))
+    converted = _converted(tasks, controls, _label_control(tasks, controls, options))
+    if other_kinds:
+        converted.notes.append(
+            f"Left out annotations that are no class: {listing([*other_kinds])}."
+        )
+    if guessed:
+        converted.notes.append(f"Left out the predictions of {counted(guessed, 'task')}.")
+    return converted
+
+
+def from_flat(table: Table, options: ReadOptions) -> Converted:
+    """Nothing marks a column as an annotation here, so it is known by its place and its cells."""
+    cells = {name: table.cells(at) for at, name in enumerate(table.header)}
+    for name in [name for name in cells if name.endswith(_SEVERAL)]:
+        several, control = cells.pop(name), name.removesuffix(_SEVERAL)
+        pairs = zip(cells.get(control, [""] * len(table)), several, strict=True)
+        cells[control] = [one or (more and f'{{"choices": {more}}}') for one, more in pairs]
+    in_order = table.unit == "record"  # JSON-MIN puts annotations after the id; CSV sorts columns.
+    names = [name for name in cells if name not in BOOKKEEPING]
+    later = list(cells)[table.header.index("id") :] if in_order else names
+    controls = [
+        name
+        for name in names
+        if name in later and _could_be_chosen(cells[name], cells["annotation_id"], options)
+    ]
+    tasks: dict[str, _Task] = {}
+    for row, id_ in enumerate(cells["id"]):
+        task = tasks.setdefault(id_, _Task(id_, {name: cells[name][row] for name in names}))
+        task.annotations.append({name: _flat_choices(cells[name][row]) for name in controls})
+    label = _label_control(list(tasks.values()), controls[::-1], options, guess=in_order)
+    for task in tasks.values():
+        task.data.pop(label or "", None)
+    converted = _converted(list(tasks.values()), [label] if label else [], label)
+    regions = [name for name in names if any(cell.startswith('[{"') for cell in cells[name])]
+    converted.implied |= dict.fromkeys(regions, "ignored")
+    return converted
+
+
+def _dict(record: Any, key: str) -> dict[str, Any]:
+    found = record.get(key) if isinstance(record, dict) else None
+    return found if isinstance(found, dict) else {}
+
+
+def _dicts(record: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    found = record.get(key)
+    return [one for one in found if isinstance(one, dict)] if isinstance(found, list) else []
+
+
+def _choices(annotation: dict[str, Any], other_kinds: Counter[str]) -> Annotation:
+    found = {}
+    for result in _dicts(annotation, "result"):
+        kind, value = str(result.get("type")), _dict(result, "value")
+        # A choice about one region has that region's place beside it.
+        if kind in ("choices", "taxonomy") and len(value) == 1 and type(value.get(kind)) is list:
+            paths = [one if isinstance(one, list) else [one] for one in value[kind]]
+            found[str(result.get("from_name"))] = [str(path[-1]) for path in paths if path]
+        else:
+            other_kinds[kind] += 1
+    return found
+
+
+def _flat_choices(cell: str) -> list[str]:
+    return [cell] * (2 if cell.startswith('{"choices"') else bool(cell))
+
+
+def _could_be_chosen(cells: list[str], annotation_ids: list[str], options: ReadOptions) -> bool:
+    values = Counter(cell for cell in cells if len(_flat_choices(cell)) == 1)
+    if any(cell and not id_ for cell, id_ in zip(cells, annotation_ids, strict=True)):
+        return False
+    few = len(values) <= max(FEW_VALUES, values.total() / 2)
+    repeats = len(values) < values.total() or values.total() < len(cells)
+    plain = not any(value.startswith('[{"') for value in values)
+    return bool(values) and (_are_classes(values, options) or (few and repeats and plain))
+
+
+def _are_classes(values: Iterable[str], options: ReadOptions) -> bool:
+    keys = set(map(class_key, values))
+    return 2 * len(keys.intersection(map(class_key, options.classes))) > len(keys)
+
+
+def _label_control(
+    tasks: Sequence[_Task], controls: list[str], options: ReadOptions, guess: bool = True
+) -> str | None:
+    """Of several that fit equally, the first if it may `guess`, and otherwise none."""
+
+    def values(control: str) -> set[str]:
+        chosen = (one.get(control, []) for task in tasks for one in task.annotations)
+        return {own[0] for own in chosen if len(own) == 1}
+
+    best = (
+        [name for name in controls if class_key(name) == class_key(options.label_column or "")]
+        or [name for name in controls if _are_classes(values(name), options)]
+        or [name for name in controls if _USUAL_CONTROL.fullmatch(name)]
+        or controls
+    )
+    return best[0] if len(best) == 1 or (best and guess) else None
+
+
+def _vote(task: _Task, control: str) -> str | None:
+    """The class that most annotations chose alone: "" if none chose any, None if undecided."""
+    chosen = Counter(tuple(one[control]) for one in task.annotations if one.get(control))
+    if not chosen:
+        return ""
+    (best, most), *others = chosen.most_common(2)
+    return best[0] if len(best) == 1 and not (others and others[0][1] == most) else None
+
+
+def _converted(tasks: list[_Task], controls: list[str], label: str | None) -> Converted:
+    labels = [_vote(task, label) if label else "" for task in tasks]
+    notes = (
+        [f"Took the labels from Label Studio's annotations in {quoted(label)}."] if label else []
+    )
+    if undecided := labels.count(None):
+        notes.append(
+            f"{counted(undecided, 'task has', 'tasks have')} tied annotations or several classes, "
+            "and so no label."
+        )
+    for task in tasks:
+        task.data.pop(OUR_PICTURE, None)
+    if all(OUR_ID in task.data for task in tasks):
+        return Converted(list(map(_as_exported, tasks, labels)), {}, notes)
+    taken = {class_key(key) for task in tasks for key in task.data}
+    names = {name: f"{name} (annotated)" if class_key(name) in taken else name for name in controls}
+    records = [
+        task.data
+        | {names[control]: _vote(task, control) or "" for control in controls}
+        | ({TASK_ID: task.id} if task.id and TASK_ID not in taken else {})
+        for task in tasks
+    ]
+    implied = {names[name]: "label" if name == label else "ignored" for name in controls}
+    return Converted(records, implied, notes)
+
+
+def _as_exported(task: _Task, label: str | None) -> dict[str, Any]:
+    """A task that came from one of our exports goes back to being its row."""
+    data = dict(task.data)
+    ours = {"id": data.pop(OUR_ID), "label": label or "", "source": "imported" if label else ""}
+    return (
+        ours
+        | {key: data[key] for key in data if key not in ours}
+        | {"confidence": ""}
+        | task.hidden
+    )

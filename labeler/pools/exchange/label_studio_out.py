@@ -1,0 +1,89 @@
+"""An export as Label Studio's tasks, and the labeling interface that shows them."""
+
+import json
+import re
+from base64 import b64encode
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import repeat
+from typing import Any
+from xml.sax.saxutils import quoteattr
+
+from labeler.pools.export import Cell, Rows
+
+OUR_ID = "labeler_id"
+"""Not `id`, over which JSON-MIN writes the task's own number."""
+OUR_PICTURE = "labeler_picture"
+OUR_META = "labeler"
+CONTROL = "label"
+_SUBJECT = "item"
+_BY_PEOPLE = ("answered", "imported")
+# What JSON-MIN writes beside a task's data.
+BOOKKEEPING = (
+    *("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"),
+    *("agreement", "history"),
+)
+
+
+def write_tasks(
+    header: Sequence[str], rows: Rows, pictures: Iterable[tuple[bytes, str]] | None = None
+) -> Iterator[bytes]:
+    """People's labels become annotations, and all others predictions.
+
+    Hidden columns go into `meta`, since Label Studio shows a task's data to its annotators.
+    """
+    keys, end = _data_keys(header), header.index("confidence")
+    renamed = {key: name for name, key in keys.items() if key != name}
+    yield b"["
+    for at, (row, picture) in enumerate(zip(rows, pictures or repeat(None), strict=False)):
+        data: dict[str, Cell] = {OUR_ID: row[0]} | dict(zip(keys.values(), row[3:end], strict=True))
+        if picture:
+            data[OUR_PICTURE] = f"data:{picture[1]};base64,{b64encode(picture[0]).decode()}"
+        hidden = dict(zip(header[end + 1 :], row[end + 1 :], strict=True))
+        meta = {OUR_META: {"names": renamed, "hidden": hidden}}
+        task = {"data": data, "meta": meta} | _labeled(row[1], row[2], row[end])
+        yield (b",\n" if at else b"\n") + json.dumps(task, ensure_ascii=False).encode()
+    yield b"\n]\n"
+
+
+def labeling_interface(
+    header: Sequence[str], shown: Sequence[str], classes: Sequence[str], has_pictures: bool
+) -> str:
+    """The XML for Label Studio's project settings. `shown` are names from the `header`."""
+    keys = _data_keys(header)
+    tags = [f'<Image name="{_SUBJECT}" value="${OUR_PICTURE}"/>'] if has_pictures else []
+    if not shown and not has_pictures:
+        tags = [f'<Text name="{_SUBJECT}" value="${OUR_ID}"/>']
+    for at, column in enumerate(shown):
+        name = f"cell{at}" if tags else _SUBJECT
+        tags.append(f'<Header value={_literal(column)} size="5"/>')
+        tags.append(f'<Text name="{name}" value="${keys[column]}"/>')
+    tags.append(f'<Choices name="{CONTROL}" toName="{_SUBJECT}" choice="single">')
+    tags += [f"  <Choice value={_literal(name)} alias={quoteattr(name)}/>" for name in classes]
+    return "\n  ".join(["<View>", *tags, "</Choices>"]) + "\n</View>\n"
+
+
+def _literal(text: str) -> str:
+    """After a dollar sign, Label Studio would read the name of a field."""
+    return quoteattr(text.replace("$", "＄"))
+
+
+def _data_keys(header: Sequence[str]) -> dict[str, str]:
+    """By column, a name that an interface can refer to: ASCII letters, digits and underscores."""
+    keys: dict[str, str] = {}
+    taken = {OUR_ID, OUR_PICTURE, CONTROL, *BOOKKEEPING}
+    for at, name in enumerate(header[3 : header.index("confidence")], 1):
+        key = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_") or f"column_{at}"
+        while key in taken:
+            key += "_"
+        keys[name] = key
+        taken.add(key)
+    return keys
+
+
+def _labeled(label: Cell, source: Cell, confidence: Cell) -> dict[str, list[dict[str, Any]]]:
+    choice = {"from_name": CONTROL, "to_name": _SUBJECT, "type": "choices"}
+    given = [{"result": [choice | {"value": {"choices": [label]}}]}] if label else []
+    if source in _BY_PEOPLE:
+        return {"annotations": given, "predictions": []}
+    guessed = {"model_version": f"labeler, {source}", "score": confidence}
+    return {"annotations": [], "predictions": [one | guessed for one in given]}
