@@ -40,6 +40,10 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         "--show-ids/--no-show-ids",
         {"default": None, "help": "Give annotators ids and file names, not handles.  [off]"},
     ),
+    "show_suggestions": (
+        "--show-suggestions/--no-show-suggestions",
+        {"default": None, "help": "Show annotators the likeliest classes first.  [off]"},
+    ),
 }
 
 

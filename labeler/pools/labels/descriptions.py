@@ -9,11 +9,16 @@ _DEFINITION = re.compile(
 
 
 def described(classes: Sequence[str], guidelines: str = "") -> tuple[str, ...]:
+    names = [_in_words(name) or name for name in classes]
+    pairs = zip(names, meanings(classes, guidelines), strict=True)
+    return tuple(f"{name}: {meaning}" if meaning else name for name, meaning in pairs)
+
+
+def meanings(classes: Sequence[str], guidelines: str) -> list[str]:
     """A line of the guidelines such as "- refund: wants money back" describes its class."""
     lines = filter(None, (_DEFINITION.match(line[:1000]) for line in guidelines.splitlines()))
-    meanings = {_in_words(line["name"]): line["meaning"].strip() for line in lines}
-    names = [_in_words(name) or name for name in classes]
-    return tuple(f"{name}: {meanings[name]}" if name in meanings else name for name in names)
+    said = {_in_words(line["name"]): line["meaning"].strip() for line in lines}
+    return [said.get(_in_words(name) or name, "") for name in classes]
 
 
 def _in_words(name: str) -> str:

@@ -24,7 +24,7 @@ from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
 from labeler.service.project_view import manager_view, view
 from labeler.service.search import holds
 from labeler.service.text import checked_text
-from labeler.store.models import Assignment, Item, Project, User
+from labeler.store.models import Assignment, Entry, Item, Project, User
 from labeler.store.states import QueryState
 
 STATUSES = {
@@ -39,6 +39,8 @@ STATUSES = {
     "tied": "Tied",
     "unsettled": "Needs more answers",
     "skipped": "Skipped",
+    "noted": "Unsure, or with a note",
+    "suggested": "As suggested, and unchecked",
 }
 MAX_SEARCH = 500
 _NO_LABEL = -1
@@ -135,6 +137,9 @@ def _by_status(
     with view(site, project.id) as seen:
         given = seen.ledger.tally.labels.copy()
         listed = _listed_rows(seen.ledger, wanted.status)
+    if wanted.status == "noted":
+        with site.database.read() as session:
+            listed = _selected_rows(session, _noted(project)).tolist()
     given_rows = np.fromiter(given, np.int64, len(given))
     has_label, keep = _mask(project, given_rows), _mask(project, np.array(listed, np.int64))
     if not wanted.status:
@@ -159,6 +164,8 @@ def _listed_rows(ledger: Ledger, status: str | None) -> list[int]:
             return [row for row in tally.labels if tally.source(row) == status]
         case "imported":
             return list(tally.imported)
+        case "suggested":
+            return list(tally.guessed - tally.imported)
         case "ruled":
             return list(tally.rulings)
         case "gold":
@@ -173,6 +180,12 @@ def _listed_rows(ledger: Ledger, status: str | None) -> list[int]:
             several = ((row, votes) for row, votes in tally.votes.items() if len(votes) > 1)
             return [row for row, votes in several if len({vote.label for vote in votes}) > 1]
     return []
+
+
+def _noted(project: Project) -> Select:
+    stands = Assignment.state.in_((QueryState.ANSWERED, QueryState.SKIPPED))
+    replies = select(Entry.row).join(Assignment, Assignment.id == Entry.query_id).where(stands)
+    return replies.where(Entry.project_id == project.id, Entry.unsure | (Entry.note != ""))
 
 
 def _holding(session: Session, project: Project, search: str) -> Select:

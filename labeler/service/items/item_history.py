@@ -30,6 +30,9 @@ class Happening:
     """Why the item was asked."""
     seconds: float | None = None
     note: str = ""
+    unsure: bool = False
+    suggested: bool = False
+    """Whether the answer took a suggestion."""
     void: str | None = None
     """Why a reply no longer counts: "undone" or "set aside"."""
 
@@ -106,5 +109,7 @@ def _happening(
         reason=reply.reason if reply else None,
         seconds=entry.seconds,
         note=entry.note,
+        unsure=entry.unsure,
+        suggested=entry.suggested,
         void=void,
     )

@@ -27,7 +27,7 @@ class ItemStatus:
     answers: int
     """How many count toward its label."""
     flags: list[str]
-    """Any of ruled, gold, tied, unsettled, disputed and skipped."""
+    """Any of ruled, gold, tied, unsettled, disputed, skipped and suggested."""
 
 
 @dataclass(frozen=True)
@@ -87,6 +87,7 @@ def _status(
         "unsettled": row in tally.unsettled,
         "disputed": len({vote.label for vote in votes}) > 1,
         "skipped": row in skipped,
+        "suggested": row in tally.guessed and row not in tally.imported,
     }
     flags = [flag for flag, held in holds.items() if held]
     if row in tally.labels:

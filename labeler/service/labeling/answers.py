@@ -3,7 +3,7 @@
 With `hold`, the same transaction also does what `asking.ask` does.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 from sqlalchemy import bindparam, select
@@ -14,6 +14,7 @@ from labeler.service.access import IS_MEMBER, MAX_ID, Person, require_editable, 
 from labeler.service.classes import class_index
 from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, as_seen_by, item_at
+from labeler.service.labeling import grid
 from labeler.service.labeling.asking import MOST_HELD, Turn, item_of, reach, take_turn
 from labeler.service.labeling.leases import Lease
 from labeler.service.labeling.next_item import GOLD_PHASE
@@ -48,6 +49,7 @@ class Given:
     label: str | None
     """None for a skip."""
     note: str = ""
+    unsure: bool = False
 
 
 @dataclass(frozen=True)
@@ -126,6 +128,22 @@ def reply(
     return play(site, reach(site, actor, name).id, work, proposes=hold > 0)
 
 
+def confirm_page(
+    site: Installation,
+    actor: Person,
+    name: str,
+    label: str,
+    shown: Sequence[int],
+    odd: Collection[int],
+) -> list[Receipt | InputError]:
+    """Give every query `shown` this class, but for the `odd` ones, which are asked one by one."""
+    if odd:
+        project_id, user = reach(site, actor, name).id, actor.account_id
+        play(site, project_id, lambda round_: grid.pick_out(round_, user, odd), proposes=False)
+    confirmed = [Given(query, label) for query in shown if query not in odd]
+    return reply(site, actor, name, confirmed).outcomes
+
+
 def undo(site: Installation, actor: Person, query_id: int, hold: int = 0) -> Receipt:
     """Withdraw an answer, with its cost, or a skip.
 
@@ -157,7 +175,7 @@ def change(site: Installation, actor: Person, query_id: int, label: str, hold: i
             raise ConflictError("This item has no answer to change.")
         if query.label != index:
             _require_within_reach(round_, query)
-            entry = _about(query) | {"label": index}
+            entry = _about(query) | _chosen(query, index)
             log.append(round_.session, round_.project, round_.now, actor, EntryKind.CHANGE, [entry])
             round_.leases.close(round_.session, [query], QueryState.ANSWERED, index)
         return _receipt(round_, query, item_of(round_, actor, query), index)
@@ -236,7 +254,7 @@ def _take(
     kind = EntryKind.SKIP
     if index is not None:
         kind = EntryKind.GOLD_ANSWER if query.phase == GOLD_PHASE else EntryKind.ANSWER
-        entry |= {"label": index, "audit": query.audit}
+        entry |= _chosen(query, index) | {"audit": query.audit, "unsure": given.unsure}
         project.spent += 1
     log.append(session, project, now, actor, kind, [entry])
     leases.close(session, [query], state, index)
@@ -260,6 +278,10 @@ def _require_within_reach(round_: Round, query: Lease) -> None:
 
 def _about(query: Lease) -> dict[str, object]:
     return {"query_id": query.id, "row": query.row}
+
+
+def _chosen(query: Lease, label: int) -> dict[str, object]:
+    return {"label": label, "suggested": label in query.suggested}
 
 
 def _label_name(project: Project, label: int | None) -> str | None:

@@ -1,5 +1,6 @@
 """Asking: handing one person leases on items."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -11,9 +12,11 @@ from labeler.service.access import IS_MEMBER, Person, find_project, no_project
 from labeler.service.estimates.verdict import act_on
 from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, as_seen_by, item_at
+from labeler.service.labeling import grid
 from labeler.service.labeling.leases import Lease
 from labeler.service.labeling.next_item import GOLD_PHASE, choose
 from labeler.service.labeling.rounds import Round, play
+from labeler.service.labeling.suggestions import suggestions_for
 from labeler.service.labels.replies import Replied
 from labeler.service.text import name_key
 from labeler.store.models import Project
@@ -46,6 +49,8 @@ class Question:
     phase: str
     item: ItemView
     expires_at: float
+    suggested: Sequence[int] = ()
+    """The likeliest classes, best first."""
 
 
 @dataclass(frozen=True)
@@ -60,21 +65,31 @@ class Turn:
     recent: list[Replied] = field(default_factory=list)
     """Those of their replies that they can still change or undo, newest first."""
     to_undo: int | None = None
+    is_grid: bool = False
+    """Whether the questions are a page to confirm as the first one's suggestion."""
 
     @property
     def question(self) -> Question | None:
         return self.questions[0] if self.questions else None
 
 
-def ask(site: Installation, actor: Person, name: str, hold: int = 1) -> Turn:
-    """The actor's open queries, with their leases renewed, and new ones up to `hold` in all."""
+def ask(site: Installation, actor: Person, name: str, hold: int = 1, as_grid: bool = False) -> Turn:
+    """The actor's open queries, with their leases renewed, and new ones up to `hold` in all.
+
+    With `as_grid`, a page to confirm takes their place wherever the first one can start one.
+    """
     if not 1 <= hold <= MOST_HELD:
         raise InputError(f"Ask for 1 to {MOST_HELD} items at once, not {hold:,}.")
     found = reach(site, actor, name)
     if found.status in (Status.IMPORTING, Status.FAILED):
         with site.database.read() as session:
             return Turn(find_project(session, actor, name), [], Idle.PREPARING)
-    return play(site, found.id, lambda round_: take_turn(round_, actor, hold), proposes=True)
+    return play(
+        site,
+        found.id,
+        lambda round_: take_turn(round_, actor, hold, as_grid=as_grid),
+        proposes=True,
+    )
 
 
 def reach(site: Installation, actor: Person, name: str) -> Any:
@@ -87,9 +102,13 @@ def reach(site: Installation, actor: Person, name: str) -> Any:
     return found
 
 
-def take_turn(round_: Round, actor: Person, hold: int, has_replied: bool = False) -> Turn:
+def take_turn(
+    round_: Round, actor: Person, hold: int, has_replied: bool = False, as_grid: bool = False
+) -> Turn:
     """`ask`, inside a round. A pause lets a person finish the item that is in front of them."""
     session, project, leases, user = round_.session, round_.project, round_.leases, actor.account_id
+    if not as_grid:
+        grid.leave(round_, user)
     ledger, own = round_.ledger, leases.of(user)
     if project.status == Status.ACTIVE and project.pause_when_stable and len(own) < hold:
         _pause_if_stable(round_)
@@ -102,14 +121,16 @@ def take_turn(round_: Round, actor: Person, hold: int, has_replied: bool = False
         choice = choose(project, ledger, round_.loop, leases.holders, user, round_.now)
         if choice is None:
             break
-        own.append(leases.grant(session, user, choice, round_.now))
+        own.append(leases.grant(session, user, choice, round_.now, suggestions_for(round_, choice)))
+    page = grid.page_with(round_, own[0]) if as_grid and own else []
     return Turn(
         project,
-        [question_of(round_, actor, lease) for lease in own],
+        [question_of(round_, actor, lease) for lease in page or own],
         None if own else _why_idle(round_, user),
         ledger.answer_counts[user],
         round_.replies.within_reach(user),
         round_.replies.to_undo(user),
+        bool(page),
     )
 
 
@@ -117,7 +138,7 @@ def question_of(round_: Round, actor: Person, lease: Lease) -> Question:
     # Knowing that a question is gold, or that an answer is doubted, would bias the answer.
     phase = "random" if lease.phase in ("random", GOLD_PHASE) else "bisection"
     item = round_.leases.views[lease.id] = item_of(round_, actor, lease)
-    return Question(lease.id, phase, item, lease.expires_at)
+    return Question(lease.id, phase, item, lease.expires_at, lease.suggested)
 
 
 def item_of(round_: Round, actor: Person, query: Lease) -> ItemView:

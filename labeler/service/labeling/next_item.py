@@ -58,7 +58,9 @@ def _answers_owed(ledger: Ledger, leases: Mapping[int, int]) -> int:
 
 
 def has_answered(ledger: Ledger, user: int, row: int) -> bool:
-    return any(vote.user == user for vote in ledger.tally.votes.get(row, ()))
+    tally = ledger.tally
+    given = [*tally.votes.get(row, ()), tally.accepted.get(row)]
+    return any(vote and vote.user == user for vote in given)
 
 
 def _others_around(ledger: Ledger, leases: Mapping[int, int], user: int, now: float) -> set[int]:

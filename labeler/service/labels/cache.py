@@ -53,6 +53,7 @@ class ProjectCache:
         self._loop: Loop | None = None
         self._loop_made_for: tuple[object, ...] = ()
         self._fit: str | None = None
+        self._guidance: tuple[str | None, Completion | None] = None, None
         self._freezes: dict[int, Freeze] = {}
         self._known = Known.of(0)
         self._noted: tuple[list[Observation], int] = [], 0
@@ -122,6 +123,13 @@ class ProjectCache:
             self._guarantee = state, guarantee_of(frozen, known, freezes.targets_of(project))
         return self._guarantee[1]
 
+    def guidance(self, session: Session, project: Project) -> Completion | None:
+        """The newest stored fit, if anything is steered by it."""
+        if project.fit != self._guidance[0]:
+            stored = arrays.load(session, project.id, arrays.FIT, project.fit)
+            self._guidance = project.fit, Completion.from_arrays(stored) if stored else None
+        return self._guidance[1]
+
     def loop(self, session: Session, project: Project) -> Loop:
         """For proposing queries. It is guided by the newest stored fit, and makes none."""
 
@@ -136,8 +144,7 @@ class ProjectCache:
         self._loop.targets = freezes.targets_of(project)
         self._loop.freezes = self.freezes(session, project)
         if project.fit != self._fit:
-            stored = arrays.load(session, project.id, arrays.FIT, project.fit)
-            self._loop.guide(Completion.from_arrays(stored) if stored else None)
+            self._loop.guide(self.guidance(session, project))
             self._fit = project.fit
         return self._loop
 

@@ -36,7 +36,7 @@ AWAITED = {
 """The jobs that each export waits for. The others are read straight from the log."""
 LOG_HEADER = [
     *("position", "time", "event", "person", "simulated", "query", "id", "label"),
-    *("phase", "reason", "seconds", "note"),
+    *("phase", "reason", "seconds", "note", "unsure", "suggested"),
 ]
 LOG_NUMBERS = {"position": int, "query": int, "seconds": float}
 
@@ -199,6 +199,7 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
                 f"{entry.subject} per item"
                 if entry.kind == EntryKind.REQUIRE
                 else about or entry.note,
+                *("yes" if mark else "no" for mark in (entry.unsure, entry.suggested)),
             ]
 
 

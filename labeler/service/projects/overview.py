@@ -23,6 +23,8 @@ class Overview:
     imported: int
     unchecked: int
     """Imported labels that nobody has answered or vouched for."""
+    suggested: int
+    """Labels that rest on an answer that took a suggestion."""
     vouched: bool
     """Whether a manager has vouched for any."""
     class_counts: dict[str, int]
@@ -50,7 +52,8 @@ def overview(site: Installation, actor: Person, name: str) -> Overview:
             labeled=len(tally.labels),
             steps=len(tally.evidence),
             imported=len(tally.imported),
-            unchecked=len(tally.guessed),
+            unchecked=len(tally.guessed & tally.imported),
+            suggested=len(tally.guessed - tally.imported),
             vouched=tally.vouched_until > 0,
             class_counts={label: counts[index] for index, label in enumerate(project.classes)},
             open_queries=len(leases.held(session, project, site.now())),

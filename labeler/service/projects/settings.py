@@ -43,6 +43,7 @@ class ProjectSettings:
     """By class, the share of its items that must be found."""
     pause_when_stable: bool = False
     show_ids: bool = False
+    show_suggestions: bool = False
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "classes", checked_classes(self.classes))
@@ -54,6 +55,11 @@ class ProjectSettings:
         for name, (what, least, most) in RANGES.items():
             if not least <= (value := getattr(self, name)) <= most:
                 raise InputError(f"{what} must be from {least:,} to {most:,}, not {value:,}.")
+        if self.show_suggestions and self.answers_per_item > 1:
+            raise InputError(
+                "Suggestions need one answer per item: people who see the same suggestion are no "
+                "check on each other."
+            )
         if self.budget < self.answers_per_item:
             raise InputError(
                 f"A budget of {self.budget} cannot pay for {self.answers_per_item} answers an item."

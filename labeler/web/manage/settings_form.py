@@ -16,7 +16,7 @@ class _Unit(NamedTuple):
 
 
 _WHOLE = ("budget", "answers_per_item", "seed")
-_SWITCHES = ("pause_when_stable", "show_ids")
+_SWITCHES = ("pause_when_stable", "show_ids", "show_suggestions")
 _OFFERED_RECALL = "90"
 _PERCENT = _Unit(0.01, "%")
 _SCALED = {

@@ -23,7 +23,7 @@ class LabeledItem(Item):
     source = text("`answered`, `imported`, `inferred` or `simulated`.", null=True)
     confidence = number(null=True)
     answers = whole("How many count toward its label.")
-    flags = many(text(), "Any of ruled, gold, tied, unsettled, disputed and skipped.")
+    flags = many(text(), "Any of ruled, gold, tied, unsettled, disputed, skipped and suggested.")
 
 
 class Happening(Schema):
@@ -36,6 +36,8 @@ class Happening(Schema):
     reason = text("Why the item was asked.", null=True)
     seconds = number(null=True)
     note = text()
+    unsure = flag()
+    suggested = flag("Whether the answer took a suggestion.")
     void = text("Why a reply no longer counts: `undone` or `set aside`.", null=True)
 
 

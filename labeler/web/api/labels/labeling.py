@@ -1,4 +1,4 @@
-"""An annotator's work. Nothing here tells of the truth, an inferred label or another's answer."""
+"""An annotator's work. Nothing here tells of the truth or of another's answer."""
 
 from apiflask import Schema
 from flask import Response, url_for
@@ -49,6 +49,9 @@ class QuerySchema(Schema):
     item = one(Item)
     expires_at = time("When the lease ends. Asking again renews it.")
     answered = whole("How many answers the caller has given in the project.")
+    suggestions = many(
+        text(), "If the project shows them: the likeliest classes. An answer among them is marked."
+    )
 
 
 class HeldQuery(QuerySchema):
@@ -63,12 +66,16 @@ class Change(Schema):
     label = label("One of the project's classes, in any letter case.")
 
 
-class Answer(Change, AndNext):
-    pass
-
-
 class Note(Schema):
-    note = text("Why, for the manager.", load_default="")
+    note = text("For the manager.", load_default="")
+
+
+class Choice(Change, Note):
+    unsure = flag("The answer counts all the same, and managers can list it.", load_default=False)
+
+
+class Answer(Choice, AndNext):
+    pass
 
 
 class Skip(Note, AndNext):
@@ -85,7 +92,7 @@ class Receipt(Schema):
     idle = text("With `next`: why it is null, as in `Labeler-Idle`.", optional=True, null=True)
 
 
-class AnswerTo(Change):
+class AnswerTo(Choice):
     query = whole()
 
 
@@ -202,13 +209,15 @@ def answer_batch(name: str, body: Document) -> Document:
 
 
 def _given(query: int, body: Document) -> answers.Given:
-    return answers.Given(query, body.get("label"), body.get("note", ""))
+    return answers.Given(query, body.get("label"), body["note"], body.get("unsure", False))
 
 
 def _queries(turn: asking.Turn) -> list[Document]:
-    name = turn.project.name
+    name, classes = turn.project.name, turn.project.classes
     return [
-        vars(question) | {"item": item_document(name, question.item), "answered": turn.answered}
+        vars(question)
+        | {"item": item_document(name, question.item), "answered": turn.answered}
+        | {"suggestions": [classes[index] for index in question.suggested]}
         for question in turn.questions
     ]
 

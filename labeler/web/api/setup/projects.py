@@ -40,6 +40,7 @@ class Progress(Schema):
     labeled = whole("Items with a settled label, imported ones included.")
     imported = whole()
     unchecked = whole("Imported labels that nobody has answered or vouched for.")
+    suggested = whole("Labels that rest on an answer that took a suggestion.")
     class_counts = mapping(whole())
     open_queries = whole()
     unsettled = whole("Items that need more answers.")

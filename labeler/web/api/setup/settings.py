@@ -67,6 +67,7 @@ class Settings(Schema):
     )
     pause_when_stable = flag("Pause the project each time it becomes stable.", optional=True)
     show_ids = flag("Give annotators ids and file names, not neutral handles.", optional=True)
+    show_suggestions = flag("Give annotators the likeliest classes with most items.", optional=True)
 
 
 @section.operation("GET /projects/<name>/settings", Settings)
