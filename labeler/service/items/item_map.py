@@ -8,7 +8,6 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from labeler.service import arrays
-from labeler.service.access import Person, find_project
 from labeler.service.installation import Installation
 from labeler.store.models import Project
 
@@ -36,10 +35,8 @@ class Plane:
     """A PNG that is more opaque where the pool is denser."""
 
 
-def plane_of(site: Installation, actor: Person, name: str) -> Plane | None:
+def plane_of(site: Installation, project: Project) -> Plane | None:
     """None unless the project measures exactly two columns of numbers."""
-    with site.database.read() as session:
-        project = find_project(session, actor, name)
     if project.kind != "table" or project.dimensions != 2 or len(_axis_names(project)) != 2:
         return None
     return _plane(site, project.id, project.pool_version)

@@ -1,4 +1,11 @@
-"""The annotator's page. Its script sends the same plain forms, and swaps in the reply."""
+"""The annotator's page. Its script sends the same plain forms, and swaps in the reply.
+
+The script also holds the following item ready, so most replies need only what is new to it.
+"""
+
+import hashlib
+from dataclasses import replace
+from typing import Any
 
 from flask import (
     Blueprint,
@@ -11,10 +18,14 @@ from flask import (
     url_for,
 )
 from flask.typing import ResponseReturnValue
+from markupsafe import Markup
 
 from labeler.errors import InputError
 from labeler.service.items import item_map
+from labeler.service.items.views import ItemView
 from labeler.service.labeling import answers, asking
+from labeler.service.labeling.asking import Turn
+from labeler.service.labels.replies import WITHIN_REACH, Replied
 from labeler.service.text import MAX_NOTE
 from labeler.web.annotate.point_map import point_map
 from labeler.web.annotate.shortcuts import class_keys
@@ -24,66 +35,124 @@ from labeler.web.guards.rules import signed_in
 
 blueprint = Blueprint("annotate", __name__, url_prefix="/projects/<name>/label")
 
+_HELD_BY_SCRIPT = 2
+
 
 @blueprint.get("")
 @signed_in
 def page(name: str) -> ResponseReturnValue:
     """With `?edit=QUERY`, one of the person's last answers takes the next item's place."""
     said = " ".join(map(str, get_flashed_messages()[-1:]))
-    return _page(name, said, "good", request.args.get("edit", type=int))
+    return _page(_ask(name), said, "good", request.args.get("edit", type=int))
 
 
 @blueprint.post("")
 @signed_in
 def reply(name: str) -> ResponseReturnValue:
-    asking.reach(site(), actor(), name)
+    by_script = wants_json()
+    if request.form.get("do") not in ("answer", "skip"):
+        asking.reach(site(), actor(), name)  # the others go by the query alone
     try:
-        said = _carry_out()
+        said, receipt = _carry_out(name, _HELD_BY_SCRIPT if by_script else 0)
     except InputError as error:
-        return _page(name, str(error), "error", status=status_of(error))
-    if wants_json():
-        return _page(name, said, "good")
-    flash(said)
-    return redirect(url_for(".page", name=name), 303)
+        return _page(_ask(name), str(error), "error", status=status_of(error))
+    if not by_script:
+        flash(said)
+        return redirect(url_for(".page", name=name), 303)
+    if (turn := receipt.turn) and _follows_on(turn, receipt):
+        return _round(turn, receipt, said)
+    return _page(turn or _ask(name), said, "good")
 
 
-def _carry_out() -> str:
+def _ask(name: str) -> Turn:
+    return asking.ask(site(), actor(), name, _HELD_BY_SCRIPT if wants_json() else 1)
+
+
+def _carry_out(name: str, hold: int) -> tuple[str, answers.Receipt]:
     """Do what the form asks, and say what was done."""
     form = request.form
-    query = form.get("query", 0, type=int)
+    query, label = form.get("query", 0, type=int), form.get("label", "")
     match form.get("do"):
         case "answer":
-            return f"Saved: {answers.answer(site(), actor(), query, form.get('label', '')).label}"
-        case "change":
-            receipt = answers.change(site(), actor(), query, form.get("label", ""))
-            return f"Changed to: {receipt.label}"
+            receipt = _give(name, answers.Given(query, label), hold)
+            return f"Saved: {receipt.label}", receipt
         case "skip":
-            answers.skip(site(), actor(), query, form.get("note", ""))
-            return "Skipped. The item goes to someone else."
+            receipt = _give(name, answers.Given(query, None, form.get("note", "")), hold)
+            return "Skipped. The item goes to someone else.", receipt
+        case "change":
+            receipt = answers.change(site(), actor(), query, label)
+            return f"Changed to: {receipt.label}", receipt
         case "undo":
-            answers.undo(site(), actor(), query)
-            return "Undone."
+            return "Undone.", answers.undo(site(), actor(), query)
     raise InputError("A reply must answer, change, skip or undo.")
 
 
-def _page(
-    name: str, said: str, tone: str, edit: int | None = None, status: int = 200
-) -> ResponseReturnValue:
-    turn = asking.ask(site(), actor(), name)
-    recent = answers.recent_replies(site(), actor(), name)
-    editing = next((r for r in recent if r.query_id == edit and r.label is not None), None)
-    item = editing.item if editing else turn.question and turn.question.item
-    plane = item_map.plane_of(site(), actor(), name)
+def _give(name: str, given: answers.Given, hold: int) -> answers.Receipt:
+    batch = answers.reply(site(), actor(), name, [given], hold)
+    if isinstance(outcome := batch.outcomes[0], InputError):
+        raise outcome
+    return replace(outcome, turn=batch.turn)
+
+
+def _follows_on(turn: Turn, receipt: answers.Receipt) -> bool:
+    """Whether the page lacks nothing but this reply, and the item after the one it holds ready."""
+    if not turn.questions or not turn.recent or turn.recent[0].query_id != receipt.query_id:
+        return False
+    return request.form.get("known") == _known(turn, turn.questions[0], turn.recent[1:])
+
+
+def _known(turn: Turn, ready: asking.Question, earlier: list[Replied]) -> str:
+    """A fingerprint of all that a page shows and `round.html` does not send."""
+    project = turn.project
+    shown = (project.status, project.classes, project.guidelines, project.pool_version)
+    replies = [(reply.query_id, reply.label) for reply in earlier[: WITHIN_REACH - 1]]
+    return hashlib.sha256(repr((shown, ready.id, replies)).encode()).hexdigest()[:16]
+
+
+def _round(turn: Turn, receipt: answers.Receipt, said: str) -> ResponseReturnValue:
     html = render_template(
-        "annotate/page.html",
+        "annotate/round.html",
         project=turn.project,
         turn=turn,
-        item=item,
+        editing=None,
+        recent=[answers.Reply(receipt.query_id, receipt.item, receipt.label)],
+        said=said,
+        ahead=_ahead(turn),
+    )
+    return jsonify(page=html)
+
+
+def _ahead(turn: Turn) -> Markup:
+    if len(turn.questions) < _HELD_BY_SCRIPT:
+        return Markup()
+    ready = turn.questions[1]
+    known, then = _known(turn, ready, turn.recent), replace(turn, questions=[ready])
+    return Markup(render_template("annotate/ahead.html", known=known, **_stage(then, ready.item)))
+
+
+def _stage(turn: Turn, item: ItemView | None) -> dict[str, Any]:
+    plane = item_map.plane_of(site(), turn.project)
+    return {
+        "project": turn.project,
+        "turn": turn,
+        "item": item,
+        "has_map": plane is not None,
+        "point": point_map(plane, item.row) if plane and item else None,
+    }
+
+
+def _page(
+    turn: Turn, said: str, tone: str, edit: int | None = None, status: int = 200
+) -> ResponseReturnValue:
+    recent = answers.recent_replies(site(), actor(), turn.project.name) if turn.recent else []
+    editing = next((r for r in recent if r.query_id == edit and r.label is not None), None)
+    html = render_template(
+        "annotate/page.html",
+        **_stage(turn, editing.item if editing else turn.question.item if turn.question else None),
         editing=editing,
         recent=recent,
+        ahead="" if editing else _ahead(turn),
         keys=class_keys(turn.project.classes),
-        has_map=plane is not None,
-        point=point_map(plane, item.row) if plane and item else None,
         said=said,
         tone=tone,
         max_note=MAX_NOTE,

@@ -315,3 +315,93 @@ def test_an_image_array_is_shown_as_a_crisp_picture(make_pool, manager, page_for
     square = drawn.crop((left, 0, left + drawn.height, drawn.height))
     assert square.height > 200
     np.testing.assert_array_equal(square.resize((8, 8), Image.Resampling.NEAREST), stack[row])
+
+
+@pytest.fixture
+def held_back(page):
+    """The page's replies wait here, once it holds the next item ready."""
+    press(page, "1")
+    waiting = []
+    page.route(f"**{LABEL}", lambda route: waiting.append(route))
+    return waiting
+
+
+def moves_on(page, key):
+    """Press a key, and give the item that then comes, once it can be answered."""
+    before = page.locator("#item-id").text_content()
+    page.keyboard.press(key)
+    expect(page.locator("#item-id")).not_to_have_text(before)
+    page.wait_for_timeout(100)
+    return page.locator("#item-id").text_content()
+
+
+@pytest.mark.slow
+def test_the_next_item_is_shown_while_an_answer_is_saved(site, ana, page, held_back):
+    first, second = ready(page), moves_on(page, "2")
+    page.keyboard.type("12")  # the last is for an item that nobody has seen
+    assert (len(saved(site, ana)), len(held_back)) == (1, 1)
+    held_back[0].continue_()
+    page.unroute(f"**{LABEL}")
+    assert ready(page) not in (first, second)
+    assert saved(site, ana)[1:] == [(first, "in"), (second, "out")]
+
+
+@pytest.mark.slow
+def test_an_item_comes_back_if_its_answer_is_not_saved(site, ana, page, held_back):
+    first = ready(page)
+    moves_on(page, "2")
+    accounts.update_user(site, OPERATOR, "ana", active=False)
+    held_back[0].continue_()
+    expect(page.get_by_role("status")).to_contain_text("Not saved.")
+    assert ready(page) == first
+
+
+@pytest.mark.slow
+def test_a_page_built_up_round_by_round_equals_a_fresh_one(site, page):
+    def desk():
+        return [page.locator(part).inner_text() for part in ("#tally", "#stage", "#recent")]
+
+    loads = []
+    page.on("response", lambda reply: loads.append(reply))
+    for key in "1212s121212s":
+        press(page, key)
+    assert ["<!doctype" in reply.text() for reply in loads if reply.url.endswith(LABEL)] == [
+        True
+    ] + [False] * 11
+    managing.add_class(site, OPERATOR, "disc", "edge")
+    press(page, "1")
+    expect(page.get_by_role("button", name="edge")).to_be_visible()
+    press(page, "2")
+    built = desk()
+    page.reload()
+    assert desk() == built
+
+
+@pytest.mark.usefixtures("photos")
+@pytest.mark.slow
+def test_the_next_picture_is_loaded_before_it_is_needed(manager, page_for):
+    page = page_for(manager, LABEL)
+    press(page, "1")
+    page.wait_for_timeout(300)
+    page.route("**/pictures/*", lambda route: route.abort())
+    press(page, "1")
+    assert page.locator("#viewer img").evaluate("picture => picture.naturalWidth")
+
+
+@pytest.mark.slow
+def test_undo_after_a_change_withdraws_the_answer_that_was_changed(site, ana, page):
+    first, second = press(page, "1"), press(page, "1")
+    page.get_by_role("link", name=f"Change {first} ").click()
+    press(page, "2")
+    press(page, "u")
+    assert (ready(page), saved(site, ana)) == (first, [(second, "out")])
+
+
+@pytest.mark.slow
+def test_undo_while_paused_shows_the_item(site, ana, page):
+    managing.set_status(site, OPERATOR, "disc", "paused")
+    item = press(page, "1")
+    expect(page.get_by_role("heading", name="Paused")).to_be_visible()
+    press(page, "u")
+    assert press(page, "2") == item
+    assert saved(site, ana) == [(item, "in")]

@@ -1,8 +1,10 @@
 // Sends the annotator page's forms without a page load. One request is under way at a time, and
 // a reply counts only if its item was on the screen when the key or button was pressed.
+// While a reply is slow to be saved, the next item is shown, and one reply to it may wait its turn.
 
 import { listenForShortcuts } from "./annotate-keys.js";
 import { fetchPage } from "./annotate-network.js";
+import { isAhead, known, swapReady, takeParts } from "./annotate-parts.js";
 import { listenForZoom } from "./annotate-zoom.js";
 
 // The next item comes no sooner than this, so that a bouncing key or a double click answers once.
@@ -18,12 +20,11 @@ const byId = (id) => document.getElementById(id);
 const desk = byId("desk");
 const shownQuery = () => document.querySelector("[data-query]")?.dataset.query;
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-const parts = [...document.querySelectorAll("[data-part]")];
-const rendered = new Map(parts.map((part) => [part.id, part.outerHTML]));
 
 let busy = false;
 let unsaved = false;
 let undoNext = false;
+let queued = null;
 let ranAhead = false;
 let requests = 0;
 let seenFrom = Infinity;
@@ -38,19 +39,9 @@ function say(text, tone = "") {
   line.replaceChildren(Object.assign(document.createElement("span"), { textContent: text }));
 }
 
-function show(page) {
+function show(change) {
   const [focused, before] = [document.activeElement, shownQuery()];
-  for (const id of rendered.keys()) {
-    const part = page.getElementById(id);
-    if (part.outerHTML === rendered.get(id)) continue;
-    rendered.set(id, part.outerHTML);
-    for (const { name, value } of part.attributes) byId(id).setAttribute(name, value);
-    byId(id).replaceChildren(...part.childNodes);
-  }
-  byId("guidelines").hidden = page.getElementById("guidelines").hidden;
-  for (const token of document.querySelectorAll("[name=csrf_token]")) {
-    token.value = page.querySelector("[name=csrf_token]").value;
-  }
+  change();
   if (shownQuery() !== before) {
     byId("skip").reset();
     if (focused.id === "note") return byId("note")?.blur();
@@ -64,10 +55,10 @@ function openReplies() {
   seenFrom = Infinity;
   desk.ariaBusy = "true";
   const open = () => requestAnimationFrame(() => {
-    if (query !== shownQuery() || busy) return;
+    if (query !== shownQuery() || (busy && !isAhead())) return;
     seenFrom = performance.now() + (ranAhead ? AFTER_RUNNING_AHEAD_MS : 0);
     ranAhead = false;
-    desk.ariaBusy = "false";
+    desk.ariaBusy = String(busy);
   });
   if (!picture || picture.naturalWidth) return open();
   let failed = false;
@@ -91,33 +82,56 @@ function preloadPicture(page) {
   return Promise.race([picture.decode().catch(() => {}), pause(2000)]);
 }
 
-async function go(address, body) {
+/** With `movesOn`, the body replies to the item shown, and the one held ready is likely next. */
+async function go(address, body, movesOn = false) {
   [busy, unsaved, desk.ariaBusy] = [true, Boolean(body), "true"];
   requests += 1;
-  const soonest = pause(body ? LEAST_TURN_MS[pressed.by] : 0);
+  body?.set("known", known());
+  let mayShowNext = movesOn && known();
+  const soonest = pause(body ? LEAST_TURN_MS[pressed.by] : 0).then(() => {
+    if (!mayShowNext) return;
+    document.querySelector(".sending")?.classList.remove("sending");
+    show(swapReady);
+    openReplies();
+  });
   const slow = setTimeout(say, 400, body ? "Saving…" : "Loading…");
   const { page, refusal } = await fetchPage(address, body, (cause) => {
     clearTimeout(slow);
+    mayShowNext = false;
+    if (isAhead() && !queued) show(swapReady);
     say(`${body ? "Not saved yet. " : ""}${cause} Trying again…`, "warn");
   });
   clearTimeout(slow);
-  unsaved = false;
+  mayShowNext = unsaved = false;
   const said = page?.getElementById("said");
+  const seen = isAhead() && shownQuery();
   if (page) {
     await Promise.all([soonest, preloadPicture(page)]);
-    show(page);
+    show(() => takeParts(page));
     say(said.textContent, said.classList[1]);
   } else {
+    if (isAhead()) show(swapReady);
     say(`${body ? "Not saved. " : ""}${refusal.message}`, "error");
     if (refusal.status === 401) offerSignIn();
   }
   document.querySelector(".sending")?.classList.remove("sending");
   [busy, askedAt] = [false, performance.now()];
-  const undo = undoNext && said?.classList.contains("good") && !byId("undo-button").disabled;
-  undoNext = false;
-  if (undo) return go(address, new URLSearchParams(new FormData(byId("undo"))));
-  openReplies();
+  const [isSaved, undo, next] = [said?.classList.contains("good"), undoNext, queued];
+  [undoNext, queued] = [false, null];
+  if (next && isSaved) return go(address, next, next.get("query") === shownQuery());
+  if (undo && isSaved && !byId("undo-button").disabled) {
+    return go(address, new URLSearchParams(new FormData(byId("undo"))));
+  }
+  if (seen === shownQuery() && seenFrom < Infinity) desk.ariaBusy = "false";
+  else openReplies();
   pollWhileIdle();
+}
+
+// A reply that has not been sent is simply dropped.
+function undoWhileBusy() {
+  if (queued) document.querySelector(".sending")?.classList.remove("sending");
+  else undoNext = true;
+  queued = null;
 }
 
 function offerSignIn() {
@@ -139,7 +153,7 @@ function pollWhileIdle() {
       if (sent !== requests) return;
       if (refusal) say(refusal.message, "error");
       if (page) {
-        show(page);
+        show(() => takeParts(page));
         askedAt = performance.now();
         openReplies();
       }
@@ -159,16 +173,19 @@ function renewLease() {
 desk.addEventListener("submit", (event) => {
   event.preventDefault();
   const { target: form, submitter } = event;
+  const isReply = ["answer", "skip"].includes(form.id);
   if (busy && form.id === "undo") {
-    undoNext = true;
-  } else if (busy) {
+    undoWhileBusy();
+  } else if (busy && (!isReply || !isAhead() || queued || undoNext || seenFrom === Infinity)) {
     ranAhead = true;
-  } else if (["answer", "skip"].includes(form.id) && pressed.at < seenFrom && seenFrom < Infinity) {
+  } else if (isReply && pressed.at < seenFrom && seenFrom < Infinity) {
     say("Too quick, so not counted. Look at this item first.");
   } else if (form.id !== "answer" || seenFrom < Infinity) {
     // An item whose picture does not load can be skipped, and not answered.
     submitter?.classList.add("sending");
-    go(desk.dataset.address, new URLSearchParams(new FormData(form, submitter)));
+    const body = new URLSearchParams(new FormData(form, submitter));
+    if (busy) queued = body;
+    else go(desk.dataset.address, body, isReply);
   }
   pressed = UNPRESSED;
 });
@@ -189,7 +206,7 @@ for (const sign of ["pointermove", "scroll", "input"]) addEventListener(sign, re
 addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 
 listenForShortcuts(desk, () => {
-  if (busy) undoNext = true;
+  if (busy) undoWhileBusy();
 });
 listenForZoom(desk);
 openReplies();
