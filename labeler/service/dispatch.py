@@ -122,7 +122,7 @@ def _run(
 
 def _function(kind: str) -> Callable[[Work], None]:
     """Each ends with `claims.finish`. Importing late keeps the numerical stack out of the web."""
-    from labeler.service.importing import label_files, pools
+    from labeler.service.importing import answer_files, label_files, pools
     from labeler.service.studies import computing
 
     return {
@@ -130,6 +130,7 @@ def _function(kind: str) -> Callable[[Work], None]:
         "add-items": pools.add_items,
         "rebuild": pools.rebuild,
         "import-labels": label_files.import_labels,
+        "import-answers": answer_files.import_answers,
         "import-truth": label_files.import_truth,
         "select-model": computing.select_model,
         "select-kernel": computing.select_kernel,

@@ -23,6 +23,7 @@ class Action(StrEnum):
 
     ITEMS_ADDED = "added items"
     LABELS_IMPORTED = "imported labels"
+    ANSWERS_IMPORTED = "imported answers"
     GOLD_IMPORTED = "imported gold labels"
     TRUTH_GIVEN = "gave a truth file"
     FEATURES_CHANGED = "changed features or graph"
@@ -32,6 +33,7 @@ class Action(StrEnum):
     GOLD_MADE = "made gold"
     GOLD_RETIRED = "retired gold"
     SKIPS_PUT_BACK = "put back skipped items"
+    ITEMS_SETTLED = "settled items on the answers given"
     ITEMS_SENT = "sent to be asked"
     ANSWERS_SET_ASIDE = "set answers aside"
     ANSWERS_RESTORED = "restored answers"

@@ -60,6 +60,7 @@ GET /api/v1/projects/<name>/exports/report
 POST /api/v1/projects/<name>/features
 POST /api/v1/projects/<name>/gold
 POST /api/v1/projects/<name>/gold/retire
+POST /api/v1/projects/<name>/imported-answers
 GET /api/v1/projects/<name>/inferred
 GET /api/v1/projects/<name>/item
 POST,GET /api/v1/projects/<name>/items
@@ -74,7 +75,7 @@ GET /api/v1/projects/<name>/progress
 GET /api/v1/projects/<name>/quality
 GET /api/v1/projects/<name>/review
 POST /api/v1/projects/<name>/rulings
-PUT,DELETE /api/v1/projects/<name>/set-aside/<user>
+GET,PUT,DELETE /api/v1/projects/<name>/set-aside/<user>
 PUT,DELETE /api/v1/projects/<name>/vouch
 GET,PATCH /api/v1/projects/<name>/settings
 POST /api/v1/projects/<name>/skipped/put-back
@@ -114,6 +115,7 @@ GET /projects/<name>/data/export/progress
 POST /projects/<name>/data/vouch
 POST /projects/<name>/data/features
 POST /projects/<name>/data/items
+POST /projects/<name>/data/answers
 POST /projects/<name>/data/labels
 POST /projects/<name>/data/truth
 GET /projects/<name>/decide
@@ -128,6 +130,7 @@ GET,POST /projects/<name>/items
 GET /projects/<name>/items/<int:row>
 GET,POST /projects/<name>/items/inferred
 GET,POST /projects/<name>/quality
+GET /projects/<name>/quality/set-aside
 GET /projects/<name>/report
 GET /projects/<name>/review
 GET,POST /projects/<name>/settings

@@ -95,6 +95,18 @@ def import_labels(name: str, file: Path, gold: bool, reading: ReadOptions, as_js
     _report("Read the labels.", result, as_json)
 
 
+@click.command("import-answers")
+@click.argument("name")
+@click.argument("file", type=FILE)
+@label_file_options
+@json_option
+def import_answers(name: str, file: Path, reading: ReadOptions, as_json: bool) -> None:
+    """Import answers given elsewhere, one to a row: item, worker, answer. They cost no budget."""
+    result = _run(name, "import-answers", reading, {}, answers=file)
+    answers, workers = counted(result["imported_answers"], "answer"), result["workers"]
+    _report(f"Imported {answers} by {counted(workers, 'worker')}.", result, as_json)
+
+
 @click.command("import-truth")
 @click.argument("name")
 @click.argument("file", type=FILE)

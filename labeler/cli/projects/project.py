@@ -18,6 +18,7 @@ from labeler.cli.terminal import print_json, print_table, printable
         files.create,
         files.add_items,
         files.import_labels,
+        files.import_answers,
         files.import_truth,
         files.rebuild,
         simulate.simulate,

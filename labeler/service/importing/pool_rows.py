@@ -36,10 +36,15 @@ def write_pictures(work: Work, first_row: int, pictures: Iterable[Any], count: i
 
 
 def write_labels(work: Work, kind: EntryKind, labels: Mapping[int, int]) -> None:
-    for batch in _batches(iter(labels.items()), ROWS_AT_ONCE):
+    write_entries(work, kind, ({"row": row, "label": label} for row, label in labels.items()))
+
+
+def write_entries(work: Work, kind: EntryKind, entries: Iterable[dict[str, Any]]) -> None:
+    for batch in _batches(iter(entries), ROWS_AT_ONCE):
         room.require(work.site.database, len(batch) * room.ROW_BYTES)
         with work.site.database.write() as session:
-            log_labels(work, session, work.claim.lock(session)[0], kind, batch)
+            project, _ = work.claim.lock(session)
+            log.append(session, project, work.site.now(), work.actor, kind, batch)
         _give_way(work.site)
 
 

@@ -10,6 +10,7 @@ from labeler.service.access import MAX_ID, OPERATOR, Person, loaded_project
 from labeler.service.installation import Installation
 from labeler.service.items.item_status import ItemStatus, item_statuses, project_and_inferred
 from labeler.service.items.views import find_rows
+from labeler.service.labels import workers
 from labeler.service.project_view import view
 from labeler.store.models import Assignment, Entry, Item, User
 from labeler.store.states import EntryKind, QueryState
@@ -99,6 +100,10 @@ def _happening(
         void = "undone"
     elif query and entry.label is not None and entry.user_id in set_aside:
         void = "set aside"
+    if entry.kind == EntryKind.IMPORTED_ANSWER and entry.label is not None:
+        void = "set aside" if entry.subject in set_aside else None
+        worker = workers.shown(entry.note)
+        return Happening(entry.at, entry.kind, worker, False, classes[entry.label], void=void)
     return Happening(
         at=entry.at,
         kind=entry.kind,

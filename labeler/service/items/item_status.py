@@ -79,7 +79,7 @@ def _status(
     item: ItemView, classes: list[str], ledger: Ledger, skipped: set[int], inferred: Inferred
 ) -> ItemStatus:
     tally, row = ledger.tally, item.row
-    votes = tally.votes.get(row, [])
+    votes = tally.votes.get(row) or tally.workers_votes(row)
     holds = {
         "ruled": row in tally.rulings,
         "gold": row in tally.gold,

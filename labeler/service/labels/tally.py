@@ -107,6 +107,15 @@ class Tally:
     def workers_votes(self, row: int) -> list[Vote]:
         return [*map(Vote._make, self.imported_votes.get(row, {}).items())]
 
+    def imported_answers(self) -> dict[tuple[int, int], int]:
+        """By item and worker, those set aside included."""
+        return {
+            (row, line.subject): line.label
+            for row in self._compared
+            for line in self._lines[row]
+            if line.kind == EntryKind.IMPORTED_ANSWER and line.label is not None
+        }
+
     def lend_evidence(self) -> None:
         """From now on others may hold the list, so its past must stay as it is."""
         self._evidence_is_lent = True
@@ -123,7 +132,7 @@ class Tally:
                 if line.row in self.unsettled:
                     self._close(line.row, _Closing(people_in(self.votes[line.row])))
             case EntryKind.SET_ASIDE | EntryKind.RESTORE:
-                self._set_aside(line.subject, line.kind == EntryKind.SET_ASIDE)
+                self.leave_out(line.subject, line.kind == EntryKind.SET_ASIDE)
             case EntryKind.VOUCH | EntryKind.UNVOUCH:
                 self.vouched_until = line.position if line.kind == EntryKind.VOUCH else 0
                 self._recount(self.imported - self._fixed)
@@ -158,6 +167,15 @@ class Tally:
         self.gold_answers.get(answer.user_id, {}).pop(answer.row, None)
         self._recount([answer.row])
         self._note_news(answer)
+
+    def leave_out(self, voter: int, aside: bool) -> None:
+        """Set one person's answers aside, or restore them."""
+        (self.set_aside.add if aside else self.set_aside.discard)(voter)
+        self.gold_answers.pop(voter, None)
+        self._recount(
+            [row for row, lines in self._lines.items() if any(own.voter == voter for own in lines)]
+        )
+        self._learn()
 
     def _apply(self, line: Line) -> bool:
         """Let one of an item's lines take effect. True for a vote, which is yet to be counted."""
@@ -333,14 +351,6 @@ class Tally:
             if is_overturned and row not in self.requested and row not in self.unsettled:
                 self._decide(row, contest, free=True)
 
-    def _set_aside(self, voter: int, aside: bool) -> None:
-        (self.set_aside.add if aside else self.set_aside.discard)(voter)
-        self.gold_answers.pop(voter, None)
-        self._recount(
-            [row for row, lines in self._lines.items() if any(own.voter == voter for own in lines)]
-        )
-        self._learn()
-
     def _recount(self, rows: Collection[int]) -> None:
         """Count these items afresh. Their observations take their old places in the evidence."""
         now, evidence, observed_at = self._position, self.evidence, self._observed_at
@@ -376,12 +386,8 @@ class Tally:
             if _is_vote(line):
                 people.add(line.user_id)
             closing = self._closings.get(line.position)
-            if (
-                closing
-                and is_uncounted
-                and len(people) >= closing.people
-                and row not in self._fixed
-            ):
+            is_open = is_uncounted and row not in self._fixed
+            if is_open and closing and len(people) >= closing.people:
                 self._decide_by_votes(row, closing)
                 is_uncounted = False
         self._position = now

@@ -160,7 +160,7 @@ def _joined(
 
 
 def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
-    subject = aliased(User)
+    subject, about_someone = aliased(User), (EntryKind.SET_ASIDE, EntryKind.RESTORE)
     entries = (
         select(
             Entry,
@@ -172,7 +172,7 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
             subject.name,
         )
         .outerjoin(User, User.id == Entry.user_id)
-        .outerjoin(subject, subject.id == Entry.subject)
+        .outerjoin(subject, (subject.id == Entry.subject) & Entry.kind.in_(about_someone))
         .outerjoin(Assignment, Assignment.id == Entry.query_id)
         .outerjoin(Item, (Item.project_id == Entry.project_id) & (Item.row == Entry.row))
         .where(Entry.project_id == project.id)

@@ -109,21 +109,6 @@ def vouch_for_imports(site: Installation, actor: Person, name: str, vouched: boo
         audit_log.record(session, now, actor, action, project=project)
 
 
-def set_aside(
-    site: Installation, actor: Person, name: str, user_name: str, aside: bool = True
-) -> None:
-    """Leave one person's answers out of every label, or restore them. The budget stays spent."""
-    with site.database.write() as session:
-        project, now = editable_project(session, actor, name), site.now()
-        user = find_user(session, user_name)
-        kind = EntryKind.SET_ASIDE if aside else EntryKind.RESTORE
-        log.append(session, project, now, actor, kind, [{"subject": user.id}])
-        if aside:
-            leases.release(session, project, now, user.id)
-        action = Action.ANSWERS_SET_ASIDE if aside else Action.ANSWERS_RESTORED
-        audit_log.record(session, now, actor, action, f"of {user.name}", project)
-
-
 def _label(
     site: Installation,
     actor: Person,

@@ -14,6 +14,7 @@ from sqlalchemy.orm import Session
 from labeler.service import arrays
 from labeler.service.access import Person
 from labeler.service.installation import Installation
+from labeler.service.labels.workers import worker_names
 from labeler.service.project_view import manager_view
 from labeler.service.quality.agreement import Agreement, Score, krippendorff_alpha
 from labeler.store.models import Assignment, Entry, Member, Project, User
@@ -26,6 +27,8 @@ _CONFUSIONS_LISTED = 5
 class AnnotatorQuality:
     name: str
     simulated: bool
+    imported: bool
+    """A worker whose answers came in a file."""
     set_aside: bool
     answers: int
     """Gold and set-aside answers included: what the person has spent."""
@@ -49,7 +52,7 @@ class Confusion:
 @dataclass(frozen=True)
 class Quality:
     annotators: list[AnnotatorQuality]
-    """Those who cause concern first, then by answers."""
+    """The team before imported workers; in each, those who cause concern first."""
     alpha: float | None
     compared_items: int
     """How many items several people answered. Set-aside answers count nowhere from here on."""
@@ -61,6 +64,12 @@ class Quality:
     """Of single answers, if the project has a truth."""
     settled_accuracy: Score | None
     """Of the labels that votes settled, if the project has a truth."""
+
+
+class _Voter(NamedTuple):
+    id: int
+    name: str
+    simulated: bool
 
 
 class _Answer(NamedTuple):
@@ -75,14 +84,21 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
     with manager_view(site, actor, name) as (_, project, ledger, _):
         tally, aside = ledger.tally, set(ledger.set_aside)
         labels, gold_items = tally.labels.copy(), len(tally.gold)
-        not_by_vote = tally.imported.union(tally.rulings)
+        not_by_vote = tally.imported.difference(tally.imported_votes).union(tally.rulings)
         skips = {user: len(own) for user, own in ledger.skips.items()}
-        reliability = tally.reliability
+        reliability, imported = tally.reliability, tally.imported_answers()
     with site.database.read() as session:
         answers = _answers(session, project)
         people = _people(session, project, {*skips, *aside, *(answer.user for answer in answers)})
+        if imported:
+            names = worker_names(session, project.id)
+            people += [_Voter(n, names[n], False) for n in sorted({n for _, n in imported})[::-1]]
         truth = arrays.load(session, project.id, arrays.TRUTH, project.truth).get("labels")
 
+    answers += [
+        _Answer(worker, row, label, EntryKind.ANSWER, None)
+        for (row, worker), label in imported.items()
+    ]
     own: defaultdict[int, list[_Answer]] = defaultdict(list)
     latest: defaultdict[int, dict[int, int]] = defaultdict(dict)
     for answer in answers:
@@ -95,6 +111,7 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
         AnnotatorQuality(
             name=user.name,
             simulated=user.simulated,
+            imported=user.id < 0,
             set_aside=user.id in aside,
             answers=len(own[user.id]),
             skips=skips.get(user.id, 0),
@@ -120,7 +137,7 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
     ]
     settled = [(row, labels[row]) for row in latest if row in labels and row not in not_by_vote]
     return Quality(
-        annotators=sorted(annotators, key=lambda one: (one.concern is None, -one.answers)),
+        annotators=sorted(annotators, key=lambda one: (one.imported, not one.concern, -one.answers)),
         alpha=krippendorff_alpha(units),
         compared_items=len(units),
         unanimous_items=sum(len(set(unit)) == 1 for unit in units),
@@ -149,10 +166,12 @@ def _answers(session: Session, project: Project) -> list[_Answer]:
     return list(map(_Answer._make, session.connection().execute(wanted)))
 
 
-def _people(session: Session, project: Project, heard_from: set[int]) -> list[User]:
+def _people(session: Session, project: Project, heard_from: set[int]) -> list[_Voter]:
     members = select(Member.user_id).filter_by(project_id=project.id)
-    wanted = select(User).where(User.id.in_(heard_from) | User.id.in_(members))
-    return list(session.scalars(wanted.order_by(User.key)))
+    wanted = select(User.id, User.name, User.simulated).where(
+        User.id.in_(heard_from) | User.id.in_(members)
+    )
+    return list(map(_Voter._make, session.execute(wanted.order_by(User.key))))
 
 
 def _score(matches: Iterable[bool]) -> Score:

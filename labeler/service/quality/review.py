@@ -18,6 +18,7 @@ from labeler.service.items.item_status import (
     project_and_inferred,
 )
 from labeler.service.labels.ledger import Ledger
+from labeler.service.labels.workers import worker_names
 from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
 from labeler.service.project_view import view
 from labeler.store.models import Entry, Project, Result, User
@@ -69,15 +70,19 @@ def review_queue(
         imports = _doubted_imports(session, project, ledger)
         waiting = _waiting(ledger, inferred, imports, queue)
         rows = waiting[stretch]
-        votes = {row: list(ledger.tally.votes.get(row, ())) for row in rows}
+        tally = ledger.tally
+        votes = {row: [*tally.workers_votes(row), *tally.votes.get(row, ())] for row in rows}
+        has_workers = bool(tally.imported_votes)
         skips = [q for own in ledger.skips.values() for q, row in own.items() if row in votes]
     skipped = _skips_by_row(site, skips)
     with site.database.read() as session:
-        people = {user.id: user for user in session.scalars(select(User))}
+        people = {user.id: (user.name, user.simulated) for user in session.scalars(select(User))}
+        if has_workers:
+            people |= {n: (name, False) for n, name in worker_names(session, project.id).items()}
     cases = []
     for standing in item_statuses(site, project, inferred, rows, most_cells):
         answers = [
-            Said(people[user].name, people[user].simulated, project.classes[label])
+            Said(*people[user], project.classes[label])
             for user, label in votes[standing.item.row]
         ]
         row = standing.item.row

@@ -27,6 +27,7 @@ blueprint = Blueprint("project_data", __name__, url_prefix="/projects/<name>/dat
 _JOB_NAMES = {
     "add-items": "Add items",
     "import-labels": "Import labels",
+    "import-answers": "Import answers",
     "import-truth": "Give the truth",
     "rebuild": "Switch features or graph",
 }
@@ -98,6 +99,13 @@ def add_items(name: str) -> ResponseReturnValue:
 def import_labels(name: str) -> ResponseReturnValue:
     uploaded = save_files(["labels"], needed="labels")
     return _submit(name, "import-labels", uploaded, gold="gold" in request.form)
+
+
+@blueprint.post("/answers")
+@takes_files
+@managers
+def import_answers(name: str) -> ResponseReturnValue:
+    return _submit(name, "import-answers", save_files(["answers"], needed="answers"))
 
 
 @blueprint.post("/truth")

@@ -2,7 +2,7 @@
 
 from apiflask import Schema
 
-from labeler.service.quality import curation, measures
+from labeler.service.quality import curation, measures, setting_aside
 from labeler.web.api.conventions.fields import flag, many, mapping, number, one, text, whole
 from labeler.web.api.conventions.paging import Document
 from labeler.web.api.conventions.section import Section
@@ -20,6 +20,7 @@ class Score(Schema):
 class AnnotatorQuality(Schema):
     name = text()
     simulated = flag()
+    imported = flag("A worker whose answers came in a file.")
     set_aside = flag()
     answers = whole()
     skips = whole()
@@ -61,6 +62,18 @@ class Ids(Schema):
 class Sent(Schema):
     items = whole("How many wait to be asked. Ruled and gold items are left out.")
     answers = whole("How much of the budget they will take.")
+
+
+class Effect(Schema):
+    person = text()
+    answers = whole()
+    labeled_before = whole()
+    labeled_after = whole()
+    changed = whole("Labels that become another class.")
+    lost = whole("Labeled items that then are tied, or have no answer.")
+    on_one_answer = whole("Labels that several people gave, and that then rest on one.")
+    tied_before = whole()
+    tied_after = whole()
 
 
 class IdsOrAll(Schema):
@@ -126,15 +139,22 @@ def stop_vouching(name: str) -> None:
     curation.vouch_for_imports(site(), actor(), name, vouched=False)
 
 
+@section.operation("GET /projects/<name>/set-aside/<user>", Effect)
+@managers
+def preview_set_aside(name: str, user: str) -> setting_aside.Effect:
+    """See what setting one person's answers aside would do. Nothing changes."""
+    return setting_aside.effect_of_setting_aside(site(), actor(), name, user)
+
+
 @section.operation("PUT /projects/<name>/set-aside/<user>")
 @managers
 def set_aside(name: str, user: str) -> None:
     """Leave one person's answers out of every label. The budget stays spent."""
-    curation.set_aside(site(), actor(), name, user)
+    setting_aside.set_aside(site(), actor(), name, user)
 
 
 @section.operation("DELETE /projects/<name>/set-aside/<user>")
 @managers
 def restore_answers(name: str, user: str) -> None:
     """Count a person's answers again."""
-    curation.set_aside(site(), actor(), name, user, aside=False)
+    setting_aside.set_aside(site(), actor(), name, user, aside=False)

@@ -99,6 +99,10 @@ class MoreLabels(WithReading):
     gold = flag("Make them gold questions, which overrule answers.", load_default=False)
 
 
+class Answers(WithReading):
+    answers = text("The upload that holds them, with the columns item, worker and answer.")
+
+
 class Truth(WithReading):
     truth = text("The upload that holds every true label.")
 
@@ -200,6 +204,13 @@ def import_labels(name: str, body: Document) -> Accepted:
     return _submit(name, "import-labels", body, gold=body["gold"])
 
 
+@section.operation("POST /projects/<name>/imported-answers", Job, status=202, body=Answers)
+@managers
+def import_answers(name: str, body: Document) -> Accepted:
+    """Import workers' answers, any number to an item, and label each item by their vote."""
+    return _submit(name, "import-answers", body)
+
+
 @section.operation("POST /projects/<name>/truth", Job, status=202, body=Truth)
 @managers
 def import_truth(name: str, body: Document) -> Accepted:
@@ -220,7 +231,7 @@ def _submit(name: str, kind: str, body: Document, **options: object) -> Accepted
 
 
 def _uploads(body: Document) -> dict[str, str]:
-    return {purpose: body[purpose] for purpose in uploads.PURPOSES if purpose in body}
+    return {key: body[key] for key in (*uploads.PURPOSES, "answers") if key in body}
 
 
 def _reading(body: Document) -> ReadOptions:

@@ -1,0 +1,75 @@
+"""Files of answers given elsewhere: one row for each, with its item and its worker."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from labeler.errors import InputError
+from labeler.pools.labels.class_names import match_labels
+from labeler.pools.labels.joining import Join
+from labeler.pools.labels.known_items import KnownItems
+from labeler.pools.labels.matching import naming
+from labeler.pools.options import ReadOptions
+from labeler.pools.tables.reader import read_table
+from labeler.pools.tables.table import Table
+from labeler.wording import counted, listing
+
+# The likeliest name first: beside `item`, a column called `id` numbers the answers.
+_ITEM_NAMES = ("item", "itemid", "task", "taskid", "question")
+_WORKER_NAMES = ("worker", "workerid", "annotator", "annotatorid", "rater", "person", "user")
+_ANSWER_NAMES = ("answer", "label", "class")
+
+
+class FileAnswers(NamedTuple):
+    labels: dict[tuple[int, str], int]
+    """By the item's row and the worker's name."""
+    notes: list[str]
+
+
+def read_answers(path: Path, known: KnownItems, options: ReadOptions) -> FileAnswers:
+    """Of a worker's several answers to one item, the last counts."""
+    table = read_table(path, options)
+    own_id = [] if known.id_column is None else [known.columns[known.id_column].name]
+    item = _column(table, options.id_column, [*_ITEM_NAMES, *own_id, "id"], "--id-column")
+    answer = _column(table, options.label_column, _ANSWER_NAMES, "--label-column")
+    workers = table.cells(_column(table, None, _WORKER_NAMES))
+
+    joined = Join(table, naming(table, item, known.ids, "ids").rows, item)
+    rows = joined.rows.tolist()
+    given = match_labels(enumerate(table.cells(answer)), options.classes, table.cells(item))
+    labels = {}
+    for at, label in given.items():
+        if rows[at] < 0:
+            raise joined.stranger(at, known)
+        if not (worker := workers[at].strip()):
+            raise InputError(f"{table.place(at)}: the answer has no worker.")
+        labels[rows[at], worker] = label
+    if not labels:
+        raise InputError(f"{table.name} holds no answers.")
+    left_out = (
+        (len(table) - len(given), "row with no answer", "rows with no answer"),
+        (len(given) - len(labels), "answer", "answers"),
+    )
+    blank, repeated = (count and counted(count, *words) for count, *words in left_out)
+    notes = [f"Left out {blank}."] if blank else []
+    if repeated:
+        notes.append(f"Left out {repeated} that the same worker gave again further down.")
+    return FileAnswers(labels, notes)
+
+
+def _column(table: Table, stated: str | None, names: Sequence[str], flag: str = "") -> int:
+    if stated is not None:
+        return table.find(stated)
+    header = [*map(_plain, table.header)]
+    for name in map(_plain, names):
+        if name in header:
+            return header.index(name)
+    other_way = f", or say which it is ({flag})" if flag else ""
+    raise InputError(
+        f"{table.name} needs a column named {names[0]!r}{other_way}. "
+        f"Its columns are {listing(table.header)}."
+    )
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
