@@ -29,6 +29,7 @@ _WINNING_LEAD = math.log(4)
 _MAX_ROUNDS = 50
 _CONVERGED = 1e-3
 _SPAN = 2**15  # Above any class's index.
+_OF_THE_TEAM = ("mistakes", "mistaken_for")
 
 Numbers = Any
 """One number or an array of them: learning and voting share their formulas."""
@@ -83,7 +84,11 @@ class Reliability:
         for user, label in votes:
             case = user, truth, label
             if case not in self._log_chances:
-                counts = {name: self._counts[name].get(at, 0) for name, at in _keys(*case).items()}
+                known = self._has_record(user)
+                counts = {
+                    name: self._counts[name].get(at, 0) if known or name in _OF_THE_TEAM else 0
+                    for name, at in _keys(*case).items()
+                }
                 self._log_chances[case] = math.log(self._chance(counts, truth == label))
             score += self._log_chances[case]
         return score

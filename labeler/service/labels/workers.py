@@ -3,7 +3,8 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from labeler.store.models import Entry
+from labeler.service.access import find_user
+from labeler.store.models import Entry, Project
 from labeler.store.states import EntryKind
 
 
@@ -18,6 +19,15 @@ def worker_numbers(session: Session, project_id: int) -> dict[str, int]:
 def worker_names(session: Session, project_id: int) -> dict[int, str]:
     """By number, as shown."""
     return {number: shown(name) for name, number in worker_numbers(session, project_id).items()}
+
+
+def find_voter(session: Session, project: Project, name: str) -> tuple[int, str]:
+    """The number and name of a worker, as shown, or else of an account."""
+    for number, worker in worker_names(session, project.id).items():
+        if worker == name:
+            return number, worker
+    user = find_user(session, name)
+    return user.id, user.name
 
 
 def shown(name: str) -> str:

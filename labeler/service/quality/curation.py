@@ -10,7 +10,6 @@ from labeler.service import audit_log
 from labeler.service.access import (
     Person,
     editable_project,
-    find_user,
     lock_project,
     require_editable,
 )
@@ -21,6 +20,7 @@ from labeler.service.items.item_history import ids_at
 from labeler.service.items.views import rows_of
 from labeler.service.labeling import leases
 from labeler.service.labels import log
+from labeler.service.labels.workers import find_voter
 from labeler.service.project_view import manager_view
 from labeler.store.models import Project
 from labeler.store.states import EntryKind
@@ -107,6 +107,22 @@ def vouch_for_imports(site: Installation, actor: Person, name: str, vouched: boo
         log.append(session, project, now, actor, kind, [{}])
         action = "vouched for imported labels" if vouched else "stopped vouching for imports"
         audit_log.record(session, now, actor, action, project=project)
+
+
+def set_aside(
+    site: Installation, actor: Person, name: str, user_name: str, aside: bool = True
+) -> None:
+    """Leave one person's answers out of every label, or restore them. The budget stays spent."""
+    with site.database.write() as session:
+        project, now = editable_project(session, actor, name), site.now()
+        voter, person = find_voter(session, project, user_name)
+        kind = EntryKind.SET_ASIDE if aside else EntryKind.RESTORE
+        entry = {"subject": voter, "note": person if voter < 0 else ""}
+        log.append(session, project, now, actor, kind, [entry])
+        if aside:
+            leases.release(session, project, now, voter)
+        action = Action.ANSWERS_SET_ASIDE if aside else Action.ANSWERS_RESTORED
+        audit_log.record(session, now, actor, action, f"of {person}", project)
 
 
 def _label(

@@ -82,8 +82,7 @@ def review_queue(
     cases = []
     for standing in item_statuses(site, project, inferred, rows, most_cells):
         answers = [
-            Said(*people[user], project.classes[label])
-            for user, label in votes[standing.item.row]
+            Said(*people[user], project.classes[label]) for user, label in votes[standing.item.row]
         ]
         row = standing.item.row
         likelier = project.classes[imports[row]] if row in imports else None

@@ -3,7 +3,7 @@
 from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
-from labeler.service.quality import setting_aside
+from labeler.service.quality import curation, effects
 from labeler.service.quality.measures import quality
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers
@@ -24,7 +24,7 @@ def page(name: str) -> str:
 @managers
 def effect(name: str) -> str:
     project, person = ready_project(name), request.args.get("person", "")
-    found = setting_aside.effect_of_setting_aside(site(), actor(), name, person)
+    found = effects.effect_of_setting_aside(site(), actor(), name, person)
     return render_template("quality/effect.html", project=project, effect=found)
 
 
@@ -32,7 +32,7 @@ def effect(name: str) -> str:
 @managers
 def set_aside(name: str) -> ResponseReturnValue:
     person, aside = request.form.get("person", "").strip(), "restore" not in request.form
-    setting_aside.set_aside(site(), actor(), name, person, aside)
+    curation.set_aside(site(), actor(), name, person, aside)
     state = "are set aside" if aside else "count again"
     message = f"The answers of {person} {state}. The labels and estimates follow."
     return done(message, url_for(".page", name=name))

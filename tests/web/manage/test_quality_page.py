@@ -45,7 +45,9 @@ def test_the_annotator_who_is_wrong_30_percent_of_the_time_is_singled_out(
     assert f"{settled_accuracy:.1%} of settled labels" in page.text
 
     before = exported()
-    aside = page.press("Set aside the answers of two")
+    effect = page.follow("Set aside the answers of two")
+    assert effect.texts("#effect li")[0].startswith("Labeled items")
+    aside = effect.press("Set aside")
     assert not aside.texts(".concern")
     assert float(aside.texts(".stat")[0].split()[0]) > float(page.texts(".stat")[0].split()[0])
     assert exported() != before

@@ -2,7 +2,7 @@
 
 from apiflask import Schema
 
-from labeler.service.quality import curation, measures, setting_aside
+from labeler.service.quality import curation, effects, measures
 from labeler.web.api.conventions.fields import flag, many, mapping, number, one, text, whole
 from labeler.web.api.conventions.paging import Document
 from labeler.web.api.conventions.section import Section
@@ -141,20 +141,20 @@ def stop_vouching(name: str) -> None:
 
 @section.operation("GET /projects/<name>/set-aside/<user>", Effect)
 @managers
-def preview_set_aside(name: str, user: str) -> setting_aside.Effect:
+def preview_set_aside(name: str, user: str) -> effects.Effect:
     """See what setting one person's answers aside would do. Nothing changes."""
-    return setting_aside.effect_of_setting_aside(site(), actor(), name, user)
+    return effects.effect_of_setting_aside(site(), actor(), name, user)
 
 
 @section.operation("PUT /projects/<name>/set-aside/<user>")
 @managers
 def set_aside(name: str, user: str) -> None:
     """Leave one person's answers out of every label. The budget stays spent."""
-    setting_aside.set_aside(site(), actor(), name, user)
+    curation.set_aside(site(), actor(), name, user)
 
 
 @section.operation("DELETE /projects/<name>/set-aside/<user>")
 @managers
 def restore_answers(name: str, user: str) -> None:
     """Count a person's answers again."""
-    setting_aside.set_aside(site(), actor(), name, user, aside=False)
+    curation.set_aside(site(), actor(), name, user, aside=False)

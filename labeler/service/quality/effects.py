@@ -1,20 +1,13 @@
-"""Leaving one person's answers out of every label, and what that would do."""
+"""What setting one person's answers aside would do to the labels."""
 
 from dataclasses import dataclass
 
-from sqlalchemy.orm import Session
-
 from labeler.sampling.voting.votes import people_in
-from labeler.service import audit_log
-from labeler.service.access import Person, editable_project, find_user
-from labeler.service.events import Action
+from labeler.service.access import Person, editable_project
 from labeler.service.installation import Installation
-from labeler.service.labeling import leases
 from labeler.service.labels import log
 from labeler.service.labels.ledger import Ledger
-from labeler.service.labels.workers import worker_names
-from labeler.store.models import Project
-from labeler.store.states import EntryKind
+from labeler.service.labels.workers import find_voter
 
 
 @dataclass(frozen=True)
@@ -33,27 +26,11 @@ class Effect:
     tied_after: int
 
 
-def set_aside(
-    site: Installation, actor: Person, name: str, user_name: str, aside: bool = True
-) -> None:
-    """Leave one person's answers out of every label, or restore them. The budget stays spent."""
-    with site.database.write() as session:
-        project, now = editable_project(session, actor, name), site.now()
-        voter, person = _find_voter(session, project, user_name)
-        kind = EntryKind.SET_ASIDE if aside else EntryKind.RESTORE
-        entry = {"subject": voter, "note": person if voter < 0 else ""}
-        log.append(session, project, now, actor, kind, [entry])
-        if aside:
-            leases.release(session, project, now, voter)
-        action = Action.ANSWERS_SET_ASIDE if aside else Action.ANSWERS_RESTORED
-        audit_log.record(session, now, actor, action, f"of {person}", project)
-
-
 def effect_of_setting_aside(site: Installation, actor: Person, name: str, user_name: str) -> Effect:
     """It is tried on a ledger of its own, so nothing changes and nobody waits."""
     with site.database.read() as session:
         project = editable_project(session, actor, name, lock=False)
-        voter, person = _find_voter(session, project, user_name)
+        voter, person = find_voter(session, project, user_name)
         lines = list(log.lines_after(session, project.id, 0))
     ledger = Ledger()
     ledger.extend(lines)
@@ -78,11 +55,3 @@ def effect_of_setting_aside(site: Installation, actor: Person, name: str, user_n
         tied_before=ties,
         tied_after=len(tally.tied),
     )
-
-
-def _find_voter(session: Session, project: Project, name: str) -> tuple[int, str]:
-    for number, worker in worker_names(session, project.id).items():
-        if worker == name:
-            return number, worker
-    user = find_user(session, name)
-    return user.id, user.name
