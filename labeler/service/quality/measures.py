@@ -137,9 +137,7 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
     ]
     settled = [(row, labels[row]) for row in latest if row in labels and row not in not_by_vote]
     return Quality(
-        annotators=sorted(
-            annotators, key=lambda one: (one.imported, not one.concern, -one.answers)
-        ),
+        annotators=sorted(annotators, key=lambda a: (a.imported, not a.concern, -a.answers)),
         alpha=krippendorff_alpha(units),
         compared_items=len(units),
         unanimous_items=sum(len(set(unit)) == 1 for unit in units),

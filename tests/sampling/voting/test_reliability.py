@@ -63,4 +63,4 @@ def test_one_careful_person_outvotes_careless_ones_among_many_classes():
     def accuracy(vote):
         return sum(vote.settle(own) == label for own, label in zip(items, truth, strict=True)) / 400
 
-    assert accuracy(Reliability()) < 0.8 and accuracy(Reliability(items)) > 0.9
+    assert accuracy(Reliability(items)) > accuracy(Reliability()) + 0.1

@@ -39,7 +39,7 @@ def test_the_annotator_who_is_wrong_30_percent_of_the_time_is_singled_out(
     settled = [
         r["label"] == truth[id_] for id_, r in exported().items() if r["source"] == "simulated"
     ]
-    single_accuracy, settled_accuracy = sum(singles) / 300, sum(settled) / len(settled)
+    single_accuracy, settled_accuracy = sum(singles) / len(singles), sum(settled) / len(settled)
     assert settled_accuracy > single_accuracy + 0.05
     assert f"{single_accuracy:.1%} of single answers" in page.text
     assert f"{settled_accuracy:.1%} of settled labels" in page.text
@@ -52,7 +52,7 @@ def test_the_annotator_who_is_wrong_30_percent_of_the_time_is_singled_out(
     assert float(aside.texts(".stat")[0].split()[0]) > float(page.texts(".stat")[0].split()[0])
     assert exported() != before
     aside.press("Restore the answers of two")
-    assert (exported(), overview(site, manager, "disc").spent) == (before, 300)
+    assert (exported(), overview(site, manager, "disc").spent) == (before, len(singles))
 
 
 @pytest.mark.slow
