@@ -1,24 +1,38 @@
 """Who is acting, and which projects they may reach. Every use case starts here."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Row, bindparam, exists, select
+from sqlalchemy import Row, Select, bindparam, exists, select
 from sqlalchemy.orm import Session
 
 from labeler.errors import ConflictError, ForbiddenError, NotFoundError
 from labeler.service.text import name_key
+from labeler.store import prepared
 from labeler.store.models import Member, Project, User
 from labeler.store.states import Role, Status
 
 MAX_ID = 2**31 - 1
 
+MANAGING = (Role.MANAGER,)
+LABELING = (Role.MANAGER, Role.ANNOTATOR)
+VIEWING = (Role.MANAGER, Role.VIEWER)
+"""The roles that see a project's results, and all its items."""
+
 # Statements that every answer runs are built once: building one costs more than running it.
 LOCKED_PROJECT = (
     select(Project).with_for_update(key_share=True).execution_options(populate_existing=True)
 )
-IS_MEMBER = exists().where(Member.project_id == Project.id, Member.user_id == bindparam("user"))
+IS_MEMBER = exists().where(
+    Member.project_id == Project.id,
+    Member.user_id == bindparam("user"),
+    Member.role != Role.VIEWER.value,
+)
+"""One who may label, which a viewer may not."""
+_ROLE = select(Member.role).where(
+    Member.project_id == bindparam("project"), Member.user_id == bindparam("user")
+)
 _LOCKED_BY_ID = LOCKED_PROJECT.where(Project.id == bindparam("project"))
 
 
@@ -39,6 +53,7 @@ class Person:
 
     @property
     def is_manager(self) -> bool:
+        """Of the whole site. For one project, ask `role_in`."""
         return self.role == Role.MANAGER
 
     @property
@@ -57,21 +72,46 @@ AUTOMATIC = Person(None, "labeler", Role.MANAGER)
 
 def require_manager(actor: Person) -> None:
     if not actor.is_manager:
-        raise ForbiddenError("Only a manager can do this.")
+        raise _refusal(MANAGING)
 
 
-def may_reach(session: Session, actor: Person, project: Project) -> bool:
-    if project.status == Status.DELETING:
-        return False
-    return actor.is_manager or session.get(Member, (project.id, actor.id)) is not None
+def role_in(session: Session, actor: Person, project: Project) -> str | None:
+    """None for someone who is no member."""
+    if actor.is_manager:
+        return Role.MANAGER
+    found = prepared.rows(session.connection(), _ROLE, {"project": project.id, "user": actor.id})
+    return str(found[0].role) if found else None
 
 
-def find_project(session: Session, actor: Person, name: str, *, lock: bool = False) -> Project:
+def memberships(actor: Person, roles: Collection[str]) -> Select[int]:
+    """The ids of the projects in which the actor is a member with one of these roles."""
+    return select(Member.project_id).where(Member.user_id == actor.id, Member.role.in_(roles))
+
+
+def require_role_somewhere(session: Session, actor: Person, roles: Collection[str]) -> None:
+    if actor.role not in roles and session.scalar(memberships(actor, roles).limit(1)) is None:
+        raise _refusal(roles)
+
+
+def _refusal(roles: Collection[str]) -> ForbiddenError:
+    return ForbiddenError(f"Only a {' or '.join(roles)} can do this.")
+
+
+def find_project(
+    session: Session,
+    actor: Person,
+    name: str,
+    roles: Collection[str] = tuple(Role),
+    *,
+    lock: bool = False,
+) -> Project:
     """A project of the actor's. One that is not theirs looks the same as one that is not there."""
     wanted = select(Project).filter_by(key=name_key(name))
     project = session.scalar(wanted.with_for_update(key_share=True) if lock else wanted)
-    if project is None or not may_reach(session, actor, project):
+    if project is None or project.status == Status.DELETING:
         raise no_project(name)
+    if (role := role_in(session, actor, project)) not in roles:
+        raise no_project(name) if role is None else _refusal(roles)
     return project
 
 
@@ -80,9 +120,12 @@ def no_project(name: str) -> NotFoundError:
 
 
 def managed_project(session: Session, actor: Person, name: str, *, lock: bool = False) -> Project:
-    project = find_project(session, actor, name, lock=lock)
-    require_manager(actor)
-    return project
+    return find_project(session, actor, name, MANAGING, lock=lock)
+
+
+def viewable_project(session: Session, actor: Person, name: str) -> Project:
+    """For a manager or a viewer: a project whose pool is in place."""
+    return require_loaded(find_project(session, actor, name, VIEWING))
 
 
 def loaded_project(session: Session, actor: Person, name: str, *, lock: bool = False) -> Project:

@@ -7,7 +7,13 @@ from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import Session
 
 from labeler.errors import NotFoundError
-from labeler.service.access import Person, managed_project, require_manager
+from labeler.service.access import (
+    MANAGING,
+    Person,
+    managed_project,
+    memberships,
+    require_role_somewhere,
+)
 from labeler.service.events import Action, setting_changes
 from labeler.service.installation import Installation
 from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
@@ -53,11 +59,13 @@ def list_events(
     offset: int = 0,
     limit: int = DEFAULT_LIMIT,
 ) -> Page[Event]:
-    """One project's events, even after it was deleted, or without a name all. Newest first."""
+    """One project's events, even after it was deleted, or all that are managed. Newest first."""
     checked_stretch(offset, limit)
     with site.database.read() as session:
         conditions = [] if name is None else [_of_project(session, actor, name)]
-        require_manager(actor)
+        if not actor.is_manager:
+            require_role_somewhere(session, actor, MANAGING)
+            conditions.append(Event.project_id.in_(memberships(actor, MANAGING)))
         if search := checked_text(search.strip(), "A search", MAX_NOTE):
             words = Event.actor + " " + Event.action + " " + Event.detail + " "
             conditions.append(holds(session, words + func.coalesce(Event.project_name, ""), search))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy.orm import Session
 
 from labeler.errors import NotFoundError
-from labeler.service.access import Person, loaded_project
+from labeler.service.access import Person, loaded_project, viewable_project
 from labeler.service.installation import Installation
 from labeler.service.labels.cache import ProjectCache
 from labeler.service.labels.ledger import Ledger
@@ -36,5 +36,14 @@ def view(site: Installation, project_id: int) -> Iterator[View]:
 def manager_view(site: Installation, actor: Person, name: str) -> Iterator[View]:
     with site.database.read() as session:
         project_id = loaded_project(session, actor, name).id
+    with view(site, project_id) as seen:
+        yield seen
+
+
+@contextmanager
+def results_view(site: Installation, actor: Person, name: str) -> Iterator[View]:
+    """For a viewer too."""
+    with site.database.read() as session:
+        project_id = viewable_project(session, actor, name).id
     with view(site, project_id) as seen:
         yield seen

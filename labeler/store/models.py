@@ -157,6 +157,8 @@ class Member(Base):
 
     project_id: Mapped[int] = _project_key()
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
+    # In this project. A manager's account manages every project, whatever this says.
+    role: Mapped[str] = mapped_column(default="annotator", server_default="annotator")
 
 
 class Item(Base):

@@ -4,8 +4,11 @@ from enum import StrEnum
 
 
 class Role(StrEnum):
+    """Of an account, or of a member in one project."""
+
     MANAGER = "manager"
     ANNOTATOR = "annotator"
+    VIEWER = "viewer"
 
 
 class TokenKind(StrEnum):

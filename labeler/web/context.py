@@ -8,6 +8,9 @@ from flask import current_app, g, request, url_for
 
 from labeler.service.access import Person
 from labeler.service.installation import Installation
+from labeler.service.projects.managing import own_role
+from labeler.store.models import Project
+from labeler.store.states import Role
 from labeler.web.settings import WebSettings
 
 # Browsers read `//host` and `/\host` as another site, and drop tabs and line breaks first.
@@ -25,6 +28,20 @@ def web_settings() -> WebSettings:
 def actor() -> Person:
     """The person behind the request, in any view that is not public."""
     return g.person
+
+
+def role_in(project: Project) -> str | None:
+    """The actor's, so that a page offers only what they may do. It guards nothing."""
+    if actor().is_manager:
+        return Role.MANAGER
+    known = g.setdefault("roles", {})
+    if project.id not in known:
+        known[project.id] = own_role(site(), actor(), project)
+    return known[project.id]
+
+
+def manages(project: Project) -> bool:
+    return role_in(project) == Role.MANAGER
 
 
 def is_api_request() -> bool:

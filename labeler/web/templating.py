@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from flask import Flask
 
 from labeler.service.estimates.forecast_words import briefly, forecast_in_words
-from labeler.web.context import home_url
+from labeler.web.context import home_url, manages, role_in
 from labeler.wording import counted, without_flags
 
 CLASS_COLOURS = 10
@@ -19,6 +19,7 @@ def init_templating(app: Flask) -> None:
     )
     app.jinja_env.filters.update(forecast_in_words=forecast_in_words, briefly=briefly)
     app.jinja_env.globals.update(class_colour=class_colour, home_url=home_url)
+    app.jinja_env.globals.update(role_in=role_in, manages=manages)
 
 
 def class_colour(index: int) -> str:

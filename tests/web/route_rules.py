@@ -19,14 +19,17 @@ GET /api/v1/me
 GET /api/v1/projects
 """
 
-MEMBERS_AND_MANAGERS = """
-GET,POST /projects/<name>/label
+EVERY_MEMBER = """
 GET /projects/<name>/pictures/<key>
 GET /api/v1/projects/<name>
+GET /api/v1/projects/<name>/pictures/<key>
+"""
+
+ANNOTATORS_AND_MANAGERS = """
+GET,POST /projects/<name>/label
 POST /api/v1/projects/<name>/queries
 POST /api/v1/projects/<name>/answers
 GET /api/v1/projects/<name>/replies
-GET /api/v1/projects/<name>/pictures/<key>
 """
 
 OWNER_AND_MANAGERS = """
@@ -41,14 +44,8 @@ POST /api/v1/queries/<int:id>/skip
 POST /api/v1/queries/<int:id>/undo
 """
 
-MANAGERS = """
-GET,POST /api/v1/invitations
-DELETE /api/v1/invitations/<int:id>
-POST /api/v1/previews
-POST /api/v1/projects
-DELETE /api/v1/projects/<name>
+VIEWERS_AND_MANAGERS = """
 GET /api/v1/projects/<name>/checkpoints
-POST,PATCH /api/v1/projects/<name>/classes
 GET /api/v1/projects/<name>/boundary
 GET /api/v1/projects/<name>/estimate
 GET /api/v1/projects/<name>/exports/answers
@@ -57,37 +54,28 @@ GET /api/v1/projects/<name>/exports/graph
 GET /api/v1/projects/<name>/exports/guarantee
 GET /api/v1/projects/<name>/exports/labels
 GET /api/v1/projects/<name>/exports/report
-POST /api/v1/projects/<name>/features
-POST /api/v1/projects/<name>/gold
-POST /api/v1/projects/<name>/gold/retire
-POST /api/v1/projects/<name>/imported-answers
-GET /api/v1/projects/<name>/inferred
-GET /api/v1/projects/<name>/item
-POST,GET /api/v1/projects/<name>/items
-GET /api/v1/projects/<name>/jobs
-GET /api/v1/projects/<name>/jobs/<int:id>
-GET /api/v1/projects/<name>/jobs/<int:id>/predictions
-POST /api/v1/projects/<name>/labels
-GET /api/v1/projects/<name>/members
-PUT,DELETE /api/v1/projects/<name>/members/<user>
-GET /api/v1/projects/<name>/pool
 GET /api/v1/projects/<name>/progress
-GET /api/v1/projects/<name>/quality
-GET /api/v1/projects/<name>/review
-POST /api/v1/projects/<name>/rulings
-GET,PUT,DELETE /api/v1/projects/<name>/set-aside/<user>
-PUT,DELETE /api/v1/projects/<name>/vouch
-GET,PATCH /api/v1/projects/<name>/settings
-POST /api/v1/projects/<name>/skipped/put-back
-POST /api/v1/projects/<name>/requests
-PUT /api/v1/projects/<name>/status
-POST /api/v1/projects/<name>/studies/plan
-POST /api/v1/projects/<name>/studies/select-kernel
-POST /api/v1/projects/<name>/studies/select-model
-GET /api/v1/projects/<name>/trail
-POST /api/v1/projects/<name>/truth
-GET /api/v1/trail
+GET /projects/<name>
+GET /projects/<name>/boundary
+GET /projects/<name>/boundary/items/<int:row>
+GET /projects/<name>/boundary/pairs
+GET /projects/<name>/changes
+GET /projects/<name>/data/export
+GET /projects/<name>/data/export/progress
+GET /projects/<name>/report
+"""
+
+ANY_MANAGER = """
+GET,POST /api/v1/invitations
+DELETE /api/v1/invitations/<int:id>
+POST /api/v1/previews
 POST /api/v1/uploads
+GET /trail
+"""
+
+SITE_MANAGERS = """
+POST /api/v1/projects
+GET /api/v1/trail
 GET,POST /api/v1/users
 PATCH /api/v1/users/<user>
 POST /api/v1/users/<user>/sign-in-links
@@ -103,15 +91,43 @@ POST /people/<user>/active
 POST /people/<user>/link
 POST /people/<user>/tokens
 POST /people/<user>/tokens/<int:token_id>/revoke
-GET /projects/<name>
-GET /projects/<name>/boundary
-GET /projects/<name>/boundary/items/<int:row>
-GET /projects/<name>/boundary/pairs
+GET /projects/<name>/import/again
+"""
+
+# Of the project, or of the site.
+MANAGERS = """
+DELETE /api/v1/projects/<name>
+POST,PATCH /api/v1/projects/<name>/classes
+POST /api/v1/projects/<name>/features
+POST /api/v1/projects/<name>/gold
+POST /api/v1/projects/<name>/gold/retire
+POST /api/v1/projects/<name>/imported-answers
+GET /api/v1/projects/<name>/inferred
+GET /api/v1/projects/<name>/item
+POST,GET /api/v1/projects/<name>/items
+GET /api/v1/projects/<name>/jobs
+GET /api/v1/projects/<name>/jobs/<int:id>
+GET /api/v1/projects/<name>/jobs/<int:id>/predictions
+POST /api/v1/projects/<name>/labels
+GET /api/v1/projects/<name>/members
+PUT,DELETE /api/v1/projects/<name>/members/<user>
+GET /api/v1/projects/<name>/pool
+GET /api/v1/projects/<name>/quality
+GET /api/v1/projects/<name>/review
+POST /api/v1/projects/<name>/rulings
+GET,PUT,DELETE /api/v1/projects/<name>/set-aside/<user>
+PUT,DELETE /api/v1/projects/<name>/vouch
+GET,PATCH /api/v1/projects/<name>/settings
+POST /api/v1/projects/<name>/skipped/put-back
+POST /api/v1/projects/<name>/requests
+PUT /api/v1/projects/<name>/status
+POST /api/v1/projects/<name>/studies/plan
+POST /api/v1/projects/<name>/studies/select-kernel
+POST /api/v1/projects/<name>/studies/select-model
+GET /api/v1/projects/<name>/trail
+POST /api/v1/projects/<name>/truth
 POST /projects/<name>/budget
-GET /projects/<name>/changes
 GET /projects/<name>/data
-GET /projects/<name>/data/export
-GET /projects/<name>/data/export/progress
 POST /projects/<name>/data/vouch
 POST /projects/<name>/data/features
 POST /projects/<name>/data/items
@@ -125,13 +141,11 @@ POST /projects/<name>/decide/plan
 GET /projects/<name>/decide/predictions/<int:job>
 GET /projects/<name>/decide/progress
 GET /projects/<name>/import
-GET /projects/<name>/import/again
 GET,POST /projects/<name>/items
 GET /projects/<name>/items/<int:row>
 GET,POST /projects/<name>/items/inferred
 GET,POST /projects/<name>/quality
 GET /projects/<name>/quality/set-aside
-GET /projects/<name>/report
 GET /projects/<name>/review
 GET,POST /projects/<name>/settings
 POST /projects/<name>/settings/delete
@@ -139,5 +153,4 @@ POST /projects/<name>/settings/invitations
 POST /projects/<name>/settings/invitations/<int:token_id>/withdraw
 POST /projects/<name>/settings/members
 POST /projects/<name>/settings/status
-GET /trail
 """

@@ -5,7 +5,7 @@ import click
 from labeler.cli.installation import link_address, open_installation, public_address
 from labeler.cli.terminal import print_table
 
-_ROLES = click.Choice(["manager", "annotator"], case_sensitive=False)
+_ROLES = click.Choice(["manager", "annotator", "viewer"], case_sensitive=False)
 _projects_option = click.option(
     "--project", "projects", metavar="NAME", multiple=True, help="A project to join. Repeatable."
 )

@@ -104,6 +104,11 @@ def _print_loops(estimates: dict[str, Any], many_classes: bool) -> None:
 @click.option("--add-class", metavar="NAME", multiple=True)
 @click.option("--rename-class", metavar="OLD NEW", nargs=2, multiple=True)
 @click.option("--add-member", metavar="USER", multiple=True)
+@click.option(
+    "--member-role",
+    type=click.Choice(["annotator", "viewer", "manager"]),
+    help="The role, in this project alone, of those that --add-member names.",
+)
 @click.option("--remove-member", metavar="USER", multiple=True)
 def change(
     name: str,
@@ -115,6 +120,7 @@ def change(
     add_class: tuple[str, ...],
     rename_class: tuple[tuple[str, str], ...],
     add_member: tuple[str, ...],
+    member_role: str | None,
     remove_member: tuple[str, ...],
 ) -> None:
     """Raise the budget, pause or resume, or change classes, members and settings."""
@@ -123,6 +129,8 @@ def change(
     from labeler.service.projects import managing
     from labeler.service.quality.curation import vouch_for_imports
 
+    if member_role and not add_member:
+        raise click.UsageError("--member-role needs --add-member, to say whose role it is.")
     site = open_installation()
     managing.get_project(site, OPERATOR, name)
     # An archived project takes no change, so archiving comes last and bringing back first.
@@ -139,7 +147,7 @@ def change(
     if vouch is not None:
         vouch_for_imports(site, OPERATOR, name, vouch)
     for user in add_member:
-        members.add_member(site, OPERATOR, name, user)
+        members.add_member(site, OPERATOR, name, user, member_role)
     for user in remove_member:
         members.remove_member(site, OPERATOR, name, user)
     if status == "archived":

@@ -6,12 +6,12 @@ from sqlalchemy.orm import Session
 
 from labeler.estimation.steps import Document
 from labeler.service import arrays
-from labeler.service.access import Person, loaded_project
+from labeler.service.access import Person, viewable_project
 from labeler.service.estimates import published
 from labeler.service.estimates.fitting import stored_completion
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
-from labeler.service.project_view import manager_view
+from labeler.service.project_view import results_view
 from labeler.store.models import Item, Project, Result
 
 BACKDROP_ITEMS = 2000
@@ -28,7 +28,7 @@ _FRAMING_ITEMS = 20_000
 def region_layer(site: Installation, actor: Person, name: str) -> Document:
     """A sample of the pool, and a grid over `frame` of the class inferred in each place."""
     with site.database.read() as session:
-        project = loaded_project(session, actor, name)
+        project = viewable_project(session, actor, name)
         points = _points(session, project)
         completion = stored_completion(session, project)
     frame = _frame(_sample(points, _FRAMING_ITEMS))
@@ -49,14 +49,14 @@ def answer_layer(
     site: Installation, actor: Person, name: str, positive_class: str | None = None
 ) -> Document:
     """Labeled items, the cut (ends in pairs), and the items around a class's confirmed loops."""
-    with manager_view(site, actor, name) as (_, _, ledger, _):
+    with results_view(site, actor, name) as (_, _, ledger, _):
         evidence, labels = ledger.tally.evidence, ledger.tally.labels
         labeled, newest = len(labels), ANSWERED_ITEMS // 4
         step = 1 if labeled <= ANSWERED_ITEMS else -(-len(evidence) // (ANSWERED_ITEMS - newest))
         rows = labels if step == 1 else (o.item for o in evidence[::step] + evidence[-newest:])
         shown = {row: labels[row] for row in rows if row in labels}
     with site.database.read() as session:
-        project = loaded_project(session, actor, name)
+        project = viewable_project(session, actor, name)
         points = _points(session, project)
         results = {
             kind: estimate.result
@@ -88,7 +88,7 @@ def answer_layer(
 def example_layer(site: Installation, actor: Person, name: str, rows: list[int]) -> Document:
     """A sample of the pool with its labels, and the place of each of `rows`."""
     with site.database.read() as session:
-        project = loaded_project(session, actor, name)
+        project = viewable_project(session, actor, name)
         points = _points(session, project)
         completion = stored_completion(session, project)
     frame = _frame(_sample(points, _FRAMING_ITEMS))

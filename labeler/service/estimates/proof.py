@@ -15,14 +15,14 @@ from labeler.estimation.target import ACCURACY
 from labeler.service.access import Person
 from labeler.service.estimates.fitting import exported_completion
 from labeler.service.installation import Installation
-from labeler.service.project_view import manager_view
+from labeler.service.project_view import results_view
 from labeler.store.models import Entry, Item, Project
 
 _IDS_AT_ONCE = 5_000
 
 
 def proof(site: Installation, actor: Person, name: str) -> Document:
-    with manager_view(site, actor, name) as (session, project, ledger, cache):
+    with results_view(site, actor, name) as (session, project, ledger, cache):
         guarantee, known = cache.guarantee(session, project), cache.known(session, project)
         freezes = list(zip(ledger.freezes, cache.freezes(session, project), strict=True))
         vouched = len(ledger.tally.imported - ledger.tally.guessed)

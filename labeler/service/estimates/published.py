@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from labeler.estimation.problem import ALL_DRAWN_UP_TO
 from labeler.estimation.steps import Document
-from labeler.service.access import Person, loaded_project, lock_project
+from labeler.service.access import Person, lock_project, viewable_project
 from labeler.service.classes import class_index
 from labeler.service.estimates.refresh import TRUTH
 from labeler.service.estimates.verdict import VERDICT, current_advice
@@ -27,10 +27,10 @@ def current_estimates(
     Each is None before its first result, and describes `positive_class` against the rest.
     """
     with site.database.read() as session:
-        project_id = loaded_project(session, actor, name).id
+        project_id = viewable_project(session, actor, name).id
     advice = current_advice(site, project_id)
     with site.database.read() as session:
-        project = loaded_project(session, actor, name)
+        project = viewable_project(session, actor, name)
         stored = _stored(session, project)
         positive = positive_class_of(project, positive_class)
         document: Document = {"revision": project.revision, "positive_class": positive}
@@ -56,7 +56,7 @@ def current_estimates(
 def ask_for_diagram(site: Installation, actor: Person, name: str, label: str | None) -> None:
     """Have the worker draw this class too, where a project has too many to draw them all."""
     with site.database.read() as session:
-        project = loaded_project(session, actor, name)
+        project = viewable_project(session, actor, name)
     if label is None or len(project.classes) <= ALL_DRAWN_UP_TO:
         return
     if (index := class_index(project, label)) not in (0, *project.drawn_classes):
@@ -71,7 +71,7 @@ def history(
 ) -> list[Document]:
     """Both diagrams at each checkpoint so far, oldest first."""
     with site.database.read() as session:
-        project = loaded_project(session, actor, name)
+        project = viewable_project(session, actor, name)
         positive = positive_class_of(project, positive_class)
         taken = (
             select(Checkpoint.result).filter_by(project_id=project.id).order_by(Checkpoint.count)

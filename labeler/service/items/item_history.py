@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from labeler.errors import NotFoundError
-from labeler.service.access import MAX_ID, OPERATOR, Person, loaded_project
+from labeler.service.access import MAX_ID, OPERATOR, Person, viewable_project
 from labeler.service.installation import Installation
 from labeler.service.items.item_status import ItemStatus, item_statuses, project_and_inferred
 from labeler.service.items.views import find_rows
@@ -77,7 +77,7 @@ def item_history(site: Installation, actor: Person, name: str, item_id: str) -> 
 def ids_at(site: Installation, actor: Person, name: str, rows: Sequence[int]) -> list[str]:
     """The id of each row. Pages go by row, since an id need not survive an address or a form."""
     with site.database.read() as session:
-        project = loaded_project(session, actor, name)
+        project = viewable_project(session, actor, name)
         within = [row for row in rows if 0 <= row < min(project.item_count, MAX_ID)]
         wanted = select(Item.row, Item.id).where(Item.project_id == project.id)
         found = session.execute(wanted.where(Item.row.in_(within)))

@@ -12,7 +12,7 @@ from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, previews, view_item
 from labeler.service.labels.ledger import Ledger
 from labeler.service.labels.lines import INFERRED
-from labeler.service.project_view import manager_view, view
+from labeler.service.project_view import results_view, view
 from labeler.store.models import Item, Project
 
 
@@ -44,7 +44,7 @@ class Inferred:
 
 
 def project_and_inferred(site: Installation, actor: Person, name: str) -> tuple[Project, Inferred]:
-    with manager_view(site, actor, name) as (session, project, _, cache):
+    with results_view(site, actor, name) as (session, project, _, cache):
         guarantee, known = cache.guarantee(session, project), cache.known(session, project)
     stored = exported_completion(site, project, guarantee, known)
     if not stored:

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from labeler.errors import InputError, NotFoundError
 from labeler.pools.pool import HIDDEN_ROLES
-from labeler.service.access import Person, find_project
+from labeler.service.access import VIEWING, Person, find_project, role_in
 from labeler.service.installation import Installation
 from labeler.service.items import handles
 from labeler.service.items.identifying import naming_columns
@@ -74,7 +74,7 @@ def as_seen_by(
     session: Session, actor: Person, project: Project, items: Iterable[ItemView]
 ) -> list[ItemView]:
     """With a handle in place of whatever names each item, unless the actor may see ids."""
-    if _sees_ids(actor, project):
+    if project.show_ids or role_in(session, actor, project) in VIEWING:
         return list(items)
     hidden, seen = naming_columns(session, project), []
     for item in items:
@@ -82,10 +82,6 @@ def as_seen_by(
         cells = [cell for cell in item.cells if cell.column not in hidden]
         seen.append(replace(item, id=handle, cells=cells, picture_key=handle))
     return seen
-
-
-def _sees_ids(actor: Person, project: Project) -> bool:
-    return actor.is_manager or project.show_ids
 
 
 def item_at(session: Session, project: Project, row: int) -> ItemView:
@@ -121,14 +117,14 @@ def picture(
     """An item's picture and its media type. An annotator gets only items they were asked about."""
     with site.database.read() as session:
         project = find_project(session, actor, name)
-        row = handles.row_of(project, key)
-        if _sees_ids(actor, project) and _ROW.fullmatch(key):
+        row, sees_all = handles.row_of(project, key), role_in(session, actor, project) in VIEWING
+        if (sees_all or project.show_ids) and _ROW.fullmatch(key):
             row = int(key)
         if row is not None:
             asked = select(Assignment.id).filter_by(
                 project_id=project.id, user_id=actor.id, row=row
             )
-            if actor.is_manager or session.scalar(asked.limit(1)):
+            if sees_all or session.scalar(asked.limit(1)):
                 size = Picture.thumbnail if thumbnail else Picture.screen
                 wanted = select(size, Picture.mime).filter_by(project_id=project.id, row=row)
                 if found := session.execute(wanted).first():

@@ -6,7 +6,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from labeler.errors import ConflictError
-from labeler.service.access import Person, editable_project, require_manager
+from labeler.service.access import MANAGING, Person, editable_project, require_role_somewhere
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, uploads
 from labeler.service.jobs.work import Request
@@ -26,7 +26,8 @@ def submit(
 
 
 def check_uploads(site: Installation, actor: Person, uploaded: Mapping[str, str]) -> None:
-    require_manager(actor)
+    with site.database.read() as session:
+        require_role_somewhere(session, actor, MANAGING)
     for upload_id in uploaded.values():
         uploads.find_upload(site, upload_id)
 

@@ -13,7 +13,7 @@ from sqlalchemy import delete, select
 
 from labeler.errors import InputError, NotFoundError
 from labeler.pools.limits import MAX_UPLOAD_BYTES
-from labeler.service.access import Person, require_manager
+from labeler.service.access import MANAGING, Person, require_role_somewhere
 from labeler.service.installation import Installation
 from labeler.service.text import storable
 from labeler.store import chunks
@@ -26,7 +26,8 @@ _OWNER = "uploads"
 
 
 def save_upload(site: Installation, actor: Person, filename: str, stream: IO[bytes]) -> Upload:
-    require_manager(actor)
+    with site.database.read() as session:
+        require_role_somewhere(session, actor, MANAGING)
     size = stream.seek(0, io.SEEK_END)
     stream.seek(0)
     filename = _plain_filename(filename)

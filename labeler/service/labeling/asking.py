@@ -8,7 +8,7 @@ from typing import Any
 from sqlalchemy import bindparam, select
 
 from labeler.errors import InputError
-from labeler.service.access import IS_MEMBER, Person, find_project, no_project
+from labeler.service.access import IS_MEMBER, LABELING, Person, find_project, no_project
 from labeler.service.estimates.verdict import act_on
 from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, as_seen_by, item_at
@@ -98,7 +98,8 @@ def reach(site: Installation, actor: Person, name: str) -> Any:
     if found is None or found.status == Status.DELETING:
         raise no_project(name)
     if not (found.is_member or actor.is_manager):
-        raise no_project(name)
+        with site.database.read() as session:
+            find_project(session, actor, name, LABELING)  # to say why not
     return found
 
 

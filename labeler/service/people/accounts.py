@@ -13,6 +13,7 @@ from labeler.service.access import Person, find_user, require_manager
 from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.labeling import leases
+from labeler.service.people.members import checked_role, follow_account
 from labeler.service.people.tokens import end_access, revoke_made_for_others
 from labeler.service.text import checked_address_name, checked_text, name_key, storable
 from labeler.store.models import Token, User
@@ -42,12 +43,6 @@ def new_user(session: Session, now: float, name: str, role: str, simulated: bool
     except IntegrityError:
         raise ConflictError(f"There is already a user named {name!r}.") from None
     return user
-
-
-def checked_role(role: str) -> str:
-    if role not in list(Role):
-        raise InputError(f"The role is manager or annotator, not {role!r}.")
-    return str(role)
 
 
 def list_users(site: Installation, actor: Person) -> list[User]:
@@ -111,6 +106,7 @@ def update_user(
         was_manager = user.active and user.role == Role.MANAGER
         if role is not None and role != user.role:
             user.role = checked_role(role)
+            follow_account(session, user, now)
             revoke_made_for_others(session, user)
             audit_log.record(session, now, actor, Action.ROLE_CHANGED, f"{user.name} is now {role}")
         if active is not None and active != user.active:

@@ -6,24 +6,27 @@ from typing import Any
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from labeler.errors import ConflictError, NotFoundError
+from labeler.errors import ConflictError, InputError, NotFoundError
 from labeler.service import audit_log
 from labeler.service.access import (
     AUTOMATIC,
+    MANAGING,
     MAX_ID,
     Person,
     find_user,
     managed_project,
+    memberships,
     require_manager,
+    require_role_somewhere,
 )
 from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.people.accounts import (
-    checked_role,
     has_manager,
     hashed_password,
     new_user,
 )
+from labeler.service.people.members import checked_role, usual_role
 from labeler.service.people.tokens import digest, end_access, issue, revoke_made_for_others
 from labeler.store.models import Member, Project, Token, User
 from labeler.store.states import Role, Status, TokenKind
@@ -57,12 +60,25 @@ def sign_in_link(site: Installation, actor: Person, name: str, *, reset: bool = 
         return _issue_link(session, site, actor, TokenKind.SIGN_IN, user_id=user.id)
 
 
-def invite(site: Installation, actor: Person, role: str, projects: Sequence[str] = ()) -> str:
-    require_manager(actor)
+def invite(
+    site: Installation,
+    actor: Person,
+    role: str,
+    projects: Sequence[str] = (),
+    manages_projects: bool = False,
+) -> str:
+    """`role` is the account's. With `manages_projects`, they manage the projects that they join."""
+    if role == Role.MANAGER:
+        require_manager(actor)
     with site.database.write() as session:
-        joined = {p.id: p.name for p in (managed_project(session, actor, n) for n in projects)}
-        grants = {"role": checked_role(role), "projects": list(joined)}
-        about = f"{role} in {', '.join(joined.values())}" if joined else role
+        require_role_somewhere(session, actor, MANAGING)
+        if not projects and (manages_projects or not actor.is_manager):
+            raise InputError("Name the project that the invitation is to.")
+        found = (managed_project(session, actor, name, lock=True) for name in sorted(projects))
+        joined = {project.id: project.name for project in found}
+        grants = {"role": checked_role(role), "projects": list(joined), "manages": manages_projects}
+        as_what = "manager of" if manages_projects and role != Role.MANAGER else f"{role} in"
+        about = f"{as_what} {', '.join(joined.values())}" if joined else role
         audit_log.record(session, site.now(), actor, Action.INVITATION_MADE, about)
         # It belongs to its maker, so that deactivating them withdraws it.
         fields = {"grants": grants, "name": about, "user_id": actor.id}
@@ -70,22 +86,33 @@ def invite(site: Installation, actor: Person, role: str, projects: Sequence[str]
 
 
 def list_invitations(site: Installation, actor: Person) -> list[Token]:
-    require_manager(actor)
     with site.database.read() as session:
+        require_role_somewhere(session, actor, MANAGING)
         unused = select(Token).where(
             Token.kind == TokenKind.INVITATION, Token.expires_at > site.now()
         )
-        return list(session.scalars(unused.order_by(Token.id)))
+        found = session.scalars(unused.order_by(Token.id)).all()
+        return [token for token in found if _could_have_made(session, actor, token)]
 
 
 def revoke_invitation(site: Installation, actor: Person, token_id: int) -> None:
-    require_manager(actor)
     with site.database.write() as session:
+        require_role_somewhere(session, actor, MANAGING)
         token = session.get(Token, token_id) if 0 < token_id <= MAX_ID else None
-        if token is None or token.kind != TokenKind.INVITATION:
+        if not (
+            token and token.kind == TokenKind.INVITATION and _could_have_made(session, actor, token)
+        ):
             raise NotFoundError(f"There is no invitation with the id {token_id}.")
         session.delete(token)
         audit_log.record(session, site.now(), actor, Action.INVITATION_WITHDRAWN, token.name)
+
+
+def _could_have_made(session: Session, actor: Person, invitation: Token) -> bool:
+    if actor.is_manager:
+        return True
+    managed = set(session.scalars(memberships(actor, MANAGING)))
+    joined = set(invitation.grants.get("projects", ()))
+    return invitation.grants["role"] != Role.MANAGER and bool(joined) and joined <= managed
 
 
 def inspect_link(site: Installation, secret: str) -> Token:
@@ -110,7 +137,7 @@ def join(site: Installation, secret: str, name: str, password: str, browser: str
         grants = _use(session, site, secret, _JOINING).grants
         user = new_user(session, site.now(), name, grants["role"])
         user.password_hash = hashed
-        session.add_all(_memberships(session, user, grants))
+        _enrol(session, user, grants)
         person = Person.of(user)
         audit_log.record(session, site.now(), person, Action.USER_JOINED, f"as {user.role}")
         return _remember(session, site, secret, browser, person)
@@ -124,12 +151,10 @@ def accept(site: Installation, secret: str, person: Person, browser: str = "") -
     with site.database.write() as session:
         token = _live_link(session, site, secret, (TokenKind.INVITATION,), lock=True)
         user = session.get_one(User, person.account_id)
-        joined = _memberships(session, user, token.grants)
         is_promoted = token.grants["role"] == Role.MANAGER
-        if user.role == Role.MANAGER or not (joined or is_promoted):
+        if user.role == Role.MANAGER or not (_enrol(session, user, token.grants) or is_promoted):
             return False
         session.delete(token)
-        session.add_all(joined)
         if is_promoted:
             user.role = Role.MANAGER
             revoke_made_for_others(session, user)
@@ -167,14 +192,19 @@ def _remember(
     return person
 
 
-def _memberships(session: Session, user: User, grants: Mapping[str, Any]) -> list[Member]:
-    """Those that an invitation gives and the user lacks."""
+def _enrol(session: Session, user: User, grants: Mapping[str, Any]) -> bool:
+    """Make the user what an invitation says in its projects. False if they lacked nothing."""
+    role = Role.MANAGER if grants.get("manages") else usual_role(grants["role"])
     projects = select(Project.id).where(
-        Project.id.in_(grants.get("projects", [])),
-        Project.id.not_in(select(Member.project_id).filter_by(user_id=user.id)),
-        Project.status != Status.DELETING,
+        Project.id.in_(grants.get("projects", [])), Project.status != Status.DELETING
     )
-    return [Member(project_id=p, user_id=user.id) for p in session.scalars(projects)]
+    gained = False
+    for project_id in session.scalars(projects).all():
+        member = session.get(Member, (project_id, user.id))
+        if member is None or (role == Role.MANAGER and member.role != role):
+            session.merge(Member(project_id=project_id, user_id=user.id, role=role))
+            gained = True
+    return gained
 
 
 def _issue_link(

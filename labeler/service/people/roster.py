@@ -11,7 +11,7 @@ from labeler.store.models import Member, Project, User
 from labeler.store.states import Status
 
 _MEMBERSHIPS = (
-    select(Member.user_id, Project.name)
+    select(Member.user_id, Project.name, Member.role)
     .join(Project)
     .where(Project.status != Status.DELETING)
     .order_by(Project.key)
@@ -21,16 +21,17 @@ _MEMBERSHIPS = (
 @dataclass(frozen=True)
 class Colleague:
     user: User
-    projects: list[str]
+    projects: dict[str, str]
+    """Their role in each, by its name."""
 
 
 def colleagues(site: Installation, actor: Person) -> list[Colleague]:
     """By name, with simulated and then deactivated accounts last."""
     require_manager(actor)
     with site.database.read() as session:
-        joined = defaultdict(list)
-        for user_id, project in session.execute(_MEMBERSHIPS):
-            joined[user_id].append(project)
+        joined: defaultdict[int, dict[str, str]] = defaultdict(dict)
+        for user_id, project, role in session.execute(_MEMBERSHIPS):
+            joined[user_id][project] = role
         users = session.scalars(select(User).order_by(User.active.desc(), User.simulated, User.key))
         return [Colleague(user, joined[user.id]) for user in users]
 
@@ -40,4 +41,4 @@ def colleague(site: Installation, actor: Person, name: str) -> Colleague:
     with site.database.read() as session:
         user = find_user(session, name)
         own = session.execute(_MEMBERSHIPS.where(Member.user_id == user.id))
-        return Colleague(user, [project for _, project in own])
+        return Colleague(user, {project: role for _, project, role in own})

@@ -12,7 +12,7 @@ from labeler.errors import InputError
 from labeler.pools.export import FORMATS, LABEL_NUMBERS, check_row_count, export_header, write_rows
 from labeler.pools.pool import HIDDEN_ROLES
 from labeler.sampling.completion.result import Completion
-from labeler.service.access import Person, loaded_project
+from labeler.service.access import Person, viewable_project
 from labeler.service.estimates import published
 from labeler.service.estimates.awaiting import await_results
 from labeler.service.estimates.fitting import exported_completion
@@ -22,7 +22,7 @@ from labeler.service.items.stored import stored_items
 from labeler.service.items.views import all_ids
 from labeler.service.jobs import kinds
 from labeler.service.labels.lines import INFERRED
-from labeler.service.project_view import manager_view
+from labeler.service.project_view import results_view
 from labeler.store.models import Assignment, Entry, Item, Project, User
 from labeler.store.states import EntryKind
 
@@ -66,7 +66,7 @@ def await_current(
     does not chase ever newer answers.
     """
     with site.database.read() as session:
-        project = loaded_project(session, actor, name)
+        project = viewable_project(session, actor, name)
     wanted = project.revision if revision is None else min(max(revision, 0), project.revision)
     seconds = PATIENCE_SECONDS if patience is None else patience
     await_results(site, project.id, wanted, AWAITED.get(content, ()), seconds)
@@ -127,7 +127,7 @@ def _shown_and_hidden(project: Project) -> tuple[list[int], list[int]]:
 
 
 def _label_rows(site: Installation, actor: Person, name: str) -> Iterator[Row]:
-    with manager_view(site, actor, name) as (session, project, ledger, cache):
+    with results_view(site, actor, name) as (session, project, ledger, cache):
         guarantee, known = cache.guarantee(session, project), cache.known(session, project)
         tally = ledger.tally
         given = {
@@ -206,7 +206,7 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
 def _graphml(site: Installation, actor: Person, name: str) -> Iterator[bytes]:
     from labeler.sampling.graph.interchange import graphml_chunks
 
-    with manager_view(site, actor, name) as (session, project, _, cache):
+    with results_view(site, actor, name) as (session, project, _, cache):
         geometry = cache.geometry(session, project)
     with site.database.read() as session:
         return graphml_chunks(geometry, all_ids(session, project))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
-from labeler.service.access import Person, loaded_project
+from labeler.service.access import Person, viewable_project
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
 from labeler.service.labeling import leases
@@ -36,7 +36,7 @@ class Versions(NamedTuple):
 def current_versions(site: Installation, actor: Person, name: str) -> Versions:
     """Take them before reading the parts, so that a change in between is read again, not lost."""
     with site.database.read() as session:
-        project = loaded_project(session, actor, name)
+        project = viewable_project(session, actor, name)
         stored = select(Result.kind, Result.revision, Result.computed_at)
         computed = {row[0]: row for row in session.execute(stored.filter_by(project_id=project.id))}
         taken = (

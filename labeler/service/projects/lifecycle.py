@@ -9,7 +9,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from labeler.errors import ConflictError, InputError
 from labeler.service import arrays, audit_log
-from labeler.service.access import Person, managed_project
+from labeler.service.access import Person, managed_project, require_manager
 from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds, requests
@@ -34,6 +34,7 @@ def submit_project(
     uploaded: Mapping[str, str],
 ) -> Job:
     """Create a project whose pool a worker will import: see `importing.pools.import_pool`."""
+    require_manager(actor)
     requests.check_uploads(site, actor, uploaded)
     clear_failed_namesake(site, name)
     with site.database.write() as session:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from labeler.errors import ConflictError, InputError
 from labeler.service import audit_log
-from labeler.service.access import Person, editable_project, find_project, loaded_project
+from labeler.service.access import Person, editable_project, find_project, loaded_project, role_in
 from labeler.service.classes import checked_classes, class_index
 from labeler.service.events import Action
 from labeler.service.installation import Installation
@@ -18,7 +18,7 @@ from labeler.service.labeling.class_keys import class_keys
 from labeler.service.labels import freezes, log
 from labeler.service.projects.settings import ProjectSettings
 from labeler.store.models import Member, Project
-from labeler.store.states import EntryKind, Status
+from labeler.store.states import EntryKind, Role, Status
 from labeler.wording import counted
 
 _STATUS_ACTIONS: dict[str, Action] = {
@@ -35,12 +35,18 @@ def get_project(site: Installation, actor: Person, name: str) -> Project:
         return find_project(session, actor, name)
 
 
+def own_role(site: Installation, actor: Person, project: Project) -> str | None:
+    with site.database.read() as session:
+        return role_in(session, actor, project)
+
+
 def list_projects(site: Installation, actor: Person) -> list[Project]:
-    """Newest first. An annotator gets those they are a member of, unless archived."""
+    """Newest first. A member gets their own; an annotator, only those that are under way."""
     wanted = select(Project).where(Project.status != Status.DELETING).order_by(Project.id.desc())
     if not actor.is_manager:
+        under_way = Project.status.in_((Status.ACTIVE, Status.PAUSED))
         wanted = wanted.join(Member).where(
-            Member.user_id == actor.id, Project.status.in_((Status.ACTIVE, Status.PAUSED))
+            Member.user_id == actor.id, under_way | (Member.role != Role.ANNOTATOR)
         )
     with site.database.read() as session:
         return list(session.scalars(wanted))

@@ -7,7 +7,7 @@ from sqlalchemy import select
 from labeler.service.access import Person
 from labeler.service.installation import Installation
 from labeler.service.labeling import leases
-from labeler.service.project_view import manager_view
+from labeler.service.project_view import results_view
 from labeler.store.models import Assignment
 
 
@@ -40,7 +40,7 @@ class Overview:
 
 
 def overview(site: Installation, actor: Person, name: str) -> Overview:
-    with manager_view(site, actor, name) as (session, project, ledger, _):
+    with results_view(site, actor, name) as (session, project, ledger, _):
         tally = ledger.tally
         counts = tally.class_counts
         asked = select(Assignment).filter_by(project_id=project.id).order_by(Assignment.id.desc())

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from labeler.errors import NotFoundError
 from labeler.estimation.steps import Document
-from labeler.service.access import Person, managed_project
+from labeler.service.access import VIEWING, Person, find_project, memberships
 from labeler.service.estimates.verdict import VERDICT, current_advice
 from labeler.service.installation import Installation
 from labeler.service.projects.managing import list_projects
@@ -34,14 +34,16 @@ class Summary:
 def project_summaries(site: Installation, actor: Person) -> list[Summary]:
     """Newest first."""
     projects = list_projects(site, actor)
-    if not actor.is_manager:
-        return [Summary(project) for project in projects]
-    return _summaries(site, projects)
+    with site.database.read() as session:
+        viewed = set(session.scalars(memberships(actor, VIEWING)))
+    open_to_view = [project for project in projects if actor.is_manager or project.id in viewed]
+    whole = {summary.project.id: summary for summary in _summaries(site, open_to_view)}
+    return [whole.get(project.id) or Summary(project) for project in projects]
 
 
 def project_summary(site: Installation, actor: Person, name: str) -> Summary:
     with site.database.read() as session:
-        project = managed_project(session, actor, name)
+        project = find_project(session, actor, name, VIEWING)
     return _summaries(site, [project])[0]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from labeler.errors import NotFoundError
 from labeler.estimation.steps import Document
-from labeler.service.access import MAX_ID, Person, loaded_project
+from labeler.service.access import MAX_ID, Person, viewable_project
 from labeler.service.estimates.surveying import BOUNDARY
 from labeler.service.installation import Installation
 from labeler.service.items.item_history import ids_at
@@ -40,7 +40,7 @@ class Boundary:
 
 def stored_boundary(site: Installation, actor: Person, name: str) -> Boundary:
     with site.database.read() as session:
-        project = loaded_project(session, actor, name)
+        project = viewable_project(session, actor, name)
         result = session.get(Result, (project.id, BOUNDARY))
     if result is None:
         return Boundary(project, None, [], [])

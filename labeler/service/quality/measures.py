@@ -18,7 +18,7 @@ from labeler.service.labels.workers import worker_names
 from labeler.service.project_view import manager_view
 from labeler.service.quality.agreement import Agreement, Score, krippendorff_alpha
 from labeler.store.models import Assignment, Entry, Member, Project, User
-from labeler.store.states import EntryKind, QueryState
+from labeler.store.states import EntryKind, QueryState, Role
 
 _CONFUSIONS_LISTED = 5
 
@@ -167,7 +167,9 @@ def _answers(session: Session, project: Project) -> list[_Answer]:
 
 
 def _people(session: Session, project: Project, heard_from: set[int]) -> list[_Voter]:
-    members = select(Member.user_id).filter_by(project_id=project.id)
+    members = select(Member.user_id).where(
+        Member.project_id == project.id, Member.role != Role.VIEWER
+    )
     wanted = select(User.id, User.name, User.simulated).where(
         User.id.in_(heard_from) | User.id.in_(members)
     )

@@ -39,7 +39,7 @@ def open_demo(site: Installation) -> tuple[str, SimulatedAnnotator | None]:
         _set_up(site)
     link = links.sign_in_link(site, OPERATOR, min(_managers(site), key=lambda user: user.id).name)
     with suppress(InputError):  # the visitor may have deleted the project, or replaced it
-        if any(member.simulated for member in members.list_members(site, OPERATOR, CIRCLES)):
+        if any(member.user.simulated for member in members.list_members(site, OPERATOR, CIRCLES)):
             return link, SimulatedAnnotator.join(site, OPERATOR, CIRCLES, beside_people=True)
     return link, None
 

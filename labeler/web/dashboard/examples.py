@@ -14,7 +14,7 @@ from labeler.service.quality import examples
 from labeler.service.quality.examples import Boundary
 from labeler.web.context import actor, site
 from labeler.web.dashboard.class_graph import class_graph
-from labeler.web.guards.rules import managers
+from labeler.web.guards.rules import viewers
 from labeler.web.manage.managing import ready_project
 
 blueprint = Blueprint("boundary", __name__, url_prefix="/projects/<name>/boundary")
@@ -50,7 +50,7 @@ class Examples:
 
 
 @blueprint.get("")
-@managers
+@viewers
 def page(name: str) -> str:
     project, boundary = ready_project(name), examples.stored_boundary(site(), actor(), name)
     shown = Examples.read(boundary, _chosen(boundary) or boundary.contacts[:1])
@@ -58,7 +58,7 @@ def page(name: str) -> str:
 
 
 @blueprint.get("/pairs")
-@managers
+@viewers
 def pairs(name: str) -> ResponseReturnValue:
     """One more contact's pairs, and their places on the map."""
     boundary = examples.stored_boundary(site(), actor(), name)
@@ -70,7 +70,7 @@ def pairs(name: str) -> ResponseReturnValue:
 
 
 @blueprint.get("/items/<int:row>")
-@managers
+@viewers
 def peek(name: str, row: int) -> str:
     """The item under the pointer."""
     project, standing = ready_project(name), examples.items_at(site(), actor(), name, [row])[row]

@@ -21,7 +21,7 @@ from labeler.web.context import actor, site
 from labeler.web.dashboard.board import Board
 from labeler.web.dashboard.report import report
 from labeler.web.downloads import download_when_current
-from labeler.web.guards.rules import managers
+from labeler.web.guards.rules import managers, viewers
 from labeler.web.manage.managing import ready_project, typed_number
 
 blueprint = Blueprint("dashboard", __name__, url_prefix="/projects/<name>")
@@ -35,7 +35,7 @@ LIVE_PARTS = (
 
 
 @blueprint.get("")
-@managers
+@viewers
 def page(name: str) -> ResponseReturnValue:
     ready_project(name)
     versions = current_versions(site(), actor(), name)
@@ -45,7 +45,7 @@ def page(name: str) -> ResponseReturnValue:
 
 
 @blueprint.get("/changes")
-@managers
+@viewers
 def changes(name: str) -> ResponseReturnValue:
     """What is new since the version `seen`, or 204 if nothing is."""
     seen = Versions.parse(request.args.get("seen", ""))
@@ -77,6 +77,6 @@ def budget(name: str) -> ResponseReturnValue:
 
 
 @blueprint.get("/report")
-@managers
+@viewers
 def download_report(name: str) -> ResponseReturnValue:
     return download_when_current(name, "report", partial(report, name, request.args.get("class")))

@@ -15,7 +15,10 @@ View = TypeVar("View", bound=Callable[..., Any])
 class Rule(StrEnum):
     PUBLIC = "public"
     SIGNED_IN = "signed in"
+    VIEWERS = "viewers and managers"
     MANAGERS = "managers"
+    ANY_MANAGER = "managers of any project"
+    SITE_MANAGERS = "managers of the site"
 
 
 def public(view: View) -> View:
@@ -26,8 +29,24 @@ def signed_in(view: View) -> View:
     return _mark(view, "access_rule", Rule.SIGNED_IN)
 
 
+def viewers(view: View) -> View:
+    """The viewers and managers of the project that the address names. It must change nothing."""
+    return _mark(view, "access_rule", Rule.VIEWERS)
+
+
 def managers(view: View) -> View:
+    """Of the project that the address names as `<name>` or, with none, of the whole site."""
     return _mark(view, "access_rule", Rule.MANAGERS)
+
+
+def any_manager(view: View) -> View:
+    """Whoever manages at least one project."""
+    return _mark(view, "access_rule", Rule.ANY_MANAGER)
+
+
+def site_managers(view: View) -> View:
+    """For an address that names a project, and reaches beyond it."""
+    return _mark(view, "access_rule", Rule.SITE_MANAGERS)
 
 
 def takes_files(view: View) -> View:

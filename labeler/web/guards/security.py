@@ -5,9 +5,16 @@ from flask_wtf.csrf import CSRFProtect
 from werkzeug.datastructures import WWWAuthenticate
 from werkzeug.exceptions import Forbidden, RequestEntityTooLarge, Unauthorized
 
-from labeler.service.access import require_manager
+from labeler.service.access import (
+    MANAGING,
+    VIEWING,
+    Person,
+    find_project,
+    require_manager,
+    require_role_somewhere,
+)
 from labeler.service.people.sign_ins import SIGN_IN_SECONDS
-from labeler.web.context import is_api_request
+from labeler.web.context import is_api_request, site
 from labeler.web.guards.rules import Rule, body_limit_of, public, rule_of
 from labeler.web.guards.sessions import Cookies, identify
 from labeler.web.guards.throttle import init_throttle
@@ -66,13 +73,24 @@ def _guard() -> None:
         g.person = identify()
         if g.person is None:
             raise _unidentified()
-        if rule == Rule.MANAGERS:
-            require_manager(g.person)
+        if rule != Rule.SIGNED_IN and not g.person.is_manager:
+            _admit_by_membership(g.person, rule)
     request.max_content_length = limit = body_limit_of(view) or MAX_BODY_BYTES
     if (request.content_length or 0) > limit:
         raise RequestEntityTooLarge
     if not is_api_request():
         current_app.extensions["csrf"].protect()
+
+
+def _admit_by_membership(person: Person, rule: Rule) -> None:
+    name = (request.view_args or {}).get("name")
+    if rule == Rule.SITE_MANAGERS or (name is None and rule != Rule.ANY_MANAGER):
+        require_manager(person)
+    roles = VIEWING if rule == Rule.VIEWERS else MANAGING
+    with site().database.read() as session:
+        require_role_somewhere(session, person, roles)
+        if name is not None:
+            find_project(session, person, name, roles)
 
 
 def _unidentified() -> Unauthorized:

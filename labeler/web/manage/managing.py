@@ -8,11 +8,12 @@ from flask import Blueprint, abort, flash, redirect, request, url_for
 from werkzeug import Response
 
 from labeler.errors import InputError
+from labeler.service.access import require_loaded
 from labeler.service.paging import Page
 from labeler.service.projects import managing
 from labeler.store.models import Project
 from labeler.store.states import Status
-from labeler.web.context import actor, is_own_path, site
+from labeler.web.context import actor, is_own_path, manages, site
 
 blueprint = Blueprint("managing", __name__)
 
@@ -23,9 +24,9 @@ CARD_CELLS = 100
 def ready_project(name: str) -> Project:
     """A project whose pool is in place. For any other, the page of its import is shown."""
     project = managing.get_project(site(), actor(), name)
-    if project.status in (Status.IMPORTING, Status.FAILED):
+    if project.status in (Status.IMPORTING, Status.FAILED) and manages(project):
         abort(redirect(url_for("new_project.progress", name=project.name), 303))
-    return project
+    return require_loaded(project)
 
 
 def done(message: str, default: str) -> Response:

@@ -20,7 +20,7 @@ from labeler.store.models import Job, Project
 from labeler.store.states import Status
 from labeler.web.context import actor, site
 from labeler.web.errors import status_of
-from labeler.web.guards.rules import managers, takes_files
+from labeler.web.guards.rules import managers, site_managers, takes_files
 from labeler.web.manage import settings_form
 from labeler.web.manage.file_forms import after_upload, save_files
 from labeler.web.manage.project_draft import Draft
@@ -80,7 +80,7 @@ def progress(name: str) -> str:
 
 
 @blueprint.get("/projects/<name>/import/again")
-@managers
+@site_managers
 def again(name: str) -> ResponseReturnValue:
     project, job = _import_of(name)
     if project.status != Status.FAILED:

@@ -60,7 +60,7 @@ def set_access(user: str) -> ResponseReturnValue:
     except InputError as error:
         return _person_page(user, error=str(error)), status_of(error)
     if changed.id == actor().id and changed.role != Role.MANAGER:
-        flash("You are now an annotator.")
+        flash(f"Your role is now {changed.role}.")
         return redirect(home_url(), 303)
     return _done(user, "The role and projects are saved.")
 

@@ -18,7 +18,7 @@ from labeler.service.quality import curation
 from labeler.store.states import JobState
 from labeler.web.context import actor, site
 from labeler.web.downloads import download_when_current
-from labeler.web.guards.rules import managers, takes_files
+from labeler.web.guards.rules import managers, takes_files, viewers
 from labeler.web.manage.file_forms import after_upload, reading_of, save_files
 from labeler.web.manage.managing import done, ready_project
 
@@ -57,7 +57,7 @@ def page(name: str) -> str:
 
 
 @blueprint.get("/export")
-@managers
+@viewers
 def export(name: str) -> ResponseReturnValue:
     content, format = request.args.get("content", "labels"), request.args.get("format", "csv")
     make = partial(exports.export, site(), actor(), name, content, format)
@@ -65,7 +65,7 @@ def export(name: str) -> ResponseReturnValue:
 
 
 @blueprint.get("/export/progress")
-@managers
+@viewers
 def export_progress(name: str) -> ResponseReturnValue:
     content, revision = request.args.get("content", ""), request.args.get("revision", type=int)
     try:

@@ -7,13 +7,13 @@ from flask import Blueprint, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from labeler.errors import ConflictError, InputError
-from labeler.service.people import accounts, links, members
+from labeler.service.people import links, members
 from labeler.service.projects import lifecycle, managing
 from labeler.service.projects.overview import overview
 from labeler.service.projects.settings import ProjectSettings
 from labeler.store.models import Project
 from labeler.store.states import Role, Status
-from labeler.web.context import actor, home_url, site
+from labeler.web.context import actor, home_url, manages, site
 from labeler.web.errors import status_of
 from labeler.web.guards.rules import managers
 from labeler.web.manage import settings_form
@@ -28,6 +28,8 @@ _STATUS_MESSAGES: dict[str, str] = {
     Status.PAUSED: "The project is paused. Annotators get no new items.",
     Status.ARCHIVED: "The project is archived. You can still read and export it.",
 }
+
+_VERBS: dict[str, str] = {Role.ANNOTATOR: "label", Role.VIEWER: "view", Role.MANAGER: "manage"}
 
 
 @blueprint.get("")
@@ -54,18 +56,22 @@ def save(name: str) -> ResponseReturnValue:
 @managers
 def member(name: str) -> ResponseReturnValue:
     person = request.form.get("person", "")
+    project = managing.get_project(site(), actor(), name)
     if "remove" in request.form:
         members.remove_member(site(), actor(), name, person)
-        return _done(name, f"{person.strip()} has left the project. Their answers stay.")
-    members.add_member(site(), actor(), name, person)
-    return _done(name, f"{person.strip()} can now label this project.")
+        message = f"{person.strip()} has left the project. Their answers stay."
+    else:
+        role = members.add_member(site(), actor(), name, person, request.form.get("role"))
+        message = f"{person.strip()} can now {_VERBS[role]} this project."
+    return _done(name, message) if manages(project) else done(message, home_url())
 
 
 @blueprint.post("/invitations")
 @managers
 def invite(name: str) -> ResponseReturnValue:
     ready_project(name)
-    secret = links.invite(site(), actor(), Role.ANNOTATOR, [name])
+    role = members.checked_role(request.form.get("role", Role.ANNOTATOR))
+    secret = links.invite(site(), actor(), members.usual_role(role), [name], role == Role.MANAGER)
     return show_link("Invitation to this project", secret, url_for(".page", name=name))
 
 
@@ -116,8 +122,6 @@ def _fields(project: Project) -> dict[str, str]:
 
 def _page(name: str, typed: Mapping[str, str] | None = None, **shown: Any) -> str:
     project = ready_project(name)
-    joined = members.list_members(site(), actor(), name)
-    joined_ids = {user.id for user in joined}
     offered = settings_form.recall_fields(ProjectSettings.of(project), request.args.get("find"))
     stored = _fields(project)
     return render_template(
@@ -126,17 +130,8 @@ def _page(name: str, typed: Mapping[str, str] | None = None, **shown: Any) -> st
         stored=stored,
         form=stored | offered | dict(typed or {}),
         counts=overview(site(), actor(), name),
-        members=joined,
-        others=[
-            user.name
-            for user in accounts.list_users(site(), actor())
-            if user.role == Role.ANNOTATOR and user.active and not user.simulated
-            if user.id not in joined_ids
-        ],
-        invitations=[
-            token
-            for token in links.list_invitations(site(), actor())
-            if project.id in token.grants.get("projects", ())
-        ],
+        members=members.list_members(site(), actor(), name),
+        others=members.candidates(site(), actor(), name),
+        invitations=members.invitations_to(project, links.list_invitations(site(), actor())),
         **shown,
     )

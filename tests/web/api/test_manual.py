@@ -24,8 +24,9 @@ def test_the_oracle_script_spends_the_budget_on_true_labels(ann, boss, truth, ad
 
 
 def test_every_route_is_listed_with_who_may_use_it(contract):
-    listed = dict(re.findall(r"^\| `([A-Z]+ /\S+)` \| (●?) ?\|", MANUAL, re.MULTILINE))
+    marks = {"signed in": "●", "public": "●", "viewers and managers": "○"}
+    listed = dict(re.findall(r"^\| `([A-Z]+ /\S+)` \| ([●○]?) ?\|", MANUAL, re.MULTILINE))
     assert listed == {
-        operation["request"]: "" if operation["x-access"] == "managers" else "●"
+        operation["request"]: marks.get(operation["x-access"], "")
         for operation in contract.operations.values()
     }

@@ -1,4 +1,4 @@
-"""Every route, tried by a stranger, an annotator of another project, a member and a manager."""
+"""Every route, tried by a stranger, a manager of the site, and each role in two projects."""
 
 import re
 
@@ -10,20 +10,33 @@ from labeler.service.access import OPERATOR
 from labeler.service.dispatch import create_project, drain
 from labeler.service.items.handles import handle_of
 from labeler.service.jobs.work import Request
-from labeler.service.labeling import asking
-from labeler.service.people import members, tokens
+from labeler.service.labeling import answers, asking
+from labeler.service.people import accounts, members, tokens
 from labeler.service.projects.managing import get_project
 from labeler.service.projects.settings import ProjectSettings
 from labeler.store.models import Base
 from tests.web import route_rules
 
+# By who they are: their account's role, their project, and their role in it.
+MEMBERS = {
+    "member": ("annotator", "ours", "annotator"),
+    "viewer": ("viewer", "ours", "viewer"),
+    "lead": ("annotator", "ours", "manager"),
+    "outsider": ("annotator", "theirs", "annotator"),
+    "other viewer": ("viewer", "theirs", "viewer"),
+    "other lead": ("annotator", "theirs", "manager"),
+}
 LET_IN = {
-    route_rules.ANYONE: {"stranger", "outsider", "member", "manager"},
-    route_rules.SIGNED_IN: {"outsider", "member", "manager"},
-    route_rules.MEMBERS_AND_MANAGERS: {"member", "manager"},
+    route_rules.ANYONE: {"stranger", "manager", *MEMBERS},
+    route_rules.SIGNED_IN: {"manager", *MEMBERS},
+    route_rules.EVERY_MEMBER: {"member", "viewer", "lead", "manager"},
+    route_rules.ANNOTATORS_AND_MANAGERS: {"member", "lead", "manager"},
     route_rules.OWNER_AND_MANAGERS: {"member", "manager"},
     route_rules.OWNER_ALONE: {"member"},
-    route_rules.MANAGERS: {"manager"},
+    route_rules.VIEWERS_AND_MANAGERS: {"viewer", "lead", "manager"},
+    route_rules.MANAGERS: {"lead", "manager"},
+    route_rules.ANY_MANAGER: {"lead", "other lead", "manager"},
+    route_rules.SITE_MANAGERS: {"manager"},
 }
 STATED = [
     ((method, line.split()[1]), people)
@@ -72,13 +85,16 @@ class Walk:
 
 
 @pytest.fixture
-def people(site, tmp_path, manager, make_annotator):
+def people(site, tmp_path, manager):
     np.save(pool := tmp_path / "pictures.npy", np.random.default_rng(0).random((12, 8, 8)))
     for name in ("ours", "theirs"):
         settings = ProjectSettings(["a", "b"], 10)
         create_project(site, OPERATOR, name, settings, Request("import"), {"pool": pool})
-    member, outsider = make_annotator("member", "ours"), make_annotator("outsider", "theirs")
-    return {"stranger": None, "outsider": outsider, "member": member, "manager": manager}
+    everyone = {"stranger": None, "manager": manager}
+    for name, (account, project, role) in MEMBERS.items():
+        everyone[name] = accounts.add_user(site, OPERATOR, name, account)
+        members.add_member(site, OPERATOR, project, name, role)
+    return everyone
 
 
 @pytest.fixture
@@ -120,6 +136,7 @@ def test_everyone_else_is_refused_and_nothing_changes(site, walk, people, client
 
 def test_those_named_are_let_in(site, walk, people, clients_of):
     for role in people:
+        members.add_member(site, OPERATOR, "ours", "member")  # a manager's walk removes them
         clients = clients_of(role)
         for (method, rule), let_in in STATED:
             if role in let_in and rule != "/sign-out":
@@ -129,13 +146,45 @@ def test_those_named_are_let_in(site, walk, people, clients_of):
                     drain(site)
                 status = walk.status(clients[is_for_programs(rule)], method, rule)
                 # An empty form, an unknown link or an unknown job may be refused for what it is.
-                refusals = (
-                    {401, 403} if "member" not in let_in or "link" in rule else {401, 403, 404}
+                is_known = let_in & {"member", "viewer"} and not rule.endswith(
+                    ("/pairs", "<secret>")
                 )
+                refusals = {401, 403, 404} if is_known else {401, 403}
                 if (method, rule) == ("POST", "/sign-in"):
                     refusals = {403}
                 assert status not in refusals, f"{role}: {method} {rule}"
                 assert status < 500, f"{role}: {method} {rule}"
+
+
+def test_a_viewer_changes_nothing_by_looking(site, walk, clients_of):
+    clients = clients_of("viewer")
+    drain(site)
+    before = contents(site)
+    for (method, rule), let_in in STATED:
+        if "viewer" in let_in and "outsider" not in let_in:
+            assert method == "GET", rule
+            walk.status(clients[is_for_programs(rule)], method, rule)
+    assert contents(site) == before
+
+
+@pytest.mark.parametrize("role", ["viewer", "lead"])
+def test_pages_offer_only_what_the_role_may_reach(site, walk, people, clients_of, role):
+    for label in "abab":
+        question = asking.ask(site, people["member"], "ours").question
+        answers.answer(site, people["member"], question.id, label)
+    drain(site)
+    browser, waiting, seen = clients_of(role)[False], ["/"], {"/"}
+    while waiting:
+        with browser.get(path := waiting.pop(), follow_redirects=True) as reply:
+            assert reply.status_code == 200, path
+            page = reply.text if reply.mimetype == "text/html" else ""
+        assert "theirs" not in re.findall(r"[>/\"](\w+)[</\"]", page), path
+        if role == "viewer":
+            assert not re.search(r'method="post" action="/projects/', page), path
+        found = set(re.findall(r'<a [^>]*href="(/[^"#?]*)', page)) - seen
+        seen |= found
+        waiting += found
+    assert "/projects/ours/report" in seen
 
 
 def test_a_former_member_is_an_outsider(site, walk, clients_of):
@@ -158,7 +207,9 @@ def test_every_form_needs_its_csrf_token(walk, clients_of):
     del browser.environ_base["HTTP_X_CSRF_TOKEN"]
     for (method, rule), _ in STATED:
         if method != "GET" and not is_for_programs(rule):
-            assert walk.status(browser, method, rule) == 400, rule
+            # Someone signed in is sent back to a way in, as after a double click.
+            refusal = 303 if rule in ("/sign-in", "/link/<secret>") else 400
+            assert walk.status(browser, method, rule) == refusal, rule
 
 
 def test_a_member_gets_only_the_pictures_they_were_asked_about(walk, clients_of):

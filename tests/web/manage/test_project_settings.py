@@ -61,10 +61,10 @@ def test_classes_are_added_and_renamed_without_losing_an_answer(
 
 def test_members_come_by_account_or_by_invitation(site, manager, stored, show, make_annotator):
     def names():
-        return [user.name for user in members.list_members(site, manager, "disc")]
+        return [user.name for user, _ in members.list_members(site, manager, "disc")]
 
     make_annotator("ann")
-    page = show(SETTINGS).press("Add the annotator", {"person": "ann"})
+    page = show(SETTINGS).press("Add the member", {"person": "ann"})
     link = page.press("Make an invitation link").texts("#secret")[0]
     links.join(site, link.rpartition("/")[2], "bo", "a long password")
     assert names() == ["ann", "bo"]

@@ -8,7 +8,7 @@ from labeler.web.api.conventions.fields import choice, flag, many, text, time, w
 from labeler.web.api.conventions.paging import Document, page_from
 from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, public_url, site
-from labeler.web.guards.rules import managers, signed_in
+from labeler.web.guards.rules import any_manager, managers, signed_in
 
 section = Section("credentials", "API tokens, sign-in links and invitations.")
 
@@ -38,6 +38,7 @@ class Link(Schema):
 class NewInvitation(Schema):
     role = choice(Role, load_default="annotator")
     projects = many(text(), "Those that the new user joins.", optional=True)
+    manages_projects = flag("Make them a manager of those projects alone.", load_default=False)
 
 
 class Invitation(Schema):
@@ -85,14 +86,14 @@ def create_sign_in_link(user: str, body: Document) -> Document:
 
 
 @section.operation("GET /invitations", [Invitation])
-@managers
+@any_manager
 def list_invitations(query: Document) -> Document:
     """List the invitations that can still be used."""
     return page_from(links.list_invitations(site(), actor()), query)
 
 
 @section.operation("POST /invitations", IssuedInvitation, status=201, body=NewInvitation)
-@managers
+@any_manager
 def invite(body: Document) -> Document:
     """Make a link with which someone creates their own account."""
     secret = links.invite(site(), actor(), **body)
@@ -100,7 +101,7 @@ def invite(body: Document) -> Document:
 
 
 @section.operation("DELETE /invitations/<int:id>")
-@managers
+@any_manager
 def revoke_invitation(id: int) -> None:
     """Withdraw an invitation."""
     links.revoke_invitation(site(), actor(), id)

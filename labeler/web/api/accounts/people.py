@@ -29,6 +29,16 @@ class User(Access):
     created_at = time()
 
 
+class Member(User):
+    project_role = choice(Role, "Their role in this project.")
+
+
+class MemberRole(Schema):
+    role = choice(
+        Role, "In this project. By default, annotator or viewer, as their account.", optional=True
+    )
+
+
 class UserChange(Schema):
     role = choice(Role, optional=True)
     active = flag("False ends their sign-ins and revokes their tokens.", optional=True)
@@ -62,18 +72,19 @@ def update_user(user: str, body: Document) -> models.User:
     return accounts.update_user(site(), actor(), user, **body)
 
 
-@section.operation("GET /projects/<name>/members", [User])
+@section.operation("GET /projects/<name>/members", [Member])
 @managers
 def list_members(name: str, query: Document) -> Document:
-    """List a project's members. Managers need no membership."""
-    return page_from(members.list_members(site(), actor(), name), query)
+    """List a project's members. Managers of the site need no membership."""
+    joined = members.list_members(site(), actor(), name)
+    return page_from([vars(user) | {"project_role": role} for user, role in joined], query)
 
 
-@section.operation("PUT /projects/<name>/members/<user>")
+@section.operation("PUT /projects/<name>/members/<user>", body=MemberRole)
 @managers
-def add_member(name: str, user: str) -> None:
-    """Let a user annotate a project."""
-    members.add_member(site(), actor(), name, user)
+def add_member(name: str, user: str, body: Document) -> None:
+    """Let a user annotate, view or manage a project, or change their role in it."""
+    members.add_member(site(), actor(), name, user, **body)
 
 
 @section.operation("DELETE /projects/<name>/members/<user>")

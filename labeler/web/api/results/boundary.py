@@ -7,7 +7,7 @@ from labeler.web.api.conventions.fields import flag, many, mapping, number, text
 from labeler.web.api.conventions.paging import Document
 from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
-from labeler.web.guards.rules import managers
+from labeler.web.guards.rules import viewers
 
 section = Section("boundary", "Which classes touch, the closest pairs across, and islands.")
 
@@ -47,7 +47,7 @@ class Boundary(Schema):
 
 
 @section.operation("GET /projects/<name>/boundary", Boundary)
-@managers
+@viewers
 def get_boundary(name: str) -> Document:
     """Get the classes that touch, the closest pairs across each piece, and the islands.
 

@@ -8,7 +8,7 @@ from labeler.web.api.conventions.paging import Document, Paging, page_from
 from labeler.web.api.conventions.section import Section
 from labeler.web.api.results.advice import Advice
 from labeler.web.context import actor, site
-from labeler.web.guards.rules import managers
+from labeler.web.guards.rules import viewers
 
 section = Section("estimates", "The boundary's diagram, its history and the advice on stopping.")
 
@@ -114,7 +114,7 @@ class HistoryOfClass(OfClass, Paging):
 
 
 @section.operation("GET /projects/<name>/estimate", Estimates, query=OfClass)
-@managers
+@viewers
 def get_estimate(name: str, query: Document) -> Document:
     """Get the newest estimates and advice.
 
@@ -126,7 +126,7 @@ def get_estimate(name: str, query: Document) -> Document:
 
 
 @section.operation("GET /projects/<name>/checkpoints", [Checkpoint], query=HistoryOfClass)
-@managers
+@viewers
 def list_checkpoints(name: str, query: Document) -> Document:
     """List the estimates as they stood at fixed label counts, oldest first."""
     return page_from(published.history(site(), actor(), name, query.get("positive_class")), query)

@@ -14,7 +14,7 @@ from labeler.web.api.results.estimates import OfClass
 from labeler.web.context import actor, site
 from labeler.web.dashboard.report import report
 from labeler.web.downloads import download, download_or_defer
-from labeler.web.guards.rules import managers
+from labeler.web.guards.rules import viewers
 
 section = Section("exports", "Labels, the log, the guarantee, diagrams, the graph and the report.")
 
@@ -43,42 +43,42 @@ def _awaited(name: str, content: str, query: Document) -> Response:
 
 
 @section.operation("GET /projects/<name>/exports/labels", TABLE_TYPES, query=AwaitedTable)
-@managers
+@viewers
 def export_labels(name: str, query: Document) -> Response:
     """Export every item: id, label, source, its own columns and confidence."""
     return _awaited(name, "labels", query)
 
 
 @section.operation("GET /projects/<name>/exports/answers", TABLE_TYPES, query=TableFormat)
-@managers
+@viewers
 def export_answers(name: str, query: Document) -> Response:
     """Export the log of every answer, skip, undo and ruling."""
     return download(exports.export(site(), actor(), name, "answers", query["format"]))
 
 
 @section.operation("GET /projects/<name>/exports/guarantee", ("application/json",), query=Awaited)
-@managers
+@viewers
 def export_guarantee(name: str, query: Document) -> Response:
     """Export the guarantee, with the random checks that it rests on."""
     return _awaited(name, "guarantee", query)
 
 
 @section.operation("GET /projects/<name>/exports/diagrams", ("application/json",), query=Awaited)
-@managers
+@viewers
 def export_diagrams(name: str, query: Document) -> Response:
     """Export the estimates and their history."""
     return _awaited(name, "diagrams", query)
 
 
 @section.operation("GET /projects/<name>/exports/graph", ("application/xml",))
-@managers
+@viewers
 def export_graph(name: str) -> Response:
     """Export the pool's graph as GraphML."""
     return download(exports.export(site(), actor(), name, "graph"))
 
 
 @section.operation("GET /projects/<name>/exports/report", ("text/html",), query=AwaitedOfClass)
-@managers
+@viewers
 def export_report(name: str, query: Document) -> Response:
     """Export the dashboard as one HTML file, which needs no server."""
     make = partial(report, name, query.get("positive_class"))

@@ -31,7 +31,7 @@ from labeler.web.api.conventions.section import Section
 from labeler.web.api.setup.jobs import Accepted, Job, accepted
 from labeler.web.api.setup.settings import Graph, Settings, ranged
 from labeler.web.context import actor, site
-from labeler.web.guards.rules import managers, takes_files
+from labeler.web.guards.rules import any_manager, managers, takes_files
 
 section = Section("pools", "Upload files, then name them by their ids in the other requests.")
 
@@ -156,14 +156,14 @@ class Pool(Schema):
 @section.operation("POST /uploads", Upload, status=201)
 @section.input(NewUpload, "files", "form")
 @takes_files
-@managers
+@any_manager
 def upload(form: Document) -> models.Upload:
     """Upload a file: a pool, labels, a truth, embeddings or predictions."""
     return uploads.save_upload(site(), actor(), form["file"].filename, form["file"].stream)
 
 
 @section.operation("POST /previews", Preview, body=PoolFiles)
-@managers
+@any_manager
 def preview(body: Document) -> Document:
     """See what is understood of uploaded files, before anything is created."""
     files, truth_column = _uploads(body), body.get("truth_column")

@@ -9,7 +9,7 @@ from labeler.web.api.conventions.fields import choice, many, mapping, text, time
 from labeler.web.api.conventions.paging import Document, page_from
 from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
-from labeler.web.guards.rules import managers, signed_in
+from labeler.web.guards.rules import managers, signed_in, viewers
 
 section = Section("projects", "Create, set up, pause, archive and delete projects.")
 
@@ -30,7 +30,7 @@ class Project(Schema):
 
 
 class ListedProject(Project):
-    verdict = text("The advice's, for a manager: `keep going` or `stable`.", null=True)
+    verdict = text("The advice's, but not for an annotator: `keep going` or `stable`.", null=True)
 
 
 class Progress(Schema):
@@ -94,7 +94,7 @@ def delete_project(name: str, query: Document) -> None:
 
 
 @section.operation("GET /projects/<name>/progress", Progress)
-@managers
+@viewers
 def get_progress(name: str) -> overview.Overview:
     """Count the project's labels and open work."""
     return overview.overview(site(), actor(), name)
