@@ -175,19 +175,20 @@ def guarantee_by(freeze: Freeze | None, known: Known, targets: Targets) -> Guara
 def withheld(guarantee: Guarantee, known: Known, fit: Completion) -> np.ndarray:
     """The rows where an export must keep the frozen label, though the fit has another.
 
-    Each change might add a mistake, so the surest are made for as long as every target bears it.
+    Each change might add a mistake, so the surest are made for as long as every target that is
+    met bears it: the advice reports each of those as met, even while another is not.
     """
-    if guarantee.freeze is None or not guarantee.holds:
+    met = {g: b for g, b in guarantee.bounds.items() if b.holds and b.draws is not None}
+    if guarantee.freeze is None or not met:
         return np.empty(0, np.intp)
     frozen, size = guarantee.freeze.labels, len(guarantee.freeze.labels)
     unlabeled = (known.answers[:size] == NONE) & (known.guesses[:size] == NONE)
     rows = np.flatnonzero(guarantee.freeze.is_drawn & unlabeled & (fit.labels[:size] != frozen))
     rows = rows[np.argsort(fit.chance_of(frozen[rows], rows) - fit.confidence[rows], kind="stable")]
     old, new, borne = frozen[rows], fit.labels[rows], np.ones(len(rows), bool)
-    for goal, bound in guarantee.bounds.items():
-        if bound.draws is not None:
-            loss = bound.loss + np.cumsum(bound.claim.cost_of_changing(old, new))
-            borne &= bound.bears(loss, bound.inferred + np.cumsum(_net_gain(goal, old, new)))
+    for goal, bound in met.items():
+        loss = bound.loss + np.cumsum(bound.claim.cost_of_changing(old, new))
+        borne &= bound.bears(loss, bound.inferred + np.cumsum(_net_gain(goal, old, new)))
     return rows[~np.logical_and.accumulate(borne)]
 
 
