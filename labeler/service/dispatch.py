@@ -12,13 +12,13 @@ from labeler.errors import DiskFullError, InputError
 from labeler.estimation.steps import Compute, compute_here
 from labeler.progress import Progress, silent
 from labeler.service.access import Person, editable_project, require_manager
-from labeler.service.estimates import refresh
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds, uploads
 from labeler.service.jobs.requests import INLINE_CLAIM_SECONDS, claim_inline
 from labeler.service.jobs.work import Request, Work
 from labeler.service.projects import lifecycle
 from labeler.service.projects.settings import ProjectSettings
+from labeler.service.studies import ordering
 from labeler.store.models import Job
 
 _PROGRESS_SECONDS = 0.5
@@ -64,6 +64,8 @@ def run_now(
 def run_claimed(site: Installation, claim: claims.Claim, compute: Compute = compute_here) -> None:
     """Do a job of any kind that was left to a worker."""
     if claim.kind in kinds.STANDING:
+        from labeler.service.estimates import refresh
+
         refresh.run_standing(site, claim, compute)
     else:
         _run_submitted(site, claim)
@@ -122,8 +124,15 @@ def _run(
 
 def _function(kind: str) -> Callable[[Work], None]:
     """Each ends with `claims.finish`. Importing late keeps the numerical stack out of the web."""
+    if kind in ordering.KINDS:
+        from labeler.service.studies import computing
+
+        return {
+            ordering.CLASSIFIER: computing.select_model,
+            ordering.KERNEL: computing.select_kernel,
+            ordering.PLAN: computing.plan,
+        }[kind]
     from labeler.service.importing import answer_files, label_files, pools
-    from labeler.service.studies import computing
 
     return {
         "import": pools.import_pool,
@@ -132,9 +141,6 @@ def _function(kind: str) -> Callable[[Work], None]:
         "import-labels": label_files.import_labels,
         "import-answers": answer_files.import_answers,
         "import-truth": label_files.import_truth,
-        "select-model": computing.select_model,
-        "select-kernel": computing.select_kernel,
-        "plan": computing.plan,
     }[kind]
 
 
