@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.linalg import splu
 
 from labeler.compiled import compiled
 from labeler.sampling.completion.answers import Floats, Rows
@@ -17,6 +18,7 @@ MAX_ANCHORS = 3000
 SCALE_NEIGHBOR = 10
 """An item's edges are long or short beside that to this nearest neighbour."""
 _ITEMS_AT_ONCE = 200_000
+_SOLVED_AT_ONCE = 32
 INTERPOLATED_FROM = 4
 LEAK = 1e-4
 """Added to the Laplacian's diagonal, so that a label's pull fades over very long paths."""
@@ -35,7 +37,7 @@ class Anchors:
     def __init__(self, geometry: Geometry) -> None:
         features, alike = geometry.features, geometry.alike
         self._features, self._graph = features, geometry.weighted()
-        self._alike = alike
+        self._alike, self._has_few_columns = alike, geometry.has_few_columns
         self.distinct = np.flatnonzero(alike == np.arange(len(alike)))
         self.rows = np.random.default_rng(0).permutation(self.distinct)[:MAX_ANCHORS]
         self._slot = np.full(len(alike), -1, np.int32)
@@ -103,7 +105,10 @@ class Anchors:
         np.fill_diagonal(laplacian, 0)
         degrees = -laplacian.sum(axis=1)
         np.fill_diagonal(laplacian, degrees + LEAK * (degrees.mean() or 1.0))
-        covariance: Floats = linalg.inv(laplacian, overwrite_a=True, check_finite=False)
+        if self._has_few_columns:
+            covariance = _sparse_inverse(laplacian)
+        else:
+            covariance = linalg.inv(laplacian, overwrite_a=True, check_finite=False)
         scale = 1 / np.sqrt(np.diag(covariance))
         covariance *= scale
         covariance *= scale[:, None]
@@ -126,6 +131,15 @@ class Anchors:
             weights += np.bincount((near * size + far)[counted], closeness[counted], size * size)
         square = weights.reshape(size, size)
         return square + square.T
+
+
+def _sparse_inverse(matrix: Floats) -> Floats:
+    """In place, and three times as fast where the factors stay sparse, as a flat graph's do."""
+    factors = splu(sparse.csc_array(matrix), "MMD_AT_PLUS_A", options={"SymmetricMode": True})
+    for at in range(0, len(matrix), _SOLVED_AT_ONCE):
+        rows = matrix[at : at + _SOLVED_AT_ONCE]
+        rows[:] = factors.solve(np.eye(*rows.shape, at).T).T
+    return matrix
 
 
 @compiled
