@@ -1,12 +1,16 @@
 """Everything but the answers that a project's queries and estimates depend on."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from labeler.sampling.graph.geometry import Geometry
 from labeler.topology.settings import TopologySettings
+
+if TYPE_CHECKING:
+    from labeler.sampling.completion.model import Estimator
+    from labeler.sampling.completion.suggestions.source import Source
 
 ALL_DRAWN_UP_TO = 10
 """With more classes than this, a diagram for each would take minutes."""
@@ -33,6 +37,8 @@ class Problem:
     """The classes that get a diagram where there are too many to draw them all."""
     pool_key: object = None
     """Names the geometry, so that a process which is sent it again knows it."""
+    suggestions: "tuple[Source, ...]" = ()
+    estimator: "Estimator | None" = None
 
     @property
     def drawn(self) -> list[int]:

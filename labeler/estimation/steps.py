@@ -5,7 +5,7 @@ Those that can do with less take an `effort`, which a worker lowers when they ex
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,10 @@ from labeler.estimation.problem import Problem
 from labeler.sampling.completion.result import Completion
 from labeler.sampling.evidence import Evidence
 from labeler.topology.settings import TopologySettings
+
+if TYPE_CHECKING:
+    from labeler.sampling.completion.model import Task
+    from labeler.sampling.completion.portable.predictor import Predictor
 
 Document = dict[str, Any]
 Compute = Callable[..., Any]
@@ -27,8 +31,27 @@ def fit(problem: Problem, evidence: Evidence) -> Completion:
     from labeler.sampling.completion.complete import complete
 
     return complete(
-        problem.geometry, evidence, problem.class_count, problem.seed, problem.class_vectors
+        *(problem.geometry, evidence, problem.class_count, problem.seed),
+        *(problem.class_vectors, problem.suggestions, problem.estimator),
     )
+
+
+def task_of(problem: Problem, evidence: Evidence) -> "Task":
+    """For a model of items from outside the pool, which have no suggestions."""
+    from labeler.sampling.completion.complete import answers_to_fit
+    from labeler.sampling.completion.model import Task
+
+    return Task(
+        *(problem.geometry, answers_to_fit(problem.geometry, evidence), problem.class_count),
+        *(problem.seed, problem.class_vectors, (), problem.estimator),
+    )
+
+
+def predictor(problem: Problem, evidence: Evidence) -> "Predictor":
+    from labeler.sampling.completion.portable.predictor import Predictor
+
+    inferred = fit(problem, evidence).labels if problem.suggestions else None
+    return Predictor.fit(task_of(problem, evidence), inferred)
 
 
 def diagrams(

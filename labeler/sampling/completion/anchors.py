@@ -31,6 +31,19 @@ def squared_distances(first: Floats, second: Floats) -> Floats:
     return np.maximum(squares, 0, out=squares)
 
 
+def nearness(apart: Floats) -> Floats:
+    """Weights for each item's neighbours, given the distances to them in ascending order."""
+    return ((apart[:, :1] + 1e-12) / (apart + 1e-12)) ** 4
+
+
+def interpolation(anchors: Floats, points: Floats) -> tuple[np.ndarray, Floats]:
+    """Each point's nearest anchors, and their shares in it."""
+    columns = nearest(anchors, points, min(INTERPOLATED_FROM, len(anchors)))
+    apart = np.column_stack([np.linalg.norm(anchors[near] - points, axis=1) for near in columns.T])
+    closeness = nearness(apart)
+    return columns, closeness / closeness.sum(axis=1, keepdims=True)
+
+
 class Anchors:
     """What every fit of one pool shares. It depends on no answer."""
 
@@ -43,16 +56,16 @@ class Anchors:
         self._slot = np.full(len(alike), -1, np.int32)
         self._slot[self.rows] = np.arange(len(self.rows))
         sample = features[self.rows].astype(np.float64)
-        self._centre = sample.mean(axis=0)
-        self._spread = float(np.sqrt(2 * sample.var(axis=0).sum())) or 1.0
+        self.centre = sample.mean(axis=0)
+        self.spread = float(np.sqrt(2 * sample.var(axis=0).sum())) or 1.0
         self.points = self.points_of(self.rows)
         self.squares = squared_distances(self.points, self.points)
         np.fill_diagonal(self.squares, 0)
 
     def points_of(self, rows: Rows) -> Floats:
         """Features, centred and scaled so that two items lie 1 apart in the mean square."""
-        points: Floats = self._features[rows] - self._centre
-        points /= self._spread
+        points: Floats = self._features[rows] - self.centre
+        points /= self.spread
         return points
 
     def squares_between(self, rows: Rows, others: Rows) -> Floats:
@@ -69,13 +82,7 @@ class Anchors:
         width = columns.shape[1]
         new = rows[shares[rows, 0] == 0]
         if len(new):
-            points = self.points_of(new)
-            columns[new] = nearest(self.points, points, width)
-            apart = np.column_stack(
-                [np.linalg.norm(self.points[near] - points, axis=1) for near in columns[new].T]
-            )
-            closeness = ((apart[:, :1] + 1e-12) / (apart + 1e-12)) ** 4
-            shares[new] = closeness / closeness.sum(axis=1, keepdims=True)
+            columns[new], shares[new] = interpolation(self.points, self.points_of(new))
         entries = shares[rows].ravel(), columns[rows].ravel(), np.arange(len(rows) + 1) * width
         return sparse.csr_array(entries, shape=(len(rows), len(self.rows)))
 

@@ -9,6 +9,8 @@ from labeler.sampling.completion.blend.planning import opening, opening_size
 from labeler.sampling.completion.gaussian_process.classifier import GaussianProcess
 from labeler.sampling.completion.label_noise import tempered
 from labeler.sampling.completion.model import Model, Task
+from labeler.sampling.completion.own_estimator.classifier import OwnEstimator
+from labeler.sampling.completion.suggestions.classifier import Advised
 
 MOST_CLASSES_IN_FEW_COLUMNS = 10
 MOST_CLASSES = 4
@@ -20,11 +22,13 @@ No one width of the Gaussian process's kernel suits both the crowd and such a ta
 """
 CONTESTED_FROM = 20
 """Fewer answers cannot tell two models apart."""
+STAND_IN_UNTIL = 10
+"""Until there are this many answers a class, a user's classifier may refuse them as too few."""
 
 
 def may_outline(task: Task) -> bool:
     """Whether the pool could have a boundary clean enough for the Gaussian process."""
-    if task.geometry.words is not None or task.class_vectors is not None:
+    if task.geometry.words is not None or task.class_vectors is not None or task.estimator:
         return False
     if task.geometry.has_few_columns:
         return task.class_count <= MOST_CLASSES_IN_FEW_COLUMNS
@@ -32,13 +36,28 @@ def may_outline(task: Task) -> bool:
 
 
 def first_queries(task: Task) -> Rows:
-    """The blend starts from typical items, and the Gaussian process from wherever it is unsure."""
-    if may_outline(task) or len(task.answers) >= opening_size(task.class_count):
+    """The blend starts from typical items. Other models start from wherever they are unsure."""
+    is_past = len(task.answers) >= opening_size(task.class_count)
+    if is_past or task.suggestions or may_outline(task):
         return np.empty(0, np.intp)
     return opening(task.geometry, task.class_count, task.seed, task.class_vectors)
 
 
+def model_for(task: Task) -> Model | None:
+    """None while there is nothing to go by."""
+    own = best_model(task) if len(np.unique(task.answers.labels)) > 1 else None
+    return Advised.fit(task, own) if task.suggestions else own
+
+
 def best_model(task: Task) -> Model:
+    """Of those that go by the features alone."""
+    if task.estimator:
+        try:
+            return OwnEstimator.fit(task, task.estimator)
+        except ValueError as error:
+            is_early = len(task.answers) < STAND_IN_UNTIL * task.class_count
+            if isinstance(error, TypeError) or not is_early:  # A wrong setting is both.
+                raise
     if not may_outline(task):
         return Blend.fit(task)
     process = GaussianProcess.fit(task)

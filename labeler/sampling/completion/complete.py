@@ -1,5 +1,6 @@
 """A label and a confidence for every item of the pool, inferred from the answers so far."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,13 +8,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from labeler.sampling.completion.anchors import anchors_of
 from labeler.sampling.completion.answers import Answers, Rows, tally
-from labeler.sampling.completion.choice import best_model, first_queries, may_outline
+from labeler.sampling.completion.choice import first_queries, may_outline, model_for
 from labeler.sampling.completion.copies import COPIES_AGREE, NEAR_COPIES_AGREE, Groups
 from labeler.sampling.completion.coverage import coverage_plan, tolerated_share
 from labeler.sampling.completion.guesses import trust_in_guesses
-from labeler.sampling.completion.model import Candidates, Model, Task
+from labeler.sampling.completion.model import Candidates, Estimator, Model, Task
 from labeler.sampling.completion.result import CONSTANT, NO_CLASS, SETTLED, Completion
 from labeler.sampling.completion.review import Review
+from labeler.sampling.completion.suggestions.source import Source
 from labeler.sampling.evidence import Evidence
 from labeler.sampling.graph.geometry import Geometry
 from labeler.sampling.threads import one_thread
@@ -33,6 +35,8 @@ def complete(
     class_count: int,
     seed: int,
     class_vectors: np.ndarray | None = None,
+    suggestions: Sequence[Source] = (),
+    estimator: Estimator | None = None,
 ) -> Completion:
     given, alike = tally(evidence), geometry.alike
     groups = Groups.of(given, alike, NEAR_COPIES_AGREE)
@@ -40,12 +44,11 @@ def complete(
     answers = given.take(speakers)
     unanswered = np.setdiff1d(anchors_of(geometry).distinct, groups.leaders, assume_unique=True)
     guesses = _Guesses.constant(geometry.size, given, class_count)
-    task = Task(geometry, answers, class_count, seed, class_vectors)
+    task = Task(geometry, answers, class_count, seed, class_vectors, suggestions, estimator)
     model, review = None, Review.unquestioned(answers)
     # With nothing left to infer and no mistake ever shown, the answers are the target itself.
     is_open = len(unanswered) or answers.outvoted or given.guessed.any()
-    if len(np.unique(answers.labels)) > 1 and is_open:
-        model = best_model(task)
+    if is_open and (model := model_for(task)):
         review = Review.by(model, answers)
         guesses.infer(model, unanswered)
     guesses = _Guesses(guesses.classes[alike], guesses.chances[alike])
@@ -102,6 +105,12 @@ def complete(
         minority=len(answers) - int(np.bincount(answers.labels, minlength=1).max()),
         copies_differ=groups.dissent,
     )
+
+
+def answers_to_fit(geometry: Geometry, evidence: Evidence) -> Answers:
+    """One for each group of near-copies, as `complete` gives them to its model."""
+    given = tally(evidence)
+    return given.take(np.sort(Groups.of(given, geometry.alike, NEAR_COPIES_AGREE).speakers))
 
 
 @dataclass(frozen=True)

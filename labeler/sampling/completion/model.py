@@ -1,12 +1,22 @@
 """What the completion needs of a model. Each kind is a folder here, and is named in `choice`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from labeler.sampling.completion.answers import Answers, Floats, Rows
+from labeler.sampling.completion.suggestions.source import Source
 from labeler.sampling.graph.geometry import Geometry
+
+
+class Estimator(NamedTuple):
+    """A user's scikit-learn classifier, which is only ever cloned."""
+
+    classifier: Any
+    inputs: Any
+    """The pool as the classifier takes it, with a row for each item."""
 
 
 @dataclass(frozen=True)
@@ -20,6 +30,8 @@ class Task:
     seed: int
     class_vectors: np.ndarray | None = None
     """Prior evidence: each class's name and description, as features."""
+    suggestions: Sequence[Source] = ()
+    estimator: Estimator | None = None
 
 
 @dataclass(frozen=True)

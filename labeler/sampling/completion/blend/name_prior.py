@@ -33,10 +33,17 @@ class NamePrior:
         """Of each item and its neighbours to each name, beside the pool's and the other names'."""
         features, centre = self.views.features, self.views.plain.centre
         around = features[rows] + self.views.step[rows] @ features - 2 * centre
-        closeness = around.astype(np.float32, copy=False) @ self.vectors.T
-        return (closeness - closeness.mean(axis=1, keepdims=True)) / self.spread
+        return closeness_to(self.vectors, around, self.spread)
 
     def scores(self, rows: Rows) -> np.ndarray:
-        """(2, rows, classes): that closeness, and a sharper form that favours the nearest name."""
-        closeness = self.closeness(rows)
-        return np.stack([closeness, softmax(SHARPNESS * closeness, axis=1) - self.usual])
+        return prior_scores(self.closeness(rows), self.usual)
+
+
+def closeness_to(vectors: np.ndarray, around: np.ndarray, spread: float) -> np.ndarray:
+    closeness = around.astype(np.float32, copy=False) @ vectors.T
+    return (closeness - closeness.mean(axis=1, keepdims=True)) / spread
+
+
+def prior_scores(closeness: np.ndarray, usual: np.ndarray | float) -> np.ndarray:
+    """(2, rows, classes): the closeness, and a sharper form that favours the nearest name."""
+    return np.stack([closeness, softmax(SHARPNESS * closeness, axis=1) - usual])

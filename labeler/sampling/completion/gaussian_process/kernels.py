@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -17,8 +18,18 @@ BLURS = (1e-6, 1e-4, 1e-3, 1e-2, 0.1, 0.4, 1.5)
 GRAPH_SHARES = (0.0, 0.001, 0.01, 0.1, 0.5, 1.0)
 
 
+class Compared(Protocol):
+    """What the kernels need to know about two lists of items."""
+
+    @property
+    def squares(self) -> Floats: ...
+
+    @property
+    def harmonic(self) -> Floats: ...
+
+
 class Pairs:
-    """What the kernels need to know about two lists of items, each part worked out once."""
+    """That for two lists of the pool's own items, each part worked out once."""
 
     def __init__(self, anchors: Anchors, rows: Rows, columns: Rows) -> None:
         self.anchors, self.rows, self.columns = anchors, rows, columns
@@ -48,7 +59,7 @@ class Kernel:
     def name(self) -> str:
         return {0.0: "kernel", 1.0: "harmonic"}.get(self.graph_share, "kernel and harmonic")
 
-    def between(self, pairs: Pairs) -> Floats:
+    def between(self, pairs: Compared) -> Floats:
         if self.graph_share == 1:
             return pairs.harmonic + BIAS
         covariance: Floats = pairs.squares * (-0.5 / self.length**2)

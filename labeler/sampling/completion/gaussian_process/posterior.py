@@ -8,7 +8,7 @@ from scipy.special import log_ndtr, ndtri, softmax
 from labeler.sampling.completion.anchors import Anchors
 from labeler.sampling.completion.answers import Answers, Floats, Rows
 from labeler.sampling.completion.gaussian_process.expectation_propagation import Sites
-from labeler.sampling.completion.gaussian_process.kernels import VARIANCE, Kernel, Pairs
+from labeler.sampling.completion.gaussian_process.kernels import VARIANCE, Compared, Kernel, Pairs
 
 BLOCK = 2_000_000
 """Kernel entries held at a time."""
@@ -24,7 +24,7 @@ class Field:
     """(answers, fields): the posterior mean is the kernel times these."""
     whiteners: list[Floats]
 
-    def scores(self, pairs: Pairs) -> tuple[Floats, Floats]:
+    def scores(self, pairs: Compared) -> tuple[Floats, Floats]:
         """Each row's posterior mean and standard deviation, both (rows, fields)."""
         cross = self.kernel.between(pairs)
         halves = (cross @ whitened.T for whitened in self.whiteners)

@@ -1,0 +1,1 @@
+"""A user's scikit-learn classifier in place of the built-in models."""

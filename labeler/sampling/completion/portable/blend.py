@@ -1,0 +1,98 @@
+"""The blend for newcomers. Only its graph member is approximate, since they are not on the graph."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+
+from labeler.sampling.completion.anchors import nearness
+from labeler.sampling.completion.answers import Floats, Rows
+from labeler.sampling.completion.blend.classifier import Blend
+from labeler.sampling.completion.blend.forest import Forest
+from labeler.sampling.completion.blend.name_prior import closeness_to, prior_scores
+from labeler.sampling.completion.blend.views import Points, Words, views_of
+from labeler.sampling.completion.model import Task
+from labeler.sampling.completion.portable.newcomers import Arrays, Newcomers, filed, under
+
+_LEAF = -1
+
+
+def arrays_of(model: Blend, task: Task, references: Rows) -> dict[str, np.ndarray]:
+    plain = views_of(task.geometry).plain
+    arrays = {"shares": model.shares, "sharpness": np.asarray(model.sharpness)}
+    arrays |= filed("scale", {"centre": plain.centre, "spread": plain.spread})
+    for weight, member in model.members:
+        if isinstance(member, Forest):
+            arrays |= filed("forest", _nodes(member) | {"weight": weight})
+        elif isinstance(member.view, Words):
+            known = member.view.matrix[member.centres]
+            parts = {part: getattr(known, part) for part in ("data", "indices", "indptr", "shape")}
+            arrays |= filed("words", parts | {"weights": weight * member.weights})
+        elif member.view is plain:
+            known = {"centres": plain.matrix[member.centres], "is_embedding": plain.is_embedding}
+            arrays |= filed("plain", known | {"weights": weight * member.weights})
+        else:
+            arrays["graph_scores"] = weight * member.scores(references)
+    if (prior := model.prior) and model.trust.any():
+        names = {"vectors": prior.vectors, "spread": prior.spread, "usual": prior.usual}
+        arrays |= filed("names", names | {"trust": model.trust})
+    return arrays
+
+
+def probabilities(arrays: Arrays, references: np.ndarray, new: Newcomers) -> Floats:
+    centre, spread = arrays["scale/centre"], float(arrays["scale/spread"])
+    plain, count = under("plain", arrays), len(new.features)
+    rows, centres = np.arange(count), count + np.arange(len(plain["centres"]))
+    matrix = np.concatenate([new.features, plain["centres"]])
+    points = Points("", 0, matrix, centre, spread, bool(plain["is_embedding"]))
+    scores = arrays["shares"] + points.times(rows, centres, plain["weights"])
+    scores += new.mean_of(arrays["graph_scores"], nearness(new.apart))
+    if words := under("words", arrays):
+        parts = words["data"], words["indices"], words["indptr"]
+        known = sparse.csr_array(parts, shape=tuple(words["shape"]))
+        view = Words(sparse.vstack([new.words, known], "csr"))
+        scores += view.times(rows, centres, words["weights"])
+    if forest := under("forest", arrays):
+        scores += forest["weight"] * (_votes(forest, points.at(rows)) - arrays["shares"])
+    if names := under("names", arrays):
+        # As on the graph, where the mean over an item's neighbourhood includes the item.
+        size = new.near.shape[1]
+        mean = (new.features + size * new.mean_of(references, np.ones(new.near.shape))) / (size + 1)
+        around = new.features + mean - 2 * centre
+        closeness = closeness_to(names["vectors"], around, float(names["spread"]))
+        scores += np.tensordot(names["trust"], prior_scores(closeness, names["usual"]), 1)
+    return softmax(arrays["sharpness"] * scores, axis=1)
+
+
+def _nodes(forest: Forest) -> dict[str, np.ndarray]:
+    """All the trees' nodes in one list. Where a leaf's `left` is -1, `right` is its row of votes."""
+    trees = [tree.tree_ for tree in forest.trees.estimators_]
+    sizes = np.array([tree.node_count for tree in trees])
+    roots = np.cumsum(sizes) - sizes
+    left, right, column, threshold = (
+        np.concatenate([getattr(tree, name) for tree in trees])
+        for name in ("children_left", "children_right", "feature", "threshold")
+    )
+    is_leaf, offsets = left == _LEAF, np.repeat(roots, sizes)
+    votes = np.zeros((np.count_nonzero(is_leaf), len(forest.shares)), np.float32)
+    leaves = [tree.value[tree.children_left == _LEAF, 0] for tree in trees]
+    votes[:, forest.trees.classes_] = np.concatenate(leaves)
+    return {
+        "roots": roots,
+        "left": np.where(is_leaf, _LEAF, left + offsets).astype(np.int32),
+        "right": np.where(is_leaf, np.cumsum(is_leaf) - 1, right + offsets).astype(np.int32),
+        "column": column.astype(np.int32),
+        "threshold": threshold,
+        "votes": votes,
+        "depth": np.asarray(max(tree.max_depth for tree in trees)),
+    }
+
+
+def _votes(forest: Arrays, points: np.ndarray) -> np.ndarray:
+    left, right = forest["left"], forest["right"]
+    nodes = np.tile(forest["roots"], (len(points), 1))
+    for _ in range(int(forest["depth"])):
+        rows, trees = np.nonzero(left[nodes] != _LEAF)
+        at = nodes[rows, trees]
+        is_low = points[rows, forest["column"][at]] <= forest["threshold"][at]
+        nodes[rows, trees] = np.where(is_low, left[at], right[at])
+    return sum(forest["votes"][leaves] for leaves in right[nodes].T) / nodes.shape[1]

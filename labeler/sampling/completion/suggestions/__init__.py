@@ -1,0 +1,1 @@
+"""Other models' guesses as evidence. The answers show how far to trust each source."""
