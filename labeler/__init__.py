@@ -11,6 +11,7 @@ from labeler.errors import InputError
 if TYPE_CHECKING:
     from labeler.sampling.graph.interchange import pool_graph
     from labeler.sampling.strategies.s2 import S2
+    from labeler.shipping.classifier import Model, load_model
     from labeler.studies.bounds import plan_budget
     from labeler.studies.kernel.choice import select_kernel
     from labeler.studies.selection.interface import select_model
@@ -21,8 +22,10 @@ if TYPE_CHECKING:
 __all__ = [
     "S2",
     "InputError",
+    "Model",
     "bottleneck",
     "labeled_cech_betti",
+    "load_model",
     "persistence",
     "plan_budget",
     "pool_graph",
@@ -32,9 +35,11 @@ __all__ = [
 
 # Imported on first use, so that `labeler --help` does not wait for the numerical stack.
 _HOMES = {
+    "Model": "labeler.shipping.classifier",
     "S2": "labeler.sampling.strategies.s2",
     "bottleneck": "labeler.topology.distance",
     "labeled_cech_betti": "labeler.topology.cech",
+    "load_model": "labeler.shipping.classifier",
     "persistence": "labeler.topology.persistence",
     "plan_budget": "labeler.studies.bounds",
     "pool_graph": "labeler.sampling.graph.interchange",

@@ -16,6 +16,8 @@ COMMANDS = {
     "user": "operating.user:user",
     "project": "projects.project:project",
     "export": "projects.export:export",
+    "predict": "projects.model:predict",
+    "export-model": "projects.model:export_model",
     "backup": "operating.backup:backup",
     "restore": "operating.backup:restore",
     "topology": "studies.topology:topology",

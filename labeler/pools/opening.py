@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from labeler.errors import InputError
-from labeler.pools.formats.arrays import as_floats, picture_stack, read_arrays, with_cells
+from labeler.pools.formats.arrays import Arrays, as_floats, picture_stack, read_arrays, with_cells
 from labeler.pools.formats.detection import file_format
 from labeler.pools.items import Items
 from labeler.pools.options import ReadOptions
@@ -29,12 +29,11 @@ def open_items(path: Path, options: ReadOptions, progress: Progress, quick: bool
             f"{path.name} is no folder or zip of pictures, so it takes no second table (--table)."
         )
     if form == "array":
-        return _array_items(path)
+        return array_items(read_arrays(path))
     return Items(read_table(path, options, progress))
 
 
-def _array_items(path: Path) -> Items:
-    arrays = read_arrays(path)
+def array_items(arrays: Arrays) -> Items:
     table = arrays.table
     if arrays.main is None:
         return Items(table, from_array=True)

@@ -39,9 +39,9 @@ def read_pool(path: Path, options: ReadOptions, progress: Progress = silent) -> 
     return measure(*read_items(path, options, progress), options, progress)
 
 
-def read_items(path: Path, options: ReadOptions, progress: Progress) -> tuple[Items, list[str]]:
+def read_items(given: Path | Items, options: ReadOptions, progress: Progress) -> tuple[Items, list[str]]:
     """A new pool's items and their ids, to which a second file can be joined before `measure`."""
-    items = open_items(Path(path), options, progress)
+    items = _opened(given, options, progress)
     settle_roles(items, options)
     return items, checked_ids(items)
 
@@ -70,7 +70,7 @@ def _as_pool(items: Items, ids: list[str], features: np.ndarray, transform: Tran
 
 
 def read_more(
-    path: Path,
+    given: Path | Items,
     options: ReadOptions,
     columns: Sequence[Column],
     transform: Transform,
@@ -79,7 +79,7 @@ def read_more(
 ) -> Pool:
     """Items for a project that has these `columns`, measured by its `transform` as it stands."""
     columns = [Column(*column) for column in columns]
-    found = open_items(Path(path), _expecting(options, columns), progress)
+    found = _opened(given, expecting(options, columns), progress)
     source = found.table
     method, roles = str(transform["method"]), [column.role for column in columns]
     if "image" in roles and found.pixels is None:
@@ -117,7 +117,11 @@ def read_more(
     return pool
 
 
-def _expecting(options: ReadOptions, columns: Sequence[Column]) -> ReadOptions:
+def _opened(given: Path | Items, options: ReadOptions, progress: Progress) -> Items:
+    return given if isinstance(given, Items) else open_items(Path(given), options, progress)
+
+
+def expecting(options: ReadOptions, columns: Sequence[Column]) -> ReadOptions:
     """A project whose columns came without names expects the same of further files."""
     nameless = bool(columns) and all(c.name == f"column {at}" for at, c in enumerate(columns, 1))
     if nameless and options.header == "auto" and all(c.role != "number" for c in columns):

@@ -106,6 +106,7 @@ label_file_options = reading_options(*_LAYOUT)
 more_items_options = reading_options(
     *_LAYOUT, "ignore_columns", "image_column", "decimal", "table", "embeddings"
 )
+new_items_options = reading_options(*_LAYOUT[1:], "image_column", "decimal", "table", "embeddings")
 
 
 def positive_index(name: str | None, classes: Sequence[str]) -> int:

@@ -27,7 +27,7 @@ class Arrays:
     """The other arrays with a value for each item."""
 
 
-def _load(path: Path) -> dict[str, np.ndarray]:
+def load_arrays(path: Path) -> dict[str, np.ndarray]:
     try:
         with path.open("rb") as file:
             single = file.read(2) != b"PK"
@@ -61,25 +61,29 @@ def _load_entry(archive: zipfile.ZipFile, name: str, path: Path) -> np.ndarray:
 
 
 def read_arrays(path: Path) -> Arrays:
-    arrays = {name: array for name, array in _load(path).items() if array.ndim}
+    return arrays_of(path.name, load_arrays(path))
+
+
+def arrays_of(source: str, given: dict[str, np.ndarray]) -> Arrays:
+    arrays = {name: array for name, array in given.items() if array.ndim}
     wide = [name for name, array in arrays.items() if math.prod(array.shape[1:]) > 1]
     names = [
         name for name in ("X", "x") if name in arrays and (name in wide or name == "X")
     ] or wide
     if len(names) > 1 and "X" not in names:
         raise InputError(
-            f"{path.name} has no array X to take the items from. It holds {listing(list(arrays))}."
+            f"{source} has no array X to take the items from. It holds {listing(list(arrays))}."
         )
     if not arrays or not (lead := arrays[(names or list(arrays))[0]]).size:
-        raise InputError(f"{path.name} is empty.")
-    limits.refuse_above(limits.MAX_ROWS, len(lead), "rows", path.name)
+        raise InputError(f"{source} is empty.")
+    limits.refuse_above(limits.MAX_ROWS, len(lead), "rows", source)
     main = arrays.pop(names[0]) if names and lead.dtype.kind in _NUMERIC else None
 
     columns: dict[str, np.ndarray] = {}
     notes = []
     for name, array in arrays.items():
         if array.dtype.kind == "c":
-            raise InputError(f"{path.name} holds complex numbers, which cannot be measured.")
+            raise InputError(f"{source} holds complex numbers, which cannot be measured.")
         if array.dtype.names and array.shape == (len(lead),):
             columns |= {field: array[field] for field in array.dtype.names}
         elif array.size == len(array) == len(lead):
@@ -93,7 +97,7 @@ def read_arrays(path: Path) -> Arrays:
             )
     cells = [pa.chunked_array([_as_text(values)]) for values in columns.values()]
     lines = np.arange(1, len(lead) + 1)
-    return Arrays(main, Table(path.name, list(columns), cells, lines, notes=notes))
+    return Arrays(main, Table(source, list(columns), cells, lines, notes=notes))
 
 
 def _as_text(values: np.ndarray) -> pa.Array:

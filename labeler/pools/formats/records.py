@@ -139,12 +139,16 @@ def read_parquet(path: Path) -> Grid:
                 size += batch.nbytes
                 limits.refuse_above(limits.MAX_TABLE_BYTES, size, "bytes unpacked", path.name)
             table = pa.Table.from_batches(batches, file.schema_arrow)
-        while any(pa.types.is_struct(column.type) for column in table.columns):
-            table = table.flatten()
-        columns = [_as_text(column).fill_null("") for column in table.columns]
+        return arrow_grid(table)
     except (pa.ArrowException, OSError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{path.name} cannot be read as Parquet: {cause}") from None
+
+
+def arrow_grid(table: pa.Table) -> Grid:
+    while any(pa.types.is_struct(column.type) for column in table.columns):
+        table = table.flatten()
+    columns = [_as_text(column).fill_null("") for column in table.columns]
     return Grid(columns, np.arange(1, len(table) + 1), names=table.column_names)
 
 

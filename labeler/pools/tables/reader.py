@@ -43,19 +43,24 @@ def read_table(path: Path, options: ReadOptions, progress: Progress = silent) ->
         grids = [read_json(path, options, progress)]
     else:
         grids = [read_delimited(path, options, progress)]
-    if not (grids := [grid for grid in grids if len(grid.lines) and grid.columns]):
-        raise InputError(f"{path.name} is empty.")
-    if isinstance(options.header, int):
-        grids = [grid for grid in grids if options.header in grid.lines] or grids
-    for grid in grids:
-        grid.columns = [_clean(path.name, column) for column in grid.columns]
-    if not (tables := list(filter(len, (_shape(path.name, grid, options) for grid in grids)))):
-        raise InputError(f"{path.name} has a header but no rows below it.")
-    table = join_sheets(tables)
-    limits.check_table_size(path.name, len(table), len(table.header))
+    table = table_of(path.name, grids, options)
     if form == "text" and table.is_export:
         table.columns = [_unguard(column) for column in table.columns]
         table.header = _unguard(pa.array(table.header)).to_pylist()
+    return table
+
+
+def table_of(name: str, grids: list[Grid], options: ReadOptions) -> Table:
+    if not (grids := [grid for grid in grids if len(grid.lines) and grid.columns]):
+        raise InputError(f"{name} is empty.")
+    if isinstance(options.header, int):
+        grids = [grid for grid in grids if options.header in grid.lines] or grids
+    for grid in grids:
+        grid.columns = [_clean(name, column) for column in grid.columns]
+    if not (tables := list(filter(len, (_shape(name, grid, options) for grid in grids)))):
+        raise InputError(f"{name} has a header but no rows below it.")
+    table = join_sheets(tables)
+    limits.check_table_size(name, len(table), len(table.header))
     return table
 
 

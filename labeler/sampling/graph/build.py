@@ -106,13 +106,17 @@ def checked_features(X: ArrayLike) -> np.ndarray:
     if len(features) < 2:
         raise InputError(f"A pool needs at least two items, and this one has {len(features)}.")
     features = features.reshape(len(features), -1)
+    check_range(features)
+    return np.ascontiguousarray(features)
+
+
+def check_range(features: np.ndarray) -> None:
     finite = np.isfinite(features).all(axis=1)
     if not finite.all():
         raise InputError(f"Row {finite.argmin()} (from 0) has a NaN or infinite feature.")
     largest = max(features.max(), -features.min())
     if largest > 1e17:  # Squares must fit the 32-bit floats of edge lengths and searches.
         raise InputError(f"A feature of {largest:g} is too large to measure: rescale its column.")
-    return np.ascontiguousarray(features)
 
 
 def _distinct_rows(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

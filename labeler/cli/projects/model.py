@@ -1,0 +1,57 @@
+"""`labeler predict` and `labeler export-model`."""
+
+import os
+from pathlib import Path
+
+import click
+
+from labeler.cli.installation import open_installation
+from labeler.cli.options.pool import new_items_options
+from labeler.cli.terminal import print_notes, progress_bar
+from labeler.output_files import check_output
+from labeler.pools.options import ReadOptions
+from labeler.wording import counted
+
+
+@click.command()
+@click.argument("name")
+@click.argument("file", type=click.Path(exists=True, path_type=Path))
+@new_items_options
+def predict(name: str, file: Path, reading: ReadOptions) -> None:
+    """Label the items in FILE, as CSV: id, label, confidence, unfamiliar.
+
+    NAME is a project, or the path of a model file, such as ./tickets.labeler.
+    """
+    from labeler.pools.export import write_rows
+    from labeler.shipping.classifier import COLUMNS, load_model
+
+    with progress_bar() as progress:
+        if "/" in name or os.sep in name:
+            model = load_model(name)
+        else:
+            from labeler.service.access import OPERATOR
+            from labeler.service.projects.predictions import current_model
+
+            model = current_model(open_installation(), OPERATOR, name)
+        found = model.read_and_assess(file, reading, progress)
+    print_notes(found.notes)
+    if strange := int(found.unfamiliar.sum()):
+        print_notes([f"{counted(strange, 'item is', 'items are')} unlike anything in the pool."])
+    rows = ((*row[:-1], "yes" if row[-1] else "no") for row in found.rows())
+    with click.open_file("-", "wb") as stream:
+        stream.writelines(write_rows("csv", COLUMNS, rows))
+
+
+@click.command("export-model")
+@click.argument("name")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+def export_model(name: str, file: Path) -> None:
+    """Write a project's model to FILE, which labels new items with no database."""
+    from labeler.service.access import OPERATOR
+    from labeler.service.projects.predictions import current_model
+
+    check_output(file)
+    model = current_model(open_installation(), OPERATOR, name)
+    model.save(file)
+    labels = counted(model.about["labels"], "label")
+    click.echo(f"Wrote {file}: a model of {len(model.classes_):,} classes, from {labels}.")

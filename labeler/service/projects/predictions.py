@@ -1,0 +1,72 @@
+"""A project's model, as a file or to label new items with."""
+
+import threading
+from typing import TYPE_CHECKING, Any
+
+from labeler.errors import BusyError
+from labeler.estimation import steps
+from labeler.pools.options import ReadOptions
+from labeler.pools.pool import Column
+from labeler.progress import Progress, silent
+from labeler.service import arrays
+from labeler.service.access import Person
+from labeler.service.estimates.refresh_run import problem_of, with_priors
+from labeler.service.installation import Installation
+from labeler.service.project_view import manager_view
+from labeler.service.projects.exports import Download
+
+if TYPE_CHECKING:
+    from labeler.shipping.classifier import Model, Predictions
+
+MIME = "application/octet-stream"
+_PATIENCE_SECONDS = 10
+_KEPT = 2
+
+_models: dict[tuple[object, ...], "Model"] = {}
+_fitting = threading.Lock()
+"""One fit at a time, so that requests for models never take all of a server's threads or memory."""
+
+
+def current_model(site: Installation, actor: Person, name: str) -> "Model":
+    """Of every answer so far. The same answers always give the same model."""
+    from labeler.shipping.classifier import Model
+
+    with manager_view(site, actor, name) as (session, project, ledger, cache):
+        key = site, project.id, project.created_at, project.revision, project.basis
+        if model := _models.get(key):
+            return model
+        problem = problem_of(project, cache.geometry(session, project))
+        evidence = list(ledger.tally.evidence)
+        transform = arrays.load(session, project.id, arrays.TRANSFORM, project.pool_version)
+    if not _fitting.acquire(timeout=_PATIENCE_SECONDS):
+        raise BusyError("A model is being fitted. Try again shortly.")
+    try:
+        if (model := _models.get(key)) is None:
+            predictor = steps.predictor(with_priors(site, project, problem), evidence)
+            columns = [Column(**column) for column in project.columns]
+            about = {"items": project.item_count, "labels": len({one.item for one in evidence})}
+            model = _models[key] = Model.of(predictor, project.classes, columns, transform, about)
+            if len(_models) > _KEPT:
+                del _models[next(iter(_models))]
+        return model
+    finally:
+        _fitting.release()
+
+
+def export_model(site: Installation, actor: Person, name: str) -> Download:
+    from labeler.shipping.model_file import to_bytes
+
+    contents = current_model(site, actor, name).contents
+    return Download(f"{name}.labeler", MIME, iter([to_bytes(contents)]))
+
+
+def predict(
+    site: Installation,
+    actor: Person,
+    name: str,
+    items: Any,
+    reading: ReadOptions,
+    progress: Progress = silent,
+) -> "Predictions":
+    """`items` are a `Path`, or a list of texts, of records or of rows."""
+    return current_model(site, actor, name).read_and_assess(items, reading, progress)
