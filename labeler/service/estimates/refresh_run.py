@@ -14,6 +14,7 @@ from labeler.estimation.loop import Loop
 from labeler.estimation.problem import Problem
 from labeler.estimation.steps import Compute, Document
 from labeler.sampling.evidence import Observation
+from labeler.sampling.graph.geometry import Geometry
 from labeler.service.estimates.class_evidence import class_texts, class_vectors
 from labeler.service.installation import Installation
 from labeler.service.jobs.claims import Claim
@@ -23,6 +24,19 @@ from labeler.store.models import Project, Result
 from labeler.topology.settings import TopologySettings
 
 
+def problem_of(project: Project, geometry: Geometry) -> Problem:
+    return Problem(
+        *(geometry, len(project.classes), TopologySettings(**project.topology), project.seed),
+        wanted=(0, *project.drawn_classes),
+        pool_key=(project.id, project.created_at, project.pool_version),
+    )
+
+
+def with_priors(site: Installation, project: Project, problem: Problem) -> Problem:
+    """With what is known before any answer, which takes a while to get."""
+    return replace(problem, class_vectors=class_vectors(site, project))
+
+
 @dataclass(frozen=True)
 class Run:
     site: Installation
@@ -30,7 +44,7 @@ class Run:
     compute: Compute
     project: Project
     problem: Problem
-    """Without the classes' vectors, which only `loop` needs."""
+    """Without the priors, which only `loop` needs."""
     evidence: list[Observation]
     labels: dict[int, int]
     freezes: list[Freeze]
@@ -39,21 +53,14 @@ class Run:
     def begin(cls, site: Installation, claim: Claim, compute: Compute) -> "Run":
         with view(site, claim.project_id) as seen:
             project, tally = seen.project, seen.ledger.tally
-            problem = Problem(
-                seen.cache.geometry(seen.session, project),
-                len(project.classes),
-                TopologySettings(**project.topology),
-                project.seed,
-                wanted=(0, *project.drawn_classes),
-                pool_key=(project.id, project.created_at, project.pool_version),
-            )
+            problem = problem_of(project, seen.cache.geometry(seen.session, project))
             evidence, labels = list(tally.evidence), dict(tally.labels)
             freezes = seen.cache.freezes(seen.session, project)
         return cls(site, claim, compute, project, problem, evidence, labels, freezes)
 
     @cached_property
     def loop(self) -> Loop:
-        problem = replace(self.problem, class_vectors=class_vectors(self.site, self.project))
+        problem = with_priors(self.site, self.project, self.problem)
         loop = Loop(problem, self.project.strategy, self.compute, targets_of(self.project))
         loop.freezes = self.freezes
         loop.follow(self.evidence)

@@ -14,6 +14,9 @@ from scipy.special import log_softmax
 
 from labeler.sampling.completion.answers import Floats, Rows
 
+TAILS = 2
+"""Offsets follow Student's law with these degrees of freedom: most are near 0, and a few huge."""
+
 
 class Clue(NamedTuple):
     """Scores that get one weight, with what is assumed of it before any answer."""
@@ -46,6 +49,7 @@ class Weights:
         usual, leeway = np.array([(clue.usual, clue.leeway) for clue in clues]).T
         members = sparse.hstack([_members(grouping) for grouping in groupings], "csr")
         shape, answers = (members.shape[1], scores.shape[2]), np.arange(len(labels))
+        is_offset = np.arange(len(clues) + shape[0] * shape[1]) >= len(clues)
 
         def log_chances(straying: Floats) -> Floats:
             """The unknowns are each weight's and offset's straying, counted in its leeway."""
@@ -53,25 +57,31 @@ class Weights:
             totals = np.tensordot(weights, scores, 1) + members @ offsets.reshape(shape)
             return log_softmax(totals, axis=1)
 
+        def stiffness(straying: Floats) -> Floats:
+            return np.where(is_offset, (TAILS + 1) / (TAILS + straying**2), 1)
+
         def loss(straying: Floats) -> tuple[float, Floats]:
             logs = log_chances(straying)
             excess = np.exp(logs)
             excess[answers, labels] -= 1
             slopes = leeway * np.tensordot(scores, excess, 2), (members.T @ excess).ravel()
-            total = straying @ straying / 2 - logs[answers, labels].sum()
-            return float(total), straying + np.concatenate(slopes)
+            cost = np.where(is_offset, (TAILS + 1) * np.log1p(straying**2 / TAILS), straying**2)
+            total = cost.sum() / 2 - logs[answers, labels].sum()
+            return float(total), stiffness(straying) * straying + np.concatenate(slopes)
 
-        start = np.zeros(len(clues) + shape[0] * shape[1])
+        start = np.zeros(len(is_offset))
         found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x
         # One Newton step, offset by offset, stands for fitting again without each answer.
         surprise = -np.exp(log_chances(found))
         curvature = -surprise * (1 + surprise)
         surprise[answers, labels] += 1
         offsets, own_pull, first = [], np.zeros_like(surprise), 0
+        strayed, stiff = (one[is_offset].reshape(shape) for one in (found, stiffness(found)))
         for groups, count, spread in groupings:
-            offsets.append(spread * found[len(clues) :].reshape(shape)[first : first + count])
-            held = _members(Grouping(groups, count, 1)).T @ curvature
-            own_pull += surprise / (held[groups] - curvature + spread**-2)
+            own = slice(first, first + count)
+            offsets.append(spread * strayed[own])
+            held = _members(Grouping(groups, count, 1)).T @ curvature + stiff[own] / spread**2
+            own_pull += surprise / (held[groups] - curvature)
             first += count
         return cls(usual + leeway * found[: len(clues)], offsets, own_pull)
 

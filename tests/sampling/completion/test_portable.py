@@ -1,0 +1,45 @@
+"""A predictor against the model that it was made from."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.datasets import make_blobs
+
+from labeler.sampling.completion.answers import tally
+from labeler.sampling.completion.blend.classifier import Blend
+from labeler.sampling.completion.gaussian_process.classifier import GaussianProcess
+from labeler.sampling.completion.model import Task
+from labeler.sampling.completion.portable import predictor
+from labeler.sampling.evidence import Observation
+from labeler.sampling.graph.build import build_geometry
+from labeler.sampling.graph.spec import GraphSpec
+
+POINTS, BLOB, CENTRES = make_blobs(
+    300, 5, centers=3, cluster_std=4, random_state=0, return_centers=True
+)
+REST = np.arange(60, 300)
+
+
+def task_with(labels, class_count):
+    answers = tally([Observation(row, int(labels[row])) for row in range(60)])
+    return Task(build_geometry(POINTS, GraphSpec())[0], answers, class_count, 0)
+
+
+@pytest.mark.parametrize("kind", [Blend, GaussianProcess])
+def test_the_pool_s_own_items_get_the_model_s_chances(kind, monkeypatch):
+    monkeypatch.setattr(predictor, "best_model", kind.fit)
+    task = task_with(np.array([0, 2, 5])[BLOB], 6)
+    words = sparse.random_array((300, 20), density=0.2, format="csr", rng=0)
+    task = replace(task, geometry=replace(task.geometry, words=words))
+    chances, _ = predictor.Predictor.fit(task).predict(POINTS[REST], words[REST])
+    assert chances[:, [0, 2, 5]] == pytest.approx(kind.fit(task).probabilities(REST), abs=1e-3)
+
+
+def test_class_names_speak_for_a_class_with_no_answer():
+    task = replace(task_with(BLOB, 3), class_vectors=CENTRES - CENTRES.mean(axis=0))
+    task = replace(task, answers=task.answers.take(np.flatnonzero(BLOB[:12] != 2)))
+    chances, _ = predictor.Predictor.fit(task).predict(POINTS[REST])
+    assert np.abs(chances - Blend.fit(task).probabilities(REST)).mean() < 0.02
+    assert (chances.argmax(axis=1) == 2).any()

@@ -1,0 +1,41 @@
+"""Small pools of each kind, and the model that some answers give."""
+
+import numpy as np
+
+from labeler import ActiveLabeler
+
+TOPICS = {
+    "food": "soup bread cheese apple rice bake spicy dinner",
+    "sport": "goal match coach race ball team score league",
+    "weather": "rain snow wind cloud storm sunny frost mild",
+}
+
+
+def disc(count):
+    points = np.random.default_rng(0).uniform(-1, 1, (count, 2))
+    return points, (np.hypot(*points.T) < 0.75).astype(int)
+
+
+def texts(count):
+    random = np.random.default_rng(0)
+    labels = random.choice(list(TOPICS), count)
+    words = (random.choice(TOPICS[label].split(), 3) for label in labels)
+    return [f"the {a} and {b} of {c}" for a, b, c in words], labels
+
+
+def records(count):
+    random = np.random.default_rng(0)
+    size, shade = np.exp(2 * random.normal(size=count)), random.choice(["red", "blue"], count)
+    noise = random.normal(size=(count, 3)).round(2).tolist()
+    rows = zip(size.round(3).tolist(), shade.tolist(), noise, strict=True)
+    items = [{"size": s, "shade": c, "a": n[0], "b": n[1], "c": n[2]} for s, c, n in rows]
+    return items, np.where(size < 0.7, "small", np.where(shade == "red", "hot", "cold"))
+
+
+CASES = {"disc": disc, "texts": texts, "records": records}
+
+
+def learnt(items, labels, answers, **options):
+    loop = ActiveLabeler(items, sorted(set(labels.tolist())), **options)
+    loop.tell_many(dict(enumerate(labels[:answers])))
+    return loop.model()
