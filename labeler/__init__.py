@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 from labeler.errors import InputError
 
 if TYPE_CHECKING:
+    from labeler.notebook.active_labeler import ActiveLabeler
+    from labeler.sampling.graph.build import pool_graph
     from labeler.sampling.graph.interchange import pool_graph
     from labeler.sampling.strategies.s2 import S2
     from labeler.shipping.classifier import Model, load_model
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "S2",
+    "ActiveLabeler",
     "InputError",
     "Model",
     "bottleneck",
@@ -35,6 +38,7 @@ __all__ = [
 
 # Imported on first use, so that `labeler --help` does not wait for the numerical stack.
 _HOMES = {
+    "ActiveLabeler": "labeler.notebook.active_labeler",
     "Model": "labeler.shipping.classifier",
     "S2": "labeler.sampling.strategies.s2",
     "bottleneck": "labeler.topology.distance",

@@ -11,6 +11,7 @@ from labeler.estimation.guarantee.forecast import Forecast
 from labeler.estimation.guarantee.freeze import CONFIDENCE
 from labeler.estimation.guarantee.standing import Bound, Guarantee
 from labeler.estimation.target import ACCURACY
+from labeler.sampling.completion.suggestions.source import Record
 from labeler.wording import counted, quoted
 
 KEEP_GOING = "keep going"
@@ -37,6 +38,7 @@ class Outlook:
     largest_class: str | None = None
     """Named if giving it to every item would meet the accuracy target, and no recall is asked."""
     copies_differ: int = 0
+    suggestions: list[Record] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

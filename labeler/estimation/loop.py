@@ -83,6 +83,10 @@ class Loop:
             self._untold[item] = self.labels.get(item)
         self._followed = len(evidence)
 
+    @property
+    def guidance(self) -> Completion | None:
+        return self._guidance
+
     def guide(self, completion: Completion | None) -> None:
         """Steer the coming queries by this fit, which may be of older evidence."""
         self._guidance = completion
@@ -107,11 +111,15 @@ class Loop:
         self.evidence.append(observation)
         self.follow(self.evidence)
         if is_refit(self._paid) or len(self.labels) == self.problem.geometry.size:
-            for _ in self.catch_up():
-                pass
-            if freeze := self.due_freeze():
-                self.freezes = [*self.freezes, freeze]
-            self.steer()
+            self.take_stock()
+
+    def take_stock(self) -> None:
+        """Take the snapshots and any freeze that are due, and steer by the newest fit."""
+        for _ in self.catch_up():
+            pass
+        if freeze := self.due_freeze():
+            self.freezes = [*self.freezes, freeze]
+        self.steer()
 
     def steer(self) -> None:
         """Guide the queries by a fit to all the evidence."""
@@ -201,7 +209,9 @@ class Loop:
 
         fit = fit or self.fit()
         shape = list(self._shape_reasons())
-        return outlook_of(self._prospect(fit), self.snapshots, shape, classes)
+        records = [source.record(self.known.answers, fit) for source in self.problem.suggestions]
+        outlook = outlook_of(self._prospect(fit), self.snapshots, shape, classes)
+        return replace(outlook, suggestions=records)
 
     def advice(self, classes: Sequence[str]) -> dict[str, Any]:
         """Of all the evidence. `classes` are their names."""

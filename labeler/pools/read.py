@@ -39,7 +39,9 @@ def read_pool(path: Path, options: ReadOptions, progress: Progress = silent) -> 
     return measure(*read_items(path, options, progress), options, progress)
 
 
-def read_items(given: Path | Items, options: ReadOptions, progress: Progress) -> tuple[Items, list[str]]:
+def read_items(
+    given: Path | Items, options: ReadOptions, progress: Progress
+) -> tuple[Items, list[str]]:
     """A new pool's items and their ids, to which a second file can be joined before `measure`."""
     items = _opened(given, options, progress)
     settle_roles(items, options)

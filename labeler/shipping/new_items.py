@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from labeler.errors import InputError
 from labeler.pools.in_memory import as_array, has_names, open_given
 from labeler.pools.items import Items

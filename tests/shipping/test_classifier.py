@@ -57,7 +57,7 @@ def test_scikit_learn_takes_it_for_a_classifier(case):
 
 
 def test_it_says_which_items_are_unlike_the_pool(table_model):
-    items = records(300)[0][200:]
+    items = records(900)[0][200:]
     assert table_model.assess(items).unfamiliar.mean() < 0.05
     assert table_model.assess([item | {"a": 40} for item in items]).unfamiliar.all()
 

@@ -1,16 +1,13 @@
 """The labeling loop, answered by a simulated oracle."""
 
-from collections import defaultdict
-
 import numpy as np
 
 from labeler.estimation.loop import Loop
 from labeler.estimation.problem import Problem
 from labeler.estimation.target import Targets
-from labeler.sampling.evidence import UNDECIDED, Observation
+from labeler.sampling.evidence import Observation
 from labeler.sampling.strategies.strategy import Query
-from labeler.sampling.voting.reliability import Reliability
-from labeler.sampling.voting.votes import Vote
+from labeler.sampling.voting.one_person import OnePerson
 
 
 class Oracle:
@@ -19,17 +16,14 @@ class Oracle:
     def __init__(self, truth: np.ndarray, class_count: int, noise: float, seed: int) -> None:
         self._truth, self._class_count, self._noise = truth, class_count, noise
         self._random = np.random.default_rng([seed, *b"oracle"])
-        self._votes: defaultdict[int, list[Vote]] = defaultdict(list)
+        self._person = OnePerson()
 
     def answer(self, query: Query) -> Observation:
-        """The item's label after one more answer: the commonest so far, or UNDECIDED."""
         item = query.item
         slips = self._random.random() < self._noise
         offset = int(self._random.integers(1, self._class_count)) if slips else 0
         given = (int(self._truth[item]) + offset) % self._class_count
-        self._votes[item].append(Vote(0, given))
-        label = Reliability().settle(self._votes[item])
-        return Observation(item, label, query.audit, dissent=label not in (UNDECIDED, given))
+        return self._person.answer(item, given, query.audit)
 
 
 class Replay:

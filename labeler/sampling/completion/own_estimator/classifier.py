@@ -49,7 +49,9 @@ class OwnEstimator:
             return float(log_sharpness**2 - chances[np.arange(len(items)), columns].sum())
 
         sharpness = float(np.exp(minimize_scalar(loss, bounds=(-5, 4)).x))
-        model = cls(fitted_to(np.arange(len(items))), estimator.inputs, classes, held_out, sharpness)
+        model = cls(
+            fitted_to(np.arange(len(items))), estimator.inputs, classes, held_out, sharpness
+        )
         model.probabilities(items[:1])  # Some only say now that the answers are too few.
         return model
 

@@ -1,4 +1,4 @@
-"""The blend for newcomers. Only its graph member is approximate, since they are not on the graph."""
+"""The blend for newcomers. What rests on the graph is taken from their nearest references."""
 
 import numpy as np
 from scipy import sparse
@@ -64,7 +64,7 @@ def probabilities(arrays: Arrays, references: np.ndarray, new: Newcomers) -> Flo
 
 
 def _nodes(forest: Forest) -> dict[str, np.ndarray]:
-    """All the trees' nodes in one list. Where a leaf's `left` is -1, `right` is its row of votes."""
+    """All the trees' nodes in one list. A leaf's `left` is -1, and its `right` a row of votes."""
     trees = [tree.tree_ for tree in forest.trees.estimators_]
     sizes = np.array([tree.node_count for tree in trees])
     roots = np.cumsum(sizes) - sizes

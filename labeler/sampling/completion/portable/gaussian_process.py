@@ -28,7 +28,8 @@ def arrays_of(model: GaussianProcess, task: Task, references: Rows) -> dict[str,
         towards = (anchors.weights(items) @ anchors.harmonic).T
         arrays |= filed("graph", {"anchors": anchors.points, "harmonic": towards})
     for place, field in enumerate(posterior.fields):
-        parts = {"coefficients": field.coefficients, "whiteners": field.whiteners}
+        parts = {f"whitener{at}": one for at, one in enumerate(field.whiteners)}
+        parts["coefficients"] = field.coefficients
         arrays |= filed(f"field{place}", parts | {"kernel": astuple(field.kernel)})
     return arrays
 
@@ -44,7 +45,8 @@ def probabilities(arrays: Arrays, references: np.ndarray, new: Newcomers) -> Flo
     each = []
     for place in range(len(arrays["weights"])):
         stored = under(f"field{place}", arrays)
-        field = Field(Kernel(*stored["kernel"]), [], stored["coefficients"], [*stored["whiteners"]])
+        whiteners = [stored[f"whitener{at}"] for at in range(stored["coefficients"].shape[1])]
+        field = Field(Kernel(*stored["kernel"]), [], stored["coefficients"], whiteners)
         mean, deviation = field.scores(_Pairs(squares, harmonic))
         each.append(class_chances(mean / deviation))
     return np.tensordot(arrays["weights"], each, 1)

@@ -80,7 +80,9 @@ class Predictor:
         unfamiliar = np.zeros(len(features), bool)
         for start in range(0, len(features), _AT_ONCE):
             rows = slice(start, start + _AT_ONCE)
-            new = Newcomers.among(references, features[rows], None if words is None else words[rows])
+            new = Newcomers.among(
+                references, features[rows], None if words is None else words[rows]
+            )
             block = chances[rows]
             block[:, arrays["classes"]] = kind.probabilities(own, references, new)
             answer = arrays["answers"][new.near[:, 0]]

@@ -13,7 +13,7 @@ from labeler.sampling.completion.suggestions.weighing import Clue, Grouping, Wei
 # The weight that each clue is assumed to have, and how far the answers may easily move it.
 OWN_MODEL = (1.0, 0.5)
 LIKE_ITEMS = (0.5, 0.5)
-CONFIDENCE = (0.5, 1.0)
+CONFIDENCE = (1.0, 2.0)
 USUAL_ACCURACY, GUESS_LEEWAY = 0.7, 1.5
 CLASS_LEEWAY, CONFUSION_LEEWAY = 0.3, 0.5
 CONFUSED_UP_TO = 100

@@ -44,7 +44,10 @@ def _imitated(geometry: Geometry, source: Source, class_count: int) -> np.ndarra
     chances = np.zeros((geometry.size, class_count), np.float32)
     for part in parts:
         guesses = tally([*map(Observation, part.tolist(), source.labels[part].tolist())])
-        model, rest = Blend.fit(Task(geometry, guesses, class_count, 0)), np.setdiff1d(distinct, part)
+        model, rest = (
+            Blend.fit(Task(geometry, guesses, class_count, 0)),
+            np.setdiff1d(distinct, part),
+        )
         chances[np.ix_(part, model.classes)] += model.held_out()
         step = _CELLS_AT_ONCE // class_count
         for block in (rest[start : start + step] for start in range(0, len(rest), step)):

@@ -38,7 +38,9 @@ class Source:
 
     @cached_property
     def digest(self) -> str:
-        return blake2b(self.labels.tobytes() + self.confidence.tobytes(), digest_size=12).hexdigest()
+        return blake2b(
+            self.labels.tobytes() + self.confidence.tobytes(), digest_size=12
+        ).hexdigest()
 
     @cached_property
     def rows(self) -> np.ndarray:

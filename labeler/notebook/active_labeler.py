@@ -1,0 +1,237 @@
+"""`labeler.ActiveLabeler`: the loop that a simulation drives, with a program as its oracle."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from hashlib import blake2b
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from labeler.errors import ConflictError, InputError
+from labeler.estimation import steps
+from labeler.estimation.advice import advise
+from labeler.estimation.loop import Loop
+from labeler.estimation.problem import Problem
+from labeler.estimation.target import DEFAULT_TARGET_ACCURACY, Targets
+from labeler.estimation.verdict import Advice
+from labeler.notebook import inputs
+from labeler.notebook.work import Told, Work
+from labeler.pools.features.choice import text_vectors
+from labeler.pools.in_memory import open_given
+from labeler.pools.labels.descriptions import described
+from labeler.pools.labels.known_items import KnownItems
+from labeler.pools.options import ReadOptions
+from labeler.pools.read import measure, read_items
+from labeler.progress import silent
+from labeler.sampling.completion.own_estimator.classifier import OwnEstimator
+from labeler.sampling.completion.result import CONSTANT
+from labeler.sampling.evidence import Observation
+from labeler.sampling.graph.build import build_geometry
+from labeler.sampling.graph.spec import GraphSpec
+from labeler.sampling.strategies.strategy import Query
+from labeler.sampling.voting.one_person import OnePerson
+from labeler.shipping import new_items
+from labeler.shipping.classifier import Model
+from labeler.topology.diagram import Diagram
+from labeler.topology.persistence import boundary_diagram
+from labeler.wording import counted
+
+
+class ActiveLabeler:
+    """Asks about the items that matter, infers the rest, and says when the labels are good enough.
+
+    `pool` is an array, a list of texts, a data frame or a path. Items go by row number from 0.
+    `reading` takes what the command line's options for a pool do, such as `ignore_columns`.
+
+        loop = ActiveLabeler(texts, ["ham", "spam"])
+        while loop.advice().verdict != "stable" and (query := loop.ask()):
+            loop.tell(query.item, input(texts[query.item]))
+    """
+
+    def __init__(
+        self,
+        pool: Any,
+        classes: Iterable[Any],
+        target_accuracy: float = DEFAULT_TARGET_ACCURACY,
+        seed: int = 0,
+        estimator: Any = None,
+        suggestions: Any = None,
+        *,
+        target_recall: Mapping[Any, float] | None = None,
+        **reading: Any,
+    ) -> None:
+        self._classes = inputs.Classes(classes)
+        names = self._classes.names
+        recall = {self._classes.index(name): one for name, one in (target_recall or {}).items()}
+        targets = Targets(target_accuracy, recall)
+        if not isinstance(seed, Integral) or seed < 0:
+            raise InputError(f"The seed must be a whole number from 0, not {seed!r}.")
+        options = ReadOptions.from_dict(reading | {"classes": names})
+        items, ids = read_items(open_given(pool, options), options, silent)
+        self._pool = measured = measure(items, ids, options, silent)
+        sources, notes = inputs.suggested(suggestions, KnownItems.of_pool(measured), self._classes)
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        self.notes = measured.notes + notes
+        """On how the pool and the suggestions were read."""
+        geometry, _ = build_geometry(
+            measured.features, GraphSpec(), words=measured.words, contents=measured.contents
+        )
+        problem = Problem(
+            *(geometry, len(names)),
+            seed=int(seed),
+            class_vectors=text_vectors(measured.transform, described(names)),
+            suggestions=tuple(sources),
+            estimator=inputs.estimator_for(estimator, pool, measured),
+        )
+        assert measured.contents is not None
+        self._fingerprint = blake2b(measured.contents.tobytes(), digest_size=16).hexdigest()
+        self._start(Loop(problem, targets=targets), Work(self._fingerprint, names))
+
+    def ask(self) -> Query | None:
+        """The next query, which stays open until it is answered or released."""
+        if query := self._loop.propose(self._open.keys()):
+            self._open[query.item] = query
+        return query
+
+    def tell(self, item: int, label: Any) -> None:
+        """Record a label, asked for or not. One that was not asked for replaces an earlier one."""
+        self._loop.tell(self._observed(self._checked(item, label)))
+
+    def tell_many(self, labels: Mapping[int, Any]) -> None:
+        """As `tell` for each row and its label, with one fit at the end."""
+        checked = [self._checked(item, label) for item, label in labels.items()]
+        self._loop.evidence.extend(self._observed(one._replace(free=True)) for one in checked)
+        self._loop.follow(self._loop.evidence)
+        self._loop.take_stock()
+
+    def release(self, item: int) -> None:
+        """Give up an open query, so that its item can be asked for again."""
+        self._open.pop(item, None)
+
+    def item(self, item: int) -> dict[str, str]:
+        """A row's cells as an annotator would see them, by column."""
+        pairs, row = zip(self._pool.columns, self._pool.cells, strict=True), self._row(item)
+        return {one.name: cells[row].cast("string").as_py() for one, cells in pairs if one.visible}
+
+    @property
+    def answers(self) -> dict[int, Any]:
+        """By row, the labels that were told and not inferred."""
+        values = self._classes.values.tolist()
+        return {row: values[label] for row, label in self._loop.labels.items()}
+
+    def labels(self) -> np.ndarray:
+        """A label for every row, answered or inferred. These are what the guarantee is about."""
+        fit = self._loop.published()
+        if fit.model == CONSTANT and not self._loop.labels:
+            raise ConflictError("Nothing can be inferred before the first answer.")
+        return self._classes.values[fit.exported(self._loop.labels)]
+
+    def confidence(self) -> np.ndarray:
+        """For every row, the model's chance that its label is right."""
+        fit = self._loop.published()
+        return fit.chance_of(fit.exported(self._loop.labels), np.arange(len(self._pool)))
+
+    def advice(self) -> Advice:
+        """The verdict and the guarantee are current. The estimates are those of the last refit."""
+        loop, names = self._loop, self._classes.names
+        guarantee = loop.guarantee()
+        assert loop.guidance is not None
+        state = loop.guidance.count, len(loop.freezes), guarantee.holds
+        if self._outlook[0] != state:
+            self._outlook = state, loop.outlook(names, loop.guidance).to_dict()
+        return Advice.of(advise(guarantee, self._outlook[1], names, len(loop.labels)))
+
+    def diagram(self, positive_class: Any = None) -> Diagram:
+        """Of the boundary in `labels()`. With more than two classes, name one."""
+        if positive_class is None and len(self._classes.names) > 2:
+            raise InputError("With more than two classes, name one to set against the rest.")
+        place = 1 if positive_class is None else self._classes.index(positive_class)
+        problem, inside = self._loop.problem, self.labels() == self._classes.values[place]
+        return boundary_diagram(problem.geometry.features, inside, problem.topology, carriers=True)
+
+    def model(self) -> Model:
+        """What the answers so far have taught, as a classifier that can be saved."""
+        loop, pool = self._loop, self._pool
+        if loop.problem.estimator:
+            raise InputError("Your own estimator would need pickle. Fit it to `answers` instead.")
+        if self._model is None or self._model[0] != len(loop.evidence):
+            predictor, classes = steps.predictor(loop.problem, loop.evidence), self._classes.values
+            about = {"items": len(pool), "labels": len(loop.labels)}
+            model = Model.of(predictor, classes.tolist(), pool.columns, pool.transform, about)
+            self._model = len(loop.evidence), model
+        return self._model[1]
+
+    def predict(self, new_items: Any) -> np.ndarray:
+        """A label for each item from outside the pool."""
+        if (estimator := self._loop.problem.estimator) is None:
+            return self.model().predict(new_items)
+        return self._classes.values[self._by_estimator(estimator.classifier, new_items)]
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Keep the answers and the guarantee's draws. The file holds nothing of the items."""
+        loop = self._loop
+        guided_at = loop.guidance.count if loop.guidance else 0
+        state = self._told, list(loop.freezes), loop.snapshots, guided_at
+        Work(self._fingerprint, self._classes.names, *state).save(Path(path).expanduser())
+
+    def resume(self, path: str | PathLike[str]) -> Self:
+        """Take up the work that `save` kept, for the same pool and classes."""
+        if self._told:
+            raise ConflictError("This loop has answers of its own, which resuming would lose.")
+        work = Work.load(Path(path).expanduser(), self._fingerprint, self._classes.names)
+        self._start(Loop(self._loop.problem, targets=self._loop.targets), work)
+        return self
+
+    def __repr__(self) -> str:
+        return f"<labeler.ActiveLabeler: {self._progress()}>"
+
+    def _repr_html_(self) -> str:
+        return f"<p>{self._progress()}.</p>{self.advice()._repr_html_()}"
+
+    def _progress(self) -> str:
+        return f"{len(self._loop.labels):,} of {counted(len(self._pool), 'item')} answered"
+
+    def _start(self, loop: Loop, work: Work) -> None:
+        self._loop, self._person = loop, OnePerson()
+        self._told: list[Told] = []
+        self._open: dict[int, Query] = {}
+        self._outlook: tuple[Any, ...] = (None,)
+        self._model: tuple[int, Model] | None = None
+        loop.follow([self._observed(told) for told in work.told])
+        loop.freezes = work.freezes
+        loop.resume(work.snapshots, {})
+        loop.guide(loop.fit(work.guided_at))
+
+    def _row(self, item: Any) -> int:
+        size = len(self._pool)
+        if isinstance(item, bool) or not isinstance(item, Integral) or not 0 <= int(item) < size:
+            raise InputError(f"There is no item {item!r}: the rows go from 0 to {size - 1:,}.")
+        return int(item)
+
+    def _checked(self, item: Any, label: Any) -> Told:
+        row, index = self._row(item), self._classes.index(label)
+        if query := self._open.get(row):
+            return Told(row, index, query.audit)
+        return Told(row, index, corrects=self._person.has_answered(row))
+
+    def _observed(self, told: Told) -> Observation:
+        self._told.append(told)
+        self._open.pop(told.item, None)
+        if told.corrects:
+            return self._person.correct(told.item, told.label)
+        return self._person.answer(told.item, told.label, told.audit)._replace(free=told.free)
+
+    def _by_estimator(self, classifier: Any, given: Any) -> np.ndarray:
+        task = steps.task_of(self._loop.problem, self._loop.evidence)
+        if len(np.unique(task.answers.labels)) < 2:
+            raise ConflictError("There is no model until two classes have been answered.")
+        assert task.estimator is not None
+        own = OwnEstimator.fit(task, task.estimator)
+        pool = new_items.measured(given, ReadOptions(), self._pool.columns, self._pool.transform)
+        return own.classes[
+            own.probabilities_of(inputs.inputs_for(classifier, given, pool)).argmax(1)
+        ]

@@ -1,0 +1,107 @@
+"""What a program hands to an `ActiveLabeler`: classes, suggestions and a classifier."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.compose import ColumnTransformer
+from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
+from sklearn.pipeline import FeatureUnion, Pipeline
+
+from labeler.errors import InputError
+from labeler.pools.in_memory import as_array, has_names, is_path, open_given
+from labeler.pools.labels.class_names import class_key, encode_labels
+from labeler.pools.labels.known_items import KnownItems
+from labeler.pools.labels.suggestions import Suggested, read_each, suggestions_in, together
+from labeler.pools.options import ReadOptions
+from labeler.pools.pool import Pool
+from labeler.sampling.completion.model import Estimator
+from labeler.wording import listing
+
+
+class Classes:
+    """In the order that a simulation gives them, whatever order they came in."""
+
+    def __init__(self, given: Iterable[Any]) -> None:
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            raise InputError("Give the classes as a list.")
+        self.given = [one.item() if isinstance(one, np.generic) else one for one in given]
+        self.names, places = encode_labels([str(one) for one in self.given])
+        if len(self.names) != len(self.given) or len(self.names) < 2:
+            shown = listing([str(one) for one in self.given])
+            raise InputError(f"Give two classes or more, each with a name of its own, not {shown}.")
+        values = [self.given[at] for at in np.argsort(places)]
+        is_plain = all(isinstance(one, int | float) for one in values)
+        self.values = np.array(values if is_plain else [str(one) for one in values])
+        self._places = {class_key(name): place for place, name in enumerate(self.names)}
+
+    def index(self, label: Any) -> int:
+        if (place := self._places.get(class_key(str(label)))) is None:
+            raise InputError(f"{str(label)!r} is none of the classes {listing(self.names)}.")
+        return place
+
+
+def suggested(given: Any, known: KnownItems, classes: Classes) -> Suggested:
+    """One source, or a dict of them by name."""
+    if given is None:
+        return Suggested([], [])
+    if is_path(given):
+        return read_each([Path(given).expanduser()], known, classes.names)
+    if isinstance(given, Mapping) and "label" not in given and not _is_by_row(given):
+        parts = {str(name): suggested(one, known, classes) for name, one in given.items()}
+        return together([part.named(name) for name, part in parts.items()])
+    table = open_given(_as_columns(given, known, classes), ReadOptions()).table
+    table.name = "the suggestions"
+    return suggestions_in(table, "suggestions", known, classes.names, ReadOptions())
+
+
+def _is_by_row(given: Mapping[Any, Any]) -> bool:
+    return bool(given) and all(isinstance(row, Integral) for row in given)
+
+
+def _as_columns(given: Any, known: KnownItems, classes: Classes) -> Any:
+    size = len(known.ids)
+    if isinstance(given, Mapping) and _is_by_row(given):
+        if strange := [str(row) for row in given if not 0 <= row < size]:
+            raise InputError(f"The suggestions name rows that the pool lacks: {listing(strange)}.")
+        return {"label": [given.get(row) for row in range(size)]}
+    if has_names(given):
+        return given
+    array = as_array(given)
+    if array.ndim == 1:
+        return {"label": array}
+    if array.shape[1:] != (len(classes.given),) or array.dtype.kind != "f":
+        raise InputError("Suggestions are one label for each item, or each class's probability.")
+    # As `predict_proba` gives them.
+    labels = np.sort(classes.values)[array.argmax(axis=1)]
+    return {"label": labels, "confidence": array.max(axis=1)}
+
+
+def estimator_for(classifier: Any, given: Any, pool: Pool) -> Estimator | None:
+    if classifier is None:
+        return None
+    if isinstance(classifier, type) or not all(
+        hasattr(classifier, name) for name in ("fit", "predict", "get_params")
+    ):
+        raise InputError("The estimator must be a scikit-learn classifier, such as SVC().")
+    return Estimator(classifier, inputs_for(classifier, given, pool))
+
+
+def inputs_for(classifier: Any, given: Any, pool: Pool) -> Any:
+    """The features, unless the classifier starts by making its own from texts or from a frame."""
+    first = classifier
+    while isinstance(first, Pipeline | FeatureUnion):
+        first = (first.steps if isinstance(first, Pipeline) else first.transformer_list)[0][1]
+    if isinstance(first, CountVectorizer | HashingVectorizer):
+        pairs = zip(pool.columns, pool.cells, strict=True)
+        texts = [cells.to_pylist() for column, cells in pairs if column.role == "text"]
+        if not texts:
+            raise InputError("The estimator reads texts, and the pool has none.")
+        return ["\n".join(row) for row in zip(*texts, strict=True)]
+    if isinstance(first, ColumnTransformer):
+        if not hasattr(given, "shape"):
+            raise InputError("The estimator picks its own columns, so give the items as a frame.")
+        return given
+    return pool.features

@@ -1,0 +1,156 @@
+"""Files of other models' guesses: a label for some or all items, and perhaps a confidence."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from labeler.errors import InputError
+from labeler.pools.labels.class_names import MISSING_MARKS, class_key, match_class
+from labeler.pools.labels.joining import ITEM_NAME, join
+from labeler.pools.labels.known_items import KnownItems
+from labeler.pools.options import ReadOptions
+from labeler.pools.tables.reader import read_table
+from labeler.pools.tables.table import Table
+from labeler.sampling.completion.result import NO_CLASS
+from labeler.sampling.completion.suggestions.source import MOST_SOURCES, Source
+from labeler.wording import counted, listing, quoted
+
+_CONFIDENCE_NAME = re.compile(r"confidence|probability|proba?|score", re.IGNORECASE)
+_BLANK, _STRANGE = NO_CLASS, -2
+
+
+class Suggested(NamedTuple):
+    sources: list[Source]
+    notes: list[str]
+
+    def named(self, name: str) -> "Suggested":
+        """Several sources keep their own names, after this one."""
+        several = len(self.sources) > 1
+        renamed = [replace(s, name=f"{name}: {s.name}" if several else name) for s in self.sources]
+        return Suggested(renamed, self.notes)
+
+
+def read_suggestions(
+    path: Path, known: KnownItems, classes: Sequence[str], options: ReadOptions
+) -> Suggested:
+    """The file is one source, named after it; or has no `label`, and a column for each source."""
+    table = read_table(path, options)
+    is_guessed = options.header == "auto" and table.header_row and len(table.header) <= 3
+    if is_guessed and sum(match_class(name, classes) is not None for name in table.header) == 1:
+        table = read_table(path, replace(options, header="none"))
+    return suggestions_in(table, path.stem, known, classes, options)
+
+
+def read_each(paths: Sequence[Path], known: KnownItems, classes: Sequence[str]) -> Suggested:
+    return together([read_suggestions(path, known, classes, ReadOptions()) for path in paths])
+
+
+def together(parts: Sequence[Suggested]) -> Suggested:
+    sources = [source for part in parts for source in part.sources]
+    names = [source.name for source in sources]
+    check_count(len(names))
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"Two sources of suggestions are named {quoted(twice[0])}. Rename one.")
+    return Suggested(sources, [note for part in parts for note in part.notes])
+
+
+def check_count(sources: int) -> None:
+    if sources > MOST_SOURCES:
+        raise InputError(f"Suggestions may come from {MOST_SOURCES} sources, not from {sources:,}.")
+
+
+def suggestions_in(
+    table: Table, name: str, known: KnownItems, classes: Sequence[str], options: ReadOptions
+) -> Suggested:
+    columns = _label_columns(table, known, classes, options)
+    check_count(len(columns))
+    scores = [at for at, own in enumerate(table.header) if _CONFIDENCE_NAME.fullmatch(own)]
+    if len(table.unnamed) == len(table.header) == columns[-1] + 2:
+        scores = [columns[-1] + 1] * (not len(table.parse(columns[-1] + 1).strays))
+    sure = _confidence(table, scores[0]) if scores and len(columns) == 1 else None
+    codes = np.column_stack([_codes(table, at, classes) for at in columns])
+    others = [at for at in range(len(table.header)) if at not in (*columns, *scores)]
+    joined = join(table, known, others, lambda at: codes[at].tobytes(), options.id_column)
+
+    sources, notes = [], []
+    for column, own in zip(columns, codes.T, strict=True):
+        notes += _strangers(table, column, own, classes)
+        given = np.flatnonzero(own >= 0)
+        rows = joined.rows[given]
+        if (rows < 0).any():
+            raise joined.stranger(int(given[rows.argmin()]), known)
+        labels = np.full(len(known.ids), NO_CLASS, np.int16)
+        labels[rows] = own[given]
+        if (differs := labels[rows] != own[given]).any():
+            raise InputError(
+                f"{table.place(int(given[differs.argmax()]))}: the item "
+                f"{quoted(known.ids[rows[differs.argmax()]])} has two different suggestions. "
+                "Give each source a file or a column of its own."
+            )
+        confidence = np.full(len(labels), np.nan, np.float32)
+        if sure is not None:
+            confidence[rows] = sure[given]
+        title = name if len(columns) == 1 else table.header[column]
+        sources.append(Source(title, labels, confidence))
+    return Suggested(sources, notes)
+
+
+def _label_columns(
+    table: Table, known: KnownItems, classes: Sequence[str], options: ReadOptions
+) -> list[int]:
+    if options.label_column is not None:
+        return [table.find(options.label_column)]
+    if (named := table.named("label")) is not None or len(table.header) == 1:
+        return [named or 0]
+    shown = {table.named(column.name) for column in known.columns if column.visible}
+    fitting = [
+        at
+        for at, name in enumerate(table.header)
+        if at not in shown
+        and not ITEM_NAME.fullmatch(name)
+        and not _CONFIDENCE_NAME.fullmatch(name)
+        if _are_mostly_classes(_codes(table, at, classes))
+    ]
+    if not fitting:
+        raise InputError(
+            f"{table.name} has no column 'label', nor another that holds the classes "
+            f"{listing(classes)}. Its columns are {listing(table.header)}."
+        )
+    return fitting
+
+
+def _codes(table: Table, column: int, classes: Sequence[str]) -> np.ndarray:
+    places = dict.fromkeys(MISSING_MARKS, _BLANK)
+    places |= {class_key(name): place for place, name in enumerate(classes)}
+    cells = table.columns[column].cast("string").combine_chunks().dictionary_encode()
+    codes = [places.get(class_key(cell), _STRANGE) for cell in cells.dictionary.to_pylist()]
+    return np.array(codes, np.int16)[cells.indices.to_numpy()]
+
+
+def _are_mostly_classes(codes: np.ndarray) -> bool:
+    return np.count_nonzero(codes >= 0) > np.count_nonzero(codes == _STRANGE)
+
+
+def _strangers(table: Table, column: int, codes: np.ndarray, classes: Sequence[str]) -> list[str]:
+    """A language model now and then answers with something else, which is no guess."""
+    strange = np.flatnonzero(codes == _STRANGE)
+    words = listing(table.columns[column].take(strange).cast("string").unique().to_pylist(), 3)
+    if not _are_mostly_classes(codes):
+        held = f"holds {words} for the classes {listing(classes)}" if len(strange) else "is empty"
+        raise InputError(f"Column {quoted(table.header[column])} of {table.name} {held}.")
+    left = f"Left out {counted(len(strange), 'suggestion')} in {table.name} naming no class"
+    return [f"{left}: {words}."] if len(strange) else []
+
+
+def _confidence(table: Table, column: int) -> np.ndarray:
+    parsed = table.parse(column)
+    if len(parsed.strays):
+        row = int(parsed.strays[0])
+        raise InputError(
+            f"{table.place(row)}: the confidence {quoted(table.cell(row, column))} is no number."
+        )
+    return parsed.values.clip(-1e30, 1e30)
