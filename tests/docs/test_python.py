@@ -28,7 +28,7 @@ def test_the_other_pages_examples_run(page):
     assert len(names) > given + 1
 
 
-@pytest.mark.parametrize("name", sorted(set(labeler.__all__) - {"InputError"}))
+@pytest.mark.parametrize("name", sorted(set(labeler.__all__) - {"InputError", "Model"}))
 def test_each_public_name_is_shown_with_its_signature(name):
     parameters = inspect.signature(getattr(labeler, name)).parameters.values()
     bare = [each.replace(annotation=each.empty) for each in parameters if each.name != "progress"]

@@ -122,14 +122,18 @@ def test_a_pipeline_that_makes_its_own_features_gets_the_raw_items():
     assert loop.predict(["rain or snow"]).tolist() == ["weather"]
     frame = pd.DataFrame(records(80)[0])
     by_shade = make_column_transformer((OneHotEncoder(), ["shade"]))
-    loop = ActiveLabeler(frame, "ab ba".split(), estimator=make_pipeline(by_shade, LogisticRegression()))
+    loop = ActiveLabeler(
+        frame, "ab ba".split(), estimator=make_pipeline(by_shade, LogisticRegression())
+    )
     truth = np.where(frame["shade"] == "red", "ab", "ba")
     loop.tell_many(dict(enumerate(truth[:30])))
     assert loop.predict(frame).tolist() == loop.labels().tolist() == truth.tolist()
 
 
 def test_suggestions_come_in_many_forms_and_are_never_answers(tmp_path):
-    pd.DataFrame({"id": [5, 2], "label": ["Food", "sport"]}).to_csv(tmp_path / "llm.csv", index=False)
+    pd.DataFrame({"id": [5, 2], "label": ["Food", "sport"]}).to_csv(
+        tmp_path / "llm.csv", index=False
+    )
     sources = {
         "list": [None, *TOPIC[1:]],
         "frame": pd.DataFrame({"label": TOPIC, "confidence": 0.8}),

@@ -100,6 +100,8 @@ DELETE /api/v1/projects/<name>
 POST,PATCH /api/v1/projects/<name>/classes
 POST /api/v1/projects/<name>/features
 POST /api/v1/projects/<name>/gold
+GET /api/v1/projects/<name>/exports/model
+POST /api/v1/projects/<name>/predictions
 POST /api/v1/projects/<name>/gold/retire
 POST /api/v1/projects/<name>/imported-answers
 GET /api/v1/projects/<name>/inferred

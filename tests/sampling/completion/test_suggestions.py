@@ -84,7 +84,9 @@ def test_the_guarantee_is_true_of_guesses_that_never_get_one_class_right():
 
 def test_new_items_gain_from_what_the_suggestions_taught():
     def score(*sources):
-        chances, _ = steps.predictor(replace(PROBLEM, suggestions=sources), ANSWERS[:15]).predict(NEW)
+        chances, _ = steps.predictor(replace(PROBLEM, suggestions=sources), ANSWERS[:15]).predict(
+            NEW
+        )
         return np.mean(chances.argmax(axis=1) == NEW_TRUTH)
 
     assert score(source(0.85)) > score() + 0.05

@@ -72,6 +72,14 @@ class ClassFigures(Schema):
     weak = flag("Whether it has far more mistakes than the accuracy target suggests.")
 
 
+class SourceRecord(Schema):
+    name = text()
+    items = whole("How many it has a suggestion for.")
+    answered = whole("How many of those have an answer.")
+    agreed = whole("With those answers, which were picked for being doubtful.")
+    accuracy = number("Estimated over all its suggestions.", null=True)
+
+
 class Advice(Schema):
     verdict = text("`keep going` or `stable`. It reflects every answer so far.")
     headline = text()
@@ -81,6 +89,7 @@ class Advice(Schema):
     withdrawn = flag("Whether a guarantee was given earlier, and no longer holds.")
     forecast = one(Forecast, null=True)
     classes = many(ClassFigures)
+    suggestions = many(SourceRecord, "How each imported source has done.")
     largest_class = text("Named if it alone would meet the accuracy target.", null=True)
     outlook_is_current = flag("Whether the forecast, classes and loops reflect every answer too.")
     audit = one(Audit, "How the inferred labels did on early random queries.", null=True)
