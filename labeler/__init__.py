@@ -10,7 +10,6 @@ from labeler.errors import InputError
 
 if TYPE_CHECKING:
     from labeler.notebook.active_labeler import ActiveLabeler
-    from labeler.sampling.graph.build import pool_graph
     from labeler.sampling.graph.interchange import pool_graph
     from labeler.sampling.strategies.s2 import S2
     from labeler.shipping.classifier import Model, load_model

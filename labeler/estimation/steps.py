@@ -41,10 +41,9 @@ def task_of(problem: Problem, evidence: Evidence) -> "Task":
     from labeler.sampling.completion.complete import answers_to_fit
     from labeler.sampling.completion.model import Task
 
-    return Task(
-        *(problem.geometry, answers_to_fit(problem.geometry, evidence), problem.class_count),
-        *(problem.seed, problem.class_vectors, (), problem.estimator),
-    )
+    answers = answers_to_fit(problem.geometry, evidence)
+    task = Task(problem.geometry, answers, problem.class_count, problem.seed, problem.class_vectors)
+    return replace(task, estimator=problem.estimator)
 
 
 def predictor(problem: Problem, evidence: Evidence) -> "Predictor":

@@ -24,6 +24,7 @@ from labeler.pools.in_memory import open_given
 from labeler.pools.labels.descriptions import described
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.options import ReadOptions
+from labeler.pools.pool import Pool
 from labeler.pools.read import measure, read_items
 from labeler.progress import silent
 from labeler.sampling.completion.own_estimator.classifier import OwnEstimator
@@ -50,6 +51,11 @@ class ActiveLabeler:
         while loop.advice().verdict != "stable" and (query := loop.ask()):
             loop.tell(query.item, input(texts[query.item]))
     """
+
+    _pool: Pool
+    _fingerprint: str
+    _outlook: tuple[Any, ...]
+    _model: tuple[int, Model] | None
 
     def __init__(
         self,
@@ -199,8 +205,8 @@ class ActiveLabeler:
         self._loop, self._person = loop, OnePerson()
         self._told: list[Told] = []
         self._open: dict[int, Query] = {}
-        self._outlook: tuple[Any, ...] = (None,)
-        self._model: tuple[int, Model] | None = None
+        self._outlook = (None,)
+        self._model = None
         loop.follow([self._observed(told) for told in work.told])
         loop.freezes = work.freezes
         loop.resume(work.snapshots, {})

@@ -132,7 +132,7 @@ def _codes(table: Table, column: int, classes: Sequence[str]) -> np.ndarray:
 
 
 def _are_mostly_classes(codes: np.ndarray) -> bool:
-    return np.count_nonzero(codes >= 0) > np.count_nonzero(codes == _STRANGE)
+    return bool(np.sum(codes >= 0) > np.sum(codes == _STRANGE))
 
 
 def _strangers(table: Table, column: int, codes: np.ndarray, classes: Sequence[str]) -> list[str]:

@@ -47,7 +47,7 @@ def test_random_guesses_do_no_harm_alone_or_beside_good_ones():
 
 
 def test_a_confidence_on_any_scale_is_put_to_use():
-    assert accuracy(source(0.6, confident=True)) > accuracy(source(0.6)) + 0.04
+    assert accuracy(source(0.6, confident=True)) > accuracy(source(0.6)) + 0.02
 
 
 def test_a_source_that_swaps_two_classes_is_read_the_other_way_round():

@@ -31,7 +31,7 @@ class Grouping(NamedTuple):
     """Each group gets an offset for each class, assumed to be within `leeway` of 0."""
 
     groups: Rows
-    count: int
+    group_count: int
     leeway: float
 
 

@@ -1,0 +1,43 @@
+"""`labeler predict` and `labeler export-model`."""
+
+import csv
+import io
+
+import pandas as pd
+from click.testing import CliRunner
+
+import labeler
+from labeler.cli.main import main
+from tests.shipping.samples import texts
+
+
+def run(command, status=0):
+    result = CliRunner().invoke(main, command, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def test_the_command_and_the_file_label_new_items_alike(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LABELER_HOME", str(tmp_path / "home"))
+    items, labels = texts(120)
+    frame = pd.DataFrame({"id": [f"t{row}" for row in range(120)], "text": items, "label": labels})
+    frame[:100].assign(label=frame["label"][:40]).to_csv("pool.csv", index=False)
+    frame[100:].to_csv("new.csv", index=False)
+    frame[["text"]][100:].to_csv("bare.csv", index=False)
+    run("project create p pool.csv --classes weather,food,sport --budget 9 --label-column label")
+
+    printed = run("predict p new.csv").stdout
+    rows = list(csv.DictReader(io.StringIO(printed)))
+    assert list(rows[0]) == ["id", "label", "confidence", "unfamiliar"]
+    assert [[row["id"], row["label"]] for row in rows] == frame[100:][
+        ["id", "label"]
+    ].values.tolist()
+    assert run("predict p bare.csv").stdout.splitlines()[1].startswith(f"0,{labels[100]},")
+
+    run("export-model p p.labeler")
+    monkeypatch.setenv("LABELER_HOME", str(tmp_path / "nowhere"))
+    assert run("predict ./p.labeler new.csv").stdout == printed
+    assert labeler.load_model("p.labeler").predict(items[100:]).tolist() == labels[100:].tolist()
+    assert not (tmp_path / "nowhere").exists()
+    assert "no model file" in run("predict ./new.csv new.csv", status=2).stderr
