@@ -123,7 +123,7 @@ def test_a_pipeline_that_makes_its_own_features_gets_the_raw_items():
     frame = pd.DataFrame(records(80)[0])
     by_shade = make_column_transformer((OneHotEncoder(), ["shade"]))
     loop = ActiveLabeler(
-        frame, "ab ba".split(), estimator=make_pipeline(by_shade, LogisticRegression())
+        frame, ["ab", "ba"], estimator=make_pipeline(by_shade, LogisticRegression())
     )
     truth = np.where(frame["shade"] == "red", "ab", "ba")
     loop.tell_many(dict(enumerate(truth[:30])))
