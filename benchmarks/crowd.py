@@ -15,11 +15,11 @@ from typing import NamedTuple
 
 from labeler.service.labels.ledger import Ledger
 from labeler.service.labels.lines import Line
-from labeler.service.projects.settings import RANGES
 from labeler.store.states import EntryKind
 
 ORDERS = 20
-MOST_ANSWERS = int(RANGES["answers_per_item"][2])
+MOST_ANSWERS = 10
+"""As many as each dog has."""
 
 _CROWD_KIT = """
 import json, sys, pandas

@@ -14,7 +14,7 @@ from labeler.sampling.evidence import UNDECIDED
 from labeler.sampling.voting.cases import Cases
 from labeler.sampling.voting.votes import RECORD_NEEDED, Vote, is_unanimous
 
-BEYOND_DOUBT = 0.985
+BEYOND_DOUBT = 0.98
 """An item whose label is this likely needs no further answer."""
 
 _ASSUMED_ACCURACY = 0.8

@@ -17,7 +17,7 @@ from labeler.topology.settings import TopologySettings
 RANGES: dict[str, tuple[str, float, float]] = {
     "budget": ("The budget", 1, 1_000_000_000),
     "seed": ("The seed", 0, MAX_ID),
-    "answers_per_item": ("The number of answers per item", 1, 9),
+    "answers_per_item": ("The number of answers per item", 1, 15),
     "gold_rate": ("The share of gold questions", 0, 0.5),
     "lease_seconds": ("A lease's length in seconds", 1, 7 * 24 * 3600),
     "target_accuracy": ("The target accuracy", 0.5, 0.999),
