@@ -14,8 +14,8 @@ from labeler.sampling.evidence import UNDECIDED
 from labeler.sampling.voting.cases import Cases
 from labeler.sampling.voting.votes import RECORD_NEEDED, Vote, is_unanimous
 
-BEYOND_DOUBT = 0.98
-"""An item whose label is this likely needs no further answer."""
+BEYOND_DOUBT = 50
+"""A label that is so many times likelier than all others together needs no further answer."""
 
 _ASSUMED_ACCURACY = 0.8
 # How many imagined answers stand behind each assumption, until real ones outweigh them.
@@ -68,7 +68,7 @@ class Reliability:
         others = {*(vote.label for vote in votes), *self._rivals.get(label, ())} - {label}
         best = self._score(votes, label)
         odds = sum(math.exp(min(self._score(votes, other) - best, 0)) for other in others)
-        return bool(others) and 1 / (1 + odds) >= BEYOND_DOUBT
+        return bool(others) and odds * BEYOND_DOUBT <= 1
 
     def weight(self, user: int) -> float:
         """The log-odds that the person is right, over those of someone without a record."""
