@@ -5,7 +5,10 @@ from datetime import UTC, datetime
 from flask import Flask
 
 from labeler.service.estimates.forecast_words import briefly, forecast_in_words
-from labeler.web.context import home_url, manages, role_in
+from labeler.service.quality.attention import Attention, attention
+from labeler.store.models import Project
+from labeler.store.states import Status
+from labeler.web.context import actor, home_url, manages, role_in, site
 from labeler.wording import counted, without_flags
 
 CLASS_COLOURS = 10
@@ -19,7 +22,16 @@ def init_templating(app: Flask) -> None:
     )
     app.jinja_env.filters.update(forecast_in_words=forecast_in_words, briefly=briefly)
     app.jinja_env.globals.update(class_colour=class_colour, home_url=home_url)
-    app.jinja_env.globals.update(role_in=role_in, manages=manages)
+    app.jinja_env.globals.update(
+        role_in=role_in, manages=manages, waiting_for_manager=waiting_for_manager
+    )
+
+
+def waiting_for_manager(project: Project) -> Attention:
+    """Nothing, for anyone who is not one."""
+    if manages(project) and project.status not in (Status.IMPORTING, Status.FAILED):
+        return attention(site(), actor(), project.name)
+    return Attention(0, 0, [])
 
 
 def class_colour(index: int) -> str:

@@ -117,6 +117,7 @@ GET /api/v1/projects/<name>/pool
 GET /api/v1/projects/<name>/quality
 GET /api/v1/projects/<name>/review
 POST /api/v1/projects/<name>/rulings
+POST /api/v1/projects/<name>/settle
 GET,PUT,DELETE /api/v1/projects/<name>/set-aside/<user>
 PUT,DELETE /api/v1/projects/<name>/vouch
 GET,PATCH /api/v1/projects/<name>/settings
@@ -129,6 +130,7 @@ POST /api/v1/projects/<name>/studies/select-model
 GET /api/v1/projects/<name>/trail
 POST /api/v1/projects/<name>/truth
 POST /projects/<name>/budget
+POST /projects/<name>/remedy
 GET /projects/<name>/data
 POST /projects/<name>/data/vouch
 POST /projects/<name>/data/features

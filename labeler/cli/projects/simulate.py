@@ -67,7 +67,8 @@ def simulate(
             given += bool(turn.question and turn.question.item.row in annotator.truth)
             waited = waited + 1 if turn.idle else 0
             progress("Answering", turn.project.spent / turn.project.budget)
-            if given == limit or turn.idle not in (None, Idle.WAITING) or waited > _GIVE_UP_TURNS:
+            is_over = turn.idle not in (None, Idle.WAITING, Idle.BLOCKED)
+            if given == limit or is_over or waited > _GIVE_UP_TURNS:
                 stop.set()
 
         annotator.run(pace, stop, on_turn)

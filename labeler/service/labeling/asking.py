@@ -15,6 +15,7 @@ from labeler.service.items.views import ItemView, as_seen_by, item_at
 from labeler.service.labeling import grid
 from labeler.service.labeling.leases import Lease
 from labeler.service.labeling.next_item import GOLD_PHASE, choose
+from labeler.service.labeling.project_state import Cause, ProjectState, Stage, project_state
 from labeler.service.labeling.rounds import Round, play
 from labeler.service.labeling.suggestions import suggestions_for
 from labeler.service.labels.replies import Replied
@@ -33,9 +34,11 @@ class Idle(StrEnum):
     """Why there is nothing to ask."""
 
     FINISHED = "finished"
-    """The budget is spent, or every item has a label."""
+    """The budget is spent, or there is nothing left to ask."""
     WAITING = "waiting"
     """What is left is with other people, or needs them."""
+    BLOCKED = "blocked"
+    """Nobody can be asked what is left until a manager acts."""
     PAUSED = "paused"
     PREPARING = "preparing"
     """The pool is not imported yet."""
@@ -67,6 +70,8 @@ class Turn:
     to_undo: int | None = None
     is_grid: bool = False
     """Whether the questions are a page to confirm as the first one's suggestion."""
+    state: ProjectState | None = None
+    """The project's, where there is no question."""
 
     @property
     def question(self) -> Question | None:
@@ -124,14 +129,18 @@ def take_turn(
             break
         own.append(leases.grant(session, user, choice, round_.now, suggestions_for(round_, choice)))
     page = grid.page_with(round_, own[0]) if as_grid and own else []
+    state = None
+    if not own:
+        state = project_state(session, project, round_.cache, leases.holders, round_.now)
     return Turn(
         project,
         [question_of(round_, actor, lease) for lease in page or own],
-        None if own else _why_idle(round_, user),
+        _idle(state, is_aside) if state else None,
         ledger.answer_counts[user],
         round_.replies.within_reach(user),
         round_.replies.to_undo(user),
         bool(page),
+        state,
     )
 
 
@@ -157,18 +166,14 @@ def _pause_if_stable(round_: Round) -> None:
             act_on(round_.session, project, guarantee, round_.now)
 
 
-def _why_idle(round_: Round, user: int) -> Idle:
-    project, tally = round_.project, round_.ledger.tally
-    left = project.budget - project.spent
-    if project.status != Status.ACTIVE:
+def _idle(state: ProjectState, is_aside: bool) -> Idle:
+    """What the project's state means to someone who has no question."""
+    if state.stage in (Stage.PAUSED, Stage.ARCHIVED):
         return Idle.PAUSED
-    if user in round_.ledger.set_aside:
+    if is_aside:
         return Idle.SET_ASIDE
-    if left <= 0:
-        return Idle.FINISHED
-    if round_.leases.holders or tally.unsettled:
+    if state.stage == Stage.OPEN:
         return Idle.WAITING
-    # Anything that the strategy would still ask is an item that this person skipped.
-    if left >= tally.required and round_.loop.propose(set(tally.tied)):
-        return Idle.WAITING
-    return Idle.FINISHED
+    # Ruling on ties brings nobody a question.
+    is_over = state.stage == Stage.FINISHED or state.cause == Cause.TIES
+    return Idle.FINISHED if is_over else Idle.BLOCKED

@@ -1,6 +1,7 @@
 """Which item one person is asked about next: a gold question, or a sent, started or new item."""
 
 import random
+from collections import Counter
 from collections.abc import Mapping
 
 from labeler.estimation.loop import Loop
@@ -48,7 +49,16 @@ def spare_budget(project: Project, ledger: Ledger, leases: Mapping[int, int]) ->
 
 def _answers_owed(ledger: Ledger, leases: Mapping[int, int]) -> int:
     tally = ledger.tally
-    started = sum(missing - (row in leases) for row, missing in tally.unsettled.items())
+    # Nothing is kept back for someone who skipped the item: their answer may never come.
+    passed = Counter(
+        row
+        for user in (ledger.skips if tally.unsettled else ())
+        for row in ledger.skipped_by(user) & tally.unsettled.keys()
+        if not has_answered(ledger, user, row)
+    )
+    started = sum(
+        max(missing - (row in leases) - passed[row], 0) for row, missing in tally.unsettled.items()
+    )
     starting = [
         row
         for row in leases

@@ -49,6 +49,8 @@ class ProjectCache:
         """Forget all that follows from the log, as after a commit that failed."""
         self.desk: Any = None
         """What rounds remember."""
+        self.standing_out: tuple[object, list[str]] = None, []
+        """For which state of the log they were last sought, and the annotators who stand out."""
         self._ledger, self._replies = Ledger(), Replies()
         self._loop: Loop | None = None
         self._loop_made_for: tuple[object, ...] = ()

@@ -83,6 +83,11 @@ class Tally:
         self._first_observed_at: dict[int, int] = {}
         self._evidence_is_lent = False
 
+    @property
+    def has_comparisons(self) -> bool:
+        """Whether anyone's answer can be checked against another, or against gold."""
+        return bool(self._compared or self.gold_answers)
+
     def source(self, row: int) -> str:
         """Of a labeled item. One simulated vote is enough to make it no person's word."""
         if row in self.imported:

@@ -9,6 +9,7 @@ from labeler.service.access import Person, viewable_project
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
 from labeler.service.labeling import leases
+from labeler.service.labeling.team import allowed_to_answer
 from labeler.store.models import Checkpoint, Job, Project, Result
 from labeler.store.states import JobState, Status
 
@@ -46,13 +47,14 @@ def current_versions(site: Installation, actor: Person, name: str) -> Versions:
         standing = select(Job.error).filter_by(project_id=project.id, state=JobState.STANDING)
         errors = session.scalars(standing.order_by(Job.id)).all()
         held = sorted(lease.id for lease in leases.held(session, project, site.now()))
+        team = allowed_to_answer(session, project.id)
     page = (project.id, project.classes, project.status == Status.ARCHIVED)
     basis = (page, project.basis, project.pool_version)
     estimates = (basis, sorted(computed.values()))
     settings = [getattr(project, column.key) for column in Project.__table__.columns]
     return Versions(
         page=_fingerprint(page),
-        counts=_fingerprint(settings, held, errors, estimates, snapshots),
+        counts=_fingerprint(settings, held, team, errors, estimates, snapshots),
         estimates=_fingerprint(estimates),
         history=_fingerprint(basis, snapshots),
         answers=_fingerprint(estimates, project.revision),

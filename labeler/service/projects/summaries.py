@@ -10,9 +10,12 @@ from sqlalchemy.orm import Session
 
 from labeler.errors import NotFoundError
 from labeler.estimation.steps import Document
-from labeler.service.access import VIEWING, Person, find_project, memberships
+from labeler.service.access import LABELING, VIEWING, Person, find_project, memberships, role_in
 from labeler.service.estimates.verdict import VERDICT, current_advice
 from labeler.service.installation import Installation
+from labeler.service.labeling import leases
+from labeler.service.labeling.project_state import ProjectState, project_state, state_by_status
+from labeler.service.project_view import view
 from labeler.service.projects.managing import list_projects
 from labeler.store.models import Assignment, Job, Member, Project, Result, User
 from labeler.store.states import JobState, Status
@@ -20,9 +23,10 @@ from labeler.store.states import JobState, Status
 
 @dataclass(frozen=True)
 class Summary:
-    """An annotator's holds the project alone."""
+    """An annotator's holds the project and its state alone."""
 
     project: Project
+    state: ProjectState
     advice: Document | None = None
     """Its verdict and headline, as of now."""
     job: Job | None = None
@@ -33,23 +37,36 @@ class Summary:
 
 def project_summaries(site: Installation, actor: Person) -> list[Summary]:
     """Newest first."""
-    projects = list_projects(site, actor)
+    summaries = []
+    for project in list_projects(site, actor):
+        with suppress(NotFoundError):  # deleted meanwhile
+            summaries.append(Summary(project, state_of(site, actor, project)))
     with site.database.read() as session:
         viewed = set(session.scalars(memberships(actor, VIEWING)))
-    open_to_view = [project for project in projects if actor.is_manager or project.id in viewed]
-    whole = {summary.project.id: summary for summary in _summaries(site, open_to_view)}
-    return [whole.get(project.id) or Summary(project) for project in projects]
+    open_to_view = [one for one in summaries if actor.is_manager or one.project.id in viewed]
+    whole = {summary.project.id: summary for summary in _completed(site, open_to_view)}
+    return [whole.get(summary.project.id, summary) for summary in summaries]
 
 
 def project_summary(site: Installation, actor: Person, name: str) -> Summary:
     with site.database.read() as session:
         project = find_project(session, actor, name, VIEWING)
-    return _summaries(site, [project])[0]
+    return _completed(site, [Summary(project, state_of(site, actor, project))])[0]
 
 
-def _summaries(site: Installation, projects: Collection[Project]) -> list[Summary]:
+def state_of(site: Installation, actor: Person, project: Project) -> ProjectState:
+    """Of a project that the actor may reach."""
+    if state := state_by_status(project):
+        return state
+    with view(site, project.id) as (session, project, _, cache):
+        now, may_label = site.now(), role_in(session, actor, project) in LABELING
+        holders = {lease.row: lease.user_id for lease in leases.held(session, project, now)}
+        return project_state(session, project, cache, holders, now, actor.id if may_label else None)
+
+
+def _completed(site: Installation, brief: Collection[Summary]) -> list[Summary]:
     with site.database.read() as session:
-        summaries = _stored(session, projects)
+        summaries = _stored(session, brief)
     for at, summary in enumerate(summaries):
         if summary.advice is None and summary.project.pool_version and summary.project.log_length:
             with suppress(NotFoundError):  # deleted meanwhile
@@ -57,7 +74,8 @@ def _summaries(site: Installation, projects: Collection[Project]) -> list[Summar
     return summaries
 
 
-def _stored(session: Session, projects: Collection[Project]) -> list[Summary]:
+def _stored(session: Session, brief: Collection[Summary]) -> list[Summary]:
+    projects = [summary.project for summary in brief]
     ids = [project.id for project in projects]
     # Where nothing has happened since the worker's advice, a long list need not replay the log.
     verdicts = (
@@ -80,4 +98,7 @@ def _stored(session: Session, projects: Collection[Project]) -> list[Summary]:
     simulated = defaultdict(list)
     for project_id, name in session.execute(pairs.where(Project.id.in_(ids)).order_by(User.key)):
         simulated[project_id].append(name)
-    return [Summary(p, advice.get(p.id), jobs.get(p.id), tuple(simulated[p.id])) for p in projects]
+    return [
+        replace(one, advice=advice.get(id_), job=jobs.get(id_), simulated=tuple(simulated[id_]))
+        for one, id_ in zip(brief, ids, strict=True)
+    ]

@@ -19,6 +19,8 @@ from labeler.service.installation import Installation
 from labeler.service.items.item_history import ids_at
 from labeler.service.items.views import rows_of
 from labeler.service.labeling import leases
+from labeler.service.labeling.project_state import stranded_items
+from labeler.service.labeling.team import team_of
 from labeler.service.labels import log
 from labeler.service.labels.workers import find_voter
 from labeler.service.project_view import manager_view
@@ -97,6 +99,21 @@ def send_to_be_asked(site: Installation, actor: Person, name: str, ids: Sequence
             log.append(session, project, now, actor, EntryKind.REQUEST, entries)
             audit_log.record(session, now, actor, Action.ITEMS_SENT, _naming(new), project)
         return Sent(len(sent), sum(map(tally.cost, sent.values())))
+
+
+def settle_stranded(site: Installation, actor: Person, name: str) -> int:
+    """Let the answers given decide the started items that the team or the budget cannot finish."""
+    with manager_view(site, actor, name) as seen, site.database.write() as session:
+        project, now = require_editable(lock_project(session, seen.project.id)), site.now()
+        ledger = seen.cache.ledger(session, project)
+        rows = list(stranded_items(ledger, team_of(session, project.id, ledger)))
+        if project.spent == project.budget:
+            rows = list(ledger.tally.unsettled)
+        if rows:
+            log.append(session, project, now, actor, EntryKind.SETTLE, [{"row": r} for r in rows])
+            detail = counted(len(rows), "item")
+            audit_log.record(session, now, actor, Action.ITEMS_SETTLED, detail, project)
+        return len(rows)
 
 
 def vouch_for_imports(site: Installation, actor: Person, name: str, vouched: bool = True) -> None:

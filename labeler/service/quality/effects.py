@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from labeler.sampling.voting.votes import people_in
 from labeler.service.access import Person, editable_project
 from labeler.service.installation import Installation
+from labeler.service.labeling.team import team_of
 from labeler.service.labels import log
 from labeler.service.labels.ledger import Ledger
 from labeler.service.labels.workers import find_voter
@@ -24,6 +25,8 @@ class Effect:
     """Labels that several people gave, and that then rest on one."""
     tied_before: int
     tied_after: int
+    people_left: int
+    """On the team. With fewer than the answers per item, some items could not be finished."""
 
 
 def effect_of_setting_aside(site: Installation, actor: Person, name: str, user_name: str) -> Effect:
@@ -40,6 +43,8 @@ def effect_of_setting_aside(site: Installation, actor: Person, name: str, user_n
     answers = sum(worker == voter for _, worker in tally.imported_answers())
     tally.leave_out(voter, aside=True)
     after = tally.labels
+    with site.database.read() as session:
+        team = team_of(session, project.id, ledger)
     return Effect(
         person=person,
         answers=answers + ledger.answer_counts[voter],
@@ -54,4 +59,5 @@ def effect_of_setting_aside(site: Installation, actor: Person, name: str, user_n
         ),
         tied_before=ties,
         tied_after=len(tally.tied),
+        people_left=len(team),
     )

@@ -6,6 +6,7 @@ from typing import Any
 from labeler.estimation.steps import Document
 from labeler.service.estimates import pool_map, published
 from labeler.service.estimates.forecast_words import rounded_up
+from labeler.service.labeling.project_state import ProjectState, Step
 from labeler.service.projects.fingerprints import Versions
 from labeler.service.projects.overview import Overview, overview
 from labeler.service.projects.summaries import project_summary
@@ -23,6 +24,7 @@ class Board:
     simulated: tuple[str, ...]
     counts: Overview
     estimates: Document
+    state: ProjectState
 
     @classmethod
     def read(cls, name: str, positive_class: str | None) -> "Board":
@@ -33,7 +35,7 @@ class Board:
             positive_class = next((label for label, n in counts.class_counts.items() if n), None)
         published.ask_for_diagram(site(), actor(), name, positive_class)
         current = published.current_estimates(site(), actor(), name, positive_class)
-        return cls(summary.project, summary.simulated, counts, current)
+        return cls(summary.project, summary.simulated, counts, current, summary.state)
 
     @property
     def advice(self) -> Document | None:
@@ -44,6 +46,8 @@ class Board:
         """Enough for the top of the forecast's range, and never less than the budget is."""
         forecast = self.advice and self.advice["forecast"]
         needed = self.project.spent + forecast["high"] if forecast else 0
+        least = (one.value for one in self.state.remedies if one.step == Step.RAISE_BUDGET)
+        needed = max(needed, next(least, None) or 0)
         return rounded_up(needed) if needed > self.project.budget else self.project.budget
 
     @property

@@ -15,20 +15,23 @@ from flask import (
 from flask.typing import ResponseReturnValue
 
 from labeler.errors import InputError
+from labeler.service.labeling.project_state import Step
 from labeler.service.projects import managing
 from labeler.service.projects.fingerprints import Versions, current_versions
+from labeler.service.quality import curation
 from labeler.web.context import actor, site
 from labeler.web.dashboard.board import Board
 from labeler.web.dashboard.report import report
 from labeler.web.downloads import download_when_current
 from labeler.web.guards.rules import managers, viewers
-from labeler.web.manage.managing import ready_project, typed_number
+from labeler.web.manage.managing import done, ready_project, typed_number
+from labeler.wording import counted
 
 blueprint = Blueprint("dashboard", __name__, url_prefix="/projects/<name>")
 
 LIVE_PARTS = (
     *("status", "simulated", "pause", "notices", "verdict"),
-    *("forecast", "classes", "budget_advice"),
+    *("tabs", "forecast", "classes", "budget_advice"),
     *("figures", "loops", "completed", "answered"),
 )
 """Macros of dashboard/parts.html. Each fills the element whose `data-part` names it."""
@@ -74,6 +77,28 @@ def budget(name: str) -> ResponseReturnValue:
     else:
         flash(f"The budget is now {wanted:,}.")
     return redirect(url_for(".page", name=name), 303)
+
+
+@blueprint.post("/remedy")
+@managers
+def remedy(name: str) -> ResponseReturnValue:
+    """Those of a project's remedies that take one click."""
+    who = site(), actor(), name
+    answers_per_item = request.form.get("answers_per_item")
+    match request.form.get("step"):
+        case Step.PUT_BACK:
+            curation.put_back(*who)
+            said = "Every skipped item is put back."
+        case Step.SETTLE:
+            settled = counted(curation.settle_stranded(*who), "item")
+            said = f"The answers given have decided {settled}. Any ties wait in Review."
+        case None if answers_per_item:
+            wanted = typed_number(answers_per_item, "The answers per item", whole=True)
+            managing.update_settings(*who, answers_per_item=wanted)
+            said = f"Each item now gets {counted(wanted, 'answer')}."
+        case _:
+            raise InputError("Choose one of the dashboard's buttons.")
+    return done(said, url_for(".page", name=name))
 
 
 @blueprint.get("/report")

@@ -1,4 +1,4 @@
-"""Whatever people do, in whatever order, the budget, the leases and the caches hold."""
+"""Whatever people do, in whatever order, nobody is stuck and the budget is exact."""
 
 from collections import Counter, defaultdict
 from contextlib import suppress
@@ -17,77 +17,100 @@ from hypothesis.stateful import (
 )
 from sqlalchemy import select
 
-from labeler.errors import ConflictError
+from labeler.errors import ConflictError, InputError
 from labeler.estimation.steps import compute_here
 from labeler.service.access import OPERATOR
 from labeler.service.estimates import refresh
 from labeler.service.jobs import claims, kinds
 from labeler.service.labeling import answers, asking
+from labeler.service.labeling.asking import Idle
+from labeler.service.labeling.project_state import Cause, Stage, Step
 from labeler.service.labels.cache import ProjectCache, ProjectCaches
-from labeler.service.people import members
+from labeler.service.people import accounts
 from labeler.service.project_view import view
-from labeler.service.projects.managing import get_project
-from labeler.service.quality import curation
+from labeler.service.projects import managing
+from labeler.service.projects.summaries import state_of
+from labeler.service.quality import curation, review
 from labeler.store.models import Assignment
 from labeler.store.patience import Patience
 
-ITEMS, BUDGET, LEASE = 24, 9, 100
-people = st.integers(0, 2)
+LEASE, MOST_STEPS = 100, 12
+people = st.integers(0, 3)
 labels = st.sampled_from(["out", "in"])
-items = st.integers(0, ITEMS - 1)
+replies = st.sampled_from(["out", "out", "in", None])
 recent = st.integers(1, 3)
+IDLE = {
+    Stage.OPEN: {Idle.WAITING},
+    Stage.BLOCKED: {Idle.BLOCKED, Idle.FINISHED},
+    Stage.FINISHED: {Idle.FINISHED},
+    Stage.PAUSED: {Idle.PAUSED},
+}
 
 
 class Team(RuleBasedStateMachine):
     """Keeps its own account of what the service acknowledged."""
 
-    def __init__(self, site, clock, make_project, team, name, seen):
+    def __init__(self, site, clock, make_project, make_annotator, name, seen):
         super().__init__()
-        self.site, self.clock, self.make_project = site, clock, make_project
-        self.team, self.name, self.seen = team, name, seen
-        self.held = {}
-        self.replies = []
-        self.given = {}
-        self.rulings = {}
-        self.aside = set()
+        self.site, self.clock, self.name, self.seen = site, clock, name, seen
+        self.make_project, self.make_annotator = make_project, make_annotator
+        self.manage = site, OPERATOR, name
+        self.team, self.replies = [], []
+        self.held, self.given, self.rulings = {}, {}, {}
+        self.aside, self.inactive = set(), set()
         self.processes = [ProjectCaches(Patience()), ProjectCaches(Patience())]
 
     @initialize(
-        strategy=st.sampled_from(["s2-guided", "s2", "passive"]), votes=st.sampled_from([1, 2])
+        strategy=st.sampled_from(["s2-guided", "s2", "passive"]),
+        votes=st.integers(1, 3),
+        size=st.integers(1, 4),
+        items=st.sampled_from([4, 12]),
+        budget=st.sampled_from([7, 14]),
     )
-    def create(self, strategy, votes):
-        self.votes = votes
-        self.make_project(
-            self.name, ITEMS, BUDGET, strategy=strategy, answers_per_item=votes, lease_seconds=LEASE
-        )
-        self.project_id = get_project(self.site, OPERATOR, self.name).id
-        for person in self.team:
-            members.add_member(self.site, OPERATOR, self.name, person.name)
+    def create(self, strategy, votes, size, items, budget):
+        self.items, self.budget = items, budget
+        chosen = {"strategy": strategy, "answers_per_item": votes, "lease_seconds": LEASE}
+        self.make_project(self.name, items, budget, **chosen)
+        self.project_id = managing.get_project(*self.manage).id
+        for _ in range(size):
+            self.add_person()
+
+    def add_person(self):
+        self.team.append(self.make_annotator(f"{self.name}-{len(self.team)}", self.name))
+
+    def pick(self, who):
+        return who % len(self.team)
+
+    def turn(self, who):
+        turn = asking.ask(self.site, self.team[who], self.name)
+        if turn.question:
+            self.held[who] = turn.question
+        return turn
 
     @rule(who=people)
     def ask(self, who):
-        question = asking.ask(self.site, self.team[who], self.name).question
-        if question:
-            self.held[who] = question
+        if (who := self.pick(who)) not in self.inactive:
+            self.turn(who)
 
-    @rule(who=people, label=labels, ask_first=st.booleans())
-    def answer(self, who, label, ask_first):
+    @rule(who=people, label=replies, ask_first=st.booleans())
+    def reply(self, who, label, ask_first):
         """Without asking first, the query may be stale: expired, answered or taken back."""
+        if (who := self.pick(who)) in self.inactive:
+            return
         if ask_first or who not in self.held:
-            self.ask(who)
+            self.turn(who)
         if question := self.held.get(who):
             with suppress(ConflictError):
-                answers.answer(self.site, self.team[who], question.id, label)
-                if question.id not in self.given:
-                    self.replies.append((who, question.id))
-                    self.given[question.id] = (who, question.item.row, label)
-                    self.seen["answers"] += 1
-                assert self.given[question.id][2] == label
+                answers.give(self.site, self.team[who], answers.Given(question.id, label))
+                self.replies.append((who, question.id))
+                if label:
+                    self.given.setdefault(question.id, (who, question.item.row, label))
+                    assert self.given[question.id][2] == label
 
-    @rule(turns=st.lists(st.tuples(people, labels), min_size=2, max_size=6))
-    def answer_several(self, turns):
-        for who, label in turns:
-            self.answer(who, label, ask_first=True)
+    @rule(said=st.lists(replies, min_size=4, max_size=16))
+    def reply_in_turn(self, said):
+        for who, label in enumerate(said):
+            self.reply(who, label, ask_first=True)
 
     @precondition(lambda self: self.given)
     @rule(back=recent)
@@ -95,21 +118,14 @@ class Team(RuleBasedStateMachine):
         query, (who, _, label) = list(self.given.items())[-back:][0]
         assert answers.answer(self.site, self.team[who], query, label).spent == len(self.given)
 
-    @rule(who=people)
-    def skip(self, who):
-        self.ask(who)
-        if question := self.held.get(who):
-            with suppress(ConflictError):
-                answers.skip(self.site, self.team[who], question.id)
-                self.replies.append((who, question.id))
-
     @precondition(lambda self: self.replies)
     @rule(back=recent)
     def undo(self, back):
         who, query = self.replies[-back:][0]
-        with suppress(ConflictError):
-            answers.undo(self.site, self.team[who], query)
-            self.seen["undone"] += self.given.pop(query, None) is not None
+        if who not in self.inactive:
+            with suppress(ConflictError):
+                answers.undo(self.site, self.team[who], query)
+                self.seen["undone"] += self.given.pop(query, None) is not None
 
     @precondition(lambda self: self.given)
     @rule(back=recent, label=labels)
@@ -123,15 +139,37 @@ class Team(RuleBasedStateMachine):
     def let_time_pass(self, seconds):
         self.clock.advance(seconds)
 
-    @rule(row=items, label=st.none() | labels)
+    @rule(row=st.integers(0, 3), label=st.none() | labels)
     def give_ruling(self, row, label):
-        curation.rule(self.site, OPERATOR, self.name, {f"p{row}": label})
+        curation.rule(*self.manage, {f"p{row}": label})
         self.rulings[row] = label
+
+    @rule(row=st.integers(0, 3))
+    def send_to_be_asked(self, row):
+        with suppress(ConflictError):
+            curation.send_to_be_asked(*self.manage, [f"p{row}"])
 
     @rule(who=people)
     def set_aside_or_restore(self, who):
-        self.aside ^= {who}
-        curation.set_aside(self.site, OPERATOR, self.name, self.team[who].name, who in self.aside)
+        self.aside ^= {who := self.pick(who)}
+        curation.set_aside(*self.manage, self.team[who].name, who in self.aside)
+
+    @rule(who=people)
+    def deactivate_or_reactivate(self, who):
+        self.inactive ^= {who := self.pick(who)}
+        active = who not in self.inactive
+        accounts.update_user(self.site, OPERATOR, self.team[who].name, active=active)
+
+    @rule(status=st.sampled_from(["active", "active", "paused"]))
+    def set_status(self, status):
+        managing.set_status(*self.manage, status)
+
+    @rule(votes=st.integers(1, 3), more=st.integers(-2, 2))
+    def change_settings(self, votes, more):
+        with suppress(InputError):
+            budget = self.budget + more
+            managing.update_settings(*self.manage, answers_per_item=votes, budget=budget)
+            self.budget = budget
 
     @rule()
     def fit(self):
@@ -146,45 +184,104 @@ class Team(RuleBasedStateMachine):
             self.processes[0] = ProjectCaches(Patience())
         self.site.caches = self.processes[0]
 
+    def state(self):
+        return state_of(self.site, OPERATOR, managing.get_project(*self.manage))
+
+    def someone_is_asked(self, state):
+        """By really asking. Those who get nothing are told what the manager is."""
+        for who in set(range(len(self.team))) - self.inactive - self.aside:
+            if (turn := self.turn(who)).question:
+                return True
+            assert turn.idle in IDLE[state.stage]
+            assert turn.state.message == state.message
+        return False
+
+    @rule(choices=st.lists(st.integers(0, 2), min_size=MOST_STEPS, max_size=MOST_STEPS))
+    def follow_the_advice(self, choices):
+        """Whichever remedies are taken, each does away with what was shown, and they end."""
+        for choice in choices:
+            state = self.state()
+            if state.stage == Stage.OPEN or not state.remedies:
+                assert self.someone_is_asked(state) == (state.stage == Stage.OPEN)
+                return
+            remedy = state.remedies[choice % len(state.remedies)]
+            self.seen[remedy.step] += 1
+            self.take(remedy.step, remedy.value)
+            assert self.state() != state
+        raise AssertionError(f"still {self.state()}")
+
+    def take(self, step, value):
+        match step:
+            case Step.RESUME:
+                self.set_status("active")
+            case Step.RAISE_BUDGET:
+                self.budget = managing.update_settings(*self.manage, budget=value).budget
+            case Step.LOWER_ANSWERS:
+                managing.update_settings(*self.manage, answers_per_item=value)
+            case Step.PUT_BACK:
+                curation.put_back(*self.manage)
+            case Step.SETTLE:
+                curation.settle_stranded(*self.manage)
+            case Step.ADD_PEOPLE:
+                self.add_person()
+            case _:
+                queue = "tied" if step == Step.RULE_ON_TIES else "skipped"
+                for case in review.review_queue(*self.manage, queue).entries:
+                    self.give_ruling(case.standing.item.row, "in")
+
     @invariant()
-    def all_is_in_order(self):
+    def someone_can_be_asked_or_the_manager_is_told_why_not(self):
+        state = self.state()
+        self.seen[state.stage] += 1
+        if state.stage in (Stage.BLOCKED, Stage.FINISHED):
+            self.seen[state.cause] += 1
+            assert not self.someone_is_asked(state)
+        assert state.remedies or state.stage in (Stage.OPEN, Stage.FINISHED)
+        with view(self.site, self.project_id) as (_, _, ledger, _):
+            if state.stage == Stage.FINISHED and not state.cause:
+                assert len(ledger.tally.labels) == self.items
+
+    @invariant()
+    def the_budget_the_leases_and_the_caches_hold(self):
         with view(self.site, self.project_id) as (session, project, ledger, cache):
             stored = session.scalars(select(Assignment).filter_by(project_id=project.id)).all()
             leases = [q for q in stored if q.state == "open" and q.expires_at > self.clock()]
             assert {q.id for q in stored if q.state == "answered"} == set(self.given)
-            assert project.spent == len(self.given) <= BUDGET - len(leases)
-            assert len({q.row for q in leases}) == len({q.user_id for q in leases}) == len(leases)
-            self.seen["budget reached"] += project.spent + len(leases) == BUDGET
-            self.check_labels({row: project.classes[k] for row, k in ledger.tally.labels.items()})
+            assert project.spent == len(self.given) <= self.budget - len(leases)
+            assert len({q.row for q in leases}) == len(leases)
+            away = {self.team[who].id for who in self.aside | self.inactive}
+            assert not away & {q.user_id for q in leases}
+            self.check_labels(project.classes, ledger.tally)
 
             rebuilt = ProjectCache()
-            evidence = rebuilt.ledger(session, project).tally.evidence
-            assert ledger.tally.evidence == evidence
+            assert ledger.tally.evidence == rebuilt.ledger(session, project).tally.evidence
+            cached, fresh = (one.loop(session, project) for one in (cache, rebuilt))
+            assert cached.labels == ledger.tally.labels
             for taken in (set(), {q.row for q in leases}):
-                cached = cache.strategy(session, project).propose(taken, set(), evidence)
-                assert cached == rebuilt.strategy(session, project).propose(taken, set(), evidence)
+                assert cached.propose(taken) == fresh.propose(taken)
 
-    def check_labels(self, labels):
-        said = defaultdict(dict)
-        for query, (who, row, label) in self.given.items():
+    def check_labels(self, classes, tally):
+        said = defaultdict(list)
+        for who, row, label in self.given.values():
             if who not in self.aside:
-                said[row][query] = (who, label)
-        for row in range(ITEMS):
-            voters, given = ({vote[part] for vote in said[row].values()} for part in (0, 1))
+                said[row].append((who, label))
+        for row in range(self.items):
+            voters, given = ({vote[part] for vote in said[row]} for part in (0, 1))
             if self.rulings.get(row):
-                assert labels[row] == self.rulings[row]
-            elif len(voters) < self.votes:
-                assert row not in labels
-            elif len(given) == 1:
-                assert {labels[row]} == given
+                assert classes[tally.labels[row]] == self.rulings[row]
+            elif row in tally.labels:
+                assert classes[tally.labels[row]] in given
+            elif row in tally.tied:
+                assert len(given) > 1
+            elif voters:
+                assert tally.unsettled[row] == tally.required - len(voters) > 0
 
 
 @pytest.mark.slow
-def test_budget_leases_and_caches_hold(site, clock, make_project, make_annotator):
-    team = [make_annotator(f"annotator{n}") for n in range(3)]
+def test_nobody_is_stuck_and_the_budget_is_exact(site, clock, make_project, make_annotator):
     names, seen = (f"project{n}" for n in count()), Counter()
     run_state_machine_as_test(
-        lambda: Team(site, clock, make_project, team, next(names), seen),
-        settings=settings(max_examples=15, stateful_step_count=50),
+        lambda: Team(site, clock, make_project, make_annotator, next(names), seen),
+        settings=settings(max_examples=30, stateful_step_count=40),
     )
-    assert min(seen["answers"], seen["undone"], seen["budget reached"]) > 0
+    assert all(seen[met] for met in ("undone", Stage.BLOCKED, Cause.BUDGET)), seen

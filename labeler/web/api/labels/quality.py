@@ -74,6 +74,11 @@ class Effect(Schema):
     on_one_answer = whole("Labels that several people gave, and that then rest on one.")
     tied_before = whole()
     tied_after = whole()
+    people_left = whole("On the team.")
+
+
+class Settled(Schema):
+    items = whole()
 
 
 class IdsOrAll(Schema):
@@ -123,6 +128,13 @@ def send_to_be_asked(name: str, body: Document) -> curation.Sent:
     It is refused with 409 if the budget cannot pay for them.
     """
     return curation.send_to_be_asked(site(), actor(), name, body["ids"])
+
+
+@section.operation("POST /projects/<name>/settle", Settled)
+@managers
+def settle_stranded(name: str) -> Document:
+    """Let the answers given decide the started items that the team or the budget cannot finish."""
+    return {"items": curation.settle_stranded(site(), actor(), name)}
 
 
 @section.operation("PUT /projects/<name>/vouch")

@@ -2,10 +2,11 @@
 
 from apiflask import Schema
 
+from labeler.service.labeling.project_state import Cause, Stage, Step
 from labeler.service.projects import lifecycle, managing, overview, summaries
 from labeler.store import models
 from labeler.store.states import Status
-from labeler.web.api.conventions.fields import choice, many, mapping, text, time, whole
+from labeler.web.api.conventions.fields import choice, flag, many, mapping, one, text, time, whole
 from labeler.web.api.conventions.paging import Document, page_from
 from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
@@ -29,7 +30,26 @@ class Project(Schema):
     paused_itself_at = time("While it is paused because it became stable.", null=True)
 
 
-class ListedProject(Project):
+class Remedy(Schema):
+    step = choice(Step)
+    value = whole("The least budget, or the answers per item, that it takes.", null=True)
+
+
+class State(Schema):
+    """What can happen next or, if nothing can, why and what a manager can do."""
+
+    stage = choice(Stage)
+    message = text()
+    cause = text(f"One of {', '.join(Cause)}. While open, it holds up some items.", null=True)
+    remedies = many(Remedy, "The likeliest to be wanted first.")
+    can_label = flag("Whether the caller can be asked.")
+
+
+class ProjectNow(Project):
+    state = one(State)
+
+
+class ListedProject(ProjectNow):
     verdict = text("The advice's, but not for an annotator: `keep going` or `stable`.", null=True)
 
 
@@ -69,7 +89,8 @@ class Confirmation(Schema):
 
 
 def _listed(summary: summaries.Summary) -> Document:
-    return vars(summary.project) | {"verdict": summary.advice and summary.advice["verdict"]}
+    verdict = summary.advice and summary.advice["verdict"]
+    return vars(summary.project) | {"state": summary.state, "verdict": verdict}
 
 
 @section.operation("GET /projects", [ListedProject])
@@ -79,11 +100,12 @@ def list_projects(query: Document) -> Document:
     return page_from(summaries.project_summaries(site(), actor()), query, _listed)
 
 
-@section.operation("GET /projects/<name>", Project)
+@section.operation("GET /projects/<name>", ProjectNow)
 @signed_in
-def get_project(name: str) -> models.Project:
-    """Get a project."""
-    return managing.get_project(site(), actor(), name)
+def get_project(name: str) -> Document:
+    """Get a project, and what can happen next in it."""
+    project = managing.get_project(site(), actor(), name)
+    return vars(project) | {"state": summaries.state_of(site(), actor(), project)}
 
 
 @section.operation("DELETE /projects/<name>", query=Confirmation)

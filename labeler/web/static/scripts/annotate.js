@@ -144,7 +144,7 @@ function pollWhileIdle() {
   clearTimeout(pollTimer);
   const why = document.querySelector("[data-idle]")?.dataset.idle;
   if (!why) return;
-  const soon = ["waiting", "paused", "preparing"].includes(why);
+  const soon = ["waiting", "blocked", "paused", "preparing"].includes(why);
   pollTimer = setTimeout(async () => {
     // A tab that nobody is looking at must not take an item.
     if (!document.hidden && !busy) {
