@@ -1,6 +1,6 @@
 """How well annotators agree, and setting one's answers aside."""
 
-from flask import Blueprint, render_template, request, url_for
+from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from labeler.service.quality import curation, effects
@@ -22,8 +22,10 @@ def page(name: str) -> str:
 
 @blueprint.get("/set-aside")
 @managers
-def effect(name: str) -> str:
+def effect(name: str) -> ResponseReturnValue:
     project, person = ready_project(name), request.args.get("person", "")
+    if not person:
+        return redirect(url_for(".page", name=name))
     found = effects.effect_of_setting_aside(site(), actor(), name, person)
     return render_template("quality/effect.html", project=project, effect=found)
 

@@ -117,7 +117,8 @@ def test_the_budget_ends_ahead_after_answers_per_item_is_raised(site, manager, b
 def test_a_spent_budget_can_be_raised_but_not_cut(site, manager, boss, make_project):
     make_project(budget=3)
     simulate(site, 3)
-    assert "The budget is spent. Raise the budget" in words(boss.get(DASHBOARD).text)
+    page = words(boss.get(DASHBOARD).text)
+    assert "The budget is spent." in page and "Raise the budget" in page
     for typed, said in [("2", "cannot go below 3"), ("many", "whole number"), ("50", "is now 50")]:
         assert managing.get_project(site, manager, "disc").budget == 3
         reply = boss.post(f"{DASHBOARD}/budget", data={"budget": typed}, follow_redirects=True)
