@@ -67,7 +67,7 @@ class Checking:
         bound = guarantee.bounds[goal]
         if bound.draws is None or self._hunts[goal].shortfall > HOPELESS:
             return self._learn(goal, chance, taken)
-        hunt = None if self._draw_gains_more(bound, guarantee.draws) else self._hunt(goal, taken)
+        hunt = None if self._draw_gains_more(bound, guarantee) else self._hunt(goal, taken)
         return hunt or self.draw(taken)
 
     def draw(self, taken: Set[int]) -> Query | None:
@@ -96,15 +96,16 @@ class Checking:
         wanted = chance * len(rows) < len(guessed)
         return self._first(guessed, taken, HUNT, _SUSPECT) if wanted else None
 
-    def _draw_gains_more(self, bound: Bound, draws: int) -> bool:
+    def _draw_gains_more(self, bound: Bound, guarantee: Guarantee) -> bool:
         """Whether the next draw should lower the bound more than the next hunted row would."""
         assert bound.draws is not None
         hunt = self._hunts[bound.claim.goal]
         left = hunt.losses[self.known.answers[hunt.rows] == NONE]
-        if not draws or not len(left):
+        if not guarantee.draws or not len(left):
             return True
         excess = bound.loss - left.sum() - hunt.rest
-        return bool(NARROWING * excess / draws + bound.draws.losses.mean() >= left[0])
+        found = max(bound.draws.losses.sum() - guarantee.gaps, 0)
+        return bool((NARROWING * excess + found) / guarantee.draws >= left[0])
 
     def _hunt(self, goal: int, taken: Set[int]) -> Query | None:
         reason = _SUSPECT if goal == ACCURACY else _SOUGHT

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import gammaln, softmax
 
 from labeler.estimation.guarantee.freeze import NONE, Freeze, Labels
 from labeler.estimation.guarantee.known import Known
@@ -14,6 +15,10 @@ UNFORESEEN = 0.25
 """On real pools about this share of the mistakes lie among the labels that look sure."""
 TRUST = 8.0
 """The model's own expectation weighs as much as this many mistakes found by random draws."""
+SLIGHT_TRUST, MISLED = 0.5, 0.1
+"""Or only as this many, in this share of projects. Draws far from it soon show which."""
+LOPSIDED = (0.75, 0.9)
+"""Between these shares of the largest class, the errors in what the model expects double."""
 
 
 def intruder_loss(recall: float) -> float:
@@ -48,6 +53,12 @@ class Doubts:
             labels[: len(older)] = self.freeze.labels[older]
         return labels
 
+    @cached_property
+    def vagueness(self) -> float:
+        """From 1 to 2. Answers say little of the few mistakes that are spread over a vast class."""
+        largest = np.bincount(self.fit.labels).max() / len(self.fit.labels)
+        return float(np.interp(largest, LOPSIDED, (1, 2)))
+
     def losses(self, goal: int, target: float, labels: Labels) -> np.ndarray:
         """The loss to expect for each of `rows`, if they are given these labels."""
         own = self._own_losses(goal, target, self.newest)
@@ -79,7 +90,13 @@ class Doubts:
 
     def _excess(self, goal: int) -> float:
         lost, foreseen = self.tested(goal)
-        return self.fit.overconfidence * (lost + TRUST) / (foreseen + TRUST)
+        # The mean of a Poisson rate under a mixture of two gamma priors.
+        trust = np.array([TRUST, SLIGHT_TRUST])
+        fits = gammaln(lost + trust) - (lost + trust) * np.log(foreseen + trust)
+        fits += trust * np.log(trust) - gammaln(trust) + np.log([1 - MISLED, MISLED])
+        return self.fit.overconfidence * float(
+            softmax(fits) @ ((lost + trust) / (foreseen + trust))
+        )
 
     def _own_losses(self, goal: int, target: float, labels: Labels) -> np.ndarray:
         if goal == ACCURACY:

@@ -16,8 +16,8 @@ FIRST_SHARE = 0.8
 """Of the risk. Most projects freeze once."""
 NONE = -1
 """In an array with a label for each row: no label."""
-_GAPS = 20
-"""Draws are followed past this many rows with no answer, and one more for every two answered."""
+_GAPS = 3
+"""Draws are followed past this many rows with no answer for each answered one that comes after."""
 
 Labels = NDArray[np.int16]
 
@@ -84,12 +84,12 @@ class Freeze:
         return drawn
 
     def answers_in_order(self, answers: Labels) -> Labels:
-        """Those for the start of the order, as far as most of it is answered."""
-        given = answers[self.order[: 2 * np.count_nonzero(answers != NONE)]]
-        known = given != NONE
-        lost = np.cumsum(~known) > _GAPS + np.cumsum(known) / 2
-        reached = np.flatnonzero(known[: lost.argmax() if lost.any() else None])
-        return given[: reached[-1] + 1 if len(reached) else 0]
+        """Those for the start of the order, as far as the draws have come.
+
+        A stray answer further on, such as a hunted one, does not make gaps of the rows before it.
+        """
+        given = answers[self.order[: (1 + _GAPS) * np.count_nonzero(answers != NONE)]]
+        return given[: np.append(0, np.cumsum(np.where(given == NONE, -1, _GAPS))).argmax()]
 
     def draws(self, claim: Claim, given: Labels) -> Draws:
         """`given` are the answers for the start of the order."""

@@ -52,7 +52,8 @@ class Prospect:
             return 0
         is_lopsided = np.bincount(self.fit.labels).max() >= self.targets.accuracy * self.known.size
         first = LOPSIDED_ANSWERS if is_lopsided else FIRST_ANSWERS
-        return max(first - self.count, self.exploring, 0)
+        answered = int(np.count_nonzero(self.known.answers != NONE))  # imports show nothing
+        return max(first - self.count, FIRST_ANSWERS - answered, self.exploring, 0)
 
     def afresh(self, goal: int) -> Costs:
         """Of freezing the newest labels, now or later."""
@@ -66,8 +67,13 @@ class Prospect:
         if bound.draws is None or self._undrawn > allowed / 2:
             return None
         losses = self.doubts.losses(goal, bound.target, self.doubts.frozen)
-        wealth = bound.draws.log_wealth(bound.found + allowed - self._undrawn)[:, -1]
-        exposure = float((1 / bound.draws.weight_left).sum())
+        freeze = self.freezes[-1]
+        given = freeze.answers_in_order(self.known.answers)
+        # Open and skipped draws will be answered yet, and most as they were frozen.
+        hoped = np.where(given == NONE, freeze.labels[freeze.order[: len(given)]], given)
+        draws = freeze.draws(bound.claim, hoped)
+        wealth = draws.log_wealth(bound.found + allowed - self._undrawn)[:, -1]
+        exposure = float((1 / draws.weight_left).sum())
         return Costs(losses, self.count, 0, bound.claim.risk, self.is_guided, wealth, exposure)
 
     def is_due(self) -> bool:

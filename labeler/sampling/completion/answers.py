@@ -28,6 +28,8 @@ class Answers:
     """Whether it was drawn uniformly at random."""
     guessed: NDArray[np.bool_]
     """Whether its label is an unchecked import."""
+    imported: Rows
+    """That label, even if an answer has replaced it since; UNDECIDED where there was none."""
     outvoted: int
     """How many answers in all disagree with another for the same item."""
     ties: Rows
@@ -46,19 +48,21 @@ class Answers:
             disputed=self.disputed[positions],
             audited=self.audited[positions],
             guessed=self.guessed[positions],
+            imported=self.imported[positions],
         )
 
 
 def tally(evidence: Evidence) -> Answers:
     standing: dict[int, tuple[int, float]] = {}
     outvoted, repeats, disputed = 0, Counter[int](), set()
-    audited, guessed = set[int](), set[int]()
+    audited, guessed, imported = set[int](), set[int](), dict[int, int]()
     for observation in evidence:
         if observation.item in guessed:  # an answer replaces a guess, and does not dispute it
             guessed.remove(observation.item)
             del standing[observation.item]
         if observation.guess:
             guessed.add(observation.item)
+            imported[observation.item] = observation.label
         elif observation.audit:
             audited.add(observation.item)
         label, lead = standing.get(observation.item, (UNDECIDED, 0.0))
@@ -84,6 +88,7 @@ def tally(evidence: Evidence) -> Answers:
         disputed=np.array([item in disputed for item in decided], bool),
         audited=np.array([item in audited for item in decided], bool),
         guessed=np.array([item in guessed for item in decided], bool),
+        imported=np.array([imported.get(item, UNDECIDED) for item in decided], np.intp),
         outvoted=outvoted,
         ties=np.array([item for item in standing if item not in decided], np.intp),
     )

@@ -56,7 +56,7 @@ def complete(
     labels, confidence = given.labels.copy(), np.ones(len(given))
     labels[speakers], confidence[speakers] = review.labels, review.confidence
     if given.guessed.any():
-        rate, sureness = trust_in_guesses(answers, review.agreement if model else None, class_count)
+        rate, sureness = trust_in_guesses(answers, model, class_count)
         confidence[given.guessed] = 1 - rate
         confidence[speakers[answers.guessed]] = sureness
     copies = Groups.of(given, geometry.twin, COPIES_AGREE)

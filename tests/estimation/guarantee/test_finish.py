@@ -1,15 +1,15 @@
-"""The whole loop, from its first query to "stable"."""
+"""The whole loop, from its first query to the guarantee."""
 
 import numpy as np
 import pytest
 
+from labeler.estimation.guarantee.freezing import LOPSIDED_ANSWERS
 from labeler.estimation.loop import Loop
 from labeler.estimation.problem import Problem
 from labeler.estimation.target import Targets
 from labeler.sampling.evidence import Observation
 from labeler.sampling.graph.build import build_geometry
 from labeler.sampling.graph.spec import GraphSpec
-from labeler.studies.simulation.replay import Replay
 
 pytestmark = pytest.mark.slow
 
@@ -17,6 +17,7 @@ POINTS = np.random.default_rng(0).normal(size=(1200, 4))
 HALVES = (POINTS[:, 0] > 0).astype(int)
 RARE = (POINTS[:, 0] > 1.9).astype(int)
 NAMES = ["no", "yes", "c", "d", "e"]
+LAG = 50
 
 
 @pytest.fixture(scope="module")
@@ -25,56 +26,58 @@ def problem():
     return Problem(build_geometry(POINTS, GraphSpec())[0], len(NAMES))
 
 
-def finish(replay):
-    while not replay.loop.is_stable():
-        assert replay.advance(len(replay.queries) + 1)
-    return replay.loop.published().exported(replay.loop.labels)
+def answer(loop, truth, most):
+    """Until the guarantee holds, or `most` are given. Fits come seldom, as from a busy worker."""
+    for given in range(most):
+        if loop.guarantee().holds:
+            return given
+        if given % LAG == 0:
+            loop.steer()
+            loop.freezes = [*loop.freezes, *filter(None, [loop.due_freeze()])]
+        query = loop.propose()
+        loop.evidence.append(Observation(query.item, truth[query.item], query.audit))
+        loop.follow(loop.evidence)
+    return most
+
+
+def exported(loop):
+    assert loop.guarantee().holds
+    return loop.published().exported(loop.labels)
 
 
 def test_imported_guesses_are_checked_and_put_right(problem):
     loop, guesses = Loop(problem), enumerate((HALVES ^ (np.arange(1200) % 7 == 0)).tolist())
-    evidence = [Observation(*one, firm=True, free=True, guess=True) for one in guesses]
-    loop.follow(evidence)
-    assert not loop.guarantee().holds
-    while not loop.guarantee().holds:
-        if len(evidence) % 100 == 0:  # as a worker that lags would
-            loop.steer()
-            loop.freezes = [*loop.freezes, *filter(None, [loop.due_freeze()])]
-        item = loop.propose().item
-        evidence.append(Observation(item, HALVES[item]))
-        loop.follow(evidence)
-    assert np.mean(loop.published().exported(loop.labels) == HALVES) >= 0.95
-    # Checks at random would need this many just to leave 60 of the 172 mistakes, with no proof.
-    assert len(evidence) - 1200 < 1200 * (1 - 60 / 172)
+    loop.follow([Observation(*one, firm=True, free=True, guess=True) for one in guesses])
+    # Of the 172 mistakes, 60 may stay. Checks at random would need 780 to get there, with no proof.
+    assert answer(loop, HALVES, 300) > 172 - 60
+    assert np.mean(exported(loop) == HALVES) >= 0.95
 
 
 def test_a_rare_class_is_pointed_out_and_then_hunted(problem):
-    replay = Replay(problem, "s2-guided", RARE)
-    replay.advance(60)
-    assert replay.loop.advice(NAMES)["largest_class"] == "no"
-    replay.loop.targets = Targets(recall={1: 0.8})
-    assert np.mean(finish(replay)[RARE == 1]) >= 0.8
-    advice = replay.loop.advice(NAMES)
+    loop = Loop(problem)
+    answer(loop, RARE, LOPSIDED_ANSWERS // 2)
+    assert (loop.advice(NAMES)["largest_class"], loop.freezes) == ("no", [])
+    loop.targets = Targets(recall={1: 0.8})
+    answer(loop, RARE, 600)
+    assert np.mean(exported(loop)[RARE == 1]) >= 0.8
+    advice = loop.advice(NAMES)
     assert (advice["largest_class"], advice["guarantee"]["recall"]["yes"]["holds"]) == (None, True)
-    assert len(replay.queries) < 700
 
 
 def test_a_higher_target_withdraws_the_verdict_and_is_forecast(problem):
-    replay = Replay(problem, "s2-guided", HALVES, targets=Targets(0.9))
-    finish(replay)
-    curve = replay.loop.advice(NAMES)["forecast"]["curve"]
-    needed = {point["target_accuracy"]: point for point in curve}
+    loop = Loop(problem, targets=Targets(0.9))
+    answer(loop, HALVES, 200)
+    needed = {point["target_accuracy"]: point for point in loop.advice(NAMES)["forecast"]["curve"]}
     assert needed[0.9]["answers"] == 0 < needed[0.95]["answers"] < needed[0.98]["answers"]
-    replay.loop.targets, before = Targets(0.98), len(replay.queries)
-    assert not replay.loop.is_stable()
-    assert np.mean(finish(replay) == HALVES) >= 0.98
-    assert needed[0.98]["low"] / 2 <= len(replay.queries) - before <= needed[0.98]["high"] * 2
+    loop.targets = Targets(0.98)
+    assert 0 < needed[0.98]["low"] <= answer(loop, HALVES, 600) <= needed[0.98]["high"]
+    assert np.mean(exported(loop) == HALVES) >= 0.98
 
 
 def test_passive_keeps_its_own_draws_and_they_serve(problem):
-    replay = Replay(problem, "passive", HALVES, targets=Targets(0.9))
-    assert np.mean(finish(replay) == HALVES) >= 0.9
-    alone = Replay(problem, "passive", HALVES, targets=Targets(0.999))
-    alone.advance(len(replay.queries))
-    assert replay.queries == alone.queries
-    assert len(replay.queries) < 400
+    loop, alone = Loop(problem, "passive", targets=Targets(0.9)), Loop(problem, "passive")
+    answer(loop, HALVES, 400)
+    assert np.mean(exported(loop) == HALVES) >= 0.9
+    for count, observation in enumerate(loop.evidence):
+        alone.follow(loop.evidence[:count])
+        assert alone.propose().item == observation.item

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from labeler.estimation.guarantee.doubts import Doubts
 from labeler.estimation.guarantee.freeze import NONE
 from labeler.estimation.guarantee.freezing import Prospect
 from labeler.estimation.guarantee.known import Known
@@ -73,6 +74,21 @@ def test_a_skipped_draw_is_no_better_than_a_mistake_until_it_is_answered(freeze)
     skipped.answers[rows], mistaken.answers[rows] = NONE, 1 - TRUTH[rows]
     assert most_wrong(freeze, skipped) >= most_wrong(freeze, mistaken)
     assert most_wrong(freeze, mistaken) > most_wrong(freeze, after(freeze))
+
+
+def test_a_hunted_row_further_down_the_order_leaves_no_gaps(freeze):
+    hunted = int(freeze.order[350])
+    guarantee = guarantee_of([freeze], after(freeze, Observation(hunted, TRUTH[hunted])), TARGETS)
+    assert (guarantee.draws, guarantee.gaps) == (300, 0)
+
+
+def test_draws_soon_correct_a_model_that_is_sure_and_wrong(fit):
+    wrong = fit.preferring(np.arange(2000), TRUTH ^ (np.arange(2000) % 5 == 0))
+    sure = replace(wrong, chances=np.tile(np.float32([0.99, 0.01]), (2000, 1)), overconfidence=1)
+    freeze = frozen(sure, Targets(0.9))
+    doubts = Doubts(sure, after(freeze, draws=100), freeze)
+    truly = np.count_nonzero(doubts.newest != TRUTH[doubts.rows])
+    assert truly / 2 < doubts.losses(ACCURACY, 0.9, doubts.newest).sum() < truly * 2
 
 
 def test_imported_labels_are_no_draws_unless_vouched_for(freeze):
