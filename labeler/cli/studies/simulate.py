@@ -187,11 +187,13 @@ def _print_summary(result: Document, seeds: int) -> None:
         middle, advised = median_count(counts), len(counts) - counts.count(None)
         when = f", at a median of {middle:,g} answers" if middle else ""
         click.echo(printable(f'{strategy}: advised "stable" in {advised} of {seeds} runs{when}.'))
-        ends = [run["at_stop"] for run in result["runs"] if run["strategy"] == strategy]
-        if ends := [end for end in ends if end]:
+        runs = [run for run in result["runs"] if run["strategy"] == strategy]
+        if ends := [run["at_stop"] for run in runs if run["at_stop"]]:
             right = 1 - median(end["completed"]["wrong_labels"] for end in ends) / result["items"]
             recalls = "".join(
                 f"; recall of {name} {median(end['recall'][name] for end in ends):.1%}"
                 for name in ends[0]["recall"]
             )
             click.echo(printable(f"  The truth then: accuracy {right:.1%}{recalls}."))
+        if met := median_count([run["targets_met_at"] for run in runs]):
+            click.echo(f"  The labels truly met the targets from {met:,g} answers on.")

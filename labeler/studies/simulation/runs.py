@@ -11,9 +11,10 @@ import numpy as np
 from labeler.errors import InputError
 from labeler.estimation import steps
 from labeler.estimation.audit import audit_of
+from labeler.estimation.loop import Loop
 from labeler.estimation.pool_diagrams import PoolDiagrams
 from labeler.estimation.problem import Problem, drawn_classes
-from labeler.estimation.target import DEFAULT_TARGET_ACCURACY, Targets
+from labeler.estimation.target import ACCURACY, DEFAULT_TARGET_ACCURACY, Targets
 from labeler.progress import Progress, silent
 from labeler.sampling.graph.geometry import Geometry
 from labeler.studies.simulation.replay import Replay
@@ -96,6 +97,15 @@ class Truth:
         per_class = dict(zip(names, entries, strict=True))
         return {**per_class[self.classes[self.positive]], "per_class": per_class}
 
+    def shares(self, loop: Loop) -> dict[int, float]:
+        """By goal, the true accuracy or recall of an export."""
+        right = loop.published().exported(loop.labels) == self.labels
+        recalls = {goal: float(right[self.labels == goal].mean()) for goal in loop.targets.recall}
+        return {ACCURACY: float(right.mean()), **recalls}
+
+    def meets_targets(self, loop: Loop) -> bool:
+        return all(share >= loop.targets.goals[goal] for goal, share in self.shares(loop).items())
+
     def replay(self, strategy: str, seed: int, plan: Plan) -> Replay:
         problem = Problem(
             *(self.geometry, len(self.classes), self.pool.settings, seed),
@@ -145,12 +155,16 @@ def run(
 ) -> Document:
     replay = truth.replay(strategy, seed, plan)
     scored = plan.scored_at(truth.geometry.size)
-    scores, at_stop, count = [], None, 0
+    scores, at_stop, met_at, count = [], None, None, 0
     while count < plan.budget and replay.advance(count + 1):
         count += 1
-        if replay.loop.snapshots and replay.loop.snapshots[-1].count == count:
+        is_fitted = bool(replay.loop.snapshots) and replay.loop.snapshots[-1].count == count
+        stops = at_stop is None and replay.loop.is_stable()
+        if is_fitted:
             progress("Simulating", count / plan.budget)
-        if at_stop is None and replay.loop.is_stable():
+        if stops or (is_fitted and at_stop is None):
+            met_at = (met_at or count) if truth.meets_targets(replay.loop) else None
+        if stops:
             at_stop = score(truth, replay)
         if count in scored:
             scores.append(score(truth, replay))
@@ -166,6 +180,7 @@ def run(
         "queries": [query.item for query in replay.queries],
         "phases": [query.phase for query in replay.queries],
         "stop_advised_at": at_stop and at_stop["labels"],
+        "targets_met_at": met_at,
         "at_stop": at_stop,
         "frozen_at": [freeze.count for freeze in replay.loop.freezes],
         "advice": replay.loop.advice(truth.classes),
@@ -204,8 +219,9 @@ def score(truth: Truth, replay: Replay) -> Document:
             "model": completion.model,
         },
         "recall": {
-            truth.classes[label]: float(1 - wrong[truth.labels == label].mean())
-            for label in replay.loop.targets.recall
+            truth.classes[goal]: share
+            for goal, share in truth.shares(replay.loop).items()
+            if goal != ACCURACY
         },
         "audit": audit and asdict(audit),
     }

@@ -57,6 +57,16 @@ def test_it_prints_a_table_and_draws_a_plot(pool, tmp_path):
     assert "Completed estimate" in (tmp_path / "errors.svg").read_text()
 
 
+@pytest.mark.slow
+def test_a_run_ends_once_its_targets_are_guaranteed_and_says_when_they_were_met(pool):
+    targets = "--target-accuracy", 0.85, "--target-recall", "1=0.7", "--until-stable"
+    (run,) = document(*pool, "--budget", 200, "--checkpoints", 4, *targets)["runs"]
+    assert run["checkpoints"][0]["completed"]["wrong_labels"] > 0.15 * 300
+    assert 4 < run["targets_met_at"] < run["stop_advised_at"] == len(run["queries"]) < 200
+    assert run["at_stop"]["recall"]["1"] >= 0.7
+    assert run["advice"]["guarantee"]["recall"]["1"]["holds"]
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
