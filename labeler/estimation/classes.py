@@ -10,8 +10,12 @@ from labeler.estimation.guarantee.doubts import Doubts
 from labeler.estimation.guarantee.freeze import NONE
 from labeler.estimation.target import ACCURACY
 
-MISJUDGED = 0.55
-"""The spread of the logarithm of a class's true mistakes over those expected, on real pools."""
+MISJUDGED = 0.5
+"""Beside chance, the relative spread of a class's true mistakes about those expected.
+
+It was fitted so that nine ranges in ten held the truth on samples of the public pools.
+benchmarks/forecast.py counts how many do on other runs.
+"""
 UNSUSPECTED = 0.5
 """Mistakes that any class may have, though the model expects none."""
 TAIL = 0.05
@@ -47,8 +51,9 @@ def class_estimates(doubts: Doubts, names: list[str], accuracy: float) -> list[C
     wrong = doubts.losses(ACCURACY, accuracy, labels)
     answered = np.bincount(answers[answers != NONE], minlength=count)
     inferred = np.bincount(labels, minlength=count)
-    intruders = np.minimum(_spread(np.bincount(labels, wrong, count)), inferred)
-    missing = np.minimum(_spread(_missing(doubts, wrong, answered + 1)), len(labels) - inferred)
+    intruders = np.minimum(_spread(np.bincount(labels, wrong, count), doubts), inferred)
+    missing = _spread(_missing(doubts, wrong, answered + 1), doubts)
+    missing = np.minimum(missing, len(labels) - inferred)
     labeled = answered + inferred
     # Fewest mistakes first, so the shares come out highest first.
     found = labeled - intruders
@@ -82,10 +87,10 @@ def _missing(doubts: Doubts, wrong: np.ndarray, sizes: np.ndarray) -> np.ndarray
     return missing + sizes * (rest.sum() - rest)
 
 
-def _spread(expected: np.ndarray) -> np.ndarray:
+def _spread(expected: np.ndarray, doubts: Doubts) -> np.ndarray:
     """(low, middle and high; classes): counts vary by chance, and the model misjudges them."""
     mean = expected + UNSUSPECTED
-    shape = 1 / (1 / mean + MISJUDGED**2)
+    shape = 1 / (1 / mean + (MISJUDGED * doubts.vagueness) ** 2)
     low, high = (gammaincinv(shape, tail) * mean / shape for tail in (TAIL, 1 - TAIL))
     return np.stack([np.minimum(np.floor(low), expected), expected, high])
 

@@ -46,9 +46,9 @@ class Costs:
     exposure: float = 0.0
     """With `log_wealth`, how far the draws have come: the chance that a sure row had of one."""
 
-    def routes(self, allowed: np.ndarray, scale: float = 1.0) -> list[Route]:
-        """For each allowed loss, the way that the loop will go if losses are `scale` times ours."""
-        steps, left, draws, tilts = self._options(allowed, scale)
+    def routes(self, allowed: np.ndarray) -> list[Route]:
+        """For each allowed loss, the way that the loop will go."""
+        steps, left, draws, tilts = self._options(allowed)
         routes = []
         for most, needed, tilt in zip(allowed, draws.T, tilts.T, strict=True):
             totals = self.answers + steps + needed
@@ -59,22 +59,20 @@ class Costs:
             routes.append(Route(int(steps[at]), round(needed[at]), float(tilt[at])))
         return routes
 
-    def cheapest(self, allowed: float, scale: float = 1.0) -> Route:
-        steps, _, draws, tilts = self._options(np.array([allowed]), scale)
+    def cheapest(self, allowed: float) -> Route:
+        steps, _, draws, tilts = self._options(np.array([allowed]))
         at = int(np.argmin(steps + draws[:, 0]))
         return Route(int(steps[at]), round(draws[at, 0]), float(tilts[at, 0]))
 
-    def _options(self, allowed: np.ndarray, scale: float) -> tuple[np.ndarray, ...]:
+    def _options(self, allowed: np.ndarray) -> tuple[np.ndarray, ...]:
         """Numbers of answers to learn from first, and `_after` for each."""
         size = max(len(self.losses), 1)
         first = min(max(self.answers / 25, 2), size)
         steps = np.unique(np.append(np.geomspace(first, size, _STEPS).round(), 0)).astype(int)
-        options = [self._after(step, allowed, scale) for step in steps]
+        options = [self._after(step, allowed) for step in steps]
         return steps, *(np.array(column) for column in zip(*options, strict=True))
 
-    def _after(
-        self, learning: int, allowed: np.ndarray, scale: float
-    ) -> tuple[float, np.ndarray, np.ndarray]:
+    def _after(self, learning: int, allowed: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """The loss then left, and for each allowed one the draws needed and their tilt."""
         size = len(self.losses)
         if learning >= size:
@@ -84,7 +82,7 @@ class Costs:
         counts = np.diff(edges) * (size - learning) / (size - start)
         fading = (1 + learning / max(self.answers, 1)) ** -self.learning_rate
         means = np.diff(self._summed[edges]) / np.diff(edges)
-        lost = (means * scale * fading).clip(1e-12, 1) * counts
+        lost = (means * fading).clip(1e-12, 1) * counts
         tilts = TILTS if self.is_guided else TILTS[:1]
         weights = np.stack([weights_for(means, means @ counts / counts.sum(), t) for t in tilts])
         exposures = np.geomspace(1 / size, 8, _EXPOSURES)
@@ -94,7 +92,7 @@ class Costs:
         noise = drawn @ ((stakes + np.log1p(-stakes)) * lost).swapaxes(1, 2)
         found = drawn @ lost
         room = allowed[:, None, None] + 0.5 - lost.sum() + found
-        mended = found + scale * self._summed[start]
+        mended = found + self._summed[start]
         growth = (room * exposures + mended * self.exposure)[..., None] * BETS
         wealth = np.logaddexp.reduce(self.log_wealth + growth + noise, axis=-1)
         needed = _at_crossing(wealth + np.log(self.risk), drawn @ counts, size - learning)

@@ -1,19 +1,23 @@
 """How many more answers the targets will take. It rests on the model, and promises nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from labeler.estimation.guarantee.doubts import TRUST
 from labeler.estimation.guarantee.freeze import NONE
 from labeler.estimation.guarantee.freezing import FIRST_ANSWERS, Prospect
 from labeler.estimation.target import ACCURACY, allowed_wrong
 
 CURVE = (0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995)
-MISJUDGED = 1.4
-"""Nine times in ten the true loss is within this factor of the model's, before draws test it."""
-LUCK = 1.4
-"""The same for the number of draws that a given loss takes."""
+LEARNING_RATE = 0.5
+"""As `Costs.learning_rate`, over all the answers to come: it rises as the pool runs out."""
+EARLY_LUCK = 0.85
+"""The draws end when their luck first peaks, after about this share of the expected number."""
+FEWER, MORE = 2.3, 2.0
+"""The range: factors on the odds that an item with no answer will need one.
+
+All four were fitted to runs on samples of the public pools; benchmarks/forecast.py tests them.
+"""
 
 
 @dataclass(frozen=True)
@@ -48,11 +52,12 @@ def forecast_of(prospect: Prospect, unsettled: int = 0) -> Forecast | None:
         if not bounds[goal].holds:
             most = np.array([prospect.doubts.allowed(goal, target)])
             needed = np.maximum(needed, _needed(prospect, goal, most))
-    needed = np.maximum(needed, unsettled * np.array([[1 / LUCK], [1], [LUCK]]))
-    needed = np.maximum.accumulate(np.sort(needed, axis=0), axis=1)
-    low, middle, high = (
-        np.ceil(needed).clip(max=np.count_nonzero(known.answers == NONE)).astype(int)
-    )
+    needed = np.maximum.accumulate(np.maximum(needed, unsettled))
+    unanswered = np.count_nonzero(known.answers == NONE)
+    needed = needed.clip(max=unanswered)
+    odds = needed * np.array([[FEWER**-prospect.doubts.vagueness], [1], [MORE]])
+    ranges = (unanswered + 1) * odds / (odds + unanswered + 1 - needed)
+    low, middle, high = np.ceil(ranges.round(6)).clip(max=unanswered).astype(int)
     curve = [
         Needed(*row)
         for row in zip(accuracies, middle.tolist(), low.tolist(), high.tolist(), strict=True)
@@ -62,15 +67,12 @@ def forecast_of(prospect: Prospect, unsettled: int = 0) -> Forecast | None:
 
 
 def _needed(prospect: Prospect, goal: int, allowed: np.ndarray) -> np.ndarray:
-    """(low, middle and high; allowed losses)."""
-    doubt = MISJUDGED ** np.sqrt(TRUST / (TRUST + prospect.doubts.tested(goal)[1]))
-    afresh, onward = prospect.afresh(goal), [prospect.onward(goal, most) for most in allowed]
-    needed = np.empty((3, len(allowed)))
-    for case, (scale, luck) in enumerate([(1 / doubt, 1 / LUCK), (1, 1), (doubt, LUCK)]):
-        for place, route in enumerate(afresh.routes(allowed, scale)):
-            ways = [max(route.learning, prospect.wait * luck) + luck * route.draws]
-            if costs := onward[place]:
-                rest = costs.cheapest(allowed[place], scale)
-                ways.append(rest.learning + luck * rest.draws)
-            needed[case, place] = max(min(ways), 1)
-    return needed
+    """For each allowed loss, by the shorter way: a new freeze, or the one that there is."""
+    afresh, needed = replace(prospect.afresh(goal), learning_rate=LEARNING_RATE), []
+    for most, route in zip(allowed, afresh.routes(allowed), strict=True):
+        ways = [max(route.learning, prospect.wait) + EARLY_LUCK * route.draws]
+        if onward := prospect.onward(goal, most):
+            rest = onward.cheapest(most)
+            ways.append(rest.learning + EARLY_LUCK * rest.draws)
+        needed.append(max(min(ways), 1))
+    return np.array(needed)
