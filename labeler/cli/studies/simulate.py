@@ -19,8 +19,9 @@ from labeler.cli.options.pool import (
     read_labeled,
 )
 from labeler.cli.options.recall import target_recall_option
+from labeler.cli.options.suggestions import suggestions_option
 from labeler.cli.options.topology import topology_options
-from labeler.cli.terminal import print_json, print_table, printable, progress_bar
+from labeler.cli.terminal import print_json, print_notes, print_table, printable, progress_bar
 from labeler.errors import InputError
 from labeler.estimation.target import DEFAULT_TARGET_ACCURACY, recall_by_index
 from labeler.pools.options import ReadOptions
@@ -80,6 +81,7 @@ def _parse_counts(ctx: click.Context, param: click.Parameter, given: str | None)
     help='The share of all the labels that "stable" guarantees to be right.',
 )
 @target_recall_option
+@suggestions_option
 @click.option("--until-stable", is_flag=True, help='End each run at its first "stable".')
 @plot_option("the errors")
 @click.option("--json", "as_json", is_flag=True, help="Print every run as one JSON document.")
@@ -99,6 +101,7 @@ def simulate(
     noise: float,
     target_accuracy: float,
     target_recall: dict[str, float],
+    suggestions: tuple[Path, ...],
     until_stable: bool,
     plot: Path | None,
     as_json: bool,
@@ -110,6 +113,8 @@ def simulate(
     processes: int | None,
 ) -> None:
     """Replay a labeled FILE with a simulated oracle, to see how many answers it needs."""
+    from labeler.pools.labels.known_items import KnownItems
+    from labeler.pools.labels.suggestions import read_each
     from labeler.studies.simulation import runs
     from labeler.worker.executors import open_executor
 
@@ -118,6 +123,8 @@ def simulate(
     plan = runs.Plan(budget, checkpoints, noise, target_accuracy, until_stable=until_stable)
     names, run_seeds = list(dict.fromkeys(strategies)), range(seeds) if seeds else [seed or 0]
     pool, classes, labels = read_labeled(file, reading, truth)
+    sources, notes = read_each(suggestions, KnownItems.of_pool(pool), classes)
+    print_notes(notes)
     positive = positive_index(positive_class, classes)
     plan = replace(plan, target_recall=recall_by_index(target_recall, classes))
     alone = scheduler is None and (processes == 1 or len(names) * len(run_seeds) == 1)
@@ -126,6 +133,7 @@ def simulate(
         nullcontext() if alone else open_executor(scheduler, processes) as executor,
     ):
         known = truth_of(pool, classes, labels, graph, topology, positive, progress)
+        known = replace(known, suggestions=tuple(sources))
         result = runs.simulate(known, plan, names, run_seeds, executor, progress)
     if as_json:
         print_json(result)

@@ -16,6 +16,7 @@ from labeler.estimation.pool_diagrams import PoolDiagrams
 from labeler.estimation.problem import Problem, drawn_classes
 from labeler.estimation.target import ACCURACY, DEFAULT_TARGET_ACCURACY, Targets
 from labeler.progress import Progress, silent
+from labeler.sampling.completion.suggestions.source import Source
 from labeler.sampling.graph.geometry import Geometry
 from labeler.studies.simulation.replay import Replay
 from labeler.studies.tasks import run_tasks
@@ -71,6 +72,7 @@ class Truth:
     positive: int
     pool: PoolDiagrams
     class_vectors: np.ndarray | None = None
+    suggestions: tuple[Source, ...] = ()
 
     @classmethod
     def of(
@@ -110,6 +112,7 @@ class Truth:
         problem = Problem(
             *(self.geometry, len(self.classes), self.pool.settings, seed),
             *(self.class_vectors, (self.positive,)),
+            suggestions=self.suggestions,
         )
         return Replay(problem, strategy, self.labels, plan.noise, plan.targets)
 
