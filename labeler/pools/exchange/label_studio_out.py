@@ -4,7 +4,6 @@ import json
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import repeat
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
@@ -25,7 +24,7 @@ BOOKKEEPING = (
 
 
 def write_tasks(
-    header: Sequence[str], rows: Rows, pictures: Iterable[tuple[bytes, str]] | None = None
+    header: Sequence[str], rows: Rows, pictures: Iterable[tuple[bytes, str]] = ()
 ) -> Iterator[bytes]:
     """People's labels become annotations, and all others predictions.
 
@@ -34,9 +33,10 @@ def write_tasks(
     keys, end = _data_keys(header), header.index("confidence")
     renamed = {key: name for name, key in keys.items() if key != name}
     yield b"["
-    for at, (row, picture) in enumerate(zip(rows, pictures or repeat(None), strict=False)):
+    remaining = iter(pictures)
+    for at, row in enumerate(rows):
         data: dict[str, Cell] = {OUR_ID: row[0]} | dict(zip(keys.values(), row[3:end], strict=True))
-        if picture:
+        if picture := next(remaining, None):
             data[OUR_PICTURE] = f"data:{picture[1]};base64,{b64encode(picture[0]).decode()}"
         hidden = dict(zip(header[end + 1 :], row[end + 1 :], strict=True))
         meta = {OUR_META: {"names": renamed, "hidden": hidden}}

@@ -1,7 +1,7 @@
 """Formats that name their own columns: JSON Lines and Parquet."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from labeler.errors import InputError
 from labeler.pools import limits
+from labeler.pools.exchange.label_studio_in import from_tasks, is_task
 from labeler.pools.formats.decoding import find_encoding, text_lines
 from labeler.pools.formats.grid import Grid, gather, text_array
 from labeler.pools.options import ReadOptions
@@ -60,11 +61,18 @@ def read_json(path: Path, options: ReadOptions, progress: Progress) -> Grid:
 
     try:
         records = _unwrapped(_records(path.name, text_lines(path, encoding, progress)))
+        start, tasks = list(islice(records, _ROWS_AT_ONCE)), None
+        records = chain(start, records)
+        if any(is_task(record) for _, record in start):
+            tasks = from_tasks(path.name, records, options)
+            records = enumerate(tasks.records, 1)
         grid = gather(path.name, ((number, as_row(record)) for number, record in records))
     except RecursionError:
         raise InputError(f"{path.name} is nested too deeply to be a table.") from None
     grid.names = text_array(names[: len(grid.columns)]).to_pylist()
     grid.widths, grid.encoding, grid.unit = None, encoding, "record"
+    if tasks:
+        grid.implied, grid.notes = tasks.implied, tasks.notes
     return grid
 
 
@@ -89,7 +97,7 @@ def _records(name: str, lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
         first = False
 
 
-def _unwrapped(records: Iterator[tuple[int, Any]]) -> Iterable[tuple[int, Any]]:
+def _unwrapped(records: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
     """A file's only object, such as {"data": [...]}, stands for its one array of records."""
     start = list(islice(records, 2))
     if len(start) == 1 and isinstance(only := start[0][1], dict):

@@ -9,10 +9,12 @@ import pyarrow.compute as pc
 
 from labeler.errors import InputError
 from labeler.pools import limits
+from labeler.pools.exchange.label_studio_in import from_flat, is_flat_export
+from labeler.pools.exchange.listed_labels import unlist_labels
 from labeler.pools.export import GUARDED, is_export
 from labeler.pools.formats.delimited import read_delimited
 from labeler.pools.formats.detection import file_format
-from labeler.pools.formats.grid import Grid
+from labeler.pools.formats.grid import Grid, gather
 from labeler.pools.formats.records import read_json, read_parquet
 from labeler.pools.formats.workbooks import read_workbook
 from labeler.pools.options import ReadOptions
@@ -47,7 +49,19 @@ def read_table(path: Path, options: ReadOptions, progress: Progress = silent) ->
     if form == "text" and table.is_export:
         table.columns = [_unguard(column) for column in table.columns]
         table.header = _unguard(pa.array(table.header)).to_pylist()
+    elif is_flat_export(table):
+        table = _by_task(table, options)
+    if not table.is_export and "label" not in table.implied.values():
+        unlist_labels(table)
     return table
+
+
+def _by_task(flat: Table, options: ReadOptions) -> Table:
+    tasks = from_flat(flat, options)
+    grid = gather(flat.name, enumerate((list(one.values()) for one in tasks.records), 1))
+    grid.names, grid.implied, grid.unit = list(tasks.records[0]), tasks.implied, "task"
+    grid.notes, grid.encoding = flat.notes + tasks.notes, flat.encoding
+    return _shape(flat.name, grid, options)
 
 
 def table_of(name: str, grids: list[Grid], options: ReadOptions) -> Table:
@@ -87,6 +101,8 @@ def _locate(name: str, grid: Grid, options: ReadOptions) -> tuple[int | None, in
         stated = int(np.searchsorted(grid.lines, options.header))
         return stated, stated + 1
     rows = grid.rows(0, SAMPLE_ROWS)
+    if grid.headless and rows[0][0].strip() not in options.named_columns():
+        return None, 0
     if is_export(rows[0]):
         return 0, 1
     header, start, sure = find_header(rows, options.named_columns())
@@ -130,6 +146,7 @@ def _shape(name: str, grid: Grid, options: ReadOptions) -> Table:
         sheet=grid.sheet,
         sheets=grid.sheets,
         hidden={own for own, at in zip(names, kept, strict=True) if at in grid.hidden},
+        implied={name: role for name, role in grid.implied.items() if name in names},
     )
     if grid.names is not None or not len(table):
         return table

@@ -1,0 +1,86 @@
+import json
+
+import pytest
+
+from labeler.pools.labels.known_items import KnownItems
+from labeler.pools.labels.label_files import read_labels
+from labeler.pools.options import ReadOptions
+from tests.pools.files import delimited, noted, picture, zipped
+
+TEXTS = [f"the {word} was here" for word in ("rain", "gear", "soil", "brake", "seed", "tyre")]
+GIVEN = [[["farm"]], [["car"], ["farm"], ["car"]], [], [["farm"], ["car"]], [["farm", "car"]]]
+GIVEN += [[["car"]]]
+LABELS = ["farm", "car", None, None, None, "car"]
+
+
+def annotation(choices, **more):
+    value = {"value": {"choices": choices}, "from_name": "topic", "to_name": "t", "type": "choices"}
+    return {"id": 1, "completed_by": 1, "result": [value], "lead_time": 2.5} | more
+
+
+def tasks(data):
+    return [
+        {"id": 6 - at, "annotations": list(map(annotation, given)), "data": own, "predictions": []}
+        for at, (own, given) in enumerate(zip(data, GIVEN, strict=True))
+    ]
+
+
+def flat(tasks):
+    for task in tasks:
+        for one in task["annotations"] or [None]:
+            chosen = one and one["result"][0]["value"]
+            label = (
+                {"topic": chosen if chosen["choices"][1:] else chosen["choices"][0]} if one else {}
+            )
+            about = {"annotator": one and 1, "annotation_id": one and 7, "created_at": one and "x"}
+            yield task["data"] | {"id": task["id"]} | label | about | {"lead_time": one and 2.5}
+
+
+def as_csv(tasks):
+    records = list(flat(tasks))
+    names = sorted({name for record in records for name in record})
+    cells = [[record.get(name) for name in names] for record in records]
+    return delimited(
+        [names, *([json.dumps(c) if type(c) is dict else c for c in r] for r in cells)]
+    )
+
+
+FORMS = {
+    "full.json": lambda tasks: json.dumps(tasks),
+    "min.json": lambda tasks: json.dumps(list(flat(tasks)), indent=2),
+    "flat.csv": as_csv,
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_an_export_is_a_pool_of_its_data_with_peoples_labels(read, name):
+    pool = read(FORMS[name](tasks({"text": text} for text in TEXTS)), name)
+    assert pool.labels == LABELS
+    assert pool.columns == [("text", "text"), ("topic", "label"), ("task_id", "id")]
+    assert noted(pool, "2 tasks have tied annotations or several classes")
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_labels_find_their_items_whatever_the_tasks_are_numbered(read, save, name):
+    pool = read(delimited([["id", "text"], *enumerate(TEXTS, 1)]))
+    path = save(FORMS[name](tasks({"text": text} for text in TEXTS)), name)
+    found = read_labels(path, KnownItems.of_pool(pool), ReadOptions(classes=("farm", "car")))
+    assert found.by_row == {0: "farm", 1: "car", 5: "car"}
+
+
+def test_uploaded_pictures_are_known_under_their_prefix(read, save):
+    pool = read(zipped({f"{n}.png": picture((n, 0, 0)) for n in range(1, 7)}), "photos.zip")
+    data = ({"image": f"/data/upload/3/0a1b2c3{n}-{n}.png"} for n in range(1, 7))
+    path = save(json.dumps(tasks(data)), "done.json")
+    found = read_labels(path, KnownItems.of_pool(pool), ReadOptions())
+    assert found.by_row == {0: "farm", 1: "car", 5: "car"}
+
+
+def test_skips_and_predictions_are_no_labels_and_ground_truth_wins(read):
+    given = tasks({"text": text, "id": f"t{at}"} for at, text in enumerate(TEXTS))
+    given[0]["annotations"][0]["was_cancelled"] = True
+    given[1]["annotations"][1]["ground_truth"] = True
+    given[2]["predictions"] = [annotation(["car"])]
+    pool = read(json.dumps(given), "done.json")
+    assert (pool.ids[0], pool.labels[:3]) == ("t0", [None, "farm", None])
+    assert noted(pool, "predictions of 1 task")
