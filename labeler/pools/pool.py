@@ -72,6 +72,8 @@ class Pool(Measures):
     """The label column as typed, None where blank; or None without a label column."""
     inferred: dict[int, str] = field(default_factory=dict)
     """By row, the labels that an export marks as inferred or simulated: none is in `labels`."""
+    label_offer: str | None = None
+    """Without a label column, one that holds nothing but classes."""
     notes: list[str] = field(default_factory=list)
     has_id_column: bool = False
     """Whether the ids come from the file. Otherwise they are row numbers."""

@@ -25,7 +25,8 @@ from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
 from labeler.pools.pictures.images import StoredPictures, screen_pictures
-from labeler.pools.pool import Column, Measures, Pool, Transform
+from labeler.pools.pool import HIDDEN_ROLES, Column, Measures, Pool, Transform
+from labeler.pools.tables.answers import offered_labels
 from labeler.pools.tables.header import SAMPLE_ROWS, find_header
 from labeler.pools.tables.roles import MEASURED, guess_content, stated_roles
 from labeler.pools.tables.table import Table
@@ -116,6 +117,9 @@ def read_more(
     pool = _as_pool(items, ids, features, transform)
     if label is not None:
         pool.labels, pool.inferred = typed_labels(source, label)
+    else:
+        unseen = (at for at, role in enumerate(found.roles) if role in HIDDEN_ROLES)
+        pool.label_offer = offered_labels(source, unseen, options.classes)
     return pool
 
 

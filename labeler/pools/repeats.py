@@ -17,6 +17,14 @@ from labeler.wording import counted, listing
 _MOST_LEFT_OUT = 50  # Leaving out each column in turn holds all their codes at once.
 
 
+class ChangedItemsError(InputError):
+    """Stored items never change. Both arrays hold, for each given item, a stored row or -1."""
+
+    def __init__(self, message: str, same: np.ndarray, changed: np.ndarray) -> None:
+        super().__init__(message)
+        self.same, self.changed = same, changed
+
+
 def content_codes(ours: Iterable[bytes], theirs: Iterable[bytes]) -> Codes:
     """Codes for what no cell holds: a picture, or an array's row."""
     seen: dict[bytes, int] = {}
@@ -39,12 +47,15 @@ def repeated_rows(
         return _by_id(stored, given, parts, pictures=content is not None)
     # A row is new if the file holds it more often than the pool does.
     rows = pair_off(together(parts))
-    if len(changed := _changed(stored, cells, content, rows)):
-        raise InputError(
+    others = _changed(stored, cells, content, rows)
+    if len(changed := np.sort(others[others >= 0])):
+        raise ChangedItemsError(
             f"The file seems to hold {counted(len(changed), 'item')} of the project with changed "
             f"cells, starting with the id {listing([stored.ids[row] for row in changed[:5]])}. "
             "Stored items do not change, so leave those rows out. If they are new items, give "
-            "them together with the unchanged rows."
+            "them together with the unchanged rows.",
+            rows,
+            others,
         )
     return rows
 
@@ -66,11 +77,14 @@ def _by_id(stored: KnownItems, given: KnownItems, parts: list[Codes], pictures: 
     if not parts:
         return rows
     codes = together(parts)
-    if len(differing := np.flatnonzero((rows >= 0) & (codes.ours[rows] != codes.theirs))):
-        raise InputError(
+    differs = (rows >= 0) & (codes.ours[rows] != codes.theirs)
+    if len(differing := np.flatnonzero(differs)):
+        raise ChangedItemsError(
             "The project has other items with the id "
             f"{listing([given.ids[row] for row in differing.tolist()], 5)}. "
-            "A new item needs a new id, and a new picture a new file name."
+            "A new item needs a new id, and a new picture a new file name.",
+            np.where(differs, -1, rows),
+            np.where(differs, rows, -1),
         )
     if pictures and all(column.role != "id" for column in stored.columns):
         return _pair_rest(codes, rows)  # Their paths change when they are zipped again.
@@ -89,10 +103,10 @@ def _pair_rest(codes: Codes, rows: np.ndarray) -> np.ndarray:
 def _changed(
     stored: KnownItems, cells: dict[int, Codes], content: Codes | None, rows: np.ndarray
 ) -> np.ndarray:
-    """The stored rows that the file lacks, and holds in another version instead."""
+    """For each given item, the stored row of which it is another version, or -1."""
     count, same = len(stored.ids), rows >= 0
     if same.all() or same.sum() == count:
-        return np.empty(0, np.int64)
+        return np.full(len(rows), -1)
     paired = rows
     for at in cells:  # A column that could have been the id leaves no doubt.
         if ID_NAME.fullmatch(stored.columns[at].name) and names_each_row(stored.table, at):
@@ -104,7 +118,7 @@ def _changed(
         alike = _near_matches(stored, cells, content, paired)
         if again or (alike >= 0).sum() > max(1, count / 2):
             paired = alike
-    return np.sort(paired[~same & (paired >= 0)])
+    return np.where(same, -1, paired)
 
 
 def _near_matches(

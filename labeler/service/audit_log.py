@@ -82,7 +82,7 @@ def deleted_projects(site: Installation, actor: Person) -> list[str]:
 def excerpt(detail: str, search: str = "") -> str:
     """A long detail's start or, where it holds the search further on, the part around that."""
     found = re.search(pattern(search), detail) if search.strip() else None
-    start = max(0, found.start() - _SHOWN // 4) if found and found.end() > _SHOWN else 0
+    start = detail.rfind(", ", 0, found.start()) + 1 if found and found.end() > _SHOWN else 0
     return "…" * (start > 0) + detail[start : start + _SHOWN] + "…" * (len(detail) > start + _SHOWN)
 
 

@@ -132,12 +132,13 @@ def _function(kind: str) -> Callable[[Work], None]:
             ordering.KERNEL: computing.select_kernel,
             ordering.PLAN: computing.plan,
         }[kind]
-    from labeler.service.importing import answer_files, label_files, pools
+    from labeler.service.importing import answer_files, column_roles, label_files, pools
 
     return {
         "import": pools.import_pool,
         "add-items": pools.add_items,
         "rebuild": pools.rebuild,
+        "change-roles": column_roles.change_roles,
         "import-labels": label_files.import_labels,
         "import-answers": answer_files.import_answers,
         "import-truth": label_files.import_truth,

@@ -45,8 +45,8 @@ def _plain(text: str) -> str:
 def _plain_letter(letter: str) -> str:
     if stroked := _STROKED.fullmatch(unicodedata.name(letter, "")):
         return stroked[1].lower()
-    base, *marks = unicodedata.normalize("NFD", letter)
-    bare = base if all(re.fullmatch(_ACCENT, mark) for mark in marks) else letter
+    parts = unicodedata.normalize("NFD", letter)
+    bare = parts[0] if re.fullmatch(f"{_ACCENT}*", parts[1:]) else letter
     return _QUOTES.get(bare, bare.casefold())
 
 

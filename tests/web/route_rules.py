@@ -51,6 +51,8 @@ GET /api/v1/projects/<name>/estimate
 GET /api/v1/projects/<name>/exports/answers
 GET /api/v1/projects/<name>/exports/diagrams
 GET /api/v1/projects/<name>/exports/graph
+GET /api/v1/projects/<name>/exports/label-studio
+GET /api/v1/projects/<name>/exports/label-studio-interface
 GET /api/v1/projects/<name>/exports/guarantee
 GET /api/v1/projects/<name>/exports/labels
 GET /api/v1/projects/<name>/exports/report
@@ -99,6 +101,7 @@ MANAGERS = """
 DELETE /api/v1/projects/<name>
 POST,PATCH /api/v1/projects/<name>/classes
 POST /api/v1/projects/<name>/features
+POST /api/v1/projects/<name>/columns
 POST /api/v1/projects/<name>/gold
 GET /api/v1/projects/<name>/exports/model
 POST /api/v1/projects/<name>/predictions
@@ -134,6 +137,8 @@ POST /projects/<name>/remedy
 GET /projects/<name>/data
 POST /projects/<name>/data/vouch
 POST /projects/<name>/data/features
+GET,POST /projects/<name>/data/columns
+GET,POST /projects/<name>/data/previews/<int:id>
 POST /projects/<name>/data/items
 POST /projects/<name>/data/answers
 POST /projects/<name>/data/labels

@@ -14,12 +14,14 @@ from labeler.output_files import check_output, write_file
 @click.option(
     "--format",
     "format_",
-    type=click.Choice(["csv", "xlsx", "jsonl", "parquet"], case_sensitive=False),
+    type=click.Choice(["csv", "xlsx", "jsonl", "parquet", "label-studio"], case_sensitive=False),
     help="For labels and answers.  [default: by the output's extension, else csv]",
 )
 @click.option(
     "--content",
-    type=click.Choice(["labels", "answers", "guarantee", "diagrams", "graph"]),
+    type=click.Choice(
+        ["labels", "answers", "guarantee", "diagrams", "graph", "label-studio-interface"]
+    ),
     default="labels",
     show_default=True,
     help="Every item with its label; the log; the guarantee or diagrams as JSON; or GraphML.",

@@ -11,6 +11,7 @@ from labeler.cli.installation import open_installation
 from labeler.cli.options.graph import graph_options
 from labeler.cli.options.pool import (
     FILE,
+    Command,
     label_file_options,
     more_items_options,
     pool_options,
@@ -18,6 +19,7 @@ from labeler.cli.options.pool import (
 )
 from labeler.cli.options.settings import settings_options
 from labeler.cli.options.topology import topology_options
+from labeler.cli.projects.dry_runs import dry_run_option, print_plan
 from labeler.cli.terminal import print_json, print_notes, printable, progress_bar
 from labeler.pools.options import ReadOptions
 from labeler.sampling.graph.spec import GraphSpec
@@ -26,6 +28,13 @@ from labeler.wording import counted
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 _pool_argument = click.argument("pool", type=click.Path(exists=True, path_type=Path))
+_skip_option = click.option(
+    "--skip-unmatched", is_flag=True, help="Leave out the rows that name no item."
+)
+
+
+def import_options(command: Command) -> Command:
+    return dry_run_option(json_option(command))
 
 
 @click.command()
@@ -69,18 +78,20 @@ def create(
     site = open_installation()
     with progress_bar() as progress:
         result = create_project(site, OPERATOR, name, settings, request, files, progress)
-    _report(f"{printable(name)} is ready to label: {result['items']:,} items.", result, as_json)
+    _report(
+        f"{printable(name)} is ready to label: {counted(result['items'], 'item')}.", result, as_json
+    )
 
 
 @click.command("add-items")
 @click.argument("name")
 @_pool_argument
 @more_items_options
-@json_option
-def add_items(name: str, pool: Path, reading: ReadOptions, as_json: bool) -> None:
+@import_options
+def add_items(name: str, pool: Path, reading: ReadOptions, as_json: bool, dry_run: bool) -> None:
     """Add items to a project. Those that it has already give only their labels."""
-    result = _run(name, "add-items", reading, {}, pool=pool)
-    _report(f"Added {counted(result['added'], 'item')}.", result, as_json)
+    result = _run(name, "add-items", reading, {"dry_run": dry_run}, pool=pool)
+    _report(f"Added {counted(result.get('added', 0), 'item')}.", result, as_json)
 
 
 @click.command("import-labels")
@@ -88,10 +99,13 @@ def add_items(name: str, pool: Path, reading: ReadOptions, as_json: bool) -> Non
 @click.argument("file", type=FILE)
 @click.option("--gold", is_flag=True, help="Also use them as gold questions.")
 @label_file_options
-@json_option
-def import_labels(name: str, file: Path, gold: bool, reading: ReadOptions, as_json: bool) -> None:
+@_skip_option
+@import_options
+def import_labels(
+    name: str, file: Path, reading: ReadOptions, as_json: bool, **options: bool
+) -> None:
     """Import labels made elsewhere. They cost no budget."""
-    result = _run(name, "import-labels", reading, {"gold": gold}, labels=file)
+    result = _run(name, "import-labels", reading, options, labels=file)
     _report("Read the labels.", result, as_json)
 
 
@@ -99,11 +113,17 @@ def import_labels(name: str, file: Path, gold: bool, reading: ReadOptions, as_js
 @click.argument("name")
 @click.argument("file", type=FILE)
 @label_file_options
-@json_option
-def import_answers(name: str, file: Path, reading: ReadOptions, as_json: bool) -> None:
+@_skip_option
+@import_options
+def import_answers(
+    name: str, file: Path, reading: ReadOptions, as_json: bool, **options: bool
+) -> None:
     """Import answers given elsewhere, one to a row: item, worker, answer. They cost no budget."""
-    result = _run(name, "import-answers", reading, {}, answers=file)
-    answers, workers = counted(result["imported_answers"], "answer"), result["workers"]
+    result = _run(name, "import-answers", reading, options, answers=file)
+    answers, workers = (
+        counted(result.get("imported_answers", 0), "answer"),
+        result.get("workers", 0),
+    )
     _report(f"Imported {answers} by {counted(workers, 'worker')}.", result, as_json)
 
 
@@ -111,9 +131,22 @@ def import_answers(name: str, file: Path, reading: ReadOptions, as_json: bool) -
 @click.argument("name")
 @click.argument("file", type=FILE)
 @label_file_options
-def import_truth(name: str, file: Path, reading: ReadOptions) -> None:
+@import_options
+def import_truth(name: str, file: Path, reading: ReadOptions, as_json: bool, dry_run: bool) -> None:
     """Give a project every item's true label, to measure its estimates against."""
-    _report("Stored the truth.", _run(name, "import-truth", reading, {}, truth=file), False)
+    result = _run(name, "import-truth", reading, {"dry_run": dry_run}, truth=file)
+    _report("Stored the truth.", result, as_json)
+
+
+@click.command("change-roles")
+@click.argument("name")
+@reading_options("roles", "decimal")
+@import_options
+def change_roles(name: str, reading: ReadOptions, as_json: bool, dry_run: bool) -> None:
+    """Give columns other roles, keeping every answer. The role `label` imports its labels."""
+    _report(
+        "Changed the roles.", _run(name, "change-roles", reading, {"dry_run": dry_run}), as_json
+    )
 
 
 @click.command()
@@ -121,13 +154,19 @@ def import_truth(name: str, file: Path, reading: ReadOptions) -> None:
 @click.option("--graph", metavar="knn:K|radius:R", help="Build this graph instead.")
 @click.option("--no-bridges", is_flag=True, help="With --graph: leave its components apart.")
 @reading_options("model", "embeddings", "id_column")
-@json_option
+@import_options
 def rebuild(
-    name: str, graph: str | None, no_bridges: bool, reading: ReadOptions, as_json: bool
+    name: str,
+    graph: str | None,
+    no_bridges: bool,
+    reading: ReadOptions,
+    as_json: bool,
+    dry_run: bool,
 ) -> None:
     """Switch to another --model, --embeddings or --graph, keeping every answer."""
     options = {"graph": asdict(GraphSpec.parse(graph, not no_bridges))} if graph else {}
-    _report("Rebuilt the graph.", _run(name, "rebuild", reading, options), as_json)
+    result = _run(name, "rebuild", reading, options | {"dry_run": dry_run})
+    _report("Rebuilt the graph.", result, as_json)
 
 
 def _run(
@@ -143,6 +182,9 @@ def _run(
 
 
 def _report(headline: str, result: dict[str, Any], as_json: bool) -> None:
+    if result.get("dry_run"):
+        print_plan(result, as_json)
+        return
     print_notes(result["notes"])
     if as_json:
         print_json(result)

@@ -20,6 +20,7 @@ from labeler.cli.terminal import print_json, print_table, printable
         files.import_labels,
         files.import_answers,
         files.import_truth,
+        files.change_roles,
         files.rebuild,
         simulate.simulate,
     ]

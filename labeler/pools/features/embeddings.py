@@ -24,9 +24,10 @@ from labeler.pools.tables.table import Table
 from labeler.wording import counted, listing, quoted
 
 
-def read_embeddings(path: Path, known: KnownItems, options: ReadOptions) -> np.ndarray:
-    """One vector for each item."""
-    path = Path(path)
+def join_embeddings(
+    path: Path, known: KnownItems, options: ReadOptions
+) -> tuple[Join, np.ndarray | None]:
+    """Each row's item and, if the file is an array, its numbers."""
     arrays = read_arrays(path) if file_format(path) == "array" else None
     table = arrays.table if arrays else read_table(path, ReadOptions())
     main = arrays.main if arrays else None
@@ -37,7 +38,14 @@ def read_embeddings(path: Path, known: KnownItems, options: ReadOptions) -> np.n
             return main[row].tobytes()
         return tuple(table.cell(row, at) for at in range(len(table.header)) if at not in among)
 
-    joined = join(table, known, among, says, options.id_column, "embedding")
+    return join(table, known, among, says, options.id_column, "embedding"), main
+
+
+def read_embeddings(path: Path, known: KnownItems, options: ReadOptions) -> np.ndarray:
+    """One vector for each item."""
+    path = Path(path)
+    joined, main = join_embeddings(path, known, options)
+    table = joined.table
     if main is not None:
         vectors = as_floats(main.reshape(len(table), -1))
     else:

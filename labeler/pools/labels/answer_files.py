@@ -24,37 +24,43 @@ class FileAnswers(NamedTuple):
     labels: dict[tuple[int, str], int]
     """By the item's row and the worker's name."""
     notes: list[str]
+    joined: Join
+    places: dict[tuple[int, str], int]
+    """Where each of the `labels` stands in the file."""
+    strangers: list[int]
+    """The file's rows that have an answer and no item."""
 
 
 def read_answers(path: Path, known: KnownItems, options: ReadOptions) -> FileAnswers:
     """Of a worker's several answers to one item, the last counts."""
     table = read_table(path, options)
     own_id = [] if known.id_column is None else [known.columns[known.id_column].name]
-    item = _column(table, options.id_column, [*_ITEM_NAMES, *own_id, "id"], "--id-column")
-    answer = _column(table, options.label_column, _ANSWER_NAMES, "--label-column")
+    item = _column(table, options.id_column, [*_ITEM_NAMES, *own_id, "id"], " (--id-column)")
+    answer = _column(table, options.label_column, _ANSWER_NAMES, " (--label-column)")
     workers = table.cells(_column(table, None, _WORKER_NAMES))
 
     joined = Join(table, naming(table, item, known.ids, "ids").rows, item)
     rows = joined.rows.tolist()
     given = match_labels(enumerate(table.cells(answer)), options.classes, table.cells(item))
-    labels = {}
+    labels, places, strangers = {}, {}, []
     for at, label in given.items():
         if rows[at] < 0:
-            raise joined.stranger(at, known)
+            strangers.append(at)
+            continue
         if not (worker := workers[at].strip()):
             raise InputError(f"{table.place(at)}: the answer has no worker.")
-        labels[rows[at], worker] = label
-    if not labels:
+        labels[rows[at], worker], places[rows[at], worker] = label, at
+    if not given:
         raise InputError(f"{table.name} holds no answers.")
     left_out = (
         (len(table) - len(given), "row with no answer", "rows with no answer"),
-        (len(given) - len(labels), "answer", "answers"),
+        (len(given) - len(labels) - len(strangers), "answer", "answers"),
     )
     blank, repeated = (count and counted(count, *words) for count, *words in left_out)
     notes = [f"Left out {blank}."] if blank else []
     if repeated:
         notes.append(f"Left out {repeated} that the same worker gave again further down.")
-    return FileAnswers(labels, notes)
+    return FileAnswers(labels, notes, joined, places, strangers)
 
 
 def _column(table: Table, stated: str | None, names: Sequence[str], flag: str = "") -> int:
@@ -64,7 +70,7 @@ def _column(table: Table, stated: str | None, names: Sequence[str], flag: str = 
     for name in map(_plain, names):
         if name in header:
             return header.index(name)
-    other_way = f", or say which it is ({flag})" if flag else ""
+    other_way = f", or say which it is{flag}" if flag else ""
     raise InputError(
         f"{table.name} needs a column named {names[0]!r}{other_way}. "
         f"Its columns are {listing(table.header)}."

@@ -42,6 +42,15 @@ class Join:
         columns = self.shared if self.key is None else [self.key]
         return ", ".join(self.table.cell(row, at) for at in columns)
 
+    @property
+    def basis(self) -> str:
+        """What the rows go by, to complete "matched by"."""
+        if self.key is not None:
+            return f"the ids in column {quoted(self.table.header[self.key])}"
+        if self.shared:
+            return f"the cells in {listing([self.table.header[at] for at in self.shared])}"
+        return "their position alone"
+
     def stranger(self, row: int, known: KnownItems) -> InputError:
         start, name = f"{self.table.place(row)}: the pool has no item with", quoted(self.name(row))
         if self.key is not None:

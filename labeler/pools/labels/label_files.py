@@ -1,7 +1,7 @@
 """Files that give labels for a pool's items: work already done, or the truth."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from labeler.errors import InputError
 from labeler.pools.exchange.label_studio_in import TASK_ID
 from labeler.pools.items import typed_labels
 from labeler.pools.labels.class_names import MISSING_MARKS, class_key, match_class
-from labeler.pools.labels.joining import ITEM_NAME, join
+from labeler.pools.labels.joining import ITEM_NAME, Join, join
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.matching import naming
 from labeler.pools.labels.shared_columns import by_name
@@ -42,7 +42,39 @@ def refuse_guesses(count: int, name: str) -> None:
         )
 
 
+@dataclass
+class MatchedLabels:
+    joined: Join
+    column: int
+    labels: list[str | None]
+    """For each row of the file, as typed."""
+    places: dict[int, int]
+    """For each item that gets a label, the first row of the file that gives it."""
+    strangers: list[int]
+    """The file's rows that have a label and no item."""
+    guesses: int
+
+    @property
+    def by_row(self) -> dict[int, str]:
+        return {row: self.labels[at] or "" for row, at in self.places.items()}
+
+    def cells(self, at: int) -> list[str]:
+        """Of one row, without its label, and first those that it was matched by."""
+        table, key = self.joined.table, self.joined.key
+        first = self.joined.shared if key is None else [key]
+        order = dict.fromkeys([*first, *range(len(table.header))])
+        ours = {self.column, *([table.source_column] if table.is_export else [])}
+        return [table.cell(at, column) for column in order if column not in ours]
+
+
 def read_labels(path: Path, known: KnownItems, options: ReadOptions) -> FileLabels:
+    found = match_file(path, known, options)
+    if found.strangers:
+        raise found.joined.stranger(found.strangers[0], known)
+    return FileLabels(found.by_row, found.guesses)
+
+
+def match_file(path: Path, known: KnownItems, options: ReadOptions) -> MatchedLabels:
     table = read_table(path, options)
     if options.header == "auto" and _header_is_item(table, known.ids, options):
         table = read_table(path, replace(options, header="none"))
@@ -55,19 +87,20 @@ def read_labels(path: Path, known: KnownItems, options: ReadOptions) -> FileLabe
     others = [at for at, name in enumerate(table.header) if at != label and name not in foreign]
     joined = join(table, known, others, lambda at: _key(labels[at]), options.id_column)
 
-    found: dict[int, str] = {}
+    found = MatchedLabels(joined, label, labels, {}, [], len(guesses))
     for at, (row, typed) in enumerate(zip(joined.rows.tolist(), labels, strict=True)):
         if typed is None:
             continue
         if row < 0:
-            raise joined.stranger(at, known)
-        earlier = found.setdefault(row, typed)
+            found.strangers.append(at)
+            continue
+        earlier = labels[found.places.setdefault(row, at)] or ""
         if earlier is not typed and class_key(earlier) != class_key(typed):
             raise InputError(
                 f"{table.place(at)}: the id {quoted(known.ids[row])} is labeled twice, "
                 f"as {quoted(earlier)} and as {quoted(typed)}."
             )
-    return FileLabels(found, len(guesses))
+    return found
 
 
 def _key(label: str | None) -> str | None:

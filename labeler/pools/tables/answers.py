@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -88,6 +88,20 @@ def answer_columns(
             if _are_twins(few[at], labels, len(few)):
                 found[at] = "repeats the labels in other words"
     return {at: found[at] for at in sorted(found) if at not in roles}
+
+
+def offered_labels(table: Table, among: Iterable[int], classes: Sequence[str]) -> str | None:
+    """The first of these columns whose every filled cell is a class, if any is filled."""
+    keys = set(map(class_key, classes))
+    for at in among:
+        name, values = table.header[at], _few_values(table, at, FEW_VALUES + len(keys))
+        if values is None or table.source_column == at:
+            continue
+        held = set(values.keys) - set(map(class_key, table.no_labels.get(name, ())))
+        telling = LABEL_NAME.fullmatch(name) or not all(map(_is_everyday, held))
+        if held and held <= keys and telling:
+            return name
+    return None
 
 
 def _encoded(typed: Sequence[str | None]) -> _Values:

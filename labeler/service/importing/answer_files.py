@@ -1,9 +1,13 @@
 """The job that reads answers given elsewhere, worker by worker."""
 
-from labeler.pools.labels.answer_files import read_answers
+from collections.abc import Mapping, Sequence
+
+from labeler.pools.labels.answer_files import FileAnswers, read_answers
 from labeler.service import audit_log
 from labeler.service.events import Action
-from labeler.service.importing import pool_rows
+from labeler.service.importing import plans, pool_rows
+from labeler.service.importing.label_files import about_strangers
+from labeler.service.importing.plans import Match, Outcome, Plan
 from labeler.service.items.known import project_items
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
@@ -18,7 +22,9 @@ from labeler.wording import counted
 def import_answers(work: Work) -> None:
     """File: answers. None counts until the entry that follows them all, so it is all or nothing."""
     site, project = work.site, work.project()
-    found = read_answers(work.files["answers"], project_items(site, project), work.reading(project))
+    known = project_items(site, project)
+    found = read_answers(work.files["answers"], known, work.reading(project))
+    problem = about_strangers(work, found.joined, found.strangers, known, found.notes)
     workers = dict.fromkeys(name for _, name in found.labels)
     with site.database.read() as session:
         numbers = worker_numbers(session, project.id)
@@ -26,6 +32,10 @@ def import_answers(work: Work) -> None:
         numbers.setdefault(checked_name(name, "A worker's name"), -1 - len(numbers))
     with view(site, project.id) as seen:
         earlier = seen.ledger.tally.imported_answers()
+    if plans.is_dry_run(work):
+        before = {key: earlier.get((key[0], numbers[key[1]])) for key in found.labels}
+        plans.finish_dry_run(work, project, _plan(found, before, project.classes, problem))
+        return
     entries = [
         {"row": row, "label": label, "subject": numbers[name], "note": name}
         for (row, name), label in found.labels.items()
@@ -46,3 +56,24 @@ def import_answers(work: Work) -> None:
             log.append(session, project, now, work.actor, EntryKind.ANSWERS_IMPORTED, [end])
             detail = f"{counted(len(entries), 'answer')} by {counted(len(workers), 'worker')}"
             audit_log.record(session, now, work.actor, Action.ANSWERS_IMPORTED, detail, project)
+
+
+def _plan(
+    found: FileAnswers,
+    before: Mapping[tuple[int, str], int | None],
+    classes: Sequence[str],
+    problem: str | None,
+) -> Plan:
+    table, matches = found.joined.table, []
+    for key, label in found.labels.items():
+        was = before[key]
+        outcome = {None: Outcome.NEW, label: Outcome.KNOWN}.get(was, Outcome.CHANGED)
+        names = classes[label], None if was is None else classes[was]
+        matches.append(Match(outcome, found.places[key], key[0], *names))
+    count = sum(match.outcome != Outcome.KNOWN for match in matches)
+    matches += [Match(Outcome.UNMATCHED, at) for at in found.strangers]
+
+    def cells(at: int) -> list[str]:
+        return [table.cell(at, column) for column in range(len(table.header))]
+
+    return Plan(found.joined.basis, matches, cells, count, found.notes, problem)

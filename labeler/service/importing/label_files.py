@@ -1,7 +1,8 @@
 """Jobs that read labels from a file: work already done, gold labels, or the ground truth."""
 
 from collections.abc import Sequence, Set
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,21 @@ import numpy as np
 from labeler.errors import InputError
 from labeler.pools.items import Items, typed_labels
 from labeler.pools.labels.class_names import match_labels
+from labeler.pools.labels.joining import Join
 from labeler.pools.labels.known_items import KnownItems, known_items
-from labeler.pools.labels.label_files import FileLabels, guess_notes, read_labels, refuse_guesses
+from labeler.pools.labels.label_files import (
+    FileLabels,
+    MatchedLabels,
+    guess_notes,
+    match_file,
+    read_labels,
+    refuse_guesses,
+)
 from labeler.pools.options import ReadOptions
 from labeler.service import arrays, audit_log
 from labeler.service.events import Action
-from labeler.service.importing import pool_rows
+from labeler.service.importing import plans, pool_rows
+from labeler.service.importing.plans import Match, Outcome, Plan
 from labeler.service.installation import Installation
 from labeler.service.items.known import project_items
 from labeler.service.jobs import claims
@@ -25,19 +35,90 @@ from labeler.service.project_view import view
 from labeler.service.projects.managing import raise_basis
 from labeler.store.models import Project
 from labeler.store.states import EntryKind
-from labeler.wording import counted
+from labeler.wording import counted, quoted
+
+
+@dataclass
+class Sorting:
+    """Labels from a file, by row, against those that the items have."""
+
+    given: dict[int, int]
+    before: dict[int, int]
+    same: Set[int]
+    kept: Set[int]
+
+    @cached_property
+    def labels(self) -> dict[int, int]:
+        """Those that change something."""
+        return {
+            r: own for r, own in self.given.items() if r not in self.same and r not in self.kept
+        }
+
+    @property
+    def notes(self) -> list[str]:
+        said = [
+            (self.same, "had the same label already"),
+            (self.kept, "kept the different label given here"),
+        ]
+        return [f"{counted(len(rows), 'item')} {what}." for rows, what in said if rows]
+
+    def match(self, at: int, row: int, classes: Sequence[str]) -> Match:
+        label, was = self.given[row], self.before.get(row)
+        if row in self.same or row in self.kept:
+            outcome = Outcome.KNOWN if row in self.same else Outcome.KEPT
+        else:
+            outcome = Outcome.NEW if was in (None, label) else Outcome.CHANGED
+        return Match(outcome, at, row, classes[label], None if was is None else classes[was])
 
 
 def import_labels(work: Work) -> None:
-    """File: labels. With the option `gold` they become gold questions, and overrule answers."""
+    """File: labels. Options: `gold` makes them gold questions, which overrule answers, and
+    `skip_unmatched` leaves out the rows that name no item.
+    """
     site, project = work.site, work.project()
     items = project_items(site, project)
-    found = _read(work.files["labels"], project, items, work.reading(project))
+    found = match_file(work.files["labels"], items, work.reading(project))
     given = match_labels(found.by_row.items(), project.classes, items.ids)
     gold = bool(work.option("gold"))
-    labels, notes = labels_to_log(site, project, given, {IMPORTED, SIMULATED}, gold=gold)
-    result = {"imported_labels": len(labels), "notes": guess_notes(found.guesses) + notes}
-    finish_import(work, EntryKind.GOLD if gold else EntryKind.IMPORT, labels, result)
+    sorting = sort_labels(site, project, given, {IMPORTED, SIMULATED}, gold=gold)
+    notes = found.joined.table.notes + guess_notes(found.guesses)
+    problem = about_strangers(work, found.joined, found.strangers, items, notes)
+    if plans.is_dry_run(work):
+        plans.finish_dry_run(work, project, _plan(project, found, sorting, notes, problem))
+        return
+    result = {"imported_labels": len(sorting.labels), "notes": notes + sorting.notes}
+    finish_import(work, EntryKind.GOLD if gold else EntryKind.IMPORT, sorting.labels, result)
+
+
+def about_strangers(
+    work: Work, joined: Join, strangers: list[int], known: KnownItems, notes: list[str]
+) -> str | None:
+    """Rows without an item are noted if they may be left out, and else refused.
+
+    A dry run gets the refusal's words instead.
+    """
+    if not strangers:
+        return None
+    if work.option("skip_unmatched"):
+        notes.append(f"Left out {counted(len(strangers), 'row')} without an item.")
+        return None
+    problem = (
+        f"{joined.stranger(strangers[0], known)} "
+        "Rows without an item can also be left out (--skip-unmatched)."
+    )
+    if not plans.is_dry_run(work):
+        raise InputError(problem)
+    return problem
+
+
+def _plan(
+    project: Project, found: MatchedLabels, sorting: Sorting, notes: list[str], problem: str | None
+) -> Plan:
+    matches = [sorting.match(found.places[row], row, project.classes) for row in sorting.given]
+    matches += [Match(Outcome.UNMATCHED, at, label=found.labels[at]) for at in found.strangers]
+    column = found.joined.table.header[found.column]
+    notes = [f"The labels are those in column {quoted(column)}.", *notes]
+    return Plan(found.joined.basis, matches, found.cells, len(sorting.labels), notes, problem)
 
 
 def finish_import(
@@ -54,38 +135,46 @@ def finish_import(
             audit_log.record(session, work.site.now(), work.actor, action, detail, project)
 
 
-def labels_to_log(
+def sort_labels(
     site: Installation,
     project: Project,
     given: dict[int, int],
     replaced: Set[str],
     *,
     gold: bool = False,
-) -> tuple[dict[int, int], list[str]]:
-    """Those of the `given` labels that change something, and notes on the others.
-
-    An item's label gives way if its source is one of `replaced`, and always to gold.
-    """
+) -> Sorting:
+    """An item's label gives way if its source is one of `replaced`, and always to gold."""
     with view(site, project.id) as seen:
         tally = seen.ledger.tally
         sources = {row: tally.source(row) for row in given if row in tally.labels}
+        before = {row: tally.labels[row] for row in sources}
         if gold:
             same = {row for row in given if tally.gold.get(row) == given[row]}
         else:
             same = {r for r in sources if tally.labels[r] == given[r] and sources[r] != SIMULATED}
     kept = set() if gold else {row for row in sources if sources[row] not in replaced} - same
-    notes = [f"{counted(len(same), 'item')} had the same label already."] if same else []
-    if kept:
-        notes.append(f"{counted(len(kept), 'item')} kept the different label given here.")
-    return {row: given[row] for row in given if row not in same and row not in kept}, notes
+    return Sorting(given, before, same, kept)
 
 
 def import_truth(work: Work) -> None:
     """File: truth. It is used only to measure the estimates against."""
     site, project = work.site, work.project()
     known, path = project_items(site, project), work.files["truth"]
-    found = _read(path, project, known, work.reading(project))
-    version = save_truth(work, _whole_truth(found, path.name, project, known.ids))
+    found, problem = match_file(path, known, work.reading(project)), None
+    try:
+        if found.strangers:
+            raise found.joined.stranger(found.strangers[0], known)
+        truth = _whole_truth(FileLabels(found.by_row, found.guesses), path.name, project, known.ids)
+    except InputError as error:
+        if not plans.is_dry_run(work):
+            raise
+        problem = str(error)
+    if plans.is_dry_run(work):
+        given = match_labels(found.by_row.items(), project.classes, known.ids)
+        plan = _plan(project, found, _against_truth(site, project, given), [], problem)
+        plans.finish_dry_run(work, project, replace(plan, labels=0))
+        return
+    version = save_truth(work, truth)
     with site.database.write() as session:
         project, job = work.claim.lock(session)
         project.truth = version
@@ -93,6 +182,13 @@ def import_truth(work: Work) -> None:
         claims.finish(job, {"notes": []})
         audit_log.record(session, site.now(), work.actor, Action.TRUTH_GIVEN, project=project)
     arrays.keep_only(site.database, project.id, arrays.TRUTH, version)
+
+
+def _against_truth(site: Installation, project: Project, given: dict[int, int]) -> Sorting:
+    with site.database.read() as session:
+        stored = project.truth and arrays.load(session, project.id, arrays.TRUTH, project.truth)
+    before = dict(enumerate(stored["labels"].tolist())) if stored else {}
+    return Sorting(given, before, {row for row in given if before.get(row) == given[row]}, set())
 
 
 def _read(path: Path, project: Project, known: KnownItems, reading: ReadOptions) -> FileLabels:

@@ -1,6 +1,6 @@
 """Tells the items that a project already has from new ones, so that no file doubles them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.pool import Pool
 from labeler.pools.repeats import content_codes, repeated_rows
+from labeler.service.importing.plans import Match, Outcome, Plan
 from labeler.service.installation import Installation
 from labeler.service.items.known import project_items
 from labeler.service.items.stored import stored_pictures
@@ -28,6 +29,29 @@ def known_rows(
         numbers = (row.astype(features.dtype).tobytes() for row in pool.features)
         content = content_codes((row.tobytes() for row in features), numbers)  # Too wide to show.
     return repeated_rows(stored, given, pool.has_id_column, content)
+
+
+def plan_items(
+    project: Project, pool: Pool, rows: np.ndarray, changed: np.ndarray, labels: Mapping[int, int]
+) -> Plan:
+    """`rows` carry on past the project's for the new items. `labels` go by place in the file."""
+    matches = []
+    for at, (row, differs) in enumerate(zip(rows.tolist(), changed.tolist(), strict=True)):
+        label = project.classes[labels[at]] if at in labels else None
+        if row >= project.item_count:
+            matches.append(Match(Outcome.NEW, at, label=label))
+        else:
+            matches.append(Match(Outcome.CHANGED if differs else Outcome.KNOWN, at, row, label))
+
+    def cells(at: int) -> list[str]:
+        own = zip(pool.columns, pool.cells, strict=True)
+        return [column[at].cast("string").as_py() for (_, role), column in own if role != "label"]
+
+    if project.has_pictures:
+        basis = "their pictures and names"
+    else:
+        basis = "their ids" if pool.has_id_column else "their cells"
+    return Plan(basis, matches, cells, label_offer=pool.label_offer)
 
 
 def _with_names(items: KnownItems, pictures: Iterable[bytes]) -> Iterable[bytes]:

@@ -13,19 +13,23 @@ import numpy as np
 
 from labeler.errors import InputError
 from labeler.pools.features.choice import describe
+from labeler.pools.features.embeddings import join_embeddings
 from labeler.pools.items import settle_roles
 from labeler.pools.labels.class_names import match_labels
 from labeler.pools.labels.label_files import guess_notes
 from labeler.pools.pool import Column, Measures, Pool
 from labeler.pools.read import measure, read_items, read_more, refit_features
+from labeler.pools.repeats import ChangedItemsError
 from labeler.sampling.graph.build import build_geometry
 from labeler.sampling.graph.geometry import Geometry
 from labeler.sampling.graph.projection import neighbor_map, pool_map
 from labeler.sampling.graph.spec import GraphSpec
 from labeler.service import arrays, audit_log
 from labeler.service.events import Action
-from labeler.service.importing import label_files, pool_rows
-from labeler.service.importing.new_items import known_rows
+from labeler.service.importing import label_files, plans, pool_rows
+from labeler.service.importing.new_items import known_rows, plan_items
+from labeler.service.importing.plans import Match, Outcome, Plan
+from labeler.service.items.known import project_items
 from labeler.service.items.stored import stored_items, stored_pictures
 from labeler.service.items.views import find_rows
 from labeler.service.jobs import claims
@@ -35,7 +39,7 @@ from labeler.service.projects.lifecycle import delete_rows
 from labeler.service.projects.managing import raise_basis
 from labeler.store.models import Item, Picture, Project
 from labeler.store.states import EntryKind, Status
-from labeler.wording import counted, listing
+from labeler.wording import counted, listing, quoted
 
 
 def import_pool(work: Work) -> None:
@@ -49,7 +53,7 @@ def import_pool(work: Work) -> None:
         typed = [project.classes[given[row]] if row in given else None for row in range(len(ids))]
         settle_roles(items, reading, typed)
     pool = measure(items, ids, reading, work.progress)
-    graph = _store_features(work, project, pool.kind, pool, GraphSpec(**project.graph))
+    graph = store_features(work, project, pool.kind, pool, GraphSpec(**project.graph))
     _store_items(work, project, pool, [True] * len(pool))
     pool_rows.write_labels(work, EntryKind.IMPORT, labels)
     changes = {
@@ -60,40 +64,57 @@ def import_pool(work: Work) -> None:
         "truth": None if truth is None else label_files.save_truth(work, truth),
     }
     result = {"added": len(pool), "imported_labels": len(labels), "notes": pool.notes}
-    _switch(work, pool, graph, changes, result, Action.PROJECT_CREATED)
+    switch(work, pool, graph, changes, result, Action.PROJECT_CREATED)
 
 
 def add_items(work: Work) -> None:
     """Files as for `import_pool`. Items that the project has already give only their labels."""
     project = work.project()
-    known = _stored_measures(work, project)
+    known = stored_measures(work, project)
     columns = [Column(**column) for column in project.columns]
     reading, first_row = work.reading(project), project.item_count
     pool = read_more(
         work.files["pool"], reading, columns, known.transform, first_row, work.progress
     )
     typed = match_labels(enumerate(pool.labels or ()), project.classes, pool.ids)
-    rows = known_rows(work.site, project, known.features, pool)
+    changed, problem = np.full(len(pool), -1), None
+    try:
+        rows = known_rows(work.site, project, known.features, pool)
+    except ChangedItemsError as error:
+        if not plans.is_dry_run(work):
+            raise
+        rows, changed, problem = np.maximum(error.same, error.changed), error.changed, str(error)
     new = (rows < 0).tolist()
     added = sum(new)
     rows[new] = first_row + np.arange(added)
     notes = pool.notes + guess_notes(len(pool.inferred))
-    if added < len(pool):
-        notes.append(f"Left out {counted(len(pool) - added, 'item')} that the project already has.")
     given = {int(rows[position]): label for position, label in typed.items()}
     # The first file, grown longer, must not undo labels that were corrected since.
-    labels, on_labels = label_files.labels_to_log(work.site, project, given, {SIMULATED})
-    notes += on_labels
+    sorting = label_files.sort_labels(work.site, project, given, {SIMULATED})
+    labels = sorting.labels
+    if pool.label_offer:
+        notes.append(
+            f"Column {quoted(pool.label_offer)} holds classes, "
+            "which are imported only if it is the label column (--label-column)."
+        )
+    if plans.is_dry_run(work):
+        plan = plan_items(project, pool, rows, changed >= 0, typed)
+        plan.labels, plan.notes, plan.problem = len(labels), notes + sorting.notes, problem
+        plans.finish_dry_run(work, project, plan)
+        return
+    if added < len(pool):
+        notes.append(f"Left out {counted(len(pool) - added, 'item')} that the project already has.")
+    notes += sorting.notes
     result = {"added": added, "imported_labels": len(labels), "notes": notes}
     if not added:
         label_files.finish_import(work, EntryKind.IMPORT, labels, result)
         return
     measures = known.followed_by(pool, new)
-    graph = _store_features(work, project, project.kind, measures, GraphSpec(**project.graph))
+    graph = store_features(work, project, project.kind, measures, GraphSpec(**project.graph))
     _store_items(work, project, pool, new)
     if project.truth:
         notes.append("The truth does not cover the new items. Give it again to measure against it.")
-    _switch(work, measures, graph, {}, result, Action.ITEMS_ADDED, labels)
+    switch(work, measures, graph, {}, result, Action.ITEMS_ADDED, labels)
 
 
 def rebuild(work: Work) -> None:
@@ -101,7 +122,7 @@ def rebuild(work: Work) -> None:
     project = work.project()
     reading, graph_option = work.reading(project), work.option("graph")
     spec = GraphSpec(**(graph_option if isinstance(graph_option, dict) else project.graph))
-    measures, notes = _stored_measures(work, project), list[str]()
+    measures, notes = stored_measures(work, project), list[str]()
     if reading.model or reading.embeddings:
         contents = measures.contents
         site, count = work.site, project.item_count
@@ -118,12 +139,30 @@ def rebuild(work: Work) -> None:
             measures.contents = contents
     elif not graph_option:
         raise InputError("Give a model, an embeddings file or a graph to switch to.")
-    graph = _store_features(work, project, project.kind, measures, spec)
+    if plans.is_dry_run(work):
+        plans.finish_dry_run(work, project, _plan_rebuild(work, project, measures, spec, notes))
+        return
+    graph = store_features(work, project, project.kind, measures, spec)
     result = {"added": 0, "imported_labels": 0, "notes": notes}
-    _switch(work, measures, graph, {"graph": asdict(spec)}, result, Action.FEATURES_CHANGED)
+    switch(work, measures, graph, {"graph": asdict(spec)}, result, Action.FEATURES_CHANGED)
 
 
-def _stored_measures(work: Work, project: Project) -> Measures:
+def _plan_rebuild(
+    work: Work, project: Project, measures: Measures, spec: GraphSpec, notes: list[str]
+) -> Plan:
+    features = counted(measures.features.shape[1], "feature")
+    notes = [f"Each item gets {features}, in the graph {spec}. Every answer is kept.", *notes]
+    if not (reading := work.reading(project)).embeddings:
+        return Plan("", notes=notes)
+    joined, _ = join_embeddings(reading.embeddings, project_items(work.site, project), reading)
+    matches = [
+        Match(Outcome.UNMATCHED, at) if row < 0 else Match(Outcome.CHANGED, at, row)
+        for at, row in enumerate(joined.rows.tolist())
+    ]
+    return Plan(joined.basis, matches, lambda at: [joined.name(at)], notes=notes)
+
+
+def stored_measures(work: Work, project: Project) -> Measures:
     with work.site.database.read() as session:
         stored, transform, contents = (
             arrays.load(session, project.id, kind, project.pool_version)
@@ -151,7 +190,7 @@ def _store_items(work: Work, project: Project, pool: Pool, new: list[bool]) -> N
         pool_rows.write_pictures(work, first_row, compress(pool.pictures(), new), count)
 
 
-def _store_features(
+def store_features(
     work: Work, project: Project, kind: str, measures: Measures, spec: GraphSpec
 ) -> dict[str, Any]:
     """Build the graph and store it as the next pool version. Returns the graph's report."""
@@ -176,7 +215,7 @@ def _store_features(
     return report.to_dict()
 
 
-def _switch(
+def switch(
     work: Work,
     measures: Measures,
     graph: dict[str, Any],
@@ -184,6 +223,7 @@ def _switch(
     result: dict[str, Any],
     action: Action,
     labels: dict[int, int] | None = None,
+    detail: str = "",
 ) -> None:
     site = work.site
     with site.database.write() as session:
@@ -200,7 +240,7 @@ def _switch(
         raise_basis(project)
         pool_rows.log_labels(work, session, project, EntryKind.IMPORT, (labels or {}).items())
         claims.finish(job, result | {"items": project.item_count, "graph": graph})
-        detail = counted(result["added"], "item") if result["added"] else ""
+        detail = counted(result["added"], "item") if result["added"] else detail
         audit_log.record(session, site.now(), work.actor, action, detail, project)
     for kind in arrays.OF_THE_POOL:
         arrays.drop_older(site.database, project.id, kind, project.pool_version)

@@ -1,14 +1,17 @@
 """What labeler makes of uploaded files, before a project is created from them."""
 
+import json
 from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from labeler.pools.labels.class_names import encode_labels
 from labeler.pools.options import ReadOptions
 from labeler.service.access import Person
+from labeler.service.importing.aside import read_aside
 from labeler.service.installation import Installation
 from labeler.service.jobs import uploads
 from labeler.service.jobs.requests import check_uploads
@@ -16,6 +19,8 @@ from labeler.service.jobs.requests import check_uploads
 if TYPE_CHECKING:
     from labeler.pools.preview import ColumnPreview, Preview
 
+LARGE_BYTES = 4 * 2**20
+BRIEF_SECONDS, _PATIENCE_SECONDS = 2.0, 30.0
 _LIKELY_CLASSES = 10
 
 
@@ -52,11 +57,29 @@ def preview_upload(
     uploaded: Mapping[str, str],
     reading: ReadOptions,
     truth_column: str | None = None,
+    *,
+    impatient: bool = False,
 ) -> UploadPreview:
-    """`uploaded` is as for `lifecycle.submit_project`. See `pool.problem` before creating."""
+    """`uploaded` is as for `lifecycle.submit_project`. See `pool.problem` before creating.
+
+    It raises `StillReadingError` after half a minute, or soon if `impatient` with a large file.
+    """
+    check_uploads(site, actor, uploaded)
+    sizes = (
+        uploads.find_upload(site, uploaded[key]).size for key in uploaded if key != "embeddings"
+    )
+    is_large = sum(sizes) > LARGE_BYTES
+    key = json.dumps([dict(uploaded), reading.to_dict(), truth_column])
+    read = partial(_preview, uploaded=dict(uploaded), reading=reading, truth_column=truth_column)
+    patience = BRIEF_SECONDS if impatient and is_large else _PATIENCE_SECONDS
+    return read_aside(site, key, read, is_large, patience)
+
+
+def _preview(
+    site: Installation, uploaded: Mapping[str, str], reading: ReadOptions, truth_column: str | None
+) -> UploadPreview:
     from labeler.pools.preview import preview_pool
 
-    check_uploads(site, actor, uploaded)
     copied = {purpose: id_ for purpose, id_ in uploaded.items() if purpose != "embeddings"}
     with uploads.as_files(site, copied) as files:
         # A preview only needs to know that embeddings are coming, and they may be very large.

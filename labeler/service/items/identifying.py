@@ -10,11 +10,12 @@ from labeler.pools.pool import Column
 from labeler.store.models import Item, Project
 
 _MOST_KEPT = 1000
-_found: dict[tuple[str, int], set[str]] = {}
+_found: dict[tuple[str, int, tuple[str, ...]], set[str]] = {}
 
 
 def naming_columns(session: Session, project: Project) -> set[str]:
-    key = project.handle_key, project.item_count  # Stored items and their roles never change.
+    # Stored items never change, though their columns' roles may.
+    key = project.handle_key, project.item_count, tuple(c["role"] for c in project.columns)
     if (found := _found.get(key)) is None:
         if len(_found) >= _MOST_KEPT:
             _found.clear()

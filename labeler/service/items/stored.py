@@ -20,7 +20,7 @@ def stored_items(site: Installation, project_id: int, count: int) -> Iterator[tu
     yield from _stored(site, project_id, count, Item, (Item.id, Item.cells), ROWS_AT_ONCE)
 
 
-def stored_pictures(site: Installation, project_id: int, count: int, size: Any) -> Iterator[bytes]:
+def stored_pictures(site: Installation, project_id: int, count: int, size: Any) -> Iterator[Any]:
     for (data,) in _stored(site, project_id, count, Picture, (size,), PICTURES_AT_ONCE):
         yield data
 

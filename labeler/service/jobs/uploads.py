@@ -1,13 +1,14 @@
 """Uploaded files. They wait in the database, where a worker on any machine can read them."""
 
 import io
+import json
 import re
 import secrets
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from sqlalchemy import delete, select
 
@@ -17,7 +18,7 @@ from labeler.service.access import MANAGING, Person, require_role_somewhere
 from labeler.service.installation import Installation
 from labeler.service.text import storable
 from labeler.store import chunks
-from labeler.store.models import Upload
+from labeler.store.models import Chunk, Upload
 
 PURPOSES = ("pool", "table", "embeddings", "labels", "truth")
 """The files that a project can be created from."""
@@ -63,12 +64,32 @@ def as_files(site: Installation, uploads: Mapping[str, str]) -> Iterator[dict[st
         yield paths
 
 
+def keep_draft(site: Installation, upload_id: str, draft: object) -> None:
+    """What was typed about an upload, as JSON, for as long as the upload is kept."""
+    name, data = _draft_name(find_upload(site, upload_id).id), json.dumps(draft).encode()
+    with site.database.write(durable=False) as session:
+        # A field's change and the click that ended it arrive together.
+        session.get(Upload, upload_id, with_for_update=True)
+        session.merge(Chunk(owner=_OWNER, name=name, part=0, data=data))
+
+
+def kept_draft(site: Installation, upload_id: str) -> Any:
+    name = _draft_name(find_upload(site, upload_id).id)
+    with site.database.read() as session:
+        kept = session.get(Chunk, (_OWNER, name, 0))
+    return kept and json.loads(kept.data)
+
+
+def _draft_name(upload_id: str) -> str:
+    return f"{upload_id}/draft"
+
+
 def remove_old_uploads(site: Installation) -> None:
     with site.database.read() as session:
         old = select(Upload.id).where(Upload.created_at < site.now() - KEPT_SECONDS)
         ids = list(session.scalars(old))
     if ids:
-        chunks.remove(site.database, _OWNER, ids)
+        chunks.remove(site.database, _OWNER, [*ids, *map(_draft_name, ids)])
         with site.database.write() as session:
             session.execute(delete(Upload).where(Upload.id.in_(ids)))
 

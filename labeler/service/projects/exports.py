@@ -9,6 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import aliased
 
 from labeler.errors import InputError
+from labeler.pools.exchange.label_studio_out import labeling_interface, write_tasks
 from labeler.pools.export import FORMATS, LABEL_NUMBERS, check_row_count, export_header, write_rows
 from labeler.pools.pool import HIDDEN_ROLES
 from labeler.sampling.completion.result import Completion
@@ -18,15 +19,17 @@ from labeler.service.estimates.awaiting import await_results
 from labeler.service.estimates.fitting import exported_completion
 from labeler.service.estimates.proof import proof
 from labeler.service.installation import Installation
-from labeler.service.items.stored import stored_items
+from labeler.service.items.identifying import naming_columns
+from labeler.service.items.stored import stored_items, stored_pictures
 from labeler.service.items.views import all_ids
 from labeler.service.jobs import kinds
 from labeler.service.labels.lines import INFERRED
 from labeler.service.project_view import results_view
-from labeler.store.models import Assignment, Entry, Item, Project, User
+from labeler.store.models import Assignment, Entry, Item, Picture, Project, User
 from labeler.store.states import EntryKind
 
-CONTENTS = ("labels", "answers", "guarantee", "diagrams", "graph")
+LABEL_STUDIO, INTERFACE = "label-studio", "label-studio-interface"
+CONTENTS = ("labels", "answers", "guarantee", "diagrams", "graph", INTERFACE)
 AWAITED = {
     "labels": (kinds.FIT,),
     "guarantee": (kinds.FIT,),
@@ -94,10 +97,12 @@ def export(
         return _json_download(f"{project.name}-diagrams", document)
     if content == "graph":
         return Download(f"{project.name}.graphml", "application/xml", _graphml(site, actor, name))
+    if content == INTERFACE:
+        return _interface(site, project)
     if content == "labels":
-        shown, hidden = _shown_and_hidden(project)
-        header = export_header([project.columns[at]["name"] for at in shown + hidden], len(hidden))
-        rows = _label_rows(site, actor, name)
+        header, rows = _label_header(project), _label_rows(site, actor, name)
+        if format == LABEL_STUDIO:
+            return _tasks(site, project, header, rows)
     else:
         header, rows = LOG_HEADER, _log_rows(site, project)
     check_row_count(format, project.item_count if content == "labels" else project.log_length)
@@ -119,6 +124,34 @@ def table_download(
 def _json_download(stem: str, document: object) -> Download:
     chunks = iter([json.dumps(document).encode() + b"\n"])
     return Download(f"{stem}.json", "application/json", chunks)
+
+
+def _tasks(
+    site: Installation, project: Project, header: list[str], rows: Iterable[Row]
+) -> Download:
+    pictures: Iterable[tuple[bytes, str]] = ()
+    if project.has_pictures:
+        parts = (Picture.screen, Picture.mime)
+        stored = (stored_pictures(site, project.id, project.item_count, part) for part in parts)
+        pictures = zip(*stored, strict=True)
+    chunks = write_tasks(header, rows, pictures)
+    return Download(f"{project.name}-label-studio.json", "application/json", chunks)
+
+
+def _interface(site: Installation, project: Project) -> Download:
+    """It shows what annotators see here."""
+    with site.database.read() as session:
+        unseen = set() if project.show_ids else naming_columns(session, project)
+    header, names = _label_header(project), [column["name"] for column in project.columns]
+    visible = zip(_shown_and_hidden(project)[0], header[3:], strict=False)
+    shown = [exported for at, exported in visible if names[at] not in unseen]
+    text = labeling_interface(header, shown, project.classes, project.has_pictures)
+    return Download(f"{project.name}-label-studio.xml", "application/xml", iter([text.encode()]))
+
+
+def _label_header(project: Project) -> list[str]:
+    shown, hidden = _shown_and_hidden(project)
+    return export_header([project.columns[at]["name"] for at in shown + hidden], len(hidden))
 
 
 def _shown_and_hidden(project: Project) -> tuple[list[int], list[int]]:

@@ -1,5 +1,7 @@
 """A new project: upload, correct the preview, and watch the import."""
 
+from contextlib import suppress
+from dataclasses import asdict
 from pathlib import PurePath
 from typing import Any
 
@@ -10,6 +12,7 @@ from labeler.errors import InputError
 from labeler.pools.labels.class_names import match_class
 from labeler.pools.limits import MAX_UPLOAD_BYTES
 from labeler.pools.pool import HIDDEN_ROLES
+from labeler.service.importing.aside import StillReadingError
 from labeler.service.importing.previews import UploadPreview, preview_upload
 from labeler.service.items.views import Cell
 from labeler.service.jobs import claims, uploads
@@ -51,7 +54,8 @@ def upload() -> ResponseReturnValue:
 def preview() -> ResponseReturnValue:
     if "pool" not in request.args:
         return redirect(url_for(".page"))
-    return _preview_page(Draft(request.args.to_dict()))
+    kept = uploads.kept_draft(site(), request.args["pool"])
+    return _preview_page(Draft(**kept) if kept else Draft(request.args.to_dict()))
 
 
 @blueprint.post("/new/preview")
@@ -59,13 +63,17 @@ def preview() -> ResponseReturnValue:
 def create() -> ResponseReturnValue:
     """Create the project if the form says so and nothing is amiss; else show the preview again."""
     draft = Draft.posted(request.form)
+    draft.fields.pop("csrf_token", None)
+    uploads.keep_draft(site(), draft.uploads["pool"], asdict(draft))  # A reload finds it again.
     if "create" not in request.form or draft.roles is None:
         return _preview_page(draft)
     name = draft.fields.get("name", "").strip()
     try:
-        settings, wanted, seen = draft.settings(), draft.request(), _look(draft)
-        if problem := seen.pool.problem or _stray_labels(draft, seen):
-            raise InputError(problem)
+        settings, wanted = draft.settings(), draft.request()
+        with suppress(StillReadingError):  # The import makes the same checks.
+            seen = _look(draft)
+            if problem := seen.pool.problem or _stray_labels(draft, seen):
+                raise InputError(problem)
         lifecycle.submit_project(site(), actor(), name, settings, wanted, draft.uploads)
     except InputError as error:
         return _preview_page(draft, str(error)), status_of(error)
@@ -95,7 +103,8 @@ def _import_of(name: str) -> tuple[Project, Job]:
 
 
 def _look(draft: Draft) -> UploadPreview:
-    return preview_upload(site(), actor(), draft.uploads, draft.reading(), draft.truth_column)
+    files, reading = draft.uploads, draft.reading()
+    return preview_upload(site(), actor(), files, reading, draft.truth_column, impatient=True)
 
 
 def _look_and_suggest(draft: Draft) -> UploadPreview:
@@ -121,6 +130,8 @@ def _preview_page(draft: Draft, error: str | None = None) -> str:
     shown: dict[str, Any] = {"seen": None}
     try:
         seen = _look_and_suggest(draft)
+    except StillReadingError:
+        shown["is_reading"] = True
     except InputError as unreadable:
         shown["problem"] = str(unreadable)
     else:

@@ -10,6 +10,7 @@ from labeler.errors import BusyError, InputError
 from labeler.pools.limits import MAX_UPLOAD_BYTES
 from labeler.sampling.graph.spec import GraphSpec
 from labeler.service.estimates.awaiting import NotCurrentError
+from labeler.service.importing import plans
 from labeler.service.jobs import claims, requests
 from labeler.service.jobs.work import Request
 from labeler.service.projects import exports
@@ -19,17 +20,20 @@ from labeler.store.states import JobState
 from labeler.web.context import actor, site
 from labeler.web.downloads import download_when_current
 from labeler.web.guards.rules import managers, takes_files, viewers
+from labeler.web.manage import import_previews
 from labeler.web.manage.file_forms import after_upload, reading_of, save_files
 from labeler.web.manage.managing import done, ready_project
 
 blueprint = Blueprint("project_data", __name__, url_prefix="/projects/<name>/data")
+blueprint.register_blueprint(import_previews.blueprint)
 
-_JOB_NAMES = {
-    "add-items": "Add items",
-    "import-labels": "Import labels",
-    "import-answers": "Import answers",
-    "import-truth": "Give the truth",
-    "rebuild": "Switch features or graph",
+_CHANGES = {
+    "add-items",
+    "import-labels",
+    "import-answers",
+    "import-truth",
+    "rebuild",
+    "change-roles",
 }
 _JOBS_LISTED = 3
 _LISTED_SECONDS = 24 * 3600
@@ -40,8 +44,8 @@ _LISTED_SECONDS = 24 * 3600
 def page(name: str) -> str:
     recent = [
         job
-        for job in claims.requested_jobs(site(), actor(), name)
-        if job.kind in _JOB_NAMES
+        for job in plans.open_previews(claims.requested_jobs(site(), actor(), name))
+        if job.kind in _CHANGES
         if job.state == JobState.PENDING or site().now() - job.started_at < _LISTED_SECONDS
     ]
     project = ready_project(name)
@@ -51,7 +55,6 @@ def page(name: str) -> str:
         counts=overview(site(), actor(), name),
         graph=GraphSpec(**project.graph),
         jobs=recent[:_JOBS_LISTED],
-        job_names=_JOB_NAMES,
         max_bytes=MAX_UPLOAD_BYTES,
     )
 
@@ -134,6 +137,9 @@ def switch_features(name: str) -> ResponseReturnValue:
 def _submit(
     name: str, kind: str, uploaded: dict[str, str], **options: object
 ) -> ResponseReturnValue:
-    wanted = Request(kind, reading_of(request.form), options)
-    requests.submit(site(), actor(), name, wanted, uploaded)
+    """A file is previewed first."""
+    wanted = Request(kind, reading_of(request.form), options | {plans.DRY_RUN: bool(uploaded)})
+    job = requests.submit(site(), actor(), name, wanted, uploaded)
+    if uploaded:
+        return after_upload(url_for(".previews.page", name=name, id=job.id))
     return after_upload(url_for(".page", name=name))

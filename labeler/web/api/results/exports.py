@@ -49,6 +49,22 @@ def export_labels(name: str, query: Document) -> Response:
     return _awaited(name, "labels", query)
 
 
+@section.operation(
+    "GET /projects/<name>/exports/label-studio", ("application/json",), query=Awaited
+)
+@viewers
+def export_tasks(name: str, query: Document) -> Response:
+    """Export every item as a task for Label Studio."""
+    return _awaited(name, "labels", query | {"format": exports.LABEL_STUDIO})
+
+
+@section.operation("GET /projects/<name>/exports/label-studio-interface", ("application/xml",))
+@viewers
+def export_interface(name: str) -> Response:
+    """Export the labeling interface that shows those tasks."""
+    return download(exports.export(site(), actor(), name, exports.INTERFACE))
+
+
 @section.operation("GET /projects/<name>/exports/answers", TABLE_TYPES, query=TableFormat)
 @viewers
 def export_answers(name: str, query: Document) -> Response:

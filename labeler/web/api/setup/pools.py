@@ -75,13 +75,29 @@ class WithReading(Schema):
     reading = one(Reading, optional=True)
 
 
-class MoreItems(WithReading):
+class DryRun(Schema):
+    dry_run = flag("Change nothing: the job's result says what would be done.", load_default=False)
+
+
+class Matching(WithReading, DryRun):
+    skip_unmatched = flag("Leave out the rows that name no item.", load_default=False)
+
+
+class ItemFiles(WithReading):
     pool = text("The upload that holds the items.")
     table = text("An upload that describes the pictures of a zip.", optional=True)
     embeddings = text("An upload of features, matched by id.", optional=True)
 
 
-class PoolFiles(MoreItems):
+class MoreItems(ItemFiles, DryRun):
+    pass
+
+
+class ColumnRoles(DryRun):
+    roles = mapping(choice(ROLES), "The new roles, by column. `label` imports that one's labels.")
+
+
+class PoolFiles(ItemFiles):
     truth_column = text("Of the truth file or, without one, of the pool.", optional=True)
     labels = text("An upload of labels that were given already.", optional=True)
     truth = text("An upload of every true label, to measure the estimates by.", optional=True)
@@ -94,20 +110,20 @@ class NewProject(PoolFiles, Settings):
     graph = one(Graph, optional=True)
 
 
-class MoreLabels(WithReading):
+class MoreLabels(Matching):
     labels = text("The upload that holds them.")
     gold = flag("Make them gold questions, which overrule answers.", load_default=False)
 
 
-class Answers(WithReading):
+class Answers(Matching):
     answers = text("The upload that holds them, with the columns item, worker and answer.")
 
 
-class Truth(WithReading):
+class Truth(WithReading, DryRun):
     truth = text("The upload that holds every true label.")
 
 
-class Features(WithReading):
+class Features(WithReading, DryRun):
     """Give a graph, an embeddings file, or a model under `reading`."""
 
     embeddings = text("An upload of features, matched by id.", optional=True)
@@ -225,7 +241,15 @@ def switch_features(name: str, body: Document) -> Accepted:
     return _submit(name, "rebuild", body, graph=vars(body["graph"]) if "graph" in body else None)
 
 
+@section.operation("POST /projects/<name>/columns", Job, status=202, body=ColumnRoles)
+@managers
+def change_roles(name: str, body: Document) -> Accepted:
+    """Give columns other roles. Every answer stays."""
+    return _submit(name, "change-roles", body | {"reading": ReadOptions(roles=body["roles"])})
+
+
 def _submit(name: str, kind: str, body: Document, **options: object) -> Accepted:
+    options |= {option: body[option] for option in ("dry_run", "skip_unmatched") if option in body}
     request = Request(kind, _reading(body), options)
     return accepted(name, requests.submit(site(), actor(), name, request, _uploads(body)))
 

@@ -4,8 +4,14 @@ const form = document.getElementById("draft");
 const understood = document.getElementById("understood");
 let inFlight;
 
-form.addEventListener("change", async ({ target }) => {
-  if (!understood.contains(target) && target.name !== "show_ids") return;
+form.addEventListener("change", ({ target }) => {
+  if (understood.contains(target) || target.name === "show_ids") update();
+  // The server keeps whatever it was last sent, so that a reload loses nothing.
+  else fetch(form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) }).catch(() => {});
+});
+if (document.getElementById("reading")) update();
+
+async function update() {
   inFlight?.abort();
   const { signal } = (inFlight = new AbortController());
   const body = new URLSearchParams(new FormData(form));
@@ -15,10 +21,11 @@ form.addEventListener("change", async ({ target }) => {
     const reply = await fetch(form.action, { method: "POST", body, signal, redirect: "error" });
     if (!reply.ok) throw new Error(reply.statusText);
     show(new DOMParser().parseFromString(await reply.text(), "text/html"), classesSent);
+    if (document.getElementById("reading")) update(); // the server waits a while before it answers
   } catch {
     if (!signal.aborted) form.submit(); // a page load shows what went wrong
   }
-});
+}
 
 // A second click would be refused, for a name that the first one has just taken.
 form.addEventListener("submit", () => {

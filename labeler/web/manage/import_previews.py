@@ -1,0 +1,78 @@
+"""What an import or a change of column roles will do, shown before it is done."""
+
+from dataclasses import replace
+
+from flask import Blueprint, redirect, render_template, request, url_for
+from flask.typing import ResponseReturnValue
+
+from labeler.errors import InputError, NotFoundError
+from labeler.pools.options import ReadOptions
+from labeler.service.importing import plans
+from labeler.service.jobs import requests, uploads
+from labeler.service.jobs.work import Request
+from labeler.store.models import Job
+from labeler.web.context import actor, site
+from labeler.web.guards.rules import managers
+from labeler.web.manage.file_forms import fields_of, reading_of
+from labeler.web.manage.managing import ready_project
+
+blueprint = Blueprint("previews", __name__)  # A part of the Data tab, under its address.
+
+
+@blueprint.get("/previews/<int:id>")
+@managers
+def page(name: str, id: int) -> str:
+    project = ready_project(name)
+    job, is_started = plans.find_preview(site(), actor(), name, id)
+    return render_template(
+        "project_data/preview.html",
+        project=project,
+        job=job,
+        is_started=is_started,
+        filenames=_filenames(job),
+        form=fields_of(ReadOptions.from_dict(job.arguments["reading"])),
+    )
+
+
+@blueprint.post("/previews/<int:id>")
+@managers
+def decide(name: str, id: int) -> ResponseReturnValue:
+    """Start the import, or preview it again as the form says."""
+    form = request.form
+    if "start" in form:
+        plans.carry_out(site(), actor(), name, id)
+        return redirect(url_for("project_data.page", name=name), 303)
+    reading = reading_of(form)
+    reading = replace(reading, label_column=form.get("offer", reading.label_column))
+    options = {"skip_unmatched": True} if "skip_unmatched" in form else {}
+    job = plans.preview_again(site(), actor(), name, id, reading, options)
+    return redirect(url_for(".page", name=name, id=job.id), 303)
+
+
+@blueprint.get("/columns")
+@managers
+def columns(name: str) -> str:
+    return render_template("project_data/columns.html", project=ready_project(name))
+
+
+@blueprint.post("/columns")
+@managers
+def change_columns(name: str) -> ResponseReturnValue:
+    roles = {
+        column["name"]: role
+        for at, column in enumerate(ready_project(name).columns)
+        if (role := request.form.get(f"role-{at}", column["role"])) != column["role"]
+    }
+    if not roles:
+        raise InputError("Give at least one column another role than it has.")
+    wanted = Request("change-roles", ReadOptions(roles=roles), {plans.DRY_RUN: True})
+    job = requests.submit(site(), actor(), name, wanted, {})
+    return redirect(url_for(".page", name=name, id=job.id), 303)
+
+
+def _filenames(job: Job) -> list[str]:
+    try:
+        ids = job.arguments["uploads"].values()
+        return [uploads.find_upload(site(), id_).filename for id_ in ids]
+    except NotFoundError:  # Starting the import says that they are gone.
+        return []

@@ -1,0 +1,41 @@
+"""A new project's preview outlives its request, and the page that showed it."""
+
+import threading
+
+import pytest
+
+from labeler.service.importing import aside, previews
+
+POOL = ("pool.csv", "a,b,c\n" + "".join(f"{n}.5,{n % 7}.25,{n % 3}.1\n" for n in range(30)))
+
+
+def test_a_reload_keeps_the_corrections(show):
+    first = show("/new").press("Upload and preview", {"pool": POOL})
+    first.press("Update the preview", {"#role-2": "ignored", "name": "typed"})
+    again = show(first.soup.select_one("#draft")["action"])
+    assert (again.value("#role-2"), again.value("[name=name]")) == ("ignored", "typed")
+
+
+def test_a_request_does_not_wait_for_a_large_file(show, monkeypatch):
+    may_end = threading.Event()
+    may_end.set()
+    monkeypatch.setattr(aside, "_in_a_process", lambda site, read: may_end.wait() and read(site))
+    monkeypatch.setattr(previews, "LARGE_BYTES", 0)
+    monkeypatch.setattr(previews, "BRIEF_SECONDS", 60)
+    page = show("/new").press("Upload and preview", {"pool": POOL})
+    may_end.clear()
+    monkeypatch.setattr(previews, "BRIEF_SECONDS", 0)
+    page = page.press("Update the preview", {"#role-2": "ignored"})
+    assert "Reading the file" in page.text
+    may_end.set()
+    monkeypatch.setattr(previews, "BRIEF_SECONDS", 60)
+    assert page.press("Update the preview").value("#role-2") == "ignored"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("content", "said"), [(POOL[1], "30 rows"), ("%PDF-1.4", "is a PDF")])
+def test_a_large_file_is_read_by_a_process_of_its_own(show, monkeypatch, content, said):
+    monkeypatch.setattr(previews, "LARGE_BYTES", 0)
+    monkeypatch.setattr(previews, "BRIEF_SECONDS", 300)
+    monkeypatch.setattr("labeler.pools.preview.preview_pool", None)  # Not in this one.
+    assert said in show("/new").press("Upload and preview", {"pool": ("pool.csv", content)}).text
