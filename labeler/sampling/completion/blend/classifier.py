@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
 
 from labeler.sampling.completion.answers import Floats, Rows
 from labeler.sampling.completion.blend import forest
-from labeler.sampling.completion.blend.calibration import sharpness_for
+from labeler.sampling.completion.blend.calibration import Calibration
 from labeler.sampling.completion.blend.forest import Forest
 from labeler.sampling.completion.blend.name_prior import NamePrior
 from labeler.sampling.completion.blend.planning import doubt_plan
@@ -31,7 +30,7 @@ class Blend:
     prior: NamePrior | None
     trust: np.ndarray
     held_out_scores: np.ndarray
-    sharpness: float
+    calibration: Calibration
     outlines: bool = False
 
     @classmethod
@@ -55,8 +54,8 @@ class Blend:
         held_out = shares + np.tensordot(weights, each, 1)
         trust = weights[: len(ridges)] @ np.stack([ridge.trust for ridge in ridges])
         members = list(zip(weights.tolist(), fitted, strict=True))
-        sharpness = sharpness_for(held_out, columns, by_names=bool(trust.any()))
-        return cls(classes, shares, members, prior, trust, held_out, sharpness)
+        calibration = Calibration.fit(held_out, columns, by_names=bool(trust.any()))
+        return cls(classes, shares, members, prior, trust, held_out, calibration)
 
     @property
     def name(self) -> str:
@@ -68,17 +67,17 @@ class Blend:
         scores = self.shares + sum(weight * one.scores(rows) for weight, one in self.members)
         if self.prior and self.trust.any():
             scores += np.tensordot(self.trust, self.prior.scores(rows), 1)
-        return softmax(self.sharpness * scores, axis=1)
+        return self.calibration.chances(scores)
 
     def held_out(self) -> Floats:
-        return softmax(self.sharpness * self.held_out_scores, axis=1)
+        return self.calibration.chances(self.held_out_scores)
 
     def hindcast(self, count: int) -> Floats:
         return self.held_out()[-count:]
 
     def plan(self, candidates: Candidates, count: int, random: np.random.Generator) -> Rows:
         first, second = np.log(candidates.chances[:, :2].clip(min=1e-30)).T
-        leads = (first - second) / self.sharpness + OFF_THE_CUT * ~candidates.on_cut
+        leads = (first - second) / self.calibration.sharpness + OFF_THE_CUT * ~candidates.on_cut
         ridges = [(weight, one) for weight, one in self.members if isinstance(one, Ridge)]
         return doubt_plan(
             max(ridges, key=lambda member: member[0])[1], candidates.rows, leads, count

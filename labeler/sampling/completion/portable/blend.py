@@ -1,11 +1,13 @@
 """The blend for newcomers. What rests on the graph is taken from their nearest references."""
 
+from dataclasses import asdict
+
 import numpy as np
 from scipy import sparse
-from scipy.special import softmax
 
 from labeler.sampling.completion.anchors import nearness
 from labeler.sampling.completion.answers import Floats, Rows
+from labeler.sampling.completion.blend.calibration import Calibration
 from labeler.sampling.completion.blend.classifier import Blend
 from labeler.sampling.completion.blend.forest import Forest
 from labeler.sampling.completion.blend.name_prior import closeness_to, prior_scores
@@ -18,7 +20,7 @@ _LEAF = -1
 
 def arrays_of(model: Blend, task: Task, references: Rows) -> dict[str, np.ndarray]:
     plain = views_of(task.geometry).plain
-    arrays = {"shares": model.shares, "sharpness": np.asarray(model.sharpness)}
+    arrays = {"shares": model.shares} | filed("calibration", asdict(model.calibration))
     arrays |= filed("scale", {"centre": plain.centre, "spread": plain.spread})
     for weight, member in model.members:
         if isinstance(member, Forest):
@@ -60,7 +62,8 @@ def probabilities(arrays: Arrays, references: np.ndarray, new: Newcomers) -> Flo
         around = new.features + mean - 2 * centre
         closeness = closeness_to(names["vectors"], around, float(names["spread"]))
         scores += np.tensordot(names["trust"], prior_scores(closeness, names["usual"]), 1)
-    return softmax(arrays["sharpness"] * scores, axis=1)
+    calibration = {name: float(value) for name, value in under("calibration", arrays).items()}
+    return Calibration(**calibration).chances(scores)
 
 
 def _nodes(forest: Forest) -> dict[str, np.ndarray]:
