@@ -1,4 +1,4 @@
-"""Projects that show suggestions."""
+"""Projects of texts, and projects that show suggestions."""
 
 import numpy as np
 
@@ -32,9 +32,25 @@ class TextCampaign(Campaign):
         self.truth = [classes[row % 2] for row in range(120)]
         words = random.integers(0, 12, (120, 6)) + 8 * (np.arange(120) % 2)[:, None]
         lines = (f"number {row} " + " ".join(f"w{w}" for w in own) for row, own in enumerate(words))
-        (pool := folder / "texts.csv").write_text("text\n" + "\n".join(lines))
         settings = ProjectSettings(classes, 100, show_suggestions=True, target_accuracy=0.999)
-        request = Request("import", ReadOptions(text_column="text"))
-        create_project(site, OPERATOR, name, settings, request, {"pool": pool})
+        _create(site, folder, name, settings, lines)
         curation.rule(site, manager, name, {str(row): self.truth[row] for row in range(10)})
         self.fit()
+
+
+def next_with_suggestion(campaign, person):
+    while not (question := campaign.ask(person)).suggested:
+        campaign.reply(person)
+    return question
+
+
+def make_texts(site, folder, classes, text="A short text", **chosen):
+    """The project `disc`."""
+    lines = (f"{text} w{row % 3} w{row}" for row in range(20))
+    _create(site, folder, "disc", ProjectSettings(classes, 20, **chosen), lines)
+
+
+def _create(site, folder, name, settings, lines):
+    (pool := folder / "texts.csv").write_text("text\n" + "\n".join(lines))
+    request = Request("import", ReadOptions(text_column="text"))
+    create_project(site, OPERATOR, name, settings, request, {"pool": pool})

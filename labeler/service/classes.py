@@ -34,5 +34,10 @@ def class_indices(classes: Sequence[str], labels: set[str]) -> dict[str, int]:
     return {label: index for label, index in matched.items() if index is not None}
 
 
-def class_index(project: Project, label: str) -> int:
+def class_index(project: Project, label: str | int) -> int:
+    """Of a class given by its name, or by that position itself."""
+    if isinstance(label, int):
+        if not 0 <= label < len(project.classes):
+            raise InputError("The project has no such class.")
+        return label
     return class_indices(project.classes, {label})[label]

@@ -46,8 +46,8 @@ class Given:
     """A person's reply to one query."""
 
     query_id: int
-    label: str | None
-    """None for a skip."""
+    label: str | int | None
+    """A class's name or position. None for a skip."""
     note: str = ""
     unsure: bool = False
 
@@ -132,7 +132,7 @@ def confirm_page(
     site: Installation,
     actor: Person,
     name: str,
-    label: str,
+    label: str | int,
     shown: Sequence[int],
     odd: Collection[int],
 ) -> list[Receipt | InputError]:
@@ -166,7 +166,9 @@ def undo(site: Installation, actor: Person, query_id: int, hold: int = 0) -> Rec
     return _on_query(site, actor, query_id, withdraw, hold)
 
 
-def change(site: Installation, actor: Person, query_id: int, label: str, hold: int = 0) -> Receipt:
+def change(
+    site: Installation, actor: Person, query_id: int, label: str | int, hold: int = 0
+) -> Receipt:
     """Correct one of the actor's latest answers, at no cost."""
 
     def correct(round_: Round, query: Lease) -> Receipt:

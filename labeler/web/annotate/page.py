@@ -21,27 +21,34 @@ from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
 from labeler.errors import InputError
+from labeler.pools.labels.descriptions import meanings
 from labeler.service.items import item_map
 from labeler.service.items.views import ItemView
-from labeler.service.labeling import answers, asking
+from labeler.service.labeling import answers, asking, grid
 from labeler.service.labeling.asking import Turn
 from labeler.service.labels.replies import WITHIN_REACH, Replied
 from labeler.service.text import MAX_NOTE
+from labeler.web.annotate.keys import Keys
 from labeler.web.annotate.point_map import point_map
-from labeler.web.annotate.shortcuts import class_keys
 from labeler.web.context import actor, site, wants_json
 from labeler.web.errors import status_of
 from labeler.web.guards.rules import signed_in
+from labeler.wording import counted
 
 blueprint = Blueprint("annotate", __name__, url_prefix="/projects/<name>/label")
 
 _HELD_BY_SCRIPT = 2
+_LISTED_CLASSES = 10
+"""More than these can also be found by typing."""
 
 
 @blueprint.get("")
 @signed_in
 def page(name: str) -> ResponseReturnValue:
-    """With `?edit=QUERY`, one of the person's last answers takes the next item's place."""
+    """With `?edit=QUERY`, one of the person's last answers takes the next item's place.
+
+    With `?grid=1`, items come a page at a time wherever they can.
+    """
     said = " ".join(map(str, get_flashed_messages()[-1:]))
     return _page(_ask(name), said, "good", request.args.get("edit", type=int))
 
@@ -50,34 +57,59 @@ def page(name: str) -> ResponseReturnValue:
 @signed_in
 def reply(name: str) -> ResponseReturnValue:
     by_script = wants_json()
-    if request.form.get("do") not in ("answer", "skip"):
+    if _action() not in ("answer", "skip"):
         asking.reach(site(), actor(), name)  # the others go by the query alone
     try:
-        said, receipt = _carry_out(name, _HELD_BY_SCRIPT if by_script else 0)
+        said, receipt = _carry_out(name, _HELD_BY_SCRIPT if _holds_next() else 0)
     except InputError as error:
         return _page(_ask(name), str(error), "error", status=status_of(error))
     if not by_script:
         flash(said)
-        return redirect(url_for(".page", name=name), 303)
-    if (turn := receipt.turn) and _follows_on(turn, receipt):
+        return redirect(_here(name), 303)
+    turn = receipt.turn if receipt else None
+    if turn and receipt and _follows_on(turn, receipt):
         return _round(turn, receipt, said)
     return _page(turn or _ask(name), said, "good")
 
 
+@blueprint.app_template_global("labeling_url")
+def _here(name: str, **more: Any) -> str:
+    return url_for("annotate.page", name=name, **{"grid": 1 if _wants_grid() else None} | more)
+
+
+def _wants_grid() -> bool:
+    return "grid" in request.args
+
+
+def _holds_next() -> bool:
+    return wants_json() and not _wants_grid()
+
+
+def _action() -> str:
+    """A button's own, which comes after its form's."""
+    return ["", *request.form.getlist("do")][-1]
+
+
 def _ask(name: str) -> Turn:
-    return asking.ask(site(), actor(), name, _HELD_BY_SCRIPT if wants_json() else 1)
+    # An item that an undo brings back is shown alone.
+    as_grid = _wants_grid() and _action() != "undo" and "edit" not in request.args
+    return asking.ask(site(), actor(), name, _HELD_BY_SCRIPT if _holds_next() else 1, as_grid)
 
 
-def _carry_out(name: str, hold: int) -> tuple[str, answers.Receipt]:
+def _carry_out(name: str, hold: int) -> tuple[str, answers.Receipt | None]:
     """Do what the form asks, and say what was done."""
     form = request.form
-    query, label = form.get("query", 0, type=int), form.get("label", "")
-    match form.get("do"):
+    query, note = form.get("query", 0, type=int), form.get("note", "")
+    position = form.get("class", type=int)
+    label = form.get("label", "") if position is None else position
+    match _action():
         case "answer":
-            receipt = _give(name, answers.Given(query, label), hold)
-            return f"Saved: {receipt.label}", receipt
+            receipt = _give(name, answers.Given(query, label, note, "unsure" in form), hold)
+            return f"Saved{' as unsure' * ('unsure' in form)}: {receipt.label}", receipt
+        case "confirm":
+            return _confirm(name, label), None
         case "skip":
-            receipt = _give(name, answers.Given(query, None, form.get("note", "")), hold)
+            receipt = _give(name, answers.Given(query, None, note), hold)
             return "Skipped. The item goes to someone else.", receipt
         case "change":
             receipt = answers.change(site(), actor(), query, label)
@@ -85,6 +117,16 @@ def _carry_out(name: str, hold: int) -> tuple[str, answers.Receipt]:
         case "undo":
             return "Undone.", answers.undo(site(), actor(), query)
     raise InputError("A reply must answer, change, skip or undo.")
+
+
+def _confirm(name: str, label: str | int) -> str:
+    shown, odd = (request.form.getlist(field, type=int) for field in ("shown", "odd"))
+    outcomes = answers.confirm_page(site(), actor(), name, label, shown, odd)
+    saved = [outcome for outcome in outcomes if not isinstance(outcome, InputError)]
+    if refusals := [outcome for outcome in outcomes if isinstance(outcome, InputError)]:
+        message = f"Saved {len(saved)} of {len(outcomes)}. For the rest: {refusals[0]}"
+        raise type(refusals[0])(message)
+    return f"Saved {counted(len(saved), 'item')}: {saved[0].label}" if saved else "None confirmed."
 
 
 def _give(name: str, given: answers.Given, hold: int) -> answers.Receipt:
@@ -104,7 +146,13 @@ def _follows_on(turn: Turn, receipt: answers.Receipt) -> bool:
 def _known(turn: Turn, ready: asking.Question, earlier: list[Replied]) -> str:
     """A fingerprint of all that a page shows and `round.html` does not send."""
     project = turn.project
-    shown = (project.status, project.classes, project.guidelines, project.pool_version)
+    shown = (
+        project.status,
+        project.classes,
+        project.guidelines,
+        project.pool_version,
+        project.show_suggestions,
+    )
     replies = [(reply.query_id, reply.label) for reply in earlier[: WITHIN_REACH - 1]]
     return hashlib.sha256(repr((shown, ready.id, replies)).encode()).hexdigest()[:16]
 
@@ -114,6 +162,7 @@ def _round(turn: Turn, receipt: answers.Receipt, said: str) -> ResponseReturnVal
         "annotate/round.html",
         project=turn.project,
         turn=turn,
+        keys=Keys.of(turn.project),
         editing=None,
         recent=[answers.Reply(receipt.query_id, receipt.item, receipt.label)],
         said=said,
@@ -123,7 +172,7 @@ def _round(turn: Turn, receipt: answers.Receipt, said: str) -> ResponseReturnVal
 
 
 def _ahead(turn: Turn) -> Markup:
-    if len(turn.questions) < _HELD_BY_SCRIPT:
+    if len(turn.questions) < _HELD_BY_SCRIPT or turn.is_grid:
         return Markup()
     ready = turn.questions[1]
     known, then = _known(turn, ready, turn.recent), replace(turn, questions=[ready])
@@ -136,6 +185,7 @@ def _stage(turn: Turn, item: ItemView | None) -> dict[str, Any]:
         "project": turn.project,
         "turn": turn,
         "item": item,
+        "keys": Keys.of(turn.project),
         "has_map": plane is not None,
         "point": point_map(plane, item.row) if plane and item else None,
     }
@@ -152,7 +202,9 @@ def _page(
         editing=editing,
         recent=recent,
         ahead="" if editing else _ahead(turn),
-        keys=class_keys(turn.project.classes),
+        meanings=meanings(turn.project.classes, turn.project.guidelines),
+        has_grid=grid.has_grid(turn.project),
+        listed_classes=_LISTED_CLASSES,
         said=said,
         tone=tone,
         max_note=MAX_NOTE,

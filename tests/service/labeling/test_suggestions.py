@@ -13,18 +13,12 @@ from labeler.service.projects.overview import overview
 from labeler.service.quality import curation
 from labeler.store.models import Assignment
 from tests.finishing import CLASSES, Campaign
-from tests.suggesting import RubberStamping, TextCampaign
+from tests.suggesting import RubberStamping, TextCampaign, next_with_suggestion
 
 
 def queries(site):
     with site.database.read() as session:
         return list(session.scalars(select(Assignment).order_by(Assignment.id)))
-
-
-def next_with_suggestion(campaign, person):
-    while not (question := campaign.ask(person)).suggested:
-        campaign.reply(person)
-    return question
 
 
 @pytest.fixture

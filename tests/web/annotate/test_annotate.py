@@ -20,7 +20,6 @@ from labeler.service.projects.lifecycle import submit_project
 from labeler.service.projects.settings import ProjectSettings
 from labeler.service.quality import curation
 from labeler.web.annotate.point_map import ticks
-from labeler.web.annotate.shortcuts import ACTION_KEYS, class_keys
 from tests.web.desk import LABEL
 
 
@@ -213,14 +212,3 @@ def test_the_map_is_in_the_columns_own_units(site, ana, desk):
 )
 def test_ticks_are_round_numbers(low, high, texts):
     assert [text for _, text in ticks(Axis("x", low, high))] == texts.split()
-
-
-def test_a_class_named_by_a_digit_has_that_key():
-    assert class_keys(["no", "yes"]) == ["1", "2"]
-    assert class_keys(["0", "1"]) == ["0", "1"]
-    assert class_keys(["other", "3", "1", "12"]) == ["2", "3", "1", "4"]
-
-
-def test_no_key_has_two_meanings():
-    keys = [key for key in class_keys([f"class {n}" for n in range(100)]) if key]
-    assert len(keys) == len(set(keys) - set(ACTION_KEYS)) == 31

@@ -119,10 +119,11 @@ def test_an_earlier_answer_is_changed_in_place(site, ana, page):
 
 
 @pytest.mark.slow
-def test_typing_a_note_answers_nothing_and_enter_skips(site, ana, page):
+def test_typing_a_note_answers_nothing_and_it_goes_with_a_skip(site, ana, page):
     item = press(page, "n")
     page.keyboard.type("1 or 2, unsure")
     press(page, "Enter")
+    press(page, "s")
     second = press(page, "2")
     assert saved(site, ana) == [(item, None), (second, "in")]
     assert "1 or 2, unsure" in repr(item_history.item_history(site, OPERATOR, "disc", item))

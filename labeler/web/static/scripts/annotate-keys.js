@@ -1,14 +1,23 @@
 // A key presses the control that names it in `aria-keyshortcuts`.
 
+import { takeKey } from "./annotate-find.js";
+
 const SWITCHED_OFF = "labeler-shortcuts-off";
 
-function keyOf({ key, code, ctrlKey, metaKey, altKey, shiftKey }) {
+function keyOf({ key, code, shiftKey }) {
   const typed = key.toLowerCase();
-  if (ctrlKey || metaKey || altKey) return typed === "z" && !altKey && !shiftKey ? "u" : null;
-  if (/^([a-z0-9]|escape)$/.test(typed)) return typed;
+  if (/^([a-z0-9]|escape|enter)$/.test(typed)) return typed;
   // By its place: the keypad without Num Lock, AZERTY's top row, letters of other alphabets.
   const place = /^(?:Numpad|Digit)(\d)$/.exec(code) ?? (/^\p{L}$/u.test(key) && /^Key(.)$/.exec(code));
   return place && !shiftKey ? place[1].toLowerCase() : null;
+}
+
+function shortcutOf(event) {
+  const { key, code, ctrlKey, metaKey, altKey, shiftKey, target } = event;
+  if (ctrlKey || metaKey) return key.toLowerCase() === "z" && !altKey && !shiftKey ? "alt+u" : null;
+  // On a Mac, Alt makes another character of the key.
+  if (altKey) return `alt+${/^[a-z]$/.test(key) ? key : code.replace("Key", "").toLowerCase()}`;
+  return key === "Enter" && target.closest("button, a, summary") ? null : keyOf(event);
 }
 
 /** `onEarlyUndo` hears of an undo while its button is disabled: the first answer may be on its way. */
@@ -24,19 +33,36 @@ export function listenForShortcuts(desk, onEarlyUndo) {
   });
 
   document.addEventListener("keydown", (event) => {
+    const { target, key, repeat } = event;
+    if (event.isComposing) return;
     // A held Enter would press the focused button for item after item.
-    if (event.repeat && event.key === "Enter") event.preventDefault();
-    if (event.target.id === "note") {
-      if (event.key === "Escape") event.target.blur();
-      return;
+    if (repeat && key === "Enter") event.preventDefault();
+    if (target.id === "note") {
+      if (key !== "Escape" && key !== "Enter") return;
+      event.preventDefault();
+      return target.blur();
     }
-    const key = wanted.checked && keyOf(event);
-    const control = key && desk.querySelector(`[aria-keyshortcuts="${key}"]`);
+    const isPlain = !(event.ctrlKey || event.metaKey || event.altKey);
+    if (isPlain && (wanted.checked || target.closest("#finder, #found"))) {
+      // Where digits are on the top row only with Shift, a letter there is still a letter.
+      const digit = /^\p{L}$/u.test(key) && target.id === "find" ? null : keyOf(event)?.match(/^\d$/)?.[0];
+      if (takeKey(event, digit)) return;
+    }
+    const shortcut = wanted.checked && shortcutOf(event);
+    const control = shortcut && desk.querySelector(`[aria-keyshortcuts~="${CSS.escape(shortcut)}"]`);
     if (!control) return;
     event.preventDefault();
-    if (event.repeat) return;
-    if (control.disabled && key === "u") onEarlyUndo();
+    if (repeat) return;
+    if (control.disabled && control.id === "undo-button") onEarlyUndo();
     else if (control.id === "note") control.focus();
     else control.click();
+  });
+
+  // A clicked button would keep the focus, and a Space meant to scroll would press it again.
+  desk.addEventListener("click", ({ target, detail }) => {
+    const control = detail && target.closest("button, a, [type=checkbox]");
+    if (!control) return;
+    control.blur();
+    desk.querySelector("#words")?.focus({ preventScroll: true });
   });
 }

@@ -2,6 +2,7 @@
 // a reply counts only if its item was on the screen when the key or button was pressed.
 // While a reply is slow to be saved, the next item is shown, and one reply to it may wait its turn.
 
+import { listenForFinding, listMatches, stopFinding } from "./annotate-find.js";
 import { listenForShortcuts } from "./annotate-keys.js";
 import { fetchPage } from "./annotate-network.js";
 import { isAhead, known, swapReady, takeParts } from "./annotate-parts.js";
@@ -15,6 +16,7 @@ const AFTER_RUNNING_AHEAD_MS = 350;
 const UNPRESSED = { at: Infinity, by: "key" };
 const POLL_MS = 3000;
 const SETTLED_POLL_MS = 15000;
+const PICTURES = "#stage img.picture";
 
 const byId = (id) => document.getElementById(id);
 const desk = byId("desk");
@@ -42,16 +44,18 @@ function say(text, tone = "") {
 function show(change) {
   const [focused, before] = [document.activeElement, shownQuery()];
   change();
+  listMatches();
   if (shownQuery() !== before) {
-    byId("skip").reset();
+    byId("answer").reset();
     if (focused.id === "note") return byId("note")?.blur();
   }
   if (!focused.isConnected) (byId(focused.id) ?? byId("words") ?? byId("viewer"))?.focus();
 }
 
-// Replies open in the frame that paints the item, which for a picture is once it has loaded.
+// Replies open in the frame that paints the item, which for pictures is once all have loaded.
 function openReplies() {
-  const [picture, query] = [byId("viewer")?.firstElementChild, shownQuery()];
+  const picture = [...document.querySelectorAll(PICTURES)].find(({ naturalWidth }) => !naturalWidth);
+  const query = shownQuery();
   seenFrom = Infinity;
   desk.ariaBusy = "true";
   const open = () => requestAnimationFrame(() => {
@@ -60,11 +64,11 @@ function openReplies() {
     ranAhead = false;
     desk.ariaBusy = String(busy);
   });
-  if (!picture || picture.naturalWidth) return open();
+  if (!picture) return open();
   let failed = false;
   picture.onload = () => {
     if (failed) say("");
-    open();
+    if (picture.isConnected) openReplies();
   };
   picture.onerror = () => {
     failed = true;
@@ -75,11 +79,9 @@ function openReplies() {
 }
 
 // Fetching the picture first lets the old item stay until the new one can be drawn whole.
-function preloadPicture(page) {
-  const source = page.querySelector("#viewer img")?.getAttribute("src");
-  if (!source) return null;
-  const picture = Object.assign(new Image(), { src: source });
-  return Promise.race([picture.decode().catch(() => {}), pause(2000)]);
+function preloadPictures(page) {
+  const load = (picture) => Object.assign(new Image(), { src: picture.getAttribute("src") }).decode();
+  return Promise.race([Promise.allSettled([...page.querySelectorAll(PICTURES)].map(load)), pause(2000)]);
 }
 
 /** With `movesOn`, the body replies to the item shown, and the one held ready is likely next. */
@@ -106,7 +108,7 @@ async function go(address, body, movesOn = false) {
   const said = page?.getElementById("said");
   const seen = isAhead() && shownQuery();
   if (page) {
-    await Promise.all([soonest, preloadPicture(page)]);
+    await Promise.all([soonest, preloadPictures(page)]);
     show(() => takeParts(page));
     say(said.textContent, said.classList[1]);
   } else {
@@ -173,20 +175,21 @@ function renewLease() {
 desk.addEventListener("submit", (event) => {
   event.preventDefault();
   const { target: form, submitter } = event;
-  const isReply = ["answer", "skip"].includes(form.id);
+  const isReply = form.id === "answer";
   if (busy && form.id === "undo") {
     undoWhileBusy();
   } else if (busy && (!isReply || !isAhead() || queued || undoNext || seenFrom === Infinity)) {
     ranAhead = true;
   } else if (isReply && pressed.at < seenFrom && seenFrom < Infinity) {
     say("Too quick, so not counted. Look at this item first.");
-  } else if (form.id !== "answer" || seenFrom < Infinity) {
+  } else if (!isReply || submitter?.id === "skip-button" || seenFrom < Infinity) {
     // An item whose picture does not load can be skipped, and not answered.
     submitter?.classList.add("sending");
     const body = new URLSearchParams(new FormData(form, submitter));
     if (busy) queued = body;
     else go(desk.dataset.address, body, isReply);
   }
+  if (isReply) stopFinding();
   pressed = UNPRESSED;
 });
 
@@ -208,6 +211,7 @@ addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 listenForShortcuts(desk, () => {
   if (busy) undoWhileBusy();
 });
+listenForFinding();
 listenForZoom(desk);
 openReplies();
 pollWhileIdle();
