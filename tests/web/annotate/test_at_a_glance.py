@@ -129,8 +129,8 @@ def test_a_digit_takes_the_suggestion_that_is_shown(site, tmp_path, manager, pag
 def test_a_page_is_confirmed_but_for_its_odd_ones(
     site, tmp_path, manager, page_for, labels, check_accessible, javascript
 ):
-    next_with_suggestion(TextCampaign(site, tmp_path, manager, "disc"), manager)
-    before, page = len(labels()), page_for(manager, LABEL, java_script_enabled=javascript)
+    next_with_suggestion(campaign := TextCampaign(site, tmp_path, manager, "disc"), manager)
+    before, page = campaign.project.spent, page_for(manager, LABEL, java_script_enabled=javascript)
     page.get_by_role("link", name="Nine at a time").click()
     expect(tiles := page.locator(".tile .typed")).to_have_count(9)
     texts, label = tiles.all_text_contents(), page.locator("#grid-class").text_content()
@@ -145,7 +145,7 @@ def test_a_page_is_confirmed_but_for_its_odd_ones(
     expect(page.get_by_role("status")).to_have_text(f"Saved 8 items: {label}")
     expect(page.get_by_text("No suggestion for this item")).to_be_visible()
     assert labels()[-8:] == [label] * 8
-    assert managing.get_project(site, manager, "disc").spent == before + 8
+    assert campaign.project.spent == before + 8
 
 
 def test_a_long_text_gets_the_screens_height(desk_of):
