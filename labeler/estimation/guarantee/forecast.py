@@ -6,9 +6,10 @@ import numpy as np
 
 from labeler.estimation.guarantee.freeze import NONE
 from labeler.estimation.guarantee.freezing import FIRST_ANSWERS, Prospect
-from labeler.estimation.target import ACCURACY, allowed_wrong
+from labeler.estimation.target import ACCURACY
 
 CURVE = (0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995)
+RECALL_CURVE = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)
 LEARNING_RATE = 0.5
 """As `Costs.learning_rate`, over all the answers to come: it rises as the pool runs out."""
 EARLY_LUCK = 0.85
@@ -31,6 +32,14 @@ class Needed:
 
 
 @dataclass(frozen=True)
+class NeededForRecall:
+    target_recall: float
+    answers: int
+    low: int
+    high: int
+
+
+@dataclass(frozen=True)
 class Forecast:
     answers: int
     low: int
@@ -38,32 +47,40 @@ class Forecast:
     """As in `Needed`, for all the targets as they are set."""
     curve: list[Needed]
     """The same for other accuracy targets, ascending; the recall targets stay as they are."""
+    recall_curves: dict[int, list[NeededForRecall]]
+    """The same for other shares of each class that has a recall target, by its index."""
 
 
 def forecast_of(prospect: Prospect, unsettled: int = 0) -> Forecast | None:
     """`unsettled` is how many more answers the boundary's shape needs, whatever the target."""
     if prospect.count < FIRST_ANSWERS and not prospect.guarantee.holds:
         return None
-    targets, known, bounds = prospect.targets, prospect.known, prospect.guarantee.bounds
-    accuracies = sorted({*CURVE, targets.accuracy})
-    allowed = np.array([allowed_wrong(accuracy, known.size) for accuracy in accuracies])
-    needed = _needed(prospect, ACCURACY, allowed) * (allowed < bounds[ACCURACY].loss)
-    for goal, target in targets.recall.items():
-        if not bounds[goal].holds:
-            most = np.array([prospect.doubts.allowed(goal, target)])
-            needed = np.maximum(needed, _needed(prospect, goal, most))
-    needed = np.maximum.accumulate(np.maximum(needed, unsettled))
-    unanswered = np.count_nonzero(known.answers == NONE)
-    needed = needed.clip(max=unanswered)
-    odds = needed * np.array([[FEWER**-prospect.doubts.vagueness], [1], [MORE]])
-    ranges = (unanswered + 1) * odds / (odds + unanswered + 1 - needed)
-    low, middle, high = np.ceil(ranges.round(6)).clip(max=unanswered).astype(int)
-    curve = [
-        Needed(*row)
-        for row in zip(accuracies, middle.tolist(), low.tolist(), high.tolist(), strict=True)
-    ]
-    own = curve[accuracies.index(targets.accuracy)]
-    return Forecast(own.answers, own.low, own.high, curve)
+    goals = prospect.targets.goals
+    shares = {g: sorted({*(CURVE if g == ACCURACY else RECALL_CURVE), goals[g]}) for g in goals}
+    alone = {goal: _needed_for_shares(prospect, goal, shares[goal]) for goal in goals}
+    as_set = {goal: alone[goal][shares[goal].index(goals[goal])] for goal in goals}
+    unanswered = np.count_nonzero(prospect.known.answers == NONE)
+
+    def points(goal: int) -> list[tuple[float, int, int, int]]:
+        others = max([unsettled, *(as_set[other] for other in goals if other != goal)])
+        needed = np.maximum(alone[goal], others).clip(max=unanswered)
+        odds = needed * np.array([[FEWER**-prospect.doubts.vagueness], [1], [MORE]])
+        ranges = (unanswered + 1) * odds / (odds + unanswered + 1 - needed)
+        low, middle, high = np.ceil(ranges.round(6)).clip(max=unanswered).astype(int).tolist()
+        return list(zip(shares[goal], middle, low, high, strict=True))
+
+    curve = [Needed(*point) for point in points(ACCURACY)]
+    recall = {g: [NeededForRecall(*p) for p in points(g)] for g in prospect.targets.recall}
+    own = curve[shares[ACCURACY].index(goals[ACCURACY])]
+    return Forecast(own.answers, own.low, own.high, curve, recall)
+
+
+def _needed_for_shares(prospect: Prospect, goal: int, shares: list[float]) -> np.ndarray:
+    """For each share, were this the only target."""
+    allowed = np.array([prospect.doubts.allowed(goal, share) for share in shares])
+    bound = prospect.guarantee.bounds[goal]
+    is_unmet = [not replace(bound, target=share).holds for share in shares]
+    return np.maximum.accumulate(_needed(prospect, goal, allowed) * is_unmet)
 
 
 def _needed(prospect: Prospect, goal: int, allowed: np.ndarray) -> np.ndarray:

@@ -106,9 +106,18 @@ def _in_answers(
         return None
     cost = project.answers_per_item / (1 - project.gold_rate)
 
-    def paid(needed: Document, target: float) -> Document:
-        is_met = is_stable and target <= project.target_accuracy
+    def paid(needed: Document, is_met: bool = is_stable) -> Document:
         return needed | {key: 0 if is_met else math.ceil(cost * needed[key]) for key in _COUNTS}
 
-    curve = [paid(point, point["target_accuracy"]) for point in forecast["curve"]]
-    return paid(forecast, project.target_accuracy) | {"curve": curve, "seconds_per_answer": pace}
+    def along(curve: list[Document], key: str, target: float) -> list[Document]:
+        return [paid(point, is_stable and point[key] <= target) for point in curve]
+
+    recall = {project.classes[int(goal)]: c for goal, c in forecast["recall_curves"].items()}
+    return paid(forecast) | {
+        "curve": along(forecast["curve"], "target_accuracy", project.target_accuracy),
+        "recall_curves": {
+            name: along(curve, "target_recall", project.target_recall[name])
+            for name, curve in recall.items()
+        },
+        "seconds_per_answer": pace,
+    }

@@ -112,6 +112,13 @@ def test_however_bad_a_newer_fit_is_the_export_keeps_the_targets(fit, freeze, ta
     assert np.mean(exported[TRUTH == 1]) >= targets.recall.get(1, 0)
 
 
+def test_a_target_that_is_met_is_true_of_the_export_while_another_is_not(fit, freeze):
+    known, contrary = after(freeze), replace(fit, likeliest=1 - fit.likeliest)
+    guarantee = guarantee_of([freeze], known, Targets(0.999, {1: 0.9}))
+    assert guarantee.bounds[1].holds and not guarantee.holds
+    assert np.mean(known.over(held_to(guarantee, known, contrary).labels)[TRUTH == 1]) >= 0.9
+
+
 def test_a_newer_fit_that_differs_little_is_exported_whole(fit, freeze):
     known, better = after(freeze), fit.preferring(np.arange(2000), TRUTH)
     assert (better.labels != freeze.labels).any()

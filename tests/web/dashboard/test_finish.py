@@ -65,7 +65,10 @@ def test_a_rare_class_brings_the_offer_of_a_recall_target(site, tmp_path, manage
     drain(site)
     text = words(client_for(manager).get(POOL).text)
     assert "Find 95% of “ yes ”" in text and "still missing" in text
-    assert "Labeling everything" not in text
+    assert "Labeling everything" not in text and "by share of “ yes ” to find" in text
+    forecast = campaign.advice["forecast"]
+    costs = {point["target_recall"]: point["answers"] for point in forecast["recall_curves"]["yes"]}
+    assert costs[0.5] < costs[0.95] == forecast["answers"] <= costs[0.98]
 
 
 @pytest.mark.slow

@@ -52,8 +52,13 @@ class ForecastPoint(MoreAnswers):
     target_accuracy = number()
 
 
+class RecallPoint(MoreAnswers):
+    target_recall = number()
+
+
 class Forecast(MoreAnswers):
     curve = many(ForecastPoint, "The same for other accuracy targets.")
+    recall_curves = mapping(many(RecallPoint), "By class, the same for other recall targets.")
     seconds_per_answer = number("The team's recent pace, without its breaks.", null=True)
 
 
