@@ -1,4 +1,4 @@
-"""A small HTTP client, so that the time measured is the server's."""
+"""A small HTTP client, so that the time measured is the server's; and servers as processes."""
 
 import http.client
 import json
@@ -8,30 +8,50 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
+from urllib.parse import urlencode
 
 import click
 import numpy as np
+import psutil
 
 _START_SECONDS = 900
+
+
+class RefusedError(click.ClickException):
+    def __init__(self, request: str, status: int, text: bytes) -> None:
+        super().__init__(f"{request}: {status} {text[:300]!r}")
+        self.status = status
 
 
 class Client:
     def __init__(self, port: int, authorization: str = "") -> None:
         self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=_START_SECONDS)
-        self._headers = {"Authorization": authorization, "Content-Type": "application/json"}
+        self._headers = {"Authorization": authorization} if authorization else {}
 
     def send(self, method: str, path: str, body: object = None) -> Any:
         encoded = None if body is None else json.dumps(body).encode()
+        text = self.exchange(method, path, encoded, {"Content-Type": "application/json"})
+        return json.loads(text) if text else None
+
+    def submit(self, path: str, form: dict[str, str], accept: str = "text/html") -> bytes:
+        headers = {"Content-Type": "application/x-www-form-urlencoded", "Accept": accept}
+        return self.exchange("POST", path, urlencode(form).encode(), headers)
+
+    def exchange(
+        self, method: str, path: str, body: bytes | None = None, headers: Any = None
+    ) -> bytes:
         try:
-            self._connection.request(method, path, encoded, self._headers)
+            self._connection.request(method, path, body, self._headers | (headers or {}))
             reply = self._connection.getresponse()
             text = reply.read()
-        except OSError:
+        except (OSError, http.client.HTTPException) as error:
             self._connection.close()
-            raise
-        if reply.status >= 300:
-            raise click.ClickException(f"{method} {path}: {reply.status} {text[:300]!r}")
-        return json.loads(text) if text else None
+            raise ConnectionError(error) from error
+        if reply.status >= 400:
+            raise RefusedError(f"{method} {path}", reply.status, text)
+        if cookie := reply.getheader("Set-Cookie"):
+            self._headers["Cookie"] = cookie.partition(";")[0]
+        return text
 
 
 def free_port() -> int:
@@ -40,22 +60,28 @@ def free_port() -> int:
 
 
 @contextmanager
-def server(command: Sequence[object], env: dict[str, str], **options: Any) -> Iterator[None]:
+def server(command: Sequence[object], env: dict[str, str], **options: Any) -> Iterator[Any]:
     words = [str(word) for word in command]
-    with subprocess.Popen(words, env=env, stdout=subprocess.DEVNULL, **options) as process:
+    with psutil.Popen(words, env=env, stdout=subprocess.DEVNULL, **options) as process:
         try:
-            yield
+            yield process
         finally:
-            process.terminate()
+            with suppress(psutil.NoSuchProcess):
+                process.terminate()
+
+
+def cpu_seconds(*processes: psutil.Process) -> float:
+    """Of all their threads, in the program and in the kernel."""
+    return float(sum(sum(process.cpu_times()[:2]) for process in processes))
 
 
 def wait_until_up(port: int, path: str) -> None:
     deadline = time.monotonic() + _START_SECONDS
     while time.monotonic() < deadline:
-        with suppress(OSError):
-            Client(port).send("GET", path)
+        with suppress(OSError, RefusedError):
+            Client(port).exchange("GET", path)
             return
-        time.sleep(0.02)
+        time.sleep(0.05)
     raise click.ClickException(f"Nothing answered on port {port}.")
 
 

@@ -6,18 +6,19 @@ from pathlib import Path
 import click
 import numpy as np
 
-from benchmarks.service.client import milliseconds
-from benchmarks.service.stage import PROJECT, Annotator, staged
+from benchmarks.service.annotators import Program
+from benchmarks.service.client import Client, milliseconds
+from benchmarks.service.stage import API, staged
 from labeler.studies.shapes import two_circles
 
 _POLL_SECONDS = 0.02
 
 
-def answer_and_wait(annotator: Annotator) -> float:
+def answer_and_wait(annotator: Program, manager: Client) -> float:
     start = time.perf_counter()
     annotator.round()
     while True:
-        answered = annotator.client.send("GET", f"{PROJECT}/estimate")["answered"]
+        answered = manager.send("GET", f"{API}/projects/timed/estimate")["answered"]
         if answered and answered["lag"] == 0:
             return time.perf_counter() - start
         time.sleep(_POLL_SECONDS)
@@ -32,12 +33,14 @@ def main(circles: Path | None, labels: int, trials: int) -> None:
     if circles:
         table = np.loadtxt(circles, delimiter=",", skiprows=1)
         points, truth = table[:, :2], table[:, 2].astype(np.int64)
-    with staged(points, truth) as stage, stage.serving() as port:
-        annotator = Annotator(port, stage.token("manager", "manager"), truth)
-        for _ in range(labels - 1):
-            annotator.round()
-        answer_and_wait(annotator)
-        delays = [answer_and_wait(annotator) for _ in range(trials)]
+    with staged() as stage:
+        stage.create(pool := stage.points(points, truth))
+        with stage.serving() as (port, _):
+            annotator, manager = Program(stage, port, "annotator", pool.truth), stage.manager(port)
+            for _ in range(labels - 1):
+                annotator.round()
+            answer_and_wait(annotator, manager)
+            delays = [answer_and_wait(annotator, manager) for _ in range(trials)]
     median, slowest = milliseconds(delays, 50), milliseconds(delays, 100)
     click.echo(f"After {labels:,} answers: median {median:.0f} ms, slowest {slowest:.0f} ms.")
 

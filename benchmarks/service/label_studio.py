@@ -4,12 +4,12 @@ import os
 import secrets
 import subprocess
 import tempfile
-import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from benchmarks.service.client import Client, free_port, server, wait_until_up
+from benchmarks.service.client import Client, cpu_seconds, free_port, server, wait_until_up
 
 _QUIET = {
     "LABEL_STUDIO_COLLECT_ANALYTICS": "false",
@@ -23,7 +23,8 @@ _FORM = """<View><Text name="point" value="$point"/><Choices name="label" toName
 _IMPORTED_AT_ONCE = 20_000
 
 
-def timed_rounds(program: Path, points: np.ndarray, count: int) -> list[float]:
+def round_cost(program: Path, points: np.ndarray, count: int) -> float:
+    """Its server's seconds of CPU for one answer and the next task."""
     port, token = free_port(), secrets.token_hex(20)
     with tempfile.TemporaryDirectory() as folder:
         command = [program, "start", "--no-browser", "--data-dir", folder, "--log-level", "ERROR"]
@@ -31,12 +32,12 @@ def timed_rounds(program: Path, points: np.ndarray, count: int) -> list[float]:
         command += ["--username", "timed@example.org", "--password", secrets.token_hex(12)]
         command += ["--user-token", token, "--enable-legacy-api-token"]
         env = os.environ | _QUIET | {"LABEL_STUDIO_BASE_DATA_DIR": folder}
-        with server(command, env, stderr=subprocess.DEVNULL):
+        with server(command, env, stderr=subprocess.DEVNULL) as process:
             wait_until_up(port, "/health")
-            return _rounds(Client(port, f"Token {token}"), points, count)
+            return _rounds(Client(port, f"Token {token}"), process, points, count)
 
 
-def _rounds(client: Client, points: np.ndarray, count: int) -> list[float]:
+def _rounds(client: Client, process: Any, points: np.ndarray, count: int) -> float:
     made = client.send("POST", "/api/projects/", {"title": "timed", "label_config": _FORM})
     project = f"/api/projects/{made['id']}"
     for start in range(0, len(points), _IMPORTED_AT_ONCE):
@@ -44,10 +45,9 @@ def _rounds(client: Client, points: np.ndarray, count: int) -> list[float]:
         client.send("POST", f"{project}/import", [{"point": f"{x:.4f}, {y:.4f}"} for x, y in part])
     choice = {"from_name": "label", "to_name": "point", "type": "choices"}
     answer = {"result": [choice | {"value": {"choices": ["0"]}}]}
-    task, seconds = client.send("GET", f"{project}/next/"), []
+    task, processes = client.send("GET", f"{project}/next/"), [process, *process.children(True)]
+    before = cpu_seconds(*processes)
     for _ in range(count):
-        began = time.perf_counter()
         client.send("POST", f"/api/tasks/{task['id']}/annotations/", answer)
         task = client.send("GET", f"{project}/next/")
-        seconds.append(time.perf_counter() - began)
-    return seconds
+    return (cpu_seconds(*processes) - before) / count

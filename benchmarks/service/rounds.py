@@ -1,67 +1,91 @@
-"""One answer and the next query, by pool size: `python -m benchmarks.service.rounds`."""
+"""What one answer and the next item cost the server: `python -m benchmarks.service.rounds`."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
 from benchmarks.service import label_studio
-from benchmarks.service.client import milliseconds
-from benchmarks.service.stage import Annotator, staged
+from benchmarks.service.annotators import Page, Program
+from benchmarks.service.client import cpu_seconds
+from benchmarks.service.stage import Stage, release_option, staged
 from labeler.studies.shapes import two_circles
 
 _COMPARED_SIZE = 100_000
 _COMPARED_ROUNDS = 100
-_UNDOS = 5
+_WARM_UP = 50
+_UNDOS = 20
 
 
-def measure(size: int, count: int, pause: float) -> float:
-    """Prints a row of the table, and returns the median round."""
-    with staged(*two_circles(size)) as stage:
-        token, rounds = stage.token("annotator"), []
-        with stage.serving() as port:
-            annotator = Annotator(port, token, stage.truth)
-            for _ in range(count):
-                rounds.append(annotator.round())
-                time.sleep(pause)
-            undo = max(annotator.undo() for _ in range(_UNDOS))
-        launched = time.perf_counter()
-        with stage.serving() as port:
-            up = time.perf_counter()
-            Annotator(port, token, stage.truth).round()
-            first = time.perf_counter() - up
-    median, p95 = milliseconds(rounds, 50), milliseconds(rounds, 95)
-    click.echo(
-        f"| {size:,} | {median:.1f} ms | {p95:.1f} ms | {undo:.3f} s "
-        f"| {up - launched:.1f} s | {first:.3f} s |"
-    )
-    return median
+def cost(process: Any, step: Callable[[], object], count: int, pause: float) -> float:
+    """The web process's milliseconds of CPU for each step."""
+    before = cpu_seconds(process)
+    for _ in range(count):
+        step()
+        time.sleep(pause)
+    return 1000 * (cpu_seconds(process) - before) / count
+
+
+def measure(stage: Stage, size: int, count: int, pause: float, worker: bool) -> list[float]:
+    """By API, from the page, and for an undo with its new answer."""
+    stage.create(pool := stage.circles(size), name := f"timed-{size}")
+    with stage.serving(*([] if worker else ["--no-worker"])) as (port, process):
+        program = Program(stage, port, f"program-{size}", pool.truth, name)
+        page = Page(stage, port, f"person-{size}", pool.truth, name)
+        for _ in range(_WARM_UP):
+            program.round()
+            page.round()
+
+        def undo_and_answer() -> None:
+            program.undo()
+            program.round()
+
+        steps = [(program.round, count), (page.round, count), (undo_and_answer, _UNDOS)]
+        costs = [cost(process, step, times, pause) for step, times in steps]
+    click.echo(f"| {size:,} | {stage.title} | " + " | ".join(f"{ms:.1f} ms" for ms in costs) + " |")
+    return costs
 
 
 @click.command(help=__doc__)
 @click.option("--items", "sizes", type=int, multiple=True, default=[10_000, 100_000, 1_000_000])
 @click.option("--rounds", "count", default=1000, show_default=True)
-@click.option("--pause", default=0.05, show_default=True, help="Seconds between rounds.")
+@click.option("--pause", default=0.0, show_default=True, help="Seconds between rounds.")
+@click.option("--worker/--no-worker", default=True, help="Whether fits are made meanwhile.")
+@release_option
 @click.option(
     "--label-studio",
     "program",
     type=click.Path(exists=True, path_type=Path),
     help="Also time this `label-studio` program, installed in an environment of its own.",
 )
-def main(sizes: tuple[int, ...], count: int, pause: float, program: Path | None) -> None:
-    click.echo("| Items | Median round | p95 | Slowest undo | Restart | First query after it |")
-    click.echo("|---" * 6 + "|")
-    medians = {size: measure(size, count, pause) for size in sizes}
-    click.echo(
-        f"\nLargest pool to smallest: {medians[max(sizes)] / medians[min(sizes)]:.2f} times."
-    )
+def main(
+    sizes: tuple[int, ...],
+    count: int,
+    pause: float,
+    worker: bool,
+    first: Path | None,
+    program: Path | None,
+) -> None:
+    click.echo("| Items | | Round by API | Round from the page | Undo and answer again |")
+    click.echo("|---" * 5 + "|")
+    ours, shares = {}, []
+    for size in sizes:
+        with staged() as stage:
+            ours[size] = measure(stage, size, count, pause, worker)
+        if first:
+            with staged(first=first) as stage:
+                api, page, _ = measure(stage, size, count, pause, worker)
+            share = f"{ours[size][0] / api:.2f} by API, {ours[size][1] / page:.2f} from the page"
+            shares.append(f"Share of release 1's cost at {size:,} items: {share}.")
+    click.echo("\n".join(["", *shares]))
+    click.echo(f"Largest pool to smallest: {ours[max(sizes)][0] / ours[min(sizes)][0]:.2f} times.")
     if program:
         size = _COMPARED_SIZE if _COMPARED_SIZE in sizes else max(sizes)
-        theirs = label_studio.timed_rounds(program, two_circles(size)[0], _COMPARED_ROUNDS)
-        median = milliseconds(theirs, 50)
+        theirs = 1000 * label_studio.round_cost(program, two_circles(size)[0], _COMPARED_ROUNDS)
         click.echo(
-            f"Label Studio at {size:,} items: median {median:.0f} ms, "
-            f"p95 {milliseconds(theirs, 95):.0f} ms; {median / medians[size]:.1f} times ours."
+            f"Label Studio at {size:,} items: {theirs:.0f} ms, {theirs / ours[size][0]:.0f} times ours."
         )
 
 

@@ -1,80 +1,122 @@
-"""An installation with one project of generated points, and annotators who know its truth."""
+"""An installation of this code or of release 1, set up through its commands and its API."""
 
+import csv
 import os
+import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import click
 import numpy as np
 
 from benchmarks.service.client import Client, free_port, server, wait_until_up
-from labeler.service.access import OPERATOR
-from labeler.service.dispatch import create_project
-from labeler.service.installation import Installation
-from labeler.service.jobs.work import Request
-from labeler.service.people import accounts, members, tokens
-from labeler.service.projects.settings import ProjectSettings
+from labeler.studies.shapes import two_circles
 
-PROJECT = "/api/v1/projects/timed"
-_LABELER = [sys.executable, "-m", "labeler"]
+API = "/api/v1"
+_HERE = Path(__file__).parents[2]
 
-
-class Annotator:
-    def __init__(self, port: int, token: str, truth: np.ndarray) -> None:
-        self.client, self._truth = Client(port, f"Bearer {token}"), truth
-        self._query = self.client.send("POST", f"{PROJECT}/queries")
-        self._answered = 0
-
-    def round(self) -> float:
-        """Seconds for one answer and the next query."""
-        self._answered = self._query["id"]
-        label = str(self._truth[int(self._query["item"]["id"])])
-        return self._timed("PUT", "answer", {"label": label})
-
-    def undo(self) -> float:
-        """Seconds to undo the last answer, be asked for its item, and answer it again."""
-        return self._timed("POST", "undo", None) + self.round()
-
-    def _timed(self, method: str, action: str, body: Any) -> float:
-        start = time.perf_counter()
-        self.client.send(method, f"/api/v1/queries/{self._answered}/{action}", body)
-        self._query = self.client.send("POST", f"{PROJECT}/queries")
-        return time.perf_counter() - start
+release_option = click.option(
+    "--release-1",
+    "first",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Run release 1 from this folder, as made by `git worktree add FOLDER d6828e0`.",
+)
+database_option = click.option(
+    "--database", metavar="URL", help="An empty database.  [default: a new SQLite one]"
+)
 
 
-@dataclass(frozen=True)
+class Pool(NamedTuple):
+    file: Path
+    truth: Sequence[str]
+    flags: Sequence[str] = ()
+
+
+class Server(NamedTuple):
+    port: int
+    process: Any
+
+
+@dataclass
 class Stage:
-    site: Installation
-    truth: np.ndarray
+    home: Path
+    database: str
+    first: Path | None
+    """Where release 1 is, if that is what runs."""
 
-    def token(self, name: str, role: str = "annotator") -> str:
-        accounts.add_user(self.site, OPERATOR, name, role)
-        members.add_member(self.site, OPERATOR, "timed", name)
-        return tokens.create_token(self.site, OPERATOR, name)[1]
+    @property
+    def title(self) -> str:
+        return "Release 1" if self.first else "This code"
+
+    def points(self, points: np.ndarray, truth: np.ndarray) -> Pool:
+        np.save(file := self.home / "pool.npy", points)
+        return Pool(file, list(map(str, truth.tolist())))
+
+    def circles(self, size: int) -> Pool:
+        return self.points(*two_circles(size))
+
+    def create(self, pool: Pool, name: str = "timed", budget: int = 0) -> None:
+        """With the default strategy and settings."""
+        classes = ",".join(sorted(set(pool.truth)))
+        settings = ["--classes", classes, "--budget", budget or len(pool.truth), *pool.flags]
+        shown = [] if self.first else ["--show-ids"]
+        self._run("project", "create", name, pool.file, *settings, *shown)
+
+    def manager(self, port: int) -> Client:
+        return Client(port, self._managers_token)
+
+    def member(self, port: int, name: str, project: str = "timed") -> str:
+        """Adds an annotator, and gives their `Authorization` header."""
+        manager = self.manager(port)
+        manager.send("POST", f"{API}/users", {"name": name, "role": "annotator"})
+        manager.send("PUT", f"{API}/projects/{project}/members/{name}")
+        return f"Bearer {manager.send('POST', f'{API}/users/{name}/tokens', {})['token']}"
 
     @contextmanager
-    def serving(self, *flags: str) -> Iterator[int]:
+    def running(self, *arguments: object, **options: Any) -> Iterator[Any]:
+        command = [sys.executable, "-m", "labeler", *arguments]
+        with server(command, self._env, cwd=self.home, **options) as process:
+            yield process
+
+    @contextmanager
+    def serving(self, *flags: str) -> Iterator[Server]:
         port = free_port()
-        env = {name: value for name, value in os.environ.items() if not name.startswith("LABELER_")}
-        env |= {"LABELER_HOME": str(self.site.home), "LABELER_DATABASE_URL": self.site.database.url}
-        with server([*_LABELER, "serve", "--port", port, *flags], env):
+        with self.running("serve", "--port", port, *flags) as process:
             wait_until_up(port, "/healthz")
-            yield port
+            yield Server(port, process)
+
+    @cached_property
+    def _managers_token(self) -> str:
+        self._run("user", "add", "manager", "--role", "manager")
+        return f"Bearer {self._run('user', 'token', 'manager').strip()}"
+
+    @property
+    def _env(self) -> dict[str, str]:
+        own = {"LABELER_HOME": str(self.home), "LABELER_DATABASE_URL": self.database}
+        return os.environ | own | {"PYTHONPATH": str((self.first or _HERE).absolute())}
+
+    def _run(self, *arguments: object) -> str:
+        command = [sys.executable, "-m", "labeler", *map(str, arguments)]
+        done = subprocess.run(command, env=self._env, cwd=self.home, capture_output=True, text=True)
+        if done.returncode:
+            raise click.ClickException(done.stderr[-2000:])
+        return done.stdout
 
 
 @contextmanager
-def staged(points: np.ndarray, truth: np.ndarray, database: str | None = None) -> Iterator[Stage]:
-    """With the default strategy and settings."""
-    with (
-        tempfile.TemporaryDirectory() as home,
-        closing(Installation(Path(home), database)) as site,
-    ):
-        np.save(pool := Path(home, "pool.npy"), points)
-        settings = ProjectSettings(["0", "1"], len(points), show_ids=True)
-        create_project(site, OPERATOR, "timed", settings, Request("import"), {"pool": pool})
-        yield Stage(site, truth)
+def staged(database: str | None = None, first: Path | None = None) -> Iterator[Stage]:
+    with tempfile.TemporaryDirectory() as home:
+        yield Stage(Path(home), database or f"sqlite:///{home}/labeler.db", first)
+
+
+def texts(file: Path) -> Pool:
+    """A CSV file with the columns `text` and `label`."""
+    with file.open(newline="", encoding="utf-8") as lines:
+        truth = [row["label"] for row in csv.DictReader(lines)]
+    return Pool(file.absolute(), truth, ["--ignore-column", "label"])
