@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.real_pools import ours
 from benchmarks.real_pools.pools import known
 from benchmarks.service.client import Client
-from benchmarks.service.stage import PROJECT, Stage
+from benchmarks.service.stage import API, Stage
 from labeler.pools.options import ReadOptions
 from labeler.service.access import OPERATOR
 from labeler.service.dispatch import create_project, drain
@@ -39,11 +39,11 @@ def main(data: Path) -> None:
         pool = {"pool": data / "pools" / "banking77.csv"}
         create_project(site, OPERATOR, "timed", settings, request, pool)
         drain(site)
-        stage = Stage(site, truth.labels)
-        with stage.serving() as port:
-            client, started = Client(port, f"Bearer {stage.token('simulated')}"), time.monotonic()
+        stage = Stage(site.home, site.database.url, None)
+        with stage.serving() as (port, _):
+            client, started = Client(port, stage.member(port, "simulated")), time.monotonic()
             for second in range(ANSWERS):
-                query = client.send("POST", f"{PROJECT}/queries")
+                query = client.send("POST", f"{API}/projects/timed/queries")
                 time.sleep(max(0, started + second + 1 - time.monotonic()))
                 label = names[int(query["item"]["id"])]
                 client.send("PUT", f"/api/v1/queries/{query['id']}/answer", {"label": str(label)})

@@ -7,12 +7,16 @@ import subprocess
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from io import BytesIO
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
 import click
 import numpy as np
 import psutil
+from werkzeug.datastructures import FileStorage
+from werkzeug.test import encode_multipart
 
 _START_SECONDS = 900
 
@@ -36,6 +40,12 @@ class Client:
     def submit(self, path: str, form: dict[str, str], accept: str = "text/html") -> bytes:
         headers = {"Content-Type": "application/x-www-form-urlencoded", "Accept": accept}
         return self.exchange("POST", path, urlencode(form).encode(), headers)
+
+    def upload(self, path: str, file: Path) -> str:
+        fields = {"file": FileStorage(BytesIO(file.read_bytes()), file.name)}
+        boundary, body = encode_multipart(fields)
+        headers = {"Content-Type": f"multipart/form-data; boundary={boundary}"}
+        return str(json.loads(self.exchange("POST", path, body, headers))["id"])
 
     def exchange(
         self, method: str, path: str, body: bytes | None = None, headers: Any = None

@@ -114,9 +114,8 @@ def main(
     names, kind = [f"timed-{n}" for n in range(projects)], Page if by_page else Program
     with staged(database, first) as stage, ExitStack() as running:
         pool = texts(file) if file else stage.circles(items)
-        for name in names:
-            stage.create(pool, name)
         port, web = running.enter_context(stage.serving())
+        stage.create(port, pool, *names)
         annotators = [
             kind(stage, port, f"annotator{n}", pool.truth, names[n % projects])
             for n in range(count)

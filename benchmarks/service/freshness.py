@@ -33,14 +33,13 @@ def main(circles: Path | None, labels: int, trials: int) -> None:
     if circles:
         table = np.loadtxt(circles, delimiter=",", skiprows=1)
         points, truth = table[:, :2], table[:, 2].astype(np.int64)
-    with staged() as stage:
-        stage.create(pool := stage.points(points, truth))
-        with stage.serving() as (port, _):
-            annotator, manager = Program(stage, port, "annotator", pool.truth), stage.manager(port)
-            for _ in range(labels - 1):
-                annotator.round()
-            answer_and_wait(annotator, manager)
-            delays = [answer_and_wait(annotator, manager) for _ in range(trials)]
+    with staged() as stage, stage.serving() as (port, _):
+        stage.create(port, pool := stage.points(points, truth))
+        annotator, manager = Program(stage, port, "annotator", pool.truth), stage.manager(port)
+        for _ in range(labels - 1):
+            annotator.round()
+        answer_and_wait(annotator, manager)
+        delays = [answer_and_wait(annotator, manager) for _ in range(trials)]
     median, slowest = milliseconds(delays, 50), milliseconds(delays, 100)
     click.echo(f"After {labels:,} answers: median {median:.0f} ms, slowest {slowest:.0f} ms.")
 

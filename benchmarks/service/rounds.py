@@ -28,12 +28,12 @@ def cost(process: Any, step: Callable[[], object], count: int, pause: float) -> 
     return 1000 * (cpu_seconds(process) - before) / count
 
 
-def measure(stage: Stage, size: int, count: int, pause: float, worker: bool) -> list[float]:
+def measure(stage: Stage, size: int, count: int, pause: float) -> list[float]:
     """By API, from the page, and for an undo with its new answer."""
-    stage.create(pool := stage.circles(size), name := f"timed-{size}")
-    with stage.serving(*([] if worker else ["--no-worker"])) as (port, process):
-        program = Program(stage, port, f"program-{size}", pool.truth, name)
-        page = Page(stage, port, f"person-{size}", pool.truth, name)
+    with stage.serving() as (port, process):
+        stage.create(port, pool := stage.circles(size))
+        program = Program(stage, port, "program", pool.truth)
+        page = Page(stage, port, "person", pool.truth)
         for _ in range(_WARM_UP):
             program.round()
             page.round()
@@ -51,8 +51,7 @@ def measure(stage: Stage, size: int, count: int, pause: float, worker: bool) -> 
 @click.command(help=__doc__)
 @click.option("--items", "sizes", type=int, multiple=True, default=[10_000, 100_000, 1_000_000])
 @click.option("--rounds", "count", default=1000, show_default=True)
-@click.option("--pause", default=0.0, show_default=True, help="Seconds between rounds.")
-@click.option("--worker/--no-worker", default=True, help="Whether fits are made meanwhile.")
+@click.option("--pause", default=0.02, show_default=True, help="Seconds between rounds.")
 @release_option
 @click.option(
     "--label-studio",
@@ -64,7 +63,6 @@ def main(
     sizes: tuple[int, ...],
     count: int,
     pause: float,
-    worker: bool,
     first: Path | None,
     program: Path | None,
 ) -> None:
@@ -73,10 +71,10 @@ def main(
     ours, shares = {}, []
     for size in sizes:
         with staged() as stage:
-            ours[size] = measure(stage, size, count, pause, worker)
+            ours[size] = measure(stage, size, count, pause)
         if first:
             with staged(first=first) as stage:
-                api, page, _ = measure(stage, size, count, pause, worker)
+                api, page, _ = measure(stage, size, count, pause)
             share = f"{ours[size][0] / api:.2f} by API, {ours[size][1] / page:.2f} from the page"
             shares.append(f"Share of release 1's cost at {size:,} items: {share}.")
     click.echo("\n".join(["", *shares]))
@@ -84,9 +82,8 @@ def main(
     if program:
         size = _COMPARED_SIZE if _COMPARED_SIZE in sizes else max(sizes)
         theirs = 1000 * label_studio.round_cost(program, two_circles(size)[0], _COMPARED_ROUNDS)
-        click.echo(
-            f"Label Studio at {size:,} items: {theirs:.0f} ms, {theirs / ours[size][0]:.0f} times ours."
-        )
+        ratio = theirs / ours[size][0]
+        click.echo(f"Label Studio at {size:,} items: {theirs:.0f} ms, {ratio:.0f} times ours.")
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -35,7 +36,7 @@ database_option = click.option(
 class Pool(NamedTuple):
     file: Path
     truth: Sequence[str]
-    flags: Sequence[str] = ()
+    ignored: Sequence[str] = ()
 
 
 class Server(NamedTuple):
@@ -61,12 +62,20 @@ class Stage:
     def circles(self, size: int) -> Pool:
         return self.points(*two_circles(size))
 
-    def create(self, pool: Pool, name: str = "timed", budget: int = 0) -> None:
-        """With the default strategy and settings."""
-        classes = ",".join(sorted(set(pool.truth)))
-        settings = ["--classes", classes, "--budget", budget or len(pool.truth), *pool.flags]
-        shown = [] if self.first else ["--show-ids"]
-        self._run("project", "create", name, pool.file, *settings, *shown)
+    def create(self, port: int, pool: Pool, *names: str, **settings: object) -> None:
+        """With the default strategy and settings. It needs a worker, and waits for the imports."""
+        manager, jobs = self.manager(port), []
+        wanted = {"classes": sorted(set(pool.truth)), "budget": len(pool.truth)} | settings
+        wanted |= {"reading": {"ignore_columns": pool.ignored}}
+        wanted |= {} if self.first else {"show_ids": True}
+        for name in names or ["timed"]:
+            project = wanted | {"name": name, "pool": manager.upload(f"{API}/uploads", pool.file)}
+            jobs.append(manager.send("POST", f"{API}/projects", project)["url"])
+        for address in jobs:
+            while (job := manager.send("GET", address))["state"] != "done":
+                if job["state"] == "failed":
+                    raise click.ClickException(job["error"])
+                time.sleep(0.5)
 
     def manager(self, port: int) -> Client:
         return Client(port, self._managers_token)
@@ -119,4 +128,4 @@ def texts(file: Path) -> Pool:
     """A CSV file with the columns `text` and `label`."""
     with file.open(newline="", encoding="utf-8") as lines:
         truth = [row["label"] for row in csv.DictReader(lines)]
-    return Pool(file.absolute(), truth, ["--ignore-column", "label"])
+    return Pool(file.absolute(), truth, ["label"])

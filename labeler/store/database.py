@@ -4,15 +4,16 @@ import math
 import sqlite3
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, Executable, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, Executable, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, InvalidatePoolError
 from sqlalchemy.orm import Session
-from sqlalchemy.pool import ConnectionPoolEntry
+from sqlalchemy.pool import ConnectionPoolEntry, NullPool
 
 from labeler.errors import InputError
 from labeler.store import prepared
@@ -22,8 +23,10 @@ STALLED_SECONDS = 20.0
 """PostgreSQL ends a writer that is silent for this long, which frees its locks."""
 _TRUSTED_SECONDS = 1
 _WAL_BYTES_KEPT = 64 * 2**20
+_BEGIN_IMMEDIATE = text("BEGIN IMMEDIATE")
 # The connection used last still has its pages, and its statements, ready.
-_POOL: dict[str, Any] = {"pool_use_lifo": True}
+_POSTGRES_POOL = {"pool_use_lifo": True, "pool_size": 8}
+_SQLITE_POOL = {"pool_use_lifo": True, "pool_size": 10, "max_overflow": -1}
 
 
 class Database:
@@ -33,8 +36,10 @@ class Database:
         self.is_sqlite = address.get_backend_name() == "sqlite"
         self.file = Path(str(address.database)) if self.is_sqlite else None
         make_engine = _sqlite_engine if self.is_sqlite else _postgres_engine
-        self.engine = make_engine(address)
-        self._glancer = make_engine(address, isolation_level="AUTOCOMMIT")
+        self.engine = make_engine(address, **(_SQLITE_POOL if self.is_sqlite else _POSTGRES_POOL))
+        self._glancer = make_engine(address, isolation_level="AUTOCOMMIT", poolclass=NullPool)
+        # Taking one from a pool would cost several times what a glance does.
+        self._glancing: deque[Connection] = deque()
         self.patience = Patience()
         # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
         self._turn = threading.Lock()
@@ -44,8 +49,21 @@ class Database:
 
     def glance(self, statement: Executable, given: Mapping[str, object]) -> Any:
         """The first row of one statement, or None, at a fraction of a transaction's cost."""
-        with self._glancer.connect() as connection:
-            return next(iter(prepared.rows(connection, statement, given)), None)
+        while True:
+            try:
+                connection, is_new = self._glancing.pop(), False
+            except IndexError:
+                connection, is_new = self._glancer.connect(), True
+            try:
+                found = prepared.rows(connection, statement, given)
+            except BaseException:
+                was_stale = connection.invalidated and not is_new
+                connection.close()
+                if not was_stale:
+                    raise
+            else:
+                self._glancing.append(connection)
+                return found[0] if found else None
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -75,16 +93,31 @@ class Database:
             if self.is_sqlite:
                 acquire(self._turn, seconds)
                 held.callback(self._turn.release)
-            with Session(self.engine, expire_on_commit=False) as session, session.begin():
+            connection = held.enter_context(self.engine.connect())
+            with connection.begin(), _Writing(connection) as session:
                 if self.is_sqlite:
-                    _begin_writing_on_sqlite(session.connection(), durable, seconds)
+                    _begin_writing_on_sqlite(connection, durable, seconds)
                 else:
-                    _begin_writing_on_postgres(session.connection(), seconds)
+                    _begin_writing_on_postgres(connection, seconds)
                 yield session
+                if session.in_transaction():
+                    session.commit()
 
     def close(self) -> None:
         self.engine.dispose()
-        self._glancer.dispose()
+        while self._glancing:
+            self._glancing.pop().close()
+
+
+class _Writing(Session):
+    """Inside a transaction of the connection's. It costs little until it is given objects."""
+
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection, expire_on_commit=False, join_transaction_mode="rollback_only")
+        self._own = connection
+
+    def connection(self, *_: Any, **__: Any) -> Connection:
+        return self._own
 
 
 def sqlite_url(file: Path) -> str:
@@ -113,7 +146,7 @@ def _postgres_engine(address: URL, **options: Any) -> Engine:
     try:
         # In the server's own encoding, SQL_ASCII, the driver could not even read its version.
         connecting = {"connect_timeout": 10, "client_encoding": "utf8"}
-        engine = create_engine(address, pool_size=8, connect_args=connecting, **_POOL, **options)
+        engine = create_engine(address, connect_args=connecting, **options)
     except ImportError:
         raise InputError("PostgreSQL needs labeler's `postgres` extra to be installed.") from None
 
@@ -138,9 +171,7 @@ def _postgres_engine(address: URL, **options: Any) -> Engine:
 
 def _sqlite_engine(address: URL, **options: Any) -> Engine:
     connecting = {"timeout": BACKGROUND_SECONDS}
-    engine = create_engine(
-        address, pool_size=10, max_overflow=-1, connect_args=connecting, **_POOL, **options
-    )
+    engine = create_engine(address, connect_args=connecting, **options)
 
     @event.listens_for(engine, "connect")
     def configure(connection: sqlite3.Connection, _: object) -> None:
@@ -155,7 +186,7 @@ def _begin_writing_on_sqlite(connection: Connection, durable: bool, wait: float)
     cursor = connection.connection.cursor()
     cursor.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
     cursor.execute(f"PRAGMA busy_timeout = {math.ceil(wait * 1000)}")
-    connection.exec_driver_sql("BEGIN IMMEDIATE")
+    prepared.write(connection, _BEGIN_IMMEDIATE, {})
 
 
 def _begin_writing_on_postgres(connection: Connection, wait: float) -> None:

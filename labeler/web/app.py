@@ -1,8 +1,11 @@
 """The application factory."""
 
+from collections.abc import Callable, MutableMapping
 from importlib.metadata import version
+from typing import Any
 
 from apiflask import APIFlask
+from flask.templating import Environment
 
 from labeler.service.installation import Installation
 from labeler.web.account import auth, home
@@ -47,9 +50,23 @@ _PAGES = (
 )
 
 
+class _Environment(Environment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        """Jinja's own is a chain of maps, which slows every import and include in a template."""
+        return {**self.globals, **(d or {})}
+
+
+class _Application(APIFlask):
+    jinja_environment = _Environment
+
+    def ensure_sync(self, func: Callable[..., Any]) -> Callable[..., Any]:
+        """No view or hook is a coroutine, so none need be inspected at each request."""
+        return func
+
+
 def create_app(site: Installation, settings: WebSettings | None = None) -> APIFlask:
     settings = settings or WebSettings()
-    app = APIFlask(
+    app = _Application(
         "labeler.web",
         title="labeler",
         version=version("labeler"),

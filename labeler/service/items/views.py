@@ -17,6 +17,7 @@ from labeler.service.installation import Installation
 from labeler.service.items import handles
 from labeler.service.items.identifying import naming_columns
 from labeler.service.text import storable
+from labeler.store import prepared
 from labeler.store.models import Assignment, Item, Picture, Project
 from labeler.wording import listing
 
@@ -86,7 +87,7 @@ def as_seen_by(
 
 def item_at(session: Session, project: Project, row: int) -> ItemView:
     given = {"project": project.id, "row": row}
-    return view_item(project, session.connection().execute(_ITEM, given).one())
+    return view_item(project, prepared.rows(session.connection(), _ITEM, given)[0])
 
 
 def find_rows(session: Session, project: Project, ids: Collection[str]) -> dict[str, int]:

@@ -81,7 +81,7 @@ class Round:
             self.session.expunge(self.project)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class _Waiting:
     work: Callable[[Round], Any]
     proposes: bool
@@ -102,8 +102,9 @@ def play(site: Installation, project_id: int, work: Callable[[Round], T], propos
             while not own.is_done:
                 _serve(site, project_id, cache)
     finally:
-        with suppress(ValueError):
-            cache.waiting.remove(own)
+        if not own.is_done:
+            with suppress(ValueError):
+                cache.waiting.remove(own)
     if own.error:
         raise own.error
     return own.result

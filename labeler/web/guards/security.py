@@ -101,6 +101,6 @@ def _unidentified() -> Unauthorized:
 
 
 def _add_headers(response: Response) -> Response:
-    for name, value in _HEADERS.items():
-        response.headers.setdefault(name, value)
+    own = {name for name, _ in response.headers}
+    response.headers.extend([header for header in _HEADERS.items() if header[0] not in own])
     return response

@@ -1,6 +1,9 @@
 """Sign-ins, named by a signed cookie. The API takes tokens only, and never reads the cookie."""
 
 import hashlib
+from copy import deepcopy
+from functools import lru_cache
+from typing import Any
 
 from flask import Flask, Request, request, session
 from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
@@ -10,16 +13,28 @@ from labeler.service.access import Person
 from labeler.service.people import sign_ins, tokens
 from labeler.web.context import is_api_request, site, web_settings
 
+_COOKIES_KEPT = 1024
+
 
 class Cookies(SecureCookieSessionInterface):
-    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
+    def __init__(self) -> None:
+        # A browser sends the same cookie with every answer.
+        self._opened = lru_cache(_COOKIES_KEPT)(self._open)
+
+    def _open(self, app: Flask, cookie: str) -> dict[str, Any]:
         signer = self.get_signing_serializer(app)
-        if is_api_request() or signer is None:
+        assert signer is not None
+        return dict(signer.loads(cookie))
+
+    def open_session(self, app: Flask, request: Request) -> SecureCookieSession | None:
+        if is_api_request():
             return None
         # Flask would refuse a cookie from the future, as after a clock steps back. Its age need
         # not be checked here: the stored sign-in expires.
         try:
-            return self.session_class(signer.loads(request.cookies[self.get_cookie_name(app)]))
+            return self.session_class(
+                deepcopy(self._opened(app, request.cookies[self.get_cookie_name(app)]))
+            )
         except (KeyError, BadSignature):
             return self.session_class()
 
