@@ -36,8 +36,8 @@ class Postgres:
 
     @classmethod
     @contextmanager
-    def started(cls, durable=False):
-        parent = None if durable else _folder_in_memory()
+    def started(cls, durable=False, parent=None):
+        parent = parent or (None if durable else _folder_in_memory())
         with tempfile.TemporaryDirectory(prefix="labeler-postgres-", dir=parent) as folder:
             server = cls(Path(folder))
             server._run("initdb", "-U", "labeler", "-A", "trust", "-E", "UTF8", "--no-sync")

@@ -16,7 +16,7 @@ from labeler.estimation import steps
 from labeler.estimation.guarantee.checking import Checking
 from labeler.estimation.guarantee.freeze import NONE, Freeze
 from labeler.estimation.guarantee.freezing import Prospect
-from labeler.estimation.guarantee.known import Known
+from labeler.estimation.guarantee.known import Follower
 from labeler.estimation.guarantee.standing import Guarantee, guarantee_of, held_to
 from labeler.estimation.problem import Problem
 from labeler.estimation.schedule import due_in, is_refit
@@ -24,7 +24,7 @@ from labeler.estimation.snapshot import COMPARED, Snapshot, trimmed
 from labeler.estimation.steps import Compute, compute_here
 from labeler.estimation.target import Targets, allowed_wrong
 from labeler.sampling.completion.result import Completion
-from labeler.sampling.evidence import UNDECIDED, Observation, standing_labels
+from labeler.sampling.evidence import Observation, standing_labels
 from labeler.sampling.seeds import shuffle
 from labeler.sampling.strategies.names import DEFAULT_STRATEGY, GUIDED
 from labeler.sampling.strategies.strategy import RANDOM, RECHECK, Query, Strategy
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from labeler.estimation.advice import Outlook, Reason
 
 NOBODY: frozenset[int] = frozenset()
+_FEW_OF = 32
 GLIMPSED = 2
 """In few columns a small region may hold a loop. The first freeze waits until the largest one
 with no answer is within this factor of what "stable" would then ask; the draws do the rest."""
@@ -50,38 +51,26 @@ class Loop:
         self.targets = targets
         self.freezes: Sequence[Freeze] = ()
         """All that were made, oldest first. It and `targets` may be replaced at any time."""
-        self.known = Known.of(problem.geometry.size)
-        self.evidence: list[Observation] = []
-        self.labels: dict[int, int] = {}
+        self.steering_lag = 0
+        """Queries may go by a guarantee that is this many answers old, if that is few of all."""
+        self._follower = Follower(problem.geometry.size)
+        self.known, self.evidence = self._follower.known, self._follower.evidence
+        self.labels = self._follower.labels
         """Each decided item's standing label."""
         self.snapshots: list[Snapshot] = []
         self._strategy_name, self._compute = strategy, compute
-        self._followed = 0
         self._untold: dict[int, int | None] = {}
         self._guidance: Completion | None = None
         self._fits: dict[int, Completion] = {}
-        self._paid = self._guessed = 0
-        self._guarantee: tuple[object, Guarantee] | None = None
+        self._guarantee: tuple[object, int, Guarantee] | None = None
         self._checking = Checking(None, None, self.known, targets)
 
     def follow(self, evidence: list[Observation]) -> None:
         """Take the evidence as it now stands: the same list grown longer, or another one."""
         if evidence is not self.evidence:
-            self._untold |= dict.fromkeys(self.labels)
-            self.evidence, self.labels, self._followed = evidence, {}, 0
-            self.snapshots, self._fits, self._paid, self._guessed = [], {}, 0, 0
-            self.known = Known.of(self.known.size)
-        for observation in evidence[self._followed :]:
-            item, label = observation.item, observation.label
-            self._paid += not observation.free
-            self._guessed += observation.guess - int(self.known.guesses[item] != NONE)
-            self.known.note(observation)
-            if label == UNDECIDED:
-                self.labels.pop(item, None)
-            else:
-                self.labels[item] = label
+            self.evidence, self.snapshots, self._fits = evidence, [], {}
+        for item in self._follower.follow(evidence):
             self._untold[item] = self.labels.get(item)
-        self._followed = len(evidence)
 
     @property
     def guidance(self) -> Completion | None:
@@ -101,16 +90,17 @@ class Loop:
             return query
         checking, taken = self._checking_now(), {*open, *excluded}
         # The plain strategies keep to their own queries, unless there are imports to check.
-        if not (self.is_guided or self._guessed):
+        if not (self.is_guided or self._follower.guessed):
             return checking.in_turn(query, taken) if query and query.phase == RANDOM else query
         turn = len(self.evidence) + len(open)
-        return checking.propose(self.guarantee(), turn, taken) or query or checking.any_guess(taken)
+        guarantee = self.guarantee(min(self.steering_lag, len(self.evidence) // _FEW_OF))
+        return checking.propose(guarantee, turn, taken) or query or checking.any_guess(taken)
 
     def tell(self, observation: Observation) -> None:
         """Take one more answer, and do here and now whatever falls due."""
         self.evidence.append(observation)
         self.follow(self.evidence)
-        if is_refit(self._paid) or len(self.labels) == self.problem.geometry.size:
+        if is_refit(self._follower.paid) or len(self.labels) == self.problem.geometry.size:
             self.take_stock()
 
     def take_stock(self) -> None:
@@ -161,7 +151,7 @@ class Loop:
             self.snapshots[place] = replace(snapshot, confirmed=confirmed)
         return self.snapshots[place]
 
-    def draw(self, place: int) -> Snapshot:
+    def draw(self, place: int, fit: Completion | None = None) -> Snapshot:
         """The same with its diagrams too, which cost far more than the rest of it."""
         snapshot = self.confirm(place)
         if not snapshot.completed:
@@ -169,18 +159,23 @@ class Loop:
                 trimmed(snapshot.labels, steps.estimate(self.problem, labels, self._compute))
                 for labels in (
                     standing_labels(self.evidence[: snapshot.count]),
-                    self.fit(snapshot.count).labels,
+                    (fit or self.fit(snapshot.count)).labels,
                 )
             )
             self.snapshots[place] = replace(snapshot, answered=answered, completed=completed)
         return self.snapshots[place]
 
-    def guarantee(self) -> Guarantee:
-        """Of all the evidence."""
-        state = self.known, self._followed, tuple(self.freezes), self.targets
-        if self._guarantee is None or self._guarantee[0] != state:
-            self._guarantee = state, guarantee_of(self.freezes, self.known, self.targets)
-        return self._guarantee[1]
+    def guarantee(self, lag: int = 0) -> Guarantee:
+        """Of all the evidence, or of all but its last `lag` changes."""
+        basis, steps, kept = (
+            (tuple(self.freezes), self.targets),
+            self._follower.steps,
+            self._guarantee,
+        )
+        if kept is None or kept[0] != basis or steps - kept[1] > lag:
+            kept = basis, steps, guarantee_of(self.freezes, self.known, self.targets)
+        self._guarantee = kept
+        return kept[2]
 
     def published(self, fit: Completion | None = None) -> Completion:
         """The fit as an export holds it: while the guarantee holds, kept within what it allows."""
@@ -192,7 +187,7 @@ class Loop:
         if not prospect.is_due():
             return None
         random = np.random.default_rng([seed, len(self.freezes), len(self.evidence), *b"freeze"])
-        if self.is_guided or self._guessed:
+        if self.is_guided or self._follower.guessed:
             return prospect.freeze(random)
         # What is left of a plain strategy's own order is as random as a new one.
         order, places = shuffle(self.known.size, seed, 0)
@@ -245,7 +240,7 @@ class Loop:
 
     def _checking_now(self) -> Checking:
         old, freeze = self._checking, self.freezes[-1] if self.freezes else None
-        is_same = old.fit is self._guidance and old.freeze is freeze and old.known is self.known
+        is_same = old.fit is self._guidance and old.freeze is freeze
         if not is_same or old.targets != self.targets:
             self._checking = Checking(self._guidance, freeze, self.known, self.targets)
         return self._checking

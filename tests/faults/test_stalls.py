@@ -10,7 +10,9 @@ from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from labeler.service.access import lock_project
-from labeler.service.jobs import kinds
+from labeler.service.dispatch import run_claimed
+from labeler.service.estimates.published import current_estimates
+from labeler.service.jobs import claims, kinds
 from labeler.service.labeling import answers, asking
 from labeler.service.people import tokens
 from labeler.service.projects.managing import get_project
@@ -82,7 +84,7 @@ def test_the_worker_passes_over_a_stalled_project(site, manager, make_project, m
 
     with stalled(site, get_project(site, manager, "stuck").id):
         loop._dispatch(site, [IdleLane()])
-    assert {claim.project_id for claim in started} == {get_project(site, manager, "free").id}
+    assert get_project(site, manager, "free").id in {claim.project_id for claim in started}
     assert {claim.kind for claim in started} >= set(kinds.QUICK)
 
 
@@ -95,3 +97,14 @@ def test_after_a_wait_has_run_out_only_one_thread_waits_in_full():
         raise OperationalError(None, None, TimeoutError())
     with patience.waiting() as first, patience.waiting() as second:
         assert first == 0.5 > second
+
+
+@on_postgres
+def test_a_result_is_stored_without_the_projects_lock(site, manager, make_project):
+    make_project()
+    answers.answer(site, manager, asking.ask(site, manager, "disc").question.id, "in")
+    (job,) = (job for job in claims.due_jobs(site) if job.kind == kinds.ANSWERED)
+    site.database.patience.seconds = 1
+    with stalled(site, job.project_id):
+        run_claimed(site, claims.claim_job(site, job))
+    assert current_estimates(site, manager, "disc")["answered"]["labels"] == 1

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import compress
+from operator import is_not
 
 import numpy as np
 
 from labeler.estimation.guarantee.freeze import NONE, Labels
-from labeler.sampling.evidence import Observation
+from labeler.sampling.evidence import UNDECIDED, Observation
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,3 +37,49 @@ class Known:
         """The labels of an export that holds these inferred ones."""
         labels = np.where(self.guesses == NONE, inferred, self.guesses)
         return np.where(self.answers == NONE, labels, self.answers)
+
+
+class Follower:
+    """Keeps `known` in step with evidence. Where the past changes, it goes back only that far."""
+
+    def __init__(self, pool_size: int) -> None:
+        self.known = Known.of(pool_size)
+        self.evidence: list[Observation] = []
+        self.labels: dict[int, int] = {}
+        """Each decided item's standing label."""
+        self.paid = self.guessed = 0
+        """How many observations cost budget, and how many items stand as guesses."""
+        self.steps = 0
+        """How many observations it has taken in or taken back."""
+        self._latest: dict[int, Observation] = {}
+        self._replaced: list[Observation | None] = []
+
+    def follow(self, evidence: list[Observation]) -> list[int]:
+        """Take the same list grown longer, or another. Returns the items that may have changed."""
+        old, touched = self.evidence, []
+        if evidence is not old:
+            places = range(min(len(self._replaced), len(evidence)))
+            shared = next(compress(places, map(is_not, old, evidence)), len(places))
+            for observation in reversed(old[shared : len(self._replaced)]):
+                self.paid -= not observation.free
+                self._stand(observation.item, self._replaced.pop())
+                touched.append(observation.item)
+        for observation in evidence[len(self._replaced) :]:
+            self.paid += not observation.free
+            self._replaced.append(self._latest.get(observation.item))
+            self._stand(observation.item, observation)
+            touched.append(observation.item)
+        self.evidence = evidence
+        self.steps += len(touched)
+        return touched
+
+    def _stand(self, item: int, observation: Observation | None) -> None:
+        observation = observation or Observation(item, UNDECIDED)
+        before = self._latest.get(item)
+        self.guessed += observation.guess - bool(before and before.guess)
+        self._latest[item] = observation
+        self.known.note(observation)
+        if observation.label == UNDECIDED:
+            self.labels.pop(item, None)
+        else:
+            self.labels[item] = observation.label

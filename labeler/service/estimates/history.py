@@ -1,11 +1,13 @@
 """Keeping a project's stored snapshots in step with its log."""
 
 import time
+from bisect import bisect
 from collections.abc import Mapping
-from itertools import takewhile
+from itertools import pairwise
 
 from sqlalchemy import delete, select
 
+from labeler.estimation.history import label_snapshot
 from labeler.estimation.snapshot import Snapshot
 from labeler.sampling.completion.result import Completion
 from labeler.service import arrays
@@ -17,43 +19,57 @@ _HISTORY_SECONDS = 5
 
 
 def extend_history(run: Run, fits: Mapping[str, Completion]) -> bool:
-    """Give the run's loop its snapshots, and say whether it has all. `fits` go by digest."""
-    digests = run.digests(run.loop.checkpoints())
+    """Give the run's loop its snapshots, and say whether it has all. `fits` go by digest.
+
+    The newest comes first, since the verdict rests on it. Gaps are filled as time allows.
+    """
+    loop, deadline = run.loop, time.monotonic() + _HISTORY_SECONDS
+    digests = run.digests(loop.checkpoints())
     _resume(run, digests, fits)
-    deadline = time.monotonic() + _HISTORY_SECONDS
-    for snapshot in run.loop.catch_up():
-        _store(run, run.loop.draw(-1), digests[snapshot.count])
+    taken = {snapshot.count for snapshot in loop.snapshots}
+    missing = [pair for pair in pairwise([0, *digests]) if pair[1] not in taken]
+    at_hand: dict[int, Completion | None] = {}
+    for before, count in reversed(missing):
+        previous = loop.fit(before) if before else None
+        completion, at_hand = at_hand.get(count) or loop.fit(count), {before: previous}
+        place = bisect([one.count for one in loop.snapshots], count)
+        loop.snapshots.insert(place, label_snapshot(run.evidence[:count], completion, previous))
+        snapshot = loop.draw(place, completion)
+        _store(run, snapshot, digests[count], completion if count == max(digests) else None)
         if time.monotonic() > deadline:
             break
-    return len(run.loop.snapshots) == len(digests)
+    return len(loop.snapshots) == len(digests)
 
 
 def _resume(run: Run, digests: dict[int, str], fits: Mapping[str, Completion]) -> None:
-    """From the snapshots that the log still bears out. Later ones are deleted."""
+    """From the snapshots that the log still bears out. The others are deleted."""
 
     project_id, database = run.project.id, run.site.database
     at_hand = {count: fits[digest] for count, digest in digests.items() if digest in fits}
     with database.read() as session:
         found = session.scalars(select(Checkpoint).filter_by(project_id=project_id))
         stored = {(taken.count, taken.digest): taken.result for taken in found}
-        kept = [stored[key] for key in takewhile(stored.__contains__, digests.items())]
+        kept = [stored[key] for key in digests.items() if key in stored]
         if 0 < len(kept) < len(digests):
             last = arrays.load(session, project_id, arrays.LAST_CHECKPOINT, kept[-1]["completion"])
             at_hand |= {kept[-1]["count"]: Completion.from_arrays(last)} if last else {}
     if len(kept) < len(stored):
         with database.write(durable=False) as session:
-            run.claim.lock(session)
+            run.claim.fence(session)
             outdated = Checkpoint.count.not_in([taken["count"] for taken in kept])
             session.execute(delete(Checkpoint).filter_by(project_id=project_id).where(outdated))
     run.loop.resume([Snapshot.from_dict(taken) for taken in kept], at_hand)
 
 
-def _store(run: Run, snapshot: Snapshot, digest: str) -> None:
+def _store(run: Run, snapshot: Snapshot, digest: str, newest: Completion | None) -> None:
+    """The newest one's fit is kept, since the next is scored against it."""
     project_id, database, count = run.project.id, run.site.database, snapshot.count
-    version, completion = f"{count}-{run.claim.token}", run.loop.fit(count)
-    arrays.save(database, project_id, arrays.LAST_CHECKPOINT, version, completion.to_arrays())
+    version = f"{count}-{run.claim.token}"
+    if newest:
+        arrays.save(database, project_id, arrays.LAST_CHECKPOINT, version, newest.to_arrays())
     result = snapshot.to_dict() | {"completion": version}
     with database.write(durable=False) as session:
-        run.claim.lock(session)
+        run.claim.fence(session)
         session.add(Checkpoint(project_id=project_id, count=count, digest=digest, result=result))
-    arrays.keep_only(database, project_id, arrays.LAST_CHECKPOINT, version)
+    if newest:
+        arrays.keep_only(database, project_id, arrays.LAST_CHECKPOINT, version)

@@ -81,7 +81,7 @@ class Run:
 
     def store(self, kind: str, result: Document, as_of: Result | None = None) -> None:
         with self.site.database.write(durable=False) as session:
-            self.claim.lock(session)
+            self.claim.fence(session)
             self.replace(session, kind, result, as_of)
 
     def replace(

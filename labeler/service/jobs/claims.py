@@ -22,6 +22,13 @@ from labeler.wording import listing
 CLAIM_SECONDS = 20
 _MAX_RETRY_SECONDS = 600
 _MAX_REQUEST_ATTEMPTS = 3
+_LOCKED_JOB = (
+    select(Job)
+    .join(Project)
+    .where(Project.status != Status.DELETING)
+    .with_for_update(key_share=True, of=Job)
+    .execution_options(populate_existing=True)
+)
 
 
 class ClaimLostError(ConflictError):
@@ -38,15 +45,19 @@ class Claim:
     arguments: dict[str, Any] = field(default_factory=dict)
 
     def lock(self, session: Session) -> tuple[Project, Job]:
-        """Every write for a job starts here, so a process that lost its claim writes nothing."""
+        """`fence`, with the project's lock, for a write that rounds must not cross."""
         try:
             project = lock_project(session, self.project_id)
         except NotFoundError:
             raise ClaimLostError from None
-        job = session.get(Job, self.job_id, populate_existing=True)
-        if job is None or job.claim != self.token:
+        return project, self.fence(session)
+
+    def fence(self, session: Session) -> Job:
+        """Every write for a job starts here, so a process that lost its claim writes nothing."""
+        job = session.scalar(_LOCKED_JOB.where(Job.id == self.job_id, Job.claim == self.token))
+        if job is None:
             raise ClaimLostError
-        return project, job
+        return job
 
 
 def due_jobs(site: Installation) -> list[Job]:
@@ -69,12 +80,13 @@ def claim_job(
             if _slow_job_running(session, job.project_id, site.now()):
                 return None
     with site.database.write(durable=False, wait=wait) as session:
-        try:
-            lock_project(session, job.project_id)
-        except NotFoundError:
-            return None
+        if job.kind not in QUICK:
+            try:
+                lock_project(session, job.project_id)
+            except NotFoundError:
+                return None
         now = site.now()
-        due = session.scalar(select(Job).join(Project).where(Job.id == job.id, _is_due(now, hurry)))
+        due = session.scalar(_LOCKED_JOB.where(Job.id == job.id, _is_due(now, hurry)))
         if due is None or (
             due.kind not in QUICK and _slow_job_running(session, job.project_id, now)
         ):
@@ -83,7 +95,7 @@ def claim_job(
 
 
 def take(session: Session, job: Job, now: float, seconds: float = CLAIM_SECONDS) -> Claim:
-    """Claim a job whose project's lock is held."""
+    """Claim a job that is locked."""
     if job.state != JobState.STANDING:
         session.execute(
             update(Job)

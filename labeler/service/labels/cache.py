@@ -10,12 +10,11 @@ from typing import Any
 from sqlalchemy.orm import Session
 
 from labeler.estimation.guarantee.freeze import Freeze
-from labeler.estimation.guarantee.known import Known
+from labeler.estimation.guarantee.known import Follower, Known
 from labeler.estimation.guarantee.standing import Guarantee, guarantee_of
 from labeler.estimation.loop import Loop
 from labeler.estimation.problem import Problem
 from labeler.sampling.completion.result import Completion
-from labeler.sampling.evidence import Observation
 from labeler.sampling.graph.geometry import Geometry
 from labeler.service import arrays
 from labeler.service.labels import freezes
@@ -28,9 +27,11 @@ from labeler.store.states import Status
 
 MAX_PROJECTS = 64
 MAX_BYTES = 2**30
-_BYTES_PER_ENTRY = 700
+_BYTES_PER_ENTRY = 1200
 _BYTES_PER_FROZEN_ROW = 20
 _CLOSE_ENTRIES = 500
+# Working out the guarantee costs a few rounds, and more in a large pool, so they share one.
+_LEAST_LAG, _ROWS_PER_LAG = 32, 2000
 
 
 class ProjectCache:
@@ -57,8 +58,7 @@ class ProjectCache:
         self._fit: str | None = None
         self._guidance: tuple[str | None, Completion | None] = None, None
         self._freezes: dict[int, Freeze] = {}
-        self._known = Known.of(0)
-        self._noted: tuple[list[Observation], int] = [], 0
+        self._follower = Follower(0)
         self._guarantee: tuple[object, Guarantee] | None = None
 
     @property
@@ -109,13 +109,10 @@ class ProjectCache:
 
     def known(self, session: Session, project: Project) -> Known:
         """A copy, which later answers leave alone."""
-        evidence, (noted, count) = self.ledger(session, project).tally.evidence, self._noted
-        if evidence is not noted or self._known.size != project.item_count:
-            self._known, count = Known.of(project.item_count), 0
-        for observation in evidence[count:]:
-            self._known.note(observation)
-        self._noted = evidence, len(evidence)
-        return deepcopy(self._known)
+        if self._follower.known.size != project.item_count:
+            self._follower = Follower(project.item_count)
+        self._follower.follow(self.ledger(session, project).tally.evidence)
+        return deepcopy(self._follower.known)
 
     def guarantee(self, session: Session, project: Project) -> Guarantee:
         """It needs neither the graph nor a fit."""
@@ -141,6 +138,7 @@ class ProjectCache:
             geometry = self.geometry(session, project)
             problem = Problem(geometry, len(project.classes), seed=project.seed)
             self._loop, self._loop_made_for = Loop(problem, project.strategy), wanted
+            self._loop.steering_lag = max(_LEAST_LAG, geometry.size // _ROWS_PER_LAG)
             self._fit = None
         self._loop.follow(evidence)
         self._loop.targets = freezes.targets_of(project)

@@ -149,7 +149,8 @@ def _purge(site: Installation, project_id: int) -> None:
     owner = arrays.owner(project_id)
     chunks.remove(site.database, owner, chunks.names(site.database, owner))
     with site.database.write() as session:
-        for table in (models.Member, models.Result, models.Checkpoint, Job):
+        # Jobs first: a worker that is storing a result holds its job's row.
+        for table in (Job, models.Member, models.Result, models.Checkpoint):
             session.execute(delete(table).filter_by(project_id=project_id))
         session.execute(
             update(models.Event).filter_by(project_id=project_id).values(project_id=None)
