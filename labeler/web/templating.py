@@ -1,16 +1,19 @@
 """Filters and functions that every template can use."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from flask import Flask
 
 from labeler.service.estimates.forecast_words import briefly, forecast_in_words
+from labeler.service.items.views import Cell
 from labeler.service.quality.attention import Attention, attention
 from labeler.store.models import Project
 from labeler.store.states import Status
 from labeler.web.context import actor, home_url, manages, role_in, site
 from labeler.wording import counted, without_flags
 
+_CELLS_IN_A_LINE = 12
 CLASS_COLOURS = 10
 """How many `--class-N` colours base.css defines."""
 
@@ -21,6 +24,7 @@ def init_templating(app: Flask) -> None:
         number=number, percent=percent, counted=counted, utc=utc, without_flags=without_flags
     )
     app.jinja_env.filters.update(forecast_in_words=forecast_in_words, briefly=briefly)
+    app.jinja_env.filters.update(texts=texts, facts=facts, in_a_line=in_a_line)
     app.jinja_env.globals.update(class_colour=class_colour, home_url=home_url)
     app.jinja_env.globals.update(
         role_in=role_in, manages=manages, waiting_for_manager=waiting_for_manager
@@ -36,6 +40,19 @@ def waiting_for_manager(project: Project) -> Attention:
 
 def class_colour(index: int) -> str:
     return f"var(--class-{index % CLASS_COLOURS})"
+
+
+def texts(cells: Sequence[Cell]) -> list[Cell]:
+    return [cell for cell in cells if cell.role == "text"]
+
+
+def facts(cells: Sequence[Cell]) -> list[Cell]:
+    """The cells that are shown as a table."""
+    return [cell for cell in cells if cell.role not in ("text", "id", "image")]
+
+
+def in_a_line(cells: Sequence[Cell]) -> str:
+    return " · ".join(cell.value for cell in (texts(cells) or facts(cells))[:_CELLS_IN_A_LINE])
 
 
 def number(value: float | None, digits: int = 0) -> str:

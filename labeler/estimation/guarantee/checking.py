@@ -49,6 +49,7 @@ class Checking:
         self, fit: Completion | None, freeze: Freeze | None, known: Known, targets: Targets
     ) -> None:
         self.fit, self.freeze, self.known, self.targets = fit, freeze, known, targets
+        self._withheld: tuple[Guarantee | None, bool] = None, False
 
     def propose(self, guarantee: Guarantee, turn: int, taken: Set[int]) -> Query | None:
         """None leaves the query to the strategy. `turn` counts the queries so far."""
@@ -57,7 +58,7 @@ class Checking:
             lags = self.fit is not None and len(self.fit.labels) == self.known.size
             if chance < TIGHTENING and self.fit and lags:
                 is_newest = guarantee.freeze is self.freeze
-                if not is_newest or len(withheld(guarantee, self.known, self.fit)):
+                if not is_newest or self._withholds(guarantee, self.fit):
                     return self.draw(taken)
             return None
         if self.fit is None:
@@ -84,6 +85,11 @@ class Checking:
         guessed = np.flatnonzero(self.known.guesses != NONE)
         hunt = self._hunt(ACCURACY, taken) if self.fit and len(guessed) else None
         return hunt or self._first(guessed, taken, HUNT, "Its imported label is unchecked.")
+
+    def _withholds(self, guarantee: Guarantee, fit: Completion) -> bool:
+        if self._withheld[0] is not guarantee:
+            self._withheld = guarantee, bool(len(withheld(guarantee, self.known, fit)))
+        return self._withheld[1]
 
     def _learn(self, goal: int, chance: float, taken: Set[int]) -> Query | None:
         if goal != ACCURACY:

@@ -29,6 +29,8 @@ def class_key(name: str) -> str:
 
 
 def match_class(name: str, classes: Sequence[str]) -> int | None:
+    if name in classes:
+        return classes.index(name)
     key = class_key(name)
     return next((index for index, known in enumerate(classes) if class_key(known) == key), None)
 

@@ -49,6 +49,8 @@ def spare_budget(project: Project, ledger: Ledger, leases: Mapping[int, int]) ->
 
 def _answers_owed(ledger: Ledger, leases: Mapping[int, int]) -> int:
     tally = ledger.tally
+    if tally.required == 1 and not tally.unsettled:
+        return 0
     # Nothing is kept back for someone who skipped the item: their answer may never come.
     passed = Counter(
         row
@@ -64,7 +66,9 @@ def _answers_owed(ledger: Ledger, leases: Mapping[int, int]) -> int:
         for row in leases
         if row not in tally.unsettled and (not tally.is_settled(row) or row in tally.requested)
     ]
-    return started + sum(tally.cost(row) - 1 for row in starting)
+    return started + sum(
+        (tally.cost(row) if row in tally.votes else tally.required) - 1 for row in starting
+    )
 
 
 def has_answered(ledger: Ledger, user: int, row: int) -> bool:

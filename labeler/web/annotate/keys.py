@@ -1,6 +1,7 @@
 """The keys of one project's page."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from labeler.service.labeling.class_keys import class_keys
 from labeler.store.models import Project
@@ -12,7 +13,12 @@ class Keys:
 
     @classmethod
     def of(cls, project: Project) -> "Keys":
-        return cls(class_keys(project.classes, project.class_keys))
+        return cls._of(tuple(project.classes), tuple(project.class_keys.items()))
+
+    @classmethod
+    @lru_cache(maxsize=64)
+    def _of(cls, classes: tuple[str, ...], kept: tuple[tuple[str, str], ...]) -> "Keys":
+        return cls(class_keys(classes, dict(kept)))
 
     @property
     def are_typed(self) -> bool:

@@ -38,6 +38,7 @@ from labeler.wording import counted
 blueprint = Blueprint("annotate", __name__, url_prefix="/projects/<name>/label")
 
 _HELD_BY_SCRIPT = 2
+_ROW_ROLES = ("number", "category", "shown")
 _LISTED_CLASSES = 10
 """More than these can also be found by typing."""
 
@@ -74,7 +75,8 @@ def reply(name: str) -> ResponseReturnValue:
 
 @blueprint.app_template_global("labeling_url")
 def _here(name: str, **more: Any) -> str:
-    return url_for("annotate.page", name=name, **{"grid": 1 if _wants_grid() else None} | more)
+    more.setdefault("grid", 1 if _wants_grid() else None)
+    return url_for("annotate.page", name=name, **more)
 
 
 def _wants_grid() -> bool:
@@ -138,7 +140,7 @@ def _give(name: str, given: answers.Given, hold: int) -> answers.Receipt:
 
 def _follows_on(turn: Turn, receipt: answers.Receipt) -> bool:
     """Whether the page lacks nothing but this reply, and the item after the one it holds ready."""
-    if not turn.questions or not turn.recent or turn.recent[0].query_id != receipt.query_id:
+    if not turn.questions or len(turn.recent) < 2 or turn.recent[0].query_id != receipt.query_id:
         return False
     return request.form.get("known") == _known(turn, turn.questions[0], turn.recent[1:])
 
@@ -162,7 +164,6 @@ def _round(turn: Turn, receipt: answers.Receipt, said: str) -> ResponseReturnVal
         "annotate/round.html",
         project=turn.project,
         turn=turn,
-        keys=Keys.of(turn.project),
         editing=None,
         recent=[answers.Reply(receipt.query_id, receipt.item, receipt.label)],
         said=said,
@@ -186,6 +187,7 @@ def _stage(turn: Turn, item: ItemView | None) -> dict[str, Any]:
         "turn": turn,
         "item": item,
         "keys": Keys.of(turn.project),
+        "rows": sum(column["role"] in _ROW_ROLES for column in turn.project.columns),
         "has_map": plane is not None,
         "point": point_map(plane, item.row) if plane and item else None,
     }

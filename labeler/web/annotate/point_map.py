@@ -1,21 +1,27 @@
-"""What the annotator page needs to draw an item as a point on a map."""
+"""An item as a point on a map, for the annotator's page."""
 
 import math
 from base64 import b64encode
-from typing import Any
+from functools import lru_cache
+
+from flask import get_template_attribute
+from markupsafe import Markup
 
 from labeler.service.items.item_map import Axis, Plane
 
 _MOST_TICKS = 7
 
 
-def point_map(plane: Plane, row: int) -> dict[str, Any]:
-    x, y = plane.points[row]
-    return {
-        "x": {"name": plane.x.name, "at": plane.x.share(x), "ticks": ticks(plane.x)},
-        "y": {"name": plane.y.name, "at": plane.y.share(y), "ticks": ticks(plane.y)},
-        "density": f"data:image/png;base64,{b64encode(plane.density).decode()}",
-    }
+def point_map(plane: Plane, row: int) -> Markup:
+    x, y = plane.points[row].tolist()
+    draw = get_template_attribute("annotate/map.html", "point")
+    return draw(_backdrop(plane.x, plane.y, plane.density), plane.x.share(x), plane.y.share(y))
+
+
+@lru_cache(maxsize=16)
+def _backdrop(x: Axis, y: Axis, density: bytes) -> Markup:
+    picture = f"data:image/png;base64,{b64encode(density).decode()}"
+    return get_template_attribute("annotate/map.html", "backdrop")(x, y, picture, ticks)
 
 
 def ticks(axis: Axis) -> list[tuple[float, str]]:

@@ -58,8 +58,7 @@ function holdReady(template) {
 
 function listReply(entry) {
   const list = byId("recent").querySelector("ol");
-  if (list) list.prepend(entry);
-  else byId("recent").replaceChildren(entry.parentNode);
-  list?.children[REPLIES_LISTED]?.remove();
+  list.prepend(entry);
+  list.children[REPLIES_LISTED]?.remove();
   rendered.set("recent", null);
 }
