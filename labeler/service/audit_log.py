@@ -47,8 +47,11 @@ def record_setting(
 def _add(
     session: Session, at: float, actor: Person, action: str, detail: str, project: Project | None
 ) -> None:
-    about = {"project_id": project.id, "project_name": project.name} if project else {}
-    session.add(Event(at=at, actor=actor.name, action=action, detail=detail, **about))
+    event = Event(at=at, actor=actor.name, action=action, detail=detail)
+    if project:
+        event.project_id, event.project_name = project.id, project.name
+        event.log_position = project.log_length
+    session.add(event)
 
 
 def list_events(

@@ -16,6 +16,9 @@ class Action(StrEnum):
     PROJECT_ARCHIVED = "archived the project"
     PROJECT_BROUGHT_BACK = "brought the project back"
     PROJECT_DELETED = "deleted the project"
+    PROJECT_COPIED = "copied the project"
+    VERSION_SAVED = "saved a version"
+    TEST_SET_RESERVED = "reserved a test set"
     CLASS_ADDED = "added a class"
     CLASS_RENAMED = "renamed a class"
     GUARANTEE_GIVEN = "gave the guarantee"
@@ -58,6 +61,15 @@ class Action(StrEnum):
     TOKEN_MADE = "made an API token"
     TOKEN_REVOKED = "revoked an API token"
 
+
+REDRAWING = {
+    Action.ITEMS_ADDED: "items added",
+    Action.CLASS_ADDED: "class added",
+    Action.FEATURES_CHANGED: "features or graph changed",
+    Action.COLUMNS_CHANGED: "columns changed",
+    Action.TEST_SET_RESERVED: "test set reserved",
+}
+"""The changes after which the whole history is drawn again, each with its mark on a chart."""
 
 _NAMES = {
     "gold_rate": "the share of gold questions",

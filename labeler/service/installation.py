@@ -4,8 +4,9 @@ import os
 import secrets
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from copy import copy
 from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
@@ -14,6 +15,7 @@ from labeler.errors import InputError
 from labeler.output_files import SECRET_KEY_FILE
 from labeler.service.labels.cache import ProjectCaches
 from labeler.store.database import Database, sqlite_url
+from labeler.store.moment import Moment
 from labeler.store.schema import migrate
 
 
@@ -42,6 +44,15 @@ class Installation:
     @classmethod
     def from_environment(cls) -> "Installation":
         return cls(default_home(), os.environ.get("LABELER_DATABASE_URL"))
+
+    @contextmanager
+    def standing_still(self) -> Iterator["Installation"]:
+        """The installation as it is now, for any use case that reads, while people work on."""
+        with self.database.read() as session:
+            still, now = copy(self), self.now()
+            still.database, still.now = Moment(self.database, session), lambda: now
+            still.caches = ProjectCaches(self.database.patience)
+            yield still
 
     def secret_key(self) -> str:
         """What signs cookies. Web processes on several machines need `LABELER_SECRET_KEY`."""

@@ -290,6 +290,23 @@ class Checkpoint(Base):
     result: Mapped[dict[str, Any]]
 
 
+class Version(Base):
+    """A project's results at one position of its log. Neither the row nor its files ever change."""
+
+    __tablename__ = "versions"
+
+    project_id: Mapped[int] = _project_key()
+    key: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    note: Mapped[str]
+    saved_at: Mapped[float]
+    saved_by: Mapped[str]
+    # Its settings, counts, verdict and methods.
+    about: Mapped[dict[str, Any]]
+    # For each export: its content, its format, and the name of its chunks.
+    files: Mapped[list[dict[str, Any]]]
+
+
 class Job(Base):
     """Background work. A standing job is due while its project's revision is ahead of it."""
 
@@ -326,3 +343,5 @@ class Event(Base):
     project_name: Mapped[str | None]
     action: Mapped[str]
     detail: Mapped[str]
+    # How long the project's log then was.
+    log_position: Mapped[int | None]

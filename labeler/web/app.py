@@ -13,7 +13,7 @@ from labeler.web.account import page as account
 from labeler.web.annotate import page as annotate
 from labeler.web.annotate import pictures
 from labeler.web.api import init_api
-from labeler.web.dashboard import examples, plotly_script, studies
+from labeler.web.dashboard import examples, plotly_script, studies, versions
 from labeler.web.dashboard import page as dashboard
 from labeler.web.errors import init_errors
 from labeler.web.guards.proxy import behind_proxy
@@ -35,7 +35,7 @@ from labeler.web.templating import init_templating
 
 _PAGES = (
     *(auth, account, home, annotate, pictures),
-    *(dashboard, examples, studies, plotly_script),
+    *(dashboard, examples, studies, versions, plotly_script),
     *(
         managing,
         new_project,

@@ -1,6 +1,8 @@
 """What a view needs to call a use case: the installation, and who is asking."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -18,7 +20,15 @@ _OWN_PATH = re.compile(r"/(?!/)[^\\\x00-\x1f\x7f]*")
 
 
 def site() -> Installation:
-    return current_app.extensions["labeler.site"]
+    return g.get("site") or current_app.extensions["labeler.site"]
+
+
+@contextmanager
+def acting(installation: Installation, person: Person) -> Iterator[None]:
+    """For rendering outside a request, or from another moment of the database."""
+    with current_app.app_context():
+        g.site, g.person = installation, person
+        yield
 
 
 def web_settings() -> WebSettings:

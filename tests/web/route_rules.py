@@ -49,12 +49,14 @@ GET /api/v1/projects/<name>/checkpoints
 GET /api/v1/projects/<name>/boundary
 GET /api/v1/projects/<name>/estimate
 GET /api/v1/projects/<name>/exports/answers
+GET /api/v1/projects/<name>/exports/convergence
 GET /api/v1/projects/<name>/exports/diagrams
 GET /api/v1/projects/<name>/exports/graph
 GET /api/v1/projects/<name>/exports/label-studio
 GET /api/v1/projects/<name>/exports/label-studio-interface
 GET /api/v1/projects/<name>/exports/guarantee
 GET /api/v1/projects/<name>/exports/labels
+GET /api/v1/projects/<name>/exports/model
 GET /api/v1/projects/<name>/exports/report
 GET /api/v1/projects/<name>/progress
 GET /projects/<name>
@@ -65,6 +67,13 @@ GET /projects/<name>/changes
 GET /projects/<name>/data/export
 GET /projects/<name>/data/export/progress
 GET /projects/<name>/report
+GET /projects/<name>/versions
+GET /projects/<name>/versions/<version>
+GET /projects/<name>/versions/<version>/export
+GET /projects/<name>/versions/<version>/report
+GET /api/v1/projects/<name>/versions
+GET /api/v1/projects/<name>/versions/<version>
+GET /api/v1/projects/<name>/versions/<version>/export
 """
 
 ANY_MANAGER = """
@@ -103,7 +112,6 @@ POST,PATCH /api/v1/projects/<name>/classes
 POST /api/v1/projects/<name>/features
 POST /api/v1/projects/<name>/columns
 POST /api/v1/projects/<name>/gold
-GET /api/v1/projects/<name>/exports/model
 POST /api/v1/projects/<name>/predictions
 POST /api/v1/projects/<name>/gold/retire
 POST /api/v1/projects/<name>/imported-answers
@@ -162,4 +170,6 @@ POST /projects/<name>/settings/invitations
 POST /projects/<name>/settings/invitations/<int:token_id>/withdraw
 POST /projects/<name>/settings/members
 POST /projects/<name>/settings/status
+POST /projects/<name>/versions
+POST /api/v1/projects/<name>/versions
 """

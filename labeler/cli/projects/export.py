@@ -2,11 +2,17 @@
 
 import math
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from labeler.cli.installation import open_installation
+from labeler.cli.options.pool import positive_class_option
 from labeler.output_files import check_output, write_file
+
+if TYPE_CHECKING:
+    from labeler.service.installation import Installation
+    from labeler.service.projects.exports import Download
 
 
 @click.command()
@@ -14,18 +20,26 @@ from labeler.output_files import check_output, write_file
 @click.option(
     "--format",
     "format_",
-    type=click.Choice(["csv", "xlsx", "jsonl", "parquet", "label-studio"], case_sensitive=False),
-    help="For labels and answers.  [default: by the output's extension, else csv]",
+    type=click.Choice(
+        ["csv", "xlsx", "jsonl", "parquet", "label-studio", "svg", "png"], case_sensitive=False
+    ),
+    help="For tables and the chart.  [default: by the output's extension, else csv]",
 )
 @click.option(
     "--content",
     type=click.Choice(
-        ["labels", "answers", "guarantee", "diagrams", "graph", "label-studio-interface"]
+        [
+            *("labels", "answers", "guarantee", "diagrams", "convergence", "graph", "report"),
+            "label-studio-interface",
+        ]
     ),
     default="labels",
     show_default=True,
-    help="Every item with its label; the log; the guarantee or diagrams as JSON; or GraphML.",
+    help="Every item with its label; the log; the guarantee or diagrams as JSON; the convergence "
+    "chart or its numbers; GraphML; or the report as HTML.",
 )
+@click.option("--version", help="A saved version to export, in place of the project as it is now.")
+@positive_class_option
 @click.option(
     "--output",
     "-o",
@@ -33,25 +47,68 @@ from labeler.output_files import check_output, write_file
     default="-",
     help="The file to write.  [default: standard output]",
 )
-def export(name: str, format_: str | None, content: str, output: Path) -> None:
+def export(
+    name: str,
+    format_: str | None,
+    content: str,
+    version: str | None,
+    positive_class: str | None,
+    output: Path,
+) -> None:
     """Write out a project's labels: id, label, source, then the pool's columns."""
-    from labeler.pools.export import FORMATS
     from labeler.service.access import OPERATOR
-    from labeler.service.dispatch import drain
-    from labeler.service.projects import exports
-    from labeler.service.projects.managing import get_project
+    from labeler.service.projects.exports import CONTENTS
+    from labeler.service.versions.reading import export_version
 
     to_file = str(output) != "-"
     if to_file:
         check_output(output)
     site, extension = open_installation(), output.suffix.lower().lstrip(".")
-    project = get_project(site, OPERATOR, name)
-    if content == "diagrams":
-        drain(site, project.id)
-    format_ = format_ or (extension if extension in FORMATS else "csv")
-    download = exports.export(site, OPERATOR, name, content, format_, math.inf, project.revision)
+    format_ = format_ or (extension if extension in CONTENTS.get(content, ()) else "csv")
+    if version is None:
+        download = _as_of_now(site, name, content, format_, positive_class)
+    elif positive_class is None:
+        download = export_version(site, OPERATOR, name, version, content, format_)
+    else:
+        raise click.UsageError("A saved version cannot be drawn for another --positive-class.")
     if to_file:
         write_file(output, download.chunks)
     else:
         with click.open_file("-", "wb") as stream:
             stream.writelines(download.chunks)
+
+
+def bring_up_to_date(site: "Installation", name: str, positive_class: str | None = None) -> int:
+    """Compute the diagrams that no worker has. Returns a revision that they will reflect."""
+    from labeler.service.access import OPERATOR
+    from labeler.service.dispatch import drain
+    from labeler.service.estimates.published import ask_for_diagram
+    from labeler.service.projects.managing import get_project
+    from labeler.service.projects.overview import overview
+
+    shown = positive_class or overview(site, OPERATOR, name).class_to_show
+    ask_for_diagram(site, OPERATOR, name, shown)
+    project = get_project(site, OPERATOR, name)
+    drain(site, project.id)
+    return project.revision
+
+
+def _as_of_now(
+    site: "Installation", name: str, content: str, format_: str, positive_class: str | None
+) -> "Download":
+    from labeler.service.access import OPERATOR
+    from labeler.service.jobs import kinds
+    from labeler.service.projects import exports
+
+    needs_diagrams = exports.AWAITED.get(content) == kinds.STANDING
+    revision = bring_up_to_date(site, name, positive_class) if needs_diagrams else None
+    if content != "report":
+        return exports.export(
+            site, OPERATOR, name, content, format_, math.inf, revision, positive_class
+        )
+    from labeler.web.app import create_app
+    from labeler.web.context import acting
+    from labeler.web.dashboard.report import report
+
+    with create_app(site).app_context(), acting(site, OPERATOR):
+        return report(name, positive_class, math.inf, revision)

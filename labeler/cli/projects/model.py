@@ -8,7 +8,7 @@ import click
 from labeler.cli.installation import open_installation
 from labeler.cli.options.pool import new_items_options
 from labeler.cli.terminal import print_notes, progress_bar
-from labeler.output_files import check_output
+from labeler.output_files import check_output, write_file
 from labeler.pools.options import ReadOptions
 from labeler.wording import counted
 
@@ -45,12 +45,20 @@ def predict(name: str, file: Path, reading: ReadOptions) -> None:
 @click.command("export-model")
 @click.argument("name")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-def export_model(name: str, file: Path) -> None:
+@click.option("--version", help="A saved version whose model to write.")
+def export_model(name: str, file: Path, version: str | None) -> None:
     """Write a project's model to FILE, which labels new items with no database."""
     from labeler.service.access import OPERATOR
     from labeler.service.projects.predictions import current_model
+    from labeler.service.versions.reading import export_version
 
     check_output(file)
+    if version is not None:
+        write_file(
+            file, export_version(open_installation(), OPERATOR, name, version, "model").chunks
+        )
+        click.echo(f"Wrote {file}.")
+        return
     model = current_model(open_installation(), OPERATOR, name)
     model.save(file)
     labels = counted(model.about["labels"], "label")

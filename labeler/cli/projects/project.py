@@ -8,7 +8,7 @@ import click
 from labeler.cli.installation import open_installation
 from labeler.cli.options.pool import positive_class_option
 from labeler.cli.options.settings import settings_options
-from labeler.cli.projects import files, simulate
+from labeler.cli.projects import files, simulate, versions
 from labeler.cli.projects.files import json_option
 from labeler.cli.terminal import print_json, print_table, printable
 
@@ -23,6 +23,8 @@ from labeler.cli.terminal import print_json, print_table, printable
         files.change_roles,
         files.rebuild,
         simulate.simulate,
+        versions.save_version,
+        versions.versions,
     ]
 )
 def project() -> None:

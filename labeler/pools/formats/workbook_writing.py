@@ -17,6 +17,7 @@ _SHEET_ROWS = 1_048_576
 _CELL_UNITS = 32_767  # of UTF-16, in which an emoji takes two
 _FIRST_DAY = "1900-03-01"  # spreadsheets miscount the days before it
 _GENERAL_LIMIT = 10**11  # from here a whole number would show as 1E+11
+_UNDATED = datetime(2000, 1, 1)  # so that the same rows give the same bytes
 _WIDE = 19  # characters; a date or number that does not fit its column shows as ####
 
 _DIGITS = re.compile(r"[0-9]+")
@@ -49,6 +50,7 @@ def write_workbook(header: Sequence[str], rows: Iterable[Row]) -> Iterator[bytes
         path = Path(folder, "export.xlsx")
         settings = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
         with xlsxwriter.Workbook(path, settings) as book:
+            book.set_properties({"created": _UNDATED})
             sheet = book.add_worksheet("labels")
             sheet.freeze_panes(1, 0)
             sheet.set_row(0, None, book.add_format({"bold": True}))

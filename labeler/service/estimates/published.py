@@ -9,6 +9,7 @@ from labeler.estimation.problem import ALL_DRAWN_UP_TO
 from labeler.estimation.steps import Document
 from labeler.service.access import Person, lock_project, viewable_project
 from labeler.service.classes import class_index
+from labeler.service.estimates.changes import changes_in
 from labeler.service.estimates.refresh import TRUTH
 from labeler.service.estimates.verdict import VERDICT, current_advice
 from labeler.service.installation import Installation
@@ -28,7 +29,7 @@ def current_estimates(
     """
     with site.database.read() as session:
         project_id = viewable_project(session, actor, name).id
-    advice = current_advice(site, project_id)
+    advice, changes = current_advice(site, project_id), changes_in(site, project_id)
     with site.database.read() as session:
         project = viewable_project(session, actor, name)
         stored = _stored(session, project)
@@ -49,6 +50,7 @@ def current_estimates(
                 | {kind: entry_of_class(project, point[kind], positive) for kind in _DIAGRAMS[:2]}
                 for point in verdict.get("convergence", [])
             ],
+            "changes": changes,
             "failures": [{"job": kind, "reason": why} for kind, why in session.execute(failing)],
         }
 

@@ -4,7 +4,7 @@ An item's label follows from its own lines and from how reliable people are. So 
 withdrawn or changed has its item counted again, and no other.
 """
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from operator import itemgetter
@@ -120,6 +120,10 @@ class Tally:
             for line in self._lines[row]
             if line.kind == EntryKind.IMPORTED_ANSWER and line.label is not None
         }
+
+    def count_at(self, position: int) -> int:
+        """How much of the evidence was in by this position of the log."""
+        return bisect_right(self._observed_at, position)
 
     def lend_evidence(self) -> None:
         """From now on others may hold the list, so its past must stay as it is."""

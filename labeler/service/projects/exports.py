@@ -9,6 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import aliased
 
 from labeler.errors import InputError
+from labeler.estimation.steps import Document
 from labeler.pools.exchange.label_studio_out import labeling_interface, write_tasks
 from labeler.pools.export import FORMATS, LABEL_NUMBERS, check_row_count, export_header, write_rows
 from labeler.pools.pool import HIDDEN_ROLES
@@ -25,15 +26,28 @@ from labeler.service.items.views import all_ids
 from labeler.service.jobs import kinds
 from labeler.service.labels.lines import INFERRED
 from labeler.service.project_view import results_view
+from labeler.service.projects.provenance import provenance
 from labeler.store.models import Assignment, Entry, Item, Picture, Project, User
 from labeler.store.states import EntryKind
+from labeler.wording import quoted
 
 LABEL_STUDIO, INTERFACE = "label-studio", "label-studio-interface"
-CONTENTS = ("labels", "answers", "guarantee", "diagrams", "graph", INTERFACE)
+PICTURES = {"svg": "image/svg+xml", "png": "image/png"}
+CONTENTS: dict[str, Sequence[str]] = {
+    "labels": [*FORMATS],
+    "answers": [*FORMATS],
+    "guarantee": ["json"],
+    "diagrams": ["json"],
+    "convergence": [*PICTURES, *FORMATS],
+    "graph": ["graphml"],
+    INTERFACE: ["xml"],
+}
+"""Each export's formats, all of which a saved version keeps. Labels also go to `LABEL_STUDIO`."""
 AWAITED = {
     "labels": (kinds.FIT,),
     "guarantee": (kinds.FIT,),
     "diagrams": kinds.STANDING,
+    "convergence": kinds.STANDING,
     "report": kinds.STANDING,
 }
 """The jobs that each export waits for. The others are read straight from the log."""
@@ -53,6 +67,8 @@ class Download:
     filename: str
     mime: str
     chunks: Iterator[bytes]
+    columns: Mapping[str, type] | None = None
+    """Of a table: what each holds."""
 
 
 def await_current(
@@ -84,17 +100,24 @@ def export(
     format: str = "csv",
     patience: float | None = None,
     revision: int | None = None,
+    positive_class: str | None = None,
 ) -> Download:
     """It first waits, as `await_current` does."""
     if content not in CONTENTS:
         raise InputError(f"An export holds one of {', '.join(CONTENTS)}; not {content!r}.")
+    published.ask_for_diagram(site, actor, name, positive_class)
     project = await_current(site, actor, name, content, patience, revision)
     if content == "guarantee":
         return _json_download(f"{project.name}-guarantee", proof(site, actor, name))
     if content == "diagrams":
-        document = published.current_estimates(site, actor, name)
-        document["history"] = published.history(site, actor, name)
-        return _json_download(f"{project.name}-diagrams", document)
+        with site.database.read() as session:
+            document = {"provenance": provenance(session, project)}
+        document |= published.current_estimates(site, actor, name, positive_class)
+        history = published.history(site, actor, name, positive_class)
+        return _json_download(f"{project.name}-diagrams", document | {"history": history})
+    if content == "convergence":
+        estimates = published.current_estimates(site, actor, name, positive_class)
+        return _convergence(project, estimates, format)
     if content == "graph":
         return Download(f"{project.name}.graphml", "application/xml", _graphml(site, actor, name))
     if content == INTERFACE:
@@ -118,7 +141,22 @@ def table_download(
     numbers: Mapping[str, type] = LABEL_NUMBERS,
 ) -> Download:
     chunks = write_rows(format, header, rows, numbers)
-    return Download(f"{stem}.{format}", FORMATS[format], chunks)
+    columns = {name: numbers.get(name, str) for name in header}
+    return Download(f"{stem}.{format}", FORMATS[format], chunks, columns)
+
+
+def _convergence(project: Project, estimates: Document, format: str) -> Download:
+    from labeler.studies import convergence_plot as plot
+
+    stem, title = f"{project.name}-convergence", project.name
+    if format not in PICTURES:
+        return table_download(
+            stem, format, plot.HEADER, plot.convergence_rows(estimates), plot.NUMBERS
+        )
+    if len(project.classes) > 2:
+        title += f": {quoted(estimates['positive_class'])} against the rest"
+    picture = plot.convergence_picture(estimates, title, format)
+    return Download(f"{stem}.{format}", PICTURES[format], iter([picture]))
 
 
 def _json_download(stem: str, document: object) -> Download:

@@ -150,7 +150,7 @@ def _purge(site: Installation, project_id: int) -> None:
     chunks.remove(site.database, owner, chunks.names(site.database, owner))
     with site.database.write() as session:
         # Jobs first: a worker that is storing a result holds its job's row.
-        for table in (Job, models.Member, models.Result, models.Checkpoint):
+        for table in (Job, models.Member, models.Result, models.Checkpoint, models.Version):
             session.execute(delete(table).filter_by(project_id=project_id))
         session.execute(
             update(models.Event).filter_by(project_id=project_id).values(project_id=None)

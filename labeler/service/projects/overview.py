@@ -38,6 +38,12 @@ class Overview:
     """Of the latest query: random, bisection, recheck, hunt, vote or gold."""
     reason: str | None
 
+    @property
+    def class_to_show(self) -> str | None:
+        """Among more than two. A class that nobody has seen has no boundary."""
+        seen = (label for label, count in self.class_counts.items() if count)
+        return next(seen, None) if len(self.class_counts) > 2 else None
+
 
 def overview(site: Installation, actor: Person, name: str) -> Overview:
     with results_view(site, actor, name) as (session, project, ledger, _):

@@ -12,7 +12,7 @@ from labeler.service import arrays
 from labeler.service.access import Person
 from labeler.service.estimates.refresh_run import problem_of, with_priors
 from labeler.service.installation import Installation
-from labeler.service.project_view import manager_view
+from labeler.service.project_view import results_view
 from labeler.service.projects.exports import Download
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def current_model(site: Installation, actor: Person, name: str) -> "Model":
     """Of every answer so far. The same answers always give the same model."""
     from labeler.shipping.classifier import Model
 
-    with manager_view(site, actor, name) as (session, project, ledger, cache):
+    with results_view(site, actor, name) as (session, project, ledger, cache):
         key = site, project.id, project.created_at, project.revision, project.basis
         if model := _models.get(key):
             return model

@@ -7,11 +7,11 @@ from labeler.web.api.conventions.errors import refuse_fields
 from labeler.web.api.conventions.openapi import PREFIX, describe_api
 from labeler.web.api.conventions.screening import screen_request
 from labeler.web.api.labels import items, labeling, quality
-from labeler.web.api.results import boundary, estimates, exports, predictions, studies
+from labeler.web.api.results import boundary, estimates, exports, predictions, studies, versions
 from labeler.web.api.setup import jobs, pools, projects, settings
 
 _SECTIONS = (
-    *(labeling, projects, settings, pools, jobs, estimates, boundary, exports),
+    *(labeling, projects, settings, pools, jobs, estimates, boundary, exports, versions),
     *(predictions, items, quality, studies, people, credentials, audit_log),
 )
 

@@ -30,9 +30,8 @@ class Board:
     def read(cls, name: str, positive_class: str | None) -> "Board":
         summary = project_summary(site(), actor(), name)
         counts = overview(site(), actor(), name)
-        if positive_class is None and len(counts.class_counts) > 2:
-            # A class that nobody has seen has no boundary to show.
-            positive_class = next((label for label, n in counts.class_counts.items() if n), None)
+        if positive_class is None:
+            positive_class = counts.class_to_show
         published.ask_for_diagram(site(), actor(), name, positive_class)
         current = published.current_estimates(site(), actor(), name, positive_class)
         return cls(summary.project, summary.simulated, counts, current, summary.state)
@@ -96,7 +95,7 @@ class Board:
         if now.estimates != seen.estimates:
             data["estimates"] = {
                 kind: _drawn(current[kind], positive) for kind in (*KINDS, "truth")
-            } | {"convergence": _rounded(current["convergence"])}
+            } | {"convergence": _rounded(current["convergence"]), "changes": current["changes"]}
         if now.history != seen.history:
             data["history"] = [
                 {

@@ -7,12 +7,15 @@ from importlib.resources import files
 
 from flask import render_template
 
+from labeler.service.access import Person
 from labeler.service.estimates.proof import proof
+from labeler.service.installation import Installation
 from labeler.service.items.views import picture
 from labeler.service.projects.exports import Download, await_current
 from labeler.service.projects.fingerprints import Versions, current_versions
+from labeler.service.projects.methods import methods
 from labeler.service.quality.examples import stored_boundary
-from labeler.web.context import actor, site
+from labeler.web.context import acting, actor, site
 from labeler.web.dashboard.board import Board
 from labeler.web.dashboard.examples import Examples
 from labeler.web.dashboard.plotly_script import PLOTLY
@@ -24,6 +27,7 @@ _MODULES = (
     "diagram-figures.js",
     "map-figure.js",
     "peek.js",
+    "saving.js",
     "board.js",
     "boundary.js",
 )
@@ -36,6 +40,7 @@ def report(
     positive_class: str | None = None,
     patience: float | None = None,
     revision: int | None = None,
+    version: str | None = None,
 ) -> Download:
     await_current(site(), actor(), name, "report", patience, revision)
     grounds = proof(site(), actor(), name)
@@ -49,6 +54,8 @@ def report(
         shown=_examples(name),
         proof=grounds,
         proof_address=_embedded(json.dumps(grounds).encode(), "application/json"),
+        methods=methods(site(), actor(), name),
+        version=version,
         made_at=site().now(),
         styles="\n".join((_STATIC / "styles" / style).read_text("utf-8") for style in _STYLES),
         plotly=PLOTLY.read_text("utf-8"),
@@ -56,6 +63,11 @@ def report(
     )
     filename = f"{board.project.name}-report.html"
     return Download(filename, "text/html; charset=utf-8", iter([page.encode()]))
+
+
+def report_of_version(still: Installation, person: Person, name: str, version: str) -> Download:
+    with acting(still, person):
+        return report(name, revision=0, version=version)
 
 
 def _examples(name: str) -> Examples:

@@ -1,6 +1,7 @@
 """Every route, tried by a stranger, a manager of the site, and each role in two projects."""
 
 import re
+from html import unescape
 
 import numpy as np
 import pytest
@@ -74,7 +75,7 @@ class Walk:
         number = self.token if "/tokens/" in rule else self.question.id
         values = {"name": "ours", "user": "member", "row": self.question.item.row}
         values |= {"key": self.question.item.picture_key}
-        values |= {"filename": "styles/base.css", "secret": "unknown"}
+        values |= {"filename": "styles/base.css", "secret": "unknown", "version": "v1"}
         path = re.sub(r"<(?:\w+:)?(\w+)>", lambda part: str(values.get(part[1], number)), rule)
         body = {}
         if is_for_programs(rule) and method != "GET":
@@ -134,7 +135,13 @@ def test_everyone_else_is_refused_and_nothing_changes(site, walk, people, client
     assert contents(site) == before
 
 
-def test_those_named_are_let_in(site, walk, people, clients_of):
+@pytest.fixture
+def version(site, people, clients_of):
+    drain(site)
+    clients_of("manager")[False].post("/projects/ours/versions", data={"version": "v1"})
+
+
+def test_those_named_are_let_in(site, walk, people, clients_of, version):
     for role in people:
         members.add_member(site, OPERATOR, "ours", "member")  # a manager's walk removes them
         clients = clients_of(role)
@@ -142,7 +149,7 @@ def test_those_named_are_let_in(site, walk, people, clients_of):
             if role in let_in and rule != "/sign-out":
                 if "/tokens/" in rule:
                     walk.renew_token()
-                if rule.endswith(("/diagrams", "/report")):
+                if rule.endswith(("/diagrams", "/convergence", "/report")):
                     drain(site)
                 status = walk.status(clients[is_for_programs(rule)], method, rule)
                 # An empty form, an unknown link or an unknown job may be refused for what it is.
@@ -156,7 +163,7 @@ def test_those_named_are_let_in(site, walk, people, clients_of):
                 assert status < 500, f"{role}: {method} {rule}"
 
 
-def test_a_viewer_changes_nothing_by_looking(site, walk, clients_of):
+def test_a_viewer_changes_nothing_by_looking(site, walk, clients_of, version):
     clients = clients_of("viewer")
     drain(site)
     before = contents(site)
@@ -168,7 +175,7 @@ def test_a_viewer_changes_nothing_by_looking(site, walk, clients_of):
 
 
 @pytest.mark.parametrize("role", ["viewer", "lead"])
-def test_pages_offer_only_what_the_role_may_reach(site, walk, people, clients_of, role):
+def test_pages_offer_only_what_the_role_may_reach(site, walk, people, clients_of, version, role):
     for label in "abab":
         question = asking.ask(site, people["member"], "ours").question
         answers.answer(site, people["member"], question.id, label)
@@ -181,9 +188,9 @@ def test_pages_offer_only_what_the_role_may_reach(site, walk, people, clients_of
         assert "theirs" not in re.findall(r"[>/\"](\w+)[</\"]", page), path
         if role == "viewer":
             assert not re.search(r'method="post" action="/projects/', page), path
-        found = set(re.findall(r'<a [^>]*href="(/[^"#?]*)', page)) - seen
-        seen |= found
-        waiting += found
+        found = dict(re.findall(r'<a [^>]*href="(/[^"#?]*)([^"#]*)', page))
+        waiting += [path + unescape(found[path]) for path in found.keys() - seen]
+        seen |= found.keys()
     assert "/projects/ours/report" in seen
 
 

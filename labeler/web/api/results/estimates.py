@@ -86,6 +86,13 @@ class ConvergencePoint(Schema):
     completed = one(Distances, null=True)
 
 
+class ProjectChange(Schema):
+    count = whole("How many answers and imported labels had come in.")
+    log_position = whole()
+    what = text()
+    detail = text()
+
+
 class Estimates(Schema):
     revision = whole("The project's own, which every change to an estimate's inputs raises.")
     positive_class = text()
@@ -94,6 +101,7 @@ class Estimates(Schema):
     truth = one(EstimateSchema, "Where the project has a truth file.", null=True)
     advice = one(Advice, null=True)
     convergence = many(ConvergencePoint, "At each checkpoint, then now.")
+    changes = many(ProjectChange, "To the pool, classes or features. Each redrew all checkpoints.")
     failures = many(Failure, "Computations that failed, and will be tried again.")
 
 

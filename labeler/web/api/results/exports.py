@@ -37,8 +37,13 @@ class AwaitedOfClass(OfClass, Awaited):
     pass
 
 
+class AwaitedChart(AwaitedOfClass):
+    format = choice(exports.CONTENTS["convergence"], load_default="svg")
+
+
 def _awaited(name: str, content: str, query: Document) -> Response:
-    make = partial(exports.export, site(), actor(), name, content, query.get("format", "csv"))
+    format, positive = query.get("format", "csv"), query.get("positive_class")
+    make = partial(exports.export, site(), actor(), name, content, format, positive_class=positive)
     return download_or_defer(make, query.get("revision"))
 
 
@@ -79,11 +84,24 @@ def export_guarantee(name: str, query: Document) -> Response:
     return _awaited(name, "guarantee", query)
 
 
-@section.operation("GET /projects/<name>/exports/diagrams", ("application/json",), query=Awaited)
+@section.operation(
+    "GET /projects/<name>/exports/diagrams", ("application/json",), query=AwaitedOfClass
+)
 @viewers
 def export_diagrams(name: str, query: Document) -> Response:
     """Export the estimates and their history."""
     return _awaited(name, "diagrams", query)
+
+
+@section.operation(
+    "GET /projects/<name>/exports/convergence",
+    (*exports.PICTURES.values(), *TABLE_TYPES),
+    query=AwaitedChart,
+)
+@viewers
+def export_convergence(name: str, query: Document) -> Response:
+    """Export the convergence chart as a picture, or its numbers as a table."""
+    return _awaited(name, "convergence", query)
 
 
 @section.operation("GET /projects/<name>/exports/graph", ("application/xml",))

@@ -11,7 +11,7 @@ from labeler.web.api.conventions.paging import Document
 from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
 from labeler.web.downloads import download
-from labeler.web.guards.rules import managers
+from labeler.web.guards.rules import managers, viewers
 
 section = Section("predictions", "Label items from outside the pool with what was learnt.")
 
@@ -50,7 +50,7 @@ def predict(name: str, body: Document) -> Document:
 
 
 @section.operation("GET /projects/<name>/exports/model", (predictions.MIME,))
-@managers
+@viewers
 def export_model(name: str) -> Response:
     """Export the model, for `labeler.load_model`."""
     return download(predictions.export_model(site(), actor(), name))

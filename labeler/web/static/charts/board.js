@@ -1,11 +1,12 @@
 // The charts of the dashboard and the report, with the history slider and the choice of a loop.
 
-import { counted, draw } from "./charts.js";
+import { counted, draw, saveAs } from "./charts.js";
 import {
   barcodeFigure,
   bettiFigure,
   convergenceFigure,
   diagramFigure,
+  forecastFigure,
   loopCountFigure,
 } from "./diagram-figures.js";
 import { mapFigure } from "./map-figure.js";
@@ -46,6 +47,12 @@ function markChoice() {
   }
 }
 
+function momentOf({ count, labels }) {
+  const since = new Set(data.estimates.changes.filter((change) => change.count >= count).map(({ what }) => what));
+  const then = counted(labels, "label");
+  return since.size ? `At ${then}, redrawn since: ${[...since].join(", ")}` : `As it was at ${then}`;
+}
+
 /** Set the slider to the history as it is now, and give the checkpoint that it is at, if any. */
 function placeSlider() {
   const { history } = data;
@@ -60,7 +67,7 @@ function placeSlider() {
   for (const element of all("[data-now]")) element.hidden = Boolean(past);
   for (const element of all("[data-then]")) {
     element.hidden = !past;
-    element.textContent = past ? `As it was at ${counted(past.labels, "label")}` : "";
+    element.textContent = past ? momentOf(past) : "";
   }
   return past;
 }
@@ -84,7 +91,7 @@ function drawShape() {
     };
     draw(byId(`plot-${kind}`), () => diagramFigure(kind, shown[kind], options), onClick);
   }
-  const course = { end: data.budget, marked: past?.count };
+  const course = { end: data.budget, marked: past?.count, changes: estimates.changes };
   draw(byId("plot-barcode"), () => barcodeFigure(shown, chosen), onClick);
   draw(byId("plot-b0"), () => bettiFigure(shown, "b0", "Pieces"));
   draw(byId("plot-b1"), () => bettiFigure(shown, "b1", "Loops"));
@@ -93,6 +100,7 @@ function drawShape() {
   draw(byId("plot-loop-history"), () => loopCountFigure(estimates, course));
 }
 
+saveAs("forecast", ({ dataset }) => forecastFigure(JSON.parse(dataset.curve)));
 slider.addEventListener("input", () => {
   moment = data.history[slider.valueAsNumber]?.count;
   drawShape();

@@ -1,5 +1,7 @@
 // Drawing with plotly.js: the page's colours, text that stays text, and zoom that outlives redraws.
 
+import { save } from "./saving.js";
+
 const CLASS_SYMBOLS = ["circle", "square", "diamond", "triangle-up", "cross", "x", "star"];
 export const CLASS_STYLES = CLASS_SYMBOLS.length;
 
@@ -17,6 +19,7 @@ const LINE_STYLES = { dash: "dashed", dot: "dotted" };
 const CONFIG = { displayModeBar: false, doubleClick: false, showTips: false };
 const touch = matchMedia("(pointer: coarse)");
 const charts = new Map();
+const unplotted = new Map();
 const due = new Set();
 let timer;
 
@@ -71,12 +74,34 @@ export function emptyFigure(why) {
 
 /**
  * Draw `figure()`, which gives `{data, layout}`, into a `.plot` element.
+ * It may also give `table()`, the rows of its CSV file, where those are not its traces' points.
  * It is called again when the size or the colour scheme changes.
  */
 export function draw(element, figure, onClick, onHover) {
   if (!charts.has(element)) charts.set(element, new Chart(element));
   Object.assign(charts.get(element), { figure, onClick, onHover }).redraw();
 }
+
+/** For a chart that the page draws itself: what its "Save" menu saves, given its `<figure>`. */
+export function saveAs(id, figure) {
+  unplotted.set(id, figure);
+}
+
+document.addEventListener("click", ({ target }) => {
+  for (const menu of document.querySelectorAll(".save[open]")) {
+    if (!menu.firstElementChild.contains(target)) menu.open = false;
+  }
+  const format = target.closest("[data-save]")?.dataset.save;
+  if (!format) return;
+  const { id, title } = target.closest(".save").dataset;
+  const chart = charts.get(document.getElementById(`plot-${id}`));
+  const project = document.querySelector("h1").textContent.trim();
+  // Which class, and which moment of the history, the chart is of.
+  const notes = target.closest("section").querySelectorAll("[data-subject]:not([hidden])");
+  const about = [project, ...new Set([...notes].map((note) => note.textContent))].join(" · ");
+  const figure = () => chart?.inView() ?? unplotted.get(id)(target.closest("figure"));
+  save(figure, format, { stem: `${project}-${id}`, title, about, plain });
+});
 
 /** One chart at a time, so that the page answers keys and clicks in between. */
 function paintNext() {
@@ -130,14 +155,21 @@ class Chart {
     this.element.ariaBusy = due.has(this);
   }
 
+  /** The figure as it is zoomed. */
+  inView() {
+    const figure = this.figure();
+    if (!figure.data.length) this.zoom = undefined;
+    for (const name of this.zoom ? ["xaxis", "yaxis"] : []) {
+      figure.layout[name] = { ...figure.layout[name], range: [...this.zoom[name]] };
+    }
+    return figure;
+  }
+
   async plot() {
-    const { data, layout } = this.figure();
-    if (!data.length) this.zoom = undefined;
+    const { data, layout } = this.inView();
     const { element, zoom } = this;
     element.previousElementSibling.replaceChildren(...legendOf(data));
-    for (const name of zoom ? ["xaxis", "yaxis"] : []) {
-      layout[name] = { ...layout[name], range: [...zoom[name]] };
-    }
+    element.closest("figure").querySelector(".save").hidden = !data.length;
     for (const button of this.buttons) {
       button.hidden = button.dataset.zoom === "0" ? !zoom : !data.length;
     }

@@ -154,13 +154,22 @@ export function barcodeFigure(shown, chosen) {
     );
     row += bars.length + 2;
   }
+  const table = () => [
+    ["Series", "Birth", "Death", "Still open", "Confirmed"],
+    ...kinds.flatMap((kind) =>
+      marksOf(shown[kind]).map((mark) => {
+        const flags = [isOpen(shown[kind], mark.bar), isConfirmed(mark)];
+        return [nameOf(kind, shown[kind]), ...mark.bar, ...flags];
+      }),
+    ),
+  ];
   const layout = {
     barmode: "overlay",
     annotations,
     xaxis: axis("Scale", { range: [0, 1.06 * lastScale(Object.values(shown))] }),
     yaxis: { visible: false, range: [Math.max(row - 1, 9), -1] },
   };
-  return { data, layout };
+  return { data, layout, table };
 }
 
 function curveStyle(kind) {
@@ -184,7 +193,7 @@ export function bettiFigure(shown, which, title) {
   return { data, layout: { xaxis: axis("Scale"), yaxis: countAxis(title, most) } };
 }
 
-/** The budget's `end` and the slider's place, `marked`, over curves of the answers so far. */
+/** The budget's `end`, the slider's place, `marked`, and the `changes`, over curves of the answers so far. */
 function overAnswers(points, course, data, yaxis) {
   const now = points.at(-1).count;
   const end = Math.min(course.end, Math.max(10 * now, 400));
@@ -196,7 +205,33 @@ function overAnswers(points, course, data, yaxis) {
       .filter(Boolean),
     annotations: [remark(text, { xref: "x", x: end, xanchor: "right", y: 1, yanchor: "top" })],
   };
+  for (const [x, changes] of Map.groupBy(course.changes, ({ count }) => count)) {
+    const place = { xref: "x", x, xanchor: "left", y: 0.9, yanchor: "top", textangle: -90 };
+    layout.shapes.push(upright(x, "dash"));
+    layout.annotations.push(remark([...new Set(changes.map(({ what }) => what))].join("<br>"), place));
+  }
   return { data, layout };
+}
+
+/** Each point has a target, under `share`, and the `answers` that it needs, from `low` to `high`. */
+export function forecastFigure({ points: curve, share }) {
+  const column = (key) => curve.map((point) => point[key]);
+  const x = column(share).map((target) => `${brief(100 * target)}%`);
+  const distance = (key) => curve.map((point) => Math.abs(point[key] - point.answers));
+  const range = { array: distance("high"), arrayminus: distance("low"), thickness: 1 };
+  const line = { color: colour("completed") };
+  const keys = [share, "answers", "low", "high"];
+  return {
+    data: [{ mode: "lines+markers", x, y: column("answers"), error_y: range, line }],
+    layout: {
+      xaxis: axis("Target", { type: "category" }),
+      yaxis: axis("More answers", { rangemode: "tozero" }),
+    },
+    table: () => [
+      ["Target", "More answers", "Low", "High"],
+      ...curve.map((point) => keys.map((key) => point[key])),
+    ],
+  };
 }
 
 function curveOver(points, kind, measure, name, line = {}) {

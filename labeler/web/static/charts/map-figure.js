@@ -95,7 +95,14 @@ export function mapFigure({ regions, answers, classes, positive_class: positive 
     },
     ...(loop ? [loopTrace(loop)] : []),
   ];
-  return { data, layout: mapLayout(regions) };
+  const { x, y, ids, labels } = answers.answered;
+  const table = () => [
+    ["Series", "x", "y", "Id", "Label"],
+    ...ids.map((id, at) => ["Labeled", x[at], y[at], id, classes[labels[at]]]),
+    ...answers.cut.x.map((end, at) => [`Cut edge ${1 + (at >> 1)}`, end, answers.cut.y[at], "", ""]),
+    ...backdrop.x.map((place, at) => ["Pool", place, backdrop.y[at], "", ""]),
+  ];
+  return { data, layout: mapLayout(regions), table };
 }
 
 function mapLayout({ frame, projected }) {

@@ -1,0 +1,197 @@
+"""A paragraph for a paper's methods section. It says what happened, whatever the settings say."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from labeler.estimation.steps import Document
+from labeler.sampling.completion.result import CONSTANT
+from labeler.service.access import Person
+from labeler.service.estimates import published
+from labeler.service.installation import Installation
+from labeler.service.jobs import kinds
+from labeler.service.labels.lines import ANSWERED, IMPORTED, SIMULATED
+from labeler.service.project_view import results_view
+from labeler.service.projects.provenance import provenance
+from labeler.store.models import Entry, Event, Project, Result, User
+from labeler.store.states import EntryKind
+from labeler.wording import counted, quoted
+
+REFERENCES = {
+    "Dasarathy et al., 2015": "G. Dasarathy, R. Nowak and X. Zhu (2015). S²: An efficient graph "
+    "based active learning algorithm with application to nonparametric classification. "
+    "Conference on Learning Theory, 503–522.",
+    "Li et al., 2020": "W. Li, G. Dasarathy, K. N. Ramamurthy and V. Berisha (2020). Finding the "
+    "homology of decision boundaries with active learning. Advances in Neural Information "
+    "Processing Systems 33.",
+    "Ramamurthy et al., 2019": "K. N. Ramamurthy, K. R. Varshney and K. Mody (2019). Topological "
+    "data analysis of decision boundaries with application to model selection. Proceedings of "
+    "Machine Learning Research 97, 5351–5360.",
+    "Varshney and Ramamurthy, 2015": "K. R. Varshney and K. N. Ramamurthy (2015). Persistent "
+    "topology of decision boundaries. IEEE International Conference on Acoustics, Speech and "
+    "Signal Processing.",
+}
+_STRATEGIES = {
+    "s2-guided": "by a model-guided variant of S² (Dasarathy et al., 2015)",
+    "s2": "by the S² algorithm (Dasarathy et al., 2015)",
+    "passive": "uniformly at random",
+}
+_NOUNS = {"table": "row", "text": "text", "image": "picture"}
+
+
+@dataclass(frozen=True)
+class Methods:
+    provenance: Document
+    paragraph: str
+    references: list[str]
+
+
+def methods(site: Installation, actor: Person, name: str) -> Methods:
+    estimates = published.current_estimates(site, actor, name)
+    with results_view(site, actor, name) as (session, project, ledger, _):
+        tally, about = ledger.tally, provenance(session, project)
+        sources = Counter(
+            "ruled" if row in tally.rulings else tally.source(row) for row in tally.labels
+        )
+        answerers = [user for user, count in ledger.answer_counts.items() if count]
+        simulated = session.scalars(select(User.simulated).where(User.id.in_(answerers))).all()
+        model = session.scalar(
+            select(Result.result["model"]).filter_by(project_id=project.id, kind=kinds.FIT)
+        )
+        sentences = [
+            _pool(project, about),
+            *_asking(project, _strategies_used(session, project), Counter(simulated)),
+            _sources(project, sources, model),
+            *_accepted(len(tally.guessed - tally.imported)),
+            *_changes(estimates["changes"]),
+            *_guarantee(estimates["advice"], len(tally.imported - tally.guessed - {*tally.gold})),
+            *_topology(project, estimates["completed"]),
+        ]
+    paragraph = " ".join(sentences)
+    return Methods(about, paragraph, [REFERENCES[key] for key in REFERENCES if key in paragraph])
+
+
+def graph_in_words(graph: Document) -> str:
+    if graph["radius"] is None:
+        kind = f"{graph['neighbors']}-nearest-neighbour graph"
+    else:
+        kind = f"graph of radius {graph['radius']:g}"
+    return kind if graph["bridges"] else f"{kind} without bridges"
+
+
+def _pool(project: Project, about: Document) -> str:
+    features = about["features"]
+    return (
+        f"The {counted(project.item_count, _NOUNS.get(project.kind, 'item'))} of "
+        f"{quoted(project.name)} were labeled into {len(project.classes)} classes with labeler "
+        f"{about['software']['version']} (seed {project.seed}), using "
+        f"{counted(features['dimensions'], 'feature')} ({features['description']}) and a "
+        f"{graph_in_words(project.graph)}."
+    )
+
+
+def _strategies_used(session: Session, project: Project) -> list[str]:
+    """Those in force while an answer was given, in their order."""
+    changed = select(Event).filter_by(project_id=project.id, action="changed strategy")
+    # Each reads "from OLD to NEW", and ends the stretch of OLD.
+    ends = [
+        (e.detail.split()[1], e.log_position or 0)
+        for e in session.scalars(changed.order_by(Event.id))
+    ]
+    answers = (
+        select(Entry.position).filter_by(project_id=project.id, kind=EntryKind.ANSWER).limit(1)
+    )
+    used, start = dict[str, None](), 0
+    for strategy, end in [*ends, (project.strategy, project.log_length)]:
+        if session.scalar(answers.where(Entry.position.between(start + 1, end))):
+            used[strategy] = None
+        start = end
+    return list(used)
+
+
+def _asking(project: Project, strategies: list[str], simulated: Counter[bool]) -> Iterator[str]:
+    if not project.spent:
+        return
+    nouns = {False: "annotator", True: "simulated annotator"}
+    who = " and ".join(counted(simulated[key], nouns[key]) for key in nouns if simulated[key])
+    several = f", up to {project.answers_per_item} for an item" * (project.answers_per_item > 1)
+    yield f"In all, {who} gave {counted(project.spent, 'answer')}{several}."
+    if ways := [_STRATEGIES.get(strategy, f"by {strategy}") for strategy in strategies]:
+        yield f"Items to ask about were chosen {', and later '.join(ways)}."
+
+
+def _sources(project: Project, sources: Counter[str], model: str | None) -> str:
+    rest = project.item_count - sources.total()
+    is_inferred = model not in (None, CONSTANT)
+    parts = [
+        (sources[ANSWERED], "from annotators' answers"),
+        (sources[SIMULATED], "from simulated answers"),
+        (sources["ruled"], "from a manager's rulings"),
+        (sources[IMPORTED], "from imports"),
+        (rest * is_inferred, f"from a model fitted to the others ({model})"),
+    ]
+    told = [f"{count:,} {whence}" for count, whence in parts if count]
+    if not told:
+        return "No item has a label yet."
+    told[0] = told[0].replace(" from", " came from", 1)
+    return f"Of the labels, {_joined(told)}."
+
+
+def _accepted(count: int) -> Iterator[str]:
+    if count:
+        yield f"For {counted(count, 'item')}, the answer accepted a suggestion that was shown."
+
+
+def _changes(changes: list[Document]) -> Iterator[str]:
+    if changes:
+        each = [f"{change['what']} after {counted(change['count'], 'label')}" for change in changes]
+        yield f"The results are of the project as last changed ({'; '.join(each)})."
+
+
+def _guarantee(advice: Document | None, vouched: int) -> Iterator[str]:
+    if advice is None:
+        return
+    guarantee = advice["guarantee"]
+    target = f"{100 * guarantee['target_accuracy']:g}%"
+    if not guarantee["holds"]:
+        yield f"The target, that {target} of the labels be right, had not been shown to be met."
+        return
+    claims = [f"at least {target} of the labels are what the annotators would have answered"]
+    claims += [
+        f"at least {100 * goal['target']:g}% of the {quoted(name)} items were found"
+        for name, goal in guarantee["recall"].items()
+    ]
+    checks = counted(guarantee["draws"], "random check")
+    how = (
+        f"By {checks}, at {guarantee['confidence']:.0%} confidence"
+        if guarantee["freeze"]
+        else "By the answers alone"
+    )
+    trusting = f", taking {counted(vouched, 'imported label')} as right" * bool(vouched)
+    yield f"{how}, {_joined(claims)}{trusting}."
+
+
+def _topology(project: Project, completed: Document | None) -> Iterator[str]:
+    if not (completed and completed["has_boundary"]):
+        return
+    kind = "plain labeled Vietoris–Rips complex"
+    if project.topology["complex"] == "ls-lvr":
+        kind = (
+            f"locally scaled labeled Vietoris–Rips complex (k = {project.topology['neighbors']}; "
+            "Ramamurthy et al., 2019)"
+        )
+    of = "of each class" if len(project.classes) > 2 else "between the classes"
+    found = counted(completed.get("confirmed_loops", 0), "loop was", "loops were")
+    yield (
+        f"The boundary {of} was described by its persistent homology (Varshney and "
+        f"Ramamurthy, 2015; Li et al., 2020), in the {kind} of "
+        f"{'a sample of ' * completed['approximate']}the given and inferred labels; "
+        f"{found} confirmed by resampling."
+    )
+
+
+def _joined(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))

@@ -1,0 +1,1 @@
+"""Saved versions: every export of one moment, kept as it was made."""

@@ -1,0 +1,125 @@
+"""Saved versions, and their exports."""
+
+import gzip
+import json
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import select
+
+from labeler.errors import InputError, NotFoundError
+from labeler.estimation.steps import Document
+from labeler.pools.exchange.label_studio_out import write_tasks
+from labeler.pools.export import FORMATS
+from labeler.service import arrays
+from labeler.service.access import Person, viewable_project
+from labeler.service.installation import Installation
+from labeler.service.projects.exports import LABEL_STUDIO, Download, Row, table_download
+from labeler.service.text import name_key
+from labeler.store import chunks
+from labeler.store.models import Item, Picture, Project, Version
+from labeler.wording import listing
+
+ROWS = "jsonl"
+"""The format in which tables are kept. The others are written from it."""
+_KINDS = {kind.__name__: kind for kind in (int, float, str)}
+
+
+def list_versions(site: Installation, actor: Person, name: str) -> list[Version]:
+    """Newest first."""
+    with site.database.read() as session:
+        own = select(Version).filter_by(project_id=viewable_project(session, actor, name).id)
+        return list(session.scalars(own.order_by(Version.saved_at.desc(), Version.key)))
+
+
+def get_version(site: Installation, actor: Person, name: str, version: str) -> Version:
+    with site.database.read() as session:
+        project = viewable_project(session, actor, name)
+        if found := session.get(Version, (project.id, name_key(version))):
+            return found
+    saved = [one.name for one in list_versions(site, actor, name)]
+    others = f"It has {listing(saved, 10)}." if saved else "None has been saved."
+    raise NotFoundError(f"{project.name!r} has no version named {version!r}. {others}")
+
+
+def formats_in(version: Version) -> dict[str, dict[str, Document]]:
+    """By content and then format, the kept file that gives it."""
+    offered: dict[str, dict[str, Document]] = {}
+    for file in version.files:
+        formats = FORMATS if "columns" in file else [file["format"]]
+        offered.setdefault(file["content"], {}).update(dict.fromkeys(formats, file))
+    offered["labels"][LABEL_STUDIO] = offered["labels"][ROWS]
+    return offered
+
+
+def export_version(
+    site: Installation,
+    actor: Person,
+    name: str,
+    version: str,
+    content: str = "labels",
+    format: str = "csv",
+) -> Download:
+    """An export that has only one format comes in that one."""
+    saved = get_version(site, actor, name, version)
+    offered = formats_in(saved)
+    if content not in offered:
+        raise InputError(f"The version holds {', '.join(offered)}; not {content!r}.")
+    formats = offered[content]
+    format = next(iter(formats)) if len(formats) == 1 else format
+    if format not in formats:
+        raise InputError(f"There is no format {format!r}. Choose from: {', '.join(formats)}.")
+    file, stem = formats[format], f"{saved.about['provenance']['project']}-{saved.name}-{content}"
+    if format == file["format"]:
+        return Download(f"{stem}.{file['extension']}", file["mime"], _bytes(site, saved, file))
+    columns = {column: _KINDS[kind] for column, kind in file["columns"]}
+    if format == LABEL_STUDIO:
+        tasks = write_tasks(list(columns), _rows(site, saved, file), _pictures(site, saved, file))
+        return Download(f"{stem}.json", "application/json", tasks)
+    return table_download(stem, format, list(columns), _rows(site, saved, file), columns)
+
+
+def _bytes(site: Installation, version: Version, file: Document) -> Iterator[bytes]:
+    with _opened(site, version, file) as stream:
+        while piece := stream.read(chunks.CHUNK_BYTES):
+            yield piece
+
+
+def _rows(site: Installation, version: Version, file: Document) -> Iterator[Row]:
+    with _opened(site, version, file) as stream:
+        for line in stream:
+            yield list(json.loads(line).values())
+
+
+def _pictures(site: Installation, version: Version, file: Document) -> Iterable[tuple[bytes, str]]:
+    """An item's picture never changes, so a version keeps no copy."""
+    with site.database.read() as session:
+        if not session.get_one(Project, version.project_id).has_pictures:
+            return ()
+    of_item = (Item.project_id == Picture.project_id) & (Item.row == Picture.row)
+    own = (
+        select(Picture.screen, Picture.mime)
+        .join(Item, of_item)
+        .where(Item.project_id == version.project_id)
+    )
+
+    def picture(row: Row) -> tuple[bytes, str]:
+        with site.database.read() as session:
+            screen, mime = session.execute(own.where(Item.id == row[0])).one()
+        return screen, mime
+
+    return map(picture, _rows(site, version, file))
+
+
+@contextmanager
+def _opened(site: Installation, version: Version, file: Document) -> Iterator[gzip.GzipFile]:
+    """From a copy, so that a slow download keeps no transaction open."""
+    with tempfile.TemporaryFile() as spool:
+        with site.database.read() as session:
+            chunks.read_stream(session, arrays.owner(version.project_id), file["chunks"], spool)
+        if not spool.tell():
+            raise NotFoundError("The project has been deleted.")
+        spool.seek(0)
+        with gzip.GzipFile(fileobj=spool, mode="rb") as stream:
+            yield stream

@@ -1,0 +1,132 @@
+"""Saving a version. It keeps the exports themselves, so nothing that comes later can reach it."""
+
+import gzip
+import secrets
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import asdict
+
+from sqlalchemy.orm import Session
+
+from labeler.errors import ConflictError
+from labeler.estimation.steps import Document
+from labeler.pools.export import FORMATS
+from labeler.service import arrays, audit_log
+from labeler.service.access import Person, loaded_project, lock_project
+from labeler.service.estimates import published
+from labeler.service.events import Action
+from labeler.service.installation import Installation
+from labeler.service.projects import exports, predictions
+from labeler.service.projects.exports import Download
+from labeler.service.projects.methods import methods
+from labeler.service.projects.overview import overview
+from labeler.service.projects.settings import ProjectSettings
+from labeler.service.text import MAX_NOTE, checked_address_name, checked_text, name_key
+from labeler.service.versions.reading import ROWS
+from labeler.store import chunks
+from labeler.store.models import Project, Version
+
+Report = Callable[[Installation, Person, str, str], Download]
+"""Makes the report of a project and a version, given by name. It waits for nothing."""
+
+_PACKING = 3  # gzip's level: nearly as small as the default, in a third of the time
+
+
+def save_version(
+    site: Installation,
+    actor: Person,
+    name: str,
+    version: str,
+    report: Report,
+    note: str = "",
+    patience: float | None = None,
+) -> Version:
+    """It first waits, as an export does, for the results of every answer so far."""
+    version = checked_address_name(version, "A version's name")
+    note = checked_text(note.strip(), "A note", MAX_NOTE)
+    with site.database.read() as session:
+        project = loaded_project(session, actor, name)
+        _require_free(session, project, version)
+    shown = overview(site, actor, name).class_to_show
+    published.ask_for_diagram(site, actor, name, shown)
+    exports.await_current(site, actor, name, "report", patience)
+    saved = Version(project_id=project.id, key=name_key(version), name=version, note=note, files=[])
+    try:
+        with site.standing_still() as still:
+            saved.saved_at, saved.saved_by = still.now(), actor.name
+            saved.about = _about(still, actor, name)
+            for content, format, file in _exports(still, actor, name, shown):
+                _keep(site, saved, content, format, file)
+            _keep(site, saved, "report", "html", report(still, actor, name, version))
+    except BaseException:
+        _discard(site, saved)
+        raise
+    # Only a refusal discards the files: a commit that seems to fail may have gone through.
+    try:
+        with site.database.write() as session:
+            project = lock_project(session, project.id)
+            _require_free(session, project, version)
+            session.add(saved)
+            audit_log.record(session, site.now(), actor, Action.VERSION_SAVED, version, project)
+    except ConflictError:
+        _discard(site, saved)
+        raise
+    return saved
+
+
+def _require_free(session: Session, project: Project, version: str) -> None:
+    if taken := session.get(Version, (project.id, name_key(version))):
+        raise ConflictError(
+            f"{project.name!r} already has a version named {taken.name!r}, and a version never "
+            "changes. Choose another name."
+        )
+
+
+def _about(still: Installation, actor: Person, name: str) -> Document:
+    with still.database.read() as session:
+        project = loaded_project(session, actor, name)
+    advice = published.current_estimates(still, actor, name)["advice"] or {}
+    return asdict(methods(still, actor, name)) | {
+        "settings": ProjectSettings.of(project).columns(),
+        "answers": project.spent,
+        "labeled": overview(still, actor, name).labeled,
+        **{key: advice.get(key) for key in ("verdict", "headline", "guarantee")},
+    }
+
+
+def _exports(
+    still: Installation, actor: Person, name: str, shown: str | None
+) -> Iterator[tuple[str, str, Download]]:
+    """A table is kept once, as rows."""
+    for content, formats in exports.CONTENTS.items():
+        for format in (one for one in formats if one == ROWS or one not in FORMATS):
+            positive = shown if content == "convergence" else None
+            yield (
+                content,
+                format,
+                exports.export(
+                    still, actor, name, content, format, revision=0, positive_class=positive
+                ),
+            )
+    with suppress(ConflictError):  # There is none until two classes are answered.
+        yield "model", "labeler", predictions.export_model(still, actor, name)
+
+
+def _keep(site: Installation, version: Version, content: str, format: str, file: Download) -> None:
+    name = f"version/{secrets.token_hex(12)}"
+    kept: Document = {"content": content, "format": format, "mime": file.mime, "chunks": name}
+    kept["extension"] = file.filename.rpartition(".")[2]
+    if file.columns is not None:
+        kept["columns"] = [[column, kind.__name__] for column, kind in file.columns.items()]
+    version.files.append(kept)
+    with tempfile.TemporaryFile() as spool:
+        with gzip.GzipFile(fileobj=spool, mode="wb", compresslevel=_PACKING) as packed:
+            packed.writelines(file.chunks)
+        spool.seek(0)
+        chunks.write_stream(site.database, arrays.owner(version.project_id), name, spool)
+
+
+def _discard(site: Installation, version: Version) -> None:
+    written = [file["chunks"] for file in version.files]
+    chunks.remove(site.database, arrays.owner(version.project_id), written)
