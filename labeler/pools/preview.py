@@ -32,6 +32,8 @@ class ColumnPreview:
     examples: list[str]
     values: list[str] | None
     """The distinct values, where they are few enough to be classes."""
+    is_implied: bool = False
+    """Whether the file's format says what the column is."""
 
 
 @dataclass
@@ -101,7 +103,9 @@ def _column(items: Items, at: int) -> ColumnPreview:
     values = encode_labels(first)[0]
     few = len(first) == len(distinct) and len(values) <= FEW_VALUES
     examples = [cell[:200] for cell in first if cell.strip()][:3]
-    return ColumnPreview(items.table.header[at], role, missing, examples, values if few else None)
+    name = items.table.header[at]
+    is_implied = name in items.table.implied
+    return ColumnPreview(name, role, missing, examples, values if few else None, is_implied)
 
 
 def _identifying(items: Items) -> set[str]:

@@ -153,6 +153,10 @@ def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: boo
     if not kept:
         if described is not None and options.table is None and options.image_column is None:
             return Items(described)  # A table, zipped to save space.
+        if len(tables) > 1 and not files:
+            raise InputError(
+                f"{root.name} holds several tables: {listing(tables)}. Give one alone."
+            )
         raise InputError(" ".join([f"{root.name} holds no picture that can be read.", *notes]))
     if len(tables) > 1 and options.table is None:
         notes.append(

@@ -8,9 +8,10 @@ from labeler.errors import InputError
 from labeler.pools.features.choice import versions
 from labeler.pools.features.defaults import WORDS
 from labeler.pools.items import typed_labels
-from labeler.pools.labels.class_names import match_labels
+from labeler.pools.labels.class_names import match_class, match_labels
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.options import ROLES, ReadOptions
+from labeler.pools.pictures.subfolders import FOLDER
 from labeler.pools.pool import Column, Measures, Transform
 from labeler.pools.read import refit_features
 from labeler.pools.tables.roles import MEASURED
@@ -35,11 +36,16 @@ def change_roles(work: Work) -> None:
     known, reading = project_items(site, project), work.reading(project)
     columns = _with_roles(known, reading)
     changed = [new for old, new in zip(known.columns, columns, strict=True) if old != new]
-    notes = [f"{quoted(name)} now {_does(role)}." for name, role in changed]
+    notes = [f"{quoted(name)} {_does(role)}." for name, role in changed]
 
     given: dict[int, int] = {}
     for name in (name for name, role in changed if role == "label"):
         typed, _ = typed_labels(known.table, known.table.find(name))
+        if project.has_pictures and name == FOLDER:  # Such as `unsorted`.
+            strays = {
+                own for own in set(typed) if own and match_class(own, project.classes) is None
+            }
+            typed = [None if own in strays else own for own in typed]
         given = match_labels(enumerate(typed), project.classes, known.ids)
     sorting = label_files.sort_labels(site, project, given, {SIMULATED})
     notes += sorting.notes
@@ -73,7 +79,7 @@ def change_roles(work: Work) -> None:
 
 
 def _does(role: str) -> str:
-    return ROLES[role] if role == "label" else f"is {ROLES[role]}"
+    return f"now {ROLES[role]}" if role == "label" else f"is now {ROLES[role]}"
 
 
 def _measured(columns: Sequence[Column]) -> list[Column]:

@@ -17,6 +17,8 @@ from labeler.store.models import Job, Project
 from labeler.store.states import JobState
 
 DRY_RUN = "dry_run"
+KINDS = {"add-items", "import-labels", "import-answers", "import-truth", "rebuild", "change-roles"}
+"""The jobs that heed the option. Any other would do its work for real."""
 _PLANNED_BY = "planned_by"
 _PAIRS_OF_A_KIND = 3
 _CELLS_SHOWN, _CHARACTERS_SHOWN = 4, 120

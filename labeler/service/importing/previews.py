@@ -99,7 +99,8 @@ def _preview(
 
 def _classes_beside(labels: "Preview") -> list[str]:
     few = [column for column in labels.columns if column.values and column.role != "id"]
-    column = _label_like(labels) or (few[-1] if few else None)
+    stated = [column for column in few if column.role == "label"]
+    column = next(iter(stated), None) or _label_like(labels) or (few[-1] if few else None)
     return column.values or [] if column else []
 
 
@@ -110,7 +111,7 @@ def _label_like(preview: "Preview") -> "ColumnPreview | None":
     few = [
         column
         for column in preview.columns
-        if column.role not in ("id", "text", "image")
+        if column.role not in ("id", "text", "image") and not column.is_implied
         if 0 < len(column.values or ()) < preview.rows
     ]
     if any(column.name.lower() == "x" for column in preview.columns):

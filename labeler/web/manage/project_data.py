@@ -138,8 +138,9 @@ def _submit(
     name: str, kind: str, uploaded: dict[str, str], **options: object
 ) -> ResponseReturnValue:
     """A file is previewed first."""
-    wanted = Request(kind, reading_of(request.form), options | {plans.DRY_RUN: bool(uploaded)})
+    dry_run = bool(uploaded) and kind in plans.KINDS
+    wanted = Request(kind, reading_of(request.form), options | {plans.DRY_RUN: dry_run})
     job = requests.submit(site(), actor(), name, wanted, uploaded)
-    if uploaded:
+    if dry_run:
         return after_upload(url_for(".previews.page", name=name, id=job.id))
     return after_upload(url_for(".page", name=name))

@@ -257,3 +257,22 @@ def test_adding_items_labels_those_already_there_and_undoes_no_correction(run, r
     assert "1 item kept" in run("project add-items p", table([header, *items[::-1]])).stderr
     labels = {r["weight"]: (r["label"], r["source"]) for r in exported(run)}
     assert labels == {row[-5]: (row[-1], "imported") for row in [*items, corrected[0]]}
+
+
+def test_dry_runs_print_their_plan_and_change_nothing(run):
+    pool = b"id,x,y\na,1.5,2\nb,2.5,7\nc,4.5,3\n"
+    run("project create p", pool, "--classes", "in,out", "--budget", "2")
+    before = run("export p --content answers").stdout
+    said = run("project import-labels p --dry-run", b"id,label\nb,in\n").stdout
+    assert "matched by the ids in column 'id'" in said and "1 label would be imported" in said
+    refused = run("project import-labels p --dry-run", b"id,label\nb,in\nz,in\n", status=2)
+    assert "1 unmatched" in refused.stdout and "(--skip-unmatched)" in refused.stderr
+    for command, given, new in [
+        ("add-items", b"id,x,y\nd,1,1\na,1.5,2\n", 1),
+        ("import-answers", b"item,worker,answer\na,w,in\na,v,out\n", 2),
+        ("import-truth", b"id,label\na,in\nb,in\nc,out\n", 3),
+    ]:
+        assert json.loads(run(f"project {command} p --dry-run --json", given).stdout)["new"] == new
+    assert "'y' is now shown" in run("project change-roles p --role y=shown --dry-run").stderr
+    assert run("export p --content answers").stdout == before
+    assert run("export p").stdout.count("\n") == 4

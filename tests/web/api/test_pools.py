@@ -104,3 +104,15 @@ def test_an_annotator_gets_the_pictures_that_they_were_asked_about(boss, ann, si
     assert Image.open(io.BytesIO(ann.client.get(own).data)).size == (40, 30)
     by_row = boss.column("/projects/new/items", "picture")
     assert [ann.client.get(address).status_code for address in by_row] == [404] * 4
+
+
+def test_a_dry_run_says_what_would_happen_and_names_no_flag(boss, truth):
+    body = {"labels": boss.upload("done.csv", "id,label\np1,in\nzz,out\n")}
+    plan = boss.finish("POST /projects/disc/labels", body | {"dry_run": True})["result"]
+    assert (plan["new"], plan["unmatched"]) == (1, 1)
+    assert plan["problem"].endswith("can also be left out.")
+    assert boss.finish("POST /projects/disc/labels", body)["error"] == plan["problem"]
+    done = boss.finish("POST /projects/disc/labels", body | {"skip_unmatched": True})
+    assert done["result"]["imported_labels"] == 1
+    boss.finish("POST /projects/disc/columns", {"roles": {"y": "shown"}})
+    assert boss("GET /projects/disc/pool")["dimensions"] == 1

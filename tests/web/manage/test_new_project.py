@@ -9,6 +9,7 @@ from labeler.service.jobs.work import Request
 from labeler.service.projects import managing
 from labeler.service.projects.lifecycle import submit_project
 from labeler.service.projects.settings import ProjectSettings
+from tests.pools.files import picture, zipped
 from tests.web.manage.forms import run_imports
 
 CLASSES = {"classes": "low\r\nhigh"}
@@ -229,3 +230,19 @@ def test_preview_and_import_say_when_the_items_cannot_be_told_apart(upload, crea
     for screen in (preview, create(preview, CLASSES)):
         assert "cannot tell the items apart: the 30 items all measure the same" in screen.text
     assert "cannot tell" not in upload(table()).text
+
+
+def test_a_partly_sorted_zip_starts_from_its_folders_and_so_do_later_ones(site, show, exported):
+    files = {"cat/1.png": "red", "dog/2.png": "blue", "unsorted/3.png": "green"}
+    photos = zipped({name: picture(colour) for name, colour in files.items()})
+    preview = show("/new").press("Upload and preview", {"pool": ("pets.zip", photos)})
+    assert preview.value("[name=classes]").split() == ["cat", "dog"]
+    preview.press("Create project")
+    run_imports(site)
+    more = {"pool": ("more.zip", zipped({"dog/4.png": picture("navy")}))}
+    waiting = show("/projects/pets/data").press("Preview the items", more)
+    run_imports(site)
+    show(waiting.path).press("Add 1 item and 1 label")
+    run_imports(site)
+    labels = {id_: r["label"] for id_, r in exported("pets").items() if r["source"] == "imported"}
+    assert labels == {"cat/1.png": "cat", "dog/2.png": "dog", "dog/4.png": "dog"}
