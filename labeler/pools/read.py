@@ -92,7 +92,8 @@ def read_more(
     if found.pixels is not None and "image" not in roles:
         raise InputError(f"{source.name} holds picture files, and the project does not.")
 
-    stated = found.known | stated_roles(source, options)
+    by_user = stated_roles(source, options)
+    stated = found.known | by_user
     if source.header_row is None and len(source.unnamed) == len(source.header) > 0:
         _check_nameless(source, columns, stated, options)
     places = _places(source, columns, stated, measured=method == "columns")
@@ -103,7 +104,7 @@ def read_more(
     check_short_rows(found)
     # A column named for the occasion comes before the project's own label column.
     label = next((at for at in stated if stated[at] == "label"), None)
-    if label is None and (own := found.column("label")) is not None and own not in stated:
+    if label is None and (own := found.column("label")) is not None and own not in by_user:
         label = own
     if extra := [n for at, n in enumerate(source.header) if at not in places and at not in stated]:
         source.notes.append(f"Left out the columns that the project lacks: {listing(extra)}.")

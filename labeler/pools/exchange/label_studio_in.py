@@ -47,7 +47,7 @@ def is_task(record: Any) -> bool:
 
 
 def is_flat_export(table: Table) -> bool:
-    return {"id", "annotator", "annotation_id", "lead_time"} <= set(table.header)
+    return {"id", "annotator", "annotation_id", "lead_time"} <= set(map(_plain, table.header))
 
 
 def from_tasks(name: str, records: Iterable[tuple[int, Any]], options: ReadOptions) -> Converted:
@@ -77,30 +77,38 @@ def from_tasks(name: str, records: Iterable[tuple[int, Any]], options: ReadOptio
 
 def from_flat(table: Table, options: ReadOptions) -> Converted:
     """Nothing marks a column as an annotation here, so it is known by its place and its cells."""
-    cells = {name: table.cells(at) for at, name in enumerate(table.header)}
+    header = [_plain(name) if _plain(name) in BOOKKEEPING else name for name in table.header]
+    cells = {name: table.cells(at) for at, name in enumerate(header)}
     for name in [name for name in cells if name.endswith(_SEVERAL)]:
         several, control = cells.pop(name), name.removesuffix(_SEVERAL)
         pairs = zip(cells.get(control, [""] * len(table)), several, strict=True)
         cells[control] = [one or (more and f'{{"choices": {more}}}') for one, more in pairs]
-    in_order = table.unit == "record"  # JSON-MIN puts annotations after the id; CSV sorts columns.
     names = [name for name in cells if name not in BOOKKEEPING]
-    later = list(cells)[table.header.index("id") :] if in_order else names
-    controls = [
-        name
-        for name in names
-        if name in later and _could_be_chosen(cells[name], cells["annotation_id"], options)
-    ]
+    controls = [n for n in names if _could_be_chosen(cells[n], cells["annotation_id"], options)]
+    # JSON-MIN writes the annotations just before `annotator`, where CSV sorts its columns.
+    placed = [n for n in header[header.index("id") : header.index("annotator")] if n in controls]
+    controls = placed[::-1] or controls
     tasks: dict[str, _Task] = {}
     for row, id_ in enumerate(cells["id"]):
         task = tasks.setdefault(id_, _Task(id_, {name: cells[name][row] for name in names}))
         task.annotations.append({name: _flat_choices(cells[name][row]) for name in controls})
-    label = _label_control(list(tasks.values()), controls[::-1], options, guess=in_order)
+    label = _label_control(list(tasks.values()), controls, options, guess=bool(placed))
     for task in tasks.values():
         task.data.pop(label or "", None)
     converted = _converted(list(tasks.values()), [label] if label else [], label)
+    if controls and not label:
+        converted.implied |= dict.fromkeys(controls, "ignored")
+        converted.notes.append(
+            f"Any of {listing(controls)} could hold Label Studio's annotations, so they are hidden. "
+            "Say which holds the labels (--label-column)."
+        )
     regions = [name for name in names if any(cell.startswith('[{"') for cell in cells[name])]
     converted.implied |= dict.fromkeys(regions, "ignored")
     return converted
+
+
+def _plain(name: str) -> str:
+    return name.casefold().replace(" ", "_")
 
 
 def _dict(record: Any, key: str) -> dict[str, Any]:
@@ -165,11 +173,13 @@ def _label_control(
 
 def _vote(task: _Task, control: str) -> str | None:
     """The class that most annotations chose alone: "" if none chose any, None if undecided."""
-    chosen = Counter(tuple(one[control]) for one in task.annotations if one.get(control))
+    chosen = [own for one in task.annotations if (own := one.get(control))]
     if not chosen:
         return ""
-    (best, most), *others = chosen.most_common(2)
-    return best[0] if len(best) == 1 and not (others and others[0][1] == most) else None
+    keys = [tuple(map(class_key, own)) for own in chosen]
+    (best, most), *others = Counter(keys).most_common(2)
+    is_tied = others and others[0][1] == most
+    return None if is_tied or len(best) > 1 else chosen[keys.index(best)][0]
 
 
 def _converted(tasks: list[_Task], controls: list[str], label: str | None) -> Converted:

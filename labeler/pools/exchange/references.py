@@ -20,7 +20,7 @@ class Dialect(NamedTuple):
 
 _RIS = Dialect(
     "TY",
-    re.compile(r"([A-Z][A-Z0-9])  ?-(?: (.*))?"),
+    re.compile(r"([A-Z][A-Z0-9])\s\s?[-–](?:\s(.*))?"),
     {
         "title": ("TI", "T1", "CT", "BT"),
         "abstract": ("AB", "N2"),
@@ -33,7 +33,7 @@ _RIS = Dialect(
 )
 _PUBMED = Dialect(
     "PMID",
-    re.compile(r"(?=.{4}-)([A-Z][A-Z0-9]{1,3}) *-(?: (.*))?"),
+    re.compile(r"(?=.{4}[-–])([A-Z][A-Z0-9]{1,3})\s*[-–](?:\s(.*))?"),
     {
         "pmid": ("PMID",),
         "title": ("TI", "BTI"),

@@ -21,8 +21,11 @@ def are_texts(sample: Sequence[str], separator: str | None) -> bool:
     if separator not in ",;":
         return False
     # Prose has a space after a comma, and a program writes none.
-    tight = re.compile(rf"{separator}(?! |$|\d{{3}}\b)")
-    if sum(bool(tight.search(line)) for line in lines) > len(lines) / 5:
+    tight = re.compile(rf"{separator}(?!\s|$|\d{{3}}\b)")
+    if (
+        sum(bool(tight.search(line)) for line in lines)
+        >= sum(separator in line for line in lines) / 2
+    ):
         return False
     rows = [[cell.strip() for cell in line.split(separator)] for line in lines]
     if len(rows[0]) > 1 and any(map(is_name, rows[0])):

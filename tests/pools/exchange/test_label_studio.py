@@ -8,7 +8,7 @@ from labeler.pools.options import ReadOptions
 from tests.pools.files import delimited, noted, picture, zipped
 
 TEXTS = [f"the {word} was here" for word in ("rain", "gear", "soil", "brake", "seed", "tyre")]
-GIVEN = [[["farm"]], [["car"], ["farm"], ["car"]], [], [["farm"], ["car"]], [["farm", "car"]]]
+GIVEN = [[["farm"]], [["car"], ["farm"], ["Car "]], [], [["farm"], ["car"]], [["farm", "car"]]]
 GIVEN += [[["car"]]]
 LABELS = ["farm", "car", None, None, None, "car"]
 
@@ -48,6 +48,9 @@ def as_csv(tasks):
 FORMS = {
     "full.json": lambda tasks: json.dumps(tasks),
     "min.json": lambda tasks: json.dumps(list(flat(tasks)), indent=2),
+    "sorted.json": lambda tasks: json.dumps(list(flat(tasks)), sort_keys=True).replace(
+        "topic", "a"
+    ),
     "flat.csv": as_csv,
 }
 
@@ -56,7 +59,7 @@ FORMS = {
 def test_an_export_is_a_pool_of_its_data_with_peoples_labels(read, name):
     pool = read(FORMS[name](tasks({"text": text} for text in TEXTS)), name)
     assert pool.labels == LABELS
-    assert pool.columns == [("text", "text"), ("topic", "label"), ("task_id", "id")]
+    assert [role for _, role in pool.columns] == ["text", "label", "id"]
     assert noted(pool, "2 tasks have tied annotations or several classes")
 
 
@@ -84,3 +87,12 @@ def test_skips_and_predictions_are_no_labels_and_ground_truth_wins(read):
     pool = read(json.dumps(given), "done.json")
     assert (pool.ids[0], pool.labels[:3]) == ("t0", [None, "farm", None])
     assert noted(pool, "predictions of 1 task")
+
+
+def test_a_flat_export_with_two_candidates_hides_both_and_asks(read):
+    given = tasks({"text": t, "shop": "ab"[len(t) % 2]} for t in TEXTS)
+    content = as_csv([task for task in given if task["annotations"]])
+    pool = read(content)
+    assert pool.labels is None and noted(pool, "Say which holds the labels")
+    assert [column.name for column in pool.columns if column.visible] == ["text", "task_id"]
+    assert read(content, classes=("farm", "car")).labels[:2] == ["farm", "car"]

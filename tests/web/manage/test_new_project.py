@@ -47,7 +47,7 @@ def create(site, show):
 def test_the_preview_says_what_was_understood_and_creates_nothing(site, manager, upload):
     lines = ["Parts in stock;;", "id;size;weight", "007;1,5;2", "b;NA;3", "c;2,5;4", "d;2,5;4"]
     preview = upload("\n".join(lines))
-    assert preview.texts(".stat") == ["4 rows", "3 columns", "1 missing cells", "1 duplicates"]
+    assert preview.texts(".stat") == ["4 rows", "3 columns", "1 missing cell", "1 duplicate"]
     assert "Automatic: row 2" in preview.text
     assert "Automatic: semicolon" in preview.text
     assert roles(preview) == ["id", "number", "number"]
