@@ -84,7 +84,7 @@ def from_flat(table: Table, options: ReadOptions) -> Converted:
         pairs = zip(cells.get(control, [""] * len(table)), several, strict=True)
         cells[control] = [one or (more and f'{{"choices": {more}}}') for one, more in pairs]
     names = [name for name in cells if name not in BOOKKEEPING]
-    controls = [n for n in names if _could_be_chosen(cells[n], cells["annotation_id"], options)]
+    controls = [n for n in names if _could_be_chosen(cells, n, options)]
     # JSON-MIN writes the annotations just before `annotator`, where CSV sorts its columns.
     placed = [n for n in header[header.index("id") : header.index("annotator")] if n in controls]
     controls = placed[::-1] or controls
@@ -99,8 +99,8 @@ def from_flat(table: Table, options: ReadOptions) -> Converted:
     if controls and not label:
         converted.implied |= dict.fromkeys(controls, "ignored")
         converted.notes.append(
-            f"Any of {listing(controls)} could hold Label Studio's annotations, so they are hidden. "
-            "Say which holds the labels (--label-column)."
+            f"Any of {listing(controls)} could hold Label Studio's annotations, so they are "
+            "hidden. Say which holds the labels (--label-column)."
         )
     regions = [name for name in names if any(cell.startswith('[{"') for cell in cells[name])]
     converted.implied |= dict.fromkeys(regions, "ignored")
@@ -138,10 +138,13 @@ def _flat_choices(cell: str) -> list[str]:
     return [cell] * (2 if cell.startswith('{"choices"') else bool(cell))
 
 
-def _could_be_chosen(cells: list[str], annotation_ids: list[str], options: ReadOptions) -> bool:
-    values = Counter(cell for cell in cells if len(_flat_choices(cell)) == 1)
-    if any(cell and not id_ for cell, id_ in zip(cells, annotation_ids, strict=True)):
+def _could_be_chosen(columns: dict[str, list[str]], name: str, options: ReadOptions) -> bool:
+    pairs = zip(columns[name], columns["annotation_id"], strict=True)
+    if any(cell and not annotation for cell, annotation in pairs):
         return False
+    # A task's data stands in each of its rows, which is no sign of a class.
+    cells = [cell for _, cell in set(zip(columns["id"], columns[name], strict=True))]
+    values = Counter(cell for cell in cells if len(_flat_choices(cell)) == 1)
     few = len(values) <= max(FEW_VALUES, values.total() / 2)
     repeats = len(values) < values.total() or values.total() < len(cells)
     plain = not any(value.startswith('[{"') for value in values)
