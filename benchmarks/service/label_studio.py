@@ -4,6 +4,8 @@ import os
 import secrets
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +27,12 @@ _IMPORTED_AT_ONCE = 20_000
 
 def round_cost(program: Path, points: np.ndarray, count: int) -> float:
     """Its server's seconds of CPU for one answer and the next task."""
+    with running(program) as (client, process):
+        return _rounds(client, process, points, count)
+
+
+@contextmanager
+def running(program: Path) -> Iterator[tuple[Client, Any]]:
     port, token = free_port(), secrets.token_hex(20)
     with tempfile.TemporaryDirectory() as folder:
         command = [program, "start", "--no-browser", "--data-dir", folder, "--log-level", "ERROR"]
@@ -34,7 +42,7 @@ def round_cost(program: Path, points: np.ndarray, count: int) -> float:
         env = os.environ | _QUIET | {"LABEL_STUDIO_BASE_DATA_DIR": folder}
         with server(command, env, stderr=subprocess.DEVNULL) as process:
             wait_until_up(port, "/health")
-            return _rounds(Client(port, f"Token {token}"), process, points, count)
+            yield Client(port, f"Token {token}"), process
 
 
 def _rounds(client: Client, process: Any, points: np.ndarray, count: int) -> float:

@@ -28,6 +28,8 @@ class Action(StrEnum):
     LABELS_IMPORTED = "imported labels"
     ANSWERS_IMPORTED = "imported answers"
     GOLD_IMPORTED = "imported gold labels"
+    IMPORTS_VOUCHED_FOR = "vouched for imported labels"
+    VOUCHING_STOPPED = "stopped vouching for imports"
     TRUTH_GIVEN = "gave a truth file"
     FEATURES_CHANGED = "changed features or graph"
     COLUMNS_CHANGED = "changed column roles"

@@ -122,7 +122,7 @@ def vouch_for_imports(site: Installation, actor: Person, name: str, vouched: boo
         project, now = editable_project(session, actor, name), site.now()
         kind = EntryKind.VOUCH if vouched else EntryKind.UNVOUCH
         log.append(session, project, now, actor, kind, [{}])
-        action = "vouched for imported labels" if vouched else "stopped vouching for imports"
+        action = Action.IMPORTS_VOUCHED_FOR if vouched else Action.VOUCHING_STOPPED
         audit_log.record(session, now, actor, action, project=project)
 
 

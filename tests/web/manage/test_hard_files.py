@@ -163,7 +163,16 @@ def simulated(data, name, column, *words):
 def test_items_that_measure_alike_are_not_called_stable_wrongly(data, name, column):
     result = simulated(data, name, column, "--budget", "140", "--seed", "0", "--until-stable")
     at_stop = result["runs"][0]["at_stop"]
-    assert not at_stop or at_stop["wrong_labels"] <= 0.05 * result["items"]
+    assert not at_stop or at_stop["completed"]["wrong_labels"] <= 0.05 * result["items"]
+
+
+def test_few_answers_go_to_near_copies(data):
+    points = np.loadtxt(
+        data / "cases" / "near_copies.csv", delimiter=",", skiprows=1, usecols=(0, 1)
+    )
+    crowded = (np.linalg.norm(points[:, None] - points, axis=2) < 1e-3).sum(axis=1) > 20
+    (run,) = simulated(data, "near_copies.csv", "truth", "--budget", "150", "--seed", "0")["runs"]
+    assert crowded.sum() == 100 and crowded[run["queries"]].sum() <= 20
 
 
 @pytest.mark.parametrize("name", ["total_rounding.csv", "total_exact.csv"])
