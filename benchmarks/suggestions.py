@@ -6,6 +6,7 @@ python -m benchmarks.suggestions rubber-stamp --data FOLDER
 
 import csv
 import io
+import logging
 import shutil
 import tempfile
 import threading
@@ -87,6 +88,7 @@ def trial_on(pool: pd.DataFrame, **chosen: Any) -> Iterator[Trial]:
 
 @contextmanager
 def page_of(trial: Trial) -> Iterator[Page]:
+    logging.getLogger("werkzeug").setLevel(logging.ERROR)
     server = make_server("127.0.0.1", 0, create_app(trial.site), threaded=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     address = f"http://127.0.0.1:{server.port}"

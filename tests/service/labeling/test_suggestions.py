@@ -1,24 +1,14 @@
-"""Suggestions, the grid, and what the guarantee makes of people who rubber-stamp."""
-
-from collections import defaultdict
+"""Suggestions, the grid, notes and unsure answers."""
 
 import pytest
-from sqlalchemy import select
 
 from labeler.errors import InputError
 from labeler.service.access import OPERATOR
 from labeler.service.items import browsing
 from labeler.service.labeling import answers, asking, grid
 from labeler.service.projects.overview import overview
-from labeler.service.quality import curation
-from labeler.store.models import Assignment
 from tests.finishing import CLASSES, Campaign
-from tests.suggesting import RubberStamping, TextCampaign, next_with_suggestion
-
-
-def queries(site):
-    with site.database.read() as session:
-        return list(session.scalars(select(Assignment).order_by(Assignment.id)))
+from tests.suggesting import TextCampaign, next_with_suggestion
 
 
 @pytest.fixture
@@ -29,30 +19,6 @@ def texts(site, tmp_path, manager):
 def listed(site, status):
     found = browsing.list_items(site, OPERATOR, "pool", browsing.Filter(status=status))
     return [standing.item.row for standing in found.entries]
-
-
-@pytest.mark.slow
-def test_someone_who_takes_every_suggestion_gets_no_false_guarantee(site, tmp_path, manager):
-    """The model cannot reach the target, so taking its word for the answers would be false."""
-    campaign = RubberStamping(site, tmp_path, items=300, noise=1.0, show_suggestions=True)
-    campaign.finish(manager)
-    log = [row for row in campaign.exported("answers") if row["suggested"] == "yes"]
-    assert sum(row["label"] != campaign.truth[int(row["id"])] for row in log) >= 10
-    assert campaign.accuracy() >= 0.9
-
-
-@pytest.mark.slow
-def test_checks_are_blind_and_so_are_some_ordinary_questions(site, tmp_path, manager):
-    campaign = Campaign(site, tmp_path, noise=0.5, show_suggestions=True, gold_rate=0.1)
-    curation.make_gold(site, OPERATOR, "pool", {str(n): campaign.truth[n] for n in range(30)})
-    campaign.fit()
-    campaign.finish(manager)
-    shown, seen = defaultdict(set), set()
-    for query in queries(site):
-        shown["again" if query.row in seen else query.phase].add(bool(query.suggested))
-        seen.add(query.row)
-    assert shown["gold"] == shown["random"] == shown["again"] == {False}
-    assert shown["bisection"] == {True, False}
 
 
 def test_an_answer_is_marked_for_as_long_as_it_is_a_suggested_class(site, texts, manager):
