@@ -127,10 +127,11 @@ class _Trial:
         if not people or budget <= stored.spent + len(self.holders):
             return False
         # A strategy goes on while any item is untouched, so mostly the graph need not be loaded.
-        touched = (tally.labels, tally.votes, tally.tied, self.holders, *ledger.skips.values())
+        touched = len(tally.labels) + len(tally.votes) + len(tally.tied) + len(self.holders)
+        touched += sum(map(len, ledger.skips.values()))
         distinct = stored.item_count - stored.report["graph"]["duplicates"]
         if (
-            distinct > sum(map(len, touched))
+            distinct > touched
             and spare_budget(project, ledger, self.holders) >= tally.required
             and len(tally.unsettled) < MAX_UNSETTLED
         ):

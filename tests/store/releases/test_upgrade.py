@@ -13,7 +13,7 @@ from labeler.service.installation import Installation
 from labeler.service.people import tokens
 from labeler.store import backup
 from labeler.store.database import Database, sqlite_url
-from labeler.store.models import Event, Project, User
+from labeler.store.models import Entry, Event, Project, User
 from labeler.store.schema import migrate, stored_revision, upgrade
 
 pytestmark = pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
@@ -79,3 +79,25 @@ def test_older_tokens_get_their_makers_from_the_audit_trail(old, tmp_path):
         assert tokens.person_with_token(site, "manager").makers == (1,)
         assert tokens.person_with_token(site, "gone") is None
         assert tokens.person_with_token(site, "command line").makers == ()
+
+
+def test_a_label_that_a_divided_vote_settled_is_kept_in_the_log(old):
+    query = (
+        'INSERT INTO queries (id, project_id, user_id, "row", phase, reason, audit, state, label, '
+        "asked_at, expires_at) VALUES (:id, 1, 1, 999, 'vote', '', false, 'answered', :label, 0, 0)"
+    )
+    entry = (
+        'INSERT INTO entries (project_id, position, kind, at, user_id, query_id, "row", label, '
+        "audit, note) SELECT 1, log_length, 'answer', 0, 1, :id, 999, :label, false, '' "
+        "FROM projects WHERE id = 1"
+    )
+    longer = "UPDATE projects SET log_length = log_length + 1 WHERE id = 1"
+    with old.write() as session:
+        for id_, label in enumerate((1, 1, 0), 9000):
+            for statement in (query, longer, entry):
+                session.execute(text(statement), {"id": id_, "label": label})
+    migrate(old)
+    with old.read() as session:
+        kept = session.scalars(select(Entry).filter_by(kind="keep")).one()
+        assert (kept.row, kept.label) == (999, 1)
+        assert kept.position == session.get(Project, 1).log_length

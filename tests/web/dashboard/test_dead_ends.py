@@ -1,6 +1,7 @@
 """Where a team cannot go on, every page and the API give the same cause, and a way out."""
 
 import pytest
+from playwright.sync_api import expect
 
 from labeler.service.access import OPERATOR
 from labeler.service.labeling import answers
@@ -138,3 +139,16 @@ def test_only_ties_are_left(office):
     dashboard = office.everyone_is_told("blocked", "1 tie waits for a manager's ruling.")
     dashboard.follow("Rule on the ties").press("in")
     assert (office.counts.labeled, office.page("/projects/disc").texts("#cause")) == (4, [])
+
+
+@pytest.mark.slow
+def test_a_dead_end_appears_on_an_open_dashboard_and_one_click_frees_the_team(office, page_for):
+    office.start(people=2, items=4, budget=9, answers_per_item=1)
+    dashboard = page_for(office.manager, "/projects/disc")
+    office.work(lambda person, item, label: None if item == "p3" else label)
+    desk = page_for(office.team[0], "/projects/disc/label", screen="phone")
+    for page in (desk, dashboard):
+        expect(page.get_by_role("heading", name="Waiting for a manager")).to_be_visible()
+    expect(dashboard.get_by_role("link", name="Review 1")).to_be_visible()
+    dashboard.get_by_role("button", name="Put skipped items back").click()
+    expect(desk.locator("#item-id")).to_have_text("p3")
