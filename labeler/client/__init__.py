@@ -1,0 +1,1 @@
+"""`labeler.Client`: the HTTP API for Python programs. It knows the server only by that API."""

@@ -1,0 +1,115 @@
+"""Requests to a server, sent again for as long as that is safe and could help."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+from urllib3.exceptions import ConnectTimeoutError
+
+from labeler.errors import InputError
+
+Document = dict[str, Any]
+PREFIX = "/api/v1"
+_PASSING = (429, 502, 503, 504)
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
+_CONNECTING_SECONDS, _REPLYING_SECONDS = 10, 300
+_PAGE = 1000
+
+
+def pauses() -> Iterator[float]:
+    pause = _FIRST_PAUSE
+    while True:
+        yield pause
+        pause = min(1.5 * pause, _LONGEST_PAUSE)
+
+
+class Connection:
+    def __init__(self, address: str, token: str, patience: float) -> None:
+        if urlsplit(address).scheme not in ("http", "https") or not urlsplit(address).hostname:
+            raise InputError(f"An address starts with http:// or https://, unlike {address!r}.")
+        if not isinstance(token, str) or not (token := token.strip()).isascii() or not token.isprintable():
+            raise InputError("That is no API token. Make one on your account page.", "unauthorized")
+        self.address, self.patience = address.rstrip("/").removesuffix(PREFIX), patience
+        self.session = requests.Session()
+        # As `auth`, so that no .netrc replaces it.
+        self.session.auth = _Bearer(token)
+
+    def send(
+        self, method: str, path: str, *, repeatable: bool = False, **parts: Any
+    ) -> requests.Response:
+        """A request that is not `repeatable` is sent again only if it never left this machine."""
+        repeatable = repeatable or method in ("GET", "PUT")
+        url, deadline = f"{self.address}{PREFIX}{path}", time.monotonic() + self.patience
+        timeout = _CONNECTING_SECONDS, _REPLYING_SECONDS
+        for pause in pauses():
+            try:
+                reply = self.session.request(
+                    method, url, timeout=timeout, allow_redirects=False, **parts
+                )
+            except requests.exceptions.SSLError as error:
+                raise InputError(f"{self.address} is not trusted: {error}", "unreachable") from None
+            except (
+                *(requests.ConnectionError, requests.Timeout),
+                requests.exceptions.ChunkedEncodingError,
+            ) as error:
+                if not (repeatable or _was_never_sent(error)):
+                    raise InputError(
+                        f"The reply from {self.address} was lost. The change may have been made.",
+                        "reply_lost",
+                    ) from error
+                refusal = InputError(f"{self.address} does not answer.", "unreachable")
+            else:
+                if reply.status_code < 300:
+                    return reply
+                refusal = _refusal(reply)
+                if reply.status_code not in _PASSING or not repeatable:
+                    break
+            if time.monotonic() + pause > deadline:
+                break
+            time.sleep(pause)
+        raise refusal
+
+    def call(self, method: str, path: str, **parts: Any) -> Any:
+        reply = self.send(method, path, **parts)
+        try:
+            return reply.json() if reply.content else None
+        except ValueError:
+            raise _refusal(reply) from None
+
+    def each(self, path: str, query: Document) -> Iterator[Any]:
+        offset = 0
+        while True:
+            page = self.call("GET", path, params={"limit": _PAGE, **query, "offset": offset})
+            yield from page["results"]
+            if page["next"] is None:
+                return
+            offset += len(page["results"])
+
+
+class _Bearer(requests.auth.AuthBase):
+    def __init__(self, token: str) -> None:
+        self._token = token
+
+    def __call__(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
+
+
+def error_of(problem: Document) -> InputError:
+    return InputError(problem["message"], problem.get("reason") or problem["code"])
+
+
+def _refusal(reply: requests.Response) -> InputError:
+    try:
+        return error_of(reply.json()["error"])
+    except (ValueError, LookupError, TypeError):
+        moved = f" It points to {reply.headers['Location']}." if reply.is_redirect else ""
+        said = f"{reply.url} answered {reply.status_code}, and not as labeler does.{moved}"
+        return InputError(said, "unreachable")
+
+
+def _was_never_sent(error: Exception) -> bool:
+    cause = getattr(error.args[0], "reason", None) if error.args else None
+    return isinstance(cause, ConnectTimeoutError)  # A refused connection is one too.

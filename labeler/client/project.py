@@ -1,0 +1,152 @@
+"""One project on a server, with the methods of an `ActiveLabeler` where they apply."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from labeler.client import files
+from labeler.client.connection import Connection, Document, error_of, pauses
+from labeler.client.documents import LabeledItem, OpenQuery, Prediction, ProjectStatus
+from labeler.errors import InputError
+from labeler.estimation.verdict import Advice
+from labeler.output_files import check_output, write_file
+
+_PASSING_IDLENESS = ("waiting", "preparing")
+_REPLIES_AT_ONCE = 100
+_ITEMS_AT_ONCE, _BYTES_AT_ONCE = 1000, 500_000
+
+
+def upload(connection: Connection, given: Any, stem: str, column: str) -> str:
+    file = files.as_file(given, stem, column)
+    return str(connection.call("POST", "/uploads", files={"file": file}, repeatable=True)["id"])
+
+
+class RemoteProject:
+    def __init__(self, connection: Connection, name: str) -> None:
+        self.name, self._connection = name, connection
+        self._path = f"/projects/{quote(name, safe='')}"
+        self.idle: str | None = None
+        """Why the last request for a query got none, such as "finished" or "paused"."""
+
+    def status(self) -> ProjectStatus:
+        return ProjectStatus.of(self._call("GET", ""))
+
+    def ask(self) -> OpenQuery | None:
+        """Your open query, or a new one. It waits a while for items that are with other people."""
+        return next(iter(self.ask_many(1)), None)
+
+    def ask_many(self, count: int) -> list[OpenQuery]:
+        """Up to `count` open queries, to answer together."""
+        deadline = time.monotonic() + self._connection.patience
+        for pause in pauses():
+            batch = self._call("POST", "/answers", json={"hold": count}, repeatable=True)
+            self.idle = batch["idle"]
+            if self.idle not in _PASSING_IDLENESS or time.monotonic() + pause > deadline:
+                break
+            time.sleep(pause)
+        return [OpenQuery.of(query) for query in batch["queries"][:count]]
+
+    def tell(self, query: OpenQuery, label: object) -> None:
+        """When this returns, the answer is on disk."""
+        self._connection.call("PUT", f"/queries/{query.id}/answer", json={"label": str(label)})
+
+    def tell_many(self, labels: Mapping[OpenQuery, object]) -> None:
+        """An answer that is refused leaves the others standing, and is then raised."""
+        answers = [{"query": query.id, "label": str(label)} for query, label in labels.items()]
+        refused = []
+        for start in range(0, len(answers), _REPLIES_AT_ONCE):
+            body = {"answers": answers[start : start + _REPLIES_AT_ONCE]}
+            receipts = self._call("POST", "/answers", json=body, repeatable=True)["receipts"]
+            refused += [receipt for receipt in receipts if receipt["error"]]
+        if refused:
+            error = error_of(refused[0]["error"])
+            error.add_note(f"Not saved: the queries {[one['query'] for one in refused]}.")
+            raise error
+
+    def skip(self, query: OpenQuery, note: str = "") -> None:
+        path = f"/queries/{query.id}/skip"
+        self._connection.call("POST", path, json={"note": note}, repeatable=True)
+
+    def advice(self) -> Advice:
+        if advice := self.estimate()["advice"]:
+            return Advice.of(advice)
+        return Advice("keep going", "Keep going: there is no answer yet.", [], {}, None, [], [])
+
+    def estimate(self, positive_class: str | None = None) -> Document:
+        """The diagrams and the advice, as the API gives them."""
+        return dict(self._call("GET", "/estimate", params={"positive_class": positive_class}))
+
+    def items(self, **conditions: str) -> Iterator[LabeledItem]:
+        """All that meet the conditions, such as `status="answered"`, a page at a time."""
+        return map(LabeledItem.of, self._connection.each(f"{self._path}/items", conditions))
+
+    def labels(self) -> dict[str, str | None]:
+        """By id, every item's label as an export holds it."""
+        rows = map(json.loads, self._exported("labels", "jsonl").splitlines())
+        return {row["id"]: row["label"] or None for row in rows}
+
+    def export(self, path: str | PathLike[str], content: str = "labels") -> None:
+        """A table's format is that of the path's extension. `content` may be "model"."""
+        check_output(target := Path(path))
+        is_table = content in ("labels", "answers")
+        write_file(target, [self._exported(content, target.suffix[1:].lower() * is_table or None)])
+
+    def predict(self, new_items: Any) -> list[Prediction]:
+        found: list[Prediction] = []
+        for items in _batches(files.as_json_items(new_items)):
+            reply = self._call("POST", "/predictions", json={"items": items}, repeatable=True)
+            part = [Prediction.of(one) for one in reply["predictions"]]
+            if not reply["has_ids"]:
+                part = [replace(one, id=str(at)) for at, one in enumerate(part, len(found))]
+            found += part
+        return found
+
+    def add_items(self, pool: Any) -> Document:
+        return self._job("/items", {"pool": upload(self._connection, pool, "items", "text")})
+
+    def import_labels(self, labels: Any) -> Document:
+        return self._job("/labels", {"labels": upload(self._connection, labels, "labels", "label")})
+
+    def import_suggestions(self, suggestions: Any, source: str | None = None) -> Document:
+        """They replace any earlier ones from a source of the same name, by default the file's."""
+        body = {"suggestions": upload(self._connection, suggestions, "suggestions", "label")}
+        return self._job("/suggestions", body | ({"source": source} if source else {}))
+
+    def wait_for(self, job: Document) -> Document:
+        """The result of a job that the API has accepted, for as long as it takes."""
+        for pause in pauses():
+            if job["state"] != "pending":
+                break
+            time.sleep(pause)
+            job = self._call("GET", f"/jobs/{job['id']}")
+        if job["state"] == "failed":
+            raise InputError(job["error"], "job_failed")
+        return dict(job["result"])
+
+    def __repr__(self) -> str:
+        return f"<project {self.name!r} at {self._connection.address}>"
+
+    def _call(self, method: str, path: str, **parts: Any) -> Any:
+        return self._connection.call(method, self._path + path, **parts)
+
+    def _job(self, path: str, body: Document) -> Document:
+        return self.wait_for(self._call("POST", path, json=body))
+
+    def _exported(self, content: str, format: str | None) -> bytes:
+        path = f"{self._path}/exports/{quote(content, safe='')}"
+        return self._connection.send("GET", path, params={"format": format}).content
+
+
+def _batches(items: list[Any]) -> Iterator[list[Any]]:
+    start = size = 0
+    for at, item in enumerate(items):
+        size += (own := len(json.dumps(item)))
+        if at > start and (at - start == _ITEMS_AT_ONCE or size > _BYTES_AT_ONCE):
+            yield items[start:at]
+            start, size = at, own
+    yield items[start:]
