@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from labeler.errors import InputError
 
 if TYPE_CHECKING:
+    from labeler.client.client import Client
     from labeler.notebook.active_labeler import ActiveLabeler
     from labeler.sampling.graph.interchange import pool_graph
     from labeler.sampling.strategies.s2 import S2
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 __all__ = [
     "S2",
     "ActiveLabeler",
+    "Client",
     "InputError",
     "Model",
     "bottleneck",
@@ -38,6 +40,7 @@ __all__ = [
 # Imported on first use, so that `labeler --help` does not wait for the numerical stack.
 _HOMES = {
     "ActiveLabeler": "labeler.notebook.active_labeler",
+    "Client": "labeler.client.client",
     "Model": "labeler.shipping.classifier",
     "S2": "labeler.sampling.strategies.s2",
     "bottleneck": "labeler.topology.distance",

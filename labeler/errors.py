@@ -2,24 +2,41 @@
 
 
 class InputError(ValueError):
-    """The request cannot be carried out as given."""
+    """The request cannot be carried out as given. Programs go by its `code`, which never changes."""
+
+    code = "invalid"
+
+    def __init__(self, message: str = "", code: str | None = None) -> None:
+        super().__init__(message)
+        if code:
+            self.code = code
 
 
 class NotFoundError(InputError):
     """What the request names does not exist, or the caller may not know that it does."""
 
+    code = "not_found"
+
 
 class ForbiddenError(InputError):
     """The caller's role does not allow it."""
+
+    code = "forbidden"
 
 
 class ConflictError(InputError):
     """The request is well formed, but the present state rules it out."""
 
+    code = "conflict"
+
 
 class BusyError(InputError):
     """The answer is still being worked out, so the same request will succeed later."""
 
+    code = "busy"
+
 
 class DiskFullError(BusyError):
     """There is no room for what was to be stored."""
+
+    code = "disk_full"

@@ -29,7 +29,11 @@ class Connection:
     def __init__(self, address: str, token: str, patience: float) -> None:
         if urlsplit(address).scheme not in ("http", "https") or not urlsplit(address).hostname:
             raise InputError(f"An address starts with http:// or https://, unlike {address!r}.")
-        if not isinstance(token, str) or not (token := token.strip()).isascii() or not token.isprintable():
+        if (
+            not isinstance(token, str)
+            or not (token := token.strip()).isascii()
+            or not token.isprintable()
+        ):
             raise InputError("That is no API token. Make one on your account page.", "unauthorized")
         self.address, self.patience = address.rstrip("/").removesuffix(PREFIX), patience
         self.session = requests.Session()

@@ -133,7 +133,7 @@ class ActiveLabeler:
         """A label for every row, answered or inferred. These are what the guarantee is about."""
         fit = self._loop.published()
         if fit.model == CONSTANT and not self._loop.labels:
-            raise ConflictError("Nothing can be inferred before the first answer.")
+            raise ConflictError("Nothing can be inferred before the first answer.", "no_model")
         return self._classes.values[fit.exported(self._loop.labels)]
 
     def confidence(self) -> np.ndarray:
@@ -234,7 +234,9 @@ class ActiveLabeler:
     def _by_estimator(self, classifier: Any, given: Any) -> np.ndarray:
         task = steps.task_of(self._loop.problem, self._loop.evidence)
         if len(np.unique(task.answers.labels)) < 2:
-            raise ConflictError("There is no model until two classes have been answered.")
+            raise ConflictError(
+                "There is no model until two classes have been answered.", "no_model"
+            )
         assert task.estimator is not None
         own = OwnEstimator.fit(task, task.estimator)
         pool = new_items.measured(given, ReadOptions(), self._pool.columns, self._pool.transform)

@@ -39,7 +39,9 @@ class Classes:
 
     def index(self, label: Any) -> int:
         if (place := self._places.get(class_key(str(label)))) is None:
-            raise InputError(f"{str(label)!r} is none of the classes {listing(self.names)}.")
+            raise InputError(
+                f"{str(label)!r} is none of the classes {listing(self.names)}.", "unknown_label"
+            )
         return place
 
 

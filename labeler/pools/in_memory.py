@@ -59,17 +59,24 @@ def as_array(given: Any) -> np.ndarray:
         raise InputError("The features must be dense: use X.toarray(), or reduce them first.")
     if not hasattr(given, "__array__") and isinstance(given, Iterable):
         given = list(given)
-        if any(isinstance(item, str) for item in given):  # NumPy would pad each to the longest.
-            given = np.fromiter(given, object, len(given))
-    try:
-        array = np.asarray(given)
+    ragged = InputError("The items must all have the same number of values.")
+    try:  # NumPy would pad each text to the longest.
+        array = np.asarray(given, object if _holds_text(given) else None)
     except ValueError:
-        raise InputError("The items must all have the same number of values.") from None
+        raise ragged from None
+    if array.dtype == object and any(isinstance(cell, list | dict) for cell in array.flat):
+        raise ragged
     if array.ndim == 0 or (array.ndim > 2 and array.dtype.kind not in "biuf"):
         raise InputError("Give the items as an array, a list of texts, a data frame or a path.")
     if not array.size:
         raise InputError("There are no items.")
     return array
+
+
+def _holds_text(given: Any) -> bool:
+    return isinstance(given, str) or (
+        isinstance(given, list | tuple) and any(map(_holds_text, given))
+    )
 
 
 def _columns(given: Any) -> Mapping[Any, Iterable[Any]]:

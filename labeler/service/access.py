@@ -148,15 +148,17 @@ def lock_project(session: Session, project_id: int) -> Project:
 
 def require_loaded(project: Project) -> Project:
     if project.status == Status.IMPORTING:
-        raise ConflictError(f"The pool of {project.name!r} is still being imported.")
+        raise ConflictError(f"The pool of {project.name!r} is still being imported.", "preparing")
     if project.status == Status.FAILED:
-        raise ConflictError(f"The pool of {project.name!r} could not be imported.")
+        raise ConflictError(f"The pool of {project.name!r} could not be imported.", "import_failed")
     return project
 
 
 def require_editable(project: Project) -> Project:
     if project.status == Status.ARCHIVED:
-        raise ConflictError(f"{project.name!r} is archived. A manager can bring it back.")
+        raise ConflictError(
+            f"{project.name!r} is archived. A manager can bring it back.", "archived"
+        )
     return project
 
 

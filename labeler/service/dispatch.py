@@ -132,7 +132,7 @@ def _function(kind: str) -> Callable[[Work], None]:
             ordering.KERNEL: computing.select_kernel,
             ordering.PLAN: computing.plan,
         }[kind]
-    from labeler.service.importing import answer_files, column_roles, label_files, pools
+    from labeler.service.importing import answer_files, column_roles, label_files, pools, suggestions
 
     return {
         "import": pools.import_pool,
@@ -141,6 +141,7 @@ def _function(kind: str) -> Callable[[Work], None]:
         "change-roles": column_roles.change_roles,
         "import-labels": label_files.import_labels,
         "import-answers": answer_files.import_answers,
+        "import-suggestions": suggestions.import_suggestions,
         "import-truth": label_files.import_truth,
     }[kind]
 

@@ -30,6 +30,8 @@ class Action(StrEnum):
     GOLD_IMPORTED = "imported gold labels"
     IMPORTS_VOUCHED_FOR = "vouched for imported labels"
     VOUCHING_STOPPED = "stopped vouching for imports"
+    SUGGESTIONS_GIVEN = "imported suggestions"
+    SUGGESTIONS_REMOVED = "removed suggestions"
     TRUTH_GIVEN = "gave a truth file"
     FEATURES_CHANGED = "changed features or graph"
     COLUMNS_CHANGED = "changed column roles"

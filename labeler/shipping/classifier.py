@@ -25,6 +25,8 @@ class Predictions:
     """Each array has a row for each item."""
 
     ids: list[str]
+    has_ids: bool
+    """Whether the items came with them. Otherwise they are row numbers."""
     labels: np.ndarray
     confidence: np.ndarray
     unfamiliar: np.ndarray
@@ -94,7 +96,8 @@ class Model(ClassifierMixin, BaseEstimator):
         chances, unfamiliar = contents.predictor.predict(pool.features, pool.words)
         chances = chances[:, np.argsort(contents.classes)]
         labels = self.classes_[chances.argmax(axis=1)]
-        return Predictions(pool.ids, labels, chances.max(axis=1), unfamiliar, chances, pool.notes)
+        found = labels, chances.max(axis=1), unfamiliar, chances
+        return Predictions(pool.ids, pool.has_id_column, *found, pool.notes)
 
     def save(self, path: str | PathLike[str]) -> None:
         write_file(Path(path), [model_file.to_bytes(self.contents)])

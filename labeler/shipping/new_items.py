@@ -47,7 +47,7 @@ def measured(
         found.known = dict.fromkeys(range(len(table.header)), "ignored") | found.known
     pool = read_more(found, reading, columns, transform, 0, progress)
     check_range(pool.features)
-    return pool if id_at is None else replace(pool, ids=table.cells(id_at))
+    return pool if id_at is None else replace(pool, ids=table.cells(id_at), has_id_column=True)
 
 
 def _name_in_order(found: Items, columns: Sequence[Column]) -> None:

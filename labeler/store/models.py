@@ -138,6 +138,8 @@ class Project(Base):
     # The versions of the stored fit that guides the strategy, and of the true labels if known.
     fit: Mapped[str | None]
     truth: Mapped[str | None]
+    # Each source of imported suggestions: its name, its arrays' version, and its count of items.
+    suggestions: Mapped[list[dict[str, Any]]] = mapped_column(default=list, server_default="[]")
 
     # What was last noted of the guarantee, and when it was last given. The log alone decides it.
     is_guaranteed: Mapped[bool] = mapped_column(default=False, server_default=false())

@@ -27,7 +27,7 @@ _HEADINGS = {
 
 
 def init_errors(app: Flask) -> None:
-    app.register_error_handler(InputError, lambda error: failure(status_of(error), str(error)))
+    app.register_error_handler(InputError, refusal)
     app.register_error_handler(HTTPException, _http_failure)
     app.register_error_handler(CSRFError, _stale_form)
     app.register_error_handler(OSError, _disk_failure)
@@ -40,11 +40,16 @@ def status_of(error: InputError) -> int:
     return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 422)
 
 
-def failure(status: int, message: str) -> Response:
+def refusal(error: InputError) -> Response:
+    return failure(status_of(error), str(error), error.code)
+
+
+def failure(status: int, message: str, reason: str | None = None) -> Response:
     message = without_flags(message)
     if wants_json():
         code = _CODES.get(status) or HTTPStatus(status).name.lower()
-        response = jsonify(error={"status": status, "code": code, "message": message})
+        problem = {"status": status, "code": code, "reason": reason or code, "message": message}
+        response = jsonify(error=problem)
     else:
         heading = _HEADINGS.get(status, "That did not work")
         response = Response(render_template("error.html", heading=heading, message=message))
@@ -87,7 +92,7 @@ def _database_failure(error: Exception) -> Response:
     cause = str(getattr(error, "orig", error))
     current_app.logger.error("The database failed: %s", cause)
     if "disk is full" in cause or "No space left" in cause:
-        return failure(503, "The database's disk is full, so nothing can be saved.")
+        return failure(503, "The database's disk is full, so nothing can be saved.", "disk_full")
     return failure(503, "The database is not answering. Try again in a moment.")
 
 
@@ -95,4 +100,4 @@ def _disk_failure(error: OSError) -> Response:
     if error.errno not in (errno.ENOSPC, errno.EDQUOT):
         raise error
     current_app.logger.error("The disk is full: %s", error)
-    return failure(503, "The server's disk is full, so nothing can be saved.")
+    return failure(503, "The server's disk is full, so nothing can be saved.", "disk_full")

@@ -113,6 +113,7 @@ POST /api/v1/projects/<name>/features
 POST /api/v1/projects/<name>/columns
 POST /api/v1/projects/<name>/gold
 POST /api/v1/projects/<name>/predictions
+GET,POST,DELETE /api/v1/projects/<name>/suggestions
 POST /api/v1/projects/<name>/gold/retire
 POST /api/v1/projects/<name>/imported-answers
 GET /api/v1/projects/<name>/inferred
@@ -151,6 +152,9 @@ POST /projects/<name>/data/items
 POST /projects/<name>/data/answers
 POST /projects/<name>/data/labels
 POST /projects/<name>/data/truth
+POST /projects/<name>/data/suggestions
+POST /projects/<name>/data/suggestions/remove
+GET /projects/<name>/data/model
 GET /projects/<name>/decide
 POST /projects/<name>/decide/classifier
 POST /projects/<name>/decide/kernel

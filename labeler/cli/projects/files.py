@@ -18,6 +18,7 @@ from labeler.cli.options.pool import (
     reading_options,
 )
 from labeler.cli.options.settings import settings_options
+from labeler.cli.options.suggestions import suggestions_option
 from labeler.cli.options.topology import topology_options
 from labeler.cli.projects.dry_runs import dry_run_option, print_plan
 from labeler.cli.terminal import print_json, print_notes, printable, progress_bar
@@ -45,6 +46,7 @@ def import_options(command: Command) -> Command:
 @click.option("--labels", type=FILE, help="Labels to start from, as --label-column gives too.")
 @click.option("--truth", type=FILE, help="Every item's true label, to measure estimates against.")
 @click.option("--truth-column", metavar="C", help="Its column, in that file or else in the pool.")
+@suggestions_option
 @settings_options
 @graph_options
 @topology_options
@@ -58,6 +60,7 @@ def create(
     labels: Path | None,
     truth: Path | None,
     truth_column: str | None,
+    suggestions: tuple[Path, ...],
     chosen: dict[str, Any],
     graph: GraphSpec,
     topology: TopologySettings,
@@ -74,6 +77,7 @@ def create(
     settings = ProjectSettings(names, budget, graph=graph, topology=topology, **chosen)
     request = Request("import", reading, {"truth_column": truth_column})
     given = {"pool": pool, "labels": labels, "truth": truth}
+    given |= {f"suggestions {place}": path for place, path in enumerate(suggestions)}
     files = {purpose: path for purpose, path in given.items() if path}
     site = open_installation()
     with progress_bar() as progress:
@@ -125,6 +129,33 @@ def import_answers(
         result.get("workers", 0),
     )
     _report(f"Imported {answers} by {counted(workers, 'worker')}.", result, as_json)
+
+
+@click.command("import-suggestions")
+@click.argument("name")
+@click.argument("file", type=FILE)
+@click.option("--source", metavar="NAME", help="What to call the model.  [default: the file's name]")
+@label_file_options
+@json_option
+def import_suggestions(
+    name: str, file: Path, source: str | None, reading: ReadOptions, as_json: bool
+) -> None:
+    """Import a model's guesses as evidence, in place of any from a source of the same name."""
+    result = _run(name, "import-suggestions", reading, {"source": source}, suggestions=file)
+    count = counted(sum(result["suggestions"].values()), "suggestion")
+    _report(f"Imported {count} from {printable(', '.join(result['suggestions']))}.", result, as_json)
+
+
+@click.command("remove-suggestions")
+@click.argument("name")
+@click.argument("source")
+def remove_suggestions(name: str, source: str) -> None:
+    """Remove the suggestions of one SOURCE."""
+    from labeler.service.access import OPERATOR
+    from labeler.service.importing.suggestions import remove_source
+
+    remove_source(open_installation(), OPERATOR, name, source)
+    click.echo("Removed them.")
 
 
 @click.command("import-truth")

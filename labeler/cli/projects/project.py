@@ -19,6 +19,8 @@ from labeler.cli.terminal import print_json, print_table, printable
         files.add_items,
         files.import_labels,
         files.import_answers,
+        files.import_suggestions,
+        files.remove_suggestions,
         files.import_truth,
         files.change_roles,
         files.rebuild,
@@ -78,6 +80,9 @@ def status(name: str, positive_class: str | None, as_json: bool) -> None:
         click.echo(printable(advice["headline"]))
         if (forecast := advice["forecast"]) and forecast["answers"]:
             click.echo(f"Forecast: {forecast_in_words(forecast)}.")
+        for source in (one for one in advice["suggestions"] if one["accuracy"] is not None):
+            right = f"about {source['accuracy']:.0%} right"
+            click.echo(printable(f"The suggestions from {source['name']} are {right}."))
 
 
 def _print_loops(estimates: dict[str, Any], many_classes: bool) -> None:

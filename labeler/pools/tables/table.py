@@ -20,6 +20,8 @@ _LARGEST = 1e100  # Distances square it, and must stay finite.
 class NoSuchColumnError(InputError):
     """The user named a column that the file lacks."""
 
+    code = "no_such_column"
+
 
 @dataclass
 class Table:

@@ -16,6 +16,7 @@ from labeler.pools.features.choice import describe
 from labeler.pools.features.embeddings import join_embeddings
 from labeler.pools.items import settle_roles
 from labeler.pools.labels.class_names import match_labels
+from labeler.pools.labels.known_items import known_items
 from labeler.pools.labels.label_files import guess_notes
 from labeler.pools.pool import Column, Measures, Pool
 from labeler.pools.read import measure, read_items, read_more, refit_features
@@ -26,7 +27,7 @@ from labeler.sampling.graph.projection import neighbor_map, pool_map
 from labeler.sampling.graph.spec import GraphSpec
 from labeler.service import arrays, audit_log
 from labeler.service.events import Action
-from labeler.service.importing import label_files, plans, pool_rows
+from labeler.service.importing import label_files, plans, pool_rows, suggestions
 from labeler.service.importing.new_items import known_rows, plan_items
 from labeler.service.importing.plans import Match, Outcome, Plan
 from labeler.service.items.known import project_items
@@ -43,7 +44,10 @@ from labeler.wording import counted, listing, quoted
 
 
 def import_pool(work: Work) -> None:
-    """Files: pool, and optionally table, embeddings, labels and truth. Option: truth_column."""
+    """Files: pool, and optionally table, embeddings, labels, truth and suggestions.
+
+    Option: truth_column.
+    """
     project = work.project()
     reading = label_files.hiding_truth(work, project)
     items, ids = read_items(work.files["pool"], reading, work.progress)
@@ -52,6 +56,8 @@ def import_pool(work: Work) -> None:
         given = labels if truth is None else dict(enumerate(truth.tolist()))
         typed = [project.classes[given[row]] if row in given else None for row in range(len(ids))]
         settle_roles(items, reading, typed)
+    sources, on_sources = suggestions.beside_pool(work, project, known_items(items, ids))
+    items.table.notes += on_sources
     pool = measure(items, ids, reading, work.progress)
     graph = store_features(work, project, pool.kind, pool, GraphSpec(**project.graph))
     _store_items(work, project, pool, [True] * len(pool))
@@ -60,6 +66,7 @@ def import_pool(work: Work) -> None:
         "status": Status.ACTIVE,
         "kind": pool.kind,
         "columns": [column._asdict() for column in pool.columns],
+        "suggestions": sources,
         "has_pictures": pool.picture_source is not None,
         "truth": None if truth is None else label_files.save_truth(work, truth),
     }

@@ -243,10 +243,10 @@ def _take(
         return _receipt(round_, query, item, index)
     require_editable(project)
     if query.state in _CLOSED_BECAUSE:
-        raise ConflictError(_CLOSED_BECAUSE[query.state])
+        raise ConflictError(_CLOSED_BECAUSE[query.state], f"already_{query.state}")
     if query.state != QueryState.OPEN:
         if index is not None and (why := obstacle(round_, query)):
-            raise ConflictError(f"{why}, so nothing was saved.")
+            raise ConflictError(f"{why}, so nothing was saved.", "lease_ended")
         again = [lease for lease in leases.of(query.user_id) if lease.row == query.row]
         leases.close(session, again, QueryState.RELEASED)
     # Someone who holds several items looks at one only once they are done with the one before.
@@ -274,7 +274,8 @@ def _require_within_reach(round_: Round, query: Lease) -> None:
         raise ConflictError("This item has no answer to undo.")
     if all(one.query_id != query.id for one in round_.replies.within_reach(query.user_id)):
         raise ConflictError(
-            f"Only your last {WITHIN_REACH} answers can be changed. A manager can rule on others."
+            f"Only your last {WITHIN_REACH} answers can be changed. A manager can rule on others.",
+"out_of_reach"
         )
 
 

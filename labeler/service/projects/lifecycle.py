@@ -108,7 +108,7 @@ def new_project(
     try:
         session.flush()
     except IntegrityError:
-        raise ConflictError(f"There is already a project named {name!r}.") from None
+        raise ConflictError(f"There is already a project named {name!r}.", "name_taken") from None
     if settings.answers_per_item > 1:
         required = {"subject": settings.answers_per_item}
         log.append(session, project, site.now(), actor, EntryKind.REQUIRE, [required])

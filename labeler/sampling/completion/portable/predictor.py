@@ -42,7 +42,9 @@ class Predictor:
         """New items have no suggestions, so what those taught comes in as `inferred` labels."""
         answers = task.answers
         if len(np.unique(answers.labels)) < 2:
-            raise ConflictError("There is no model until two classes have been answered.")
+            raise ConflictError(
+                "There is no model until two classes have been answered.", "no_model"
+            )
         if inferred is not None:
             task = _with_inferred(task, inferred)
         model, rows = best_model(task), _references(task, answers.items)

@@ -16,6 +16,7 @@ _FAULTS_NAMED = 10
 class Problem(Schema):
     status = whole()
     code = text("The status as a word, such as `not_found` or `invalid`.")
+    reason = text("A finer word where there is one, such as `lease_ended`; else the code.")
     message = text("The cause, for a person.")
 
 

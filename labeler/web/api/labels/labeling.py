@@ -26,7 +26,7 @@ from labeler.web.api.conventions.fields import (
 from labeler.web.api.conventions.paging import Document, page_from
 from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
-from labeler.web.errors import failure, status_of
+from labeler.web.errors import refusal
 from labeler.web.guards.rules import signed_in
 
 IDLE_HEADER = "Labeler-Idle"
@@ -230,8 +230,8 @@ def _receipt(receipt: answers.Receipt) -> Document:
 
 def _outcome(given: answers.Given, outcome: answers.Receipt | InputError) -> Document:
     if isinstance(outcome, InputError):
-        refusal = failure(status_of(outcome), str(outcome)).get_json()["error"]
-        return {"query": given.query_id, "label": None, "error": refusal}
+        problem = refusal(outcome).get_json()["error"]
+        return {"query": given.query_id, "label": None, "error": problem}
     return {"query": given.query_id, "label": outcome.label, "error": None}
 
 

@@ -35,6 +35,7 @@ class Prediction(Schema):
 
 class Predictions(Schema):
     predictions = many(Prediction, "In the order of the items.")
+    has_ids = flag("Whether the items came with ids.")
     notes = many(text(), "On how the items were read.")
 
 
@@ -46,7 +47,7 @@ def predict(name: str, body: Document) -> Document:
 
     found = predictions.predict(site(), actor(), name, body["items"], ReadOptions())
     rows = [dict(zip(COLUMNS, row, strict=True)) for row in found.rows()]
-    return {"predictions": rows, "notes": found.notes}
+    return {"predictions": rows, "has_ids": found.has_ids, "notes": found.notes}
 
 
 @section.operation("GET /projects/<name>/exports/model", (predictions.MIME,))
