@@ -60,7 +60,9 @@ def claim_inline(
     session: Session, site: Installation, project: Project, actor: Person, request: Request
 ) -> claims.Claim:
     if busy(session, project, site.now()):
-        raise ConflictError(f"{project.name!r} has another job under way. Try when it has ended.")
+        raise ConflictError(
+            f"{project.name!r} has another job under way. Try when it has ended.", "job_under_way"
+        )
     job = add_job(session, project, actor, request, {})
     job.state = JobState.INLINE
     return claims.take(session, job, site.now(), INLINE_CLAIM_SECONDS)

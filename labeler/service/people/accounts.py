@@ -41,7 +41,7 @@ def new_user(session: Session, now: float, name: str, role: str, simulated: bool
     try:
         session.flush()
     except IntegrityError:
-        raise ConflictError(f"There is already a user named {name!r}.") from None
+        raise ConflictError(f"There is already a user named {name!r}.", "name_taken") from None
     return user
 
 

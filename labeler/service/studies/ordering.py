@@ -138,6 +138,8 @@ def _submit(
         project = editable_project(session, actor, name)
         same = select(Job.id).filter_by(project_id=project.id, kind=request.kind)
         if session.scalar(same.filter_by(state=JobState.PENDING).limit(1)):
-            raise ConflictError("A study of this kind is still under way. Try when it has ended.")
+            raise ConflictError(
+                "A study of this kind is still under way. Try when it has ended.", "job_under_way"
+            )
         audit_log.record(session, site.now(), actor, _ACTIONS[request.kind], project=project)
         return requests.add_job(session, project, actor, request, uploaded)
