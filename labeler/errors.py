@@ -2,7 +2,7 @@
 
 
 class InputError(ValueError):
-    """The request cannot be carried out as given. Programs go by its `code`, which never changes."""
+    """The request cannot be carried out as given. Programs tell the kinds apart by `code`."""
 
     code = "invalid"
 

@@ -25,6 +25,11 @@ POINTS, INSIDE = disc(200)
 TEXTS, TOPIC = texts(150)
 
 
+@pytest.fixture(autouse=True)
+def _few_trees(monkeypatch):
+    monkeypatch.setattr("labeler.sampling.completion.blend.forest.TREES", 8)
+
+
 def answer(loop, truth, count):
     """The items asked about, until the advice is to stop."""
     asked = []

@@ -21,6 +21,11 @@ PROBLEM = Problem(build_geometry(POINTS[:SIZE], GraphSpec())[0], 5)
 ANSWERS = [Observation(row, int(TRUTH[row])) for row in range(100)]
 
 
+@pytest.fixture(autouse=True)
+def _few_trees(monkeypatch):
+    monkeypatch.setattr("labeler.sampling.completion.blend.forest.TREES", 8)
+
+
 def source(accuracy, seed=0, confident=False):
     random = np.random.default_rng(seed)
     right = random.random(SIZE) < accuracy
