@@ -148,7 +148,11 @@ class ActiveLabeler:
         assert loop.guidance is not None
         state = loop.guidance.count, len(loop.freezes), guarantee.holds
         if self._outlook[0] != state:
-            self._outlook = state, loop.outlook(names, loop.guidance).to_dict()
+            outlook = loop.outlook(names, loop.guidance).to_dict()
+            if forecast := outlook["forecast"]:
+                curves = forecast["recall_curves"]
+                forecast["recall_curves"] = {names[goal]: curves[goal] for goal in curves}
+            self._outlook = state, outlook
         return Advice.of(advise(guarantee, self._outlook[1], names, len(loop.labels)))
 
     def diagram(self, positive_class: Any = None) -> Diagram:

@@ -14,7 +14,7 @@ from labeler.errors import InputError
 from labeler.pools.in_memory import as_array, has_names, is_path, open_given
 from labeler.pools.labels.class_names import class_key, encode_labels
 from labeler.pools.labels.known_items import KnownItems
-from labeler.pools.labels.suggestions import Suggested, read_each, suggestions_in, together
+from labeler.pools.labels.suggestions import Suggested, match_table, read_each, sources_in, together
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Pool
 from labeler.sampling.completion.model import Estimator
@@ -56,7 +56,8 @@ def suggested(given: Any, known: KnownItems, classes: Classes) -> Suggested:
         return together([part.named(name) for name, part in parts.items()])
     table = open_given(_as_columns(given, known, classes), ReadOptions()).table
     table.name = "the suggestions"
-    return suggestions_in(table, "suggestions", known, classes.names, ReadOptions())
+    matched = match_table(table, known, classes.names, ReadOptions())
+    return sources_in(matched, "suggestions", known, classes.names)
 
 
 def _is_by_row(given: Mapping[Any, Any]) -> bool:

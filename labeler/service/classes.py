@@ -30,7 +30,9 @@ def class_indices(classes: Sequence[str], labels: set[str]) -> dict[str, int]:
     matched = {label: match_class(label, classes) for label in labels}
     if unknown := sorted(label for label, index in matched.items() if index is None):
         known = listing(classes, _LISTED_CLASSES)
-        raise InputError(f"Unknown label {listing(unknown, 5)}. The classes are {known}.", "unknown_label")
+        raise InputError(
+            f"Unknown label {listing(unknown, 5)}. The classes are {known}.", "unknown_label"
+        )
     return {label: index for label, index in matched.items() if index is not None}
 
 

@@ -132,7 +132,13 @@ def _function(kind: str) -> Callable[[Work], None]:
             ordering.KERNEL: computing.select_kernel,
             ordering.PLAN: computing.plan,
         }[kind]
-    from labeler.service.importing import answer_files, column_roles, label_files, pools, suggestions
+    from labeler.service.importing import (
+        answer_files,
+        column_roles,
+        label_files,
+        pools,
+        suggestions,
+    )
 
     return {
         "import": pools.import_pool,

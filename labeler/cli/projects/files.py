@@ -134,16 +134,20 @@ def import_answers(
 @click.command("import-suggestions")
 @click.argument("name")
 @click.argument("file", type=FILE)
-@click.option("--source", metavar="NAME", help="What to call the model.  [default: the file's name]")
+@click.option(
+    "--source", metavar="NAME", help="What to call the model.  [default: the file's name]"
+)
 @label_file_options
-@json_option
+@import_options
 def import_suggestions(
-    name: str, file: Path, source: str | None, reading: ReadOptions, as_json: bool
+    name: str, file: Path, source: str | None, reading: ReadOptions, as_json: bool, dry_run: bool
 ) -> None:
     """Import a model's guesses as evidence, in place of any from a source of the same name."""
-    result = _run(name, "import-suggestions", reading, {"source": source}, suggestions=file)
-    count = counted(sum(result["suggestions"].values()), "suggestion")
-    _report(f"Imported {count} from {printable(', '.join(result['suggestions']))}.", result, as_json)
+    options = {"source": source, "dry_run": dry_run}
+    result = _run(name, "import-suggestions", reading, options, suggestions=file)
+    counts = result.get("suggestions", {})
+    parts = (f"{counted(counts[one], 'suggestion')} from {printable(one)}" for one in counts)
+    _report(f"Imported {', '.join(parts)}.", result, as_json)
 
 
 @click.command("remove-suggestions")

@@ -10,7 +10,7 @@ import numpy as np
 
 from labeler.errors import InputError
 from labeler.pools.labels.class_names import MISSING_MARKS, class_key, match_class
-from labeler.pools.labels.joining import ITEM_NAME, join
+from labeler.pools.labels.joining import ITEM_NAME, Join, join
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.reader import read_table
@@ -34,19 +34,32 @@ class Suggested(NamedTuple):
         return Suggested(renamed, self.notes)
 
 
-def read_suggestions(
+class Matched(NamedTuple):
+    """A table of suggestions, with each row's item found."""
+
+    joined: Join
+    columns: list[int]
+    """One for each source."""
+    codes: np.ndarray
+    """(rows, sources): a class, or a negative number."""
+    confidence: np.ndarray | None
+
+
+def match_file(
     path: Path, known: KnownItems, classes: Sequence[str], options: ReadOptions
-) -> Suggested:
-    """The file is one source, named after it; or has no `label`, and a column for each source."""
+) -> Matched:
+    """The file is one source; or has no `label`, and a column for each source."""
     table = read_table(path, options)
     is_guessed = options.header == "auto" and table.header_row and len(table.header) <= 3
     if is_guessed and sum(match_class(name, classes) is not None for name in table.header) == 1:
         table = read_table(path, replace(options, header="none"))
-    return suggestions_in(table, path.stem, known, classes, options)
+    return match_table(table, known, classes, options)
 
 
 def read_each(paths: Sequence[Path], known: KnownItems, classes: Sequence[str]) -> Suggested:
-    return together([read_suggestions(path, known, classes, ReadOptions()) for path in paths])
+    """Sources are named after their files."""
+    files = [(match_file(path, known, classes, ReadOptions()), path.stem) for path in paths]
+    return together([sources_in(*file, known, classes) for file in files])
 
 
 def together(parts: Sequence[Suggested]) -> Suggested:
@@ -63,9 +76,9 @@ def check_count(sources: int) -> None:
         raise InputError(f"Suggestions may come from {MOST_SOURCES} sources, not from {sources:,}.")
 
 
-def suggestions_in(
-    table: Table, name: str, known: KnownItems, classes: Sequence[str], options: ReadOptions
-) -> Suggested:
+def match_table(
+    table: Table, known: KnownItems, classes: Sequence[str], options: ReadOptions
+) -> Matched:
     columns = _label_columns(table, known, classes, options)
     check_count(len(columns))
     scores = [at for at, own in enumerate(table.header) if _CONFIDENCE_NAME.fullmatch(own)]
@@ -75,7 +88,11 @@ def suggestions_in(
     codes = np.column_stack([_codes(table, at, classes) for at in columns])
     others = [at for at in range(len(table.header)) if at not in (*columns, *scores)]
     joined = join(table, known, others, lambda at: codes[at].tobytes(), options.id_column)
+    return Matched(joined, columns, codes, sure)
 
+
+def sources_in(matched: Matched, name: str, known: KnownItems, classes: Sequence[str]) -> Suggested:
+    (joined, columns, codes, sure), table = matched, matched.joined.table
     sources, notes = [], []
     for column, own in zip(columns, codes.T, strict=True):
         notes += _strangers(table, column, own, classes)

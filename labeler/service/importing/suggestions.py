@@ -9,6 +9,8 @@ from labeler.service import arrays, audit_log
 from labeler.service.access import Person, editable_project, lock_project
 from labeler.service.estimates.suggestions import store_sources
 from labeler.service.events import Action
+from labeler.service.importing import plans
+from labeler.service.importing.plans import Match, Outcome, Plan
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
@@ -19,7 +21,7 @@ from labeler.wording import counted, listing, quoted
 
 if TYPE_CHECKING:
     from labeler.pools.labels.known_items import KnownItems
-    from labeler.pools.labels.suggestions import Suggested
+    from labeler.pools.labels.suggestions import Matched, Suggested
 
 PURPOSE = "suggestions"
 """A job's files of suggestions have purposes that start with this."""
@@ -27,15 +29,19 @@ PURPOSE = "suggestions"
 
 def import_suggestions(work: Work) -> None:
     """File: suggestions. Option: source, its name. Each source replaces any of the same name."""
-    from labeler.pools.labels.suggestions import check_count, read_suggestions
+    from labeler.pools.labels.suggestions import check_count, match_file, sources_in
     from labeler.service.items.known import project_items
 
     site, project = work.site, work.project()
-    known = project_items(site, project)
-    found = read_suggestions(work.files[PURPOSE], known, project.classes, work.reading(project))
+    known, path = project_items(site, project), work.files[PURPOSE]
+    matched = match_file(path, known, project.classes, work.reading(project))
+    found = sources_in(matched, path.stem, known, project.classes)
     if name := str(work.option("source") or "").strip():
         found = found.named(name)
     check_count(len({*(one.name for one in found.sources), *_names(project.suggestions)}))
+    if plans.is_dry_run(work):
+        plans.finish_dry_run(work, project, _plan(project, matched, found))
+        return
     entries = _stored(work, found)
     with site.database.write() as session:
         project, job = work.claim.lock(session)
@@ -68,6 +74,27 @@ def remove_source(site: Installation, actor: Person, name: str, source: str) -> 
         raise_basis(project)
         audit_log.record(session, site.now(), actor, Action.SUGGESTIONS_REMOVED, source, project)
     _drop(site, project, removed)
+
+
+def _plan(project: Project, matched: "Matched", found: "Suggested") -> Plan:
+    table, pairs = (
+        matched.joined.table,
+        zip(matched.joined.rows, matched.codes.max(axis=1), strict=True),
+    )
+    matches = [
+        Match(Outcome.NEW, at, int(row), project.classes[label])
+        for at, (row, label) in enumerate(pairs)
+        if label >= 0
+    ]
+
+    def cells(row: int) -> list[str]:
+        return [table.cell(row, at) for at in range(len(table.header))]
+
+    names = [source.name for source in found.sources]
+    notes = [f"They will be listed as from {listing(names)}.", *found.notes]
+    if replaced := [name for name in names if name in _names(project.suggestions)]:
+        notes.append(f"They replace the earlier suggestions from {listing(replaced)}.")
+    return Plan(matched.joined.basis, matches, cells, notes=notes)
 
 
 def _stored(work: Work, found: "Suggested") -> list[dict[str, Any]]:

@@ -275,7 +275,7 @@ def _require_within_reach(round_: Round, query: Lease) -> None:
     if all(one.query_id != query.id for one in round_.replies.within_reach(query.user_id)):
         raise ConflictError(
             f"Only your last {WITHIN_REACH} answers can be changed. A manager can rule on others.",
-"out_of_reach"
+            "out_of_reach",
         )
 
 

@@ -41,3 +41,20 @@ def test_the_command_and_the_file_label_new_items_alike(tmp_path, monkeypatch):
     assert labeler.load_model("p.labeler").predict(items[100:]).tolist() == labels[100:].tolist()
     assert not (tmp_path / "nowhere").exists()
     assert "no model file" in run("predict ./new.csv new.csv", status=2).stderr
+
+
+def test_a_project_starts_from_several_sources_of_suggestions(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("LABELER_HOME", str(tmp_path / "home"))
+    items, labels = texts(12)
+    pd.DataFrame({"text": items}).to_csv("pool.csv", index=False)
+    for name in ("a.csv", "b.csv"):
+        pd.DataFrame({"label": labels}).to_csv(name, index=False)
+    create = "project create p pool.csv --classes weather,food,sport --budget 9"
+    assert "Rename one" in run(f"{create} --suggestions a.csv --suggestions a.csv", 2).stderr
+    run(f"{create} --suggestions a.csv --suggestions b.csv")
+    run("project remove-suggestions p a")
+    assert "12 suggestions from c" in run("project import-suggestions p a.csv --source c").stdout
+    assert "'b', 'c'" in run("project remove-suggestions p a", 2).stderr
+    exported = pd.read_csv(io.StringIO(run("export p").stdout))
+    assert (exported["label"] == labels).all() and (exported["source"] == "inferred").all()

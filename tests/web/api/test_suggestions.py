@@ -40,6 +40,7 @@ def test_suggestions_are_evidence_and_never_answers(boss, make_project, site):
 def test_a_source_is_replaced_by_its_namesake_outlasts_new_items_and_can_go(boss, truth, site):
     give(boss, truth)
     give(boss, {"p1": "in", "p2": "out"})
+    assert give(boss, truth, dry_run=True)["result"]["new"] == 60
     assert give(boss, {"nobody": "in"})["state"] == "failed"
     assert boss(f"GET {PATH}")["results"] == [{"name": "llm", "items": 2}]
     boss.finish("POST /projects/disc/items", {"pool": boss.upload("more.csv", "id,x,y\nq,0,0\n")})

@@ -11,14 +11,14 @@ from labeler.web.api.conventions.fields import text, whole
 from labeler.web.api.conventions.paging import Document, page_from
 from labeler.web.api.conventions.section import Section
 from labeler.web.api.setup.jobs import Accepted, Job, accepted
-from labeler.web.api.setup.pools import WithReading
+from labeler.web.api.setup.pools import DryRun, WithReading
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers
 
 section = Section("suggestions", "Import a model's guesses. The advice says how right they are.")
 
 
-class NewSuggestions(WithReading):
+class NewSuggestions(WithReading, DryRun):
     suggestions = text("The upload that holds them.")
     source = text("Their source's name, by default the file's.", optional=True)
 
@@ -36,7 +36,8 @@ class SourceName(Schema):
 @managers
 def import_suggestions(name: str, body: Document) -> Accepted:
     """Import suggestions, in place of any from a source of the same name."""
-    reading, options = body.get("reading") or ReadOptions(), {"source": body.get("source")}
+    reading = body.get("reading") or ReadOptions()
+    options = {"source": body.get("source"), "dry_run": body["dry_run"]}
     wanted, files = (
         Request("import-suggestions", reading, options),
         {"suggestions": body["suggestions"]},
