@@ -135,7 +135,7 @@ def import_answers(
 @click.argument("name")
 @click.argument("file", type=FILE)
 @click.option(
-    "--source", metavar="NAME", help="What to call the model.  [default: the file's name]"
+    "--source", metavar="NAME", help="The model's name.  [default: the file's]"
 )
 @label_file_options
 @import_options

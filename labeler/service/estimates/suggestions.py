@@ -17,8 +17,8 @@ def store_sources(
     """Returns their entries for `Project.suggestions`."""
     entries = []
     for place, source in enumerate(sources):
-        version, stored = f"{token}-{place}", {"labels": source.labels}
-        stored["confidence"] = source.confidence
+        version = f"{token}-{place}"
+        stored: dict[str, Any] = {"labels": source.labels, "confidence": source.confidence}
         arrays.save(site.database, project_id, arrays.SUGGESTIONS, version, stored)
         entries.append({"name": source.name, "version": version, "items": len(source.rows)})
     return entries
