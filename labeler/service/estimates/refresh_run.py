@@ -16,6 +16,7 @@ from labeler.estimation.steps import Compute, Document
 from labeler.sampling.evidence import Observation
 from labeler.sampling.graph.geometry import Geometry
 from labeler.service.estimates.class_evidence import class_texts, class_vectors
+from labeler.service.estimates.suggestions import stored_sources
 from labeler.service.installation import Installation
 from labeler.service.jobs.claims import Claim
 from labeler.service.labels.freezes import targets_of
@@ -34,7 +35,8 @@ def problem_of(project: Project, geometry: Geometry) -> Problem:
 
 def with_priors(site: Installation, project: Project, problem: Problem) -> Problem:
     """With what is known before any answer, which takes a while to get."""
-    return replace(problem, class_vectors=class_vectors(site, project))
+    vectors, sources = class_vectors(site, project), stored_sources(site, project)
+    return replace(problem, class_vectors=vectors, suggestions=sources)
 
 
 @dataclass(frozen=True)
