@@ -66,6 +66,7 @@ GET /projects/<name>/boundary/pairs
 GET /projects/<name>/changes
 GET /projects/<name>/data/export
 GET /projects/<name>/data/export/progress
+GET /projects/<name>/data/model
 GET /projects/<name>/report
 GET /projects/<name>/versions
 GET /projects/<name>/versions/<version>
@@ -154,7 +155,6 @@ POST /projects/<name>/data/labels
 POST /projects/<name>/data/truth
 POST /projects/<name>/data/suggestions
 POST /projects/<name>/data/suggestions/remove
-GET /projects/<name>/data/model
 GET /projects/<name>/decide
 POST /projects/<name>/decide/classifier
 POST /projects/<name>/decide/kernel

@@ -134,9 +134,7 @@ def import_answers(
 @click.command("import-suggestions")
 @click.argument("name")
 @click.argument("file", type=FILE)
-@click.option(
-    "--source", metavar="NAME", help="The model's name.  [default: the file's]"
-)
+@click.option("--source", metavar="NAME", help="The model's name.  [default: the file's]")
 @label_file_options
 @import_options
 def import_suggestions(
