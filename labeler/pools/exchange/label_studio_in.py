@@ -64,7 +64,8 @@ def from_tasks(name: str, records: Iterable[tuple[int, Any]], options: ReadOptio
         annotations = [_choices(one, other_kinds) for one in done]
         tasks.append(_Task(str(record.get("id") or ""), data, annotations, _dict(ours, "hidden")))
         guessed += bool(record.get("predictions")) and not any(annotations)
-    controls = list(dict.fromkeys(key for task in tasks for one in task.annotations for key in one))
+    uses = Counter(key for task in tasks for one in task.annotations for key in one)
+    controls = [name for name, _ in uses.most_common()]
     converted = _converted(tasks, controls, _label_control(tasks, controls, options))
     if other_kinds:
         converted.notes.append(
@@ -201,6 +202,10 @@ def _converted(tasks: list[_Task], controls: list[str], label: str | None) -> Co
         return Converted(list(map(_as_exported, tasks, labels)), {}, notes)
     taken = {class_key(key) for task in tasks for key in task.data}
     names = {name: f"{name} (annotated)" if class_key(name) in taken else name for name in controls}
+    if others := [names[name] for name in controls if name != label]:
+        notes.append(
+            f"Other choices are kept in hidden columns: {listing(others)} (--label-column)."
+        )
     records = [
         task.data
         | {names[control]: _vote(task, control) or "" for control in controls}

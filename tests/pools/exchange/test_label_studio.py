@@ -96,3 +96,11 @@ def test_a_flat_export_with_two_candidates_hides_both_and_asks(read):
     assert pool.labels is None and noted(pool, "Say which holds the labels")
     assert [column.name for column in pool.columns if column.visible] == ["text", "task_id"]
     assert read(content, classes=("farm", "car")).labels[:2] == ["farm", "car"]
+
+
+def test_of_several_controls_the_most_used_gives_the_labels(read):
+    given = tasks({"text": text} for text in TEXTS)
+    given[0]["annotations"][0]["result"][0]["from_name"] = "older"
+    pool = read(json.dumps(given), "done.json")
+    assert pool.labels == [None, *LABELS[1:]] and noted(pool, "hidden columns: 'older'")
+    assert read(json.dumps(given), "done.json", label_column="older").labels[:2] == ["farm", None]
