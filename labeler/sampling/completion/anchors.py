@@ -145,7 +145,7 @@ def _sparse_inverse(matrix: Floats) -> Floats:
     factors = splu(sparse.csc_array(matrix), "MMD_AT_PLUS_A", options={"SymmetricMode": True})
     for at in range(0, len(matrix), _SOLVED_AT_ONCE):
         rows = matrix[at : at + _SOLVED_AT_ONCE]
-        rows[:] = factors.solve(np.eye(*rows.shape, at).T).T
+        rows[:] = factors.solve(np.eye(len(rows), len(matrix), at).T).T
     return matrix
 
 

@@ -84,7 +84,7 @@ class _Search:
             wanted[:, own] = (walls <= reach[own]) & (walls > reached[own])
         reached[:] = reach
         takers, offered = [np.empty(0, np.intp)], [np.empty(0, np.uint64)]
-        for cell in np.flatnonzero(wanted.any(axis=1)):
+        for cell in np.flatnonzero(wanted.any(axis=1)).tolist():
             askers = np.flatnonzero(wanted[cell])
             for places, excess in cells.squares(first + askers, cell, widest[askers]):
                 nearer = np.flatnonzero(excess < 0)
