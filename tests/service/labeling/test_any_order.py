@@ -210,6 +210,14 @@ class Team(RuleBasedStateMachine):
             assert self.state() != state
         raise AssertionError(f"still {self.state()}")
 
+    @rule(said=st.lists(replies, min_size=3, max_size=7), choice=st.integers(0, 2))
+    def work_until_stuck(self, said, choice):
+        for who, label in enumerate(said * 20):
+            if who % len(said) == 0 and self.state().stage != Stage.OPEN:
+                break
+            self.reply(who, label, ask_first=True)
+        self.follow_the_advice([choice] * MOST_STEPS)
+
     def take(self, step, value):
         match step:
             case Step.RESUME:
@@ -282,6 +290,6 @@ def test_nobody_is_stuck_and_the_budget_is_exact(site, clock, make_project, make
     names, seen = (f"project{n}" for n in count()), Counter()
     run_state_machine_as_test(
         lambda: Team(site, clock, make_project, make_annotator, next(names), seen),
-        settings=settings(max_examples=30, stateful_step_count=40),
+        settings=settings(max_examples=25, stateful_step_count=30),
     )
-    assert all(seen[met] for met in ("undone", Stage.BLOCKED, Cause.BUDGET)), seen
+    assert all(seen[met] for met in ("undone", Stage.BLOCKED, Cause.BUDGET, Cause.SKIPS)), seen
