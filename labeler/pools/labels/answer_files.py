@@ -1,6 +1,6 @@
 """Files of answers given elsewhere: one row for each, with its item and its worker."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -31,8 +31,13 @@ class FileAnswers(NamedTuple):
     """The file's rows that have an answer and no item."""
 
 
-def read_answers(path: Path, known: KnownItems, options: ReadOptions) -> FileAnswers:
-    """Of a worker's several answers to one item, the last counts."""
+def read_answers(
+    path: Path, known: KnownItems, options: ReadOptions, earlier_workers: Iterable[str] = ()
+) -> FileAnswers:
+    """Of a worker's several answers to one item, the last counts.
+
+    Names that differ only in letter case are one worker's, who keeps the first spelling.
+    """
     table = read_table(path, options)
     own_id = [] if known.id_column is None else [known.columns[known.id_column].name]
     item = _column(table, options.id_column, [*_ITEM_NAMES, *own_id, "id"], " (--id-column)")
@@ -43,12 +48,14 @@ def read_answers(path: Path, known: KnownItems, options: ReadOptions) -> FileAns
     rows = joined.rows.tolist()
     given = match_labels(enumerate(table.cells(answer)), options.classes, table.cells(item))
     labels, places, strangers = {}, {}, []
+    spellings = {name.casefold(): name for name in earlier_workers}
     for at, label in given.items():
         if rows[at] < 0:
             strangers.append(at)
             continue
         if not (worker := workers[at].strip()):
             raise InputError(f"{table.place(at)}: the answer has no worker.")
+        worker = spellings.setdefault(worker.casefold(), worker)
         labels[rows[at], worker], places[rows[at], worker] = label, at
     if not given:
         raise InputError(f"{table.name} holds no answers.")

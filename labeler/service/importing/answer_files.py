@@ -23,11 +23,11 @@ def import_answers(work: Work) -> None:
     """File: answers. None counts until the entry that follows them all, so it is all or nothing."""
     site, project = work.site, work.project()
     known = project_items(site, project)
-    found = read_answers(work.files["answers"], known, work.reading(project))
-    problem = about_strangers(work, found.joined, found.strangers, known, found.notes)
-    workers = dict.fromkeys(name for _, name in found.labels)
     with site.database.read() as session:
         numbers = worker_numbers(session, project.id)
+    found = read_answers(work.files["answers"], known, work.reading(project), numbers)
+    problem = about_strangers(work, found.joined, found.strangers, known, found.notes)
+    workers = dict.fromkeys(name for _, name in found.labels)
     for name in workers:
         numbers.setdefault(checked_name(name, "A worker's name"), -1 - len(numbers))
     with view(site, project.id) as seen:

@@ -16,7 +16,7 @@ p2,ann,in
 p2,bo,out
 p3,ann,
 p4,cy,in
-p4,cy,out
+p4,CY,out
 """
 
 
@@ -43,7 +43,7 @@ def test_any_number_of_answers_label_an_item_for_free_and_only_once(
     assert (history.standing.source, history.standing.confidence) == ("imported", 0.6667)
     assert history.happenings[2].person == "cy (imported)"
 
-    bring("item,worker,answer\np2,bo,in\np5,di,in\n")
+    bring("item,worker,answer\np2,Bo,in\np5,di,in\n")
     assert (desk.labels["p2"], desk.labels["p5"]) == ("in", "in")
     found = measures.quality(site, manager, "disc").annotators
     assert [one.answers for one in found] == [3, 2, 2, 1]
