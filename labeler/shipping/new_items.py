@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from labeler.errors import InputError
-from labeler.pools.in_memory import as_array, has_names, open_given
+from labeler.pools.in_memory import as_array, has_names, is_path, open_given
 from labeler.pools.items import Items
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import HIDDEN_ROLES, Column, Pool, Transform
@@ -37,7 +37,7 @@ def measured(
         return _as_features(given, transform)
     found = open_given(given, expecting(reading, columns), progress)
     table = found.table
-    if not has_names(given):
+    if not has_names(given) or (not is_path(given) and _is_numbered(table.header, columns)):
         _name_in_order(found, columns)
     own_id = next((column.name for column in columns if column.role == "id"), "id")
     id_at = table.find(reading.id_column) if reading.id_column else table.named(own_id)
@@ -48,6 +48,12 @@ def measured(
     pool = read_more(found, reading, columns, transform, 0, progress)
     check_range(pool.features)
     return pool if id_at is None else replace(pool, ids=table.cells(id_at), has_id_column=True)
+
+
+def _is_numbered(header: list[str], columns: Sequence[Column]) -> bool:
+    """As a data frame made from an array is, where the pool's columns had other names."""
+    is_own = any(column.name in header for column in columns)
+    return header == [str(at) for at in range(len(header))] and not is_own
 
 
 def _name_in_order(found: Items, columns: Sequence[Column]) -> None:

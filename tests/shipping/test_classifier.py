@@ -74,7 +74,12 @@ def test_a_table_may_come_in_any_form_with_its_columns_in_any_order(table_model,
     frame = pd.DataFrame(items)
     frame.iloc[:, ::-1].assign(remark="none").to_csv(tmp_path / "new.csv", index=False)
     expected = table_model.predict_proba(items)
-    for form in (frame.set_axis(frame.index + 7), frame.to_numpy(), frame.to_dict("list")):
+    for form in (
+        frame.set_axis(frame.index + 7),
+        frame.to_numpy(),
+        pd.DataFrame(frame.to_numpy()),
+        frame.to_dict("list"),
+    ):
         assert table_model.predict_proba(form) == pytest.approx(expected)
     assert table_model.predict_proba(tmp_path / "new.csv") == pytest.approx(expected)
 

@@ -91,7 +91,7 @@ def _plan(project: Project, matched: "Matched", found: "Suggested") -> Plan:
         return [table.cell(row, at) for at in range(len(table.header))]
 
     names = [source.name for source in found.sources]
-    notes = [f"They will be listed as from {listing(names)}.", *found.notes]
+    notes = [f"The source will be called {listing(names)}.", *found.notes]
     if replaced := [name for name in names if name in _names(project.suggestions)]:
         notes.append(f"They replace the earlier suggestions from {listing(replaced)}.")
     return Plan(matched.joined.basis, matches, cells, notes=notes)

@@ -31,6 +31,7 @@ _CHANGES = {
     "add-items",
     "import-labels",
     "import-answers",
+    "import-suggestions",
     "import-truth",
     "rebuild",
     "change-roles",

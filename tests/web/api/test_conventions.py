@@ -75,3 +75,17 @@ def test_a_reply_may_gain_fields_but_a_request_takes_no_unknown_one(contract):
     schemas = contract.document["components"]["schemas"]
     assert "additionalProperties" not in schemas["Diagram"] | schemas["Problem"]
     assert schemas["Answer"]["additionalProperties"] is False
+
+
+def test_refusals_with_one_code_differ_in_their_reason(ann, truth):
+    def reason(request, body, status):
+        error = ann(request, body, status)["error"]
+        return error["code"], error["reason"]
+
+    path = f"/queries/{ann('POST /projects/disc/queries')['id']}"
+    assert reason(f"PUT {path}/answer", {"label": "maybe"}, 422) == ("invalid", "unknown_label")
+    assert reason(f"PUT {path}/answer", {}, 422) == ("invalid", "invalid")
+    ann(f"PUT {path}/answer", {"label": "in"})
+    assert reason(f"PUT {path}/answer", {"label": "out"}, 409) == ("conflict", "already_answered")
+    ann(f"POST {path}/undo", {})
+    assert reason(f"PUT {path}/answer", {"label": "out"}, 409) == ("conflict", "already_undone")

@@ -1,6 +1,6 @@
 """The ways of measuring how alike two items are. None depends on an answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -13,6 +13,7 @@ from labeler.sampling.completion.answers import Rows
 from labeler.sampling.completion.memo import for_latest_pool
 from labeler.sampling.graph.geometry import Geometry
 
+PLAIN = "features"
 RIDGE = 0.3
 SMOOTHED_RIDGE = 0.05
 """Averaging over neighbours has already taken most of the noise out of a view."""
@@ -53,6 +54,8 @@ class Points:
     spread: float
     is_embedding: bool
     """Embeddings suit the Gaussian kernel; tables, with their outliers, the Laplace kernel."""
+    axes: np.ndarray | None = None
+    """What the plain points were multiplied by, if these were whitened."""
 
     @classmethod
     def of(cls, name: str, ridge: float, matrix: np.ndarray, is_embedding: bool) -> "Points":
@@ -107,21 +110,22 @@ class Views:
         norms = np.linalg.norm(self.features[sampled_rows(geometry.size)], axis=1)
         is_unit = np.mean(np.abs(norms - 1) < 0.01) > 0.9
         self.is_embedding = bool(is_unit and self.features.shape[1] > EMBEDDING_WIDTH)
-        self.plain = Points.of("features", RIDGE, self.features, self.is_embedding)
+        self.plain = Points.of(PLAIN, RIDGE, self.features, self.is_embedding)
 
     @cached_property
     def smoothed(self) -> Points:
+        axes = None
         if self.is_embedding:
             matrix = self.step @ (self.step @ self.features)
             matrix /= np.linalg.norm(matrix, axis=1, keepdims=True).clip(min=1e-12)
         else:
             matrix, step = self.plain.at(np.arange(len(self.features))), self.step
             if matrix.shape[1] in WHITENED_WIDTHS:
-                step = _reweighed(_whitened(matrix, step), step)
-                matrix = _whitened(matrix, step)
+                step = _reweighed(matrix @ _whitening(matrix, step), step)
+                matrix = matrix @ (axes := _whitening(matrix, step))
                 step = _reweighed(matrix, step)
             matrix += step @ matrix
-        return Points.of("graph", SMOOTHED_RIDGE, matrix, self.is_embedding)
+        return replace(Points.of("graph", SMOOTHED_RIDGE, matrix, self.is_embedding), axes=axes)
 
     @property
     def all(self) -> list[View]:
@@ -173,7 +177,7 @@ def _find_within_two(
                         worst = int(squares.argmax())
 
 
-def _whitened(points: np.ndarray, step: sparse.csr_array) -> np.ndarray:
+def _whitening(points: np.ndarray, step: sparse.csr_array) -> np.ndarray:
     """Shrinks the directions in which neighbours differ, since those tell little of the class."""
     rows = sampled_rows(len(points))
     near, far = step[rows].nonzero()
@@ -181,4 +185,4 @@ def _whitened(points: np.ndarray, step: sparse.csr_array) -> np.ndarray:
     gaps = points[rows[near[some]]] - points[far[some]]
     scatter = (gaps.T @ gaps).astype(np.float64)
     variances, axes = np.linalg.eigh(scatter * len(scatter) / max(np.trace(scatter), 1e-12))
-    return points @ (axes / np.sqrt(variances.clip(min=0) + WHITENING_FLOOR)).astype(np.float32)
+    return (axes / np.sqrt(variances.clip(min=0) + WHITENING_FLOOR)).astype(np.float32)

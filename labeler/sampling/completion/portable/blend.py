@@ -11,7 +11,7 @@ from labeler.sampling.completion.blend.calibration import Calibration
 from labeler.sampling.completion.blend.classifier import Blend
 from labeler.sampling.completion.blend.forest import Forest
 from labeler.sampling.completion.blend.name_prior import closeness_to, prior_scores
-from labeler.sampling.completion.blend.views import Points, Words, views_of
+from labeler.sampling.completion.blend.views import PLAIN, Points, Words
 from labeler.sampling.completion.model import Task
 from labeler.sampling.completion.portable.newcomers import Arrays, Newcomers, filed, under
 
@@ -19,19 +19,25 @@ _LEAF = -1
 
 
 def arrays_of(model: Blend, task: Task, references: Rows) -> dict[str, np.ndarray]:
-    plain = views_of(task.geometry).plain
     arrays = {"shares": model.shares} | filed("calibration", asdict(model.calibration))
-    arrays |= filed("scale", {"centre": plain.centre, "spread": plain.spread})
     for weight, member in model.members:
         if isinstance(member, Forest):
             arrays |= filed("forest", _nodes(member) | {"weight": weight})
-        elif isinstance(member.view, Words):
-            known = member.view.matrix[member.centres]
+            continue
+        view, own = member.view, dict[str, object](weights=weight * member.weights)
+        if isinstance(view, Words):
+            known = view.matrix[member.centres]
             parts = {part: getattr(known, part) for part in ("data", "indices", "indptr", "shape")}
-            arrays |= filed("words", parts | {"weights": weight * member.weights})
-        elif member.view is plain:
-            known = {"centres": plain.matrix[member.centres], "is_embedding": plain.is_embedding}
-            arrays |= filed("plain", known | {"weights": weight * member.weights})
+            arrays |= filed("words", own | parts)
+            continue
+        assert isinstance(view, Points)
+        own["centres"] = view.matrix[member.centres]
+        scale = {"centre": view.centre, "spread": view.spread}
+        if view.name == PLAIN:
+            arrays |= filed("plain", own | {"is_embedding": view.is_embedding})
+            arrays |= filed("scale", scale)
+        elif view.axes is not None:
+            arrays |= filed("whitened", own | scale | {"axes": view.axes})
         else:
             arrays["graph_scores"] = weight * member.scores(references)
     if (prior := model.prior) and model.trust.any():
@@ -47,7 +53,14 @@ def probabilities(arrays: Arrays, references: np.ndarray, new: Newcomers) -> Flo
     matrix = np.concatenate([new.features, plain["centres"]])
     points = Points("", 0, matrix, centre, spread, bool(plain["is_embedding"]))
     scores = arrays["shares"] + points.times(rows, centres, plain["weights"])
-    scores += new.mean_of(arrays["graph_scores"], nearness(new.apart))
+    if whitened := under("whitened", arrays):
+        pool = ((references - centre) / spread).astype(np.float32) @ whitened["axes"]
+        own = Newcomers.among(pool, points.at(rows) @ whitened["axes"])
+        matrix = np.concatenate([own.features + own.neighbourhood(pool), whitened["centres"]])
+        smoothed = Points("", 0, matrix, whitened["centre"], float(whitened["spread"]), False)
+        scores += smoothed.times(rows, centres, whitened["weights"])
+    else:
+        scores += new.mean_of(arrays["graph_scores"], nearness(new.apart))
     if words := under("words", arrays):
         parts = words["data"], words["indices"], words["indptr"]
         known = sparse.csr_array(parts, shape=tuple(words["shape"]))
@@ -56,10 +69,7 @@ def probabilities(arrays: Arrays, references: np.ndarray, new: Newcomers) -> Flo
     if forest := under("forest", arrays):
         scores += forest["weight"] * (_votes(forest, points.at(rows)) - arrays["shares"])
     if names := under("names", arrays):
-        # As on the graph, where the mean over an item's neighbourhood includes the item.
-        size = new.near.shape[1]
-        mean = (new.features + size * new.mean_of(references, np.ones(new.near.shape))) / (size + 1)
-        around = new.features + mean - 2 * centre
+        around = new.features + new.neighbourhood(references) - 2 * centre
         closeness = closeness_to(names["vectors"], around, float(names["spread"]))
         scores += np.tensordot(names["trust"], prior_scores(closeness, names["usual"]), 1)
     calibration = {name: float(value) for name, value in under("calibration", arrays).items()}

@@ -39,6 +39,13 @@ class Newcomers:
         shape = len(shares), len(values)
         return sparse.csr_array((shares.ravel(), self.near.ravel(), starts), shape) @ values
 
+    def neighbourhood(self, references: np.ndarray) -> np.ndarray:
+        """The mean of each item and its neighbours, as one step on the graph gives it."""
+        size = self.near.shape[1]
+        return (self.features + size * self.mean_of(references, np.ones(self.near.shape))) / (
+            size + 1
+        )
+
 
 def under(prefix: str, arrays: Arrays) -> dict[str, np.ndarray]:
     """The arrays named `prefix/name`, by name."""
