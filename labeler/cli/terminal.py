@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import click
 
@@ -45,6 +46,13 @@ def print_json(document: object) -> None:
 def print_notes(notes: Iterable[str]) -> None:
     for note in notes:
         click.echo(f"Note: {printable(note)}", err=True)
+
+
+def print_test_score(score: dict[str, Any] | None) -> None:
+    from labeler.estimation.scoring import in_words
+
+    if score and score["accuracy"]:
+        click.echo(f"Accuracy on {score['scored']:,} test items: {in_words(score['accuracy'])}.")
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

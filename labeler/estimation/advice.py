@@ -53,6 +53,9 @@ def advise(
     reasons += [Reason(**reason) for reason in outlook["shape"]]
     if guarantee.is_certain:
         reasons = [Reason("Every item is answered.", True)]
+    if awaited := guarantee.test_items_awaited:
+        text = f"The test set still needs answers for {counted(awaited, 'item')}."
+        reasons = [*([] if guarantee.is_certain else reasons), Reason(text, False)]
     failed = [reason.text for reason in reasons if not reason.ok]
     why = failed[:1] or [reason.text for reason in reasons[: len(guarantee.bounds)]]
     notes = [] if guarantee.is_certain else _notes(outlook, guarantee.holds)

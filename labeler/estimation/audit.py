@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scipy.special import betaincinv
-
+from labeler.estimation.scoring import exact_range
 from labeler.estimation.snapshot import Snapshot
 from labeler.sampling.evidence import UNDECIDED
 
-TAIL = 0.025
 DRIFT = 0.02
 """An older completion still counts as today's while they differ on at most this share."""
 
@@ -38,10 +36,8 @@ def audit_of(snapshots: Sequence[Snapshot]) -> Audit | None:
         ]
     if not outcomes:
         return None
-    right, wrong = sum(outcomes), outcomes.count(False)
-    low = float(betaincinv(right, wrong + 1, TAIL)) if right else 0.0
-    high = float(betaincinv(right + 1, wrong, 1 - TAIL)) if wrong else 1.0
-    return Audit(len(outcomes), right, right / len(outcomes), low, high)
+    right, count = sum(outcomes), len(outcomes)
+    return Audit(count, right, right / count, *exact_range(right, count))
 
 
 def settled_labels(snapshots: Sequence[Snapshot]) -> dict[int, int]:

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import gammaincinv
 
 from labeler.estimation.guarantee.doubts import Doubts
-from labeler.estimation.guarantee.freeze import NONE
 from labeler.estimation.target import ACCURACY
 
 MISJUDGED = 0.5
@@ -49,7 +48,7 @@ def class_estimates(doubts: Doubts, names: list[str], accuracy: float) -> list[C
     """`doubts` are of the fit as an export holds it."""
     count, answers, labels = len(names), doubts.known.answers, doubts.newest
     wrong = doubts.losses(ACCURACY, accuracy, labels)
-    answered = np.bincount(answers[answers != NONE], minlength=count)
+    answered = np.bincount(answers[answers >= 0], minlength=count)
     inferred = np.bincount(labels, minlength=count)
     intruders = np.minimum(_spread(np.bincount(labels, wrong, count), doubts), inferred)
     missing = _spread(_missing(doubts, wrong, answered + 1), doubts)

@@ -5,7 +5,7 @@ and `propose`, while workers `fit`, `catch_up`, take any `due_freeze` and the `o
 what comes out. The `guarantee` needs no fit, so anyone can have it at any time.
 """
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -53,6 +53,8 @@ class Loop:
         """All that were made, oldest first. It and `targets` may be replaced at any time."""
         self.steering_lag = 0
         """Queries may go by a guarantee that is this many answers old, if that is few of all."""
+        self.test_items_awaited = 0
+        self._held_out = NOBODY
         self._follower = Follower(problem.geometry.size)
         self.known, self.evidence = self._follower.known, self._follower.evidence
         self.labels = self._follower.labels
@@ -64,6 +66,14 @@ class Loop:
         self._fits: dict[int, Completion] = {}
         self._guarantee: tuple[object, int, Guarantee] | None = None
         self._checking = Checking(None, None, self.known, targets)
+
+    def hold_out(self, rows: Collection[int]) -> None:
+        """Before `follow`: the test items, of which the evidence says nothing. They only grow."""
+        if len(rows) != len(self._held_out):
+            self._untold |= dict.fromkeys(self.labels)
+            self._held_out, self._guarantee = frozenset(rows), None
+            self._follower = Follower(self.known.size, rows)
+            self.known, self.labels = self._follower.known, self._follower.labels
 
     def follow(self, evidence: list[Observation]) -> None:
         """Take the evidence as it now stands: the same list grown longer, or another one."""
@@ -85,6 +95,7 @@ class Loop:
         self._strategy.update(self._untold)
         self._untold = {}
         self._strategy.guide(self._guidance)
+        excluded = self._held_out.union(excluded) if excluded else self._held_out
         query = self._strategy.propose(open, excluded, self.evidence)
         if query and query.phase == RECHECK:
             return query
@@ -175,7 +186,8 @@ class Loop:
         if kept is None or kept[0] != basis or steps - kept[1] > lag:
             kept = basis, steps, guarantee_of(self.freezes, self.known, self.targets)
         self._guarantee = kept
-        return kept[2]
+        awaited = self.test_items_awaited
+        return replace(kept[2], test_items_awaited=awaited) if awaited else kept[2]
 
     def published(self, fit: Completion | None = None) -> Completion:
         """The fit as an export holds it: while the guarantee holds, kept within what it allows."""

@@ -22,6 +22,8 @@ FORMATS = {
 }
 """Each format's media type. Its name is its extension."""
 OUR_COLUMNS = ("id", "label", "source", "confidence")
+SPLIT, TRAIN, TEST = "split", "train", "test"
+"""A fifth column, after `confidence`, where a project has a test set; and its values."""
 LABEL_NUMBERS: Mapping[str, type] = {"confidence": float}
 
 GUARDED = r"'*(?:[ \n]*[=+\-@]|[\t\r])"
@@ -33,15 +35,16 @@ _CLASH = re.compile(rf"(pool_)*({'|'.join(OUR_COLUMNS)})", re.IGNORECASE)
 _CELLS_AT_ONCE = 20_000
 
 
-def export_header(columns: Sequence[str], hidden: int = 0) -> list[str]:
+def export_header(columns: Sequence[str], hidden: int = 0, split: bool = False) -> list[str]:
     """The last `hidden` columns stand after `confidence`, which keeps them hidden when read."""
-    clashes = {name for name in columns if name.lower() in OUR_COLUMNS}
+    ours = (*OUR_COLUMNS, SPLIT) if split else OUR_COLUMNS
+    clashes = {name for name in columns if name.lower() in ours}
     # `label` becomes `pool_label`, so a `pool_label` beside it has to move on as well.
     while more := {f"pool_{name}" for name in clashes}.intersection(columns) - clashes:
         clashes |= more
     own = [f"pool_{name}" if name in clashes else name for name in columns]
     shown = len(own) - hidden
-    return [*OUR_COLUMNS[:3], *own[:shown], OUR_COLUMNS[3], *own[shown:]]
+    return [*ours[:3], *own[:shown], *ours[3:], *own[shown:]]
 
 
 def is_export(header: Sequence[str]) -> bool:

@@ -74,6 +74,8 @@ class Pool(Measures):
     """By row, the labels that an export marks as inferred or simulated: none is in `labels`."""
     label_offer: str | None = None
     """Without a label column, one that holds nothing but classes."""
+    test_rows: np.ndarray | None = None
+    """Which rows an export marks as a test set."""
     notes: list[str] = field(default_factory=list)
     has_id_column: bool = False
     """Whether the ids come from the file. Otherwise they are row numbers."""

@@ -66,6 +66,7 @@ def _as_pool(items: Items, ids: list[str], features: np.ndarray, transform: Tran
         ids,
         columns,
         cells,
+        test_rows=items.table.test_rows,
         notes=items.table.notes,
         has_id_column=has_ids,
         picture_source=partial(screen_pictures, items.pictures) if items.pictures else None,

@@ -110,6 +110,8 @@ class Project(Base):
     # By class name.
     target_recall: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     pause_when_stable: Mapped[bool]
+    # How many are held out. The log says which.
+    test_items: Mapped[int] = mapped_column(default=0, server_default="0")
     # With many classes, those whose diagrams someone has asked for lately.
     drawn_classes: Mapped[list[int]] = mapped_column(default=list, server_default="[]")
     show_ids: Mapped[bool] = mapped_column(default=False)

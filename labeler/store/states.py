@@ -56,6 +56,7 @@ class EntryKind(StrEnum):
     UNVOUCH = "unvouch"
     FREEZE = "freeze"
     THAW = "thaw"
+    HOLD_OUT = "hold-out"
     SETTLE = "settle"
     KEEP = "keep"
     IMPORTED_ANSWER = "imported-answer"

@@ -25,6 +25,7 @@ BEFORE = {
         " --id-column customer",
         "labeler project import-labels churn some.csv",
     ],
+    "handing-over": ["labeler project create churn banknote.csv --classes 0,1 --budget 9"],
     "model-selection": [
         "labeler project create reviews messages.csv --classes ham,spam --budget 9",
         "labeler project import-labels reviews read.csv",

@@ -32,6 +32,10 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         "--target-accuracy",
         {"type": float, "help": "The share of labels guaranteed to be right.  [0.95]"},
     ),
+    "test_items": (
+        "--test-items",
+        {"type": int, "help": "Hold this many random items out, to score models on.  [0]"},
+    ),
     "pause_when_stable": (
         "--pause-when-stable/--no-pause-when-stable",
         {"default": None, "help": "Pause once the advice is stable.  [off]"},

@@ -7,7 +7,7 @@ import click
 
 from labeler.cli.installation import open_installation
 from labeler.cli.options.pool import new_items_options
-from labeler.cli.terminal import print_notes, progress_bar
+from labeler.cli.terminal import print_notes, print_test_score, progress_bar
 from labeler.output_files import check_output, write_file
 from labeler.pools.options import ReadOptions
 from labeler.wording import counted
@@ -63,3 +63,4 @@ def export_model(name: str, file: Path, version: str | None) -> None:
     model.save(file)
     labels = counted(model.about["labels"], "label")
     click.echo(f"Wrote {file}: a model of {len(model.classes_):,} classes, from {labels}.")
+    print_test_score(model.about.get("test"))

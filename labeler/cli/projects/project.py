@@ -10,7 +10,7 @@ from labeler.cli.options.pool import positive_class_option
 from labeler.cli.options.settings import settings_options
 from labeler.cli.projects import files, simulate, versions
 from labeler.cli.projects.files import json_option
-from labeler.cli.terminal import print_json, print_table, printable
+from labeler.cli.terminal import print_json, print_table, print_test_score, printable
 
 
 @click.group(
@@ -76,6 +76,7 @@ def status(name: str, positive_class: str | None, as_json: bool) -> None:
     click.echo(f"{counts.spent:,} of {counts.budget:,} answers spent.")
     click.echo(f"{counts.labeled:,} of {counts.items:,} items labeled ({printable(classes)}).")
     _print_loops(estimates, many_classes=len(counts.class_counts) > 2)
+    print_test_score(estimates["test"])
     if advice := estimates["advice"]:
         click.echo(printable(advice["headline"]))
         if (forecast := advice["forecast"]) and forecast["answers"]:

@@ -149,8 +149,14 @@ def select_model(
     """Rank classifiers on FILE, a pool with some labels or a project's export."""
     import numpy as np
 
-    from labeler.cli.studies.selection_inputs import from_files, hints_of, training_file
+    from labeler.cli.studies.selection_inputs import (
+        from_files,
+        hints_of,
+        set_test_items_aside,
+        training_file,
+    )
     from labeler.studies.selection.banks import train_banks, training_rows
+    from labeler.studies.selection.ranking import with_test_scores
     from labeler.studies.selection.study import Study
     from labeler.worker.executors import open_executor
 
@@ -165,6 +171,9 @@ def select_model(
     study = Study(topology, graph, estimate, positive, budget, strategy, seed)
     candidates = from_files(predictions, pool, classes, positive)
     judged: Any = slice(None)
+    test = set_test_items_aside(pool, labels)
+    if test and budget is not None:
+        raise InputError("A simulated --budget needs every label, and a test set's are held out.")
     if train:
         training = training_file(train, reading, pool, classes)
     elif families:
@@ -189,13 +198,14 @@ def select_model(
         selection = study.run(
             pool.features[judged], labels[judged], classes, outputs, executor, progress, hints
         )
+    selection = with_test_scores(replace(selection, candidates=candidates), test)
     result = selection.to_dict()
     if as_json:
         print_json(result)
     else:
         _print_result(result, top)
     if export:
-        _export(replace(selection, candidates=candidates), pool.ids, rule, export)
+        _export(selection, pool.ids, rule, export)
     if plot:
         from labeler.studies.selection.plot import side_by_side
 
@@ -203,12 +213,18 @@ def select_model(
 
 
 def _print_result(result: dict[str, Any], top: int) -> None:
+    from labeler.estimation.scoring import in_words
+
     entries = {entry["name"]: entry for entry in result["candidates"]}
     picks = {name for rule in result["rules"].values() for name in rule["picks"]}
-    simulated = ["True error"] if result["candidates"][0]["true_error"] is not None else []
+    first = result["candidates"][0]
+    known = ["True error"] * (first["true_error"] is not None) + ["Test accuracy"] * bool(
+        first["test"]
+    )
 
-    def true_error(entry: dict[str, Any]) -> list[str]:
-        return [f"{entry['true_error']:.2%}"] if simulated else []
+    def scores(entry: dict[str, Any]) -> list[str]:
+        true = [] if entry["true_error"] is None else [f"{entry['true_error']:.2%}"]
+        return true + ([in_words(entry["test"]["accuracy"])] if entry["test"] else [])
 
     def ranked(entry: dict[str, Any], rule: str) -> str:
         _, field, style = COLUMNS[rule]
@@ -216,7 +232,7 @@ def _print_result(result: dict[str, Any], top: int) -> None:
         return f"{entry[field]:{style}} (#{values.index(entry[field]) + 1})"  # Ties share a place.
 
     rows = [
-        [entry["name"], *(ranked(entry, rule) for rule in COLUMNS), *true_error(entry)]
+        [entry["name"], *(ranked(entry, rule) for rule in COLUMNS), *scores(entry)]
         for place, entry in enumerate(result["candidates"])
         if place < top or entry["name"] in picks
     ]
@@ -224,13 +240,13 @@ def _print_result(result: dict[str, Any], top: int) -> None:
         f"{len(rows)} of {len(result['candidates'])} classifiers, "
         f"on {result['items']:,} items of which {result['answered']:,} are answered"
     )
-    print_table(title, ["Classifier", *(name for name, _, _ in COLUMNS.values()), *simulated], rows)
+    print_table(title, ["Classifier", *(name for name, _, _ in COLUMNS.values()), *known], rows)
     click.echo()
     rules = [
-        [rule["title"], " + ".join(dict.fromkeys(rule["picks"])), *true_error(rule)]
+        [rule["title"], " + ".join(dict.fromkeys(rule["picks"])), *scores(rule)]
         for rule in result["rules"].values()
     ]
-    print_table("", ["Rule", "Pick", *simulated], rules)
+    print_table("", ["Rule", "Pick", *known], rules)
     recommended = result["recommended"]
     click.echo(f"\nRecommended, by {recommended['rule']}: {printable(recommended['name'])}\n")
     for note in result["notes"]:

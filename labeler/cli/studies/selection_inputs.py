@@ -33,6 +33,16 @@ def from_files(
     return candidates
 
 
+def set_test_items_aside(pool: Pool, labels: np.ndarray) -> dict[int, int]:
+    """Take the labels of an export's test set out of `labels`, so that nothing learns them."""
+    if pool.test_rows is None:
+        return {}
+    rows = np.flatnonzero(pool.test_rows & (labels >= 0))
+    test = dict(zip(rows.tolist(), labels[rows].tolist(), strict=True))
+    labels[rows] = -1
+    return test
+
+
 def training_file(
     path: Path, reading: ReadOptions, pool: Pool, classes: Sequence[str]
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -71,7 +71,7 @@ class Doubts:
     def allowed(self, goal: int, target: float) -> float:
         """The loss that a target will allow."""
         if goal == ACCURACY:
-            return allowed_wrong(target, self.known.size)
+            return allowed_wrong(target, self.known.covered)
         missing = self.losses(goal, target, self.newest)[self.newest != goal].sum()
         inferred = self.fit.chance_of(goal, self.rows[self.newest == goal]).sum()
         answered = np.count_nonzero(self.known.answers == goal)

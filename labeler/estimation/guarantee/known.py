@@ -1,6 +1,6 @@
 """The labels that stand, as arrays with a place for every row."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import compress
 from operator import is_not
@@ -10,6 +10,9 @@ import numpy as np
 from labeler.estimation.guarantee.freeze import NONE, Labels
 from labeler.sampling.evidence import UNDECIDED, Observation
 
+HELD_OUT = -2
+"""In place of an answer: a test item. It is of no class, and is never drawn or asked about."""
+
 
 @dataclass(frozen=True, eq=False)
 class Known:
@@ -17,10 +20,16 @@ class Known:
     """What people answered, ruled or vouched for. NONE elsewhere, and while answers are tied."""
     guesses: Labels
     """Imported labels that nobody has checked. They are exported, and may be wrong."""
+    held_out: int = 0
 
     @classmethod
-    def of(cls, pool_size: int, evidence: Iterable[Observation] = ()) -> "Known":
-        known = cls(np.full(pool_size, NONE, np.int16), np.full(pool_size, NONE, np.int16))
+    def of(
+        cls, pool_size: int, evidence: Iterable[Observation] = (), held_out: Collection[int] = ()
+    ) -> "Known":
+        known = cls(
+            np.full(pool_size, NONE, np.int16), np.full(pool_size, NONE, np.int16), len(held_out)
+        )
+        known.answers[list(held_out)] = HELD_OUT
         for observation in evidence:
             known.note(observation)
         return known
@@ -33,17 +42,22 @@ class Known:
     def size(self) -> int:
         return len(self.answers)
 
+    @property
+    def covered(self) -> int:
+        """How many rows a guarantee is about: all but the test items."""
+        return self.size - self.held_out
+
     def over(self, inferred: Labels) -> Labels:
         """The labels of an export that holds these inferred ones."""
         labels = np.where(self.guesses == NONE, inferred, self.guesses)
-        return np.where(self.answers == NONE, labels, self.answers)
+        return np.where(self.answers < 0, labels, self.answers)
 
 
 class Follower:
     """Keeps `known` in step with evidence. Where the past changes, it goes back only that far."""
 
-    def __init__(self, pool_size: int) -> None:
-        self.known = Known.of(pool_size)
+    def __init__(self, pool_size: int, held_out: Collection[int] = ()) -> None:
+        self.known = Known.of(pool_size, held_out=held_out)
         self.evidence: list[Observation] = []
         self.labels: dict[int, int] = {}
         """Each decided item's standing label."""

@@ -81,6 +81,8 @@ class Guarantee:
     """How many rows at the start of its order are answered."""
     gaps: int = 0
     """The rows among them that were skipped or are still open. They count as wrong."""
+    test_items_awaited: int = 0
+    """They are no part of it, but the project is not finished without them."""
 
     @property
     def holds(self) -> bool:
@@ -138,7 +140,7 @@ def guarantee_by(freeze: Freeze | None, known: Known, targets: Targets) -> Guara
             Claim(goal, 0.0, 1.0),
             target,
             unanswered,
-            known.size if goal == ACCURACY else int(np.count_nonzero(known.answers == goal)),
+            known.covered if goal == ACCURACY else int(np.count_nonzero(known.answers == goal)),
         )
         for goal, target in targets.goals.items()
     }

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
-from labeler.pools.export import OUR_COLUMNS, is_export, original_name
+from labeler.pools.export import OUR_COLUMNS, SPLIT, TEST, TRAIN, is_export, original_name
 from labeler.pools.labels.class_names import class_key
 from labeler.pools.tables.numbers import Numbers, among, looks_numeric, parse_numbers, usual_decimal
 from labeler.wording import listing, quoted
@@ -69,6 +69,16 @@ class Table:
         keys = {class_key(str(value)) for value in values.slice(0, 50).to_pylist()}
         return at if keys <= _SOURCES and keys != {""} else None
 
+    @property
+    def test_rows(self) -> np.ndarray | None:
+        """Which rows an export marks as its project's test set; None if it has none."""
+        if not self.is_export or self.header[self.header.index(OUR_COLUMNS[3]) + 1 :][:1] != [
+            SPLIT
+        ]:
+            return None
+        marks = self.columns[self.header.index(SPLIT)]
+        return among(marks, [TEST]) if among(marks, [TRAIN, TEST]).all() else None
+
     def guessed_rows(self, column: int) -> np.ndarray:
         """Which cells of a column of labels an export marks as no person's word."""
         if self.named("event") is not None and (at := self.named("simulated")) is not None:
@@ -105,6 +115,14 @@ class Table:
         places = {name: at for at, name in enumerate(self.header)}
         if not self.is_export:
             return places
+        # Our `split` stays on as a hidden column, unless the pool's own needs the name back.
+        own = next((name for name in places if name.lower() == f"pool_{SPLIT}"), None)
+        if own and self.test_rows is not None:
+            del places[SPLIT]
+            places = {
+                name.removeprefix("pool_") if name == own else name: at
+                for name, at in places.items()
+            }
         return {original_name(name): at for name, at in places.items() if name not in OUR_COLUMNS}
 
     def filled(self, column: int) -> np.ndarray:

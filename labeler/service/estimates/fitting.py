@@ -28,6 +28,7 @@ def refresh_fit(run: Run) -> None:
         arrays.save(database, project.id, arrays.FIT, version, completion.to_arrays())
         result = {"digest": digest, "version": version, "model": completion.model}
         result |= {"count": count, "labels": len(run.labels)}
+        result["held_out"] = completion.labels[run.held_out].tolist()
     with database.write(durable=False) as session:
         current, _ = run.claim.lock(session)
         run.replace(session, kinds.FIT, result)

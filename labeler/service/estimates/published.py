@@ -11,6 +11,7 @@ from labeler.service.access import Person, lock_project, viewable_project
 from labeler.service.classes import class_index
 from labeler.service.estimates.changes import changes_in
 from labeler.service.estimates.refresh import TRUTH
+from labeler.service.estimates.scores import held_out_score
 from labeler.service.estimates.verdict import VERDICT, current_advice
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
@@ -30,6 +31,7 @@ def current_estimates(
     with site.database.read() as session:
         project_id = viewable_project(session, actor, name).id
     advice, changes = current_advice(site, project_id), changes_in(site, project_id)
+    test = held_out_score(site, project_id)
     with site.database.read() as session:
         project = viewable_project(session, actor, name)
         stored = _stored(session, project)
@@ -51,6 +53,7 @@ def current_estimates(
                 for point in verdict.get("convergence", [])
             ],
             "changes": changes,
+            "test": test,
             "failures": [{"job": kind, "reason": why} for kind, why in session.execute(failing)],
         }
 

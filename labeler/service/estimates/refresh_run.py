@@ -49,7 +49,12 @@ class Run:
     """Without the priors, which only `loop` needs."""
     evidence: list[Observation]
     labels: dict[int, int]
+    """Like the evidence, without the test items."""
     freezes: list[Freeze]
+    held_out: list[int]
+    test_items_awaited: int
+    test_labels: dict[int, int]
+    """Only to score by."""
 
     @classmethod
     def begin(cls, site: Installation, claim: Claim, compute: Compute) -> "Run":
@@ -58,14 +63,20 @@ class Run:
             problem = problem_of(project, seen.cache.geometry(seen.session, project))
             evidence, labels = list(tally.evidence), dict(tally.labels)
             freezes = seen.cache.freezes(seen.session, project)
-        return cls(site, claim, compute, project, problem, evidence, labels, freezes)
+            held_out, ledger = list(tally.held_out), seen.ledger
+            test = held_out, len(ledger.awaited_test_items()), ledger.test_labels()
+        for row in held_out:
+            labels.pop(row, None)
+        return cls(site, claim, compute, project, problem, evidence, labels, freezes, *test)
 
     @cached_property
     def loop(self) -> Loop:
         problem = with_priors(self.site, self.project, self.problem)
         loop = Loop(problem, self.project.strategy, self.compute, targets_of(self.project))
         loop.freezes = self.freezes
+        loop.hold_out(self.held_out)
         loop.follow(self.evidence)
+        loop.test_items_awaited = self.test_items_awaited
         return loop
 
     def digests(self, counts: Sequence[int]) -> dict[int, str]:

@@ -41,7 +41,13 @@ def current_advice(site: Installation, project_id: int) -> Document | None:
         outlook = {key: outlook[key] for key in outlook.keys() & {"shape", "no_shape"}}
     advice = advise(guarantee, outlook, project.classes, labels)
     return advice | {
-        "forecast": _in_answers(advice["forecast"], project, pace, advice["verdict"] == STABLE),
+        "forecast": _in_answers(
+            advice["forecast"],
+            project,
+            pace,
+            advice["verdict"] == STABLE,
+            guarantee.test_items_awaited,
+        ),
         "outlook_is_current": result.get("revision") == project.revision,
         "withdrawn": project.guaranteed_at is not None and not guarantee.holds,
     }
@@ -99,15 +105,17 @@ def _seconds_per_answer(ledger: Ledger) -> float | None:
 
 
 def _in_answers(
-    forecast: Document | None, project: Project, pace: float | None, is_stable: bool
+    forecast: Document | None, project: Project, pace: float | None, is_stable: bool, tests: int
 ) -> Document | None:
-    """The loop counts settled items. The budget also pays for votes and gold questions."""
-    if forecast is None or not (is_stable or forecast["answers"]):
+    """The loop counts settled items. The budget also pays for votes, gold and `tests`."""
+    if forecast is None or not (is_stable or forecast["answers"] or tests):
         return None
     cost = project.answers_per_item / (1 - project.gold_rate)
 
     def paid(needed: Document, is_met: bool = is_stable) -> Document:
-        return needed | {key: 0 if is_met else math.ceil(cost * needed[key]) for key in _COUNTS}
+        return needed | {
+            key: 0 if is_met else math.ceil(cost * (needed[key] + tests)) for key in _COUNTS
+        }
 
     def along(curve: list[Document], key: str, target: float) -> list[Document]:
         return [paid(point, is_stable and point[key] <= target) for point in curve]

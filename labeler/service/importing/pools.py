@@ -36,6 +36,7 @@ from labeler.service.items.views import find_rows
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
 from labeler.service.labels.lines import SIMULATED
+from labeler.service.projects import holding_out
 from labeler.service.projects.lifecycle import delete_rows
 from labeler.service.projects.managing import raise_basis
 from labeler.store.models import Item, Picture, Project
@@ -51,6 +52,7 @@ def import_pool(work: Work) -> None:
     project = work.project()
     reading = label_files.hiding_truth(work, project)
     items, ids = read_items(work.files["pool"], reading, work.progress)
+    holding_out.check_size(project.test_items, len(ids))
     labels, truth = label_files.labels_beside_pool(work, project, items, ids)
     if work.files.keys() & {"labels", "truth"}:
         given = labels if truth is None else dict(enumerate(truth.tolist()))
@@ -244,6 +246,7 @@ def switch(
             "features": describe(measures.transform),
             "notes": project.report.get("notes", []) + result["notes"],
         }
+        holding_out.hold_out(session, project, site.now(), work.actor)
         raise_basis(project)
         pool_rows.log_labels(work, session, project, EntryKind.IMPORT, (labels or {}).items())
         claims.finish(job, result | {"items": project.item_count, "graph": graph})

@@ -35,6 +35,7 @@ STATUSES = {
     "unlabeled": "Not answered or imported",
     "ruled": "Ruled by a manager",
     "gold": "Gold",
+    "test": "In the test set",
     "disputed": "Answers differ",
     "tied": "Tied",
     "unsettled": "Needs more answers",
@@ -136,6 +137,7 @@ def _by_status(
 ) -> np.ndarray:
     with view(site, project.id) as seen:
         given = seen.ledger.tally.labels.copy()
+        held_out = _mask(project, np.fromiter(seen.ledger.tally.held_out, np.int64))
         listed = _listed_rows(seen.ledger, wanted.status)
     if wanted.status == "noted":
         with site.database.read() as session:
@@ -147,11 +149,13 @@ def _by_status(
     elif wanted.status in (INFERRED, "unlabeled"):
         keep = ~has_label
         if wanted.status == INFERRED:
+            keep &= ~held_out
             keep[len(inferred.labels) :] = False
     if wanted.label:
         labels = np.full(max(project.item_count, given_rows.max(initial=0) + 1), _NO_LABEL)
         labels[: len(inferred.labels)] = inferred.labels
         labels[given_rows] = np.fromiter(given.values(), np.int64, len(given))
+        keep &= has_label | ~held_out
         keep &= labels[: project.item_count] == class_index(project, wanted.label)
     return keep
 
@@ -170,6 +174,8 @@ def _listed_rows(ledger: Ledger, status: str | None) -> list[int]:
             return list(tally.rulings)
         case "gold":
             return list(tally.gold)
+        case "test":
+            return list(tally.held_out)
         case "tied":
             return list(tally.tied)
         case "unsettled":

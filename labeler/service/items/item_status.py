@@ -27,7 +27,7 @@ class ItemStatus:
     answers: int
     """How many count toward its label."""
     flags: list[str]
-    """Any of ruled, gold, tied, unsettled, disputed, skipped and suggested."""
+    """Any of ruled, gold, tied, unsettled, disputed, skipped, suggested and test."""
 
 
 @dataclass(frozen=True)
@@ -87,12 +87,13 @@ def _status(
         "unsettled": row in tally.unsettled,
         "disputed": len({vote.label for vote in votes}) > 1,
         "skipped": row in skipped,
+        "test": row in tally.held_out,
         "suggested": row in tally.guessed and row not in tally.imported,
     }
     flags = [flag for flag, held in holds.items() if held]
     if row in tally.labels:
         label, source, confidence = tally.labels[row], tally.source(row), tally.support(row)
-    elif row < len(inferred.labels):
+    elif row < len(inferred.labels) and row not in tally.held_out:
         label, source, confidence = inferred.labels[row], INFERRED, inferred.confidence[row]
     else:
         return ItemStatus(item, None, None, None, len(votes), flags)

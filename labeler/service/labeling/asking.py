@@ -14,7 +14,7 @@ from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, as_seen_by, item_at
 from labeler.service.labeling import grid
 from labeler.service.labeling.leases import Lease
-from labeler.service.labeling.next_item import GOLD_PHASE, choose
+from labeler.service.labeling.next_item import GOLD_PHASE, TEST_PHASE, choose
 from labeler.service.labeling.project_state import Cause, ProjectState, Stage, project_state
 from labeler.service.labeling.rounds import Round, play
 from labeler.service.labeling.suggestions import suggestions_for
@@ -146,7 +146,7 @@ def take_turn(
 
 def question_of(round_: Round, actor: Person, lease: Lease) -> Question:
     # Knowing that a question is gold, or that an answer is doubted, would bias the answer.
-    phase = "random" if lease.phase in ("random", GOLD_PHASE) else "bisection"
+    phase = "random" if lease.phase in ("random", GOLD_PHASE, TEST_PHASE) else "bisection"
     item = round_.leases.views[lease.id] = item_of(round_, actor, lease)
     return Question(lease.id, phase, item, lease.expires_at, lease.suggested)
 

@@ -12,6 +12,10 @@ from labeler.store.models import Project
 GOLD_PHASE = "gold"
 VOTE_PHASE = "vote"
 REQUESTED_PHASE = "requested"
+TEST_PHASE = "test"
+
+TEST_SHARE = 1 / 3
+"""Of new items, until the test set is answered; more if the budget would not last otherwise."""
 
 MAX_UNSETTLED = 200
 """How far one person may run ahead of those whose answers the same items still need."""
@@ -36,7 +40,9 @@ def choose(
     query = _requested_item(ledger, leases, user, skipped, spare, now)
     query = query or _started_item(ledger, leases, user, skipped)
     if query is None and spare >= tally.required and len(tally.unsettled) < MAX_UNSETTLED:
-        query = _new_item(ledger, loop, leases, user, skipped, now)
+        query = _test_item(ledger, leases, skipped)
+        if query is None or not _is_test_turn(project, ledger, loop, len(leases), spare):
+            query = _new_item(ledger, loop, leases, user, skipped, now) or query
     if query is not None and spare > 0:
         return _gold_question(project, ledger, leases, user, skipped) or query
     return query
@@ -110,6 +116,24 @@ def _started_item(
         if row not in leases and row not in skipped and not has_answered(ledger, user, row):
             return Query(row, VOTE_PHASE, "The item needs another person's answer.")
     return None
+
+
+def _test_item(ledger: Ledger, leases: Mapping[int, int], skipped: set[int]) -> Query | None:
+    for row in ledger.open_test_items():
+        if row not in leases and row not in skipped and row not in ledger.tally.unsettled:
+            return Query(row, TEST_PHASE, "Drawn at random for the test set.", audit=True)
+    return None
+
+
+def _is_test_turn(project: Project, ledger: Ledger, loop: Loop, held: int, spare: int) -> bool:
+    """It goes by how many test items are answered, never by what the answers were."""
+    if loop.guarantee().holds:
+        return True
+    share = len(ledger.open_test_items()) * ledger.tally.required / spare
+    if share > 1 or not ledger.tally.evidence:  # The test set must not leave nothing to learn from.
+        share = min(share, 0.5)
+    turn = random.Random(f"{project.seed}/test/{project.spent + held}")
+    return turn.random() < max(share, TEST_SHARE)
 
 
 def _new_item(

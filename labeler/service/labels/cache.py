@@ -5,6 +5,7 @@ from collections import OrderedDict, deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 from sqlalchemy.orm import Session
@@ -109,9 +110,10 @@ class ProjectCache:
 
     def known(self, session: Session, project: Project) -> Known:
         """A copy, which later answers leave alone."""
-        if self._follower.known.size != project.item_count:
-            self._follower = Follower(project.item_count)
-        self._follower.follow(self.ledger(session, project).tally.evidence)
+        tally, known = self.ledger(session, project).tally, self._follower.known
+        if (known.size, known.held_out) != (project.item_count, len(tally.held_out)):
+            self._follower = Follower(project.item_count, tally.held_out)
+        self._follower.follow(tally.evidence)
         return deepcopy(self._follower.known)
 
     def guarantee(self, session: Session, project: Project) -> Guarantee:
@@ -119,7 +121,9 @@ class ProjectCache:
         state = project.revision, project.log_length
         if self._guarantee is None or self._guarantee[0] != state:
             frozen, known = self.freezes(session, project), self.known(session, project)
-            self._guarantee = state, guarantee_of(frozen, known, freezes.targets_of(project))
+            guarantee = guarantee_of(frozen, known, freezes.targets_of(project))
+            awaited = len(self._ledger.awaited_test_items())
+            self._guarantee = state, replace(guarantee, test_items_awaited=awaited)
         return self._guarantee[1]
 
     def guidance(self, session: Session, project: Project) -> Completion | None:
@@ -132,7 +136,7 @@ class ProjectCache:
     def loop(self, session: Session, project: Project) -> Loop:
         """For proposing queries. It is guided by the newest stored fit, and makes none."""
 
-        evidence = self.ledger(session, project).tally.evidence
+        ledger = self.ledger(session, project)
         wanted = (project.pool_version, project.strategy, project.seed)
         if self._loop is None or wanted != self._loop_made_for:
             geometry = self.geometry(session, project)
@@ -140,7 +144,9 @@ class ProjectCache:
             self._loop, self._loop_made_for = Loop(problem, project.strategy), wanted
             self._loop.steering_lag = max(_LEAST_LAG, geometry.size // _ROWS_PER_LAG)
             self._fit = None
-        self._loop.follow(evidence)
+        self._loop.hold_out(ledger.tally.held_out)
+        self._loop.follow(ledger.tally.evidence)
+        self._loop.test_items_awaited = len(ledger.awaited_test_items())
         self._loop.targets = freezes.targets_of(project)
         self._loop.freezes = self.freezes(session, project)
         if project.fit != self._fit:

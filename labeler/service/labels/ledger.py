@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Iterable
+from itertools import groupby, takewhile
 
 from labeler.service.labels.lines import Line
 from labeler.service.labels.tally import Tally
@@ -37,11 +38,35 @@ class Ledger:
         rows = {row for skips in self.skips.values() for row in skips.values()}
         return {row for row in rows if row not in self.tally.labels}
 
+    def open_test_items(self) -> list[int]:
+        """Those that need an answer, as they were drawn."""
+        tally, held_out = self.tally, self.tally.held_out
+        rows = [row for row in held_out if row not in tally.labels or row in tally.guessed]
+        return [row for row in rows if row not in tally.tied]
+
+    def awaited_test_items(self) -> list[int]:
+        """Those of them that nobody has skipped."""
+        if not (rows := self.open_test_items()):
+            return []
+        skipped = {row for skips in self.skips.values() for row in skips.values()}
+        return [row for row in rows if row not in skipped]
+
+    def test_labels(self) -> dict[int, int]:
+        """As far as the draw is answered. Any later ones were asked for being hard."""
+        tally, awaited = self.tally, self.awaited_test_items()[:1]
+        reached = takewhile(lambda row: row not in awaited, tally.held_out)
+        return {row: tally.labels[row] for row in reached if tally.is_settled(row)}
+
     def extend(self, lines: Iterable[Line]) -> None:
         self.tally.lend_evidence()
-        for line in lines:
-            self._file(line)
-            self.position = line.position
+        for is_draw, run in groupby(lines, lambda line: line.kind == EntryKind.HOLD_OUT):
+            if is_draw:
+                self.tally.hold_out(drawn := list(run))
+                self.position = drawn[-1].position
+            else:
+                for line in run:
+                    self._file(line)
+                    self.position = line.position
 
     def _file(self, line: Line) -> None:
         match line.kind:

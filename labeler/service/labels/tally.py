@@ -68,6 +68,10 @@ class Tally:
         self.vouched_until = 0
         """A manager stands by the labels imported before this position."""
         self.set_aside: set[int] = set()
+        self.held_out: dict[int, int] = {}
+        """Each test item's place in the draw. They get labels, from which nothing is learnt."""
+        self.held_out_from = 0
+        """How many items the pool had at the last draw."""
 
         self._lines: dict[int, list[Line]] = {}
         self._closings: dict[int, _Closing] = {}
@@ -154,6 +158,15 @@ class Tally:
                 if self._apply(line):
                     self._count(line.row)
                 self._note_news(line)
+
+    def hold_out(self, lines: Sequence[Line]) -> None:
+        """What was learnt from these items is forgotten."""
+        self._position, self.held_out_from = lines[-1].position, lines[-1].subject
+        for line in lines:
+            self.held_out[line.row] = len(self.held_out)
+        if answered := [line.row for line in lines if line.row in self._lines]:
+            self._recount(answered)
+            self._learn()
 
     def take_imported_answers(self, answers: Sequence[Line], end: Line) -> None:
         """A file's answers count together, since each worker is judged by all of the others."""
@@ -310,8 +323,9 @@ class Tally:
 
     def _observe(self, observation: Observation) -> None:
         row = observation.item
-        self.evidence.append(observation)
-        self._observed_at.append(self._position)
+        if row not in self.held_out:
+            self.evidence.append(observation)
+            self._observed_at.append(self._position)
         first = self._first_observed_at.get(row, self._position)
         self._first_observed_at[row] = min(first, self._position)
         self._unlabel(row)
@@ -332,7 +346,7 @@ class Tally:
         self.guessed.discard(row)
 
     def _note_news(self, line: Line) -> None:
-        if line.voter is not None:
+        if line.voter is not None and line.row not in self.held_out:
             self._news += line.row in self._compared or line.kind == EntryKind.GOLD_ANSWER
             if self._news >= max(RECORD_NEEDED, RELEARNING * self._learnt_from):
                 self._learn()
@@ -341,14 +355,14 @@ class Tally:
         """Learn how reliable people are, and overturn the labels that then clearly lose."""
         items = [
             votes
-            for row in sorted(self._compared)
+            for row in sorted(self._compared - self.held_out.keys())
             if people_in(votes := [*self.votes.get(row, ()), *self.workers_votes(row)]) > 1
         ]
         gold = [
             (Vote(user, label), self.labels[row])
             for user, own in sorted(self.gold_answers.items())
             for row, label in sorted(own.items())
-            if row in self._fixed
+            if row in self._fixed and row not in self.held_out
         ]
         self.reliability = Reliability(items, gold)
         self._learnt_from, self._news = sum(map(len, items)) + len(gold), 0

@@ -11,7 +11,15 @@ from sqlalchemy.orm import aliased
 from labeler.errors import InputError
 from labeler.estimation.steps import Document
 from labeler.pools.exchange.label_studio_out import labeling_interface, write_tasks
-from labeler.pools.export import FORMATS, LABEL_NUMBERS, check_row_count, export_header, write_rows
+from labeler.pools.export import (
+    FORMATS,
+    LABEL_NUMBERS,
+    TEST,
+    TRAIN,
+    check_row_count,
+    export_header,
+    write_rows,
+)
 from labeler.pools.pool import HIDDEN_ROLES
 from labeler.sampling.completion.result import Completion
 from labeler.service.access import Person, viewable_project
@@ -53,7 +61,7 @@ AWAITED = {
 """The jobs that each export waits for. The others are read straight from the log."""
 LOG_HEADER = [
     *("position", "time", "event", "person", "simulated", "query", "id", "label"),
-    *("phase", "reason", "seconds", "note", "unsure", "suggested"),
+    *("phase", "reason", "seconds", "note", "unsure", "suggested", "uniform_draw"),
 ]
 LOG_NUMBERS = {"position": int, "query": int, "seconds": float}
 
@@ -123,7 +131,10 @@ def export(
     if content == INTERFACE:
         return _interface(site, project)
     if content == "labels":
-        header, rows = _label_header(project), _label_rows(site, actor, name)
+        header, rows = (
+            _label_header(project),
+            _label_rows(site, actor, name, split=project.test_items > 0),
+        )
         if format == LABEL_STUDIO:
             return _tasks(site, project, header, rows)
     else:
@@ -189,7 +200,8 @@ def _interface(site: Installation, project: Project) -> Download:
 
 def _label_header(project: Project) -> list[str]:
     shown, hidden = _shown_and_hidden(project)
-    return export_header([project.columns[at]["name"] for at in shown + hidden], len(hidden))
+    names = [project.columns[at]["name"] for at in shown + hidden]
+    return export_header(names, len(hidden), split=project.test_items > 0)
 
 
 def _shown_and_hidden(project: Project) -> tuple[list[int], list[int]]:
@@ -197,7 +209,7 @@ def _shown_and_hidden(project: Project) -> tuple[list[int], list[int]]:
     return sorted(set(range(len(project.columns))).difference(hidden)), hidden
 
 
-def _label_rows(site: Installation, actor: Person, name: str) -> Iterator[Row]:
+def _label_rows(site: Installation, actor: Person, name: str, split: bool) -> Iterator[Row]:
     with results_view(site, actor, name) as (session, project, ledger, cache):
         guarantee, known = cache.guarantee(session, project), cache.known(session, project)
         tally = ledger.tally
@@ -205,24 +217,32 @@ def _label_rows(site: Installation, actor: Person, name: str) -> Iterator[Row]:
             row: (label, tally.source(row), tally.support(row))
             for row, label in tally.labels.items()
         }
-    return _joined(site, project, given, exported_completion(site, project, guarantee, known))
+        held_out = set(tally.held_out)
+    return _joined(
+        site, project, given, held_out, split, exported_completion(site, project, guarantee, known)
+    )
 
 
 def _joined(
     site: Installation,
     project: Project,
     given: dict[int, tuple[int, str, float]],
+    held_out: set[int],
+    split: bool,
     completion: Completion | None,
 ) -> Iterator[Row]:
+    """A test item never gets an inferred label, which a model could then be scored against."""
     inferred = completion.labels.tolist() if completion else []
     confidence = completion.confidence.tolist() if completion else []
     parts = _shown_and_hidden(project)
     for row, (id_, stored) in enumerate(stored_items(site, project.id, project.item_count)):
         cells = json.loads(stored)
         shown, hidden = ([cells[at] for at in part] for part in parts)
+        if split:
+            hidden.insert(0, TEST if row in held_out else TRAIN)
         if row in given:
             label, source, sureness = given[row]
-        elif row < len(inferred):
+        elif row < len(inferred) and row not in held_out:
             label, source, sureness = inferred[row], INFERRED, confidence[row]
         else:
             yield [id_, "", "", *shown, None, *hidden]
@@ -240,6 +260,7 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
             Item.id,
             Assignment.phase,
             Assignment.reason,
+            Assignment.audit,
             subject.name,
         )
         .outerjoin(User, User.id == Entry.user_id)
@@ -253,7 +274,7 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
         stop = min(start + _ENTRIES_AT_ONCE, project.log_length)
         with site.database.read() as session:
             page = session.execute(entries.where(Entry.position.between(start + 1, stop))).all()
-        for entry, person, simulated, id_, phase, reason, about in page:
+        for entry, person, simulated, id_, phase, reason, uniform, about in page:
             yield [
                 entry.position,
                 datetime.fromtimestamp(entry.at, UTC).isoformat(timespec="milliseconds"),
@@ -270,7 +291,7 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
                 f"{entry.subject} per item"
                 if entry.kind == EntryKind.REQUIRE
                 else about or entry.note,
-                *("yes" if mark else "no" for mark in (entry.unsure, entry.suggested)),
+                *("yes" if mark else "no" for mark in (entry.unsure, entry.suggested, uniform)),
             ]
 
 

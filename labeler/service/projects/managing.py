@@ -16,6 +16,7 @@ from labeler.service.installation import Installation
 from labeler.service.labeling import leases
 from labeler.service.labeling.class_keys import class_keys
 from labeler.service.labels import freezes, log
+from labeler.service.projects.holding_out import hold_out
 from labeler.service.projects.settings import ProjectSettings
 from labeler.store.models import Member, Project
 from labeler.store.states import EntryKind, Role, Status
@@ -109,6 +110,10 @@ def _apply(
         _require_room(session, project, changed["budget"], now)
     if "pause_when_stable" in changed or _asks_for_more(project, wanted):
         project.pause_has_fired = False
+    if "test_items" in changed:
+        project.test_items = changed.pop("test_items")
+        hold_out(session, project, now, actor)
+        raise_basis(project)
     for key, new in changed.items():
         audit_log.record_setting(session, now, actor, project, key, new)
         setattr(project, key, new)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from labeler.estimation.scoring import in_words
 from labeler.estimation.steps import Document
 from labeler.sampling.completion.result import CONSTANT
 from labeler.service.access import Person
@@ -64,7 +65,12 @@ def methods(site: Installation, actor: Person, name: str) -> Methods:
         sentences = [
             _pool(project, about),
             *_asking(project, _strategies_used(session, project), Counter(simulated)),
-            _sources(project, sources, model),
+            _sources(
+                project.item_count - len(tally.held_out.keys() - tally.labels.keys()),
+                sources,
+                model,
+            ),
+            *_test_set(estimates["test"]),
             *_accepted(len(tally.guessed - tally.imported)),
             *_changes(estimates["changes"]),
             *_guarantee(estimates["advice"], len(tally.imported - tally.guessed - {*tally.gold})),
@@ -123,21 +129,35 @@ def _asking(project: Project, strategies: list[str], simulated: Counter[bool]) -
         yield f"Items to ask about were chosen {', and later '.join(ways)}."
 
 
-def _sources(project: Project, sources: Counter[str], model: str | None) -> str:
-    rest = project.item_count - sources.total()
+def _sources(labelable: int, sources: Counter[str], model: str | None) -> str:
+    rest = labelable - sources.total()
     is_inferred = model not in (None, CONSTANT)
     parts = [
         (sources[ANSWERED], "from annotators' answers"),
         (sources[SIMULATED], "from simulated answers"),
         (sources["ruled"], "from a manager's rulings"),
         (sources[IMPORTED], "from imports"),
-        (rest * is_inferred, f"from a model fitted to the others ({model})"),
+        (rest * is_inferred, f"from a model ({model})"),
     ]
     told = [f"{count:,} {whence}" for count, whence in parts if count]
     if not told:
         return "No item has a label yet."
     told[0] = told[0].replace(" from", " came from", 1)
     return f"Of the labels, {_joined(told)}."
+
+
+def _test_set(test: Document | None) -> Iterator[str]:
+    if test is None:
+        return
+    yield (
+        f"A test set of {test['items']:,} items was drawn uniformly at random from "
+        f"{test['drawn_from']:,}, and the model learnt nothing from their labels."
+    )
+    if test["accuracy"]:
+        yield (
+            f"Its accuracy on {test['scored']:,} of them, with the 95% Clopper–Pearson interval, "
+            f"was {in_words(test['accuracy'])}."
+        )
 
 
 def _accepted(count: int) -> Iterator[str]:

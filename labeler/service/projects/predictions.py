@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from labeler.errors import BusyError
 from labeler.estimation import steps
+from labeler.estimation.scoring import score_on
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Column
 from labeler.progress import Progress, silent
+from labeler.sampling.graph.geometry import Geometry
 from labeler.service import arrays
 from labeler.service.access import Person
 from labeler.service.estimates.refresh_run import problem_of, with_priors
@@ -16,6 +18,7 @@ from labeler.service.project_view import results_view
 from labeler.service.projects.exports import Download
 
 if TYPE_CHECKING:
+    from labeler.sampling.completion.portable.predictor import Predictor
     from labeler.shipping.classifier import Model, Predictions
 
 MIME = "application/octet-stream"
@@ -36,7 +39,7 @@ def current_model(site: Installation, actor: Person, name: str) -> "Model":
         if model := _models.get(key):
             return model
         problem = problem_of(project, cache.geometry(session, project))
-        evidence = list(ledger.tally.evidence)
+        evidence, test_labels = list(ledger.tally.evidence), ledger.test_labels()
         transform = arrays.load(session, project.id, arrays.TRANSFORM, project.pool_version)
     if not _fitting.acquire(timeout=_PATIENCE_SECONDS):
         raise BusyError("A model is being fitted. Try again shortly.")
@@ -44,13 +47,27 @@ def current_model(site: Installation, actor: Person, name: str) -> "Model":
         if (model := _models.get(key)) is None:
             predictor = steps.predictor(with_priors(site, project, problem), evidence)
             columns = [Column(**column) for column in project.columns]
-            about = {"items": project.item_count, "labels": len({one.item for one in evidence})}
+            about: dict[str, Any] = {
+                "items": project.item_count,
+                "labels": len({one.item for one in evidence}),
+            }
+            about["test"] = _score(predictor, problem.geometry, test_labels, project.classes)
             model = _models[key] = Model.of(predictor, project.classes, columns, transform, about)
             if len(_models) > _KEPT:
                 del _models[next(iter(_models))]
         return model
     finally:
         _fitting.release()
+
+
+def _score(
+    predictor: "Predictor", geometry: Geometry, answers: dict[int, int], classes: list[str]
+) -> dict[str, Any] | None:
+    if not (rows := list(answers)):
+        return None
+    words = None if geometry.words is None else geometry.words[rows]
+    chances, _ = predictor.predict(geometry.features[rows], words)
+    return score_on(chances.argmax(axis=1), list(answers.values()), classes)
 
 
 def export_model(site: Installation, actor: Person, name: str) -> Download:

@@ -20,6 +20,7 @@ RANGES: dict[str, tuple[str, float, float]] = {
     "answers_per_item": ("The number of answers per item", 1, 15),
     "gold_rate": ("The share of gold questions", 0, 0.5),
     "lease_seconds": ("A lease's length in seconds", 1, 7 * 24 * 3600),
+    "test_items": ("The number of test items", 0, 100_000),
     "target_accuracy": ("The target accuracy", 0.5, 0.999),
 }
 """Each numeric setting's name in a message, its least value and its greatest."""
@@ -41,6 +42,7 @@ class ProjectSettings:
     target_accuracy: float = DEFAULT_TARGET_ACCURACY
     target_recall: Mapping[str, float] = field(default_factory=dict)
     """By class, the share of its items that must be found."""
+    test_items: int = 0
     pause_when_stable: bool = False
     show_ids: bool = False
     show_suggestions: bool = False

@@ -18,7 +18,7 @@ from labeler.store import chunks
 from labeler.store.models import Job, Result
 from labeler.studies import bounds
 from labeler.studies.kernel.choice import select_kernel as choose_kernel
-from labeler.studies.selection.ranking import rank_models
+from labeler.studies.selection.ranking import rank_models, with_test_scores
 from labeler.studies.selection.rules import RULES
 from labeler.topology.persistence import boundary_diagram
 
@@ -48,7 +48,7 @@ def select_model(work: Work) -> None:
         reference={label: diagram.h1 for label, diagram in own.items()},
         progress=work.progress,
     )
-    picked = {}
+    selection, picked = with_test_scores(selection, run.test_labels), {}
     for rule in RULES:
         labels, probabilities = selection.chosen(rule)
         picked[rule] = labels.astype(np.int16)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from labeler.errors import InputError
 from labeler.estimation.pool_diagrams import described_classes
+from labeler.estimation.scoring import score_on
 from labeler.progress import Progress, silent
 from labeler.studies.selection.candidates import Candidates, labels_of
 from labeler.studies.selection.result import Score, Selection
@@ -95,6 +96,22 @@ def with_true_errors(selection: Selection, truth: np.ndarray) -> Selection:
         true_rule_errors={
             rule: float(np.mean(selection.chosen(rule)[0] != truth)) for rule in RULES
         },
+    )
+
+
+def with_test_scores(selection: Selection, answers: Mapping[int, int]) -> Selection:
+    """The same, with each candidate's and each rule's score on the test items' `answers`."""
+    if not (rows := list(answers)):
+        return selection
+
+    def score(labels: np.ndarray) -> dict[str, Any]:
+        scored = score_on(labels[rows], list(answers.values()), selection.classes)
+        return {key: scored[key] for key in ("scored", "correct", "accuracy")}
+
+    return replace(
+        selection,
+        test_scores={name: score(labels_of(own)) for name, own in selection.candidates.items()},
+        test_rule_scores={rule: score(selection.chosen(rule)[0]) for rule in RULES},
     )
 
 

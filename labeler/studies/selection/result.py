@@ -40,6 +40,9 @@ class Selection:
     true_errors: Mapping[str, float] = field(default_factory=dict, repr=False)
     """Known only in a simulation: by candidate."""
     true_rule_errors: Mapping[str, float] = field(default_factory=dict, repr=False)
+    test_scores: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False)
+    """By candidate, where there is a test set. No rule goes by them, so they stay fair."""
+    test_rule_scores: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, repr=False)
 
     def ranking(self, rule: str = RECOMMENDED) -> list[str]:
         """Names, best first, by "agreement", "validation" or "topology". Ties keep their order."""
@@ -81,6 +84,11 @@ class Selection:
             "boundary, where classifiers err most. Agreement is with inferred labels, so it is no "
             "test accuracy either."
         ]
+        if self.test_scores:
+            notes.append(
+                "Test accuracy, with its 95% range, is fair for a classifier that was not trained "
+                "on the test items. No pick goes by it."
+            )
         own = [diagram for score in self.scores.values() for diagram in score.diagrams.values()]
         longest = max(np.diff(bars).max(initial=0) for bars in self.reference.values())
         if longest < min(diagram.loop_length for diagram in own):
@@ -119,6 +127,7 @@ class Selection:
                     "title": title,
                     "picks": self.picks(rule),
                     "true_error": self.true_rule_errors.get(rule),
+                    "test": self.test_rule_scores.get(rule),
                 }
                 for rule, title in RULES.items()
             },
@@ -139,6 +148,7 @@ class Selection:
             "answered_error": score.answered_error,
             "agreement": score.agreement,
             "true_error": self.true_errors.get(name),
+            "test": self.test_scores.get(name),
             "per_class": {
                 str(self.classes[label]): {
                     "distance": score.distances[label],

@@ -62,7 +62,7 @@ class Board:
         """Whether the worker owes an estimate."""
         own = [self.estimates[kind] for kind in KINDS]
         if not all(own):
-            return self.counts.labeled > 0
+            return self.counts.steps > 0
         return any(estimate["revision"] < self.estimates["revision"] for estimate in own)
 
     @property

@@ -15,7 +15,7 @@ class _Unit(NamedTuple):
     sign: str = ""
 
 
-_WHOLE = ("budget", "answers_per_item", "seed")
+_WHOLE = ("budget", "answers_per_item", "seed", "test_items")
 _SWITCHES = ("pause_when_stable", "show_ids", "show_suggestions")
 _OFFERED_RECALL = "90"
 _PERCENT = _Unit(0.01, "%")

@@ -23,7 +23,7 @@ class LabeledItem(Item):
     source = text("`answered`, `imported`, `inferred` or `simulated`.", null=True)
     confidence = number(null=True)
     answers = whole("How many count toward its label.")
-    flags = many(text(), "Any of ruled, gold, tied, unsettled, disputed, skipped and suggested.")
+    flags = many(text(), "Any of ruled, gold, tied, unsettled, disputed, skipped, suggested, test.")
 
 
 class Happening(Schema):

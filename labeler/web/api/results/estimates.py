@@ -6,7 +6,7 @@ from labeler.service.estimates import published
 from labeler.web.api.conventions.fields import flag, many, mapping, number, one, text, time, whole
 from labeler.web.api.conventions.paging import Document, Paging, page_from
 from labeler.web.api.conventions.section import Section
-from labeler.web.api.results.advice import Advice
+from labeler.web.api.results.advice import Advice, Range
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import viewers
 
@@ -93,6 +93,23 @@ class ProjectChange(Schema):
     detail = text()
 
 
+class ClassScore(Schema):
+    name = text()
+    items = whole("Among those scored.")
+    precision = one(Range, null=True)
+    recall = one(Range, null=True)
+
+
+class HeldOutScore(Schema):
+    items = whole()
+    drawn_from = whole("How many items the pool had at the last draw.")
+    answered = whole()
+    scored = whole("The start of the draw that is answered, once there is a model.")
+    correct = whole()
+    accuracy = one(Range, "Of the inferred labels, with its exact 95% range.", null=True)
+    classes = many(ClassScore)
+
+
 class Estimates(Schema):
     revision = whole("The project's own, which every change to an estimate's inputs raises.")
     positive_class = text()
@@ -102,6 +119,7 @@ class Estimates(Schema):
     advice = one(Advice, null=True)
     convergence = many(ConvergencePoint, "At each checkpoint, then now.")
     changes = many(ProjectChange, "To the pool, classes or features. Each redrew all checkpoints.")
+    test = one(HeldOutScore, "Where the project has a test set.", null=True)
     failures = many(Failure, "Computations that failed, and will be tried again.")
 
 

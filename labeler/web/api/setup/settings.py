@@ -65,6 +65,7 @@ class Settings(Schema):
         "By class, the share of its items that must be found. It replaces all earlier ones.",
         optional=True,
     )
+    test_items = ranged("test_items")
     pause_when_stable = flag("Pause the project each time it becomes stable.", optional=True)
     show_ids = flag("Give annotators ids and file names, not neutral handles.", optional=True)
     show_suggestions = flag("Give annotators the likeliest classes with most items.", optional=True)

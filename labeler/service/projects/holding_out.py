@@ -1,0 +1,46 @@
+"""Drawing a project's test set."""
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from labeler.errors import ConflictError, InputError
+from labeler.service import audit_log
+from labeler.service.access import Person
+from labeler.service.events import Action
+from labeler.service.labels import freezes, log
+from labeler.store.models import Entry, Project
+from labeler.store.states import EntryKind
+from labeler.wording import counted
+
+
+def check_size(test_items: int, items: int) -> None:
+    if test_items > items // 2:
+        raise InputError(
+            f"A test set may hold at most half of the {items:,} items, which is {items // 2:,} "
+            f"and not {test_items:,} (--test-items)."
+        )
+
+
+def hold_out(session: Session, project: Project, now: float, actor: Person) -> None:
+    """Draw until the log has the project's `test_items`. The caller then raises the basis."""
+    drawn = select(Entry.row).filter_by(project_id=project.id, kind=EntryKind.HOLD_OUT)
+    held = list(session.scalars(drawn))
+    if project.test_items < len(held):
+        raise ConflictError(
+            f"The test set has {len(held):,} items, and can only grow: one that was seen to score "
+            "badly could otherwise be dropped."
+        )
+    if not (more := project.test_items - len(held)):
+        return
+    check_size(project.test_items, project.item_count)
+    # From all items: those left unanswered are the easy ones. A row keeps its lot as the pool
+    # grows, so a later draw makes up for the items that an earlier one could not reach.
+    lots = np.random.default_rng([project.seed, *b"test set"]).random(project.item_count)
+    lots[held] = np.inf
+    entries = [
+        {"row": row, "subject": project.item_count} for row in np.argsort(lots)[:more].tolist()
+    ]
+    log.append(session, project, now, actor, EntryKind.HOLD_OUT, entries)
+    freezes.thaw(session, project, now, actor)
+    audit_log.record(session, now, actor, Action.TEST_SET_RESERVED, counted(more, "item"), project)
