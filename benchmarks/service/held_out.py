@@ -29,7 +29,7 @@ from labeler.service.people import accounts
 from labeler.service.projects import managing, predictions
 from labeler.service.projects.settings import ProjectSettings
 
-FIT_EVERY = 100
+AT_ONCE = 100
 
 
 def fit(site: Installation) -> None:
@@ -40,19 +40,16 @@ def fit(site: Installation) -> None:
 
 def label(site: Installation, name: str, truth: list[str]) -> None:
     oracle = accounts.add_user(site, OPERATOR, f"oracle {name}", "manager")
-    while question := asking.ask(site, oracle, name).question:
-        if (
-            answers.answer(site, oracle, question.id, truth[question.item.row]).spent % FIT_EVERY
-            == 0
-        ):
-            fit(site)
-    fit(site)
+    while questions := asking.ask(site, oracle, name, AT_ONCE).questions:
+        given = [answers.Given(question.id, truth[question.item.row]) for question in questions]
+        answers.reply(site, oracle, name, given)
+        fit(site)
 
 
 @click.command()
 @click.argument("file", type=click.Path(exists=True, path_type=Path))
 @click.option("--label-column", required=True)
-@click.option("--pool", "size", default=1500)
+@click.option("--pool", "size", default=1000)
 @click.option("--budget", default=300)
 @click.option("--test-items", default=200)
 @click.option("--seeds", default=40)
@@ -79,7 +76,9 @@ def main(
             for where, score in zip(held, (shown, model.about["test"]), strict=True):
                 assert score and score["scored"] == test_items
                 held[where] += score["accuracy"]["low"] <= accuracy <= score["accuracy"]["high"]
-            click.echo(f"{seed}: {in_words(score['accuracy'])}; {accuracy:.1%} on fresh rows")
+            click.echo(
+                f"{seed}: {in_words(model.about['test']['accuracy'])}; {accuracy:.1%} on fresh rows"
+            )
     for where, count in held.items():
         click.echo(f"The range of the {where} held it for {count} of {seeds} seeds.")
 

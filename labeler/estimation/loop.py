@@ -104,7 +104,7 @@ class Loop:
         if not (self.is_guided or self._follower.guessed):
             return checking.in_turn(query, taken) if query and query.phase == RANDOM else query
         turn = len(self.evidence) + len(open)
-        guarantee = self.guarantee(min(self.steering_lag, len(self.evidence) // _FEW_OF))
+        guarantee = self.steering_guarantee()
         return checking.propose(guarantee, turn, taken) or query or checking.any_guess(taken)
 
     def tell(self, observation: Observation) -> None:
@@ -188,6 +188,10 @@ class Loop:
         self._guarantee = kept
         awaited = self.test_items_awaited
         return replace(kept[2], test_items_awaited=awaited) if awaited else kept[2]
+
+    def steering_guarantee(self) -> Guarantee:
+        """Recent enough to choose a query by."""
+        return self.guarantee(min(self.steering_lag, len(self.evidence) // _FEW_OF))
 
     def published(self, fit: Completion | None = None) -> Completion:
         """The fit as an export holds it: while the guarantee holds, kept within what it allows."""

@@ -30,6 +30,8 @@ class ReadOptions:
     text_column: str | None = None
     image_column: str | None = None
     roles: Mapping[str, str] = field(default_factory=dict)
+    usual_roles: Mapping[str, str] = field(default_factory=dict)
+    """Those of an earlier file, by name. They hold for the columns that this one has too."""
     header: str | int = "auto"
     """Either "auto", "none", or the header's row number from 1."""
     standardize: bool | None = None
@@ -82,7 +84,9 @@ class ReadOptions:
         values = {entry.name: getattr(self, entry.name) for entry in fields(self)}
         paths = {name: str(values[name]) for name in ("embeddings", "table") if values[name]}
         lists = {name: list(values[name]) for name in ("ignore_columns", "classes")}
-        return values | paths | lists | {"roles": dict(self.roles)}
+        return (
+            values | paths | lists | {name: dict(values[name]) for name in ("roles", "usual_roles")}
+        )
 
     @classmethod
     def from_dict(cls, values: Mapping[str, Any]) -> "ReadOptions":

@@ -16,6 +16,8 @@ TRUTH = "truth"
 SUGGESTIONS = "suggestions"
 FIT = "fit"
 FREEZE = "freeze"
+VERSION = "version"
+PREDICTIONS = "predictions"
 LAST_CHECKPOINT = "last-checkpoint"
 OF_THE_POOL = (GEOMETRY, TRANSFORM, CONTENTS, MAP)
 """The kinds whose version is the pool's."""

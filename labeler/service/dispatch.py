@@ -135,6 +135,7 @@ def _function(kind: str) -> Callable[[Work], None]:
     from labeler.service.importing import (
         answer_files,
         column_roles,
+        copying,
         label_files,
         pools,
         suggestions,
@@ -142,6 +143,7 @@ def _function(kind: str) -> Callable[[Work], None]:
 
     return {
         "import": pools.import_pool,
+        "copy": copying.copy_project,
         "add-items": pools.add_items,
         "rebuild": pools.rebuild,
         "change-roles": column_roles.change_roles,

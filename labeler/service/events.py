@@ -66,6 +66,8 @@ class Action(StrEnum):
     TOKEN_REVOKED = "revoked an API token"
 
 
+STRATEGY_CHANGED = "changed strategy"
+"""As `setting_changes` words it."""
 REDRAWING = {
     Action.ITEMS_ADDED: "items added",
     Action.CLASS_ADDED: "class added",

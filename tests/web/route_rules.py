@@ -104,6 +104,8 @@ POST /people/<user>/link
 POST /people/<user>/tokens
 POST /people/<user>/tokens/<int:token_id>/revoke
 GET /projects/<name>/import/again
+GET,POST /projects/<name>/copy
+POST /api/v1/projects/<name>/copies
 """
 
 # Of the project, or of the site.

@@ -8,7 +8,7 @@ import click
 from labeler.cli.installation import open_installation
 from labeler.cli.options.pool import positive_class_option
 from labeler.cli.options.settings import settings_options
-from labeler.cli.projects import files, simulate, versions
+from labeler.cli.projects import copy, files, simulate, versions
 from labeler.cli.projects.files import json_option
 from labeler.cli.terminal import print_json, print_table, print_test_score, printable
 
@@ -16,6 +16,7 @@ from labeler.cli.terminal import print_json, print_table, print_test_score, prin
 @click.group(
     commands=[
         files.create,
+        copy.copy,
         files.add_items,
         files.import_labels,
         files.import_answers,

@@ -65,6 +65,10 @@ def stated_roles(table: Table, options: ReadOptions) -> dict[int, str]:
             free = name in ("id", "label") and name not in roles.values()
             roles.setdefault(table.header.index(name), name if free else "ignored")
     yielding = {"id": "shown", "label": "ignored", "text": "shown"}
+    for name, role in options.usual_roles.items():
+        if (place := table.named(name)) is not None:
+            is_taken = role in ("id", "label", "image") and role in roles.values()
+            roles.setdefault(place, yielding.get(role, "shown") if is_taken else role)
     taken = {role for role in roles.values() if role != "text" or options.text_column}
     for name, role in table.implied.items():
         own = yielding.get(role, role) if role in taken else role

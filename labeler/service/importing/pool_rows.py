@@ -27,12 +27,12 @@ def write_items(
         for row, (id_, cells) in enumerate(items, first_row)
     )
     at_once = max(1, min(ROWS_AT_ONCE, _CELLS_AT_ONCE // max(columns, 1)))
-    _write(work, "Storing items", Item, _batches(rows, at_once), count)
+    write_rows(work, "Storing items", Item, _batches(rows, at_once), count)
 
 
 def write_pictures(work: Work, first_row: int, pictures: Iterable[Any], count: int) -> None:
     rows = (picture._asdict() | {"row": row} for row, picture in enumerate(pictures, first_row))
-    _write(work, "Storing pictures", Picture, _batches(rows, PICTURES_AT_ONCE), count)
+    write_rows(work, "Storing pictures", Picture, _batches(rows, PICTURES_AT_ONCE), count)
 
 
 def write_labels(work: Work, kind: EntryKind, labels: Mapping[int, int]) -> None:
@@ -64,7 +64,7 @@ def _batches(rows: Iterator[Any], size: int) -> Iterator[list[Any]]:
         yield batch
 
 
-def _write(
+def write_rows(
     work: Work, step: str, table: type[Base], batches: Iterator[list[dict[str, Any]]], count: int
 ) -> None:
     statement, written = insert(table).values(project_id=work.claim.project_id), 0

@@ -40,9 +40,12 @@ def choose(
     query = _requested_item(ledger, leases, user, skipped, spare, now)
     query = query or _started_item(ledger, leases, user, skipped)
     if query is None and spare >= tally.required and len(tally.unsettled) < MAX_UNSETTLED:
-        query = _test_item(ledger, leases, skipped)
-        if query is None or not _is_test_turn(project, ledger, loop, len(leases), spare):
-            query = _new_item(ledger, loop, leases, user, skipped, now) or query
+        tests = _free_test_items(ledger, leases, skipped)
+        turn = project.spent + len(leases)
+        if not (tests and _is_test_turn(ledger, loop, len(tests), spare, f"{project.seed}/{turn}")):
+            query = _new_item(ledger, loop, leases, user, skipped, now)
+        if query is None and tests:
+            query = Query(tests[0], TEST_PHASE, "Drawn at random for the test set.", audit=True)
     if query is not None and spare > 0:
         return _gold_question(project, ledger, leases, user, skipped) or query
     return query
@@ -118,22 +121,19 @@ def _started_item(
     return None
 
 
-def _test_item(ledger: Ledger, leases: Mapping[int, int], skipped: set[int]) -> Query | None:
-    for row in ledger.open_test_items():
-        if row not in leases and row not in skipped and row not in ledger.tally.unsettled:
-            return Query(row, TEST_PHASE, "Drawn at random for the test set.", audit=True)
-    return None
+def _free_test_items(ledger: Ledger, leases: Mapping[int, int], skipped: set[int]) -> list[int]:
+    taken = (leases, skipped, ledger.tally.unsettled)
+    return [row for row in ledger.open_test_items() if not any(row in rows for rows in taken)]
 
 
-def _is_test_turn(project: Project, ledger: Ledger, loop: Loop, held: int, spare: int) -> bool:
-    """It goes by how many test items are answered, never by what the answers were."""
-    if loop.guarantee().holds:
+def _is_test_turn(ledger: Ledger, loop: Loop, tests: int, spare: int, turn: str) -> bool:
+    """It goes by how many test items are left, never by what their answers were."""
+    if loop.steering_guarantee().holds:
         return True
-    share = len(ledger.open_test_items()) * ledger.tally.required / spare
-    if share > 1 or not ledger.tally.evidence:  # The test set must not leave nothing to learn from.
+    share = tests * ledger.tally.required / spare
+    if share > 1 or not ledger.tally.evidence:  # They must leave something to learn from.
         share = min(share, 0.5)
-    turn = random.Random(f"{project.seed}/test/{project.spent + held}")
-    return turn.random() < max(share, TEST_SHARE)
+    return random.Random(f"test/{turn}").random() < max(share, TEST_SHARE)
 
 
 def _new_item(

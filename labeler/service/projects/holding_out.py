@@ -25,7 +25,7 @@ def check_size(test_items: int, items: int) -> None:
 def hold_out(session: Session, project: Project, now: float, actor: Person) -> None:
     """Draw until the log has the project's `test_items`. The caller then raises the basis."""
     drawn = select(Entry.row).filter_by(project_id=project.id, kind=EntryKind.HOLD_OUT)
-    held = list(session.scalars(drawn))
+    held = np.array(session.scalars(drawn).all(), np.intp)
     if project.test_items < len(held):
         raise ConflictError(
             f"The test set has {len(held):,} items, and can only grow: one that was seen to score "

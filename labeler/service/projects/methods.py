@@ -12,6 +12,7 @@ from labeler.estimation.steps import Document
 from labeler.sampling.completion.result import CONSTANT
 from labeler.service.access import Person
 from labeler.service.estimates import published
+from labeler.service.events import STRATEGY_CHANGED
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
 from labeler.service.labels.lines import ANSWERED, IMPORTED, SIMULATED
@@ -101,7 +102,7 @@ def _pool(project: Project, about: Document) -> str:
 
 def _strategies_used(session: Session, project: Project) -> list[str]:
     """Those in force while an answer was given, in their order."""
-    changed = select(Event).filter_by(project_id=project.id, action="changed strategy")
+    changed = select(Event).filter_by(project_id=project.id, action=STRATEGY_CHANGED)
     # Each reads "from OLD to NEW", and ends the stretch of OLD.
     ends = [
         (e.detail.split()[1], e.log_position or 0)

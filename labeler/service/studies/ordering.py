@@ -28,7 +28,7 @@ CLASSIFIER = "select-model"
 KERNEL = "select-kernel"
 PLAN = "plan"
 KINDS = (CLASSIFIER, KERNEL, PLAN)
-PREDICTIONS = "predictions"
+PREDICTIONS = arrays.PREDICTIONS
 """The stored arrays of what each rule picked, by job."""
 
 _ACTIONS = {

@@ -114,7 +114,7 @@ def _exports(
 
 
 def _keep(site: Installation, version: Version, content: str, format: str, file: Download) -> None:
-    name = f"version/{secrets.token_hex(12)}"
+    name = f"{arrays.VERSION}/{secrets.token_hex(12)}"
     kept: Document = {"content": content, "format": format, "mime": file.mime, "chunks": name}
     kept["extension"] = file.filename.rpartition(".")[2]
     if file.columns is not None:

@@ -11,12 +11,14 @@ from flask.typing import ResponseReturnValue
 from labeler.errors import InputError
 from labeler.pools.labels.class_names import match_class
 from labeler.pools.limits import MAX_UPLOAD_BYTES
+from labeler.pools.options import ReadOptions
 from labeler.pools.pool import HIDDEN_ROLES
 from labeler.service.importing.aside import StillReadingError
 from labeler.service.importing.previews import UploadPreview, preview_upload
 from labeler.service.items.views import Cell
 from labeler.service.jobs import claims, uploads
 from labeler.service.projects import lifecycle, managing
+from labeler.service.projects.copies import copy_of
 from labeler.service.projects.settings import ProjectSettings
 from labeler.service.text import name_key
 from labeler.store.models import Job, Project
@@ -26,6 +28,7 @@ from labeler.web.errors import status_of
 from labeler.web.guards.rules import managers, site_managers, takes_files
 from labeler.web.manage import settings_form
 from labeler.web.manage.file_forms import after_upload, save_files
+from labeler.web.manage.managing import ready_project
 from labeler.web.manage.project_draft import Draft
 from labeler.wording import listing
 
@@ -78,6 +81,29 @@ def create() -> ResponseReturnValue:
     except InputError as error:
         return _preview_page(draft, str(error)), status_of(error)
     return redirect(url_for(".progress", name=name), 303)
+
+
+@blueprint.get("/projects/<name>/copy")
+@site_managers
+def copy_form(name: str) -> str:
+    project = ready_project(name)
+    shown = {"name": _free_name(project.name), "max_bytes": MAX_UPLOAD_BYTES}
+    return render_template("new_project/copy.html", project=project, **shown)
+
+
+@blueprint.post("/projects/<name>/copy")
+@takes_files
+@site_managers
+def copy(name: str) -> ResponseReturnValue:
+    new, kept = request.form.get("name", "").strip(), request.form.get("keep", "labels")
+    uploaded = (
+        save_files(("pool", "table", "embeddings"), needed="pool") if kept == "neither" else {}
+    )
+    settings, wanted = copy_of(
+        site(), actor(), name, kept == "labels", ReadOptions() if uploaded else None
+    )
+    lifecycle.submit_project(site(), actor(), new, settings, wanted, uploaded)
+    return after_upload(url_for(".progress", name=new))
 
 
 @blueprint.get("/projects/<name>/import")

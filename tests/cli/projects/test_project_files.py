@@ -276,3 +276,20 @@ def test_dry_runs_print_their_plan_and_change_nothing(run):
     assert "'y' is now shown" in run("project change-roles p --role y=shown --dry-run").stderr
     assert run("export p --content answers").stdout == before
     assert run("export p").stdout.count("\n") == 4
+
+
+def test_a_saved_version_and_the_convergence_chart_from_the_command_line(run, tmp_path):
+    create(run, table(PEOPLE))
+    before = run("export p").stdout_bytes
+    run("project save-version p first --note", "For the paper")
+    run("project change p --rename-class no never")
+    run("project import-labels p", table([["id", "label"], [PEOPLE[1][0], "yes"]]))
+    assert run("export p --version first").stdout_bytes == before != run("export p").stdout_bytes
+    (listed,) = json.loads(run("project versions p --json").stdout)
+    assert (listed["note"], listed["settings"]["classes"]) == ("For the paper", ["no", "yes"])
+    assert "no version named 'second'" in run("export p --version second", status=2).stderr
+    assert "never changes" in run("project save-version p first", status=2).stderr
+    for version in ("", "--version first"):
+        run(f"export p {version} --content convergence -o chart.png")
+        assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
+        assert 'id="methods"' in run(f"export p {version} --content report").stdout

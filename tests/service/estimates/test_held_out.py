@@ -16,6 +16,7 @@ from labeler.service.estimates.scores import held_out_score
 from labeler.service.items import browsing
 from labeler.service.jobs import claims, uploads
 from labeler.service.jobs.work import Request
+from labeler.service.labeling import answers, asking
 from labeler.service.projects import exports, predictions
 from labeler.service.projects.methods import methods
 from labeler.service.projects.settings import ProjectSettings
@@ -68,7 +69,8 @@ def test_the_test_set_is_answered_among_other_questions_within_the_budget(site, 
     assert len(test) == 40 and {row["source"] for row in test} == {"answered", ""}
     inferred = browsing.least_sure(site, OPERATOR, "pool", limit=200).entries
     assert not {row["id"] for row in test} & {status.item.id for status in inferred}
-    campaign.label_until(lambda: campaign.project.spent == 60, manager)
+    for question in asking.ask(site, manager, "pool", hold=30).questions:
+        answers.answer(site, manager, question.id, campaign.truth[question.item.row])
     log = [row for row in campaign.exported("answers") if row["event"] == "answer"]
     assert [row["uniform_draw"] for row in log if row["phase"] == "test"] == ["yes"] * 40
     assert {row["uniform_draw"] for row in log if row["phase"] == "bisection"} == {"no"}

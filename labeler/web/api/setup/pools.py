@@ -11,6 +11,7 @@ from labeler.service.importing import previews
 from labeler.service.jobs import requests, uploads
 from labeler.service.jobs.work import Request
 from labeler.service.projects import lifecycle, managing
+from labeler.service.projects.copies import copy_of
 from labeler.service.projects.settings import ProjectSettings
 from labeler.store import models
 from labeler.topology.settings import TopologySettings
@@ -31,7 +32,7 @@ from labeler.web.api.conventions.section import Section
 from labeler.web.api.setup.jobs import Accepted, Job, accepted
 from labeler.web.api.setup.settings import Graph, Settings, ranged
 from labeler.web.context import actor, site
-from labeler.web.guards.rules import any_manager, managers, takes_files
+from labeler.web.guards.rules import any_manager, managers, site_managers, takes_files
 
 section = Section("pools", "Upload files, then name them by their ids in the other requests.")
 
@@ -108,6 +109,12 @@ class NewProject(PoolFiles, Settings):
     classes = many(text())
     budget = ranged("budget", optional=False)
     graph = one(Graph, optional=True)
+
+
+class Copy(MoreItems):
+    name = text("Of the new project.")
+    labels = flag("Copy the answers too. True, unless there is a `pool`.", optional=True)
+    pool = text("An upload of other items, in place of the project's.", optional=True)
 
 
 class MoreLabels(Matching):
@@ -197,6 +204,18 @@ def create_project(body: Document) -> Accepted:
     name, settings = body["name"].strip(), ProjectSettings(**chosen)
     job = lifecycle.submit_project(site(), actor(), name, settings, request, _uploads(body))
     return accepted(name, job)
+
+
+@section.operation("POST /projects/<name>/copies", Job, status=202, body=Copy)
+@site_managers
+def copy_project(name: str, body: Document) -> Accepted:
+    """Start a project with this one's classes, guidelines, settings and members."""
+    new, labels = body["name"].strip(), body.pop("labels", None)
+    new_pool = _reading(body) if "pool" in body else None
+    settings, request = copy_of(site(), actor(), name, labels, new_pool)
+    return accepted(
+        new, lifecycle.submit_project(site(), actor(), new, settings, request, _uploads(body))
+    )
 
 
 @section.operation("GET /projects/<name>/pool", Pool)
