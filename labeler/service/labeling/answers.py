@@ -227,7 +227,7 @@ def _own_query(round_: Round, actor: Person, query_id: int) -> Lease:
 
 
 def _no_query(query_id: int) -> NotFoundError:
-    return NotFoundError(f"You have no query with the id {query_id}.")
+    return NotFoundError(f"You were asked no question with the id {query_id}.")
 
 
 def _take(

@@ -183,6 +183,7 @@ def label_together(ana, ben):
     press(ben, "n")
     ben.keyboard.type(MARKUP)
     press(ben, "Enter")
+    press(ben, "s")
 
 
 def answer_truly(site, rounds):

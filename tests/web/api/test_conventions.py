@@ -24,7 +24,7 @@ def test_every_refusal_has_one_shape_and_names_its_cause(ann, boss):
         (ann, f"GET {SETTINGS}", {}, 403, "forbidden", "manager"),
         (boss, "GET /nothing", {}, 404, "not_found", "address"),
         (boss, "GET /projects/nothing", {}, 404, "not_found", "'nothing'"),
-        (boss, f"POST /queries/{2**70}/undo", {}, 404, "not_found", "no query"),
+        (boss, f"POST /queries/{2**70}/undo", {}, 404, "not_found", "no question"),
         (boss, f"POST /queries/{'9' * 5000}/undo", {}, 404, "not_found", "address"),
         (boss, f"PUT {SETTINGS}", {}, 405, "method_not_allowed", "method"),
         (boss, f"PATCH {SETTINGS}", json | {"data": " " * 2**22}, 413, "too_large", "2 MB"),
