@@ -52,4 +52,4 @@ def test_every_command_shown_exists_with_its_options(page):
             command = command.get_command(click.Context(command), words.pop(0))
         assert command, line
         options = {flag for each in command.params for flag in (*each.opts, *each.secondary_opts)}
-        assert set(re.findall(r"--[a-z-]+", line)) <= options, line
+        assert set(re.findall(r"--[a-z-]+", line)) <= options | {"--help"}, line
