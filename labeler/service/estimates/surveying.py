@@ -30,7 +30,7 @@ def refresh_boundary(run: Run, fit: Result, completion: Completion) -> None:
 def refresh_wrong_imports(run: Run) -> None:
     project, count = run.project, len(run.evidence)
     with view(run.site, project.id) as seen:
-        if not (imported := [*seen.ledger.tally.imported]):
+        if not (imported := [*seen.ledger.tally.imported.difference(run.held_out)]):
             return
     imports = select(Entry.position).filter_by(project_id=project.id, kind=EntryKind.IMPORT)
     latest = imports.where(Entry.position <= project.log_length).order_by(Entry.position.desc())

@@ -94,9 +94,8 @@ def _pool(project: Project, about: Document) -> str:
     return (
         f"The {counted(project.item_count, _NOUNS.get(project.kind, 'item'))} of "
         f"{quoted(project.name)} were labeled into {len(project.classes)} classes with labeler "
-        f"{about['software']['version']} (seed {project.seed}), using "
-        f"{counted(features['dimensions'], 'feature')} ({features['description']}) and a "
-        f"{graph_in_words(project.graph)}."
+        f"{about['software']['version']} (seed {project.seed}). They were measured by "
+        f"{features['description']}, and joined in a {graph_in_words(project.graph)}."
     )
 
 
@@ -138,13 +137,14 @@ def _sources(labelable: int, sources: Counter[str], model: str | None) -> str:
         (sources[SIMULATED], "from simulated answers"),
         (sources["ruled"], "from a manager's rulings"),
         (sources[IMPORTED], "from imports"),
-        (rest * is_inferred, f"from a model ({model})"),
+        (rest * is_inferred, "from a model"),
     ]
     told = [f"{count:,} {whence}" for count, whence in parts if count]
     if not told:
         return "No item has a label yet."
     told[0] = told[0].replace(" from", " came from", 1)
-    return f"Of the labels, {_joined(told)}."
+    named = f": {model}" if rest and is_inferred else ""
+    return f"Of the labels, {_joined(told)}{named}."
 
 
 def _test_set(test: Document | None) -> Iterator[str]:

@@ -46,9 +46,14 @@ def stored_boundary(site: Installation, actor: Person, name: str) -> Boundary:
         return Boundary(project, None, [], [])
     with view(site, project.id) as seen:
         tally = seen.ledger.tally
+        # Ruling on an island must not give a test item the model's own label.
+        found = [
+            island | {"rows": [row for row in island["rows"] if row not in tally.held_out]}
+            for island in result.result["islands"]
+        ]
         islands = [
             island | {"cost": sum(map(tally.cost, rows)), "sent": tally.requested.keys() >= rows}
-            for island in result.result["islands"]
+            for island in found
             if (rows := set(filter(tally.cost, island["rows"])))
         ]
     return Boundary(project, result, result.result["contacts"], islands)

@@ -93,7 +93,7 @@ def test_a_viewer_opens_a_version_and_reaches_no_other_project(
     expect(page.get_by_role("button", name="Save version")).to_have_count(0)
     page.get_by_role("link", name="for the paper").click()
     check_accessible(page)
-    assert page.locator(".saved-figure").evaluate("image => image.naturalWidth")
+    assert page.locator(".saved-figure img").evaluate("image => image.naturalWidth")
     assert downloaded(page, page.get_by_role("link", name="Labels as CSV")) == labels
     figure = downloaded(page, page.get_by_role("link", name="Convergence chart as SVG"))
     assert "Bottleneck distance" in words_in(figure)

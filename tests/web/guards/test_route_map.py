@@ -89,7 +89,7 @@ class Walk:
 def people(site, tmp_path, manager):
     np.save(pool := tmp_path / "pictures.npy", np.random.default_rng(0).random((12, 8, 8)))
     for name in ("ours", "theirs"):
-        settings = ProjectSettings(["a", "b"], 10)
+        settings = ProjectSettings(["a", "b"], 10, test_items=2)
         create_project(site, OPERATOR, name, settings, Request("import"), {"pool": pool})
     everyone = {"stranger": None, "manager": manager}
     for name, (account, project, role) in MEMBERS.items():

@@ -206,7 +206,7 @@ function overAnswers(points, course, data, yaxis) {
     annotations: [remark(text, { xref: "x", x: end, xanchor: "right", y: 1, yanchor: "top" })],
   };
   for (const [x, changes] of Map.groupBy(course.changes, ({ count }) => count)) {
-    const place = { xref: "x", x, xanchor: "left", y: 0.9, yanchor: "top", textangle: -90 };
+    const place = { xref: "x", x, xanchor: "left", y: 0.9, yanchor: "top", textangle: -90, bgcolor: colour("surface") };
     layout.shapes.push(upright(x, "dash"));
     layout.annotations.push(remark([...new Set(changes.map(({ what }) => what))].join("<br>"), place));
   }
