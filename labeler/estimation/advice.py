@@ -81,6 +81,8 @@ def _reason(guarantee: Guarantee, bound: Bound, classes: Sequence[str]) -> Reaso
         return Reason(f"At least {target} {claim}, at {CONFIDENCE:.0%} confidence.", True)
     if bound.draws is None:
         return Reason(f"It is too early to check that {target} {claim}.", False)
+    if not guarantee.draws:
+        return Reason(f"Random checks have begun, to show that {target} {claim}.", False)
     shown = f"{math.floor(1000 * bound.at_least) / 10:g}%"
     checks = counted(guarantee.draws, "random check shows", "random checks show")
     text = f"So far {checks} that at least {shown} {claim}; the target is {target}."

@@ -32,7 +32,7 @@ blueprint = Blueprint("dashboard", __name__, url_prefix="/projects/<name>")
 LIVE_PARTS = (
     *("status", "simulated", "pause", "notices", "verdict"),
     *("tabs", "forecast", "test_set", "classes", "sources", "budget_advice"),
-    *("figures", "loops", "completed", "answered", "changes"),
+    *("figures", "shape_figures", "loops", "completed", "answered", "changes"),
 )
 """Macros of dashboard/parts.html. Each fills the element whose `data-part` names it."""
 

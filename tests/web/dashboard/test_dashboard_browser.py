@@ -173,6 +173,8 @@ def test_the_controls_work_on_a_phone_and_markup_stays_text(site, manager, page_
     expect(page.locator("#plot-map .hovertext")).to_contain_text(MARKUP)
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
+    expect(page.locator("#plot-b0")).to_be_hidden()
+    page.get_by_text("More charts").click()
     page.get_by_label("The boundary of").select_option("middle")
     expect(page.locator("#report")).to_have_attribute("href", re.compile("class=middle"))
     pieces = published.current_estimates(site, manager, "disc", "middle")["truth"]["betti"]["b0"]

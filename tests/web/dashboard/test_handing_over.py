@@ -39,6 +39,7 @@ def test_every_chart_is_saved_as_a_figure_and_as_numbers(site, manager, make_pro
     simulate(site, 45)
     drain(site)
     page = page_for(manager, DASHBOARD, color_scheme="dark")
+    page.locator("#more-charts").evaluate("charts => charts.open = true")
     expect(page.locator(".plot[aria-busy=true]")).to_have_count(0)
     charts = page.locator(".save:visible").evaluate_all("menus => menus.map(menu => menu.dataset)")
     assert len(charts) == page.locator("figure:visible").count() >= 10

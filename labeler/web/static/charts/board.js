@@ -20,11 +20,13 @@ const onMapHover = peeker(byId("plot-map"));
 export const data = JSON.parse(byId("chart-data").textContent);
 /** The answer count that the slider is at, and the chosen loop's position. Either may be unset. */
 let moment, choice;
+let hasUnfolded = false;
 
 /** Take in the parts of `data` that changed, and redraw. */
 export function update(news = {}) {
   Object.assign(data, news);
   if (!chosenLoop()) choice = undefined;
+  if (data.answers.loops.length && !hasUnfolded) byId("more-charts").open = hasUnfolded = true;
   for (const element of all("[data-class]")) element.textContent = data.positive_class;
   draw(byId("plot-map"), () => mapFigure(data, chosenLoop()), undefined, onMapHover);
   drawShape();

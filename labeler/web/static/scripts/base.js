@@ -1,4 +1,4 @@
-// What every page gets: local times, copy buttons, confirmations and a check on a file's size.
+// What every page gets: local times, copy buttons, the tabs' menu, confirmations and a check on a file's size.
 
 const localTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 for (const time of document.querySelectorAll("time[datetime]")) {
@@ -13,7 +13,11 @@ for (const button of document.querySelectorAll("[data-copy]")) {
   });
 }
 
-document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+function closeTabMenu({ type, key, target }) {
+  const menu = document.querySelector(".more-tabs[open]");
+  if (menu && (type === "click" ? !menu.contains(target) : key === "Escape")) menu.open = false;
+}
+for (const type of ["click", "keydown"]) document.addEventListener(type, closeTabMenu);
 
 document.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm ?? event.target.dataset.confirm;
