@@ -11,6 +11,7 @@ from labeler.errors import InputError
 
 COMMANDS = {
     "demo": "operating.demo:demo",
+    "sample": "operating.sample:sample",
     "serve": "operating.serve:serve",
     "worker": "operating.worker:worker",
     "user": "operating.user:user",

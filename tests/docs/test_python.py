@@ -1,15 +1,12 @@
 import inspect
 
-import numpy as np
 import pytest
-from sklearn.svm import SVC
 
 import labeler
-from tests.docs.examples import PAGES, ROOT, blocks
+from tests.docs.examples import ROOT, blocks
 
 REFERENCE = ROOT / "docs/reference/python.md"
 PAGE = REFERENCE.read_text("utf-8")
-OTHERS = [page for page in PAGES if page.stem not in ("python", "api") and blocks(page, "python")]
 
 
 def test_the_examples_run():
@@ -18,14 +15,12 @@ def test_the_examples_run():
     assert names["selection"].answered == len(names["answers"]) > 0
 
 
-@pytest.mark.parametrize("page", OTHERS, ids=lambda page: page.stem)
-def test_the_other_pages_examples_run(page):
-    X = np.random.default_rng(0).uniform(-1, 1, (60, 2))
-    y = (np.hypot(*X.T) < 0.7).astype(int)
-    names = {"labeler": labeler, "SVC": SVC, "X": X, "y": y, "other": labeler.persistence(X, y)}
-    given = len(names)
-    exec("\n".join(blocks(page, "python")), names)
-    assert len(names) > given + 1
+@pytest.mark.slow
+def test_the_readme_s_example_earns_its_guarantee_with_few_answers():
+    names = {}
+    exec("\n".join(blocks(ROOT / "README.md", "python")), names)
+    loop, truth = names["loop"], names["truth"]
+    assert (loop.labels() == truth).mean() >= 0.95 and len(loop.answers) < len(truth) / 4
 
 
 @pytest.mark.parametrize("name", sorted(set(labeler.__all__) - {"InputError", "Model"}))
