@@ -40,7 +40,8 @@ def read_workbook(path: Path, options: ReadOptions) -> list[Grid]:
             else:
                 wanted = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible] or names
             grids = []
-            for sheet in map(book.get_sheet_by_name, wanted):
+            for name in wanted:
+                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
                 if sheet.start is None:
                     continue
                 rows = ([_as_text(value) for value in row] for row in sheet.iter_rows())
@@ -51,6 +52,13 @@ def read_workbook(path: Path, options: ReadOptions) -> list[Grid]:
                 grids.append(grid)
     except CalamineError as error:
         raise InputError(f"{path.name} cannot be opened as a workbook: {error}.") from None
+    except BaseException as error:
+        # The library panics on a date that no calendar holds, and that class cannot be imported.
+        if type(error).__name__ != "PanicException":
+            raise
+        raise InputError(
+            f"{path.name} has a cell that cannot be read, such as a huge number shown as a date."
+        ) from None
     return grids
 
 

@@ -1,10 +1,12 @@
 """One pool, saved in the ordinary ways."""
 
 import csv
+import io
 import json
 from datetime import date
 
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -154,6 +156,15 @@ def test_a_workbook_gives_dates_and_whole_numbers_as_shown(read):
     rows = [["n", "day", "ok"], [1, date(2024, 1, 31), True], [2.5, date(2024, 2, 1), False]]
     pool = read(workbook(data=rows), "pool.xlsx")
     assert list(pool.rows()) == [["1", "2024-01-31", "TRUE"], ["2.5", "2024-02-01", "FALSE"]]
+
+
+def test_a_date_that_no_calendar_holds_is_refused(read):
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active["A1"], book.active["A2"] = "day", -1e20
+    book.active["A2"].number_format = "yyyy-mm-dd"
+    book.save(file)
+    with pytest.raises(InputError, match="shown as a date"):
+        read(file.getvalue(), "pool.xlsx")
 
 
 def test_a_sheet_can_be_chosen(read):
