@@ -176,7 +176,7 @@ def test_a_viewer_changes_nothing_by_looking(site, walk, clients_of, version):
 
 @pytest.mark.parametrize("role", ["viewer", "lead"])
 def test_pages_offer_only_what_the_role_may_reach(site, walk, people, clients_of, version, role):
-    for label in "abab":
+    for label in "ababab":
         question = asking.ask(site, people["member"], "ours").question
         answers.answer(site, people["member"], question.id, label)
     drain(site)
