@@ -1,10 +1,12 @@
 """Everything but the answers that a project's queries and estimates depend on."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from labeler.sampling.evidence import Evidence
 from labeler.sampling.graph.geometry import Geometry
 from labeler.topology.settings import TopologySettings
 
@@ -39,10 +41,30 @@ class Problem:
     """Names the geometry, so that a process which is sent it again knows it."""
     suggestions: "tuple[Source, ...]" = ()
     estimator: "Estimator | None" = None
+    allowed: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
+    """By row, the parts of a class that it was given before that was split."""
 
     @property
     def drawn(self) -> list[int]:
         return drawn_classes(self.class_count, self.wanted)
+
+    def compact(self, evidence: Evidence) -> "tuple[Problem, Evidence]":
+        """As a model is to see both: with the rows that are present, numbered from 0."""
+        if (rows := self.geometry.present) is None:
+            return self, evidence
+        places = np.searchsorted(rows, [one.item for one in evidence]).tolist()
+        narrowed = np.searchsorted(rows, list(self.allowed)).tolist()
+        problem = replace(
+            self,
+            geometry=self.geometry.compact,
+            pool_key=None,
+            suggestions=tuple(
+                replace(one, labels=one.labels[rows], confidence=one.confidence[rows])
+                for one in self.suggestions
+            ),
+            allowed=dict(zip(narrowed, self.allowed.values(), strict=True)),
+        )
+        return problem, [one._replace(item=at) for one, at in zip(evidence, places, strict=True)]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # What all fits of a pool share is memoised on the geometry object.

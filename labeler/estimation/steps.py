@@ -30,10 +30,12 @@ def compute_here(function: Callable[..., Any], *arguments: Any) -> Any:
 def fit(problem: Problem, evidence: Evidence) -> Completion:
     from labeler.sampling.completion.complete import complete
 
-    return complete(
+    pool, (problem, evidence) = problem.geometry, problem.compact(evidence)
+    found = complete(
         *(problem.geometry, evidence, problem.class_count, problem.seed),
-        *(problem.class_vectors, problem.suggestions, problem.estimator),
+        *(problem.class_vectors, problem.suggestions, problem.estimator, problem.allowed),
     )
+    return found if pool.present is None else found.spread_over(pool.present, pool.size)
 
 
 def task_of(problem: Problem, evidence: Evidence) -> "Task":
@@ -49,8 +51,9 @@ def task_of(problem: Problem, evidence: Evidence) -> "Task":
 def predictor(problem: Problem, evidence: Evidence) -> "Predictor":
     from labeler.sampling.completion.portable.predictor import Predictor
 
-    inferred = fit(problem, evidence).labels if problem.suggestions else None
-    return Predictor.fit(task_of(problem, evidence), inferred)
+    problem, evidence = problem.compact(evidence)
+    inferred = fit(problem, evidence).labels if problem.suggestions or problem.allowed else None
+    return Predictor.fit(task_of(problem, evidence), inferred, bool(problem.allowed))
 
 
 def diagrams(
@@ -83,6 +86,8 @@ def estimate(
     features = problem.geometry.features
     if isinstance(labels, np.ndarray):
         rows, classes = np.arange(len(labels)), labels
+        if (present := problem.geometry.present) is not None:
+            rows, classes, features = present, labels[present], problem.geometry.compact.features
     else:
         rows = np.array(sorted(labels), dtype=np.intp)
         features, classes = features[rows], np.array([labels[row] for row in rows.tolist()])
@@ -94,8 +99,13 @@ def estimate(
 def confirm(problem: Problem, labels: Mapping[int, int], effort: float = 1.0) -> Document:
     from labeler.estimation.loops.confirm import confirm_loops
 
-    features = problem.geometry.features
-    return confirm_loops(features, labels, problem.topology, problem.seed, effort).to_dict()
+    features, rows = problem.geometry.compact.features, problem.geometry.present
+    if rows is not None:
+        labels = dict(
+            zip(np.searchsorted(rows, list(labels)).tolist(), labels.values(), strict=True)
+        )
+    found = confirm_loops(features, labels, problem.topology, problem.seed, effort)
+    return (found if rows is None else found.among(rows)).to_dict()
 
 
 def warm_up() -> None:

@@ -24,6 +24,8 @@ FORMATS = {
 OUR_COLUMNS = ("id", "label", "source", "confidence")
 SPLIT, TRAIN, TEST = "split", "train", "test"
 """A fifth column, after `confidence`, where a project has a test set; and its values."""
+NOTE, SKIPPED = "labeling_note", "skipped"
+"""The last of our columns, where an item was skipped or fits no class."""
 LABEL_NUMBERS: Mapping[str, type] = {"confidence": float}
 
 GUARDED = r"'*(?:[ \n]*[=+\-@]|[\t\r])"
@@ -31,14 +33,16 @@ GUARDED = r"'*(?:[ \n]*[=+\-@]|[\t\r])"
 
 _GUARDED = re.compile(GUARDED)
 _SIGNED_NUMBER = re.compile(r" *[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?%? *")
-_CLASH = re.compile(rf"(pool_)*({'|'.join(OUR_COLUMNS)})", re.IGNORECASE)
+_CLASH = re.compile(rf"(pool_)*({'|'.join(OUR_COLUMNS)}|{NOTE})", re.IGNORECASE)
 _CELLS_AT_ONCE = 20_000
 
 
-def export_header(columns: Sequence[str], hidden: int = 0, split: bool = False) -> list[str]:
+def export_header(
+    columns: Sequence[str], hidden: int = 0, split: bool = False, note: bool = False
+) -> list[str]:
     """The last `hidden` columns stand after `confidence`, which keeps them hidden when read."""
-    ours = (*OUR_COLUMNS, SPLIT) if split else OUR_COLUMNS
-    clashes = {name for name in columns if name.lower() in ours}
+    ours = (*OUR_COLUMNS, *[SPLIT] * split, *[NOTE] * note)
+    clashes = {name for name in columns if name.lower() in (*ours, NOTE)}
     # `label` becomes `pool_label`, so a `pool_label` beside it has to move on as well.
     while more := {f"pool_{name}" for name in clashes}.intersection(columns) - clashes:
         clashes |= more

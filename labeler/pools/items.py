@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from labeler.errors import InputError
 from labeler.pools import limits
+from labeler.pools.labels.class_names import NONE_OF_THESE
 from labeler.pools.options import ReadOptions
 from labeler.pools.pictures.images import PictureSource
 from labeler.pools.pool import Column
@@ -110,6 +111,8 @@ def typed_labels(table: Table, at: int) -> tuple[list[str | None], dict[int, str
     typed = encoded.dictionary.to_pylist()
     names = [name if name.strip() and name not in blank else None for name in typed]
     labels = [names[code] for code in encoded.indices.to_numpy().tolist()]
+    for row in np.flatnonzero(table.unfit_rows(at)).tolist():
+        labels[row] = NONE_OF_THESE
     inferred = {}
     for row in np.flatnonzero(table.guessed_rows(at)).tolist():
         if label := labels[row]:

@@ -48,6 +48,8 @@ class ReadOptions:
     """A table that describes the pictures of a folder or zip."""
     classes: tuple[str, ...] = ()
     """The project's classes, where known, so that a column of answers is never measured."""
+    former_classes: Mapping[str, int] = field(default_factory=dict)
+    """The place in `classes` for each name that they once had."""
 
     def __post_init__(self) -> None:
         header = str(self.header).strip().lower()

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 from sqlalchemy.orm import Session
 
+from labeler.service.lineage import NO_PLACE, Lineage
 from labeler.store import chunks
 from labeler.store.database import Database
+from labeler.store.models import Project
 
 GEOMETRY = "geometry"
 TRANSFORM = "transform"
@@ -19,6 +21,8 @@ FREEZE = "freeze"
 VERSION = "version"
 PREDICTIONS = "predictions"
 LAST_CHECKPOINT = "last-checkpoint"
+REPLACED = {kind: f"replaced-{kind}" for kind in (GEOMETRY, TRANSFORM)}
+"""Where the features that a job replaced are kept, by its id, so that it can be undone."""
 OF_THE_POOL = (GEOMETRY, TRANSFORM, CONTENTS, MAP)
 """The kinds whose version is the pool's."""
 
@@ -44,6 +48,18 @@ def save(
 def load(session: Session, project_id: int, kind: str, version: object) -> dict[str, np.ndarray]:
     """Use the session that the version was read in: a later one may no longer find it."""
     return chunks.read_arrays(session, owner(project_id), f"{kind}/{version}")
+
+
+def load_truth(session: Session, project: Project) -> np.ndarray | None:
+    """In today's classes. None unless it names one for each of its items that is not removed."""
+    if not (stored := load(session, project.id, TRUTH, project.truth)):
+        return None
+    truth = Lineage.of(project).to_places(stored["labels"])
+    lacking = np.flatnonzero(truth == NO_PLACE)
+    if len(lacking) and project.removed_count:
+        present = load(session, project.id, MAP, project.pool_version)["present"]
+        lacking = np.intersect1d(lacking, present)
+    return None if len(lacking) else truth
 
 
 def drop(database: Database, project_id: int, kind: str, version: object) -> None:

@@ -1,9 +1,10 @@
-"""A project's classes. Labels are stored as positions in the list, so a rename touches none."""
+"""A project's classes. `lineage` leads from stored labels to them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from labeler.errors import InputError
-from labeler.pools.labels.class_names import class_key, match_class
+from labeler.errors import ConflictError, InputError
+from labeler.pools.labels.class_names import NONE_OF_THESE, class_key, match_class, match_labels
+from labeler.service.lineage import Lineage
 from labeler.service.text import checked_name
 from labeler.store.models import Project
 from labeler.wording import listing
@@ -13,7 +14,7 @@ _LISTED_CLASSES = 12
 
 
 def checked_classes(names: Sequence[str]) -> list[str]:
-    if len(names) > MAX_CLASSES:
+    if len(names) - (NONE_OF_THESE in names) > MAX_CLASSES:
         raise InputError(f"A project may have at most {MAX_CLASSES} classes.")
     classes = [checked_name(name, "A class name") for name in names]
     seen: dict[object, str] = {}
@@ -37,9 +38,21 @@ def class_indices(classes: Sequence[str], labels: set[str]) -> dict[str, int]:
 
 
 def class_index(project: Project, label: str | int) -> int:
-    """Of a class given by its name, or by that position itself."""
+    """Of a class given by its name, or by its code."""
     if isinstance(label, int):
-        if not 0 <= label < len(project.classes):
+        lineage = Lineage.of(project)
+        if not 0 <= label < len(lineage.names):
             raise InputError("The project has no such class.")
-        return label
+        if label not in lineage.codes:
+            raise ConflictError(
+                "The classes have just changed, so nothing was saved. Choose again."
+            )
+        return lineage.codes.index(label)
     return class_indices(project.classes, {label})[label]
+
+
+def labels_of_rows(
+    project: Project, typed: Iterable[tuple[int, str | None]], ids: Sequence[str]
+) -> dict[int, int]:
+    """As `match_labels`, for a file that may be older than a rename or a merge."""
+    return match_labels(typed, project.classes, ids, Lineage.of(project).former_places())

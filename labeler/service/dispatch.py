@@ -132,6 +132,7 @@ def _function(kind: str) -> Callable[[Work], None]:
             ordering.KERNEL: computing.select_kernel,
             ordering.PLAN: computing.plan,
         }[kind]
+    from labeler.service.changing import masking, taking_back
     from labeler.service.importing import (
         answer_files,
         column_roles,
@@ -151,6 +152,9 @@ def _function(kind: str) -> Callable[[Work], None]:
         "import-answers": answer_files.import_answers,
         "import-suggestions": suggestions.import_suggestions,
         "import-truth": label_files.import_truth,
+        taking_back.REMOVE: masking.remove_items,
+        taking_back.RESTORE: masking.restore_items,
+        taking_back.UNDO: masking.undo_import,
     }[kind]
 
 

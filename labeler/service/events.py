@@ -21,10 +21,17 @@ class Action(StrEnum):
     TEST_SET_RESERVED = "reserved a test set"
     CLASS_ADDED = "added a class"
     CLASS_RENAMED = "renamed a class"
+    CLASS_SPLIT = "split a class"
+    CLASSES_MERGED = "merged classes"
+    CLASS_MADE = "made a class of items that fit none"
+    REGROUPING_UNDONE = "undid a split or merge"
     GUARANTEE_GIVEN = "gave the guarantee"
     GUARANTEE_WITHDRAWN = "withdrew the guarantee"
 
     ITEMS_ADDED = "added items"
+    ITEMS_REMOVED = "removed items"
+    ITEMS_RESTORED = "restored items"
+    IMPORT_UNDONE = "undid an import"
     LABELS_IMPORTED = "imported labels"
     ANSWERS_IMPORTED = "imported answers"
     GOLD_IMPORTED = "imported gold labels"
@@ -70,7 +77,14 @@ STRATEGY_CHANGED = "changed strategy"
 """As `setting_changes` words it."""
 REDRAWING = {
     Action.ITEMS_ADDED: "items added",
+    Action.ITEMS_REMOVED: "items removed",
+    Action.ITEMS_RESTORED: "items restored",
+    Action.IMPORT_UNDONE: "import undone",
     Action.CLASS_ADDED: "class added",
+    Action.CLASS_SPLIT: "class split",
+    Action.CLASSES_MERGED: "classes merged",
+    Action.CLASS_MADE: "class added",
+    Action.REGROUPING_UNDONE: "classes changed back",
     Action.FEATURES_CHANGED: "features or graph changed",
     Action.COLUMNS_CHANGED: "columns changed",
     Action.SUGGESTIONS_GIVEN: "suggestions imported",

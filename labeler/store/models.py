@@ -1,4 +1,4 @@
-"""The tables. Times are seconds since the Unix epoch; a label is an index into a class list."""
+"""The tables. Times are seconds since the Unix epoch; a label is a class's code."""
 
 import secrets
 from typing import Any, ClassVar
@@ -97,7 +97,10 @@ class Project(Base):
     classes: Mapped[list[str]]
     # By class name. Empty until the classes first change.
     class_keys: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
+    # How the codes of stored labels lead to `classes`. Empty while they are the places in it.
+    lineage: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
     guidelines: Mapped[str]
+    guidelines_version: Mapped[int] = mapped_column(default=1, server_default="1")
     budget: Mapped[int]
     strategy: Mapped[str]
     seed: Mapped[int] = mapped_column(BigInteger)
@@ -121,7 +124,9 @@ class Project(Base):
 
     kind: Mapped[str] = mapped_column(default="table")
     columns: Mapped[list[dict[str, Any]]] = mapped_column(default=list)
+    # Rows are never renumbered, so it includes those that are removed.
     item_count: Mapped[int] = mapped_column(default=0)
+    removed_count: Mapped[int] = mapped_column(default=0, server_default="0")
     dimensions: Mapped[int] = mapped_column(default=0)
     has_pictures: Mapped[bool] = mapped_column(default=False)
     # The graph report, and the reader's notes on the files.
@@ -150,6 +155,16 @@ class Project(Base):
     pause_has_fired: Mapped[bool] = mapped_column(default=False, server_default=false())
     # Set until someone changes the status.
     paused_itself_at: Mapped[float | None]
+
+    @property
+    def present_count(self) -> int:
+        return self.item_count - self.removed_count
+
+    def raise_basis(self) -> None:
+        """Outdate every estimate, the history and the strategy's fit."""
+        self.basis += 1
+        self.revision += 1
+        self.fit = None
 
 
 def _project_key() -> Mapped[int]:
@@ -264,6 +279,10 @@ class Entry(Base):
     suggested: Mapped[bool] = mapped_column(server_default=false())
     unsure: Mapped[bool] = mapped_column(server_default=false())
     seconds: Mapped[float | None]
+    # The version of the guidelines that a reply was given under, where it is known.
+    guidelines: Mapped[int | None]
+    # The id of the job that imported it.
+    batch: Mapped[int | None]
     # An annotator's note, or the version of a freeze's arrays.
     note: Mapped[str] = mapped_column(default="")
 

@@ -61,6 +61,12 @@ class EntryKind(StrEnum):
     KEEP = "keep"
     IMPORTED_ANSWER = "imported-answer"
     ANSWERS_IMPORTED = "answers-imported"
+    IMPORT_UNDONE = "import-undone"
+    REMOVE = "remove"
+    BRING_BACK = "bring-back"
+    CLASSES_NAMED = "classes-named"
+    CLASSES_REGROUPED = "classes-regrouped"
+    GUIDELINES_REPLACED = "guidelines-replaced"
 
 
 class JobState(StrEnum):

@@ -23,6 +23,7 @@ EVERY_MEMBER = """
 GET /projects/<name>/pictures/<key>
 GET /api/v1/projects/<name>
 GET /api/v1/projects/<name>/pictures/<key>
+GET /api/v1/projects/<name>/guidelines
 """
 
 ANNOTATORS_AND_MANAGERS = """
@@ -112,6 +113,17 @@ POST /api/v1/projects/<name>/copies
 MANAGERS = """
 DELETE /api/v1/projects/<name>
 POST,PATCH /api/v1/projects/<name>/classes
+POST /api/v1/projects/<name>/classes/split
+POST /api/v1/projects/<name>/classes/merge
+POST /api/v1/projects/<name>/classes/from-none
+GET /api/v1/projects/<name>/classes/changes
+POST /api/v1/projects/<name>/classes/changes/<int:id>/undo
+GET /api/v1/projects/<name>/imports
+POST /api/v1/projects/<name>/imports/<int:id>/undo
+POST /api/v1/projects/<name>/items/remove
+POST /api/v1/projects/<name>/items/restore
+POST /projects/<name>/data/imports/<int:id>/undo
+GET,POST /projects/<name>/settings/classes
 POST /api/v1/projects/<name>/features
 POST /api/v1/projects/<name>/columns
 POST /api/v1/projects/<name>/gold

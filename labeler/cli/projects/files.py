@@ -34,6 +34,11 @@ _skip_option = click.option(
 )
 
 
+def class_list(typed: str) -> list[str]:
+    """Names with commas between them. One that holds a comma is quoted."""
+    return next(csv.reader([" ".join(typed.splitlines())], skipinitialspace=True), [])
+
+
 def import_options(command: Command) -> Command:
     return dry_run_option(json_option(command))
 
@@ -73,7 +78,7 @@ def create(
     from labeler.service.jobs.work import Request
     from labeler.service.projects.settings import ProjectSettings
 
-    names = next(csv.reader([" ".join(classes.splitlines())], skipinitialspace=True), [])
+    names = class_list(classes)
     settings = ProjectSettings(names, budget, graph=graph, topology=topology, **chosen)
     request = Request("import", reading, {"truth_column": truth_column})
     given = {"pool": pool, "labels": labels, "truth": truth}

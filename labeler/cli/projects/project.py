@@ -8,8 +8,8 @@ import click
 from labeler.cli.installation import open_installation
 from labeler.cli.options.pool import positive_class_option
 from labeler.cli.options.settings import settings_options
-from labeler.cli.projects import copy, files, simulate, versions
-from labeler.cli.projects.files import json_option
+from labeler.cli.projects import copy, files, simulate, taking_back, versions
+from labeler.cli.projects.files import class_list, json_option
 from labeler.cli.terminal import print_json, print_table, print_test_score, printable
 
 
@@ -25,6 +25,10 @@ from labeler.cli.terminal import print_json, print_table, print_test_score, prin
         files.import_truth,
         files.change_roles,
         files.rebuild,
+        taking_back.imports,
+        taking_back.undo_import,
+        taking_back.remove_items,
+        taking_back.restore_items,
         simulate.simulate,
         versions.save_version,
         versions.versions,
@@ -43,7 +47,7 @@ def list_(as_json: bool) -> None:
 
     header = ["name", "status", "items", "spent", "budget"]
     rows = [
-        (found.name, found.status, found.item_count, found.spent, found.budget)
+        (found.name, found.status, found.present_count, found.spent, found.budget)
         for found in list_projects(open_installation(), OPERATOR)
     ]
     if as_json:
@@ -113,6 +117,10 @@ def _print_loops(estimates: dict[str, Any], many_classes: bool) -> None:
 @click.option("--status", type=click.Choice(["active", "paused", "archived"]))
 @click.option("--add-class", metavar="NAME", multiple=True)
 @click.option("--rename-class", metavar="OLD NEW", nargs=2, multiple=True)
+@click.option("--split-class", metavar="OLD A,B", nargs=2, multiple=True)
+@click.option("--merge-classes", metavar="A,B NEW", nargs=2, multiple=True)
+@click.option("--class-from-none", metavar="NAME", help="Make a class of the items that fit none.")
+@click.option("--undo-class-change", is_flag=True, help="Undo the latest split or merge.")
 @click.option("--add-member", metavar="USER", multiple=True)
 @click.option(
     "--member-role",
@@ -129,12 +137,17 @@ def change(
     status: str | None,
     add_class: tuple[str, ...],
     rename_class: tuple[tuple[str, str], ...],
+    split_class: tuple[tuple[str, str], ...],
+    merge_classes: tuple[tuple[str, str], ...],
+    class_from_none: str | None,
+    undo_class_change: bool,
     add_member: tuple[str, ...],
     member_role: str | None,
     remove_member: tuple[str, ...],
 ) -> None:
     """Raise the budget, pause or resume, or change classes, members and settings."""
     from labeler.service.access import OPERATOR
+    from labeler.service.changing import regrouping
     from labeler.service.people import members
     from labeler.service.projects import managing
     from labeler.service.quality.curation import vouch_for_imports
@@ -146,10 +159,18 @@ def change(
     # An archived project takes no change, so archiving comes last and bringing back first.
     if status not in (None, "archived"):
         managing.set_status(site, OPERATOR, name, str(status))
+    if undo_class_change:
+        regrouping.undo_regrouping(site, OPERATOR, name, None)
     for old, new in rename_class:
         managing.rename_class(site, OPERATOR, name, old, new)
     for new in add_class:
         managing.add_class(site, OPERATOR, name, new)
+    for old, new in split_class:
+        regrouping.split_class(site, OPERATOR, name, old, class_list(new))
+    for old, new in merge_classes:
+        regrouping.merge_classes(site, OPERATOR, name, class_list(old), new)
+    if class_from_none is not None:
+        regrouping.name_the_unfit(site, OPERATOR, name, class_from_none)
     if no_target_recall:
         chosen = {"target_recall": {}} | chosen
     if changes := chosen | ({} if budget is None else {"budget": budget}):

@@ -28,9 +28,10 @@ def survey(
     cut = Cut.of(problem.geometry, labels)
     touching, contact_count = contacts(cut, Cut.of(problem.geometry, drawn))
     enclosed, island_count = islands(cut, np.isin(rows, labeled), np.isin(rows, ruled))
+    present = labels[problem.geometry.rows]
     return {
         "labels": len(labeled),
-        "class_sizes": np.bincount(labels, minlength=problem.class_count).tolist(),
+        "class_sizes": np.bincount(present, minlength=problem.class_count).tolist(),
         "contact_count": contact_count,
         "contacts": [asdict(contact) for contact in touching],
         "island_count": island_count,

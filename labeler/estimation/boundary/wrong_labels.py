@@ -24,7 +24,9 @@ def likely_wrong(
     from labeler.sampling.completion.choice import best_model
     from labeler.sampling.completion.model import Task
 
+    rows, (problem, evidence) = problem.geometry.present, problem.compact(evidence)
     given, geometry = tally(evidence), problem.geometry
+    items = given.items if rows is None else rows[given.items]
     distinct = np.unique(geometry.alike[given.items], return_index=True)[1]
     most = max(round(FITTED * effort), LEAST_FITTED)
     fitted = np.sort(np.random.default_rng(problem.seed).permutation(distinct)[:most])
@@ -43,7 +45,7 @@ def likely_wrong(
 
     # The model cannot judge a class of which it has seen no other label.
     is_known = np.bincount(answers.labels, minlength=given.labels.max() + 1)[given.labels] > 1
-    is_judged = is_known & np.isin(given.items, among)
+    is_judged = is_known & np.isin(items, among)
     judge(fitted, model.held_out())
     rest, step = np.setdiff1d(np.flatnonzero(is_judged), fitted), _CHANCES_AT_ONCE
     step //= len(model.classes)
@@ -51,4 +53,4 @@ def likely_wrong(
         judge(at, model.probabilities(given.items[at]))
     doubted = np.flatnonzero(is_judged & (best >= TIMES_LIKELIER * own))
     worst = doubted[np.argsort(own[doubted] / best[doubted], kind="stable")[:LISTED]]
-    return np.column_stack([given.items, given.labels, likelier])[worst].tolist()
+    return np.column_stack([items, given.labels, likelier])[worst].tolist()

@@ -1,7 +1,9 @@
 """The loops that belong to a boundary, as plain values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,11 @@ class Confirmation:
     @property
     def carriers(self) -> list[tuple[int, ...]]:
         return [loop.carrier for loop in self.loops]
+
+    def among(self, rows: np.ndarray) -> "Confirmation":
+        """Where the items that were searched are these rows of a larger pool."""
+        moved = (replace(one, carrier=tuple(rows[[*one.carrier]].tolist())) for one in self.loops)
+        return replace(self, loops=tuple(moved))
 
     def loops_of(self, label: int) -> list[ConfirmedLoop]:
         """Those that have this class on one side."""

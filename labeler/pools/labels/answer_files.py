@@ -46,7 +46,9 @@ def read_answers(
 
     joined = Join(table, naming(table, item, known.ids, "ids").rows, item)
     rows = joined.rows.tolist()
-    given = match_labels(enumerate(table.cells(answer)), options.classes, table.cells(item))
+    given = match_labels(
+        enumerate(table.cells(answer)), options.classes, table.cells(item), options.former_classes
+    )
     labels, places, strangers = {}, {}, []
     spellings = {name.casefold(): name for name in earlier_workers}
     for at, label in given.items():

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -15,6 +15,9 @@ MISSING_MARKS = frozenset(
     | {"#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
 )
 """What stands for "no value" in a cell, in lower case."""
+
+NONE_OF_THESE = "none of these"
+"""The answer for an item that fits no class."""
 
 _NUMBER = re.compile(r"[+-]?\d{1,15}(\.\d*)?(e[+-]?\d{1,2})?")
 
@@ -51,16 +54,24 @@ def encode_labels(typed: Sequence[str | None]) -> tuple[list[str], np.ndarray]:
 
 
 def match_labels(
-    typed: Iterable[tuple[int, str | None]], classes: Sequence[str], ids: Sequence[str]
+    typed: Iterable[tuple[int, str | None]],
+    classes: Sequence[str],
+    ids: Sequence[str],
+    former: Mapping[str, int] | None = None,
 ) -> dict[int, int]:
-    """Class indices by row, from (row, label) pairs. Blanks are left out, strangers refused."""
+    """Class indices by row, from (row, label) pairs. Blanks are left out, strangers refused.
+
+    `former` gives the index for names that classes once had.
+    """
+    indices = {class_key(name): index for name, index in (former or {}).items()}
+    indices |= {class_key(name): index for index, name in enumerate(classes)}
     known: dict[str, int | None] = {}
     labels = {}
     for row, name in typed:
         if name is None:
             continue
         if name not in known:
-            known[name] = match_class(name, classes)
+            known[name] = indices.get(class_key(name))
             if known[name] is None and class_key(name) not in MISSING_MARKS:
                 raise InputError(
                     f"Item {ids[row]!r} has the label {name!r}, "

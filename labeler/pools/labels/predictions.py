@@ -24,12 +24,18 @@ NOT_PREDICTIONS = ("id", "source", "confidence")
 
 
 def read_predictions(
-    path: Path, known: KnownItems, classes: Sequence[str], *, positive: int | None = None
+    path: Path,
+    known: KnownItems,
+    classes: Sequence[str],
+    *,
+    positive: int | None = None,
+    wanted: np.ndarray | None = None,
 ) -> dict[str, np.ndarray]:
     """By name, each classifier's class indices (items,) or probabilities (items, classes).
 
     Rows come in the pool's order, and copies of its columns are passed over. With two classes, a
-    column of probabilities that does not name its class is that of `positive`.
+    column of probabilities that does not name its class is that of `positive`. With `wanted`,
+    only those of the pool's rows are needed, and returned.
     """
     table = read_table(path, ReadOptions())
     if table.header_row is None and table.unnamed and table.cell(0, 0).strip() not in known.ids:
@@ -42,18 +48,18 @@ def read_predictions(
         return tuple(table.cell(row, at) for at in every if at not in copies)
 
     joined = join(table, known, every, says)
-    order = _rows_of(known.ids, joined)
+    order = _rows_of(known.ids, joined, np.arange(len(known.ids)) if wanted is None else wanted)
     outputs = dict(_outputs(table, _prediction_columns(joined, known), classes, positive))
     if len(outputs) > MAX_CLASSIFIERS:
         raise InputError(f"{table.name} has more than the limit of {MAX_CLASSIFIERS} classifiers.")
     return {name: output[order] for name, output in outputs.items()}
 
 
-def _rows_of(ids: Sequence[str], joined: Join) -> np.ndarray:
-    """The row of each item. Every item must be there once, and no other."""
+def _rows_of(ids: Sequence[str], joined: Join, wanted: np.ndarray) -> np.ndarray:
+    """The row of each item `wanted`. It must be there once, and no row may be of no item."""
     counts = np.bincount(joined.rows[joined.rows >= 0], minlength=len(ids))
     faults = {
-        "missing id": [ids[row] for row in np.flatnonzero(counts == 0).tolist()],
+        "missing id": [ids[row] for row in wanted[counts[wanted] == 0].tolist()],
         "unknown id": [joined.name(int(row)) for row in np.flatnonzero(joined.rows < 0)],
         "repeated id": [ids[row] for row in np.flatnonzero(counts > 1).tolist()],
     }
@@ -61,7 +67,8 @@ def _rows_of(ids: Sequence[str], joined: Join) -> np.ndarray:
         raise InputError(
             f"{joined.table.name} needs one row for each item, but has {' and '.join(found)}."
         )
-    return joined.rows.argsort()
+    order = joined.rows.argsort()
+    return order[np.isin(joined.rows[order], wanted)]
 
 
 def _prediction_columns(joined: Join, known: KnownItems) -> list[int]:

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
-from labeler.pools.export import OUR_COLUMNS, SPLIT, TEST, TRAIN, is_export, original_name
-from labeler.pools.labels.class_names import class_key
+from labeler.pools.export import NOTE, OUR_COLUMNS, SPLIT, TEST, TRAIN, is_export, original_name
+from labeler.pools.labels.class_names import NONE_OF_THESE, class_key
 from labeler.pools.tables.numbers import Numbers, among, looks_numeric, parse_numbers, usual_decimal
 from labeler.wording import listing, quoted
 
@@ -79,6 +79,12 @@ class Table:
         marks = self.columns[self.header.index(SPLIT)]
         return among(marks, [TEST]) if among(marks, [TRAIN, TEST]).all() else None
 
+    def unfit_rows(self, column: int) -> np.ndarray:
+        """Which blank cells of an export's labels stand for "none of these"."""
+        if self.header[column] != OUR_COLUMNS[1] or (at := self.named(NOTE)) is None:
+            return np.zeros(len(self), bool)
+        return among(self.columns[at].cast(pa.string()), [NONE_OF_THESE]) & ~self.filled(column)
+
     def guessed_rows(self, column: int) -> np.ndarray:
         """Which cells of a column of labels an export marks as no person's word."""
         if self.named("event") is not None and (at := self.named("simulated")) is not None:
@@ -123,7 +129,11 @@ class Table:
                 name.removeprefix("pool_") if name == own else name: at
                 for name, at in places.items()
             }
-        return {original_name(name): at for name, at in places.items() if name not in OUR_COLUMNS}
+        return {
+            original_name(name): at
+            for name, at in places.items()
+            if name not in (*OUR_COLUMNS, NOTE)
+        }
 
     def filled(self, column: int) -> np.ndarray:
         return ~among(self.columns[column].cast(pa.string()), [""])

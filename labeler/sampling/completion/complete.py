@@ -13,6 +13,7 @@ from labeler.sampling.completion.copies import COPIES_AGREE, NEAR_COPIES_AGREE, 
 from labeler.sampling.completion.coverage import coverage_plan, tolerated_share
 from labeler.sampling.completion.guesses import trust_in_guesses
 from labeler.sampling.completion.model import Candidates, Estimator, Model, Task
+from labeler.sampling.completion.narrowed.classifier import Allowed, Narrowed
 from labeler.sampling.completion.result import CONSTANT, NO_CLASS, SETTLED, Completion
 from labeler.sampling.completion.review import Review
 from labeler.sampling.completion.suggestions.source import Source
@@ -37,6 +38,7 @@ def complete(
     class_vectors: np.ndarray | None = None,
     suggestions: Sequence[Source] = (),
     estimator: Estimator | None = None,
+    allowed: Allowed | None = None,
 ) -> Completion:
     given, alike = tally(evidence), geometry.alike
     groups = Groups.of(given, alike, NEAR_COPIES_AGREE)
@@ -48,7 +50,7 @@ def complete(
     model, review = None, Review.unquestioned(answers)
     # With nothing left to infer and no mistake ever shown, the answers are the target itself.
     is_open = len(unanswered) or answers.outvoted or given.guessed.any()
-    if is_open and (model := model_for(task)):
+    if is_open and (model := Narrowed.fit(task, allowed) if allowed else model_for(task)):
         review = Review.by(model, answers)
         guesses.infer(model, unanswered)
     guesses = _Guesses(guesses.classes[alike], guesses.chances[alike])
@@ -64,6 +66,9 @@ def complete(
         rows, group = known.members(leader_of)
         speaker = known.speakers[group]
         guesses.fix(rows, labels[speaker], confidence[speaker] * known.confidence[group])
+    for row, parts in (allowed or {}).items():
+        if guesses.classes[row, 0] not in parts:  # It took the label of a copy.
+            guesses.fix(np.array([row]), parts[0], 1 / len(parts))
     guesses.fix(given.items, labels, confidence)
 
     boundary, misses, foreseen = unanswered[:0], 0, 0.0

@@ -15,6 +15,7 @@ SETTLED = 0.01
 NO_CLASS = -1
 CONSTANT = "constant"
 """The model's name until two classes are answered."""
+_LISTS_OF_ROWS = ("opening", "suspects", "rechecks", "ties", "probes", "boundary", "remote")
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,15 @@ class Completion:
         likeliest[rows, places], chances[rows, places] = self.labels[rows], self.confidence[rows]
         likeliest[rows, 0], chances[rows, 0] = labels, self.chance_of(labels, rows)
         return replace(self, likeliest=likeliest, chances=chances)
+
+    def spread_over(self, rows: Rows, size: int) -> "Completion":
+        """As a fit to just these rows of a larger pool. The others get no chance of any class."""
+        likeliest = np.full((size, self.likeliest.shape[1]), NO_CLASS, np.int16)
+        chances = np.zeros(likeliest.shape, np.float32)
+        likeliest[:, 0] = np.bincount(self.labels).argmax()
+        likeliest[rows], chances[rows] = self.likeliest, self.chances
+        listed: dict[str, Any] = {name: rows[getattr(self, name)] for name in _LISTS_OF_ROWS}
+        return replace(self, likeliest=likeliest, chances=chances, **listed)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}

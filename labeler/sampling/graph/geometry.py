@@ -31,6 +31,8 @@ class Geometry:
     """(n,): the lowest row with the same content as each."""
     words: "csr_array | None" = None
     """(n, terms): for texts, unit-length weights of the terms in each."""
+    present: np.ndarray | None = None
+    """The rows that count, ascending, unless all do. The others keep their numbers and no edge."""
 
     @property
     def size(self) -> int:
@@ -40,6 +42,38 @@ class Geometry:
     def has_few_columns(self) -> bool:
         """Whether the pool is a plane or a space, whose regions a few answers can cover."""
         return self.features.shape[1] <= FEW_COLUMNS
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Those that are present."""
+        return np.arange(self.size) if self.present is None else self.present
+
+    @property
+    def removed(self) -> np.ndarray:
+        return np.setdiff1d(np.arange(self.size), self.rows, assume_unique=True)
+
+    @cached_property
+    def compact(self) -> "Geometry":
+        """Of the rows that are present, numbered from 0."""
+        if (rows := self.present) is None:
+            return self
+        indices, twin = (
+            np.searchsorted(rows, own).astype(own.dtype) for own in (self.indices, self.twin[rows])
+        )
+        indptr = np.append(self.indptr[rows], self.indptr[-1])
+        words = None if self.words is None else self.words[rows]
+        return Geometry(self.features[rows], indptr, indices, self.lengths, twin, words)
+
+    def spread_over(
+        self, rows: np.ndarray, features: np.ndarray, words: "csr_array | None"
+    ) -> "Geometry":
+        """The reverse: as these rows of a pool with the `features` and `words`."""
+        degrees, twin = np.zeros(len(features) + 1, int), np.arange(len(features))
+        degrees[rows + 1], twin[rows] = np.diff(self.indptr), rows[self.twin]
+        indptr, indices = degrees.cumsum(dtype=np.int32), rows[self.indices].astype(np.int32)
+        return Geometry(
+            features, indptr, indices, self.lengths, twin.astype(self.twin.dtype), words, rows
+        )
 
     def neighbors(self, item: int) -> np.ndarray:
         return self.indices[self.indptr[item] : self.indptr[item + 1]]
@@ -52,6 +86,8 @@ class Geometry:
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         arrays = {name: getattr(self, name) for name in _PLAIN}
+        if self.present is not None:
+            arrays["present"] = self.present
         if self.words is not None:
             arrays |= {f"words_{part}": np.asarray(getattr(self.words, part)) for part in _SPARSE}
         return arrays
@@ -64,13 +100,19 @@ class Geometry:
 
             *parts, shape = (arrays[f"words_{part}"] for part in _SPARSE)
             words = csr_array(tuple(parts), shape=tuple(shape))
-        return cls(**{name: arrays[name] for name in _PLAIN}, words=words)
+        return cls(
+            **{name: arrays[name] for name in _PLAIN}, words=words, present=arrays.get("present")
+        )
 
     @cached_property
     def alike(self) -> np.ndarray:
         """(n,): the lowest row that the features can hardly tell from each."""
         from labeler.sampling.graph.near_copies import near_copies
 
+        if self.present is not None:
+            alike = np.arange(self.size, dtype=self.compact.alike.dtype)
+            alike[self.present] = self.present[self.compact.alike]
+            return alike
         return near_copies(self.features, self.indptr, self.indices, self.lengths)
 
     def on_cut(self, labels: np.ndarray) -> np.ndarray:

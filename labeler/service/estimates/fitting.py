@@ -2,6 +2,7 @@
 
 from sqlalchemy.orm import Session
 
+from labeler.errors import BusyError
 from labeler.estimation.guarantee.known import Known
 from labeler.estimation.guarantee.standing import Guarantee, held_to
 from labeler.sampling.completion.result import CONSTANT, Completion
@@ -12,6 +13,7 @@ from labeler.service.estimates.verdict import note_verdict
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
 from labeler.service.labels import log
+from labeler.service.lineage import Lineage
 from labeler.store.models import Project, Result
 from labeler.store.states import EntryKind, Status
 
@@ -73,7 +75,9 @@ def exported_completion(
     Take the guarantee first: a freeze is logged after its fit, which then covers all its rows.
     """
     with site.database.read() as session:
-        fit = session.get(Result, (project.id, kinds.FIT))
+        fit, now = session.get(Result, (project.id, kinds.FIT)), session.get(Project, project.id)
+        if now and Lineage.of(now).codes != Lineage.of(project).codes:
+            raise BusyError("The classes have just changed. Try again.")
         if fit is None or (fit.result["model"] == CONSTANT and not guarantee.holds):
             return None
         completion = _load(session, project, fit)

@@ -29,15 +29,15 @@ def region_layer(site: Installation, actor: Person, name: str) -> Document:
     """A sample of the pool, and a grid over `frame` of the class inferred in each place."""
     with site.database.read() as session:
         project = viewable_project(session, actor, name)
-        points = _points(session, project)
+        points, present = _points(session, project)
         completion = stored_completion(session, project)
-    frame = _frame(_sample(points, _FRAMING_ITEMS))
-    rows, regions = _sample(np.arange(len(points)), BACKDROP_ITEMS), None
+    frame = _frame(points[_sample(present, _FRAMING_ITEMS)])
+    rows, regions = _sample(present, BACKDROP_ITEMS), None
     if completion:
-        labels = completion.labels
-        regions = _regions(points[: len(labels)], labels, frame).tolist()
+        fitted = present[present < len(completion.labels)]
+        regions = _regions(points[fitted], completion.labels[fitted], frame).tolist()
     return {
-        "items": len(points),
+        "items": len(present),
         "projected": project.dimensions > 2,
         "frame": {"x": frame[:, 0].tolist(), "y": frame[:, 1].tolist()},
         "backdrop": _places(points[rows], frame) | {"rows": rows.tolist()},
@@ -57,7 +57,7 @@ def answer_layer(
         shown = {row: labels[row] for row in rows if row in labels}
     with site.database.read() as session:
         project = viewable_project(session, actor, name)
-        points = _points(session, project)
+        points, present = _points(session, project)
         results = {
             kind: estimate.result
             for kind in (kinds.ANSWERED, kinds.COMPLETED)
@@ -71,7 +71,7 @@ def answer_layer(
         wanted = Item.row.in_({*shown, *carrying})
         named = select(Item.row, Item.id).where(Item.project_id == project.id, wanted)
         ids = dict(session.execute(named).all())
-    frame = _frame(_sample(points, _FRAMING_ITEMS))
+    frame = _frame(points[_sample(present, _FRAMING_ITEMS)])
 
     def items(rows: list[int]) -> Document:
         return _places(points[rows], frame) | {"rows": rows, "ids": [ids[row] for row in rows]}
@@ -89,11 +89,11 @@ def example_layer(site: Installation, actor: Person, name: str, rows: list[int])
     """A sample of the pool with its labels, and the place of each of `rows`."""
     with site.database.read() as session:
         project = viewable_project(session, actor, name)
-        points = _points(session, project)
+        points, present = _points(session, project)
         completion = stored_completion(session, project)
-    frame = _frame(_sample(points, _FRAMING_ITEMS))
+    frame = _frame(points[_sample(present, _FRAMING_ITEMS)])
     labels = completion.labels if completion else np.zeros(len(points), int)
-    some = _sample(np.arange(len(labels)), BACKDROP_ITEMS)
+    some = _sample(present[present < len(labels)], BACKDROP_ITEMS)
     x, y = _places(points[rows], frame).values()
     return {
         "projected": project.dimensions > 2,
@@ -104,8 +104,10 @@ def example_layer(site: Installation, actor: Person, name: str, rows: list[int])
     }
 
 
-def _points(session: Session, project: Project) -> np.ndarray:
-    return arrays.load(session, project.id, arrays.MAP, project.pool_version)["points"]
+def _points(session: Session, project: Project) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's place, and the rows that are not removed."""
+    stored = arrays.load(session, project.id, arrays.MAP, project.pool_version)
+    return stored["points"], stored.get("present", np.arange(len(stored["points"])))
 
 
 def _sample(points: np.ndarray, most: int) -> np.ndarray:

@@ -30,7 +30,7 @@ def proof(site: Installation, actor: Person, name: str) -> Document:
     with site.database.read() as session:
         return {
             "project": project.name,
-            "items": project.item_count,
+            "items": project.present_count,
             "log_position": project.log_length,
             "unanswered": guarantee.unanswered,
             "vouched": vouched,

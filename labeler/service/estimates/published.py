@@ -15,6 +15,7 @@ from labeler.service.estimates.scores import held_out_score
 from labeler.service.estimates.verdict import VERDICT, current_advice
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
+from labeler.service.lineage import named_classes
 from labeler.store.models import Checkpoint, Entry, Job, Project, Result
 from labeler.store.states import EntryKind, JobState
 
@@ -99,7 +100,7 @@ def _stored(session: Session, project: Project) -> dict[str, Result]:
 
 
 def positive_class_of(project: Project, name: str | None) -> str:
-    default = 1 if len(project.classes) == 2 else 0
+    default = 1 if len(named_classes(project)) == 2 else 0
     return project.classes[default if name is None else class_index(project, name)]
 
 

@@ -127,10 +127,12 @@ def _truth(run: Run) -> Document | None:
     if stored and stored.basis == project.basis and _draws_all(run, stored):
         return stored.result
     with run.site.database.read() as session:
-        labels = arrays.load(session, project.id, arrays.TRUTH, project.truth).get("labels", ())
-    if len(labels) != project.item_count:  # none, or items were added since
+        true = arrays.load_truth(session, project)
+    rows = run.problem.geometry.rows
+    if true is None or rows[-1] >= len(true):  # Items were added since.
         return None
-    true = np.asarray(labels)
-    truth = _confirmed_diagram(run, true, dict(enumerate(true.tolist())))
+    truth = _confirmed_diagram(
+        run, true, dict(zip(rows.tolist(), true[rows].tolist(), strict=True))
+    )
     run.store(TRUTH, truth)
     return truth

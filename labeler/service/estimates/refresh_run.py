@@ -20,16 +20,18 @@ from labeler.service.estimates.suggestions import stored_sources
 from labeler.service.installation import Installation
 from labeler.service.jobs.claims import Claim
 from labeler.service.labels.freezes import targets_of
+from labeler.service.labels.tally import Tally
 from labeler.service.project_view import view
 from labeler.store.models import Project, Result
 from labeler.topology.settings import TopologySettings
 
 
-def problem_of(project: Project, geometry: Geometry) -> Problem:
+def problem_of(project: Project, geometry: Geometry, tally: Tally) -> Problem:
     return Problem(
         *(geometry, len(project.classes), TopologySettings(**project.topology), project.seed),
         wanted=(0, *project.drawn_classes),
         pool_key=(project.id, project.created_at, project.pool_version),
+        allowed=tally.allowed(),
     )
 
 
@@ -60,7 +62,7 @@ class Run:
     def begin(cls, site: Installation, claim: Claim, compute: Compute) -> "Run":
         with view(site, claim.project_id) as seen:
             project, tally = seen.project, seen.ledger.tally
-            problem = problem_of(project, seen.cache.geometry(seen.session, project))
+            problem = problem_of(project, seen.cache.geometry(seen.session, project), tally)
             evidence, labels = list(tally.evidence), dict(tally.labels)
             freezes = seen.cache.freezes(seen.session, project)
             held_out, ledger = list(tally.held_out), seen.ledger
@@ -74,7 +76,7 @@ class Run:
         problem = with_priors(self.site, self.project, self.problem)
         loop = Loop(problem, self.project.strategy, self.compute, targets_of(self.project))
         loop.freezes = self.freezes
-        loop.hold_out(self.held_out)
+        loop.hold_out([*self.held_out, *problem.geometry.removed.tolist()])
         loop.follow(self.evidence)
         loop.test_items_awaited = self.test_items_awaited
         return loop
@@ -83,6 +85,8 @@ class Run:
         """For each of these lengths of the evidence, a fingerprint of all that a fit depends on."""
         table, digests, start = np.array(self.evidence, dtype=np.int64), {}, 0
         running = hashlib.sha256(repr((self.project.basis, class_texts(self.project))).encode())
+        if allowed := self.problem.allowed:
+            running.update(repr(allowed).encode())
         for count in counts:
             running.update(table[start:count].tobytes())
             digests[count], start = running.hexdigest()[:24], count

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from labeler.service import arrays
 from labeler.service.installation import Installation
+from labeler.service.lineage import Lineage
 from labeler.store.models import Project
 
 if TYPE_CHECKING:
@@ -15,10 +16,14 @@ def store_sources(
     site: Installation, project_id: int, token: str, sources: Sequence["Source"]
 ) -> list[dict[str, Any]]:
     """Returns their entries for `Project.suggestions`."""
-    entries = []
+    with site.database.read() as session:
+        entries, lineage = [], Lineage.of(session.get_one(Project, project_id))
     for place, source in enumerate(sources):
         version = f"{token}-{place}"
-        stored: dict[str, Any] = {"labels": source.labels, "confidence": source.confidence}
+        stored: dict[str, Any] = {
+            "labels": lineage.to_codes(source.labels),
+            "confidence": source.confidence,
+        }
         arrays.save(site.database, project_id, arrays.SUGGESTIONS, version, stored)
         entries.append({"name": source.name, "version": version, "items": len(source.rows)})
     return entries
@@ -34,7 +39,9 @@ def stored_sources(site: Installation, project: Project) -> tuple["Source", ...]
             for entry in project.suggestions
         }
     return tuple(
-        Source(name, own["labels"], own["confidence"]).extended(project.item_count)
+        Source(name, Lineage.of(project).to_places(own["labels"]), own["confidence"]).extended(
+            project.item_count
+        )
         for name, own in stored.items()
         if own
     )

@@ -1,17 +1,19 @@
 """The job that reads answers given elsewhere, worker by worker."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from labeler.pools.labels.answer_files import FileAnswers, read_answers
+from labeler.pools.labels.class_names import NONE_OF_THESE
 from labeler.service import audit_log
 from labeler.service.events import Action
 from labeler.service.importing import plans, pool_rows
-from labeler.service.importing.label_files import about_strangers
+from labeler.service.importing.label_files import about_strangers, admitting_none
 from labeler.service.importing.plans import Match, Outcome, Plan
 from labeler.service.items.known import project_items
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
-from labeler.service.labels import log
+from labeler.service.labels.class_changes import is_first_none
 from labeler.service.labels.workers import worker_numbers
 from labeler.service.project_view import view
 from labeler.service.text import checked_name
@@ -25,7 +27,11 @@ def import_answers(work: Work) -> None:
     known = project_items(site, project)
     with site.database.read() as session:
         numbers = worker_numbers(session, project.id)
-    found = read_answers(work.files["answers"], known, work.reading(project), numbers)
+    reading = work.reading(project)
+    if is_first_none(project, [NONE_OF_THESE]):
+        reading = replace(reading, classes=(*reading.classes, NONE_OF_THESE))
+    found = read_answers(work.files["answers"], known, reading, numbers)
+    project = admitting_none(work, project, (reading.classes[at] for at in found.labels.values()))
     problem = about_strangers(work, found.joined, found.strangers, known, found.notes)
     workers = dict.fromkeys(name for _, name in found.labels)
     for name in workers:
@@ -53,7 +59,7 @@ def import_answers(work: Work) -> None:
         claims.finish(job, result | {"notes": notes})
         if entries:
             end = {"subject": len(entries)}
-            log.append(session, project, now, work.actor, EntryKind.ANSWERS_IMPORTED, [end])
+            pool_rows.log_entries(work, session, project, EntryKind.ANSWERS_IMPORTED, [end])
             detail = f"{counted(len(entries), 'answer')} by {counted(len(workers), 'worker')}"
             audit_log.record(session, now, work.actor, Action.ANSWERS_IMPORTED, detail, project)
 

@@ -8,7 +8,7 @@ from labeler.errors import InputError
 from labeler.pools.features.choice import versions
 from labeler.pools.features.defaults import WORDS
 from labeler.pools.items import typed_labels
-from labeler.pools.labels.class_names import match_class, match_labels
+from labeler.pools.labels.class_names import match_class
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.options import ROLES, ReadOptions
 from labeler.pools.pictures.subfolders import FOLDER
@@ -17,6 +17,7 @@ from labeler.pools.read import refit_features
 from labeler.pools.tables.roles import MEASURED
 from labeler.sampling.graph.spec import GraphSpec
 from labeler.service import audit_log
+from labeler.service.classes import labels_of_rows
 from labeler.service.events import Action
 from labeler.service.importing import label_files, plans, pool_rows, pools
 from labeler.service.items.known import project_items
@@ -46,7 +47,8 @@ def change_roles(work: Work) -> None:
                 own for own in set(typed) if own and match_class(own, project.classes) is None
             }
             typed = [None if own in strays else own for own in typed]
-        given = match_labels(enumerate(typed), project.classes, known.ids)
+        project = label_files.admitting_none(work, project, typed)
+        given = labels_of_rows(project, enumerate(typed), known.ids)
     sorting = label_files.sort_labels(site, project, given, {SIMULATED})
     notes += sorting.notes
 

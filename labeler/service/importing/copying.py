@@ -18,7 +18,6 @@ from labeler.service.items.stored import PICTURES_AT_ONCE
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
 from labeler.service.projects.lifecycle import delete_rows
-from labeler.service.projects.managing import raise_basis
 from labeler.store import chunks, room
 from labeler.store.models import (
     Assignment,
@@ -40,6 +39,7 @@ _OWN_COLUMNS = {
     *("edition", "revision", "basis", "fit", "log_length", "pause_has_fired", "paused_itself_at"),
 }
 _OWN_ARRAYS = {arrays.FIT, arrays.LAST_CHECKPOINT, arrays.VERSION, arrays.PREDICTIONS}
+_OWN_ARRAYS |= {*arrays.REPLACED.values()}
 _COLUMNS_OF_LABELS = {"spent", "is_guaranteed", "guaranteed_at"}
 _ENTRIES_OF_LABELS = Entry.query_id.is_not(None) | Entry.kind.in_(
     [
@@ -92,10 +92,12 @@ def _copy_pool(work: Work, then: Session, source: Project, labels: bool) -> None
         for column in set(Project.__table__.columns.keys()) - left:
             setattr(project, column, getattr(source, column))
         project.status, project.log_length = Status.ACTIVE, log_length
-        raise_basis(project)
+        project.raise_basis()
         if labels:
             _copy_changes(then, session, source, project)
-        claims.finish(job, {"added": project.item_count, "items": project.item_count, "notes": []})
+        claims.finish(
+            job, {"added": project.present_count, "items": project.present_count, "notes": []}
+        )
         detail = f"from {source.name}, {'with' if labels else 'without'} its labels"
         audit_log.record(
             session, work.site.now(), work.actor, Action.PROJECT_COPIED, detail, project

@@ -1,6 +1,6 @@
 """Jobs that read labels from a file: work already done, gold labels, or the ground truth."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ import numpy as np
 
 from labeler.errors import InputError
 from labeler.pools.items import Items, typed_labels
-from labeler.pools.labels.class_names import match_labels
+from labeler.pools.labels.class_names import NONE_OF_THESE, match_labels
 from labeler.pools.labels.joining import Join
 from labeler.pools.labels.known_items import KnownItems, known_items
 from labeler.pools.labels.label_files import (
@@ -23,6 +23,7 @@ from labeler.pools.labels.label_files import (
 )
 from labeler.pools.options import ReadOptions
 from labeler.service import arrays, audit_log
+from labeler.service.classes import labels_of_rows
 from labeler.service.events import Action
 from labeler.service.importing import plans, pool_rows
 from labeler.service.importing.plans import Match, Outcome, Plan
@@ -30,9 +31,10 @@ from labeler.service.installation import Installation
 from labeler.service.items.known import project_items
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
+from labeler.service.labels import class_changes
 from labeler.service.labels.lines import IMPORTED, SIMULATED
+from labeler.service.lineage import NO_PLACE, Lineage
 from labeler.service.project_view import view
-from labeler.service.projects.managing import raise_basis
 from labeler.store.models import Project
 from labeler.store.states import EntryKind
 from labeler.wording import counted, quoted
@@ -78,7 +80,8 @@ def import_labels(work: Work) -> None:
     site, project = work.site, work.project()
     items = project_items(site, project)
     found = match_file(work.files["labels"], items, work.reading(project))
-    given = match_labels(found.by_row.items(), project.classes, items.ids)
+    project = admitting_none(work, project, found.by_row.values())
+    given = labels_of_rows(project, found.by_row.items(), items.ids)
     gold = bool(work.option("gold"))
     sorting = sort_labels(site, project, given, {IMPORTED, SIMULATED}, gold=gold)
     notes = found.joined.table.notes + guess_notes(found.guesses)
@@ -88,6 +91,20 @@ def import_labels(work: Work) -> None:
         return
     result = {"imported_labels": len(sorting.labels), "notes": notes + sorting.notes}
     finish_import(work, EntryKind.GOLD if gold else EntryKind.IMPORT, sorting.labels, result)
+
+
+def admitting_none(work: Work, project: Project, typed: Iterable[str | None]) -> Project:
+    """The project, with "none of these" among its classes if it is among these labels."""
+    if not class_changes.is_first_none(project, typed):
+        return project
+    if plans.is_dry_run(work):
+        project.classes = [*project.classes, NONE_OF_THESE]  # It is in no session.
+        return project
+    with work.site.database.write() as session:
+        project, _ = work.claim.lock(session)
+        if class_changes.is_first_none(project, [NONE_OF_THESE]):
+            class_changes.add_none(session, project, work.site.now(), work.actor)
+    return work.project()
 
 
 def about_strangers(
@@ -161,33 +178,37 @@ def import_truth(work: Work) -> None:
     site, project = work.site, work.project()
     known, path = project_items(site, project), work.files["truth"]
     found, problem = match_file(path, known, work.reading(project)), None
+    project = admitting_none(work, project, found.by_row.values())
+    with view(site, project.id) as seen:
+        removed = seen.ledger.tally.removed
     try:
         if found.strangers:
             raise found.joined.stranger(found.strangers[0], known)
-        truth = _whole_truth(FileLabels(found.by_row, found.guesses), path.name, project, known.ids)
+        read = FileLabels(found.by_row, found.guesses)
+        truth = _whole_truth(read, path.name, project, known.ids, removed)
     except InputError as error:
         if not plans.is_dry_run(work):
             raise
         problem = str(error)
     if plans.is_dry_run(work):
-        given = match_labels(found.by_row.items(), project.classes, known.ids)
+        given = labels_of_rows(project, found.by_row.items(), known.ids)
         plan = _plan(project, found, _against_truth(site, project, given), [], problem)
         plans.finish_dry_run(work, project, replace(plan, labels=0))
         return
-    version = save_truth(work, truth)
+    version = save_truth(work, Lineage.of(project).to_codes(truth))
     with site.database.write() as session:
         project, job = work.claim.lock(session)
+        claims.finish(job, {"notes": []}, {"truth": project.truth})
         project.truth = version
-        raise_basis(project)
-        claims.finish(job, {"notes": []})
+        project.raise_basis()
         audit_log.record(session, site.now(), work.actor, Action.TRUTH_GIVEN, project=project)
-    arrays.keep_only(site.database, project.id, arrays.TRUTH, version)
 
 
 def _against_truth(site: Installation, project: Project, given: dict[int, int]) -> Sorting:
     with site.database.read() as session:
-        stored = project.truth and arrays.load(session, project.id, arrays.TRUTH, project.truth)
-    before = dict(enumerate(stored["labels"].tolist())) if stored else {}
+        stored = arrays.load_truth(session, project)
+    before = {} if stored is None else dict(enumerate(stored.tolist()))
+    before = {row: label for row, label in before.items() if label != NO_PLACE}
     return Sorting(given, before, {row for row in given if before.get(row) == given[row]}, set())
 
 
@@ -201,14 +222,14 @@ def labels_in_file(
     """The labels that people gave, by row."""
     known = project_items(site, project)
     found = _read(path, project, known, reading)
-    return match_labels(found.by_row.items(), project.classes, known.ids)
+    return labels_of_rows(project, found.by_row.items(), known.ids)
 
 
 def labels_in_column(site: Installation, project: Project, column: str) -> dict[int, int]:
     """The labels in one of the stored pool's own columns."""
     known = project_items(site, project)
     typed, _ = typed_labels(known.table, known.table.find(column))
-    return match_labels(enumerate(typed), project.classes, known.ids)
+    return labels_of_rows(project, enumerate(typed), known.ids)
 
 
 def hiding_truth(work: Work, project: Project) -> ReadOptions:
@@ -223,15 +244,17 @@ def labels_beside_pool(
     work: Work, project: Project, items: Items, ids: list[str]
 ) -> tuple[dict[int, int], np.ndarray | None]:
     """The labels that a new project starts from, and its truth, from columns or further files."""
-    table, known, classes = items.table, known_items(items, ids), project.classes
+    table, known = items.table, known_items(items, ids)
     labels: dict[int, int] = {}
     if (at := items.column("label")) is not None:
         typed, guesses = typed_labels(table, at)
-        labels = match_labels(enumerate(typed), classes, ids)
+        project = admitting_none(work, project, typed)
+        labels = match_labels(enumerate(typed), project.classes, ids)
         table.notes += guess_notes(len(guesses))
     if "labels" in work.files:
         found = _read(work.files["labels"], project, known, ReadOptions())
-        labels |= match_labels(found.by_row.items(), classes, ids)
+        project = admitting_none(work, project, found.by_row.values())
+        labels |= match_labels(found.by_row.items(), project.classes, ids)
         table.notes += guess_notes(found.guesses)
 
     column = str(work.option("truth_column") or "") or None
@@ -252,9 +275,16 @@ def save_truth(work: Work, truth: np.ndarray) -> str:
     return version
 
 
-def _whole_truth(found: FileLabels, name: str, project: Project, ids: Sequence[str]) -> np.ndarray:
+def _whole_truth(
+    found: FileLabels,
+    name: str,
+    project: Project,
+    ids: Sequence[str],
+    removed: Set[int] = frozenset(),
+) -> np.ndarray:
     refuse_guesses(found.guesses, name)
-    labels, count = match_labels(found.by_row.items(), project.classes, ids), len(ids)
+    labels, count = labels_of_rows(project, found.by_row.items(), ids), len(ids)
+    labels = dict.fromkeys(removed, NO_PLACE) | labels
     if len(labels) < count:
         missing = counted(count - len(labels), "has", "have")
         raise InputError(f"The truth must label every item; {missing} no label.")

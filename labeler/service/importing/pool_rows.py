@@ -44,7 +44,7 @@ def write_entries(work: Work, kind: EntryKind, entries: Iterable[dict[str, Any]]
         room.require(work.site.database, len(batch) * room.ROW_BYTES)
         with work.site.database.write() as session:
             project, _ = work.claim.lock(session)
-            log.append(session, project, work.site.now(), work.actor, kind, batch)
+            log_entries(work, session, project, kind, batch)
         _give_way(work.site)
 
 
@@ -55,8 +55,20 @@ def log_labels(
     kind: EntryKind,
     labels: Iterable[tuple[int, int]],
 ) -> None:
-    entries = [{"row": row, "label": label} for row, label in labels]
-    log.append(session, project, work.site.now(), work.actor, kind, entries)
+    entries = ({"row": row, "label": label} for row, label in labels)
+    log_entries(work, session, project, kind, entries)
+
+
+def log_entries(
+    work: Work,
+    session: Session,
+    project: Project,
+    kind: EntryKind,
+    entries: Iterable[dict[str, Any]],
+) -> None:
+    """As the job's batch, so that they can be undone together."""
+    batch = [entry | {"batch": work.claim.job_id} for entry in entries]
+    log.append(session, project, work.site.now(), work.actor, kind, batch)
 
 
 def _batches(rows: Iterator[Any], size: int) -> Iterator[list[Any]]:

@@ -5,40 +5,44 @@ one that fails or is killed changes nothing that anyone sees.
 """
 
 import json
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from itertools import compress
 from typing import Any
 
 import numpy as np
+from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
 from labeler.pools.features.choice import describe
 from labeler.pools.features.embeddings import join_embeddings
 from labeler.pools.items import settle_roles
-from labeler.pools.labels.class_names import match_labels
 from labeler.pools.labels.known_items import known_items
 from labeler.pools.labels.label_files import guess_notes
 from labeler.pools.pool import Column, Measures, Pool
 from labeler.pools.read import measure, read_items, read_more, refit_features
 from labeler.pools.repeats import ChangedItemsError
-from labeler.sampling.graph.build import build_geometry
+from labeler.sampling.graph.build import build_geometry, checked_features
 from labeler.sampling.graph.geometry import Geometry
 from labeler.sampling.graph.projection import neighbor_map, pool_map
 from labeler.sampling.graph.spec import GraphSpec
 from labeler.service import arrays, audit_log
+from labeler.service.classes import labels_of_rows
 from labeler.service.events import Action
 from labeler.service.importing import label_files, plans, pool_rows, suggestions
 from labeler.service.importing.new_items import known_rows, plan_items
 from labeler.service.importing.plans import Match, Outcome, Plan
 from labeler.service.items.known import project_items
-from labeler.service.items.stored import stored_items, stored_pictures
+from labeler.service.items.stored import REPLACED, stored_items, stored_pictures
 from labeler.service.items.views import find_rows
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
+from labeler.service.labeling import leases
+from labeler.service.labels import freezes, log
+from labeler.service.labels.lens import Lens
 from labeler.service.labels.lines import SIMULATED
 from labeler.service.projects import holding_out
 from labeler.service.projects.lifecycle import delete_rows
-from labeler.service.projects.managing import raise_basis
 from labeler.store.models import Item, Picture, Project
 from labeler.store.states import EntryKind, Status
 from labeler.wording import counted, listing, quoted
@@ -54,6 +58,7 @@ def import_pool(work: Work) -> None:
     items, ids = read_items(work.files["pool"], reading, work.progress)
     holding_out.check_size(project.test_items, len(ids))
     labels, truth = label_files.labels_beside_pool(work, project, items, ids)
+    project = work.project()  # It may have gained "none of these".
     if work.files.keys() & {"labels", "truth"}:
         given = labels if truth is None else dict(enumerate(truth.tolist()))
         typed = [project.classes[given[row]] if row in given else None for row in range(len(ids))]
@@ -85,14 +90,20 @@ def add_items(work: Work) -> None:
     pool = read_more(
         work.files["pool"], reading, columns, known.transform, first_row, work.progress
     )
-    typed = match_labels(enumerate(pool.labels or ()), project.classes, pool.ids)
-    changed, problem = np.full(len(pool), -1), None
+    project = label_files.admitting_none(work, project, pool.labels or ())
+    typed = labels_of_rows(project, enumerate(pool.labels or ()), pool.ids)
+    changed, problem, removed = np.full(len(pool), -1), None, removed_rows(work)
     try:
         rows = known_rows(work.site, project, known.features, pool)
     except ChangedItemsError as error:
-        if not plans.is_dry_run(work):
-            raise
-        rows, changed, problem = np.maximum(error.same, error.changed), error.changed, str(error)
+        # Another version of an item that was removed is a new item.
+        rows, changed = error.same, np.where(np.isin(error.changed, [*removed]), -1, error.changed)
+        if (changed >= 0).any():
+            if not plans.is_dry_run(work):
+                raise
+            rows, problem = np.maximum(rows, changed), str(error)
+    # What went with an undone import comes back with this one. What was removed by itself stays so.
+    returning = [row for row in rows.tolist() if removed.get(row)]
     new = (rows < 0).tolist()
     added = sum(new)
     rows[new] = first_row + np.arange(added)
@@ -107,11 +118,13 @@ def add_items(work: Work) -> None:
             "which are imported only if it is the label column (--label-column)."
         )
     if plans.is_dry_run(work):
-        plan = plan_items(project, pool, rows, changed >= 0, typed)
+        plan = plan_items(
+            project, pool, np.where(np.isin(rows, returning), first_row, rows), changed >= 0, typed
+        )
         plan.labels, plan.notes, plan.problem = len(labels), notes + sorting.notes, problem
         plans.finish_dry_run(work, project, plan)
         return
-    if added < len(pool):
+    if (added := added + len(returning)) < len(pool):
         notes.append(f"Left out {counted(len(pool) - added, 'item')} that the project already has.")
     notes += sorting.notes
     result = {"added": added, "imported_labels": len(labels), "notes": notes}
@@ -119,11 +132,14 @@ def add_items(work: Work) -> None:
         label_files.finish_import(work, EntryKind.IMPORT, labels, result)
         return
     measures = known.followed_by(pool, new)
-    graph = store_features(work, project, project.kind, measures, GraphSpec(**project.graph))
+    spec, left_out = GraphSpec(**project.graph), removed.keys() - returning
+    graph = store_features(work, project, project.kind, measures, spec, left_out)
     _store_items(work, project, pool, new)
-    if project.truth:
+    if project.truth and any(new):
         notes.append("The truth does not cover the new items. Give it again to measure against it.")
-    switch(work, measures, graph, {}, result, Action.ITEMS_ADDED, labels)
+    masks = {EntryKind.BRING_BACK: [{"row": row, "batch": work.claim.job_id} for row in returning]}
+    effect = {"rows": [first_row, first_row + sum(new)]}
+    switch(work, measures, graph, {}, result, Action.ITEMS_ADDED, labels, "", masks, effect)
 
 
 def rebuild(work: Work) -> None:
@@ -153,7 +169,15 @@ def rebuild(work: Work) -> None:
         return
     graph = store_features(work, project, project.kind, measures, spec)
     result = {"added": 0, "imported_labels": 0, "notes": notes}
-    switch(work, measures, graph, {"graph": asdict(spec)}, result, Action.FEATURES_CHANGED)
+    effect: dict[str, Any] = {"graph": project.graph}
+    if reading.model or reading.embeddings:
+        effect |= {"items": project.item_count, "columns": project.columns}
+        for kind, kept in arrays.REPLACED.items():
+            with work.site.database.read() as session:
+                replaced = arrays.load(session, project.id, kind, project.pool_version)
+            arrays.save(work.site.database, project.id, kept, work.claim.job_id, replaced)
+    changes = {"graph": asdict(spec)}
+    switch(work, measures, graph, changes, result, Action.FEATURES_CHANGED, effect=effect)
 
 
 def _plan_rebuild(
@@ -171,10 +195,21 @@ def _plan_rebuild(
     return Plan(joined.basis, matches, lambda at: [joined.name(at)], notes=notes)
 
 
-def stored_measures(work: Work, project: Project) -> Measures:
+def removed_rows(work: Work) -> dict[int, int | None]:
+    """As `Lens.removed`."""
+    with work.site.database.read() as session:
+        if not session.get_one(Project, work.claim.project_id).removed_count:
+            return {}
+        return Lens(log.rereading_lines(session, work.claim.project_id)).removed
+
+
+def stored_measures(work: Work, project: Project, replaced_by: int | None = None) -> Measures:
+    """Today's, or those that one job replaced."""
     with work.site.database.read() as session:
         stored, transform, contents = (
-            arrays.load(session, project.id, kind, project.pool_version)
+            arrays.load(session, project.id, arrays.REPLACED[kind], replaced_by)
+            if replaced_by and kind in arrays.REPLACED
+            else arrays.load(session, project.id, kind, project.pool_version)
             for kind in (arrays.GEOMETRY, arrays.TRANSFORM, arrays.CONTENTS)
         )
     geometry = Geometry.from_arrays(stored)
@@ -191,6 +226,8 @@ def _store_items(work: Work, project: Project, pool: Pool, new: list[bool]) -> N
                 raise InputError(
                     f"The new items need ids: {listing(list(taken), 5)} is already in use."
                 )
+    elif project.removed_count:
+        _free_ids(work, project, ids)
     for column in (Item.row, Picture.row):
         delete_rows(work.site, project.id, column, first_row)  # left by an attempt that was killed
     items = zip(ids, compress(pool.rows(), new), strict=True)
@@ -199,20 +236,43 @@ def _store_items(work: Work, project: Project, pool: Pool, new: list[bool]) -> N
         pool_rows.write_pictures(work, first_row, compress(pool.pictures(), new), count)
 
 
+def _free_ids(work: Work, project: Project, ids: list[str]) -> None:
+    """A removed item gives up its id to a new version of itself."""
+    with work.site.database.write() as session:
+        work.claim.lock(session)
+        for id_, row in find_rows(session, project, ids).items():
+            session.get_one(Item, (project.id, row)).id = f"{id_}{REPLACED}{row})"
+
+
 def store_features(
-    work: Work, project: Project, kind: str, measures: Measures, spec: GraphSpec
+    work: Work,
+    project: Project,
+    kind: str,
+    measures: Measures,
+    spec: GraphSpec,
+    removed: Collection[int] | None = None,
 ) -> dict[str, Any]:
-    """Build the graph and store it as the next pool version. Returns the graph's report."""
-    geometry, report = build_geometry(
-        measures.features, spec, work.progress, words=measures.words, contents=measures.contents
-    )
+    """Build the graph and store it as the next pool version. Returns the graph's report.
+
+    It leaves out the rows `removed`, by default those that are so now.
+    """
+    features, words, contents = measures.features, measures.words, measures.contents
+    if removed := removed_rows(work) if removed is None else removed:
+        present = np.setdiff1d(np.arange(len(features)), [*removed])
+        features = features[present]
+        words, contents = (None if own is None else own[present] for own in (words, contents))
+    geometry, report = build_geometry(features, spec, work.progress, words=words, contents=contents)
+    drawn = {"points": pool_map(features) if kind == "table" else neighbor_map(geometry)}
+    if removed:
+        every = checked_features(measures.features)
+        geometry = geometry.spread_over(present, every, measures.words)
+        places = np.searchsorted(present, np.arange(len(every))).clip(max=len(present) - 1)
+        drawn = {"points": drawn["points"][places], "present": present}
     work.progress("Storing the graph", 0)
     bundles = {
         arrays.GEOMETRY: geometry.to_arrays(),
         arrays.TRANSFORM: measures.transform,
-        arrays.MAP: {
-            "points": pool_map(measures.features) if kind == "table" else neighbor_map(geometry)
-        },
+        arrays.MAP: drawn,
     }
     if measures.contents is not None:
         bundles[arrays.CONTENTS] = {"fingerprints": measures.contents}
@@ -233,24 +293,44 @@ def switch(
     action: Action,
     labels: dict[int, int] | None = None,
     detail: str = "",
+    masks: Mapping[EntryKind, Sequence[dict[str, Any]]] | None = None,
+    effect: dict[str, Any] | None = None,
 ) -> None:
+    """`masks` are entries that remove rows or bring them back, as the new graph has them."""
     site = work.site
     with site.database.write() as session:
         project, job = work.claim.lock(session)
         for column, value in changes.items():
             setattr(project, column, value)
         project.item_count, project.dimensions = measures.features.shape
+        project.removed_count = project.item_count - graph["items"]
         project.pool_version += 1
+        if any((masks or {}).values()):
+            _log_masks(work, session, project, masks or {})
         project.report = {
             "graph": graph,
             "features": describe(measures.transform),
-            "notes": project.report.get("notes", []) + result["notes"],
+            "notes": project.report.get("notes", []) + result["notes"] * ("added" in result),
         }
         holding_out.hold_out(session, project, site.now(), work.actor)
-        raise_basis(project)
+        project.raise_basis()
         pool_rows.log_labels(work, session, project, EntryKind.IMPORT, (labels or {}).items())
-        claims.finish(job, result | {"items": project.item_count, "graph": graph})
-        detail = counted(result["added"], "item") if result["added"] else detail
+        claims.finish(job, result | {"items": project.present_count, "graph": graph}, effect)
+        detail = counted(result["added"], "item") if result.get("added") else detail
         audit_log.record(session, site.now(), work.actor, action, detail, project)
     for kind in arrays.OF_THE_POOL:
         arrays.drop_older(site.database, project.id, kind, project.pool_version)
+
+
+def _log_masks(
+    work: Work,
+    session: Session,
+    project: Project,
+    masks: Mapping[EntryKind, Sequence[dict[str, Any]]],
+) -> None:
+    now = work.site.now()
+    for kind, entries in masks.items():
+        log.append(session, project, now, work.actor, kind, entries)
+    leases.release(session, project, now)
+    # The draws were from other items than these.
+    freezes.thaw(session, project, now, work.actor)

@@ -14,7 +14,6 @@ from labeler.service.importing.plans import Match, Outcome, Plan
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
-from labeler.service.projects.managing import raise_basis
 from labeler.service.text import checked_name
 from labeler.store.models import Project
 from labeler.wording import counted, listing, quoted
@@ -47,7 +46,7 @@ def import_suggestions(work: Work) -> None:
         project, job = work.claim.lock(session)
         replaced = [one for one in project.suggestions if one["name"] in _names(entries)]
         project.suggestions = [one for one in project.suggestions if one not in replaced] + entries
-        raise_basis(project)
+        project.raise_basis()
         counts = {one["name"]: one["items"] for one in entries}
         claims.finish(job, {"suggestions": counts, "notes": found.notes})
         detail = ", ".join(f"{name}: {counted(counts[name], 'item')}" for name in counts)
@@ -71,7 +70,7 @@ def remove_source(site: Installation, actor: Person, name: str, source: str) -> 
             held = listing(_names(project.suggestions)) if project.suggestions else "none"
             raise NotFoundError(f"No suggestions came from {quoted(source)}. The sources: {held}.")
         project.suggestions = [one for one in project.suggestions if one not in removed]
-        raise_basis(project)
+        project.raise_basis()
         audit_log.record(session, site.now(), actor, Action.SUGGESTIONS_REMOVED, source, project)
     _drop(site, project, removed)
 

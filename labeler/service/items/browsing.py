@@ -27,6 +27,7 @@ from labeler.service.text import checked_text
 from labeler.store.models import Assignment, Entry, Item, Project, User
 from labeler.store.states import QueryState
 
+REMOVED = "removed"
 STATUSES = {
     ANSWERED: "Answered",
     IMPORTED: "Imported",
@@ -42,6 +43,7 @@ STATUSES = {
     "skipped": "Skipped",
     "noted": "Unsure, or with a note",
     "suggested": "As suggested, and unchecked",
+    REMOVED: "Removed",
 }
 MAX_SEARCH = 500
 _NO_LABEL = -1
@@ -119,6 +121,9 @@ def _matching_rows(
     keep = np.ones(project.item_count, bool)
     if wanted.label or wanted.status:
         keep = _by_status(site, project, inferred, wanted)
+    if project.removed_count and wanted.status != REMOVED:
+        with view(site, project.id) as seen:
+            keep &= ~_mask(project, np.fromiter(seen.ledger.tally.removed, np.int64))
     with site.database.read() as session:
         if wanted.annotator:
             answered = select(Assignment.row).filter_by(
@@ -176,6 +181,8 @@ def _listed_rows(ledger: Ledger, status: str | None) -> list[int]:
             return list(tally.gold)
         case "test":
             return list(tally.held_out)
+        case "removed":
+            return list(tally.removed)
         case "tied":
             return list(tally.tied)
         case "unsettled":

@@ -11,6 +11,8 @@ from labeler.service.installation import Installation
 from labeler.service.items.item_status import ItemStatus, item_statuses, project_and_inferred
 from labeler.service.items.views import find_rows
 from labeler.service.labels import workers
+from labeler.service.labels.class_changes import Names
+from labeler.service.labels.ledger import Ledger
 from labeler.service.project_view import view
 from labeler.store.models import Assignment, Entry, Item, User
 from labeler.store.states import EntryKind, QueryState
@@ -36,6 +38,9 @@ class Happening:
     """Whether the answer took a suggestion."""
     void: str | None = None
     """Why a reply no longer counts: "undone" or "set aside"."""
+    answered_as: str | None = None
+    """What the label was called then."""
+    guidelines: int | None = None
 
 
 @dataclass(frozen=True)
@@ -65,7 +70,8 @@ def item_history(site: Installation, actor: Person, name: str, item_id: str) -> 
     with view(site, project.id) as (session, project, ledger, _):
         # Sorted here: ordering in SQL would tempt the planner into reading the whole log.
         entries = sorted(session.execute(logged), key=lambda found: found[0].position)
-        happenings = [_happening(project.classes, ledger.set_aside, *found) for found in entries]
+        names = Names(session, project)
+        happenings = [_happening(names, ledger, *found) for found in entries]
         happenings += [
             Happening(q.asked_at, "asked", user.name, user.simulated, None, q.phase, q.reason)
             for q, user in session.execute(leased)
@@ -88,28 +94,34 @@ def ids_at(site: Installation, actor: Person, name: str, rows: Sequence[int]) ->
 
 
 def _happening(
-    classes: list[str],
-    set_aside: set[int],
+    names: Names,
+    ledger: Ledger,
     entry: Entry,
     user: User | None,
     query: Assignment | None,
 ) -> Happening:
     reply = query if entry.kind in _REPLIES else None
-    void = None
-    if reply and reply.state == QueryState.UNDONE:
+    void, set_aside, label, answered_as = None, ledger.set_aside, None, None
+    if entry.label is not None:
+        label, answered_as = names.today(entry.label), names.then(entry.label, entry.position)
+    if entry.batch in ledger.lens.undone or (reply and reply.state == QueryState.UNDONE):
         void = "undone"
     elif query and entry.label is not None and entry.user_id in set_aside:
         void = "set aside"
     if entry.kind == EntryKind.IMPORTED_ANSWER and entry.label is not None:
-        void = "set aside" if entry.subject in set_aside else None
+        void = void or ("set aside" if entry.subject in set_aside else None)
         worker = workers.shown(entry.note)
-        return Happening(entry.at, entry.kind, worker, False, classes[entry.label], void=void)
+        return Happening(
+            entry.at, entry.kind, worker, False, label, void=void, answered_as=answered_as
+        )
     return Happening(
         at=entry.at,
         kind=entry.kind,
         person=user.name if user else OPERATOR.name,
         simulated=bool(user and user.simulated),
-        label=None if entry.label is None else classes[entry.label],
+        label=label,
+        answered_as=answered_as,
+        guidelines=entry.guidelines,
         phase=reply.phase if reply else None,
         reason=reply.reason if reply else None,
         seconds=entry.seconds,

@@ -27,7 +27,7 @@ class ItemStatus:
     answers: int
     """How many count toward its label."""
     flags: list[str]
-    """Any of ruled, gold, tied, unsettled, disputed, skipped, suggested and test."""
+    """Any of ruled, gold, removed, tied, unsettled, disputed, skipped, suggested and test."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +83,7 @@ def _status(
     holds = {
         "ruled": row in tally.rulings,
         "gold": row in tally.gold,
+        "removed": row in tally.removed,
         "tied": row in tally.tied,
         "unsettled": row in tally.unsettled,
         "disputed": len({vote.label for vote in votes}) > 1,
@@ -93,7 +94,7 @@ def _status(
     flags = [flag for flag, held in holds.items() if held]
     if row in tally.labels:
         label, source, confidence = tally.labels[row], tally.source(row), tally.support(row)
-    elif row < len(inferred.labels) and row not in tally.held_out:
+    elif row < len(inferred.labels) and not (holds["test"] or holds["removed"]):
         label, source, confidence = inferred.labels[row], INFERRED, inferred.confidence[row]
     else:
         return ItemStatus(item, None, None, None, len(votes), flags)

@@ -11,6 +11,8 @@ from labeler.store.models import Item, Picture
 
 ROWS_AT_ONCE = 5_000
 PICTURES_AT_ONCE = 100
+REPLACED = " (replaced, row "
+"""In the id of a removed item, after the one that it gave up to a new version of itself."""
 
 cells_to_text = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 

@@ -151,8 +151,12 @@ def release(site: Installation, claim: Claim, revision: int | None = None, rest:
     _update(site, claim, claim=None, held_until=until, attempts=0, error=None, **done)
 
 
-def finish(job: Job, result: dict[str, Any]) -> None:
-    """Close a requested job, in the transaction that makes its effect."""
+def finish(job: Job, result: dict[str, Any], effect: dict[str, Any] | None = None) -> None:
+    """Close a requested job, in the transaction that makes its effect.
+
+    `effect` is what it takes to undo it, beside the entries that have its id as their batch.
+    """
+    job.arguments = job.arguments | {"effect": effect or {}}
     job.state, job.result, job.claim, job.error, job.share = JobState.DONE, result, None, None, 1.0
 
 

@@ -9,6 +9,7 @@ from labeler.progress import Progress
 from labeler.service.access import Person
 from labeler.service.installation import Installation
 from labeler.service.jobs.claims import Claim
+from labeler.service.lineage import Lineage
 from labeler.store.models import Project
 
 
@@ -45,6 +46,7 @@ class Work:
         return replace(
             given,
             classes=tuple(project.classes),
+            former_classes=Lineage.of(project).former_places(),
             table=self.files.get("table", given.table),
             embeddings=self.files.get("embeddings", given.embeddings),
         )

@@ -20,8 +20,9 @@ from labeler.service.labeling.leases import Lease
 from labeler.service.labeling.next_item import GOLD_PHASE
 from labeler.service.labeling.reopening import obstacle
 from labeler.service.labeling.rounds import Round, play
-from labeler.service.labels import log
+from labeler.service.labels import class_changes, log
 from labeler.service.labels.replies import WITHIN_REACH
+from labeler.service.lineage import Lineage
 from labeler.service.project_view import view
 from labeler.service.text import MAX_NOTE, checked_text
 from labeler.store.models import Assignment, Project
@@ -47,9 +48,11 @@ class Given:
 
     query_id: int
     label: str | int | None
-    """A class's name or position. None for a skip."""
+    """A class's name or code, or "none of these". None for a skip."""
     note: str = ""
     unsure: bool = False
+    guidelines: int | None = None
+    """The version that the person had in front of them. By default, the newest."""
 
 
 @dataclass(frozen=True)
@@ -135,12 +138,13 @@ def confirm_page(
     label: str | int,
     shown: Sequence[int],
     odd: Collection[int],
+    guidelines: int | None = None,
 ) -> list[Receipt | InputError]:
     """Give every query `shown` this class, but for the `odd` ones, which are asked one by one."""
     if odd:
         project_id, user = reach(site, actor, name).id, actor.account_id
         play(site, project_id, lambda round_: grid.pick_out(round_, user, odd), proposes=False)
-    confirmed = [Given(query, label) for query in shown if query not in odd]
+    confirmed = [Given(query, label, guidelines=guidelines) for query in shown if query not in odd]
     return reply(site, actor, name, confirmed).outcomes
 
 
@@ -167,17 +171,23 @@ def undo(site: Installation, actor: Person, query_id: int, hold: int = 0) -> Rec
 
 
 def change(
-    site: Installation, actor: Person, query_id: int, label: str | int, hold: int = 0
+    site: Installation,
+    actor: Person,
+    query_id: int,
+    label: str | int,
+    hold: int = 0,
+    guidelines: int | None = None,
 ) -> Receipt:
     """Correct one of the actor's latest answers, at no cost."""
 
     def correct(round_: Round, query: Lease) -> Receipt:
-        index = class_index(round_.project, label)
+        index, read = _place_of(round_.project, label), _read_under(round_.project, guidelines)
         if query.state != QueryState.ANSWERED:
             raise ConflictError("This item has no answer to change.")
         if query.label != index:
             _require_within_reach(round_, query)
-            entry = _about(query) | _chosen(query, index)
+            _admit(round_, actor, index)
+            entry = _about(query) | _chosen(query, index) | read
             log.append(round_.session, round_.project, round_.now, actor, EntryKind.CHANGE, [entry])
             round_.leases.close(round_.session, [query], QueryState.ANSWERED, index)
         return _receipt(round_, query, item_of(round_, actor, query), index)
@@ -191,8 +201,9 @@ def recent_replies(site: Installation, actor: Person, name: str) -> list[Reply]:
         recent = cache.replies(session, project).within_reach(actor.account_id)
         stored = (item_at(session, project, replied.row) for replied in recent)
         items = as_seen_by(session, actor, project, stored)
+    called = Lineage.of(project).called
     return [
-        Reply(replied.query_id, item, _label_name(project, replied.label))
+        Reply(replied.query_id, item, None if replied.label is None else called(replied.label))
         for replied, item in zip(recent, items, strict=True)
     ]
 
@@ -236,7 +247,8 @@ def _take(
     """It refuses before it writes."""
     session, project, leases, now = round_.session, round_.project, round_.leases, round_.now
     note = checked_text(given.note.strip(), "A note", MAX_NOTE)
-    index = None if given.label is None else class_index(project, given.label)
+    index = None if given.label is None else _place_of(project, given.label)
+    read = _read_under(project, given.guidelines)
     state = QueryState.SKIPPED if index is None else QueryState.ANSWERED
     item = item_of(round_, actor, query)
     if (query.state, query.label) == (state, index):
@@ -252,15 +264,35 @@ def _take(
     # Someone who holds several items looks at one only once they are done with the one before.
     began = max(query.asked_at, since)
     seconds = (now - began) / among if now >= began else None  # unless the clock stepped back
-    entry = _about(query) | {"note": note, "seconds": seconds}
+    entry = _about(query) | {"note": note, "seconds": seconds} | read
     kind = EntryKind.SKIP
     if index is not None:
+        _admit(round_, actor, index)
         kind = EntryKind.GOLD_ANSWER if query.phase == GOLD_PHASE else EntryKind.ANSWER
         entry |= _chosen(query, index) | {"audit": query.audit, "unsure": given.unsure}
         project.spent += 1
     log.append(session, project, now, actor, kind, [entry])
     leases.close(session, [query], state, index)
     return _receipt(round_, query, item, index)
+
+
+def _place_of(project: Project, label: str | int) -> int:
+    """For the first "none of these", the place that `_admit` will give it."""
+    if class_changes.is_first_none(project, [label]):
+        return len(project.classes)
+    return class_index(project, label)
+
+
+def _admit(round_: Round, actor: Person, place: int) -> None:
+    if place == len(round_.project.classes):
+        with round_.editing():
+            class_changes.add_none(round_.session, round_.project, round_.now, actor)
+
+
+def _read_under(project: Project, version: int | None) -> dict[str, object]:
+    if version is not None and not 1 <= version <= project.guidelines_version:
+        raise InputError(f"The guidelines have no version {version}.")
+    return {"guidelines": version or project.guidelines_version}
 
 
 def _last_reply_at(round_: Round, actor: Person) -> float:
@@ -287,11 +319,7 @@ def _chosen(query: Lease, label: int) -> dict[str, object]:
     return {"label": label, "suggested": label in query.suggested}
 
 
-def _label_name(project: Project, label: int | None) -> str | None:
-    return None if label is None else project.classes[label]
-
-
 def _receipt(round_: Round, query: Lease, item: ItemView, label: int | None) -> Receipt:
     project = round_.project
-    name = _label_name(project, label)
+    name = None if label is None else project.classes[label]
     return Receipt(query.id, project.name, item, name, project.spent, project.budget)

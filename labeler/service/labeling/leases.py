@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy import bindparam, insert, literal_column, select, update
 from sqlalchemy.orm import Session
 
 from labeler.sampling.strategies.strategy import Query
 from labeler.service.access import lock_project
+from labeler.service.lineage import Lineage
 from labeler.store import prepared
 from labeler.store.models import Assignment, Project
 from labeler.store.states import QueryState, Status
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Lease(NamedTuple):
-    """A query as stored. It holds its item, and a unit of budget, while it is open."""
+    """A query, in today's classes. It holds its item, and a unit of budget, while it is open."""
 
     id: int
     user_id: int
@@ -51,7 +52,7 @@ class Leases:
     def __init__(self, session: Session, project: Project) -> None:
         found = prepared.rows(session.connection(), _OPEN, {"project": project.id})
         self._project = project
-        self.by_id = {row.id: Lease._make(row) for row in sorted(found, key=lambda row: row.id)}
+        self.by_id = {row.id: self._read(row) for row in sorted(found, key=lambda row: row.id)}
         self.holders = {lease.row: lease.user_id for lease in self.by_id.values()}
         """The person who holds each item."""
         self.views: dict[int, ItemView] = {}
@@ -68,7 +69,7 @@ class Leases:
         if lease := self.by_id.get(query_id):
             return lease
         given = {"project": self._project.id, "query": query_id}
-        return next(map(Lease._make, prepared.rows(session.connection(), _BY_ID, given)), None)
+        return next(map(self._read, prepared.rows(session.connection(), _BY_ID, given)), None)
 
     def sweep(self, session: Session, now: float) -> None:
         """Close those that ran out."""
@@ -94,6 +95,7 @@ class Leases:
             now + self._project.lease_seconds,
         )
         values = lease._asdict() | {"project_id": self._project.id}
+        values["suggested"] = [self._code(place) for place in suggested]
         del values["id"]
         return self._hold(
             lease._replace(id=prepared.insert_one(session.connection(), _GRANT, values))
@@ -109,12 +111,27 @@ class Leases:
     ) -> None:
         """Give queries, open or not, any state but open."""
         for query in queries:
-            given = {"query": query.id, "state": state, "label": label}
+            given = {"query": query.id, "state": state, "label": self._code(label)}
             prepared.write(session.connection(), _CHANGE, given)
             self.changes += 1
             if self.by_id.pop(query.id, None):
                 del self.holders[query.row]
                 self.views.pop(query.id, None)
+
+    def _code(self, place: int | None) -> int | None:
+        if place is None or not self._project.lineage:
+            return place
+        return Lineage.of(self._project).codes[place]
+
+    def _read(self, stored: Iterable[Any]) -> Lease:
+        lease = Lease._make(stored)
+        if not self._project.lineage:
+            return lease
+        lineage = Lineage.of(self._project)
+        return lease._replace(
+            label=None if lease.label is None else lineage.place(lease.label),
+            suggested=[place for code in lease.suggested for place in lineage.places(code)],
+        )
 
     def _hold(self, lease: Lease) -> Lease:
         self.by_id[lease.id], self.holders[lease.row] = lease, lease.user_id

@@ -18,6 +18,8 @@ def obstacle(round_: Round, query: Lease) -> str | None:
         return "A manager has set your answers aside"
     if holders.pop(query.row, query.user_id) != query.user_id:
         return "This item has gone to someone else"
+    if query.row in ledger.tally.removed:
+        return "A manager has removed this item"
     if not _is_wanted(round_, query):
         return "This item has been labeled meanwhile"
     has_unit = project.spent + len(holders) < project.budget

@@ -39,6 +39,12 @@ def suggesting_fit(round_: Round) -> Completion | None:
 def may_suggest(round_: Round, row: int) -> bool:
     """Blindness goes by item, so that no reload shows a question both ways."""
     tally = round_.ledger.tally
-    if row in tally.labels or row in tally.votes or row in tally.tied or row in tally.held_out:
+    if (
+        row in tally.removed
+        or row in tally.labels
+        or row in tally.votes
+        or row in tally.tied
+        or row in tally.held_out
+    ):
         return False
     return random.Random(f"{round_.project.seed}/blind/{row}").random() >= BLIND

@@ -20,8 +20,10 @@ from labeler.sampling.graph.geometry import Geometry
 from labeler.service import arrays
 from labeler.service.labels import freezes
 from labeler.service.labels.ledger import Ledger
+from labeler.service.labels.lens import REREADING, Lens
 from labeler.service.labels.log import lines_after
 from labeler.service.labels.replies import Replies
+from labeler.service.lineage import Lineage
 from labeler.store.models import Project
 from labeler.store.patience import Patience, acquire
 from labeler.store.states import Status
@@ -51,9 +53,13 @@ class ProjectCache:
         """Forget all that follows from the log, as after a commit that failed."""
         self.desk: Any = None
         """What rounds remember."""
+        self._start_over(Lens())
+
+    def _start_over(self, lens: Lens) -> None:
+        self._basis = 0
         self.standing_out: tuple[object, list[str]] = None, []
         """For which state of the log they were last sought, and the annotators who stand out."""
-        self._ledger, self._replies = Ledger(), Replies()
+        self._ledger, self._replies = Ledger(lens), Replies()
         self._loop: Loop | None = None
         self._loop_made_for: tuple[object, ...] = ()
         self._fit: str | None = None
@@ -71,7 +77,10 @@ class ProjectCache:
         """Whether catching up means reading a few entries, and no more."""
         has_loop = self._loop_made_for == (project.pool_version, project.strategy, project.seed)
         is_guided = has_loop and self._fit == project.fit
-        return project.log_length - self._ledger.position <= _CLOSE_ENTRIES and (
+        behind = project.log_length - self._ledger.position
+        if behind and project.basis != self._basis:  # The whole log may have to be read again.
+            behind = project.log_length
+        return behind <= _CLOSE_ENTRIES and (
             is_guided or not proposes or project.status != Status.ACTIVE
         )
 
@@ -83,8 +92,14 @@ class ProjectCache:
     def ledger(self, session: Session, project: Project) -> Ledger:
         """Call it before appending to the log: only a round may show it uncommitted entries."""
         if project.log_length > self._ledger.position:
-            lines = lines_after(session, project.id, self._ledger.position)
+            lines = list(lines_after(session, project.id, self._ledger.position))
+            if any(line.kind in REREADING for line in lines):
+                if self._ledger.position:
+                    lines = list(lines_after(session, project.id, 0))
+                self._start_over(Lens(lines))
+            self._ledger.lens.name(Lineage.of(project))
             self._ledger.extend(map(self._replies.note, lines))
+        self._basis = project.basis
         return self._ledger
 
     def replies(self, session: Session, project: Project) -> Replies:
@@ -111,8 +126,8 @@ class ProjectCache:
     def known(self, session: Session, project: Project) -> Known:
         """A copy, which later answers leave alone."""
         tally, known = self.ledger(session, project).tally, self._follower.known
-        if (known.size, known.held_out) != (project.item_count, len(tally.held_out)):
-            self._follower = Follower(project.item_count, tally.held_out)
+        if (known.size, known.held_out) != (project.item_count, len(tally.left_out)):
+            self._follower = Follower(project.item_count, tally.left_out)
         self._follower.follow(tally.evidence)
         return deepcopy(self._follower.known)
 
@@ -144,7 +159,8 @@ class ProjectCache:
             self._loop, self._loop_made_for = Loop(problem, project.strategy), wanted
             self._loop.steering_lag = max(_LEAST_LAG, geometry.size // _ROWS_PER_LAG)
             self._fit = None
-        self._loop.hold_out(ledger.tally.held_out)
+        if self._loop.known.held_out != len(ledger.tally.held_out) + len(ledger.tally.removed):
+            self._loop.hold_out(ledger.tally.left_out)
         self._loop.follow(ledger.tally.evidence)
         self._loop.test_items_awaited = len(ledger.awaited_test_items())
         self._loop.targets = freezes.targets_of(project)

@@ -4,6 +4,7 @@ from collections import Counter, deque
 from collections.abc import Iterable
 from itertools import groupby, takewhile
 
+from labeler.service.labels.lens import Lens
 from labeler.service.labels.lines import Line
 from labeler.service.labels.tally import Tally
 from labeler.store.states import EntryKind
@@ -15,9 +16,10 @@ TIMED_ANSWERS = 200
 class Ledger:
     """Keeps what each person has done, and hands the tally the lines that bear on labels."""
 
-    def __init__(self) -> None:
+    def __init__(self, lens: Lens | None = None) -> None:
         self.position = 0
-        self.tally = Tally()
+        self.lens = lens or Lens()
+        self.tally = Tally(self.lens.removed.keys())
         self.skips: dict[int, dict[int, int]] = {}
         """By person: the item of each query that they skipped."""
         self.set_aside = self.tally.set_aside
@@ -29,6 +31,7 @@ class Ledger:
         """The positions of those that count. No undo takes one back."""
         self._answers: dict[int, Line] = {}
         self._being_imported: list[Line] = []
+        self._regroupings = 0
 
     def skipped_by(self, user: int) -> set[int]:
         return set(self.skips.get(user, {}).values())
@@ -59,6 +62,7 @@ class Ledger:
 
     def extend(self, lines: Iterable[Line]) -> None:
         self.tally.lend_evidence()
+        lines = self.lens.read(lines)
         for is_draw, run in groupby(lines, lambda line: line.kind == EntryKind.HOLD_OUT):
             if is_draw:
                 self.tally.hold_out(drawn := list(run))
@@ -69,7 +73,16 @@ class Ledger:
                     self.position = line.position
 
     def _file(self, line: Line) -> None:
+        if line.batch in self.lens.undone:
+            return
         match line.kind:
+            case EntryKind.CLASSES_REGROUPED:
+                self._regroupings += 1
+                self.tally.narrow(self.lens.splits.get(self._regroupings, {}), line.position)
+            case EntryKind.CLASSES_NAMED | EntryKind.GUIDELINES_REPLACED | EntryKind.IMPORT_UNDONE:
+                pass
+            case EntryKind.REMOVE | EntryKind.BRING_BACK:
+                pass
             case EntryKind.ANSWER | EntryKind.GOLD_ANSWER:
                 self._answers[line.query_id] = line
                 self.answer_counts[line.user_id] += 1
@@ -80,7 +93,7 @@ class Ledger:
                 self.freezes.append(line.position)
             case EntryKind.THAW:
                 self.freezes = []
-            case EntryKind.SKIP:
+            case EntryKind.SKIP if line.row not in self.tally.removed:
                 self.skips.setdefault(line.user_id, {})[line.query_id] = line.row
             case EntryKind.PUT_BACK:
                 self._put_back(line.row)

@@ -25,6 +25,7 @@ class Line(NamedTuple):
     suggested: bool
     simulated: bool
     """Whether a simulated annotator wrote it."""
+    batch: int | None = None
 
     @property
     def voter(self) -> int | None:

@@ -15,7 +15,7 @@ class Replied(NamedTuple):
     query_id: int
     row: int
     label: int | None
-    """None for a skip."""
+    """As stored. None for a skip."""
 
 
 class Replies:

@@ -6,7 +6,7 @@ withdrawn or changed has its item counted again, and no other.
 
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -39,7 +39,9 @@ class _Contest(NamedTuple):
 
 
 class Tally:
-    def __init__(self) -> None:
+    def __init__(self, removed: Collection[int] = ()) -> None:
+        self.removed = frozenset(removed)
+        """The items whose lines are passed over."""
         self.evidence: list[Observation] = []
         """It only grows. Where the past changes, a new list takes its place."""
         self.labels: dict[int, int] = {}
@@ -74,6 +76,7 @@ class Tally:
         """How many items the pool had at the last draw."""
 
         self._lines: dict[int, list[Line]] = {}
+        self._narrowed: dict[int, tuple[tuple[int, ...], list[Line]]] = {}
         self._closings: dict[int, _Closing] = {}
         self._kept_votes: dict[int, list[Vote]] = {}
         self._contests: dict[int, _Contest] = {}
@@ -91,6 +94,19 @@ class Tally:
     def has_comparisons(self) -> bool:
         """Whether anyone's answer can be checked against another, or against gold."""
         return bool(self._compared or self.gold_answers)
+
+    @property
+    def left_out(self) -> Collection[int]:
+        """The items that no guarantee is about and no strategy asks for."""
+        return self.removed.union(self.held_out) if self.removed else self.held_out
+
+    def allowed(self) -> dict[int, tuple[int, ...]]:
+        """The parts of each item's label, where that was split. A later label stands over it."""
+        return {
+            row: parts
+            for row, (parts, lines) in sorted(self._narrowed.items())
+            if row not in self.held_out and any(line.voter not in self.set_aside for line in lines)
+        }
 
     def source(self, row: int) -> str:
         """Of a labeled item. One simulated vote is enough to make it no person's word."""
@@ -111,7 +127,7 @@ class Tally:
     def cost(self, row: int) -> int:
         """The most answers it takes to settle an item, or to settle it anew; 0 if it is fixed."""
         missing = self.required - people_in(self.votes.get(row, ()))
-        return 0 if row in self._fixed else max(missing, 1)
+        return 0 if row in self._fixed or row in self.removed else max(missing, 1)
 
     def workers_votes(self, row: int) -> list[Vote]:
         return [*map(Vote._make, self.imported_votes.get(row, {}).items())]
@@ -136,6 +152,8 @@ class Tally:
     def take(self, line: Line) -> None:
         """The next line of the log, unless it takes back another."""
         self._position = line.position
+        if line.row in self.removed:
+            return
         match line.kind:
             case EntryKind.REQUIRE:
                 self.required = line.subject
@@ -150,6 +168,7 @@ class Tally:
                 self.vouched_until = line.position if line.kind == EntryKind.VOUCH else 0
                 self._recount(self.imported - self._fixed)
             case EntryKind.RULING if line.label is None:
+                self._widen(line.row, lambda own: own.kind == EntryKind.RULING)
                 lines = self._lines.get(line.row, [])
                 lines[:] = [own for own in lines if own.kind != EntryKind.RULING]
                 self._recount([line.row])
@@ -162,7 +181,7 @@ class Tally:
     def hold_out(self, lines: Sequence[Line]) -> None:
         """What was learnt from these items is forgotten."""
         self._position, self.held_out_from = lines[-1].position, lines[-1].subject
-        for line in lines:
+        for line in (line for line in lines if line.row not in self.removed):
             self.held_out[line.row] = len(self.held_out)
         if answered := [line.row for line in lines if line.row in self._lines]:
             self._recount(answered)
@@ -171,6 +190,7 @@ class Tally:
     def take_imported_answers(self, answers: Sequence[Line], end: Line) -> None:
         """A file's answers count together, since each worker is judged by all of the others."""
         self._position = end.position
+        answers = [line for line in answers if line.row not in self.removed]
         for line in answers:
             self._lines.setdefault(line.row, []).append(line)
             self._apply(line)
@@ -180,15 +200,45 @@ class Tally:
 
     def revise(self, answer: Line, revised: Line | None, position: int) -> None:
         """Put another answer in the place of one, or none."""
-        self._position, lines = position, self._lines[answer.row]
-        at = lines.index(answer)
+        self._position, lines = position, self._lines.get(answer.row, [])
+        at = next((at for at, own in enumerate(lines) if own.query_id == answer.query_id), None)
+        if at is None:  # Its item is removed, or its class was split.
+            self._widen(answer.row, lambda own: own.query_id == answer.query_id)
+            if revised:
+                self.take(revised._replace(position=position))
+            return
         for line in lines[at:]:
             if line.position in self._closings and self._closings[line.position].early:
                 del self._closings[line.position]
-        lines[at : at + 1] = [revised] if revised else []
+        lines[at : at + 1] = [revised._replace(position=lines[at].position)] if revised else []
         self.gold_answers.get(answer.user_id, {}).pop(answer.row, None)
         self._recount([answer.row])
         self._note_news(answer)
+
+    def narrow(self, splits: Mapping[int, tuple[int, ...]], position: int) -> None:
+        """The classes with these stand-ins are split. An item labeled with one loses its label."""
+        self._position = position
+        rows = [row for row, own in self._lines.items() if any(x.label in splits for x in own)]
+        for row in rows:
+            lines, label = self._lines[row], self.labels.get(row)
+            whole = [line for line in lines if line.label in splits]
+            parts = {part for line in whole for part in splits[line.label or 0]}
+            if label is not None and label in splits:
+                self._narrowed[row] = splits[label], [x for x in whole if x.label == label]
+            is_known = any(line.label in parts for line in lines)
+            if label is not None and label not in splits:
+                # Outvoted answers still made up the number.
+                lines[:] = [x._replace(label=None) if x in whole else x for x in lines]
+            elif is_known or row in self.unsettled:
+                lines[:] = [line for line in lines if line not in whole]
+            else:
+                lines[:] = [line for line in lines if line.label is None and not _is_vote(line)]
+            for line in whole:
+                self.gold_answers.get(line.user_id, {}).pop(row, None)
+        if rows:
+            self._compared -= {row for row in rows if not self._lines[row]}
+            self._recount(rows)
+            self._learn()
 
     def leave_out(self, voter: int, aside: bool) -> None:
         """Set one person's answers aside, or restore them."""
@@ -198,6 +248,11 @@ class Tally:
             [row for row, lines in self._lines.items() if any(own.voter == voter for own in lines)]
         )
         self._learn()
+
+    def _widen(self, row: int, is_withdrawn: Callable[[Line], bool]) -> None:
+        parts, lines = self._narrowed.pop(row, ((), []))
+        if kept := [line for line in lines if not is_withdrawn(line)]:
+            self._narrowed[row] = parts, kept
 
     def _apply(self, line: Line) -> bool:
         """Let one of an item's lines take effect. True for a vote, which is yet to be counted."""

@@ -9,6 +9,7 @@ from labeler.pools.options import ReadOptions
 from labeler.service.access import Person, loaded_project, require_manager
 from labeler.service.installation import Installation
 from labeler.service.jobs.work import Request
+from labeler.service.lineage import named_classes
 from labeler.service.projects.settings import ProjectSettings
 from labeler.store.models import Job
 from labeler.store.states import JobState
@@ -47,4 +48,6 @@ def copy_of(
     roles = {column["name"]: column["role"] for column in project.columns}
     options = {"source": project.id, "labels": new_pool is None and labels is not False}
     request = Request(COPY, replace(reading, usual_roles=roles, **inherited), options)
-    return ProjectSettings.of(project), request
+    settings, classes = ProjectSettings.of(project), named_classes(project)
+    recall = {name: share for name, share in settings.target_recall.items() if name in classes}
+    return replace(settings, classes=classes, target_recall=recall), request

@@ -14,12 +14,14 @@ from labeler.pools.exchange.label_studio_out import labeling_interface, write_ta
 from labeler.pools.export import (
     FORMATS,
     LABEL_NUMBERS,
+    SKIPPED,
     TEST,
     TRAIN,
     check_row_count,
     export_header,
     write_rows,
 )
+from labeler.pools.labels.class_names import NONE_OF_THESE
 from labeler.pools.pool import HIDDEN_ROLES
 from labeler.sampling.completion.result import Completion
 from labeler.service.access import Person, viewable_project
@@ -32,7 +34,9 @@ from labeler.service.items.identifying import naming_columns
 from labeler.service.items.stored import stored_items, stored_pictures
 from labeler.service.items.views import all_ids
 from labeler.service.jobs import kinds
+from labeler.service.labels.class_changes import Names
 from labeler.service.labels.lines import INFERRED
+from labeler.service.lineage import ClassChange, Lineage, named_classes
 from labeler.service.project_view import results_view
 from labeler.service.projects.provenance import provenance
 from labeler.store.models import Assignment, Entry, Item, Picture, Project, User
@@ -62,11 +66,13 @@ AWAITED = {
 LOG_HEADER = [
     *("position", "time", "event", "person", "simulated", "query", "id", "label"),
     *("phase", "reason", "seconds", "note", "unsure", "suggested", "uniform_draw"),
+    *("label_as_given", "guidelines", "import"),
 ]
-LOG_NUMBERS = {"position": int, "query": int, "seconds": float}
+LOG_NUMBERS = {"position": int, "query": int, "seconds": float, "guidelines": int, "import": int}
 
 Row = Sequence[str | float | int | None]
 PATIENCE_SECONDS = 30.0
+_ABOUT_AN_IMPORT = (EntryKind.IMPORT_UNDONE, EntryKind.REMOVE)
 _ENTRIES_AT_ONCE = 5_000
 
 
@@ -131,15 +137,13 @@ def export(
     if content == INTERFACE:
         return _interface(site, project)
     if content == "labels":
-        header, rows = (
-            _label_header(project),
-            _label_rows(site, actor, name, split=project.test_items > 0),
-        )
+        labels = _Labels.of(site, actor, name)
+        header, rows = _label_header(labels.project, labels.has_notes), _label_rows(site, labels)
         if format == LABEL_STUDIO:
-            return _tasks(site, project, header, rows)
+            return _tasks(site, labels, header, rows)
     else:
         header, rows = LOG_HEADER, _log_rows(site, project)
-    check_row_count(format, project.item_count if content == "labels" else project.log_length)
+    check_row_count(format, project.present_count if content == "labels" else project.log_length)
     numbers = LABEL_NUMBERS if content == "labels" else LOG_NUMBERS
     return table_download(f"{project.name}-{content}", format, header, rows, numbers)
 
@@ -176,13 +180,15 @@ def _json_download(stem: str, document: object) -> Download:
 
 
 def _tasks(
-    site: Installation, project: Project, header: list[str], rows: Iterable[Row]
+    site: Installation, labels: "_Labels", header: list[str], rows: Iterable[Row]
 ) -> Download:
+    project = labels.project
     pictures: Iterable[tuple[bytes, str]] = ()
     if project.has_pictures:
         parts = (Picture.screen, Picture.mime)
         stored = (stored_pictures(site, project.id, project.item_count, part) for part in parts)
-        pictures = zip(*stored, strict=True)
+        every = enumerate(zip(*stored, strict=True))
+        pictures = (picture for row, picture in every if row not in labels.removed)
     chunks = write_tasks(header, rows, pictures)
     return Download(f"{project.name}-label-studio.json", "application/json", chunks)
 
@@ -194,14 +200,14 @@ def _interface(site: Installation, project: Project) -> Download:
     header, names = _label_header(project), [column["name"] for column in project.columns]
     visible = zip(_shown_and_hidden(project)[0], header[3:], strict=False)
     shown = [exported for at, exported in visible if names[at] not in unseen]
-    text = labeling_interface(header, shown, project.classes, project.has_pictures)
+    text = labeling_interface(header, shown, named_classes(project), project.has_pictures)
     return Download(f"{project.name}-label-studio.xml", "application/xml", iter([text.encode()]))
 
 
-def _label_header(project: Project) -> list[str]:
+def _label_header(project: Project, has_notes: bool = False) -> list[str]:
     shown, hidden = _shown_and_hidden(project)
     names = [project.columns[at]["name"] for at in shown + hidden]
-    return export_header(names, len(hidden), split=project.test_items > 0)
+    return export_header(names, len(hidden), project.test_items > 0, has_notes)
 
 
 def _shown_and_hidden(project: Project) -> tuple[list[int], list[int]]:
@@ -209,45 +215,61 @@ def _shown_and_hidden(project: Project) -> tuple[list[int], list[int]]:
     return sorted(set(range(len(project.columns))).difference(hidden)), hidden
 
 
-def _label_rows(site: Installation, actor: Person, name: str, split: bool) -> Iterator[Row]:
-    with results_view(site, actor, name) as (session, project, ledger, cache):
-        guarantee, known = cache.guarantee(session, project), cache.known(session, project)
-        tally = ledger.tally
-        given = {
-            row: (label, tally.source(row), tally.support(row))
-            for row, label in tally.labels.items()
-        }
-        held_out = set(tally.held_out)
-    return _joined(
-        site, project, given, held_out, split, exported_completion(site, project, guarantee, known)
-    )
+@dataclass(frozen=True)
+class _Labels:
+    """A project's labels at one moment."""
+
+    project: Project
+    given: dict[int, tuple[int, str, float]]
+    completion: Completion | None
+    held_out: set[int]
+    removed: frozenset[int]
+    skipped: set[int]
+
+    @classmethod
+    def of(cls, site: Installation, actor: Person, name: str) -> "_Labels":
+        with results_view(site, actor, name) as (session, project, ledger, cache):
+            guarantee, known = cache.guarantee(session, project), cache.known(session, project)
+            tally = ledger.tally
+            given = {
+                row: (label, tally.source(row), tally.support(row))
+                for row, label in tally.labels.items()
+            }
+            rows = set(tally.held_out), tally.removed, ledger.skipped()
+        return cls(project, given, exported_completion(site, project, guarantee, known), *rows)
+
+    @property
+    def has_notes(self) -> bool:
+        if self.skipped or (none := Lineage.of(self.project).none_place) is None:
+            return bool(self.skipped)
+        is_inferred = self.completion is not None and none in self.completion.labels
+        return is_inferred or any(found[0] == none for found in self.given.values())
 
 
-def _joined(
-    site: Installation,
-    project: Project,
-    given: dict[int, tuple[int, str, float]],
-    held_out: set[int],
-    split: bool,
-    completion: Completion | None,
-) -> Iterator[Row]:
+def _label_rows(site: Installation, labels: _Labels) -> Iterator[Row]:
     """A test item never gets an inferred label, which a model could then be scored against."""
+    project, completion, has_notes = labels.project, labels.completion, labels.has_notes
     inferred = completion.labels.tolist() if completion else []
     confidence = completion.confidence.tolist() if completion else []
-    parts = _shown_and_hidden(project)
+    parts, none = _shown_and_hidden(project), Lineage.of(project).none_place
     for row, (id_, stored) in enumerate(stored_items(site, project.id, project.item_count)):
+        if row in labels.removed:
+            continue
         cells = json.loads(stored)
         shown, hidden = ([cells[at] for at in part] for part in parts)
-        if split:
-            hidden.insert(0, TEST if row in held_out else TRAIN)
-        if row in given:
-            label, source, sureness = given[row]
-        elif row < len(inferred) and row not in held_out:
-            label, source, sureness = inferred[row], INFERRED, confidence[row]
-        else:
+        found = labels.given.get(row)
+        if found is None and row < len(inferred) and row not in labels.held_out:
+            found = inferred[row], INFERRED, confidence[row]
+        is_unfit = found is not None and found[0] == none
+        if has_notes:
+            hidden.insert(0, SKIPPED if row in labels.skipped else NONE_OF_THESE * is_unfit)
+        if project.test_items:
+            hidden.insert(0, TEST if row in labels.held_out else TRAIN)
+        if found is None:
             yield [id_, "", "", *shown, None, *hidden]
-            continue
-        yield [id_, project.classes[label], source, *shown, round(sureness, 4), *hidden]
+        else:
+            label = "" if is_unfit else project.classes[found[0]]
+            yield [id_, label, found[1], *shown, round(found[2], 4), *hidden]
 
 
 def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
@@ -270,6 +292,8 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
         .where(Entry.project_id == project.id)
         .order_by(Entry.position)
     )
+    with site.database.read() as session:
+        names = Names(session, session.get_one(Project, project.id))
     for start in range(0, project.log_length, _ENTRIES_AT_ONCE):
         stop = min(start + _ENTRIES_AT_ONCE, project.log_length)
         with site.database.read() as session:
@@ -285,14 +309,21 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
                     entry.query_id,
                     id_ or "",
                 ),
-                "" if entry.label is None else project.classes[entry.label],
+                "" if entry.label is None else names.today(entry.label),
                 *(phase or "", reason or ""),
                 None if entry.seconds is None else round(entry.seconds, 3),
-                f"{entry.subject} per item"
-                if entry.kind == EntryKind.REQUIRE
-                else about or entry.note,
+                about or _note(entry),
                 *("yes" if mark else "no" for mark in (entry.unsure, entry.suggested, uniform)),
+                "" if entry.label is None else names.then(entry.label, entry.position),
+                entry.guidelines,
+                entry.subject if entry.kind in _ABOUT_AN_IMPORT else entry.batch,
             ]
+
+
+def _note(entry: Entry) -> str:
+    if entry.kind in (EntryKind.CLASSES_NAMED, EntryKind.CLASSES_REGROUPED):
+        return ClassChange.parse(entry.note).words
+    return f"{entry.subject} per item" if entry.kind == EntryKind.REQUIRE else entry.note
 
 
 def _graphml(site: Installation, actor: Person, name: str) -> Iterator[bytes]:
@@ -301,4 +332,5 @@ def _graphml(site: Installation, actor: Person, name: str) -> Iterator[bytes]:
     with results_view(site, actor, name) as (session, project, _, cache):
         geometry = cache.geometry(session, project)
     with site.database.read() as session:
-        return graphml_chunks(geometry, all_ids(session, project))
+        ids = all_ids(session, project)
+    return graphml_chunks(geometry.compact, [ids[row] for row in geometry.rows])

@@ -9,6 +9,7 @@ from labeler.service import audit_log
 from labeler.service.access import Person
 from labeler.service.events import Action
 from labeler.service.labels import freezes, log
+from labeler.service.labels.lens import Lens
 from labeler.store.models import Entry, Project
 from labeler.store.states import EntryKind
 from labeler.wording import counted
@@ -33,11 +34,11 @@ def hold_out(session: Session, project: Project, now: float, actor: Person) -> N
         )
     if not (more := project.test_items - len(held)):
         return
-    check_size(project.test_items, project.item_count)
+    check_size(project.test_items, project.present_count)
     # From all items: those left unanswered are the easy ones. A row keeps its lot as the pool
     # grows, so a later draw makes up for the items that an earlier one could not reach.
     lots = np.random.default_rng([project.seed, *b"test set"]).random(project.item_count)
-    lots[held] = np.inf
+    lots[held] = lots[[*Lens(log.rereading_lines(session, project.id)).removed]] = np.inf
     entries = [
         {"row": row, "subject": project.item_count} for row in np.argsort(lots)[:more].tolist()
     ]

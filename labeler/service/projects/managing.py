@@ -15,12 +15,14 @@ from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.labeling import leases
 from labeler.service.labeling.class_keys import class_keys
-from labeler.service.labels import freezes, log
+from labeler.service.labels import class_changes, freezes, log
+from labeler.service.lineage import Class, ClassChange, Lineage, named_classes
+from labeler.service.projects.guidelines import supersede
 from labeler.service.projects.holding_out import hold_out
 from labeler.service.projects.settings import ProjectSettings
 from labeler.store.models import Member, Project
 from labeler.store.states import EntryKind, Role, Status
-from labeler.wording import counted
+from labeler.wording import counted, quoted
 
 _STATUS_ACTIONS: dict[str, Action] = {
     Status.ACTIVE: Action.PROJECT_RESUMED,
@@ -113,15 +115,17 @@ def _apply(
     if "test_items" in changed:
         project.test_items = changed.pop("test_items")
         hold_out(session, project, now, actor)
-        raise_basis(project)
+        project.raise_basis()
     for key, new in changed.items():
         audit_log.record_setting(session, now, actor, project, key, new)
+        if key == "guidelines":
+            supersede(session, project, now, actor)
         setattr(project, key, new)
     if "answers_per_item" in changed:
         required = {"subject": project.answers_per_item}
         log.append(session, project, now, actor, EntryKind.REQUIRE, [required])
     if changed.keys() & {"topology", "seed"}:
-        raise_basis(project)
+        project.raise_basis()
     elif changed.keys() & _STEERING:
         project.revision += 1
 
@@ -137,11 +141,20 @@ def _change_classes(
     before, names = project.classes, [*project.classes, *added]
     for old, new in renamed:
         names[class_index(project, old)] = new
-    project.classes = checked_classes(names)
-    now_called = dict(zip(before, project.classes, strict=False))
-    kept = {now_called[old]: key for old, key in class_keys(before, project.class_keys).items()}
-    project.class_keys = class_keys(project.classes, kept)
-    project.target_recall = {now_called[old]: share for old, share in project.target_recall.items()}
+    names = checked_classes(names)
+    now_called = dict(zip(before, names, strict=False))
+    if (none := Lineage.of(project).none_place) is not None and names[none] != before[none]:
+        raise InputError(f"{quoted(before[none])} cannot be renamed. Make a class of it instead.")
+    keys = class_keys(named_classes(project), project.class_keys)
+    differing = [place for place, name in enumerate(before) if name != names[place]]
+    ending = [class_changes.class_at(project, place) for place in differing]
+    starting = [replace(one, name=names[one.place]) for one in ending]
+    code = class_changes.next_code(project) - len(before)
+    starting += [Class(code + at, names[at], at) for at in range(len(before), len(names))]
+    if starting:
+        class_changes.apply(session, project, now, actor, ClassChange(ending, starting))
+    kept = {now_called[old]: key for old, key in keys.items()}
+    project.class_keys = class_keys(named_classes(project), kept)
     for old, new in now_called.items():
         if old != new:
             project.revision += 1  # A name is evidence about texts.
@@ -150,15 +163,8 @@ def _change_classes(
     for new in project.classes[len(before) :]:
         audit_log.record(session, now, actor, Action.CLASS_ADDED, new, project)
     if added:
-        raise_basis(project)
+        project.raise_basis()
         freezes.thaw(session, project, now, actor)
-
-
-def raise_basis(project: Project) -> None:
-    """Outdate every estimate, the history and the strategy's fit."""
-    project.basis += 1
-    project.revision += 1
-    project.fit = None
 
 
 def _asks_for_more(project: Project, wanted: dict[str, Any]) -> bool:

@@ -16,6 +16,7 @@ from labeler.service.events import STRATEGY_CHANGED
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
 from labeler.service.labels.lines import ANSWERED, IMPORTED, SIMULATED
+from labeler.service.lineage import named_classes
 from labeler.service.project_view import results_view
 from labeler.service.projects.provenance import provenance
 from labeler.store.models import Entry, Event, Project, Result, User
@@ -67,7 +68,7 @@ def methods(site: Installation, actor: Person, name: str) -> Methods:
             _pool(project, about),
             *_asking(project, _strategies_used(session, project), Counter(simulated)),
             _sources(
-                project.item_count - len(tally.held_out.keys() - tally.labels.keys()),
+                project.present_count - len(tally.held_out.keys() - tally.labels.keys()),
                 sources,
                 model,
             ),
@@ -92,9 +93,9 @@ def graph_in_words(graph: Document) -> str:
 def _pool(project: Project, about: Document) -> str:
     features = about["features"]
     return (
-        f"The {counted(project.item_count, _NOUNS.get(project.kind, 'item'))} of "
-        f"{quoted(project.name)} were labeled into {len(project.classes)} classes with labeler "
-        f"{about['software']['version']} (seed {project.seed}). They were measured by "
+        f"The {counted(project.present_count, _NOUNS.get(project.kind, 'item'))} of "
+        f"{quoted(project.name)} were labeled into {len(named_classes(project))} classes with "
+        f"labeler {about['software']['version']} (seed {project.seed}). They were measured by "
         f"{features['description']}, and joined in a {graph_in_words(project.graph)}."
     )
 

@@ -54,7 +54,7 @@ def overview(site: Installation, actor: Person, name: str) -> Overview:
         return Overview(
             budget=project.budget,
             spent=project.spent,
-            items=project.item_count,
+            items=project.present_count,
             labeled=len(tally.labels),
             steps=len(tally.evidence),
             imported=len(tally.imported),

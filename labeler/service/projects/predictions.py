@@ -38,7 +38,7 @@ def current_model(site: Installation, actor: Person, name: str) -> "Model":
         key = site, project.id, project.created_at, project.revision, project.basis
         if model := _models.get(key):
             return model
-        problem = problem_of(project, cache.geometry(session, project))
+        problem = problem_of(project, cache.geometry(session, project), ledger.tally)
         evidence, test_labels = list(ledger.tally.evidence), ledger.test_labels()
         transform = arrays.load(session, project.id, arrays.TRANSFORM, project.pool_version)
     if not _fitting.acquire(timeout=_PATIENCE_SECONDS):
@@ -48,7 +48,7 @@ def current_model(site: Installation, actor: Person, name: str) -> "Model":
             predictor = steps.predictor(with_priors(site, project, problem), evidence)
             columns = [Column(**column) for column in project.columns]
             about: dict[str, Any] = {
-                "items": project.item_count,
+                "items": project.present_count,
                 "labels": len({one.item for one in evidence}),
             }
             about["test"] = _score(predictor, problem.geometry, test_labels, project.classes)

@@ -12,7 +12,7 @@ from labeler.store.models import Project
 def provenance(session: Session, project: Project) -> Document:
     return {
         "project": project.name,
-        "items": project.item_count,
+        "items": project.present_count,
         "classes": project.classes,
         "features": {"description": _features(session, project), "dimensions": project.dimensions},
         "graph": project.graph,

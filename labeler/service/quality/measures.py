@@ -15,6 +15,7 @@ from labeler.service import arrays
 from labeler.service.access import Person
 from labeler.service.installation import Installation
 from labeler.service.labels.workers import worker_names
+from labeler.service.lineage import NO_PLACE, Lineage
 from labeler.service.project_view import manager_view
 from labeler.service.quality.agreement import Agreement, Score, krippendorff_alpha
 from labeler.store.models import Assignment, Entry, Member, Project, User
@@ -88,12 +89,12 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
         skips = {user: len(own) for user, own in ledger.skips.items()}
         reliability, imported = tally.reliability, tally.imported_answers()
     with site.database.read() as session:
-        answers = _answers(session, project)
+        answers = [one for one in _answers(session, project) if one.row not in tally.removed]
         people = _people(session, project, {*skips, *aside, *(answer.user for answer in answers)})
         if imported:
             names = worker_names(session, project.id)
             people += [_Voter(n, names[n], False) for n in sorted({n for _, n in imported})[::-1]]
-        truth = arrays.load(session, project.id, arrays.TRUTH, project.truth).get("labels")
+        truth = arrays.load_truth(session, project)
 
     answers += [
         _Answer(worker, row, label, EntryKind.ANSWER, None)
@@ -103,7 +104,7 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
     latest: defaultdict[int, dict[int, int]] = defaultdict(dict)
     for answer in answers:
         own[answer.user].append(answer)
-        if answer.kind == EntryKind.ANSWER:
+        if answer.kind == EntryKind.ANSWER and answer.label != NO_PLACE:
             latest[answer.row][answer.user] = answer.label
     shared = [said for said in latest.values() if len(said) > 1]
     agreement = Agreement(shared, aside)
@@ -121,6 +122,8 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
                 answer.label == labels.get(answer.row)
                 for answer in own[user.id]
                 if answer.kind == EntryKind.GOLD_ANSWER
+                and answer.label != NO_PLACE
+                and answer.row in labels
             ),
             weight=0.0 if user.id in aside else reliability.weight(user.id),
         )
@@ -154,16 +157,19 @@ def _median_time(answers: list[_Answer]) -> float | None:
 
 
 def _answers(session: Session, project: Project) -> list[_Answer]:
-    """As they now stand, oldest first."""
+    """As they now stand, oldest first. One for a class that was split is compared with no other."""
+    lineage = Lineage.of(project)
+    places = [lineage.place(code) for code in range(len(lineage.names))]
     wanted = (
         select(Assignment.user_id, Assignment.row, Assignment.label, Entry.kind, Entry.seconds)
         .join(Entry, Entry.query_id == Assignment.id)
         .where(Assignment.project_id == project.id, Assignment.state == QueryState.ANSWERED)
         .where(Entry.kind.in_((EntryKind.ANSWER, EntryKind.GOLD_ANSWER)))
-        .where(Entry.position <= project.log_length, Assignment.label < len(project.classes))
+        .where(Entry.position <= project.log_length, Assignment.label < len(lineage.names))
         .order_by(Assignment.id)
     )
-    return list(map(_Answer._make, session.connection().execute(wanted)))
+    stored = map(_Answer._make, session.connection().execute(wanted))
+    return [one._replace(label=places[one.label]) for one in stored]
 
 
 def _people(session: Session, project: Project, heard_from: set[int]) -> list[_Voter]:

@@ -15,6 +15,7 @@ from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.labeling import answers
 from labeler.service.labeling.asking import Idle, Turn, ask
+from labeler.service.lineage import NO_PLACE, Lineage
 from labeler.service.people.accounts import new_user
 from labeler.service.people.members import add_member
 from labeler.service.text import name_key
@@ -31,11 +32,13 @@ class SimulatedAnnotator:
     person: Person
     project: str
     truth: Mapping[int, int]
-    """Class indices by row. It skips an item that is not here."""
+    """Class indices by row, as of its joining. It skips an item that is not here."""
     noise: float
     chance: random.Random
     beside_people: bool
     """Whether it may spend the budget of a project that people label."""
+    codes: list[int]
+    """Of the classes when it joined."""
 
     @classmethod
     def join(
@@ -56,23 +59,26 @@ class SimulatedAnnotator:
         with site.database.read() as session:
             found = loaded_project(session, actor, project)
             if truth is None:
-                stored = arrays.load(session, found.id, arrays.TRUTH, found.truth)
-                if not stored:
+                if (stored := arrays.load_truth(session, found)) is None:
                     raise InputError(f"{found.name!r} has no truth: name a file or a column.")
-                truth = dict(enumerate(stored["labels"].tolist()))
+                truth = dict(enumerate(stored.tolist()))
         if not beside_people:
             _require_no_people(site, actor, project)
         person = _account(site, actor, name)
         add_member(site, actor, project, name)
         chance = random.Random(f"{seed}/{name}")
-        return cls(site, person, project, truth, noise, chance, beside_people)
+        return cls(
+            site, person, project, truth, noise, chance, beside_people, Lineage.of(found).codes
+        )
 
     def step(self) -> Turn:
         """Ask, and reply if there is a question."""
         turn = ask(self.site, self.person, self.project)
         if question := turn.question:
             label, classes = self.truth.get(question.item.row), turn.project.classes
-            if label is None:
+            if label is not None and label != NO_PLACE:
+                label = Lineage.of(turn.project).place(self.codes[label])
+            if label is None or label == NO_PLACE:
                 answers.skip(self.site, self.person, question.id, "Not in the truth file.")
             else:
                 if self.chance.random() < self.noise:

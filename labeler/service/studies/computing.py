@@ -13,6 +13,7 @@ from labeler.service.estimates.refresh_run import Run
 from labeler.service.items.known import project_items
 from labeler.service.jobs import claims, kinds
 from labeler.service.jobs.work import Work
+from labeler.service.lineage import Lineage
 from labeler.service.studies.ordering import PREDICTIONS
 from labeler.store import chunks
 from labeler.store.models import Job, Result
@@ -30,11 +31,12 @@ _DIAGRAM_FIELDS = ("loops", "max_scale", "loop_length", "approximate", "has_boun
 def select_model(work: Work) -> None:
     """Files: predictions. Options: estimate, positive, file."""
     run, options = Run.begin(work.site, work.claim, compute_here), work.claim.arguments["options"]
-    project, features, settings = run.project, run.problem.geometry.features, run.problem.topology
+    project, geometry, settings = run.project, run.problem.geometry, run.problem.topology
+    features, rows = geometry.compact.features, geometry.rows
     work.progress("Reading the predictions", 0)
     known = project_items(work.site, project)
     candidates = read_predictions(
-        work.files[PREDICTIONS], known, project.classes, positive=options["positive"]
+        work.files[PREDICTIONS], known, project.classes, positive=options["positive"], wanted=rows
     )
     completed = _completed_labels(work, run)
     described = list(described_classes(len(project.classes)))
@@ -44,14 +46,14 @@ def select_model(work: Work) -> None:
     points, labels = _answered(run) if options["estimate"] == "answered" else (features, completed)
     own = {c: boundary_diagram(points, labels == c, settings, h0=False) for c in described}
     selection = rank_models(
-        *(features, candidates, project.classes, run.labels, completed, settings),
+        *(features, candidates, project.classes, _among(rows, run.labels), completed, settings),
         reference={label: diagram.h1 for label, diagram in own.items()},
         progress=work.progress,
     )
-    selection, picked = with_test_scores(selection, run.test_labels), {}
+    selection, picked = with_test_scores(selection, _among(rows, run.test_labels)), {"rows": rows}
     for rule in RULES:
         labels, probabilities = selection.chosen(rule)
-        picked[rule] = labels.astype(np.int16)
+        picked[rule] = Lineage.of(project).to_codes(labels)
         if probabilities is not None:
             picked[f"{rule}_confidence"] = probabilities.max(axis=1).astype(np.float32)
     arrays.save(work.site.database, project.id, PREDICTIONS, work.claim.job_id, picked)
@@ -68,7 +70,7 @@ def select_kernel(work: Work) -> None:
     if options["estimate"] == "answered":
         points, labels = _answered(run)
     else:
-        points, labels = run.problem.geometry.features, _completed_labels(work, run)
+        points, labels = run.problem.geometry.compact.features, _completed_labels(work, run)
     positive = options["positive"]
     if positive is None:
         positive = described_classes(len(classes))[0]
@@ -103,18 +105,23 @@ def plan(work: Work) -> None:
     _finish(work, document)
 
 
+def _among(rows: np.ndarray, labels: dict[int, int]) -> dict[int, int]:
+    """By each item's place in `rows`."""
+    return dict(zip(np.searchsorted(rows, list(labels)).tolist(), labels.values(), strict=True))
+
+
 def _answered(run: Run) -> tuple[np.ndarray, np.ndarray]:
     return run.problem.geometry.features[list(run.labels)], np.array(list(run.labels.values()))
 
 
 def _completed_labels(work: Work, run: Run) -> np.ndarray:
-    """The stored ones, unless they are behind the answers."""
+    """Of the items that are present: the stored ones, unless they are behind the answers."""
     work.progress("Inferring the other labels", 0)
     with work.site.database.read() as session:
         fit = session.get(Result, (run.project.id, kinds.FIT))
         current = fit is not None and fit.revision == run.project.revision
         stored = stored_completion(session, run.project) if current else None
-    return (stored or run.loop.fit()).labels
+    return (stored or run.loop.fit()).labels[run.problem.geometry.rows]
 
 
 def _finish(work: Work, result: Document) -> None:

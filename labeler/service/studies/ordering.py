@@ -16,6 +16,7 @@ from labeler.service.items.stored import stored_items
 from labeler.service.jobs import claims, requests
 from labeler.service.jobs.uploads import find_upload
 from labeler.service.jobs.work import Request
+from labeler.service.lineage import Lineage
 from labeler.service.project_view import manager_view
 from labeler.service.projects.exports import Download, table_download
 from labeler.store.models import Job
@@ -113,8 +114,11 @@ def chosen_predictions(
     if job.state != JobState.DONE or not stored:
         raise NotFoundError(f"Job {job_id} is not a finished comparison of classifiers.")
     labels, confidence = stored[rule], stored.get(f"{rule}_confidence")
-    ids = (id_ for id_, _ in stored_items(site, project.id, len(labels)))
-    rows = predicted_rows(ids, project.classes, labels, confidence)
+    compared, lineage = set(stored.get("rows", range(len(labels)))), Lineage.of(project)
+    every = enumerate(stored_items(site, project.id, int(max(compared)) + 1))
+    ids = (id_ for row, (id_, _) in every if row in compared)
+    names = [lineage.called(code) for code in range(len(lineage.names))]
+    rows = predicted_rows(ids, names, labels, confidence)
     return table_download(f"{project.name}-predictions-{rule}", format, HEADER, rows)
 
 

@@ -15,6 +15,7 @@ from labeler.pools.export import FORMATS
 from labeler.service import arrays
 from labeler.service.access import Person, viewable_project
 from labeler.service.installation import Installation
+from labeler.service.items.stored import REPLACED
 from labeler.service.projects.exports import LABEL_STUDIO, Download, Row, table_download
 from labeler.service.text import name_key
 from labeler.store import chunks
@@ -101,12 +102,16 @@ def _pictures(site: Installation, version: Version, file: Document) -> Iterable[
     own = (
         select(Picture.screen, Picture.mime)
         .join(Item, of_item)
-        .where(Item.project_id == version.project_id)
+        .where(Item.project_id == version.project_id, Item.row < version.about["rows"])
+        .order_by(Item.row.desc())
     )
 
     def picture(row: Row) -> tuple[bytes, str]:
         with site.database.read() as session:
-            screen, mime = session.execute(own.where(Item.id == row[0])).one()
+            # An item that was removed since may have given up its id.
+            replaced = Item.id.startswith(f"{row[0]}{REPLACED}", autoescape=True)
+            found = session.execute(own.where(Item.id == row[0])).first()
+            screen, mime = found or session.execute(own.where(replaced).limit(1)).one()
         return screen, mime
 
     return map(picture, _rows(site, version, file))

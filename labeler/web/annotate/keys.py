@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from labeler.service.labeling.class_keys import class_keys
+from labeler.service.lineage import named_classes
 from labeler.store.models import Project
 
 
@@ -13,7 +14,7 @@ class Keys:
 
     @classmethod
     def of(cls, project: Project) -> "Keys":
-        return cls._of(tuple(project.classes), tuple(project.class_keys.items()))
+        return cls._of(tuple(named_classes(project)), tuple(project.class_keys.items()))
 
     @classmethod
     @lru_cache(maxsize=64)

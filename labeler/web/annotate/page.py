@@ -21,12 +21,15 @@ from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
 from labeler.errors import InputError
+from labeler.pools.labels.class_names import NONE_OF_THESE, match_class
 from labeler.pools.labels.descriptions import meanings
 from labeler.service.items import item_map
 from labeler.service.items.views import ItemView
 from labeler.service.labeling import answers, asking, grid
 from labeler.service.labeling.asking import Turn
 from labeler.service.labels.replies import WITHIN_REACH, Replied
+from labeler.service.lineage import Lineage, named_classes
+from labeler.service.projects import guidelines
 from labeler.service.text import MAX_NOTE
 from labeler.web.annotate.keys import Keys
 from labeler.web.annotate.point_map import point_map
@@ -102,28 +105,28 @@ def _carry_out(name: str, hold: int) -> tuple[str, answers.Receipt | None]:
     """Do what the form asks, and say what was done."""
     form = request.form
     query, note = form.get("query", 0, type=int), form.get("note", "")
-    position = form.get("class", type=int)
-    label = form.get("label", "") if position is None else position
+    code, read = form.get("class", type=int), form.get("guidelines", type=int)
+    label = form.get("label", "") if code is None else code
     match _action():
         case "answer":
-            receipt = _give(name, answers.Given(query, label, note, "unsure" in form), hold)
+            receipt = _give(name, answers.Given(query, label, note, "unsure" in form, read), hold)
             return f"Saved{' as unsure' * ('unsure' in form)}: {receipt.label}", receipt
         case "confirm":
-            return _confirm(name, label), None
+            return _confirm(name, label, read), None
         case "skip":
-            receipt = _give(name, answers.Given(query, None, note), hold)
+            receipt = _give(name, answers.Given(query, None, note, guidelines=read), hold)
             return "Skipped. The item goes to someone else.", receipt
         case "change":
-            receipt = answers.change(site(), actor(), query, label)
+            receipt = answers.change(site(), actor(), query, label, guidelines=read)
             return f"Changed to: {receipt.label}", receipt
         case "undo":
             return "Undone.", answers.undo(site(), actor(), query)
     raise InputError("A reply must answer, change, skip or undo.")
 
 
-def _confirm(name: str, label: str | int) -> str:
+def _confirm(name: str, label: str | int, read: int | None) -> str:
     shown, odd = (request.form.getlist(field, type=int) for field in ("shown", "odd"))
-    outcomes = answers.confirm_page(site(), actor(), name, label, shown, odd)
+    outcomes = answers.confirm_page(site(), actor(), name, label, shown, odd, read)
     saved = [outcome for outcome in outcomes if not isinstance(outcome, InputError)]
     if refusals := [outcome for outcome in outcomes if isinstance(outcome, InputError)]:
         message = f"Saved {len(saved)} of {len(outcomes)}. For the rest: {refusals[0]}"
@@ -151,7 +154,8 @@ def _known(turn: Turn, ready: asking.Question, earlier: list[Replied]) -> str:
     shown = (
         project.status,
         project.classes,
-        project.guidelines,
+        Lineage.of(project).codes,
+        project.guidelines_version,
         project.pool_version,
         project.show_suggestions,
     )
@@ -205,6 +209,8 @@ def _page(
         recent=recent,
         ahead="" if editing else _ahead(turn),
         meanings=meanings(turn.project.classes, turn.project.guidelines),
+        news=guidelines.changes_for(site(), actor(), turn.project),
+        offers_none=match_class(NONE_OF_THESE, named_classes(turn.project)) is None,
         has_grid=grid.has_grid(turn.project),
         listed_classes=_LISTED_CLASSES,
         said=said,

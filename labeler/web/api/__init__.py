@@ -8,10 +8,10 @@ from labeler.web.api.conventions.openapi import PREFIX, describe_api
 from labeler.web.api.conventions.screening import screen_request
 from labeler.web.api.labels import items, labeling, quality
 from labeler.web.api.results import boundary, estimates, exports, predictions, studies, versions
-from labeler.web.api.setup import jobs, pools, projects, settings, suggestions
+from labeler.web.api.setup import changes, jobs, pools, projects, settings, suggestions
 
 _SECTIONS = (
-    *(labeling, projects, settings, pools, jobs, estimates, boundary, exports, versions),
+    *(labeling, projects, settings, changes, pools, jobs, estimates, boundary, exports, versions),
     *(predictions, suggestions, items, quality, studies, people, credentials, audit_log),
 )
 

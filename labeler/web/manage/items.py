@@ -1,11 +1,13 @@
 """Browsing a project's items, and a manager's word on them."""
 
-from flask import Blueprint, render_template, request, url_for
+from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from labeler.errors import InputError
+from labeler.service.changing import taking_back
 from labeler.service.items import browsing, item_history
 from labeler.service.items.browsing import Filter
+from labeler.service.jobs import requests
 from labeler.service.quality import curation
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers
@@ -112,6 +114,9 @@ def act(name: str) -> ResponseReturnValue:
                 return done("Nothing was sent: an item that is ruled or gold is not asked.", back)
             cost = counted(sent.answers, "answer")
             return done(f"Sent {counted(sent.items, 'item')} to be asked next, for {cost}.", back)
+        case "remove" | "restore":
+            requests.submit(*who, taking_back.removing(*who, ids, action == "restore"), {})
+            return redirect(url_for("project_data.page", name=name), 303)
         case "put-back":
             curation.put_back(*who, ids)
             return done(f"Put back {what}.", back)

@@ -3,12 +3,13 @@
 from dataclasses import asdict
 from functools import partial
 
-from flask import Blueprint, jsonify, render_template, request, url_for
+from flask import Blueprint, jsonify, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from labeler.errors import BusyError, InputError
 from labeler.pools.limits import MAX_UPLOAD_BYTES
 from labeler.sampling.graph.spec import GraphSpec
+from labeler.service.changing import taking_back
 from labeler.service.estimates.awaiting import NotCurrentError
 from labeler.service.importing import plans
 from labeler.service.jobs import claims, requests
@@ -35,6 +36,7 @@ _CHANGES = {
     "import-truth",
     "rebuild",
     "change-roles",
+    *(taking_back.REMOVE, taking_back.RESTORE, taking_back.UNDO),
 }
 _JOBS_LISTED = 3
 _LISTED_SECONDS = 24 * 3600
@@ -56,6 +58,7 @@ def page(name: str) -> str:
         counts=overview(site(), actor(), name),
         graph=GraphSpec(**project.graph),
         jobs=recent[:_JOBS_LISTED],
+        imports=taking_back.imports(site(), actor(), name),
         max_bytes=MAX_UPLOAD_BYTES,
     )
 
@@ -79,6 +82,13 @@ def export_progress(name: str) -> ResponseReturnValue:
     except BusyError as error:
         return jsonify(ready=False, step=str(error), failed=True)
     return jsonify(ready=True)
+
+
+@blueprint.post("/imports/<int:id>/undo")
+@managers
+def undo_import(name: str, id: int) -> ResponseReturnValue:
+    requests.submit(site(), actor(), name, taking_back.undoing(site(), actor(), name, id), {})
+    return redirect(url_for(".page", name=name), 303)
 
 
 @blueprint.post("/vouch")

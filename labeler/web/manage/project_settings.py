@@ -16,12 +16,13 @@ from labeler.store.states import Role, Status
 from labeler.web.context import actor, home_url, manages, site
 from labeler.web.errors import status_of
 from labeler.web.guards.rules import managers
-from labeler.web.manage import settings_form
+from labeler.web.manage import classes, settings_form
 from labeler.web.manage.managing import done, ready_project
 from labeler.web.manage.settings_edit import Edit, class_fields
 from labeler.web.shown_once import show_link
 
 blueprint = Blueprint("project_settings", __name__, url_prefix="/projects/<name>/settings")
+blueprint.register_blueprint(classes.blueprint)
 
 _STATUS_MESSAGES: dict[str, str] = {
     Status.ACTIVE: "The project is open for labeling.",
@@ -117,7 +118,7 @@ def _refused(
 def _fields(project: Project) -> dict[str, str]:
     settings = ProjectSettings.of(project)
     fields = settings_form.fields_of(settings) | settings_form.recall_fields(settings)
-    return {key: str(value) for key, value in fields.items()} | class_fields(project.classes)
+    return {key: str(value) for key, value in fields.items()} | class_fields(project)
 
 
 def _page(name: str, typed: Mapping[str, str] | None = None, **shown: Any) -> str:

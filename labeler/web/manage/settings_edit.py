@@ -1,18 +1,22 @@
 """What someone changed on the settings page, which may have been open for a long time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from labeler.errors import ConflictError
+from labeler.service.lineage import Lineage
+from labeler.store.models import Project
 from labeler.web.manage.settings_form import settings_in
 
 _WAS = "was."
 _CLASS = "class_"
 
 
-def class_fields(classes: Sequence[str]) -> dict[str, str]:
-    return {f"{_CLASS}{index}": name for index, name in enumerate(classes)}
+def class_fields(project: Project) -> dict[str, str]:
+    """By code, so that a page from before a merge renames no other class."""
+    pairs = zip(Lineage.of(project).codes, project.classes, strict=True)
+    return {f"{_CLASS}{code}": name for code, name in pairs}
 
 
 @dataclass(frozen=True)

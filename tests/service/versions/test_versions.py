@@ -7,6 +7,7 @@ from labeler import load_model
 from labeler.errors import BusyError, ConflictError, InputError, NotFoundError
 from labeler.service import arrays
 from labeler.service.access import OPERATOR
+from labeler.service.changing import regrouping, taking_back
 from labeler.service.dispatch import drain, run_now
 from labeler.service.estimates import published
 from labeler.service.installation import Installation
@@ -77,6 +78,8 @@ def test_a_version_stays_the_same_byte_for_byte(request, site, labeled, tmp_path
     ids = [*labeled, *add_items(site, tmp_path)]
     managing.rename_class(site, OPERATOR, "disc", "in", "inside")
     managing.add_class(site, OPERATOR, "disc", "edge")
+    regrouping.split_class(site, OPERATOR, "disc", "out", ["left", "right"])
+    run_now(site, OPERATOR, "disc", taking_back.removing(site, OPERATOR, "disc", ids[:3]), {})
     vectors = {
         axis: {id_: (at * step) % 7 for at, id_ in enumerate(ids)}
         for axis, step in (("u", 1), ("v", 3))

@@ -109,7 +109,8 @@ def test_the_pages_show_what_the_release_exported(site, sample):
 
         settings = page("/settings")
         assert settings.value("#budget") == str(size)
-        assert [found["value"] for found in settings.soup.select("[name=old]")] == ["out", "in"]
+        names = settings.soup.select(".class-names input")
+        assert [found["value"] for found in names] == ["out", "in"]
 
     kernel = Screen.at(client, "/projects/table/decide?study=select-kernel").text
     assert "RBF scale 1.444" in kernel
@@ -131,12 +132,13 @@ def test_people_answer_and_items_are_added(site, sample, project, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
-def test_a_project_is_labeled_on_to_a_guarantee(site, sample):
+def test_a_project_is_labeled_on_to_a_guarantee(site, sample, tmp_path):
     manager = accounts.check_password(site, "manager", PASSWORD)
     project = managing.update_settings(
         site, manager, "table", budget=200, target_accuracy=0.7, pause_when_stable=True
     )
-    annotator = SimulatedAnnotator.join(site, manager, "table")
+    truth = write_pool(tmp_path, "table", range(100, 160))[2]
+    annotator = SimulatedAnnotator.join(site, manager, "table", truth=truth)
     while annotator.step().question:
         drain(site)
     assert current_advice(site, project.id)["verdict"] == "stable"

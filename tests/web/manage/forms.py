@@ -33,7 +33,8 @@ class Screen:
     def press(self, text, fill=None):
         """`fill` gives values by field name or `#id`. A file is a name and its content."""
         button = _named(self.soup.select("main button"), text)
-        form, fill = button.find_parent("form"), dict(fill or {})
+        form = button.find_parent("form") or self.soup.find("form", id=button["form"])
+        fill = dict(fill or {})
         data = MultiDict({button["name"]: button.get("value", "")} if button.get("name") else {})
         for field in form.select("input[name], select[name], textarea[name]"):
             name, kind = field["name"], field.get("type")

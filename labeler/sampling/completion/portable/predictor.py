@@ -38,15 +38,20 @@ class Predictor:
 
     @classmethod
     @one_thread
-    def fit(cls, task: Task, inferred: np.ndarray | None = None) -> "Predictor":
-        """New items have no suggestions, so what those taught comes in as `inferred` labels."""
+    def fit(
+        cls, task: Task, inferred: np.ndarray | None = None, is_narrowed: bool = False
+    ) -> "Predictor":
+        """New items have no suggestions, so what those taught comes in as `inferred` labels.
+
+        So does what answers for a class that was split taught, if the task `is_narrowed`.
+        """
         answers = task.answers
-        if len(np.unique(answers.labels)) < 2:
+        if inferred is not None:
+            task = _with_inferred(task, inferred)
+        if len(np.unique((task.answers if is_narrowed else answers).labels)) < 2:
             raise ConflictError(
                 "There is no model until two classes have been answered.", "no_model"
             )
-        if inferred is not None:
-            task = _with_inferred(task, inferred)
         model, rows = best_model(task), _references(task, answers.items)
         kind = "blend" if isinstance(model, Blend) else "gaussian_process"
         known = np.full(task.geometry.size, NO_CLASS, np.int16)

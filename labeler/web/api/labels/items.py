@@ -39,6 +39,8 @@ class Happening(Schema):
     unsure = flag()
     suggested = flag("Whether the answer took a suggestion.")
     void = text("Why a reply no longer counts: `undone` or `set aside`.", null=True)
+    answered_as = text("What the label was called when it was given.", null=True)
+    guidelines = whole("The version that a reply was given under.", null=True)
 
 
 class ItemHistory(LabeledItem):

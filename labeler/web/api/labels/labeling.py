@@ -63,11 +63,12 @@ class AndNext(Schema):
 
 
 class Change(Schema):
-    label = label("One of the project's classes, in any letter case.")
+    label = label("One of the project's classes, in any letter case, or `none of these`.")
 
 
 class Note(Schema):
     note = text("For the manager.", load_default="")
+    guidelines = whole("The version that was read. By default, the newest.", load_default=None)
 
 
 class Choice(Change, Note):
@@ -209,7 +210,8 @@ def answer_batch(name: str, body: Document) -> Document:
 
 
 def _given(query: int, body: Document) -> answers.Given:
-    return answers.Given(query, body.get("label"), body["note"], body.get("unsure", False))
+    label, unsure = body.get("label"), body.get("unsure", False)
+    return answers.Given(query, label, body["note"], unsure, body["guidelines"])
 
 
 def _queries(turn: asking.Turn) -> list[Document]:

@@ -168,7 +168,7 @@ class Preview(Schema):
 
 class Pool(Schema):
     kind = text()
-    items = whole(attribute="item_count")
+    items = whole(attribute="present_count")
     dimensions = whole("Of the features.")
     columns = many(Column)
     has_pictures = flag()

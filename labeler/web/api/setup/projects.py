@@ -21,11 +21,12 @@ class Project(Schema):
     name = text()
     status = choice(status for status in Status if status != Status.DELETING)
     kind = choice(["table", "text", "image"])
-    classes = many(text())
+    classes = many(text(), "With `none of these`, once someone has answered that.")
     guidelines = text()
+    guidelines_version = whole()
     budget = whole("How many answers may be given.")
     spent = whole("How many have been.")
-    items = whole(attribute="item_count")
+    items = whole(attribute="present_count")
     created_at = time()
     paused_itself_at = time("While it is paused because it became stable.", null=True)
 
@@ -88,9 +89,13 @@ class Confirmation(Schema):
     confirm = text("The project's name again.")
 
 
+def _now(project: models.Project, state: object) -> Document:
+    return vars(project) | {"present_count": project.present_count, "state": state}
+
+
 def _listed(summary: summaries.Summary) -> Document:
     verdict = summary.advice and summary.advice["verdict"]
-    return vars(summary.project) | {"state": summary.state, "verdict": verdict}
+    return _now(summary.project, summary.state) | {"verdict": verdict}
 
 
 @section.operation("GET /projects", [ListedProject])
@@ -105,7 +110,7 @@ def list_projects(query: Document) -> Document:
 def get_project(name: str) -> Document:
     """Get a project, and what can happen next in it."""
     project = managing.get_project(site(), actor(), name)
-    return vars(project) | {"state": summaries.state_of(site(), actor(), project)}
+    return _now(project, summaries.state_of(site(), actor(), project))
 
 
 @section.operation("DELETE /projects/<name>", query=Confirmation)

@@ -1,0 +1,1 @@
+"""Changing one's mind: splitting and merging classes, removing items, undoing imports."""

@@ -1,0 +1,35 @@
+from labeler.service.dispatch import drain
+from labeler.service.projects import managing
+
+CLASSES = "/projects/disc/settings/classes"
+
+
+def test_a_class_is_split_and_the_split_undone(site, manager, make_project, show):
+    make_project()
+    refused = show(CLASSES).press("Split", {"old": "out", "parts": "<b>left"})
+    assert "at least two" in refused.text
+    show(CLASSES).press("Split", {"old": "out", "parts": "<b>left\nright"})
+    show("/projects/disc/settings").press("Save settings", {"class_3": "east"})
+    assert managing.get_project(site, manager, "disc").classes == ["<b>left", "in", "east"]
+    show(f"{CLASSES}?merge=in&merge=east").press("Merge", {"merged": "rest"})
+    assert managing.get_project(site, manager, "disc").classes == ["<b>left", "rest"]
+    show(CLASSES).press("Undo").press("Undo")
+    assert managing.get_project(site, manager, "disc").classes == ["out", "in"]
+
+
+def test_items_that_fit_no_class_are_shown_and_made_one(manager, make_project, show, exported):
+    make_project()
+    assert "Saved: none of these" in show("/projects/disc/label").press("None of these X").text
+    assert "1 answered item fits no class" in show("/projects/disc").text
+    show(CLASSES).press("Make it a class", {"new": "odd"})
+    assert "odd" in {row["label"] for row in exported().values()}
+
+
+def test_an_item_is_removed_and_restored(site, make_project, show, exported):
+    make_project()
+    show("/projects/disc/items/3").press("Remove")
+    drain(site)
+    assert "1 removed item" in show("/projects/disc/data").text and "p3" not in exported()
+    show("/projects/disc/items/3").press("Restore")
+    drain(site)
+    assert "restored it" in show("/projects/disc/items/3").text and "p3" in exported()
