@@ -1,4 +1,5 @@
 import os
+import shutil
 import uuid
 from contextlib import closing
 from pathlib import Path
@@ -100,8 +101,17 @@ def database_url(request):
     return request.getfixturevalue("postgres_url") if wanted == "postgres" else None
 
 
+@pytest.fixture(scope="session")
+def new_home(tmp_path_factory):
+    """Copying it is far quicker than running the migrations for each test."""
+    Installation(home := tmp_path_factory.mktemp("new") / "home").close()
+    return home
+
+
 @pytest.fixture
-def site(tmp_path, database_url, clock):
+def site(tmp_path, database_url, clock, new_home):
+    if not database_url and not (tmp_path / "home").exists():
+        shutil.copytree(new_home, tmp_path / "home")
     with closing(Installation(tmp_path / "home", database_url, clock)) as opened:
         yield opened
 

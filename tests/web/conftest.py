@@ -2,12 +2,15 @@ import re
 import shutil
 import threading
 from contextlib import ExitStack
+from unittest.mock import patch
 from urllib.parse import urljoin
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
 from flask.testing import FlaskClient
+from jinja2 import FileSystemBytecodeCache
 from playwright.sync_api import expect, sync_playwright
+from werkzeug.routing import Rule
 from werkzeug.serving import make_server
 
 from labeler.service.access import OPERATOR
@@ -33,9 +36,24 @@ def web_settings():
     """None means the defaults."""
 
 
+@pytest.fixture(scope="session")
+def compiled(tmp_path_factory):
+    """Compiling routes and templates anew would take most of each test's time."""
+    builders, compile_builder = {}, Rule._compile_builder
+
+    def remembered(rule, append_unknown):
+        if (key := (rule.rule, repr(rule.defaults), append_unknown)) not in builders:
+            builders[key] = compile_builder(rule, append_unknown)
+        return builders[key]
+
+    with patch.object(Rule, "_compile_builder", remembered):
+        yield FileSystemBytecodeCache(tmp_path_factory.mktemp("templates"))
+
+
 @pytest.fixture
-def app(site, web_settings):
+def app(site, web_settings, compiled):
     app = create_app(site, web_settings)
+    app.jinja_env.bytecode_cache = compiled
     app.testing = True
     app.test_client_class = Client
     return app
