@@ -3,6 +3,9 @@
 Add a sample before releasing a change to anything stored, and never rewrite an earlier one.
 """
 
+import hashlib
+import json
+import os
 import sys
 import tempfile
 import zipfile
@@ -26,6 +29,7 @@ from labeler.service.simulated.annotator import SimulatedAnnotator
 from labeler.service.studies import ordering
 from labeler.store.backup import back_up
 from tests.pools.files import delimited, picture, zipped
+from tests.store.releases import evolved
 
 PROJECTS = ("table", "text", "pictures")
 EXPORTS = ("labels", "answers")
@@ -71,9 +75,16 @@ def _fill(site, folder):
         )
     ordering.choose_kernel(site, manager, "table")
     drain(site)
+    evolved.fill(site, manager, folder)
+
+
+def version_digests(site):
+    files = evolved.saved_files(site)
+    return {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
 
 
 def main(name):
+    os.environ.update(LABELER_TEXT_MODEL="words", LABELER_PICTURE_MODEL="pixels")
     with (
         tempfile.TemporaryDirectory() as home,
         closing(Installation(Path(home))) as site,
@@ -82,9 +93,11 @@ def main(name):
         _fill(site, site.home)
         back_up(site.database, site.home / "backup")
         sample.write(site.home / "backup", "backup")
-        for project in PROJECTS:
+        for project in (*PROJECTS, evolved.NAME):
             for content in EXPORTS:
                 sample.writestr(f"{project}-{content}.csv", exported(site, project, content))
+        sample.writestr("guarantee.json", exported(site, evolved.NAME, "guarantee"))
+        sample.writestr("version.json", json.dumps(version_digests(site)))
 
 
 if __name__ == "__main__":

@@ -2,22 +2,32 @@
 
 import csv
 import io
+import json
 import zipfile
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from labeler.service.changing import regrouping, taking_back
 from labeler.service.dispatch import drain, run_now
 from labeler.service.estimates import published
 from labeler.service.estimates.verdict import current_advice
 from labeler.service.jobs.work import Request
-from labeler.service.people import accounts, links
-from labeler.service.projects import managing
+from labeler.service.people import accounts, links, members
+from labeler.service.projects import guidelines, managing
 from labeler.service.simulated.annotator import SimulatedAnnotator
 from labeler.store.backup import restore
 from labeler.web.app import create_app
-from tests.store.releases.sample import EXPORTS, PASSWORD, PROJECTS, exported, write_pool
+from tests.store.releases import evolved
+from tests.store.releases.sample import (
+    EXPORTS,
+    PASSWORD,
+    PROJECTS,
+    exported,
+    version_digests,
+    write_pool,
+)
 from tests.web.manage.forms import Screen
 
 SAMPLES = sorted(Path(__file__).parent.glob("*.zip"))
@@ -49,7 +59,7 @@ def sample(request, site, tmp_path):
 
 @pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
 def test_the_exports_keep_every_cell(site, sample):
-    for project in PROJECTS:
+    for project in [*PROJECTS, *[evolved.NAME] * ("version.json" in sample.namelist())]:
         for content in EXPORTS:
             then = records(sample.read(f"{project}-{content}.csv"))
             if content == "labels":
@@ -58,8 +68,9 @@ def test_the_exports_keep_every_cell(site, sample):
             # An inferred label is a cache, which each release fills by its own models.
             for old, new in zip(then, now, strict=True):
                 if old.get("source") == "inferred":
-                    assert new["label"] in ("in", "out")
-                    old |= {column: new[column] for column in ("label", "confidence")}
+                    assert new["label"] or new["labeling_note"] == "none of these"
+                    cached = {"label", "confidence", "labeling_note"} & old.keys()
+                    old |= {column: new[column] for column in cached}
             assert [{column: row[column] for column in then[0]} for row in now] == then
 
 
@@ -117,6 +128,7 @@ def test_the_pages_show_what_the_release_exported(site, sample):
     assert "From 18 labeled items" in kernel
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("project", PROJECTS)
 def test_people_answer_and_items_are_added(site, sample, project, tmp_path):
     manager = accounts.check_password(site, "manager", PASSWORD)
@@ -132,6 +144,7 @@ def test_people_answer_and_items_are_added(site, sample, project, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+@pytest.mark.parametrize("sample", SAMPLES[:1], ids=lambda path: path.stem, indirect=True)
 def test_a_project_is_labeled_on_to_a_guarantee(site, sample, tmp_path):
     manager = accounts.check_password(site, "manager", PASSWORD)
     project = managing.update_settings(
@@ -145,3 +158,35 @@ def test_a_project_is_labeled_on_to_a_guarantee(site, sample, tmp_path):
     rows = records(exported(site, "table", "labels"))
     right = [row["label"] == project.classes[annotator.truth[at]] for at, row in enumerate(rows)]
     assert sum(right) >= 0.7 * len(rows) and "inferred" in {row["source"] for row in rows}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
+@pytest.mark.parametrize("sample", SAMPLES[1:], ids=lambda path: path.stem, indirect=True)
+def test_guarantees_versions_and_changes_are_kept_and_can_be_taken_back(site, sample):
+    manager = accounts.check_password(site, "manager", PASSWORD)
+    who = site, manager, evolved.NAME
+    project = managing.get_project(*who)
+    assert version_digests(site) == json.loads(sample.read("version.json"))
+    then, now = map(
+        json.loads, [sample.read("guarantee.json"), exported(site, evolved.NAME, "guarantee")]
+    )
+    assert now["check"]["draws"] == then["check"]["draws"] != []
+    assert now["freezes"] == then["freezes"]
+    assert current_advice(site, project.id)["verdict"] == "stable"
+    assert {one.user.name: one.role for one in members.list_members(*who)} == evolved.ROLES
+    assert [one.text for one in guidelines.guideline_versions(*who)] == evolved.GUIDELINES[::-1]
+    assert [source["items"] for source in project.suggestions] == [70]
+    assert [one.undone for one in taking_back.imports(*who)] == [False, True, False]
+
+    regrouping.undo_regrouping(*who, None)
+    run_now(*who, taking_back.removing(*who, ["e10", "e11"], restore=True), {})
+    evolved.answer_until_stable(site, manager)
+    rows = records(exported(site, evolved.NAME, "labels"))
+    right = [
+        (row["label"] or row["labeling_note"]) == evolved.true_class(row["id"], ["beast"])
+        for row in rows
+    ]
+    assert len(rows) == 160 and sum(right) >= 0.8 * len(rows)
+    assert [row["split"] for row in rows].count("test") >= 12
+    assert version_digests(site) == json.loads(sample.read("version.json"))
