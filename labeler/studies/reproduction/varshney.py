@@ -12,6 +12,7 @@ from labeler.output_files import drafted
 from labeler.studies.kernel import accuracy
 from labeler.studies.kernel.choice import select_kernel
 from labeler.studies.kernel.plot import kernel_figure
+from labeler.studies.kernel.recommendation import recommend
 from labeler.studies.reproduction.markdown import table
 
 FILES = ("haberman.csv", "esl_mixture.csv", "esl_mixture_means.csv")
@@ -61,12 +62,13 @@ def run_trial(name: str, data: Path, trial: int) -> Result:
     scales = np.geomspace(choice["rbf_scale"] / 8, choice["rbf_scale"] * 8, SCALES_TRIED)
     scales = np.union1d(scales, [choice["rbf_scale"], choice["robust_rbf_scale"]]).tolist()
     choice["accuracy"] = {
+        "items": len(y if validation is None else validation[1]),
         "scales": scales,
         "rbf": [held_out(accuracy.rbf_model(scale)) for scale in scales],
         "degrees": DEGREES,
         "polynomial": [held_out(accuracy.polynomial_model(degree)) for degree in DEGREES],
     }
-    return choice | {"name": name, "trial": trial}
+    return choice | {"recommended": recommend(choice), "name": name, "trial": trial}
 
 
 def section(results: dict[str, Result], folder: Path) -> str:
