@@ -13,7 +13,7 @@ MISJUDGED = 0.5
 """Beside chance, the relative spread of a class's true mistakes about those expected.
 
 It was fitted so that nine ranges in ten held the truth on samples of the public pools.
-benchmarks/forecast.py counts how many do on other runs.
+benchmarks/stopping.py counts how many do on other runs.
 """
 UNSUSPECTED = 0.5
 """Mistakes that any class may have, though the model expects none."""

@@ -251,7 +251,7 @@ class Loop:
             exploring = fit.answers_to_see(GLIMPSED)
         return Prospect(
             *(fit, self.known, self.targets, self.freezes, self.guarantee()),
-            *(count, self.is_guided, exploring),
+            *(count, self.problem.class_count, self.is_guided, exploring),
         )
 
     def _checking_now(self) -> Checking:

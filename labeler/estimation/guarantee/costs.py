@@ -9,10 +9,6 @@ from labeler.estimation.guarantee.bound import BETS, STAKES
 
 TILTS = np.array([0.0, 0.3, 0.7, 1.5, 3.0, 6.0])
 """How strongly the draws may favour doubtful rows. The cheapest is taken."""
-COMFORTABLE = 0.6
-PATIENCE = 1.2
-"""Learning goes on until this share of the allowed loss is left, if that costs at most this many
-times the fewest answers: it leaves better labels, and room for a model that is too sure."""
 _BANDS = 20
 _STEPS = 28
 _EXPOSURES = 40
@@ -29,6 +25,10 @@ class Route:
     learning: int
     draws: int
     tilt: float
+
+    @property
+    def answers(self) -> int:
+        return self.learning + self.draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,22 +47,16 @@ class Costs:
     """With `log_wealth`, how far the draws have come: the chance that a sure row had of one."""
 
     def routes(self, allowed: np.ndarray) -> list[Route]:
-        """For each allowed loss, the way that the loop will go."""
-        steps, left, draws, tilts = self._options(allowed)
-        routes = []
-        for most, needed, tilt in zip(allowed, draws.T, tilts.T, strict=True):
-            totals = self.answers + steps + needed
-            cheapest = int(totals.argmin())
-            fair = (steps >= steps[cheapest]) & (totals <= PATIENCE * totals[cheapest])
-            fair &= left <= COMFORTABLE * most
-            at = int(fair.argmax()) if fair.any() else cheapest
-            routes.append(Route(int(steps[at]), round(needed[at]), float(tilt[at])))
-        return routes
+        """For each allowed loss, the way with the fewest answers."""
+        steps, draws, tilts = self._options(allowed)
+        best = np.argmin(steps[:, None] + draws, axis=0)
+        return [
+            Route(int(steps[at]), round(draws[at, place]), float(tilts[at, place]))
+            for place, at in enumerate(best)
+        ]
 
     def cheapest(self, allowed: float) -> Route:
-        steps, _, draws, tilts = self._options(np.array([allowed]))
-        at = int(np.argmin(steps + draws[:, 0]))
-        return Route(int(steps[at]), round(draws[at, 0]), float(tilts[at, 0]))
+        return self.routes(np.array([allowed]))[0]
 
     def _options(self, allowed: np.ndarray) -> tuple[np.ndarray, ...]:
         """Numbers of answers to learn from first, and `_after` for each."""
@@ -72,11 +66,11 @@ class Costs:
         options = [self._after(step, allowed) for step in steps]
         return steps, *(np.array(column) for column in zip(*options, strict=True))
 
-    def _after(self, learning: int, allowed: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        """The loss then left, and for each allowed one the draws needed and their tilt."""
+    def _after(self, learning: int, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each allowed loss, the draws then needed and their tilt."""
         size = len(self.losses)
         if learning >= size:
-            return 0.0, np.zeros(len(allowed)), np.zeros(len(allowed))
+            return np.zeros(len(allowed)), np.zeros(len(allowed))
         start = learning if self.is_guided else 0
         edges = start + np.unique(np.geomspace(1, size - start + 1, _BANDS).round().astype(int)) - 1
         counts = np.diff(edges) * (size - learning) / (size - start)
@@ -96,7 +90,7 @@ class Costs:
         growth = (room * exposures + mended * self.exposure)[..., None] * BETS
         wealth = np.logaddexp.reduce(self.log_wealth + growth + noise, axis=-1)
         needed = _at_crossing(wealth + np.log(self.risk), drawn @ counts, size - learning)
-        return float(lost.sum()), needed.min(axis=1), tilts[needed.argmin(axis=1)]
+        return needed.min(axis=1), tilts[needed.argmin(axis=1)]
 
     @cached_property
     def _summed(self) -> np.ndarray:

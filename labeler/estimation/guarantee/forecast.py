@@ -17,7 +17,7 @@ EARLY_LUCK = 0.85
 FEWER, MORE = 2.3, 2.0
 """The range: factors on the odds that an item with no answer will need one.
 
-All four were fitted to runs on samples of the public pools; benchmarks/forecast.py tests them.
+All four were fitted to runs on samples of the public pools; benchmarks/stopping.py tests them.
 """
 
 

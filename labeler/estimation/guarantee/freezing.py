@@ -1,7 +1,7 @@
 """When to freeze the labels, and how to draw from them. A poor choice costs only answers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,8 +17,11 @@ from labeler.sampling.completion.result import Completion
 FIRST_ANSWERS = 20
 """A model with fewer cannot tell how good it is."""
 LOPSIDED_ANSWERS = 200
-"""Where one class alone would meet the target, the guarantee says nothing of the others. So these
-first answers go to finding and learning them."""
+"""Where one class alone would meet the target, the guarantee says nothing of the others. So up to
+this many answers go to finding them, until each has FIRST_ANSWERS."""
+EAGERNESS = 1.04
+"""The labels are frozen once that looks at most this many times as dear as learning on. The draws
+then show how far to hunt for mistakes, which the model alone misjudges."""
 LEARNING_RATE, OUTLINING_RATE = 0.25, 0.5
 """As `Costs.learning_rate`, for the blend and for a model that traces a sharp boundary."""
 LEAST_SHARE = 0.05
@@ -37,6 +40,7 @@ class Prospect:
     guarantee: Guarantee
     count: int
     """The evidence's length."""
+    class_count: int
     is_guided: bool = True
     exploring: int = 0
     """How many more answers should look for unseen regions before any freeze."""
@@ -51,7 +55,8 @@ class Prospect:
         if self.freezes:
             return 0
         is_lopsided = np.bincount(self.fit.labels).max() >= self.targets.accuracy * self.known.size
-        first = LOPSIDED_ANSWERS if is_lopsided else FIRST_ANSWERS
+        seen = np.bincount(self.known.answers[self.known.answers >= 0], minlength=self.class_count)
+        first = LOPSIDED_ANSWERS if is_lopsided and seen.min() < FIRST_ANSWERS else FIRST_ANSWERS
         answered = int(np.count_nonzero(self.known.answers != NONE))  # imports show nothing
         return max(first - self.count, FIRST_ANSWERS - answered, self.exploring, 0)
 
@@ -81,7 +86,7 @@ class Prospect:
         if self.wait or len(self.fit.labels) < self.known.size or not len(self.doubts.rows):
             return False
         stale = self._staleness()
-        if stale <= 0 or any(route.learning for route in self._routes.values()):
+        if stale <= 0 or not all(map(self._is_ripe, self.targets.goals)):
             return False
         return stale > max(route.draws for route in self._routes.values())
 
@@ -113,6 +118,17 @@ class Prospect:
             count=self.count,
         )
 
+    def _is_ripe(self, goal: int) -> bool:
+        best, costs = self._routes[goal], self.afresh(goal)
+        if not best.learning:
+            return True
+        allowed = self.doubts.allowed(goal, self.targets.goals[goal])
+        if costs.losses.sum() > allowed:
+            return False
+        # Once the labels are frozen, an answer puts right its own row and no other.
+        now = replace(costs, learning_rate=0).cheapest(allowed)
+        return self.count + now.answers <= EAGERNESS * (self.count + best.answers)
+
     def _staleness(self) -> float:
         """About how many answers it would take to make up for not freezing now."""
         if self.guarantee.holds:
@@ -128,7 +144,7 @@ class Prospect:
     @cached_property
     def _routes(self) -> dict[int, Route]:
         return {
-            goal: self.afresh(goal).routes(np.array([self.doubts.allowed(goal, target)]))[0]
+            goal: self.afresh(goal).cheapest(self.doubts.allowed(goal, target))
             for goal, target in self.targets.goals.items()
         }
 

@@ -29,7 +29,7 @@ def fit():
 
 def frozen(fit, targets=TARGETS):
     known = Known.of(2000, FIRST)
-    prospect = Prospect(fit, known, targets, [], guarantee_of([], known, targets), 100)
+    prospect = Prospect(fit, known, targets, [], guarantee_of([], known, targets), 100, 2)
     return prospect.freeze(np.random.default_rng(0))
 
 
