@@ -101,6 +101,7 @@ def test_the_preview_follows_corrections_in_place_and_keeps_what_is_typed(manage
     role.select_option("Hidden")
     expect(page.locator("#sample tr")).to_have_count(3)
     expect(role).to_be_focused()
+    page.get_by_text("Correct how the file is read").click()
     page.get_by_label("Separator").select_option("Semicolon")
     expect(page.get_by_role("combobox", name="Role of")).to_have_count(1)
     expect(page.get_by_label("Classes")).to_have_value("short\ntall")
