@@ -13,9 +13,12 @@ from labeler.sampling.completion.result import Completion
 
 UNFORESEEN = 0.25
 """On real pools about this share of the mistakes lie among the labels that look sure."""
-TRUST = 8.0
-"""The model's own expectation weighs as much as this many mistakes found by random draws."""
-SLIGHT_TRUST, MISLED = 0.5, 0.1
+TRUST = 24.0
+"""The model's own expectation weighs as much as this many mistakes found by random draws.
+
+On real pools it is off by about a fifth, which is as far as a count of this many strays by chance.
+"""
+SLIGHT_TRUST, MISLED = 0.5, 0.03
 """Or only as this many, in this share of projects. Draws far from it soon show which."""
 LOPSIDED = (0.75, 0.9)
 """Between these shares of the largest class, the errors in what the model expects double."""
