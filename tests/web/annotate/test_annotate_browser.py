@@ -406,3 +406,20 @@ def test_undo_while_paused_shows_the_item(site, ana, page):
     press(page, "u")
     assert press(page, "2") == item
     assert saved(site, ana) == [(item, "in")]
+
+
+def test_changed_guidelines_are_shown_once_and_x_is_none_of_these(site, ana, page):
+    press(page, "1")
+    press(page, "1")
+    managing.update_settings(
+        site, OPERATOR, "disc", guidelines="In means within 0.5 of the centre."
+    )
+    first = press(page, "x")
+    expect(page.locator("#said")).to_have_text("Saved: none of these")
+    expect(page.locator("#news ins")).to_have_text("0.5")
+    second = press(page, "2")
+    expect(page.locator("#news")).to_be_hidden()
+    expect(page.locator("#choices button")).to_have_count(2)
+    assert saved(site, ana)[2:] == [(first, "none of these"), (second, "in")]
+    histories = (item_history.item_history(site, OPERATOR, "disc", x) for x in (first, second))
+    assert [one.happenings[0].guidelines for one in histories] == [1, 2]
