@@ -116,6 +116,19 @@ def test_a_split_withdraws_the_guarantee(site, manager, tmp_path):
     assert not campaign.is_stable and not campaign.is_frozen and campaign.advice["withdrawn"]
 
 
+@pytest.mark.slow
+def test_suggestions_for_the_parts_of_a_split_are_followed(open_shop):
+    shop = open_shop()
+    shop.answer(18)
+    regrouping.split_class(*shop.who, "footwear", FOOTWEAR)
+    truth = {id_: shop.true(id_) for id_ in shop.rows()}
+    lines = "".join(f"{id_},{label}\n" for id_, label in truth.items())
+    shop.run("import-suggestions", "suggestions", f"id,label\n{lines}")
+    for more in (0, 6):
+        shop.answer(more)
+        assert {id_: row["label"] for id_, row in shop.rows().items()} == truth
+
+
 def test_the_log_keeps_what_was_answered_and_old_exports_import(open_shop):
     shop = open_shop()
     shop.answer(12)

@@ -1,7 +1,7 @@
 """A model for answers that allow several classes.
 
 One model tells apart the families of classes that no answer divides, and learns from all answers.
-Another, from the exact answers alone, shares each family's chance among its classes.
+Each family has another, which learns from its exact answers to share its chance among its classes.
 """
 
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from labeler.sampling.completion.answers import Floats, Rows, tally
+from labeler.sampling.completion.answers import Answers, Floats, Rows, tally
 from labeler.sampling.completion.blend.planning import CANDIDATES, CANDIDATES_PER_QUERY
 from labeler.sampling.completion.choice import best_model, model_for
 from labeler.sampling.completion.model import Candidates, Model, Task
@@ -27,9 +27,10 @@ class Narrowed:
     family: Rows
     """Of each class."""
     coarse: Model | None
-    fine: Model | None
-    counts: Rows
-    """The exact answers for each class."""
+    fine: Mapping[int, Model]
+    """By family, once there is something to go by."""
+    answers: Answers
+    """The exact ones."""
     rows: Rows
     """The items with only a narrowing answer, ascending."""
     allows: np.ndarray
@@ -47,15 +48,23 @@ class Narrowed:
         family = _families(task.class_count, set(allowed.values()))
         items = np.concatenate([answers.items, rows])
         labels = family[np.concatenate([answers.labels, allows.argmax(axis=1)])]
-        counts = np.bincount(answers.labels, minlength=task.class_count)
         coarse = _coarse(task, family, items, labels) if len(np.unique(labels)) > 1 else None
         if coarse is None:
             family = np.where(np.isin(family, labels), 0, -1)
-        return cls(family, coarse, model_for(task), counts, rows, allows)
+        fine = {}
+        for one in sorted({int(family[parts[0]]) for parts in allowed.values()}):
+            own = answers.take(np.flatnonzero(family[answers.labels] == one))
+            if model := model_for(replace(task, answers=own)):
+                fine[one] = model
+        return cls(family, coarse, fine, answers, rows, allows)
+
+    @property
+    def counts(self) -> Rows:
+        return np.bincount(self.answers.labels, minlength=len(self.family))
 
     @property
     def name(self) -> str:
-        model = self.fine or self.coarse
+        model = next(iter(self.fine.values()), self.coarse)
         return f"{model.name if model else 'shares'}, with answers from before a split"
 
     @property
@@ -64,12 +73,11 @@ class Narrowed:
 
     @property
     def outlines(self) -> bool:
-        return bool(self.fine and self.fine.outlines)
+        return any(model.outlines for model in self.fine.values())
 
     def probabilities(self, rows: Rows) -> Floats:
-        coarse, fine = (
-            one.probabilities(rows) if one else None for one in (self.coarse, self.fine)
-        )
+        coarse = self.coarse.probabilities(rows) if self.coarse else None
+        fine = {one: model.probabilities(rows) for one, model in self.fine.items()}
         chances = self._joined(len(rows), coarse, fine)
         narrowed = np.isin(rows, self.rows)
         own = self.allows[np.searchsorted(self.rows, rows[narrowed])][:, self.classes]
@@ -78,8 +86,12 @@ class Narrowed:
         return chances
 
     def held_out(self) -> Floats:
-        count = int(self.counts.sum())
-        coarse, fine = (one.held_out()[:count] if one else None for one in (self.coarse, self.fine))
+        count, families = len(self.answers), self.family[self.answers.labels]
+        coarse = self.coarse.held_out()[:count] if self.coarse else None
+        fine = {one: model.probabilities(self.answers.items) for one, model in self.fine.items()}
+        for one, model in self.fine.items():
+            if one in families:
+                fine[one][families == one] = model.held_out()
         return self._joined(count, coarse, fine)
 
     def hindcast(self, count: int) -> Floats:
@@ -90,23 +102,25 @@ class Narrowed:
         unsure = np.argsort(leads, kind="stable")[: max(CANDIDATES, CANDIDATES_PER_QUERY * count)]
         planned = candidates.rows[unsure]
         if self.fine:
+            least_known = min(self.fine, key=lambda one: self.counts[self.family == one].mean())
             few = Candidates(planned, candidates.chances[unsure], candidates.on_cut[unsure])
-            planned = self.fine.plan(few, count, random)
+            planned = self.fine[least_known].plan(few, count, random)
         is_new = self.allows @ self.counts < FIRST_PER_PART * self.allows.sum(axis=1)
         first = random.permutation(self.rows[is_new])[:count]
         return np.concatenate([first, planned[~np.isin(planned, first)]])
 
-    def _joined(self, size: int, coarse: Floats | None, fine: Floats | None) -> Floats:
-        within = np.zeros((size, len(self.family)))
-        if self.fine and fine is not None:
-            within[:, self.fine.classes] = fine + 1e-300
-        else:
-            within += self.counts
-        chances = np.zeros_like(within)
-        for column, family in enumerate(self.coarse.classes if self.coarse else [0]):
+    def _joined(self, size: int, coarse: Floats | None, fine: Mapping[int, Floats]) -> Floats:
+        counts, chances = self.counts, np.zeros((size, len(self.family)))
+        for column, family in enumerate(self.coarse.classes.tolist() if self.coarse else [0]):
             members = np.flatnonzero(self.family == family)
-            own, evenly = within[:, members] + 1e-300, 1 / (self.counts[members].sum() + 1)
-            # As if one more answer had gone to any of them, since a part may be unseen as yet.
+            own = np.zeros((size, len(members))) + 1e-300
+            if family in fine:
+                known = self.fine[family].classes
+                own[:, np.isin(members, known)] += fine[family][:, np.isin(known, members)]
+            else:
+                own += counts[members]
+            evenly = 1 / (counts[members].sum() + 2)
+            # A part may be unseen as yet, so a share that shrinks with the answers goes to all.
             own = (1 - evenly) * own / own.sum(axis=1, keepdims=True) + evenly / len(members)
             chances[:, members] = own if coarse is None else own * coarse[:, [column]]
         return chances[:, self.classes]
@@ -120,10 +134,8 @@ def _families(class_count: int, sets: set[tuple[int, ...]]) -> Rows:
 
 
 def _coarse(task: Task, family: Rows, items: Rows, labels: Rows) -> Model:
-    count, vectors = int(family.max()) + 1, task.class_vectors
-    if vectors is not None:
-        vectors = np.stack([vectors[family == one].mean(axis=0) for one in range(count)])
+    """The task keeps its count of classes, by which the kind of model is chosen."""
+    if (vectors := task.class_vectors) is not None:
+        vectors = np.stack([vectors[family == one].mean(axis=0) for one in np.unique(family)])
     answers = tally([*map(Observation, items.tolist(), labels.tolist())])
-    return best_model(
-        replace(task, answers=answers, class_count=count, class_vectors=vectors, suggestions=())
-    )
+    return best_model(replace(task, answers=answers, class_vectors=vectors, suggestions=()))
