@@ -74,4 +74,10 @@ def test_the_logs_number_columns_are_numbers_whatever_comes_first(site, manager,
     create(pd.DataFrame({"key": list("pqr"), "x": [1, 2, 4], "other": "z"}))
     curation.rule(site, manager, "p", {"p": "a"})  # like an import, it has no query and no time
     log = pd.read_parquet(file_of("answers", "parquet"))
-    assert list(log.select_dtypes("number")) == ["position", "query", "seconds"]
+    assert list(log.select_dtypes("number")) == [
+        "position",
+        "query",
+        "seconds",
+        "guidelines",
+        "import",
+    ]
