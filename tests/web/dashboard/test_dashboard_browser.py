@@ -209,6 +209,8 @@ def test_a_study_draws_its_charts_when_the_worker_is_done(
     make_project(strategy="s2")
     simulate(site, 12)
     page = page_for(manager, f"{DECIDE}?study={study}")
+    if study == "plan":
+        page.get_by_text("What you know of the boundary").click()
     page.get_by_role("button", name=button).click()
     page.get_by_text("Waiting for a worker").wait_for()
     drain(site)
