@@ -1,5 +1,6 @@
 """`labeler project simulate`."""
 
+import math
 import threading
 from pathlib import Path
 
@@ -44,8 +45,11 @@ def simulate(
     It takes the labels from --truth, from the pool's own --label-column, or from the truth that
     the project was given.
     """
+    from labeler.estimation.schedule import is_refit
     from labeler.service.access import OPERATOR, require_loaded
+    from labeler.service.estimates.awaiting import await_results
     from labeler.service.importing import label_files
+    from labeler.service.jobs import kinds
     from labeler.service.labeling.asking import Idle, Turn
     from labeler.service.projects.managing import get_project
     from labeler.service.simulated.annotator import SimulatedAnnotator
@@ -70,6 +74,10 @@ def simulate(
             is_over = turn.idle not in (None, Idle.WAITING, Idle.BLOCKED)
             if given == limit or is_over or waited > _GIVE_UP_TURNS:
                 stop.set()
+            elif turn.question and is_refit(turn.project.spent + 1):
+                # Its answers would outrun the model that guides the queries.
+                revision = get_project(site, OPERATOR, name).revision
+                await_results(site, project.id, revision, [kinds.FIT], math.inf)
 
         annotator.run(pace, stop, on_turn)
     project = get_project(site, OPERATOR, name)

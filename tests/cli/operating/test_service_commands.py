@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 from labeler.cli.main import main
 from labeler.service.people import links, tokens
+from labeler.service.projects.managing import get_project
 
 
 @pytest.fixture
@@ -136,3 +137,11 @@ def test_simulating_is_refused_where_people_label_unless_asked_for(
     assert "with 2 of 40 spent" in run(
         "project", "simulate", "disc", "--answers", 2, "--beside-people"
     )
+
+
+def test_a_model_guides_a_simulated_annotator_though_no_worker_runs(
+    site, manager, run, make_project
+):
+    make_project()
+    run("project", "simulate", "disc", "--answers", 15)
+    assert get_project(site, manager, "disc").fit
