@@ -29,7 +29,7 @@ TEXTS = [
 GERMAN = ["Meine neue Karte ist noch nicht angekommen", "Wie kann ich die Überweisung stornieren"]
 RUSSIAN = ["Я не получил новую карту", "Как отменить перевод"]
 CHINESE = ["我还没有收到新的银行卡", "如何取消转账"]
-MINILM = "sentence vectors from all-MiniLM-L6-v2, with word features"
+MINILM = "sentence vectors from all-MiniLM-L6-v2"
 READ_AND_REPORT = """
 import sys
 from labeler.pools.options import ReadOptions
@@ -50,6 +50,8 @@ def test_texts_and_class_names_are_matched_by_meaning(read):
     assert (pool.features @ pool.features.T).argsort(axis=1)[:, -2].tolist() == [2, 3, 0, 1]
     names = text_vectors(pool.transform, ["pets", "finance"])
     assert (pool.features @ names.T).argmax(axis=1).tolist() == [0, 1, 0, 1]
+    sharing_a_word = read(pool_of([*TEXTS, "My dog sleeps"]))
+    assert describe(sharing_a_word.transform) == f"{MINILM}, with word features"
 
 
 @needs_embed

@@ -41,6 +41,12 @@ NOT_PAGES = {
     "dashboard.changes",
     "dashboard.download_report",
     "project_data.export",
+    "project_data.export_progress",
+    "models.export_model",
+    "versions.export",
+    "versions.report",  # dashboard.download_report, as it was kept
+    "boundary.pairs",
+    "boundary.peek",
     "studies.progress",
     "studies.predictions",
     "new_project.again",  # new_project.preview, after a failed import
@@ -207,6 +213,20 @@ def run_studies(team, maria, project):
     expect(maria.locator(".plot svg").first).to_be_visible()
 
 
+def save_a_version_and_preview_an_import(team, maria, project):
+    maria.goto(f"{project}/versions")
+    maria.locator("[name=version]").fill("first")
+    maria.locator("[name=note]").fill(MARKUP)
+    click(maria, "Save version")
+    expect(maria.get_by_text("The version is saved.")).to_be_visible()
+    maria.goto(f"{project}/data")
+    maria.locator("summary", has_text="Import labels").click()
+    maria.locator("#labels-file").set_input_files(as_file(["id", "label"], TRUTH.items()))
+    click(maria, "Preview the labels")
+    maria.wait_for_url("**/previews/*")
+    team.check(maria)
+
+
 def test_a_team_works_behind_a_proxy(app, site, root, visit, tmp_path):
     team, project = Team(app, root, visit), f"{root}/projects/{quote(PROJECT)}"
     maria = team.join(f"{root}/link/{links.setup_link(site)}", MANAGER)
@@ -257,6 +277,7 @@ def test_a_team_works_behind_a_proxy(app, site, root, visit, tmp_path):
     run_studies(team, maria, project)
     maria.goto(f"{project}/review?queue=skipped")
     expect(maria.get_by_text(MARKUP, exact=True).first).to_be_visible()
+    save_a_version_and_preview_an_import(team, maria, project)
     maria.goto(f"{root}/")
     team.crawl(maria, lambda view: view[1] != "pictures" or view[0].startswith(("dash", "items")))
     with maria.expect_download() as download:

@@ -26,6 +26,14 @@ def run_team(site, manager, make_project):
     return run
 
 
+def unanimous(rows):
+    return {
+        id_: row["label"]
+        for id_, row in rows.items()
+        if row["source"] == "simulated" and float(row["confidence"]) == 1
+    }
+
+
 @pytest.mark.parametrize("answers_per_item", [pytest.param(2, marks=pytest.mark.slow), 3])
 def test_the_annotator_who_is_wrong_30_percent_of_the_time_is_singled_out(
     site, manager, run_team, show, exported, answers_per_item
@@ -52,7 +60,9 @@ def test_the_annotator_who_is_wrong_30_percent_of_the_time_is_singled_out(
     assert float(aside.texts(".stat")[0].split()[0]) > float(page.texts(".stat")[0].split()[0])
     assert exported() != before
     aside.press("Restore the answers of two")
-    assert (exported(), overview(site, manager, "disc").spent) == (before, len(singles))
+    # People's reliability is learnt anew, which may turn a split vote.
+    assert unanimous(exported()) == unanimous(before) != {}
+    assert overview(site, manager, "disc").spent == len(singles)
 
 
 @pytest.mark.slow
