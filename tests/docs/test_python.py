@@ -9,6 +9,7 @@ REFERENCE = ROOT / "docs/reference/python.md"
 PAGE = REFERENCE.read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_examples_run():
     names = {}
     exec("\n".join(blocks(REFERENCE, "python")), names)

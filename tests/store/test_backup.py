@@ -23,6 +23,7 @@ def exported(site):
     return [b"".join(exports.export(site, OPERATOR, "disc", x, "csv").chunks) for x in contents]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
 def test_a_backup_restored_onto_the_other_database_exports_the_same(
     request, site, manager, make_project, tmp_path, clock

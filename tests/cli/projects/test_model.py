@@ -4,6 +4,7 @@ import csv
 import io
 
 import pandas as pd
+import pytest
 from click.testing import CliRunner
 
 import labeler
@@ -17,6 +18,7 @@ def run(command, status=0):
     return result
 
 
+@pytest.mark.slow
 def test_the_command_and_the_file_label_new_items_alike(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("LABELER_HOME", str(tmp_path / "home"))

@@ -56,6 +56,7 @@ def given(run):
     return {r["id"]: (r["label"], r["source"]) for r in exported(run) if r["source"] != "inferred"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [AWKWARD, NO_IDS], ids=["ids", "row numbers"])
 def test_an_export_imported_again_gives_the_same_ids_cells_and_labels(run, rows):
     create(run, table(rows), "--label-column", "label")
@@ -69,6 +70,7 @@ def test_an_export_imported_again_gives_the_same_ids_cells_and_labels(run, rows)
         assert "Added 0 items" in run(f"project add-items p labels.{format}").stdout
 
 
+@pytest.mark.slow
 def test_only_peoples_answers_come_back_as_imported_labels_and_cost_no_budget(run):
     create(run, table(PEOPLE), "--truth-column", "label")
     run("project simulate p --answers 3")
@@ -85,6 +87,7 @@ def test_only_peoples_answers_come_back_as_imported_labels_and_cost_no_budget(ru
     assert spent == {"p": 3, "trial": 0, "again": 0}
 
 
+@pytest.mark.slow
 def test_a_project_grows_and_changes_without_losing_an_answer(run):
     create(run, table(PEOPLE[:5]), "--truth-column", "label")
     run("project simulate p --answers 4")
@@ -110,6 +113,7 @@ def test_a_project_grows_and_changes_without_losing_an_answer(run):
     assert exported(run)[-1]["id"] == "013"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "both"),
     [
@@ -134,6 +138,7 @@ def test_arrays_too_wide_to_show_are_told_apart_by_their_numbers(run, monkeypatc
     assert "Added 2 items" in run("project add-items p", npz(X=NOISE[2:])).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("cause", "first", "more"),
     [
@@ -208,6 +213,7 @@ def test_a_project_that_goes_by_row_keeps_doing_so(run):
     assert [r["Customer ID"] for r in exported(run) if r["source"] == "imported"] == ["1", "4"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", FORMATS)
 def test_an_ignored_column_is_still_ignored_when_the_export_is_read(run, tmp_path, format):
     create(run, table(PEOPLE), "--ignore-column", "income")
@@ -216,6 +222,7 @@ def test_an_ignored_column_is_still_ignored_when_the_export_is_read(run, tmp_pat
     assert [column.name for column in pool.columns if not column.visible] == ["income", "label"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("guess", ["inferred", "simulated"])
 @pytest.mark.parametrize("order", ["id,label,source,x,confidence", "x,source,id,label"])
 def test_no_command_takes_a_guess_for_a_persons_word(run, guess, order):
@@ -248,6 +255,7 @@ def test_a_second_batch_is_added_and_the_first_with_a_column_changed_is_not(run)
     assert "Added 12 items" in run("project add-items p", table([rows[0], *rows[13:]])).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [PEOPLE, NO_IDS[:7]], ids=["ids", "row numbers"])
 @pytest.mark.parametrize("first", [5, 7], ids=["some new", "none new"])
 def test_adding_items_labels_those_already_there_and_undoes_no_correction(run, rows, first):
@@ -278,6 +286,7 @@ def test_dry_runs_print_their_plan_and_change_nothing(run):
     assert run("export p").stdout.count("\n") == 4
 
 
+@pytest.mark.slow
 def test_a_saved_version_and_the_convergence_chart_from_the_command_line(run, tmp_path):
     create(run, table(PEOPLE))
     before = run("export p").stdout_bytes

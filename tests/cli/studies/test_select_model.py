@@ -54,6 +54,7 @@ def test_it_ranks_a_file_of_predictions_and_exports_the_pick(tmp_path):
     assert (tmp_path / "side.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_an_exports_inferred_labels_are_not_answers():
     sources = ["answered"] * 80 + ["inferred"] * 220
     write(

@@ -218,9 +218,8 @@ def confidently_wrong(fit):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("database_url", [None], ids=["sqlite"])
 def test_twenty_runs_agree_with_the_rule(site, start, manager, make_annotator, clock, monkeypatch):
-    if not site.database.is_sqlite:
-        pytest.skip("the rule does not depend on the database")
     accuracies = []
     for seed in range(20):
         if seed == 19:

@@ -31,6 +31,7 @@ def team(site, name):
     return {user.name: role for user, role in members.list_members(site, OPERATOR, name)}
 
 
+@pytest.mark.slow
 def test_a_copy_has_the_same_labels_log_and_guarantee_and_its_own_life(
     site, tmp_path, make_annotator
 ):

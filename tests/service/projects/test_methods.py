@@ -1,6 +1,8 @@
 import json
 from importlib.metadata import version
 
+import pytest
+
 from labeler.sampling.graph.spec import GraphSpec
 from labeler.service.access import OPERATOR
 from labeler.service.dispatch import drain
@@ -42,6 +44,7 @@ def test_the_methods_say_what_happened_and_cite_only_what_was_used(site, make_pr
     assert about["software"]["version"] == version("labeler")
 
 
+@pytest.mark.slow
 def test_a_guarantee_is_stated_once_it_holds(site, tmp_path, manager):
     campaign = Campaign(site, tmp_path, items=150)
     campaign.finish(manager)

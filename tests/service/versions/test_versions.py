@@ -102,6 +102,7 @@ def test_a_version_stays_the_same_byte_for_byte(request, site, labeled, tmp_path
         assert every_export(other) == kept
 
 
+@pytest.mark.slow
 def test_answers_that_come_while_it_is_saved_are_in_no_part_of_it(site, labeled, monkeypatch):
     export = exports.export
 
@@ -121,6 +122,7 @@ def test_answers_that_come_while_it_is_saved_are_in_no_part_of_it(site, labeled,
     assert b"1 simulated annotator gave 20 answers" in kept["report", "html"]
 
 
+@pytest.mark.slow
 def test_a_version_is_whole_or_not_there_and_is_never_replaced(site, make_project):
     make_project(items=20)
     owner = arrays.owner(managing.get_project(site, OPERATOR, "disc").id)

@@ -48,6 +48,7 @@ def test_a_few_labels_give_the_full_diagram_and_then_advice_to_stop(circles, lon
     assert long_run["phases"].count("recheck") <= 0.02 * 240
 
 
+@pytest.mark.slow
 def test_a_run_depends_on_neither_budget_nor_checkpoints(circles, long_run):
     short = run(circles, Plan(37, (7, 30, 33)), "s2-guided", 0)
     assert short["queries"] == long_run["queries"][:37]
@@ -63,6 +64,7 @@ def test_the_answered_score_is_that_of_the_asked_rows(circles, long_run):
     assert answered["error"] == pytest.approx(apart / (np.ptp(target, axis=1).max() / 2))
 
 
+@pytest.mark.slow
 def test_slips_are_asked_again_and_make_no_loop(circles):
     replay = circles.replay("s2-guided", 0, Plan(170, noise=0.08))
     replay.advance(170)
@@ -74,6 +76,7 @@ def test_slips_are_asked_again_and_make_no_loop(circles):
     assert score(circles, replay)["completed"]["loops"] == 2
 
 
+@pytest.mark.slow
 def test_labels_that_cannot_be_learnt_are_never_stable():
     random = np.random.default_rng(0)
     coins = truth_of(random.normal(size=(400, 8)), random.integers(2, size=400))
@@ -123,6 +126,7 @@ def test_the_headline_figures(data, name, enough, stop_by):
     assert all(stop["bottleneck"] <= 0.05 for stop in stops)
 
 
+@pytest.mark.slow
 def test_a_loop_that_catches_up_advises_and_asks_as_one_that_was_told_each_answer(circles):
     replay = circles.replay("s2-guided", 1, Plan(100))
     replay.advance(100)
@@ -151,6 +155,7 @@ def test_identical_rows_with_different_labels_are_never_stable():
     assert "cannot tell" in result["advice"]["headline"]
 
 
+@pytest.mark.slow
 def test_few_answers_go_to_near_copies():
     random = np.random.default_rng(0)
     points = np.vstack([random.uniform(-1, 1, (900, 2)), random.normal(0, 1e-5, (100, 2))])

@@ -83,7 +83,7 @@ def test_no_request_gets_a_server_error(app, site, contract, boss, ann, truth):
     operations = [result.ok() for result in schema.get_all_operations()]
     for operation in sorted(operations, key=lambda one: one.label in SPOILING):
         in_path["id"] = [1, 4, 5]
-        if operation.path.endswith(("/diagrams", "/report", "/convergence")):
+        if operation.path.endswith(("/diagrams", "/report", "/convergence", "/versions")):
             drain(site)
         if operation.path.startswith("/queries"):
             in_path["id"] = [

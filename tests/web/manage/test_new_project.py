@@ -56,6 +56,7 @@ def test_the_preview_says_what_was_understood_and_creates_nothing(site, manager,
     assert not managing.list_projects(site, manager)
 
 
+@pytest.mark.slow
 def test_the_defaults_make_a_project_that_hides_a_full_label_column(
     site, manager, upload, create, exported
 ):
@@ -201,6 +202,7 @@ def test_another_try_keeps_the_columns_that_a_program_named(site, manager, show)
     assert roles(show("/projects/parts/import/again"))[2] == "ignored"
 
 
+@pytest.mark.slow
 def test_an_import_can_be_discarded_only_until_it_has_finished(site, manager, upload):
     assert "parts is deleted" in upload(table()).press("Create project").press("Discard").text
     old_page = upload(table()).press("Create project")
