@@ -6,7 +6,9 @@ from labeler.service.project_view import manager_view
 
 
 def pytest_generate_tests(metafunc):
-    if "database_url" in metafunc.fixturenames:
+    """Each test runs on both databases, unless it names its own."""
+    named = {mark.args[0] for mark in metafunc.definition.iter_markers("parametrize")}
+    if "database_url" in {*metafunc.fixturenames} - named:
         metafunc.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
 
 

@@ -218,7 +218,7 @@ def confidently_wrong(fit):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("database_url", [None], ids=["sqlite"])
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_twenty_runs_agree_with_the_rule(site, start, manager, make_annotator, clock, monkeypatch):
     accuracies = []
     for seed in range(20):
