@@ -10,14 +10,14 @@ from labeler.estimation.target import ACCURACY
 
 CURVE = (0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995)
 RECALL_CURVE = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)
-LEARNING_RATE = 0.5
+LEARNING_RATE = 0.75
 """As `Costs.learning_rate`, over all the answers to come: it rises as the pool runs out."""
-EARLY_LUCK = 0.85
+EARLY_LUCK = 0.7
 """The draws end when their luck first peaks, after about this share of the expected number."""
-FEWER, MORE = 2.3, 2.0
+FEWER, MORE = 1.8, 1.8
 """The range: factors on the odds that an item with no answer will need one.
 
-All four were fitted to runs on samples of the public pools; benchmarks/stopping.py tests them.
+All four were fitted to runs on the whole public pools; benchmarks/stopping.py also tries others.
 """
 
 
