@@ -2,8 +2,8 @@
 
     python -m benchmarks.stopping --data FOLDER
 
-Prints the figures of docs/method/stopping.md. The constants that time a freeze and make the forecast
-were chosen on the whole pools, and not on the samples.
+Prints the figures of docs/method/stopping.md. The constants that time a freeze and make the
+forecast were chosen on the whole pools, and not on the samples.
 """
 
 from pathlib import Path
