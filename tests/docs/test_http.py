@@ -11,7 +11,7 @@ from labeler.service.dispatch import drain
 from labeler.service.people.tokens import create_token
 from labeler.service.projects.managing import get_project
 from tests.docs.examples import ROOT, blocks
-from tests.web.conftest import address, app, web_settings  # noqa: F401
+from tests.web.conftest import address, app, compiled, web_settings  # noqa: F401
 
 
 @pytest.mark.slow

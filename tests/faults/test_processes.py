@@ -11,6 +11,7 @@ import psutil
 import pytest
 import requests
 
+from labeler.service.dispatch import drain
 from tests.processes import is_healthy, wait_for
 
 pytestmark = pytest.mark.slow
@@ -97,6 +98,7 @@ def test_sigterm_lets_a_request_finish_and_hands_jobs_back(trial, outlived_by):
 
 def test_sigterm_lets_a_slow_download_end(trial):
     trial.create_project()
+    drain(trial.site)
     server = trial.serve("--no-worker")
     download = HTTPConnection("127.0.0.1", port_of(server))
     with closing(download):
