@@ -16,6 +16,8 @@ from labeler.sampling.completion.result import Completion
 
 FIRST_ANSWERS = 20
 """A model with fewer cannot tell how good it is."""
+FIRST_FREEZE = 40
+"""Until then each answer mends many labels, and few are saved by checking them instead."""
 LOPSIDED_ANSWERS = 200
 """Where one class alone would meet the target, the guarantee says nothing of the others. So up to
 this many answers go to finding them, until each has FIRST_ANSWERS."""
@@ -56,7 +58,7 @@ class Prospect:
             return 0
         is_lopsided = np.bincount(self.fit.labels).max() >= self.targets.accuracy * self.known.size
         seen = np.bincount(self.known.answers[self.known.answers >= 0], minlength=self.class_count)
-        first = LOPSIDED_ANSWERS if is_lopsided and seen.min() < FIRST_ANSWERS else FIRST_ANSWERS
+        first = LOPSIDED_ANSWERS if is_lopsided and seen.min() < FIRST_ANSWERS else FIRST_FREEZE
         answered = int(np.count_nonzero(self.known.answers != NONE))  # imports show nothing
         return max(first - self.count, FIRST_ANSWERS - answered, self.exploring, 0)
 

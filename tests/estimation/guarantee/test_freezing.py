@@ -51,3 +51,8 @@ def test_labels_are_frozen_once_learning_on_would_save_little(prospect, count, s
     now = prospect(np.arange(SIZE) % 2, count, share * ALLOWED)
     assert now.afresh(ACCURACY).cheapest(ALLOWED).learning > 0
     assert now.is_due() == is_due
+
+
+@pytest.mark.parametrize(("count", "is_due"), [(39, False), (40, True)])
+def test_the_first_answers_go_to_learning_however_sure_the_model_is(prospect, count, is_due):
+    assert prospect(np.arange(SIZE) % 2, count, 1).is_due() == is_due
