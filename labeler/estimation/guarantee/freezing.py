@@ -18,6 +18,9 @@ FIRST_ANSWERS = 20
 """A model with fewer cannot tell how good it is."""
 FIRST_FREEZE = 40
 """Until then each answer mends many labels, and few are saved by checking them instead."""
+YOUNG_ANSWERS = 130
+"""With fewer, the blend improves faster than it foresees, unless the pool is lopsided. So it learns
+from as many answers as the draws would take."""
 LOPSIDED_ANSWERS = 200
 """Where one class alone would meet the target, the guarantee says nothing of the others. So up to
 this many answers go to finding them, until each has FIRST_ANSWERS."""
@@ -56,9 +59,9 @@ class Prospect:
         """The answers to come before a freeze, however good the labels look."""
         if self.freezes:
             return 0
-        is_lopsided = np.bincount(self.fit.labels).max() >= self.targets.accuracy * self.known.size
         seen = np.bincount(self.known.answers[self.known.answers >= 0], minlength=self.class_count)
-        first = LOPSIDED_ANSWERS if is_lopsided and seen.min() < FIRST_ANSWERS else FIRST_FREEZE
+        lacks_a_class = self._is_lopsided and seen.min() < FIRST_ANSWERS
+        first = LOPSIDED_ANSWERS if lacks_a_class else FIRST_FREEZE
         answered = int(np.count_nonzero(self.known.answers != NONE))  # imports show nothing
         return max(first - self.count, FIRST_ANSWERS - answered, self.exploring, 0)
 
@@ -122,6 +125,9 @@ class Prospect:
 
     def _is_ripe(self, goal: int) -> bool:
         best, costs = self._routes[goal], self.afresh(goal)
+        is_young = self.count < min(best.draws, YOUNG_ANSWERS)
+        if is_young and not (self.fit.outlines or self._is_lopsided):
+            return False
         if not best.learning:
             return True
         allowed = self.doubts.allowed(goal, self.targets.goals[goal])
@@ -142,6 +148,10 @@ class Prospect:
             - self.doubts.losses(*goal, self.doubts.newest).sum()
             for goal in self.targets.goals.items()
         )
+
+    @cached_property
+    def _is_lopsided(self) -> bool:
+        return bool(np.bincount(self.fit.labels).max() >= self.targets.accuracy * self.known.size)
 
     @cached_property
     def _routes(self) -> dict[int, Route]:

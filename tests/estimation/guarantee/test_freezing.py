@@ -53,6 +53,10 @@ def test_labels_are_frozen_once_learning_on_would_save_little(prospect, count, s
     assert now.is_due() == is_due
 
 
-@pytest.mark.parametrize(("count", "is_due"), [(39, False), (40, True)])
-def test_the_first_answers_go_to_learning_however_sure_the_model_is(prospect, count, is_due):
-    assert prospect(np.arange(SIZE) % 2, count, 1).is_due() == is_due
+@pytest.mark.parametrize(
+    ("outlines", "count", "is_due"),
+    [(True, 39, False), (True, 40, True), (False, 40, False), (False, 100, True)],
+)
+def test_the_first_answers_go_to_learning(prospect, outlines, count, is_due):
+    sure = prospect(np.arange(SIZE) % 2, count, 1)
+    assert replace(sure, fit=replace(sure.fit, outlines=outlines)).is_due() == is_due
