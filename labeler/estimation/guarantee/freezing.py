@@ -24,7 +24,7 @@ from as many answers as the draws would take."""
 LOPSIDED_ANSWERS = 200
 """Where one class alone would meet the target, the guarantee says nothing of the others. So up to
 this many answers go to finding them, until each has FIRST_ANSWERS."""
-EAGERNESS = 1.04
+EAGERNESS = 1.01
 """The labels are frozen once that looks at most this many times as dear as learning on. The draws
 then show how far to hunt for mistakes, which the model alone misjudges."""
 LEARNING_RATE, OUTLINING_RATE = 0.25, 0.5
