@@ -2,7 +2,7 @@
 
     python -m benchmarks.label_efficiency --data FOLDER
 
-Prints the tables of estimates.md and stopping.md in docs/method. It needs the `bench` extra.
+Two of its tables are in docs/method/estimates.md. It needs the `bench` extra.
 """
 
 import json
