@@ -40,10 +40,11 @@ def local_address(listener: socket.socket) -> str:
 @contextmanager
 def serving(site: Installation, listener: socket.socket, settings: WebSettings) -> Iterator[None]:
     """Leaving the block lets requests under way finish, and takes no more."""
+    app = create_app(site, settings)
     warm_up(site)
     site.database.patience.seconds = _LOCK_WAIT_SECONDS
     server = create_server(
-        create_app(site, settings),
+        app,
         sockets=[listener],
         threads=_THREADS,
         connection_limit=_CONNECTIONS,

@@ -1,5 +1,6 @@
 """Filling a new web process's caches, so that the first annotator does not wait for them."""
 
+import gc
 import logging
 
 import numpy as np
@@ -18,6 +19,9 @@ logger = logging.getLogger(__name__)
 
 def warm_up(site: Installation) -> None:
     _compile_strategy()
+    # A full collection would stop every request while it walks the libraries' objects.
+    gc.collect()
+    gc.freeze()
     with site.database.read() as session:
         asked = (
             select(Assignment.project_id).order_by(Assignment.id.desc()).limit(1).scalar_subquery()
