@@ -19,6 +19,7 @@ import numpy as np
 BETS = np.array([0.95, 0.7, 0.45, 0.25, 0.1])
 STAKES = np.array([0.5, 0.28, 0.13, 0.06, 0.03])
 """Bold bets win soonest if the weights foresee where the mistakes are; timid ones if they don't."""
+_FIRST_TRIED = 512
 _SURE = 50.0
 """A logarithm of wealth far past any threshold, at which `exp` is still safe."""
 
@@ -33,15 +34,21 @@ class Draws:
     weight_left: np.ndarray
     """Of each row and all those after it in the order."""
 
-    def log_wealth(self, total: float) -> np.ndarray:
-        """(bets, draws + 1): what each stake has become, if the order's losses sum to `total`."""
-        expected = (total - self._lost_before).clip(min=0) / self.weight_left
-        gains = self._penalties - np.log1p(-(BETS[:, None] * expected).clip(max=1 - 1e-12))
+    def log_wealth(self, total: float, count: int | None = None) -> np.ndarray:
+        """(bets, draws + 1): what each stake has become, if the order's losses sum to `total`.
+
+        With a `count`, only over that many first draws.
+        """
+        expected = (total - self._lost_before[:count]).clip(min=0) / self.weight_left[:count]
+        rewards = -np.log1p(-(BETS[:, None] * expected).clip(max=1 - 1e-12))
+        gains = self._penalties[:, :count] + rewards
         return np.cumsum(np.column_stack([np.log(STAKES), gains]), axis=1)
 
     def rules_out(self, total: float, risk: float) -> bool:
         """If it does, it also rules out every larger total."""
-        wealth = np.exp(self.log_wealth(total).clip(max=_SURE)).sum(axis=0)
+        # Once the draws have lost the whole total, no stake can grow.
+        count = int(np.searchsorted(self._lost_before, total))
+        wealth = np.exp(self.log_wealth(total, count).clip(max=_SURE)).sum(axis=0)
         return bool(wealth.max() * risk >= 1)
 
     def most_left(self, found: float, unanswered: int, risk: float, steps: int = 1) -> float:
@@ -49,11 +56,15 @@ class Draws:
 
         With `steps` 1, losses must be whole. Otherwise it is rounded up to a multiple of 1 / steps.
         """
-        first_out = bisect_left(
-            range(unanswered * steps + 1),
-            True,
-            key=lambda left: self.rules_out(found + left / steps, risk),
-        )
+
+        def is_out(left: int) -> bool:
+            return self.rules_out(found + left / steps, risk)
+
+        # Small totals are the cheap ones to try.
+        most, top = unanswered * steps, _FIRST_TRIED * steps
+        while top < most and not is_out(top):
+            top *= 4
+        first_out = bisect_left(range(min(top, most) + 1), True, key=is_out)
         return min(max(first_out - (steps == 1), 0) / steps, unanswered)
 
     @cached_property

@@ -68,3 +68,17 @@ def test_looked_at_after_every_draw_it_comes_to_hold_and_stays_so(goal):
         looks = [trial.holds_after(count) for count in range(600)]
         assert looks == sorted(looks)
         assert (looks[40], looks[-1]) == (False, True)
+
+
+@pytest.mark.parametrize(("clean", "lost"), [(0, 0.7), (20, 0.7), (70, 0.7), (300, 0.02)])
+def test_the_bound_is_the_last_total_that_no_look_rules_out(clean, lost):
+    random, left = np.random.default_rng(clean), 6000
+    losses = np.append(np.zeros(clean), random.random(1500) < lost)
+    draws = Draws(losses, np.ones(len(losses)), np.arange(8000.0, 0, -1)[: len(losses)])
+    most = draws.most_left(0, left, 0.04)
+
+    def richest(total):
+        return np.logaddexp.reduce(draws.log_wealth(total), axis=0).max()
+
+    assert richest(most) < np.log(25)
+    assert most == left or richest(most + 1) >= np.log(25)
