@@ -28,7 +28,10 @@ def test_the_verdict_the_pause_and_the_export_do_not_wait_for_it(trial, tmp_path
         )
 
     def is_idle():
-        return not claims.due_jobs(trial.site) and not trial.claims()
+        # An estimate that rests after quick answers is behind, and yet not due.
+        completed = trial.get(server, "/estimate").json()["completed"]
+        is_current = completed and completed["lag"] == 0
+        return is_current and not claims.due_jobs(trial.site) and not trial.claims()
 
     while not campaign.is_frozen:
         assert all(reply() for _ in range(20))
