@@ -20,7 +20,7 @@ from labeler.service.people import links
 from labeler.service.people.accounts import list_users
 from labeler.service.projects.managing import update_settings
 from labeler.service.projects.settings import ProjectSettings
-from tests.processes import environment, serving
+from tests.processes import environment, serving, wait_for
 from tests.web.conftest import SCREENS, accessibility_faults
 from tests.web.desk import press, ready
 from tests.web.nginx import proxying
@@ -199,6 +199,14 @@ def answer_truly(site, rounds):
             answers.answer(site, person, question.id, TRUTH[question.item.id])
 
 
+def hover_on_the_map(page):
+    """The tooltip's text. Each live redraw takes it away, until the pointer moves again."""
+    page.mouse.move(0, 0)
+    page.locator("#plot-map .scatterlayer .trace:nth-last-child(2) .point").first.hover(force=True)
+    page.wait_for_timeout(200)
+    return "".join(page.locator("#plot-map .hovertext").all_text_contents())
+
+
 def run_studies(team, maria, project):
     header = ["id", f"{MARKUP} exact", f"{MARKUP} left"]
     rows = [
@@ -256,9 +264,7 @@ def test_a_team_works_behind_a_proxy(app, site, root, visit, tmp_path):
     team.check(ana)
 
     answer_truly(site, 45)
-    point = maria.locator("#plot-map .scatterlayer .trace:nth-last-child(2) .point").first
-    point.hover(force=True)
-    expect(maria.locator("#plot-map .hovertext")).to_contain_text(MARKUP)
+    wait_for(lambda: MARKUP in hover_on_the_map(maria), "an answered point's tooltip")
     team.check_text(maria)
 
     ana.goto(f"{root}/projects/pictures/label")
