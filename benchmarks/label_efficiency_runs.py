@@ -57,7 +57,8 @@ def simulated(truth: Truth, plan: Plan, seed: int) -> dict[str, Any]:
             needed = count
         if not at_stop and replay.loop.is_stable():
             at_stop = score(truth, replay)
-        if at_stop and (needed or 0 < len(scores) == len(plan.checkpoints)):
+        is_scored = len(scores) == len(plan.checkpoints) if plan.checkpoints else needed
+        if at_stop and is_scored:
             break
     return {
         "items": truth.geometry.size,

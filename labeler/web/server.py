@@ -41,7 +41,7 @@ def local_address(listener: socket.socket) -> str:
 def serving(site: Installation, listener: socket.socket, settings: WebSettings) -> Iterator[None]:
     """Leaving the block lets requests under way finish, and takes no more."""
     app = create_app(site, settings)
-    warm_up(site)
+    warm_up(site)  # after the app is made, so that the collector leaves that alone too
     site.database.patience.seconds = _LOCK_WAIT_SECONDS
     server = create_server(
         app,

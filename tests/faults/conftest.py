@@ -94,7 +94,8 @@ class Trial:
     def _check_answers(self, server):
         acknowledged = self.crowd.acknowledged
         log = map(json.loads, self.get(server, "/exports/answers?format=jsonl").text.splitlines())
-        answers = (line for line in log if line["event"] == "answer")
+        others = "import", "freeze", "guidelines-replaced"
+        answers = (line for line in log if line["event"] not in others)
         stored = sorted((line["query"], (line["id"], line["label"])) for line in answers)
         assert stored == sorted(acknowledged.items())
         project = self.get(server, "").json()

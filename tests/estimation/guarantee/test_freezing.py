@@ -45,7 +45,8 @@ def test_a_lopsided_pool_waits_until_every_class_is_known(prospect, rare, classe
 
 
 @pytest.mark.parametrize(
-    ("count", "share", "is_due"), [(1500, 0.7, True), (1500, 0.9, False), (1500, 1.1, False)]
+    ("count", "share", "is_due"),
+    [(1500, 0.7, True), (1500, 0.9, False), (1500, 1.1, False), (100, 0.9, False)],
 )
 def test_labels_are_frozen_once_learning_on_would_save_little(prospect, count, share, is_due):
     now = prospect(np.arange(SIZE) % 2, count, share * ALLOWED)
