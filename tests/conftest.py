@@ -16,10 +16,16 @@ from labeler.service.installation import Installation
 from labeler.service.jobs.work import Request
 from labeler.service.people import accounts, members
 from labeler.service.projects.settings import ProjectSettings
+from labeler.worker.executors import yield_to_annotators
 from tests.postgres import Postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """Tests run at the workers' priority, or one test would starve the worker of the next."""
+    yield_to_annotators()
 
 
 def pytest_sessionfinish(session):

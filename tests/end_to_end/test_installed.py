@@ -55,9 +55,12 @@ def test_the_demo_prints_one_link_to_its_projects_and_one_is_moving(source, tmp_
         assert browser.get(f"{address}/static/styles/base.css").ok
 
         def completed():
-            diagrams = browser.get(
-                f"{address}/projects/circles/data/export?content=diagrams"
-            ).json()
+            reply = browser.get(f"{address}/projects/circles/data/export?content=diagrams")
+            # A new installation compiles first, which can take longer than an export waits.
+            if reply.status_code == 503 and "Location" in reply.headers:
+                return False
+            reply.raise_for_status()
+            diagrams = reply.json()
             return diagrams["completed"] and diagrams["completed"]["labels"] > 45
 
         wait_for(completed, "the simulated annotator's answers in an estimate")
