@@ -55,6 +55,16 @@ def test_an_export_that_is_behind_is_refused_to_programs(
 
 
 @pytest.mark.slow
+def test_the_dashboard_says_whether_random_checks_have_begun(site, tmp_path, manager, client_for):
+    campaign, boss = Campaign(site, tmp_path), client_for(manager)
+    assert "Random checks start once" in boss.get(POOL).text
+    campaign.label_until(lambda: campaign.is_frozen, manager)
+    text = boss.get(POOL).text
+    assert "Random checks have begun" in text and "No random check is answered yet" in text
+    assert "Random checks start once" not in text
+
+
+@pytest.mark.slow
 def test_a_rare_class_brings_the_offer_of_a_recall_target(site, tmp_path, manager, client_for):
     campaign = Campaign(site, tmp_path, cut=1.8)
     campaign.finish(manager)
