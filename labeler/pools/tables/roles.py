@@ -96,8 +96,9 @@ def assign_roles(
         roles |= dict.fromkeys(guessed, "shown")
         return [roles[at] for at in range(len(table.header))], notes
 
-    if guessed.get(0) == "number" and (counts_rows(table) or _leads_as_counter(table, guessed)):
+    if guessed.get(0) == "number" and counts_rows(table):
         guessed[0] = "row numbers"
+    guessed |= dict.fromkeys(_counters(table, guessed), "row numbers")
     guessed |= dict.fromkeys(_texts(table, roles, guessed), "text")
     if "text" in (roles | guessed).values():
         guessed |= {at: _beside_text(table, at) for at in guessed if guessed[at] == "number"}
@@ -245,10 +246,11 @@ def counts_rows(table: Table) -> bool:
     )
 
 
-def _leads_as_counter(table: Table, guessed: dict[int, str]) -> bool:
-    """Whether the first column, whatever its name, goes 1, 2, 3 beside enough else to measure."""
-    others = sum(kind in MEASURED for kind in guessed.values()) - 1
-    return others >= 2 and len(table) >= _FEWEST_COUNTED and table.counts_up(0)
+def _counters(table: Table, guessed: dict[int, str]) -> list[int]:
+    """The columns, whatever their names, that go 1, 2, 3 beside enough else to measure."""
+    counters = [at for at in guessed if guessed[at] == "number" and table.counts_up(at)]
+    others = sum(kind in MEASURED for kind in guessed.values()) - len(counters)
+    return counters if others >= 2 and len(table) >= _FEWEST_COUNTED else []
 
 
 def _beside_text(table: Table, at: int) -> str:

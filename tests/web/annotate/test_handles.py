@@ -123,6 +123,17 @@ def test_no_column_that_names_a_row_is_seen(seen, columns):
     assert seen(table_of(columns | about)) == list(about)
 
 
+@pytest.mark.parametrize("place", range(4))
+def test_nor_is_a_counter_wherever_it_stands(seen, place):
+    columns = [
+        ("id", [f"k{n}" for n in ORDER]),
+        ("x", [n / 7 for n in ORDER]),
+        ("y", [n % 9 / 2 for n in ORDER]),
+    ]
+    columns.insert(place, ("serial", range(1, len(ORDER) + 1)))
+    assert seen(table_of(dict(columns))) == ["x", "y"]
+
+
 def test_nor_is_one_in_a_table_about_pictures(seen):
     names = [path.replace("/", ".") for path in PATHS]
     about = {
