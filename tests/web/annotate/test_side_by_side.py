@@ -200,11 +200,11 @@ def answer_truly(site, rounds):
 
 
 def hover_on_the_map(page):
-    """The tooltip's text. Each live redraw takes it away, until the pointer moves again."""
+    """What the item's card says. The points move with each live redraw."""
     page.mouse.move(0, 0)
     page.locator("#plot-map .scatterlayer .trace:nth-last-child(2) .point").first.hover(force=True)
-    page.wait_for_timeout(200)
-    return "".join(page.locator("#plot-map .hovertext").all_text_contents())
+    page.wait_for_timeout(1000)
+    return "".join(page.locator("#chart-map .peek:visible").all_text_contents())
 
 
 def run_studies(team, maria, project):
@@ -264,7 +264,7 @@ def test_a_team_works_behind_a_proxy(app, site, root, visit, tmp_path):
     team.check(ana)
 
     answer_truly(site, 45)
-    wait_for(lambda: MARKUP in hover_on_the_map(maria), "an answered point's tooltip")
+    wait_for(lambda: MARKUP in hover_on_the_map(maria), "an answered point's card")
     team.check_text(maria)
 
     ana.goto(f"{root}/projects/pictures/label")

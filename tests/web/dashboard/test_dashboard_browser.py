@@ -133,6 +133,8 @@ def test_the_report_works_offline_with_its_history_and_its_loops(
     latest = bars(page, "answered")
 
     assert "Chosen loop" not in traces(page, "map")
+    page.locator("#plot-map .scatterlayer .trace:nth-last-child(2) .point").first.hover(force=True)
+    expect(page.locator("#plot-map .hovertext")).to_have_text(re.compile(r"Item p\d+: in"))
     page.get_by_role("button", name="Loop 1").click()
     expect(page.locator("#chart-map .legend")).to_contain_text("Chosen loop")
     expect(page.locator("#plot-completed")).to_contain_text("1 confirmed loop")

@@ -36,6 +36,21 @@ function regionTrace({ regions, frame }, groups) {
   };
 }
 
+/** Rows with a mark of their own get no dot: plotly gives the pointer to the smaller of two marks. */
+function poolTrace({ x, y, rows }, marked) {
+  const unmarked = (values) => values.filter((_, at) => !marked.has(rows[at]));
+  return {
+    name: "Pool",
+    mode: "markers",
+    x: unmarked(x),
+    y: unmarked(y),
+    customdata: unmarked(rows),
+    hoverinfo: "none",
+    legendrank: 1,
+    marker: { color: colour("muted"), size: rows.length > 500 ? 2.5 : 4, opacity: 0.35 },
+  };
+}
+
 function answeredTraces({ x, y, rows, ids, labels }, classes, groups) {
   const size = labels.length > 600 ? 5 : 7;
   return groups.names.map((name, group) => {
@@ -74,16 +89,7 @@ export function mapFigure({ regions, answers, classes, positive_class: positive 
   const { backdrop } = regions;
   const data = [
     ...(regions.regions ? [regionTrace(regions, groups)] : []),
-    {
-      name: "Pool",
-      mode: "markers",
-      x: backdrop.x,
-      y: backdrop.y,
-      customdata: backdrop.rows,
-      hoverinfo: "none",
-      legendrank: 1,
-      marker: { color: colour("muted"), size: backdrop.x.length > 500 ? 2.5 : 4, opacity: 0.35 },
-    },
+    poolTrace(backdrop, new Set([...answers.answered.rows, ...(loop?.rows ?? [])])),
     ...answeredTraces(answers.answered, classes, groups),
     {
       name: "Cut edge",
