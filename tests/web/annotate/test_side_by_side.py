@@ -231,7 +231,7 @@ def save_a_version_and_preview_an_import(team, maria, project):
     maria.locator("summary", has_text="Import labels").click()
     maria.locator("#labels-file").set_input_files(as_file(["id", "label"], TRUTH.items()))
     click(maria, "Preview the labels")
-    maria.wait_for_url("**/previews/*")
+    expect(maria.get_by_role("heading", name="A few rows, to check")).to_be_visible()
     team.check(maria)
 
 
