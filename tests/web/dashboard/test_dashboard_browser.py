@@ -218,3 +218,18 @@ def test_a_study_draws_its_charts_when_the_worker_is_done(
     drain(site)
     expect(page.locator(".plot:has(.trace)")).to_have_count(charts)
     check_accessible(page)
+
+
+def test_an_answered_mark_takes_the_pointer_from_the_dots_under_it(
+    site, manager, make_project, page_for
+):
+    make_project(items=2000, strategy="passive")
+    simulate(site, 16)
+    drain(site)
+    page = page_for(manager, DASHBOARD, screen="phone")
+    texts = [text for name in ("out", "in") for text in traces(page, "map")[name]["text"]]
+    marks = page.locator("#plot-map .scatterlayer .trace:not(:first-child) .point").all()
+    assert len(marks) == 16
+    for text, mark in zip(texts, marks, strict=True):
+        mark.hover(force=True)
+        expect(page.locator("#plot-map .hovertext")).to_have_text(text)

@@ -3,6 +3,8 @@
 import { CLASS_STYLES, classStyle, colour, inPairs, plain } from "./charts.js";
 
 const WIDEST_TRUE_SHAPE = 3;
+// Plotly gives the pointer to the topmost mark up to this size. A larger one loses it to the dots below.
+const MARK_SIZE = 6;
 
 /** Each class has a colour and a shape. Past the styles that stay distinct, one class stands out. */
 function groupsOf(classes, positive) {
@@ -36,23 +38,8 @@ function regionTrace({ regions, frame }, groups) {
   };
 }
 
-/** Rows with a mark of their own get no dot: plotly gives the pointer to the smaller of two marks. */
-function poolTrace({ x, y, rows }, marked) {
-  const unmarked = (values) => values.filter((_, at) => !marked.has(rows[at]));
-  return {
-    name: "Pool",
-    mode: "markers",
-    x: unmarked(x),
-    y: unmarked(y),
-    customdata: unmarked(rows),
-    hoverinfo: "none",
-    legendrank: 1,
-    marker: { color: colour("muted"), size: rows.length > 500 ? 2.5 : 4, opacity: 0.35 },
-  };
-}
-
 function answeredTraces({ x, y, rows, ids, labels }, classes, groups) {
-  const size = labels.length > 600 ? 5 : 7;
+  const size = labels.length > 600 ? 5 : MARK_SIZE;
   return groups.names.map((name, group) => {
     const own = [...labels.keys()].filter((at) => groups.of(labels[at]) === group);
     return {
@@ -79,7 +66,7 @@ function loopTrace({ x, y, rows, ids }) {
     text: closed(ids).map((id) => `Item ${plain(id)}, on the loop`),
     hoverinfo: "text",
     line: { color: colour("chosen"), width: 3 },
-    marker: { color: colour("surface"), size: 7, line: { color: colour("chosen"), width: 2 } },
+    marker: { color: colour("surface"), size: MARK_SIZE, line: { color: colour("chosen"), width: 2 } },
   };
 }
 
@@ -89,7 +76,16 @@ export function mapFigure({ regions, answers, classes, positive_class: positive 
   const { backdrop } = regions;
   const data = [
     ...(regions.regions ? [regionTrace(regions, groups)] : []),
-    poolTrace(backdrop, new Set([...answers.answered.rows, ...(loop?.rows ?? [])])),
+    {
+      name: "Pool",
+      mode: "markers",
+      x: backdrop.x,
+      y: backdrop.y,
+      customdata: backdrop.rows,
+      hoverinfo: "none",
+      legendrank: 1,
+      marker: { color: colour("muted"), size: backdrop.x.length > 500 ? 2.5 : 4, opacity: 0.35 },
+    },
     ...answeredTraces(answers.answered, classes, groups),
     {
       name: "Cut edge",
@@ -143,7 +139,7 @@ export function examplesFigure({ backdrop, places, classes, ...map }, lit) {
     mode: "markers",
     ...at([...lit.flatMap((each) => each.sides[side]), ...pairs.map((pair) => pair[side])]),
     hoverinfo: "none",
-    marker: { ...classStyle(few ? label : side), size: 7, line: { color: colour("surface"), width: 0.5 } },
+    marker: { ...classStyle(few ? label : side), size: MARK_SIZE, line: { color: colour("surface"), width: 0.5 } },
   }));
   const rings = {
     name: island ? "Island" : "Closest pair",
