@@ -497,3 +497,50 @@ class Event(Base):
     # It happened in the project that this one was copied from. It explains the log, and is no part
     # of this project's trail.
     inherited: Mapped[bool] = mapped_column(default=False, server_default=false())
+
+
+class Webhook(Base):
+    """An address that is told of a project's events."""
+
+    __tablename__ = "webhooks"
+    __table_args__ = (_NEVER_REUSE_IDS,)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"), index=True)
+    # The scheme, host and port. The rest of an address may be a secret.
+    origin: Mapped[str]
+    encrypted_url: Mapped[str]
+    encrypted_secret: Mapped[str]
+    # Empty for all, those of later releases included.
+    events: Mapped[list[str]]
+    # For each event about a lasting state, the occurrence that it was last told of.
+    reported: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    created_at: Mapped[float]
+
+    def wants(self, event: str) -> bool:
+        return not self.events or event in self.events
+
+
+class Delivery(Base):
+    """One event for one webhook, and what became of it."""
+
+    __tablename__ = "deliveries"
+    __table_args__ = (_NEVER_REUSE_IDS,)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    webhook_id: Mapped[int] = mapped_column(
+        ForeignKey("webhooks.id", ondelete="CASCADE"), index=True
+    )
+    # Every attempt sends this id and this body, so that a receiver can tell a repeat.
+    message_id: Mapped[str]
+    event: Mapped[str]
+    body: Mapped[str]
+    state: Mapped[str]
+    created_at: Mapped[float]
+    # While it is pending: when to try next or, during an attempt, when the claim lapses.
+    due_at: Mapped[float | None] = mapped_column(index=True)
+    claim: Mapped[str | None]
+    # Since it was stored, or since a manager last had it sent again.
+    failures: Mapped[int] = mapped_column(default=0)
+    # Each has its time `at`, the receiver's `status`, and an `error` unless it succeeded.
+    attempts: Mapped[list[dict[str, Any]]] = mapped_column(default=list)

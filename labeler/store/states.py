@@ -95,3 +95,22 @@ class ReplyState(StrEnum):
     SENT = "sent"
     REPLIED = "replied"
     REFUSED = "refused"
+
+
+class EventType(StrEnum):
+    """What a webhook is told of. Programs go by these codes, so none is ever changed."""
+
+    BATCH_DONE = "batch.done"
+    SOMETHING_NEW = "batch.something_new"
+    PROJECT_DONE = "project.done"
+    GUARANTEE_WITHDRAWN = "guarantee.withdrawn"
+    BUDGET_SPENT = "budget.spent"
+    TEAM_STUCK = "team.stuck"
+    IMPORT_FAILED = "import.failed"
+    TEST = "webhook.test"
+
+
+class DeliveryState(StrEnum):
+    PENDING = "pending"
+    DELIVERED = "delivered"
+    FAILED = "failed"

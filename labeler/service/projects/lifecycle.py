@@ -175,6 +175,7 @@ def _purge(site: Installation, project_id: int) -> None:
             session.execute(delete(table).filter_by(project_id=project_id))
         # The project's row is locked before its parts, as everywhere.
         session.get(Project, project_id, with_for_update=True)
+        session.execute(delete(models.Webhook).filter_by(project_id=project_id))
         for part in (models.Batch, models.Question, models.Pool):
             session.execute(delete(part).filter_by(project_id=project_id))
         session.execute(

@@ -156,4 +156,4 @@ def test_no_table_of_a_project_is_overlooked():
         "prompts",
         "model_replies",
     }
-    assert of_projects - copied == {"estimates", "snapshots", "jobs", "versions"}
+    assert of_projects - copied == {"estimates", "snapshots", "jobs", "versions", "webhooks"}

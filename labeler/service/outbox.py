@@ -1,0 +1,74 @@
+"""Events for webhooks. Each is stored in the transaction that causes it, and the worker sends it.
+
+An event's details are ids, names and counts. They never hold an item's content, nor a message
+that might quote it.
+"""
+
+import json
+import secrets
+from datetime import UTC, datetime
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from labeler.store.models import Delivery, Project, Webhook
+from labeler.store.states import DeliveryState, EventType
+
+
+def emit(
+    session: Session, now: float, project: Project, event: EventType, **details: object
+) -> None:
+    """Tell the project's webhooks that something has happened. The caller holds its lock."""
+    for webhook in webhooks_of(session, project):
+        if webhook.wants(event):
+            enqueue(session, now, project, webhook, event, details)
+
+
+def emit_once(
+    session: Session,
+    now: float,
+    project: Project,
+    event: EventType,
+    occurrence: str | None,
+    **details: object,
+) -> None:
+    """For a state that lasts, and that is noticed more than once. The caller holds the lock.
+
+    `occurrence` tells one spell of the state from the next, and is None while it does not hold.
+    """
+    for webhook in webhooks_of(session, project):
+        if webhook.wants(event) and webhook.reported.get(event) != occurrence:
+            webhook.reported = webhook.reported | {event: occurrence}
+            if occurrence is not None:
+                enqueue(session, now, project, webhook, event, details)
+
+
+def webhooks_of(session: Session, project: Project) -> list[Webhook]:
+    own = select(Webhook).filter_by(project_id=project.id).order_by(Webhook.id)
+    return list(session.scalars(own))
+
+
+def enqueue(
+    session: Session,
+    now: float,
+    project: Project,
+    webhook: Webhook,
+    event: EventType,
+    details: dict[str, object],
+) -> Delivery:
+    document = {
+        "type": event,
+        "timestamp": datetime.fromtimestamp(now, UTC).isoformat(timespec="milliseconds"),
+        "data": {"project": project.name, **details},
+    }
+    delivery = Delivery(
+        webhook_id=webhook.id,
+        message_id=f"msg_{secrets.token_hex(16)}",
+        event=event,
+        body=json.dumps(document, allow_nan=False),
+        state=DeliveryState.PENDING,
+        created_at=now,
+        due_at=now,
+    )
+    session.add(delivery)
+    return delivery
