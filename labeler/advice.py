@@ -45,9 +45,11 @@ class GuaranteeFigures(TypedDict):
     target_accuracy: float | None
     """It and the next four are null where the goal is to find a class."""
     accuracy_at_least: float | None
-    wrong_at_most: int | None
-    wrong_allowed: int | None
-    wrong_found: int | None
+    """For tags, it and the target are of the mean F1."""
+    wrong_at_most: int | float | None
+    """For tags, this and the next two are sums of one minus each item's F1."""
+    wrong_allowed: int | float | None
+    wrong_found: int | float | None
     """Frozen labels that answers have put right."""
     freeze: int | None
     """Which freeze it rests on, from 1."""
@@ -105,7 +107,7 @@ class ClassEstimate(TypedDict):
 
 class Confusion(TypedDict):
     classes: list[str]
-    """The two classes."""
+    """The two classes. For tags, a tag and its lack, such as `card` and `not card`."""
     items: int
     """How many items were given both."""
     rows: list[int]

@@ -4,21 +4,22 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress, islice
 from operator import is_not
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from labeler.label_space import NO_LABEL as NO_LABEL
+from labeler.label_space import ONE_CLASS, LabelSpace
 from labeler.voting.agreement_sample import ENOUGH_TO_WEIGH, AgreementSample
-from labeler.voting.standard import ONE_ANSWER, winners
+from labeler.voting.standard import ONE_ANSWER
 from labeler.voting.votes import Vote
 
-NO_LABEL = -1
-"""In place of a class's index."""
 HELD_OUT = -2
 """In place of an answer: a test item. It is of no class, and is never drawn or asked about."""
 
-Labels = NDArray[np.int16]
+Labels = NDArray[Any]
+"""Of the `dtype` of their `LabelSpace`."""
 
 
 class Observation(NamedTuple):
@@ -26,7 +27,7 @@ class Observation(NamedTuple):
 
     item: int
     label: int
-    """A class index, or NO_LABEL while the item's answers are tied."""
+    """As in `label_space`, or NO_LABEL while the item's answers are tied."""
     uniform_draw: bool = False
     """The item was drawn uniformly at random, so it can score the inferred labels."""
     firm: bool = False
@@ -82,15 +83,20 @@ class LabelArrays:
     """The blind answers of the rows that were ruled on afterwards."""
     ties: dict[int, tuple[int, ...]] = field(default_factory=dict)
     """Where several labels are right by the standard. `answers` has the first of them."""
-    repeats: dict[int, bool] = field(default_factory=dict)
-    """For each row with a random repeat, oldest first: whether it differed."""
+    repeats: dict[int, float] = field(default_factory=dict)
+    """For each row with a random repeat, oldest first: how far it differed, as one minus F1."""
+    space: LabelSpace = ONE_CLASS
 
     @classmethod
     def of(
-        cls, pool_size: int, evidence: Iterable[Observation] = (), held_out: Collection[int] = ()
+        cls,
+        pool_size: int,
+        evidence: Iterable[Observation] = (),
+        held_out: Collection[int] = (),
+        space: LabelSpace = ONE_CLASS,
     ) -> "LabelArrays":
-        answers = np.full(pool_size, NO_LABEL, np.int16)
-        known = cls(answers, answers.copy(), len(held_out))
+        answers = space.full(pool_size)
+        known = cls(answers, answers.copy(), len(held_out), space=space)
         known.answers[list(held_out)] = HELD_OUT
         for observation in evidence:
             known.note(observation)
@@ -103,7 +109,7 @@ class LabelArrays:
         self.unverified[item] = label if observation.unverified else NO_LABEL
         self.ties.pop(item, None)
         if item in self.votes:
-            right = winners(self.votes[item].blind, self.standard)
+            right = self.space.winners(self.votes[item].blind, self.standard)
             self.answers[item], self.unverified[item] = right[0] if right else NO_LABEL, NO_LABEL
             if len(right) > 1:
                 self.ties[item] = right
@@ -118,7 +124,7 @@ class LabelArrays:
             if given.blind:
                 self.overruled[given.item] = given.blind
         if given.repeat != NO_LABEL:
-            self.repeats[given.item] = given.repeat != given.blind[0]
+            self.repeats[given.item] = 1 - float(self.space.f1(given.repeat, given.blind[0]))
         elif given.votes:  # A ruling leaves it, or ruling on disputes would hide them.
             self.repeats.pop(given.item, None)
 
@@ -145,10 +151,10 @@ class LabelArrays:
         answers = self.judging(frozen).copy()
         for row, blind in self.overruled.items():
             if row < len(frozen) and answers[row] >= 0:
-                if right := winners(blind, self.standard):
+                if right := self.space.winners(blind, self.standard):
                     answers[row] = frozen[row] if frozen[row] in right else right[0]
-                else:
-                    answers[row] = next((one for one in blind if one != frozen[row]), answers[row])
+                elif (opposing := self.space.opposing(blind, frozen[row])) != frozen[row]:
+                    answers[row] = opposing
         return answers
 
     @property
@@ -169,8 +175,10 @@ class LabelArrays:
 class EvidenceCursor:
     """Keeps `known` in step with evidence. Where the past changes, it goes back only that far."""
 
-    def __init__(self, pool_size: int, held_out: Collection[int] = ()) -> None:
-        self.known = LabelArrays.of(pool_size, held_out=held_out)
+    def __init__(
+        self, pool_size: int, held_out: Collection[int] = (), space: LabelSpace = ONE_CLASS
+    ) -> None:
+        self.known = LabelArrays.of(pool_size, held_out=held_out, space=space)
         self.evidence: list[Observation] = []
         self.labels: dict[int, int] = {}
         """Each decided item's standing label."""

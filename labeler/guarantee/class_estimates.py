@@ -5,6 +5,7 @@ from scipy.special import gammaincinv
 
 from labeler.advice import ClassEstimate, Range
 from labeler.guarantee.expected_losses import ExpectedLosses
+from labeler.models.tags.chances import TagChances
 from labeler.targets.target import Target
 
 MISJUDGED = 0.5
@@ -26,11 +27,13 @@ def class_estimates(
     """`expected` are of the fit as an export holds it, and `overall` is the accuracy target."""
     count, answers, labels = len(names), expected.known.answers, expected.newest
     wrong = expected.losses(overall, labels)
-    answered = np.bincount(answers[answers >= 0], minlength=count)
-    inferred = np.bincount(labels, minlength=count)
-    false = np.minimum(_spread(np.bincount(labels, wrong, count), expected), inferred)
-    missing = _spread(_missing(expected, wrong, answered + 1), expected)
-    missing = np.minimum(missing, len(labels) - inferred)
+    answered, inferred = (expected.known.space.counts(one, count) for one in (answers, labels))
+    if tags := expected.fit.tags:
+        false, missing = _tag_errors(expected, tags, wrong)
+    else:
+        false, missing = np.bincount(labels, wrong, count), _missing(expected, wrong, answered + 1)
+    false = np.minimum(_spread(false, expected), inferred)
+    missing = np.minimum(_spread(missing, expected), len(labels) - inferred)
     labeled = answered + inferred
     # Fewest mistakes first, so the shares come out highest first.
     found = labeled - false
@@ -62,6 +65,17 @@ def _missing(expected: ExpectedLosses, wrong: np.ndarray, sizes: np.ndarray) -> 
     rest = np.bincount(labels, wrong * (1 - shares.sum(axis=1)).clip(min=0), count)
     rest = rest / (sizes.sum() - sizes).clip(min=1)
     return missing + sizes * (rest.sum() - rest)
+
+
+def _tag_errors(expected: ExpectedLosses, tags: TagChances, wrong: np.ndarray) -> np.ndarray:
+    """(2, tags): how many rows are given each falsely, and how many lack it."""
+    errors, labels = np.zeros((2, tags.space.count)), expected.newest
+    for rows, part in tags.take(expected.rows).in_blocks():
+        chances, is_given = part.of_every_tag(), tags.space.members(labels[rows], tags.space.count)
+        errors += ((1 - chances) * is_given).sum(axis=0), (chances * ~is_given).sum(axis=0)
+    # They grow as far as the random draws have shown the model to be too sure.
+    own = np.sum(1 - expected.fit.chance_of(labels, expected.rows))
+    return errors * (wrong.sum() / own if own else 1)
 
 
 def _spread(counts: np.ndarray, expected: ExpectedLosses) -> np.ndarray:

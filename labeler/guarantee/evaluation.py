@@ -92,6 +92,7 @@ def guarantee_of(freezes: Sequence[Freeze], known: LabelArrays, targets: Targets
 
 
 def guarantee_by(freeze: Freeze | None, known: LabelArrays, targets: Targets) -> Guarantee:
+    assert known.space == targets.space, "The targets would misread the labels."
     unanswered = int(np.count_nonzero(known.answers == NO_LABEL))
     bounds = {
         target.key: Bound(target, unanswered, target.certain_rows(known)) for target in targets.each
@@ -111,7 +112,7 @@ def guarantee_by(freeze: Freeze | None, known: LabelArrays, targets: Targets) ->
         # what the draws checked. All count as wrong.
         loss += unanswered - left
         loss += target.cost_of_changing(freeze.labels[imported], unverified[imported]).sum()
-        inferred = np.count_nonzero(waiting & (freeze.labels == target.label))
+        inferred = np.count_nonzero(waiting & target.is_of_class(freeze.labels))
         inferred += _net_gain(target, freeze.labels[imported], unverified[imported]).sum()
         loss, certain = min(float(loss), unanswered), bounds[target.key].certain
         bounds[target.key] = Bound(target, loss, certain, int(inferred), draws, risk, found)
@@ -187,4 +188,4 @@ def _proven_labels(freeze: Freeze | None, known: LabelArrays, labels: Labels) ->
 
 
 def _net_gain(target: Target, old: np.ndarray, new: np.ndarray) -> np.ndarray:
-    return (new == target.label).astype(int) - (old == target.label)
+    return target.is_of_class(new).astype(int) - target.is_of_class(old)

@@ -57,7 +57,7 @@ class ExpectedLosses:
 
         Answers say little of the few mistakes that are spread over a vast class.
         """
-        largest = np.bincount(self.fit.labels).max() / len(self.fit.labels)
+        largest = self.fit.largest_share
         return float(np.interp(largest, LOPSIDED, (1, 2)))
 
     def losses(self, target: Target, labels: Labels) -> np.ndarray:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from labeler.evidence import NO_LABEL, Labels
 from labeler.guarantee.bound import Draws
+from labeler.label_space import loaded_labels, stored_labels
 from labeler.targets.target import Target
 from labeler.voting.standard import ONE_ANSWER
 
@@ -98,12 +99,13 @@ class Freeze:
         return Draws(losses, self.weights[start], self._weight_left[start])
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        return {name: np.asarray(getattr(self, name)) for name in _STORED}
+        arrays = {name: np.asarray(getattr(self, name)) for name in _STORED}
+        return arrays | stored_labels("labels", self.labels)
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], standard: int) -> "Freeze":
         values: dict[str, Any] = {name: arrays[name] for name in _STORED}
-        values["count"] = int(arrays["count"])
+        values |= {"labels": loaded_labels("labels", arrays), "count": int(arrays["count"])}
         return cls(**values, standard=standard)
 
     @cached_property

@@ -41,7 +41,7 @@ def answers_to_settle(known: LabelArrays) -> float:
         return 1.0
     open_votes = (one for one in known.votes.values() if known.answers[one.item] == NO_LABEL)
     given = sum(min(len(one.blind), majority - 1) for one in open_votes)
-    differing = np.mean([*known.repeats.values(), False]) * (known.standard - majority)
+    differing = np.mean([*map(bool, known.repeats.values()), False]) * (known.standard - majority)
     return float(majority - given / unsettled + differing)
 
 
@@ -197,23 +197,23 @@ class FreezePlanner:
         )
 
     @cached_property
-    def _answers_by_class(self) -> np.ndarray:
-        """Of the rows that the model has learnt from. Unchecked imports are not among them."""
+    def _learnt_from(self) -> np.ndarray:
+        """The labels that the model has learnt from. Unchecked imports are not among them."""
         is_answered, size = self.known.answers >= 0, len(self.fit.labels)
         is_answered[list(self.known.votes)] = True
         answers = self.known.answers[:size]
         labels = np.where(answers >= 0, answers, self.fit.labels)
-        return np.bincount(labels[is_answered[:size]], minlength=self.class_count)
+        return labels[is_answered[:size]]
 
     @property
     def _answered(self) -> int:
-        return int(self._answers_by_class.sum())
+        return len(self._learnt_from)
 
     @property
     def _search_for_rare_classes(self) -> int:
         """The most answers that it may still take."""
-        largest = np.bincount(self.fit.labels).max() / len(self.fit.labels)
-        if largest < self.targets.accuracy or self._answers_by_class.min() >= RARE_ANSWERS:
+        fewest = self.known.space.counts(self._learnt_from, self.class_count).min()
+        if self.fit.largest_share < self.targets.accuracy or fewest >= RARE_ANSWERS:
             return 0
         return max(RARE_SEARCH - self.count, 0)
 

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import combinations
 
 import numpy as np
 
@@ -28,7 +27,7 @@ def agreement_of(
     known, targets = planner.known, planner.targets
     if not (repeats := len(known.repeats)):
         return None
-    agreed, repeatability, offered = repeats - sum(known.repeats.values()), None, None
+    agreed, repeatability, offered = repeats - sum(map(bool, known.repeats.values())), None, None
     if agreed < repeats >= JUDGED_FROM:
         repeatability = weighed.repeatability(np.random.default_rng(0))
         if repeatability + LEEWAY < targets.accuracy:
@@ -48,12 +47,12 @@ def agreement_of(
 
 
 def _confusions(known: LabelArrays, names: Sequence[str]) -> list[Confusion]:
-    rows: defaultdict[tuple[int, int], list[int]] = defaultdict(list)
+    rows: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     # An item that was given only two classes is the better example of their confusion.
     for given in sorted(known.votes.values(), key=lambda one: len({v.label for v in one.votes})):
-        for pair in combinations(sorted({vote.label for vote in given.votes}), 2):
+        for pair in known.space.confusions((vote.label for vote in given.votes), names):
             rows[pair].append(given.item)
     return [
-        Confusion(classes=[names[a], names[b]], items=len(rows[a, b]), rows=rows[a, b][:EXAMPLES])
-        for a, b in sorted(rows, key=lambda pair: -len(rows[pair]))[:LISTED_PAIRS]
+        Confusion(classes=list(pair), items=len(rows[pair]), rows=rows[pair][:EXAMPLES])
+        for pair in sorted(rows, key=lambda pair: -len(rows[pair]))[:LISTED_PAIRS]
     ]

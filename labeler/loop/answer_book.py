@@ -3,18 +3,20 @@
 from collections.abc import Hashable
 
 from labeler.evidence import NO_LABEL, ItemVotes, Observation
+from labeler.label_space import ONE_CLASS, LabelSpace
 from labeler.loop.loop import Loop
-from labeler.voting.reliability import RELEARNING, Reliability
+from labeler.voting.reliability import RELEARNING, reliability_of
 from labeler.voting.votes import RECORD_NEEDED, Vote, people_in
 
 
 class AnswerBook:
     """Turns answers into the two lists that `Loop.follow` takes."""
 
-    def __init__(self) -> None:
+    def __init__(self, space: LabelSpace = ONE_CLASS) -> None:
+        self._space = space
         self.evidence: list[Observation] = []
         self.votes: list[ItemVotes] = []
-        self.reliability = Reliability()
+        self.reliability = reliability_of(space)
         self._latest: dict[int, ItemVotes] = {}
         self._labels: dict[int, int] = {}
         self._people: dict[Hashable, int] = {}
@@ -71,4 +73,5 @@ class AnswerBook:
         self._compared += 1
         if self._compared >= self._learnt_from + max(RECORD_NEEDED, RELEARNING * self._learnt_from):
             compared = [one.votes for one in self._latest.values() if people_in(one.votes) > 1]
-            self.reliability, self._learnt_from = Reliability(compared), self._compared
+            self.reliability = reliability_of(self._space, compared)
+            self._learnt_from = self._compared

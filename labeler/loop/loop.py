@@ -36,7 +36,7 @@ from labeler.loop.snapshot import Snapshot, trimmed
 from labeler.loop.steps import Compute, compute_here
 from labeler.loop.verdict import advise, is_stable
 from labeler.models.fit import Fit
-from labeler.models.weighed_answers import WeighedAnswers
+from labeler.models.weighed_answers import WeighedAnswers, weigh
 from labeler.sampling.design import EVEN_SHARE, Design
 from labeler.sampling.draws import Draws
 from labeler.sampling.judging import records_of, with_copies
@@ -45,7 +45,7 @@ from labeler.strategies.names import DEFAULT_STRATEGY, GUIDED
 from labeler.strategies.strategy import Query, Strategy
 from labeler.targets.choice import Targets
 from labeler.voting.agreement_sample import AgreementSample
-from labeler.voting.reliability import Reliability
+from labeler.voting.reliability import reliability_of
 from labeler.voting.standard import ONE_ANSWER
 
 NOBODY: frozenset[int] = frozenset()
@@ -80,20 +80,21 @@ class Loop:
         self.targets = targets
         self.draws = Draws()
         """It too may be replaced at any time."""
-        self.reliability = Reliability()
+        self.reliability = reliability_of(problem.space)
         self.budget: tuple[int, int] | None = None
         """The answers spent and those left, where there is a limit."""
         self.steering_lag = 0
         """Queries may go by a guarantee that is up to this many answers old."""
         self.test_items_awaited = 0
         self._held_out, self._paid_before = NOBODY, 0
-        self._cursor = EvidenceCursor(problem.geometry.size)
+        self._cursor = EvidenceCursor(problem.geometry.size, space=problem.space)
         self.known, self.evidence = self._cursor.known, self._cursor.evidence
         self.labels = self._cursor.labels
         """Each decided item's standing label."""
         self.snapshots: list[Snapshot] = []
         self._strategy_name, self._compute = strategy, compute
         self._changes: dict[int, int | None] = {}
+        self._set_numbers: dict[int, int] = {}
         self._guidance: Fit | None = None
         self._fits: dict[int, Fit] = {}
         self._guarantee: tuple[object, int, Guarantee] | None = None
@@ -104,7 +105,7 @@ class Loop:
         if len(rows) != len(self._held_out):
             self._changes |= dict.fromkeys(self.labels)
             self._held_out, self._guarantee = frozenset(rows), None
-            self._cursor = EvidenceCursor(self.known.size, rows)
+            self._cursor = EvidenceCursor(self.known.size, rows, self.problem.space)
             self.known, self.labels = self._cursor.known, self._cursor.labels
 
     def follow(self, evidence: list[Observation], votes: Sequence[ItemVotes] = ()) -> None:
@@ -112,7 +113,7 @@ class Loop:
         if evidence is not self.evidence:
             self.evidence, self.snapshots, self._fits = evidence, [], {}
         for item in self._cursor.follow(evidence):
-            self._changes[item] = self.labels.get(item)
+            self._changes[item] = self._for_strategy(self.labels.get(item))
         self._cursor.follow_votes(votes)
         self._choose_standard()
 
@@ -242,7 +243,7 @@ class Loop:
         fit, labels = self.fit(count), len(standing_labels(self.evidence[:count]))
         focus = self.problem.focus
         snapshot = Snapshot(count, labels, fit.unseen_share, fit.tolerated_share, focus=focus)
-        if focus is None or not 0 < np.mean(fit.labels == focus) < 1:
+        if focus is None or not 0 < np.mean(fit.space.has(fit.labels, focus)) < 1:
             return snapshot
         from labeler.loop.plausible import unanswered_edge
 
@@ -315,9 +316,9 @@ class Loop:
         """Those of `published`. Where the goal infers none, an undecided row has NO_LABEL."""
         if self.goal.infers_labels:
             return self.published().labels
-        labels = np.full(self.known.size, NO_LABEL, np.int16)
+        labels = self.known.space.full(self.known.size)
         decided = self.goal.decided(self.known, self.labels)
-        labels[list(decided)] = list(decided.values())
+        labels[list(decided)] = self.known.space.array(decided.values())
         return labels
 
     def due_freeze(self, fit: Fit | None = None) -> Freeze | None:
@@ -372,6 +373,15 @@ class Loop:
         """Whether `advice` says so."""
         return is_stable(self.goal, self.findings())
 
+    def _for_strategy(self, label: int | None) -> int | None:
+        """Strategies take classes. Each set of tags is one, unless a single tag is in focus."""
+        space, focus = self.problem.space, self.problem.focus
+        if label is None or not space.multilabel:
+            return label
+        if focus is not None:
+            return focus if space.has(label, focus) else focus + 1
+        return self._set_numbers.setdefault(label, len(self._set_numbers))
+
     def _shape_reasons(self) -> Iterator[Reason]:
         """The cheaper comes first."""
         from labeler.loop.convergence import settled_reason, unseen_reasons
@@ -398,7 +408,7 @@ class Loop:
 
     def _weighed(self, fit: Fit) -> WeighedAnswers:
         self._choose_standard()
-        return WeighedAnswers(fit, self.known.copy(), self.reliability)
+        return weigh(fit, self.known.copy(), self.reliability)
 
     def _repeat(self, open: Set[int], taken: Container[int]) -> Query | None:
         known = self.known

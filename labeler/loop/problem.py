@@ -8,6 +8,7 @@ import numpy as np
 
 from labeler.evidence import Evidence
 from labeler.graph.geometry import Geometry
+from labeler.label_space import ONE_CLASS, LabelSpace
 from labeler.topology.settings import TopologySettings
 
 if TYPE_CHECKING:
@@ -20,11 +21,18 @@ ALL_DRAWN_UP_TO = 10
 _last_pool: dict[object, Geometry] = {}
 
 
-def drawn_classes(class_count: int, wanted: tuple[int, ...] = (0,)) -> list[int]:
-    """The classes that get a diagram. Two classes share one boundary."""
+def has_one_boundary(class_count: int, space: LabelSpace = ONE_CLASS) -> bool:
+    """Two classes share one. Two tags have one each."""
+    return class_count <= 2 and not space.multilabel
+
+
+def drawn_classes(
+    class_count: int, wanted: tuple[int, ...] = (0,), space: LabelSpace = ONE_CLASS
+) -> list[int]:
+    """The classes that get a diagram."""
     if class_count > ALL_DRAWN_UP_TO:
         return sorted(set(wanted))
-    return list(range(class_count)) if class_count > 2 else [1]
+    return [1] if has_one_boundary(class_count, space) else list(range(class_count))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +50,20 @@ class Problem:
     guesses: "tuple[Source, ...]" = ()
     estimator: "Estimator | None" = None
     allowed: Mapping[int, tuple[int, ...]] = field(default_factory=dict)
-    """By row, the parts of a class that it was given before that was split."""
+    """By row, the labels that it may still have: one for each part of a class that was split."""
     none_class: int | None = None
     """The class "none of these", once someone has answered it."""
     focus: int | None = None
     """As `Targets.focus`."""
+    space: LabelSpace = ONE_CLASS
+
+    @property
+    def has_one_boundary(self) -> bool:
+        return has_one_boundary(self.class_count, self.space)
 
     @property
     def drawn(self) -> list[int]:
-        return drawn_classes(self.class_count, self.wanted)
+        return drawn_classes(self.class_count, self.wanted, self.space)
 
     def compact(self, evidence: Evidence) -> "tuple[Problem, Evidence]":
         """As a model is to see both: with the rows that are present, numbered from 0."""

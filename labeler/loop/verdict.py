@@ -54,6 +54,7 @@ def advise(
 
 def figures_of(guarantee: Guarantee, classes: Sequence[str]) -> GuaranteeFigures:
     overall = guarantee.bounds.get(ACCURACY)
+    amount = int if overall and overall.target.loss_steps == 1 else float
     return {
         "holds": guarantee.holds,
         "confidence": CONFIDENCE,
@@ -61,9 +62,9 @@ def figures_of(guarantee: Guarantee, classes: Sequence[str]) -> GuaranteeFigures
         "standard_answers": guarantee.standard,
         "target_accuracy": overall.target.level if overall else None,
         "accuracy_at_least": overall.at_least if overall else None,
-        "wrong_at_most": int(overall.loss) if overall else None,
-        "wrong_allowed": int(overall.allowed) if overall else None,
-        "wrong_found": int(overall.found) if overall else None,
+        "wrong_at_most": amount(overall.loss) if overall else None,
+        "wrong_allowed": amount(overall.allowed) if overall else None,
+        "wrong_found": amount(overall.found) if overall else None,
         "freeze": guarantee.number or None,
         "draws": guarantee.draws,
         "unanswered_draws": guarantee.gaps,

@@ -3,13 +3,17 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from labeler.evidence import NO_LABEL
+from labeler.evidence import NO_LABEL, Labels
+from labeler.label_space import ONE_CLASS, LabelSpace, loaded_labels, stored_labels
 from labeler.models.answers import Rows
+from labeler.models.tags.chances import TagChances
+from labeler.named_arrays import prefixed, under
 
 SETTLED = 0.01
 """With a smaller share of the pool expected to be wrong, queries turn to checking that it is so."""
@@ -25,18 +29,22 @@ _LISTS_OF_ROWS = (
     "boundary",
     "remote",
 )
+_OF_LABELS, _OF_TAGS = ("likeliest", "held_out_likeliest"), ("tags", "held_out_tags")
 
 
 @dataclass(frozen=True)
 class Fit:
-    likeliest: NDArray[np.int16]
-    """(items, up to 3): the likeliest classes, best first; NO_LABEL where nothing else is known."""
+    likeliest: Labels
+    """(items, up to 3): the best labels, best first; NO_LABEL where nothing else is known.
+
+    For tags, only the best set is listed.
+    """
     chances: NDArray[np.float32]
-    """The probability of each."""
+    """The F1 to expect of each. For one class, that is its probability."""
     unlisted_share: float
     """Each other class's share of the probability that is left."""
     answered: Rows
-    held_out_likeliest: NDArray[np.int16]
+    held_out_likeliest: Labels
     held_out_chances: NDArray[np.float32]
     """For the `answered` rows, what the model would say of each without its own answers."""
     has_sharp_boundary: bool
@@ -75,9 +83,22 @@ class Fit:
     """How many of the answers are outside the commonest class."""
     copies_differ: int
     """How many answers differ from those for items that the features cannot tell from them."""
+    tags: TagChances | None = None
+    """Where labels are sets of tags. A row whose confidence is 1 has just its label's tags."""
+    held_out_tags: TagChances | None = None
+    """The same for the `answered` rows, each without its own answers."""
 
     @property
-    def labels(self) -> NDArray[np.int16]:
+    def space(self) -> LabelSpace:
+        return self.tags.space if self.tags else ONE_CLASS
+
+    @cached_property
+    def largest_share(self) -> float:
+        """Of the items, with the commonest label."""
+        return self.space.commonest(self.labels)[1] / len(self.labels)
+
+    @property
+    def labels(self) -> Labels:
         """For every item. An answer that is more likely a slip than not is overruled."""
         return self.likeliest[:, 0]
 
@@ -91,13 +112,33 @@ class Fit:
         return max(math.ceil(self.count * (excess - 1)), 0)
 
     def chance_of(self, labels: int | np.ndarray, rows: Rows) -> NDArray[np.float64]:
-        """That each of `rows` has its label. `labels` are one for each, or one for all."""
+        """The F1 to expect if each of `rows` gets its label. For one class, its chance.
+
+        `labels` are one for each row, or one for all.
+        """
+        if self.tags:
+            return self._expected_f1(self.tags, np.broadcast_to(labels, len(rows)), rows)
         chances = self.chances[rows].astype(float)
         listed = self.likeliest[rows] == np.asarray(labels)[..., None]
         unlisted = (1 - chances.sum(axis=1)).clip(min=0) * self.unlisted_share
         return np.where(listed.any(axis=1), (chances * listed).sum(axis=1), unlisted)
 
-    def preferring(self, rows: Rows, labels: NDArray[np.int16]) -> "Fit":
+    def chance_of_class(self, one_class: int, rows: Rows) -> NDArray[np.float64]:
+        """That each of `rows` has this class, or this tag."""
+        if not self.tags:
+            return self.chance_of(one_class, rows)
+        has_it = self.space.has(self.labels[rows], one_class)
+        return np.where(self.confidence[rows] == 1, has_it, self.tags.take(rows).of_tag(one_class))
+
+    def _expected_f1(self, tags: TagChances, labels: Labels, rows: Rows) -> NDArray[np.float64]:
+        scores = self.confidence[rows].astype(float)
+        differs = labels != self.labels[rows]
+        sure, unsure = differs & (scores == 1), differs & (scores < 1)
+        scores[sure] = self.space.f1(labels[sure], self.labels[rows[sure]])
+        scores[unsure] = tags.take(rows[unsure]).expected_f1(labels[unsure])
+        return scores
+
+    def preferring(self, rows: Rows, labels: Labels) -> "Fit":
         """The same with these labels put first, each with its own chance."""
         likeliest, chances = self.likeliest.copy(), self.chances.copy()
         listed = likeliest[rows] == labels[:, None]
@@ -115,17 +156,33 @@ class Fit:
 
     def spread_over(self, rows: Rows, size: int) -> "Fit":
         """As a fit to just these rows of a larger pool. The others get no chance of any class."""
-        likeliest = np.full((size, self.likeliest.shape[1]), NO_LABEL, np.int16)
+        likeliest = np.full((size, self.likeliest.shape[1]), NO_LABEL, self.likeliest.dtype)
         chances = np.zeros(likeliest.shape, np.float32)
-        likeliest[:, 0] = np.bincount(self.labels).argmax()
+        likeliest[:, 0] = self.space.commonest(self.labels)[0]
         likeliest[rows], chances[rows] = self.likeliest, self.chances
         listed: dict[str, Any] = {name: rows[getattr(self, name)] for name in _LISTS_OF_ROWS}
+        if self.tags:
+            listed["tags"] = TagChances.empty(self.tags.space, size, self.tags.width)
+            listed["tags"].put(rows, self.tags)
         return replace(self, likeliest=likeliest, chances=chances, **listed)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        return {field.name: np.asarray(getattr(self, field.name)) for field in fields(self)}
+        arrays = {name: np.asarray(getattr(self, name)) for name in _PLAIN}
+        for name in _OF_LABELS:
+            arrays |= stored_labels(name, getattr(self, name))
+        for name in _OF_TAGS if self.tags else ():
+            arrays |= prefixed(name, getattr(self, name).to_arrays())
+        return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Fit":
-        values: dict[str, Any] = {field.name: arrays[field.name] for field in fields(cls)}
-        return cls(**{name: v if v.ndim else v.item() for name, v in values.items()})
+        values: dict[str, Any] = {name: arrays[name] for name in _PLAIN}
+        values = {name: value if value.ndim else value.item() for name, value in values.items()}
+        values |= {name: loaded_labels(name, arrays) for name in _OF_LABELS}
+        for name in _OF_TAGS:
+            if stored := under(name, arrays):
+                values[name] = TagChances.from_arrays(stored)
+        return cls(**values)
+
+
+_PLAIN = [field.name for field in fields(Fit) if field.name not in (*_OF_LABELS, *_OF_TAGS)]

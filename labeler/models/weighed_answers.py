@@ -257,6 +257,10 @@ class WeighedAnswers:
         return classes, _tempered(classes, prior), counts, weighed, blind.astype(np.intp)
 
 
+def weigh(fit: Fit, known: LabelArrays, reliability: Reliability) -> WeighedAnswers:
+    return WeighedAnswers(fit, known, reliability)
+
+
 def _flattened(fit: Fit, power: float, slips: float) -> Fit:
     is_listed, unlisted = fit.likeliest != NO_LABEL, round(1 / fit.unlisted_share)
     rest = (1 - fit.chances.sum(axis=1, keepdims=True)).clip(min=0)

@@ -1,4 +1,4 @@
-"""An accuracy target: a share of all the exported labels must be right."""
+"""An accuracy target: a share of all the exported labels must be right. For tags, their mean F1."""
 
 import math
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from labeler.targets.target import Target
 
 
 class Accuracy(Target):
-    """Each wrong label loses 1."""
+    """Each label loses one minus its F1 with the answer. A wrong class loses 1."""
 
     loss_steps = 1
     other_levels = (0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995)
@@ -26,10 +26,10 @@ class Accuracy(Target):
         return self
 
     def losses(self, labels: np.ndarray, answers: np.ndarray) -> np.ndarray:
-        return (labels != answers).astype(float)
+        return 1 - self.space.f1(labels, answers)
 
     def cost_of_changing(self, old: np.ndarray, new: np.ndarray) -> np.ndarray:
-        return (old != new).astype(float)
+        return self.space.most_lost(old, new)
 
     def certain_rows(self, known: LabelArrays) -> int:
         return known.covered
@@ -55,3 +55,15 @@ class Accuracy(Target):
 
     def claim(self, classes: Sequence[str]) -> str:
         return "of all the labels are what the annotators would have answered"
+
+
+class MeanF1(Accuracy):
+    """A set of tags can be partly right, so its losses are never rounded as counts."""
+
+    loss_steps = 20
+
+    def allowed_loss(self, rows: int) -> float:
+        return (1 - self.level) * rows
+
+    def claim(self, classes: Sequence[str]) -> str:
+        return "of the tags match what the annotators would have answered, as the items' mean F1"

@@ -9,6 +9,7 @@ from labeler.errors import InputError
 from labeler.wording import listing, quoted
 
 if TYPE_CHECKING:
+    from labeler.label_space import LabelSpace
     from labeler.targets.target import Target
 
 LABELS = "labels"
@@ -29,10 +30,16 @@ ACCURACY = -1
 """The key of the accuracy target. A recall target's key is its class's index."""
 
 
+def _one_class() -> "LabelSpace":
+    from labeler.label_space import ONE_CLASS
+
+    return ONE_CLASS
+
+
 @dataclass(frozen=True)
 class Targets:
     accuracy: float = DEFAULT_TARGET_ACCURACY
-    """The share of all the exported labels that must be right."""
+    """The share of all the exported labels that must be right. For tags, their least mean F1."""
     recall: Mapping[int, float] = field(default_factory=dict)
     """By class index, the share of the class's items that must be exported as such."""
     standard: int | None = None
@@ -42,6 +49,7 @@ class Targets:
     """The index of the class that diagrams set against the rest."""
     margin: float = DEFAULT_TARGET_MARGIN
     """How near to its estimate the goal of counting must show each class's share to be."""
+    space: "LabelSpace" = field(default_factory=_one_class)
 
     def __post_init__(self) -> None:
         if self.goal not in GOAL_NAMES:
@@ -71,14 +79,15 @@ class Targets:
     @cached_property
     def each(self) -> "list[Target]":
         """The accuracy comes first. To find a class needs none."""
-        from labeler.targets.accuracy import Accuracy
+        from labeler.targets.accuracy import Accuracy, MeanF1
         from labeler.targets.found import Found
         from labeler.targets.recall import Recall
 
+        space, shares = self.space, self.recall.items()
         if self.sought:
-            return [Found(found_key(label), share) for label, share in self.recall.items()]
-        sought = (Recall(label, share) for label, share in self.recall.items())
-        return [Accuracy(ACCURACY, self.accuracy), *sought]
+            return [Found(found_key(label), share, space=space) for label, share in shares]
+        overall = (MeanF1 if space.multilabel else Accuracy)(ACCURACY, self.accuracy, space=space)
+        return [overall, *(Recall(label, share, space=space) for label, share in shares)]
 
 
 def found_key(label: int) -> int:

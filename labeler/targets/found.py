@@ -24,7 +24,7 @@ class Found(Recall):
         return self.frozen_parameter or self.level
 
     def losses(self, labels: np.ndarray, answers: np.ndarray) -> np.ndarray:
-        return ((answers == self.label) | (answers == NO_LABEL)).astype(float)
+        return (self.is_of_class(answers) | (answers == NO_LABEL)).astype(float)
 
     def cost_of_changing(self, old: np.ndarray, new: np.ndarray) -> np.ndarray:
         return np.zeros(len(old))
@@ -34,4 +34,4 @@ class Found(Recall):
 
     def allowance(self, settled: Labels) -> tuple[float, float]:
         per_find = (1 - self.parameter) / self.parameter
-        return per_find * int(np.count_nonzero(settled == self.label)), per_find
+        return per_find * int(np.count_nonzero(self.is_of_class(settled))), per_find

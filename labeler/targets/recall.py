@@ -43,14 +43,16 @@ class Recall(Target):
         return replace(self, frozen_parameter=parameter)
 
     def losses(self, labels: np.ndarray, answers: np.ndarray) -> np.ndarray:
-        is_false, is_missed = answers != self.label, (answers == self.label) | (answers == NO_LABEL)
-        return np.where(labels == self.label, self.parameter * is_false, is_missed)
+        is_true = self.is_of_class(answers)
+        is_missed = is_true | (answers == NO_LABEL)
+        return np.where(self.is_of_class(labels), self.parameter * ~is_true, is_missed)
 
     def cost_of_changing(self, old: np.ndarray, new: np.ndarray) -> np.ndarray:
-        return (old != new) * ((old == self.label) + self.parameter * (new == self.label))
+        had, has = self.is_of_class(old), self.is_of_class(new)
+        return (had != has) * (had + self.parameter * has)
 
     def certain_rows(self, known: LabelArrays) -> int:
-        return int(np.count_nonzero(known.answers == self.label))
+        return int(np.count_nonzero(self.is_of_class(known.answers)))
 
     def share(self, loss: Any, certain: Any, inferred: Any) -> Any:
         """The worst case has as many missed items as the loss allows, or as many false ones."""
@@ -70,14 +72,15 @@ class Recall(Target):
         return rows * (1 - self.level) / self.level
 
     def expected_losses(self, fit: Fit, rows: np.ndarray, labels: Labels) -> np.ndarray:
-        chance = fit.chance_of(self.label, rows)
-        return np.where(labels == self.label, self.parameter * (1 - chance), chance)
+        chance = fit.chance_of_class(self.label, rows)
+        return np.where(self.is_of_class(labels), self.parameter * (1 - chance), chance)
 
     def expected_allowance(
         self, known: LabelArrays, fit: Fit, rows: np.ndarray, labels: Labels, losses: np.ndarray
     ) -> float:
-        inferred = fit.chance_of(self.label, rows[labels == self.label]).sum()
-        class_size = self.certain_rows(known) + inferred + losses[labels != self.label].sum()
+        is_labeled = self.is_of_class(labels)
+        inferred = fit.chance_of_class(self.label, rows[is_labeled]).sum()
+        class_size = self.certain_rows(known) + inferred + losses[~is_labeled].sum()
         return float((1 - self.level) * class_size)
 
     def rows_to_search(self, ranked: np.ndarray, known: LabelArrays, coin: float) -> np.ndarray:

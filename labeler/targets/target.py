@@ -6,12 +6,13 @@ bounds that sum, whatever the losses mean; the target says what they are and how
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from labeler.evidence import NO_LABEL, LabelArrays, Labels
+from labeler.label_space import ONE_CLASS, LabelSpace
 from labeler.models.fit import Fit
 
 
@@ -21,6 +22,7 @@ class Target(ABC):
     """Tells a project's targets apart, in stored freezes too. `choice` says which are taken."""
     level: float
     """The share that is to be reached."""
+    space: LabelSpace = field(default=ONE_CLASS, kw_only=True)
 
     loss_steps: ClassVar[int]
     """A bound on its loss is a multiple of one over this. With 1, every loss is 0 or 1."""
@@ -33,6 +35,12 @@ class Target(ABC):
     def label(self) -> int:
         """The class that it is about, if any."""
         return NO_LABEL
+
+    def is_of_class(self, labels: np.ndarray) -> np.ndarray:
+        """Whether each label has that class."""
+        if self.label == NO_LABEL:
+            return np.zeros(len(labels), bool)
+        return self.space.has(labels, self.label)
 
     @property
     @abstractmethod

@@ -30,7 +30,7 @@ EARLY_REPEATS = 8
 @dataclass(frozen=True)
 class AgreementSample:
     repeats: int
-    differed: int
+    differed: float
     standard: int
     chance: float
     """That people differ on more items than the target allows to be wrong."""
@@ -38,8 +38,8 @@ class AgreementSample:
     """Whether more repeats could soon change the standard."""
 
     @classmethod
-    def of(cls, differs: Sequence[bool], target: float, chosen: int | None) -> "AgreementSample":
-        """`differs` has each repeat in order, and `chosen` is a manager's own standard."""
+    def of(cls, differs: Sequence[float], target: float, chosen: int | None) -> "AgreementSample":
+        """`differs` says how far each repeat did, in order. `chosen` is a manager's standard."""
         repeats, differed = np.arange(len(differs) + 1), np.cumsum([0, *differs])
         chances = betaincc(PRIOR[0] + differed, PRIOR[1] + repeats - differed, 1 - target)
         needed = np.where(repeats < MOST_WHILE_OPEN, LIKELY, 0.5)
@@ -48,7 +48,7 @@ class AgreementSample:
         is_doubtful = differed[-1] and chances[-1] > UNLIKELY and len(differs) < MOST_WHILE_OPEN
         return cls(
             len(differs),
-            int(differed[-1]),
+            float(differed[-1]),
             chosen or (CONSENSUS if is_needed else ONE_ANSWER),
             float(chances[-1]),
             bool(is_doubtful and not is_needed and not chosen),

@@ -8,16 +8,17 @@ The model takes one person's word over another's only where their `Records` tell
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from statistics import fmean, multimode
 from typing import Any
 
 import numpy as np
 
-from labeler.evidence import NO_LABEL
+from labeler.label_space import NO_LABEL, LabelSpace, Tags
 from labeler.voting.cases import Cases
 from labeler.voting.records import Records
-from labeler.voting.votes import RECORD_NEEDED, Vote, is_unanimous
+from labeler.voting.votes import RECORD_NEEDED, Vote, is_unanimous, majority
 
 BEYOND_DOUBT = 50
 """A label that is so many times likelier than all others together needs no further answer."""
@@ -192,6 +193,59 @@ class Reliability:
         for name, (keys, _) in places.items():
             self._counts[name] = dict(zip(keys.tolist(), totals[name].tolist(), strict=True))
         self._class_sizes = dict(zip(classes.tolist(), sizes.tolist(), strict=True))
+
+
+class TagReliability(Reliability):
+    """Each tag of an item is a vote of its own, between 0 and 1.
+
+    All tags share one record, so it says how often a person overlooks a tag, or adds a wrong one.
+    """
+
+    def __init__(
+        self, space: Tags, items: Sequence[Sequence[Vote]], gold: Sequence[tuple[Vote, int]]
+    ) -> None:
+        self._space = space
+        checks = (self._by_tag([vote, Vote(0, truth)]) for vote, truth in gold)
+        super().__init__(
+            [one for votes in items for one in self._by_tag(votes)],
+            [(vote, truth.label) for pairs in checks for vote, truth in pairs],
+        )
+
+    def settle(self, votes: Sequence[Vote]) -> int:
+        """NO_LABEL while any tag is tied. Where the records decide nothing, its majority does."""
+        label = votes[0].label
+        for tag in self._space.disputed([vote.label for vote in votes]):
+            sides = _on_tag(votes, tag)
+            if (side := super().settle(sides)) == NO_LABEL:
+                if (most := majority([vote.label for vote in sides])) is None:
+                    return NO_LABEL
+                side = most
+            label = label & ~(1 << tag) | side << tag
+        return label
+
+    def is_beyond_doubt(self, votes: Sequence[Vote]) -> bool:
+        return all(map(super().is_beyond_doubt, self._by_tag(votes)))
+
+    def _by_tag(self, votes: Sequence[Vote]) -> list[list[Vote]]:
+        """The votes on each tag that anyone gave, and on as many that nobody did.
+
+        With all of the latter, everyone would look perfect. With none, every "no" would look wrong.
+        """
+        given = self._space.classes_of(reduce(or_, (vote.label for vote in votes)))
+        denials = [Vote(vote.user, 0) for vote in votes]
+        return [*(_on_tag(votes, tag) for tag in given), *[denials] * max(len(given), 1)]
+
+
+def reliability_of(
+    space: LabelSpace, items: Sequence[Sequence[Vote]] = (), gold: Sequence[tuple[Vote, int]] = ()
+) -> Reliability:
+    if isinstance(space, Tags):
+        return TagReliability(space, items, gold)
+    return Reliability(items, gold)
+
+
+def _on_tag(votes: Sequence[Vote], tag: int) -> list[Vote]:
+    return [Vote(user, label >> tag & 1) for user, label in votes]
 
 
 def _keys(user: Numbers, truth: Numbers, label: Numbers) -> dict[str, Numbers]:

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labeler.errors import NotFoundError
-from labeler.evidence import NO_LABEL
+from labeler.evidence import NO_LABEL, Labels
+from labeler.label_space import ONE_CLASS, LabelSpace, stored_labels
 from labeler.wording import listing, quoted
 
 MOST_SOURCES = 10
@@ -18,18 +19,18 @@ MOST_SOURCES = 10
 @dataclass(frozen=True, eq=False)
 class Source:
     name: str
-    labels: NDArray[np.int16]
+    labels: Labels
     """For every row; NO_LABEL where it has no guess."""
     confidence: NDArray[np.float32]
     """On any scale, since only the order counts. NaN where it gives none."""
     shown: Sequence[int] = ()
     """The rows that its prompt may have been mended on, and that it is not scored on."""
+    space: LabelSpace = ONE_CLASS
 
     @cached_property
     def digest(self) -> str:
-        return blake2b(
-            self.labels.tobytes() + self.confidence.tobytes(), digest_size=12
-        ).hexdigest()
+        parts = *stored_labels("labels", self.labels).values(), self.confidence
+        return blake2b(b"".join(part.tobytes() for part in parts), digest_size=12).hexdigest()
 
     @cached_property
     def rows(self) -> np.ndarray:
@@ -56,7 +57,7 @@ class Source:
     def extended(self, size: int) -> "Source":
         """For a pool that has grown."""
         more = 0, size - len(self.labels)
-        labels = np.pad(self.labels, more, constant_values=NO_LABEL)
+        labels = np.append(self.labels, self.space.full(more[1]))
         confidence = np.pad(self.confidence, more, constant_values=np.nan)
         return replace(self, labels=labels, confidence=confidence)
 

@@ -10,7 +10,7 @@ from labeler.errors import BusyError
 from labeler.evidence import NO_LABEL, LabelArrays
 from labeler.guarantee.evaluation import exported
 from labeler.models.fit import CONSTANT, Fit
-from labeler.models.weighed_answers import WeighedAnswers
+from labeler.models.weighed_answers import weigh
 from labeler.pools.export import OUTWEIGHED, TIE
 from labeler.service import arrays
 from labeler.service.access import AUTOMATIC
@@ -114,7 +114,7 @@ def exported_fit(site: Installation, project: Project, judged: Judged) -> Fit | 
         if stored is None or (stored.result["model"] == CONSTANT and not is_promised):
             return None
         fit = _load(session, project, stored)
-    return exported(guarantee, WeighedAnswers(fit, known, reliability))
+    return exported(guarantee, weigh(fit, known, reliability))
 
 
 class Weighed(NamedTuple):
