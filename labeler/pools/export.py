@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from labeler.errors import InputError
+from labeler.label_space import TAG_SEPARATOR
 
 Cell = str | float | int | None
 Rows = Iterable[Sequence[Cell]]
@@ -45,6 +46,7 @@ _GUARDED = re.compile(GUARDED)
 _SIGNED_NUMBER = re.compile(r" *[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?%? *")
 _CLASH = re.compile(rf"(pool_)*({'|'.join(OUR_COLUMNS)}|{NOTE}|{ANSWERS})", re.IGNORECASE)
 _CELLS_AT_ONCE = 20_000
+_WITH_LISTS = ("jsonl", "parquet")
 
 _SHEET_ROWS = 1_048_576
 _CELL_UNITS = 32_767  # of UTF-16, in which an emoji takes two
@@ -93,7 +95,10 @@ def original_name(exported: str) -> str:
 def write_rows(
     format: str, header: Sequence[str], rows: Rows, numbers: Mapping[str, type] = LABEL_NUMBERS
 ) -> Iterator[bytes]:
-    """`numbers` names the columns that hold an `int` or a `float`. The others hold text."""
+    """`numbers` names the columns that hold an `int`, a `float` or a `list`. The others hold text.
+
+    A list of tags is given joined, and stays so in the formats that have no lists.
+    """
     writers: dict[str, Callable[[Sequence[str], Rows], Iterator[bytes]]] = {
         "csv": _csv,
         "xlsx": _xlsx,
@@ -102,7 +107,19 @@ def write_rows(
     }
     if format not in writers:
         raise InputError(f"There is no format {format!r}. Choose from: {', '.join(FORMATS)}.")
+    if format in _WITH_LISTS and list in numbers.values():
+        rows = _with_lists(rows, [numbers.get(name) is list for name in header])
     return writers[format](header, rows)
+
+
+def _with_lists(rows: Rows, are_lists: Sequence[bool]) -> Iterator[list[Any]]:
+    for row in rows:
+        yield [
+            [*filter(None, cell.split(TAG_SEPARATOR))]
+            if is_list and isinstance(cell, str)
+            else cell
+            for cell, is_list in zip(row, are_lists, strict=True)
+        ]
 
 
 def _batches(rows: Rows, size: int) -> Iterator[list[Sequence[Cell]]]:
@@ -136,7 +153,7 @@ def _parquet(header: Sequence[str], rows: Rows, numbers: Mapping[str, type]) -> 
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    kinds = {int: pa.int64(), float: pa.float64(), str: pa.string()}
+    kinds = {int: pa.int64(), float: pa.float64(), str: pa.string(), list: pa.list_(pa.string())}
     schema = pa.schema((name, kinds[numbers.get(name, str)]) for name in header)
     sink = io.BytesIO()
     with pq.ParquetWriter(sink, schema) as writer:  # It counts its own offsets.

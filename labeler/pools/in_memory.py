@@ -19,6 +19,7 @@ from labeler.pools.opening import array_items, open_items
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.reader import table_of
 from labeler.pools.tables.table import Table
+from labeler.pools.tables.tag_columns import prepare_tags
 from labeler.progress import Progress, silent
 from labeler.wording import quoted
 
@@ -109,8 +110,11 @@ def _table(columns: Mapping[Any, Iterable[Any]], options: ReadOptions) -> Items:
     cells = [_cells(column) for column in columns.values()]
     if len({len(column) for column in cells}) > 1:
         raise InputError("The columns must all be as long as each other.")
-    grid = arrow_grid(pa.table(cells, names=[str(name) for name in columns]))
-    return Items(table_of(_NAME, [grid], options))
+    grid = arrow_grid(pa.table(cells, names=[str(name) for name in columns]), options.multilabel)
+    table = table_of(_NAME, [grid], options)
+    if options.multilabel:
+        prepare_tags(table, options)
+    return Items(table)
 
 
 def _cells(column: Any) -> pa.Array | pa.ChunkedArray:

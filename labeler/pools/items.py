@@ -14,6 +14,7 @@ from labeler.pools.pictures.images import PictureSource
 from labeler.pools.pool import Column
 from labeler.pools.tables.roles import MEASURED, assign_roles
 from labeler.pools.tables.table import Table
+from labeler.pools.tables.tag_columns import typed_tags
 from labeler.wording import counted, quoted
 
 
@@ -108,10 +109,13 @@ def item_ids(items: Items) -> list[str]:
 
 def typed_labels(table: Table, at: int) -> tuple[list[str | None], dict[int, str]]:
     """A column's labels, None where blank. Inferred and simulated ones come apart, by row."""
-    typed, codes = table.encoded(at)
-    blank = table.no_labels.get(table.header[at], set())
-    names = [name if name.strip() and name not in blank else None for name in typed]
-    labels = [names[code] for code in codes.tolist()]
+    if table.tag_options:
+        labels = typed_tags(table, at, table.tag_options)
+    else:
+        typed, codes = table.encoded(at)
+        blank = table.no_labels.get(table.header[at], set())
+        names = [name if name.strip() and name not in blank else None for name in typed]
+        labels = [names[code] for code in codes.tolist()]
     for row in np.flatnonzero(table.none_of_these_rows(at)).tolist():
         labels[row] = NONE_OF_THESE
     inferred = {}

@@ -50,6 +50,10 @@ class ReadOptions:
     """The project's classes, where known, so that a column of answers is never measured."""
     former_classes: Mapping[str, int] = field(default_factory=dict)
     """The place in `classes` for each name that they once had."""
+    multilabel: bool = False
+    """Whether a label is a set of tags."""
+    blank_is_none: bool = False
+    """Whether an item with a blank for its tags has none. Otherwise it is not labeled."""
 
     def __post_init__(self) -> None:
         header = str(self.header).strip().lower()

@@ -11,15 +11,16 @@ from labeler.pools.features.choice import check_measurable, default_features_not
 from labeler.pools.features.fingerprints import distinct_count, sameness_notes
 from labeler.pools.features.tables import apply_table, fit_table
 from labeler.pools.identifying import identifying_columns, sampled_rows
-from labeler.pools.items import Items, checked_ids, settle_roles
+from labeler.pools.items import Items, checked_ids, settle_roles, typed_labels
 from labeler.pools.labels.class_names import MISSING_MARKS, encode_labels
 from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
 from labeler.pools.pictures.images import screen_pictures
-from labeler.pools.pool import Column, Picture
+from labeler.pools.pool import HIDDEN_ROLES, Column, Picture
 from labeler.pools.tables.label_columns import FEW_VALUES
 from labeler.pools.tables.numbers import NO_NUMBER, among
 from labeler.pools.tables.roles import MEASURED, assign_roles
+from labeler.pools.tables.tag_columns import tags_in
 from labeler.progress import silent
 
 
@@ -30,7 +31,7 @@ class ColumnPreview:
     missing: int
     examples: list[str]
     values: list[str] | None
-    """The distinct values, where they are few enough to be classes."""
+    """The distinct values, where they are few enough to be classes; or the tags in them."""
     is_implied: bool = False
     """Whether the file's format says what the column is."""
 
@@ -64,6 +65,8 @@ def preview_pool(path: Path, options: ReadOptions) -> Preview:
         settle_roles(items, options)
         checked_ids(items)
         check_measurable(items, options)
+        if (label := items.column("label")) is not None and options.multilabel:
+            typed_labels(table, label)  # For its notes, and in case a cell is unclear.
         if not options.embeddings:
             apply_table(items, fit_table(items, standardize=False))
     except InputError as error:
@@ -104,6 +107,9 @@ def _column(items: Items, at: int) -> ColumnPreview:
     examples = [cell[:200] for cell in first if cell.strip()][:3]
     name = items.table.header[at]
     is_implied = name in items.table.implied
+    if (options := items.table.tag_options) and role in HIDDEN_ROLES:
+        tags = tags_in(items.table, at, options)
+        return ColumnPreview(name, role, missing, examples, tags, is_implied)
     return ColumnPreview(name, role, missing, examples, values if few else None, is_implied)
 
 

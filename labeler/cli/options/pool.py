@@ -42,6 +42,10 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
         "--label-column",
         {"metavar": "C", "help": "The column of labels, by name or by position from 1."},
     ),
+    "blank_is_none": (
+        "--blank-is-none",
+        {"is_flag": True, "help": "With tags: a blank means no tags, and not an unlabeled item."},
+    ),
     "id_column": ("--id-column", {"metavar": "C", "help": "The column that names each item."}),
     "ignore_columns": (
         "--ignore-column",
@@ -108,13 +112,14 @@ def reading_options(*names: str) -> Callable[[Command], Command]:
     return add
 
 
-_LAYOUT = ("label_column", "id_column", "header", "separator", "encoding", "sheet")
-pool_options = reading_options(*_OPTIONS)
+_LAYOUT = ("label_column", "blank_is_none", "id_column", "header", "separator", "encoding", "sheet")
+pool_options = reading_options(*(name for name in _OPTIONS if name != "blank_is_none"))
+new_project_options = reading_options(*_OPTIONS)
 label_file_options = reading_options(*_LAYOUT)
 more_items_options = reading_options(
     *_LAYOUT, "ignore_columns", "image_column", "decimal", "table", "embeddings"
 )
-new_items_options = reading_options(*_LAYOUT[1:], "image_column", "decimal", "table", "embeddings")
+new_items_options = reading_options(*_LAYOUT[2:], "image_column", "decimal", "table", "embeddings")
 
 
 def positive_index(name: str | None, classes: Sequence[str]) -> int:

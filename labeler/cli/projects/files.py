@@ -14,7 +14,7 @@ from labeler.cli.options.pool import (
     Command,
     label_file_options,
     more_items_options,
-    pool_options,
+    new_project_options,
     reading_options,
     suggestions_option,
 )
@@ -56,7 +56,7 @@ def import_options(command: Command) -> Command:
 @settings_options
 @graph_options
 @topology_options
-@pool_options
+@new_project_options
 @json_option
 def create(
     name: str,
@@ -105,7 +105,7 @@ def create(
     type=click.Path(exists=True, path_type=Path),
     help="Take the items from this file instead. The options below are about it.",
 )
-@pool_options
+@new_project_options
 @import_options
 def copy(
     name: str,

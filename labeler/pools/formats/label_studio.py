@@ -3,9 +3,11 @@
 JSON holds whole tasks. JSON-MIN and CSV hold a flat row for each annotation.
 """
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -66,7 +68,7 @@ def from_tasks(name: str, records: Iterable[tuple[int, Any]], options: ReadOptio
         guessed += bool(record.get("predictions")) and not any(annotations)
     uses = Counter(key for task in tasks for one in task.annotations for key in one)
     controls = [name for name, _ in uses.most_common()]
-    converted = _converted(tasks, controls, _label_control(tasks, controls, options))
+    converted = _converted(tasks, controls, _label_control(tasks, controls, options), options)
     if other_kinds:
         converted.notes.append(
             f"Left out annotations that are no class: {listing([*other_kinds])}."
@@ -92,11 +94,12 @@ def from_flat(table: Table, options: ReadOptions) -> Converted:
     tasks: dict[str, _Task] = {}
     for row, id_ in enumerate(cells["id"]):
         task = tasks.setdefault(id_, _Task(id_, {name: cells[name][row] for name in names}))
-        task.annotations.append({name: _flat_choices(cells[name][row]) for name in controls})
+        if cells["annotation_id"][row]:
+            task.annotations.append({name: _flat_choices(cells[name][row]) for name in controls})
     label = _label_control(list(tasks.values()), controls, options, guess=bool(placed))
     for task in tasks.values():
         task.data.pop(label or "", None)
-    converted = _converted(list(tasks.values()), [label] if label else [], label)
+    converted = _converted(list(tasks.values()), [label] if label else [], label, options)
     if controls and not label:
         converted.implied |= dict.fromkeys(controls, "ignored")
         converted.notes.append(
@@ -136,7 +139,10 @@ def _choices(annotation: dict[str, Any], other_kinds: Counter[str]) -> Annotatio
 
 
 def _flat_choices(cell: str) -> list[str]:
-    return [cell] * (2 if cell.startswith('{"choices"') else bool(cell))
+    if cell.startswith('{"choices"'):
+        with suppress(ValueError, TypeError, RecursionError):
+            return [str(choice) for choice in json.loads(cell)["choices"]]
+    return [cell] if cell else []
 
 
 def _could_be_chosen(columns: dict[str, list[str]], name: str, options: ReadOptions) -> bool:
@@ -145,7 +151,7 @@ def _could_be_chosen(columns: dict[str, list[str]], name: str, options: ReadOpti
         return False
     # A task's data stands in each of its rows, which is no sign of a class.
     cells = [cell for _, cell in set(zip(columns["id"], columns[name], strict=True))]
-    values = Counter(cell for cell in cells if len(_flat_choices(cell)) == 1)
+    values = Counter(choice for cell in cells for choice in _flat_choices(cell))
     few = len(values) <= max(FEW_VALUES, values.total() / 2)
     repeats = len(values) < values.total() or values.total() < len(cells)
     plain = not any(value.startswith('[{"') for value in values)
@@ -164,7 +170,7 @@ def _label_control(
 
     def values(control: str) -> set[str]:
         chosen = (one.get(control, []) for task in tasks for one in task.annotations)
-        return {own[0] for own in chosen if len(own) == 1}
+        return {choice for own in chosen for choice in own}
 
     best = (
         [name for name in controls if class_key(name) == class_key(options.label_column or "")]
@@ -186,16 +192,27 @@ def _vote(task: _Task, control: str) -> str | None:
     return None if is_tied or len(best) > 1 else chosen[keys.index(best)][0]
 
 
-def _converted(tasks: list[_Task], controls: list[str], label: str | None) -> Converted:
-    labels = [_vote(task, label) if label else "" for task in tasks]
+def _vote_on_tags(task: _Task, control: str) -> str | None:
+    """As `_vote`, tag by tag, as a list. An annotation that chooses nothing says "no tags"."""
+    chosen = [{class_key(tag): tag for tag in one.get(control, ())} for one in task.annotations]
+    spellings = {key: tag for own in chosen for key, tag in own.items()}
+    leads = {key: 2 * sum(key in own for own in chosen) - len(chosen) for key in spellings}
+    if not chosen or 0 in leads.values():
+        return None if chosen else ""
+    return json.dumps([spellings[key] for key in leads if leads[key] > 0], ensure_ascii=False)
+
+
+def _converted(
+    tasks: list[_Task], controls: list[str], label: str | None, options: ReadOptions
+) -> Converted:
+    vote = _vote_on_tags if options.multilabel else _vote
+    labels = [vote(task, label) if label else "" for task in tasks]
     notes = (
         [f"Took the labels from Label Studio's annotations in {quoted(label)}."] if label else []
     )
     if undecided := labels.count(None):
-        notes.append(
-            f"{counted(undecided, 'task has', 'tasks have')} tied annotations or several classes, "
-            "and so no label."
-        )
+        why = "tied annotations" + ("" if options.multilabel else " or several classes")
+        notes.append(f"{counted(undecided, 'task has', 'tasks have')} {why}, and so no label.")
     for task in tasks:
         task.data.pop(OUR_PICTURE, None)
     if all(OUR_ID in task.data for task in tasks):
@@ -208,7 +225,7 @@ def _converted(tasks: list[_Task], controls: list[str], label: str | None) -> Co
         )
     records = [
         task.data
-        | {names[control]: _vote(task, control) or "" for control in controls}
+        | {names[control]: vote(task, control) or "" for control in controls}
         | ({TASK_ID: task.id} if task.id and TASK_ID not in taken else {})
         for task in tasks
     ]

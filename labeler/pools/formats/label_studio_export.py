@@ -8,6 +8,7 @@ from typing import Any
 from xml.sax.saxutils import quoteattr
 
 from labeler.pools.export import Cell, Rows
+from labeler.pools.labels.class_names import tags_of
 
 OUR_ID = "labeler_id"
 """Not `id`, over which JSON-MIN writes the task's own number."""
@@ -28,6 +29,7 @@ def write_tasks(
     rows: Rows,
     unchecked: Container[int],
     pictures: Iterable[tuple[bytes, str]] = (),
+    multilabel: bool = False,
 ) -> Iterator[bytes]:
     """People's labels become annotations, and all others predictions.
 
@@ -45,13 +47,19 @@ def write_tasks(
         hidden = dict(zip(header[end + 1 :], row[end + 1 :], strict=True))
         meta = {OUR_META: {"names": renamed, "hidden": hidden}}
         source = f"{row[2]}, unchecked" if at in unchecked else row[2]
-        task = {"data": data, "meta": meta} | _labeled(row[1], source, row[end])
+        label = str(row[1] or "")
+        chosen = tags_of(label) if multilabel and row[2] else [label] if label else None
+        task = {"data": data, "meta": meta} | _labeled(chosen, source, row[end])
         yield (b",\n" if at else b"\n") + json.dumps(task, ensure_ascii=False).encode()
     yield b"\n]\n"
 
 
 def labeling_interface(
-    header: Sequence[str], shown: Sequence[str], classes: Sequence[str], has_pictures: bool
+    header: Sequence[str],
+    shown: Sequence[str],
+    classes: Sequence[str],
+    has_pictures: bool,
+    multilabel: bool = False,
 ) -> str:
     """The XML for Label Studio's project settings. `shown` are names from the `header`."""
     keys = _data_keys(header)
@@ -62,7 +70,8 @@ def labeling_interface(
         name = f"cell{at}" if tags else _SUBJECT
         tags.append(f'<Header value={_literal(column)} size="5"/>')
         tags.append(f'<Text name="{name}" value="${keys[column]}"/>')
-    tags.append(f'<Choices name="{CONTROL}" toName="{_SUBJECT}" choice="single">')
+    choice = "multiple" if multilabel else "single"
+    tags.append(f'<Choices name="{CONTROL}" toName="{_SUBJECT}" choice="{choice}">')
     tags += [f"  <Choice value={_literal(name)} alias={quoteattr(name)}/>" for name in classes]
     return "\n  ".join(["<View>", *tags, "</Choices>"]) + "\n</View>\n"
 
@@ -85,9 +94,12 @@ def _data_keys(header: Sequence[str]) -> dict[str, str]:
     return keys
 
 
-def _labeled(label: Cell, source: Cell, confidence: Cell) -> dict[str, list[dict[str, Any]]]:
+def _labeled(
+    chosen: list[str] | None, source: Cell, confidence: Cell
+) -> dict[str, list[dict[str, Any]]]:
     choice = {"from_name": CONTROL, "to_name": _SUBJECT, "type": "choices"}
-    given = [{"result": [choice | {"value": {"choices": [label]}}]}] if label else []
+    result = [choice | {"value": {"choices": chosen}}] if chosen else []
+    given = [] if chosen is None else [{"result": result}]
     if source in _BY_PEOPLE:
         return {"annotations": given, "predictions": []}
     guessed = {"model_version": f"labeler, {source}", "score": confidence}

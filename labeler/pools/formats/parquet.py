@@ -43,22 +43,22 @@ def read(file: File) -> list[Grid]:
                 size += batch.nbytes
                 limits.refuse_above(limits.MAX_TABLE_BYTES, size, "bytes unpacked", file.name)
             table = pa.Table.from_batches(batches, stored.schema_arrow)
-        return [arrow_grid(table)]
+        return [arrow_grid(table, file.options.multilabel)]
     except (pa.ArrowException, OSError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{file.name} cannot be read as Parquet: {cause}") from None
 
 
-def arrow_grid(table: pa.Table) -> Grid:
+def arrow_grid(table: pa.Table, multilabel: bool = False) -> Grid:
     while any(pa.types.is_struct(column.type) for column in table.columns):
         table = table.flatten()
     pairs = zip(table.schema, table.columns, strict=True)
-    columns = [_as_text(field, column).fill_null("") for field, column in pairs]
+    columns = [_as_text(field, column, multilabel).fill_null("") for field, column in pairs]
     numbers = np.arange(len(table))
     return Grid(columns, numbers + 1, numbers, len(table), names=table.column_names)
 
 
-def _as_text(field: pa.Field, column: pa.ChunkedArray) -> pa.ChunkedArray:
+def _as_text(field: pa.Field, column: pa.ChunkedArray, multilabel: bool) -> pa.ChunkedArray:
     kind = column.type
     if frequency := _period_frequency(field):
         return _spelled(column, partial(_period, frequency))
@@ -78,7 +78,9 @@ def _as_text(field: pa.Field, column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_floating(getattr(kind, "value_type", pa.null())):
         joined = pc.binary_join(column.cast(pa.list_(pa.string())), ", ")
         return pc.binary_join_element_wise("[", joined, "]", "")
-    return pa.chunked_array([text_array([as_json(v) if v else "" for v in column.to_pylist()])])
+    empty = "[]" if multilabel else ""  # An item with no tags is not one with no label.
+    cells = ["" if v is None else as_json(v) if v else empty for v in column.to_pylist()]
+    return pa.chunked_array([text_array(cells)])
 
 
 def _spelled(column: pa.ChunkedArray, spell: Callable[[int], str]) -> pa.ChunkedArray:

@@ -5,18 +5,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 from labeler.errors import InputError
+from labeler.label_space import ONE_CLASS, LabelSpace, label_space
 from labeler.pools.labels.class_names import match_labels
 from labeler.pools.labels.joining import Join
 from labeler.pools.labels.known_items import KnownItems, naming
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.reader import read_table
 from labeler.pools.tables.table import Table
+from labeler.pools.tables.tag_columns import typed_tags
 from labeler.wording import counted, listing
 
 # The likeliest name first: beside `item`, a column called `id` numbers the answers.
 _ITEM_NAMES = ("item", "itemid", "task", "taskid", "question")
 _WORKER_NAMES = ("worker", "workerid", "annotator", "annotatorid", "rater", "person", "user")
-_ANSWER_NAMES = ("answer", "label", "class")
+_ANSWER_NAMES = ("answer", "label", "class", "tags", "labels")
 
 
 class FileAnswers(NamedTuple):
@@ -58,14 +60,18 @@ def read_answers(
     )
     blank, repeated = (count and counted(count, *words) for count, *words in left_out)
     notes = [f"Left out {blank}."] if blank else []
+    if blank and options.multilabel:
+        notes.append("If a blank answer stands for no tags, say so (--blank-is-none).")
     if repeated:
         notes.append(f"Left out {repeated} that the same worker gave again further down.")
     return FileAnswers(labels, notes, joined, places, strangers)
 
 
-def read_recorded_answers(path: Path, known: KnownItems, classes: Sequence[str]) -> list[list[int]]:
+def read_recorded_answers(
+    path: Path, known: KnownItems, classes: Sequence[str], space: LabelSpace = ONE_CLASS
+) -> list[list[int]]:
     """Every item's answers, for a simulation to replay. Those for other items are left out."""
-    options = ReadOptions(classes=tuple(classes))
+    options = ReadOptions(classes=tuple(classes), multilabel=space.multilabel, blank_is_none=True)
     joined, given = _joined(table := read_table(path, options), known, options)
     answers: list[list[int]] = [[] for _ in known.ids]
     for at, label in given.items():
@@ -78,13 +84,15 @@ def read_recorded_answers(path: Path, known: KnownItems, classes: Sequence[str])
 
 
 def _joined(table: Table, known: KnownItems, options: ReadOptions) -> tuple[Join, dict[int, int]]:
-    """Each of the table's rows' item, and the class of those that have an answer."""
+    """Each of the table's rows' item, and the label of those that have an answer."""
     own_id = [] if known.id_column is None else [known.columns[known.id_column].name]
     item = _column(table, options.id_column, [*_ITEM_NAMES, *own_id, "id"], " (--id-column)")
     answer = _column(table, options.label_column, _ANSWER_NAMES, " (--label-column)")
-    given = match_labels(
-        enumerate(table.cells(answer)), options.classes, table.cells(item), options.former_classes
-    )
+    typed: Sequence[str | None] = table.cells(answer)
+    if options.multilabel:
+        typed = typed_tags(table, answer, options)
+    ids, space = table.cells(item), label_space(len(options.classes), options.multilabel)
+    given = match_labels(enumerate(typed), options.classes, ids, options.former_classes, space)
     return Join(table, naming(table, item, known.ids, "ids").rows, item), given
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labeler.errors import InputError
+from labeler.label_space import NO_LABEL, ONE_CLASS, TAG_SEPARATOR, LabelSpace, Tags
 from labeler.wording import listing
 
 MISSING_MARKS = frozenset(
@@ -18,7 +19,7 @@ MISSING_MARKS = frozenset(
 """What stands for "no value" in a cell, in lower case."""
 
 NONE_OF_THESE = "none of these"
-"""The answer for an item that fits no class."""
+"""The answer for an item that fits no class. With tags it is no class, but the empty set."""
 
 _NUMBER = re.compile(r"[+-]?\d{1,15}(\.\d*)?(e[+-]?\d{1,2})?")
 
@@ -50,6 +51,27 @@ def match_class(name: str, classes: Sequence[str]) -> int | None:
     return next((index for index, known in enumerate(classes) if class_key(known) == key), None)
 
 
+def typed_label(tags: Iterable[str]) -> str:
+    """A set of tags as one text. The same tags in any order give the same one."""
+    by_key = {class_key(tag): tag.strip() for tag in tags}
+    return TAG_SEPARATOR.join(by_key[key] for key in sorted(by_key)) or NONE_OF_THESE
+
+
+def tags_of(typed: str) -> list[str]:
+    """The reverse of `typed_label`."""
+    if class_key(typed) == NONE_OF_THESE:
+        return []
+    return [tag.strip() for tag in typed.split(TAG_SEPARATOR) if tag.strip()]
+
+
+def encode_tags(typed: Sequence[str | None]) -> tuple[list[str], np.ndarray]:
+    """As `encode_labels`, for sets of tags."""
+    classes, _ = encode_labels([tag for label in typed if label for tag in tags_of(label)])
+    space, rows = Tags(len(classes)), range(len(typed))
+    found = match_labels(enumerate(typed), classes, [*map(str, rows)], space=space)
+    return classes, space.array(found.get(row, NO_LABEL) for row in rows)
+
+
 def encode_labels(typed: Sequence[str | None]) -> tuple[list[str], np.ndarray]:
     """The classes in order, each in its commonest spelling, and every item's index or -1."""
     keys = {name: class_key(name) for name, _ in Counter(typed).most_common() if name}
@@ -70,33 +92,45 @@ def match_labels(
     classes: Sequence[str],
     ids: Sequence[str],
     former: Mapping[str, int] | None = None,
+    space: LabelSpace = ONE_CLASS,
 ) -> dict[int, int]:
-    """Class indices by row, from (row, label) pairs. Blanks are left out, other names refused.
+    """Labels by row, from (row, label) pairs. Blanks are left out, other names refused.
 
     `former` gives the index for names that classes once had.
     """
     indices = {class_key(name): index for name, index in (former or {}).items()}
     indices |= {class_key(name): index for index, name in enumerate(classes)}
+
+    def read(typed: str, row: int) -> int | None:
+        if class_key(typed) in MISSING_MARKS and class_key(typed) not in indices:
+            return None
+        names = tags_of(typed) if space.multilabel else [typed]
+        for name in (name for name in names if class_key(name) not in indices):
+            what, all_ = ("tag", "tags") if space.multilabel else ("label", "classes")
+            is_set = len(parts := tags_of(name)) > 1 and {*map(class_key, parts)} <= indices.keys()
+            raise InputError(
+                f"Item {ids[row]!r} has the {what} {name!r}, "
+                f"which is none of the {all_} {listing(classes)}."
+                + " Only a project with tags takes several for an item (--multilabel)."
+                * is_set
+            )
+        return space.label_of(indices[class_key(name)] for name in names)
+
     known: dict[str, int | None] = {}
     labels = {}
     for row, name in typed:
         if name is None:
             continue
         if name not in known:
-            known[name] = indices.get(class_key(name))
-            if known[name] is None and class_key(name) not in MISSING_MARKS:
-                raise InputError(
-                    f"Item {ids[row]!r} has the label {name!r}, "
-                    f"which is none of the classes {listing(classes)}."
-                )
-        if (index := known[name]) is not None:
-            labels[row] = index
+            known[name] = read(name, row)
+        if (label := known[name]) is not None:
+            labels[row] = label
     return labels
 
 
 def described(classes: Sequence[str], guidelines: str = "") -> tuple[str, ...]:
     """Each class in words: its name, and its meaning if the guidelines give one."""
-    names = [_in_words(name) or name for name in classes]
+    names = [in_words(name) or name for name in classes]
     pairs = zip(names, meanings(classes, guidelines), strict=True)
     return tuple(f"{name}: {meaning}" if meaning else name for name, meaning in pairs)
 
@@ -133,7 +167,7 @@ class _Definition(NamedTuple):
 
 
 def _places(classes: Sequence[str]) -> dict[str, int]:
-    return {_in_words(name) or name: place for place, name in enumerate(classes)}
+    return {in_words(name) or name: place for place, name in enumerate(classes)}
 
 
 def _definition(line: str, places: Mapping[str, int]) -> _Definition | None:
@@ -141,12 +175,12 @@ def _definition(line: str, places: Mapping[str, int]) -> _Definition | None:
     line = _BULLET.sub("", line[:_LONGEST_LINE], count=1)
     for separator in reversed([*_SEPARATOR.finditer(line, 0, _SEPARATOR_WITHIN)]):
         name = line[: separator.start()]
-        if (place := places.get(_in_words(name))) is not None:
+        if (place := places.get(in_words(name))) is not None:
             return _Definition(place, name.strip(_MARKUP), line[separator.end() :].strip())
     return None
 
 
-def _in_words(name: str) -> str:
+def in_words(name: str) -> str:
     """`card_arrival`, `CardArrival` and `**Card arrival**` are all "card arrival"."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[_*`\"“”]", " ", name)
     return " ".join(spaced.casefold().split())

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,8 +11,16 @@ import numpy as np
 
 from labeler.errors import InputError
 from labeler.evidence import NO_LABEL
+from labeler.label_space import ONE_CLASS, LabelSpace, Tags, label_space
 from labeler.models.guesses.source import MOST_SOURCES, Source
-from labeler.pools.labels.class_names import MISSING_MARKS, class_key, match_class
+from labeler.pools.items import typed_labels
+from labeler.pools.labels.class_names import (
+    MISSING_MARKS,
+    NONE_OF_THESE,
+    class_key,
+    match_class,
+    tags_of,
+)
 from labeler.pools.labels.joining import ITEM_NAME, Join, join
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.options import ReadOptions
@@ -41,7 +50,7 @@ class Matched(NamedTuple):
     columns: list[int]
     """One for each source."""
     codes: np.ndarray
-    """(rows, sources): a class, or a negative number."""
+    """(rows, sources): a label, or a negative number."""
     confidence: np.ndarray | None
 
 
@@ -56,9 +65,12 @@ def match_file(
     return match_table(table, known, classes, options)
 
 
-def read_each(paths: Sequence[Path], known: KnownItems, classes: Sequence[str]) -> Guesses:
+def read_each(
+    paths: Sequence[Path], known: KnownItems, classes: Sequence[str], space: LabelSpace = ONE_CLASS
+) -> Guesses:
     """Sources are named after their files."""
-    files = [(match_file(path, known, classes, ReadOptions()), path.stem) for path in paths]
+    options = ReadOptions(classes=tuple(classes), multilabel=space.multilabel)
+    files = [(match_file(path, known, classes, options), path.stem) for path in paths]
     return together([sources_in(*file, known, classes) for file in files])
 
 
@@ -87,20 +99,25 @@ def match_table(
     sure = _confidence(table, scores[0]) if scores and len(columns) == 1 else None
     codes = np.column_stack([_codes(table, at, classes) for at in columns])
     others = [at for at in range(len(table.header)) if at not in (*columns, *scores)]
-    joined = join(table, known, others, lambda at: codes[at].tobytes(), options.id_column)
+    joined = join(table, known, others, lambda at: tuple(codes[at].tolist()), options.id_column)
     return Matched(joined, columns, codes, sure)
 
 
 def sources_in(matched: Matched, name: str, known: KnownItems, classes: Sequence[str]) -> Guesses:
     (joined, columns, codes, sure), table = matched, matched.joined.table
-    sources, notes = [], []
+    sources, notes, space = [], [], label_space(len(classes), table.tag_options is not None)
     for column, own in zip(columns, codes.T, strict=True):
         notes += _notes_on_other_words(table, column, own, classes)
+        if space.multilabel and _BLANK in own and 0 not in own:
+            notes.append(
+                f"Took a blank in {table.name} for no suggestion. If it stands for no tags, write "
+                f"'[]' or {NONE_OF_THESE!r}."
+            )
         given = np.flatnonzero(own >= 0)
         rows = joined.rows[given]
         if (rows < 0).any():
             raise joined.stranger(int(given[rows.argmin()]), known)
-        labels = np.full(len(known.ids), NO_LABEL, np.int16)
+        labels = space.full(len(known.ids))
         labels[rows] = own[given]
         if (differs := labels[rows] != own[given]).any():
             raise InputError(
@@ -112,7 +129,7 @@ def sources_in(matched: Matched, name: str, known: KnownItems, classes: Sequence
         if sure is not None:
             confidence[rows] = sure[given]
         title = name if len(columns) == 1 else table.header[column]
-        sources.append(Source(title, labels, confidence))
+        sources.append(Source(title, labels, confidence, space=space))
     return Guesses(sources, notes)
 
 
@@ -121,6 +138,8 @@ def _label_columns(
 ) -> list[int]:
     if options.label_column is not None:
         return [table.find(options.label_column)]
+    if options.multilabel and "label" in table.implied.values():
+        return [table.header.index(name) for name, role in table.implied.items() if role == "label"]
     if (named := table.named("label")) is not None or len(table.header) == 1:
         return [named or 0]
     shown = {table.named(column.name) for column in known.columns if column.visible}
@@ -143,8 +162,26 @@ def _label_columns(
 def _codes(table: Table, column: int, classes: Sequence[str]) -> np.ndarray:
     places = dict.fromkeys(MISSING_MARKS, _BLANK)
     places |= {class_key(name): place for place, name in enumerate(classes)}
+    if table.tag_options:
+        return _tag_codes(typed_labels(table, column), places, Tags(len(classes)))
     cells, codes = table.encoded(column)
     return np.array([places.get(class_key(cell), _NOT_A_CLASS) for cell in cells], np.int16)[codes]
+
+
+def _tag_codes(
+    found: tuple[list[str | None], dict[int, str]], places: dict[str, int], space: Tags
+) -> np.ndarray:
+    """A set with a word that is no tag is no guess."""
+
+    @cache
+    def code(typed: str | None) -> int:
+        if typed is None:
+            return _BLANK
+        tags = [places.get(class_key(tag), _NOT_A_CLASS) for tag in tags_of(typed)]
+        return space.label_of(tags) if min(tags, default=0) >= 0 else _NOT_A_CLASS
+
+    given, inferred = found
+    return space.array(code(inferred.get(row, typed)) for row, typed in enumerate(given))
 
 
 def _are_mostly_classes(codes: np.ndarray) -> bool:

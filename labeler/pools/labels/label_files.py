@@ -11,16 +11,24 @@ import numpy as np
 from labeler.errors import InputError
 from labeler.pools.formats.label_studio import TASK_ID
 from labeler.pools.items import Items, settle_roles, typed_labels
-from labeler.pools.labels.class_names import MISSING_MARKS, class_key, encode_labels, match_class
+from labeler.pools.labels.class_names import (
+    MISSING_MARKS,
+    class_key,
+    encode_labels,
+    encode_tags,
+    match_class,
+    tags_of,
+)
 from labeler.pools.labels.joining import ITEM_NAME, Join, columns_by_name, join
 from labeler.pools.labels.known_items import KnownItems, known_items, naming
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Pool
 from labeler.pools.read import measure, read_items
 from labeler.pools.tables.comparing import mostly_distinct
-from labeler.pools.tables.label_columns import LABEL_NAME
+from labeler.pools.tables.label_columns import is_label_name
 from labeler.pools.tables.reader import read_table
 from labeler.pools.tables.table import NoSuchColumnError, Table
+from labeler.pools.tables.tag_columns import holds_known_tags
 from labeler.progress import Progress
 from labeler.wording import counted, listing, quoted
 
@@ -117,7 +125,8 @@ def _header_is_item(table: Table, ids: Sequence[str], options: ReadOptions) -> b
     """A short file gives few clues, but here we know what ids and classes look like."""
     if table.header_row is None or len(table.header) > 2:
         return False
-    is_class = match_class(table.header[-1], options.classes) is not None
+    names = tags_of(table.header[-1]) if options.multilabel else table.header[-1:]
+    is_class = all(match_class(name, options.classes) is not None for name in names)
     return is_class or (len(table.header) == 2 and table.header[0] in ids)
 
 
@@ -141,12 +150,15 @@ def _label_column(table: Table, known: KnownItems, options: ReadOptions) -> int:
     candidates = [at for at in every if not tells_item(at)] or list(every)
 
     def holds_classes(at: int) -> bool:
+        if options.multilabel:
+            return holds_known_tags(table, at, options)
         values = set(map(class_key, set(table.cells(at)))) - MISSING_MARKS
         return bool(values) and values <= classes
 
     if len(candidates) == 1:
         return candidates[0]
-    if len(named := [at for at in candidates if LABEL_NAME.fullmatch(table.header[at])]) == 1:
+    named = [at for at in candidates if is_label_name(table.header[at], options)]
+    if len(named) == 1:
         return named[0]
     if len(fitting := list(filter(holds_classes, named or candidates))) == 1:
         return fitting[0]
@@ -166,11 +178,12 @@ def _label_column(table: Table, known: KnownItems, options: ReadOptions) -> int:
 def read_labeled_pool(
     path: Path, options: ReadOptions, truth: Path | None, progress: Progress, partial: bool = False
 ) -> tuple[Pool, list[str], np.ndarray]:
-    """The pool, its classes, and each item's class index.
+    """The pool, its classes, and each item's label.
 
     With `partial`, an item may lack a label (-1), and one that no person gave counts as none.
     """
     name = Path(truth or path).name
+    options = replace(options, blank_is_none=options.blank_is_none or not partial)
     if truth is None:
         items, ids = read_items(path, options, progress)
         if (column := items.column("label")) is None:
@@ -182,6 +195,9 @@ def read_labeled_pool(
         inferred = len(marked)
     else:
         reading = ReadOptions(options.id_column, options.label_column, encoding=options.encoding)
+        reading = replace(
+            reading, multilabel=options.multilabel, blank_is_none=options.blank_is_none
+        )
         items, ids, options = _read_beside_truth(path, options, progress)
         found, inferred = read_labels(truth, known_items(items, ids), reading)
         typed = [found.get(row) for row in range(len(ids))]
@@ -190,7 +206,7 @@ def read_labeled_pool(
         refuse_inferred(inferred, name)
     items.table.notes += inferred_notes(inferred)
 
-    classes, labels = encode_labels(typed)
+    classes, labels = (encode_tags if options.multilabel else encode_labels)(typed)
     if not classes:
         raise InputError(f"The label column of {name} is empty.")
     if (blank := labels < 0).any() and not partial:
@@ -198,7 +214,7 @@ def read_labeled_pool(
             f"{name} has no label for {counted(int(blank.sum()), 'item')}, starting with the id "
             f"{quoted(ids[blank.argmax()])}. This command needs every label."
         )
-    if len(classes) == 1:
+    if len(classes) == 1 and not options.multilabel:
         raise InputError(f"{name} has only one class, {quoted(classes[0])}, and so no boundary.")
     if len(classes) > min(_MOST_CLASSES, max(20, len(ids) / 2)):
         raise InputError(

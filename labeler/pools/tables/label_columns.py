@@ -9,8 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from labeler.pools.labels.class_names import class_key, encode_labels
+from labeler.pools.options import ReadOptions
 from labeler.pools.tables.numbers import looks_numeric
 from labeler.pools.tables.table import Table
+from labeler.pools.tables.tag_columns import TAGS_NAME, holds_known_tags
 
 _SURE_NAME = re.compile(
     r"(.*[ _.-])?(labels?|truth|annotations?)([ _.-]?(text|name|id|code|str|num|\d+))?"
@@ -77,6 +79,7 @@ def label_columns(
         if roles.get(at, "ignored") == "ignored" and (values := _few_values(table, at, most))
     }
     found = {at: why for at in few if (why := _plainly_labels(table.header[at], few[at], names))}
+    found |= dict.fromkeys(_tag_columns(table, roles), "holds tags")
     # A column that the user hid, such as the truth, may be the one that holds the labels.
     found |= {at: "" for at in few if at in roles and few[at].main == names}
     # Labels from a second file leave it open whether the pool has a column of them too.
@@ -89,10 +92,30 @@ def label_columns(
     return {at: found[at] for at in sorted(found) if at not in roles}
 
 
+def _tag_columns(table: Table, roles: Mapping[int, str]) -> list[int]:
+    """Sets of tags have too many values to be found as classes are."""
+    if (options := table.tag_options) is None:
+        return []
+
+    def holds_tags(at: int) -> bool:
+        if TAGS_NAME.fullmatch(table.header[at]):
+            return True
+        is_telling = not all(_is_generic(class_key(name)) for name in options.classes)
+        return is_telling and holds_known_tags(table, at, options)
+
+    return [at for at in range(len(table.header)) if at not in roles and holds_tags(at)]
+
+
+def is_label_name(name: str, options: ReadOptions) -> bool:
+    return bool(LABEL_NAME.fullmatch(name) or (options.multilabel and TAGS_NAME.fullmatch(name)))
+
+
 def offered_labels(table: Table, among: Iterable[int], classes: Sequence[str]) -> str | None:
     """The first of these columns whose every filled cell is a class, if any is filled."""
     keys = set(map(class_key, classes))
     for at in among:
+        if table.tag_options and holds_known_tags(table, at, table.tag_options):
+            return table.header[at]
         name, values = table.header[at], _few_values(table, at, FEW_VALUES + len(keys))
         if values is None or table.source_column == at:
             continue

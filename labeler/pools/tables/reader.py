@@ -19,6 +19,7 @@ from labeler.pools.formats.label_studio import from_flat, is_flat_export
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.layout import SAMPLE_ROWS, find_header, is_footer
 from labeler.pools.tables.table import Table
+from labeler.pools.tables.tag_columns import prepare_tags
 from labeler.wording import counted, listing, quoted
 
 _MOST_LEFT_OUT = 20
@@ -42,7 +43,9 @@ def table_in(file: File) -> Table:
         table.header = _unguard(pa.array(table.header)).to_pylist()
     elif is_flat_export(table):
         table = _by_task(table, options)
-    if not table.is_export and "label" not in table.implied.values():
+    if options.multilabel:
+        prepare_tags(table, options)
+    elif not table.is_export and "label" not in table.implied.values():
         unlist_labels(table)
     return table
 

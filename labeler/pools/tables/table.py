@@ -19,6 +19,7 @@ from labeler.pools.export import (
     original_name,
 )
 from labeler.pools.labels.class_names import NONE_OF_THESE, class_key
+from labeler.pools.options import ReadOptions
 from labeler.pools.tables.numbers import Numbers, among, looks_numeric, parse_numbers, usual_decimal
 from labeler.wording import listing, quoted
 
@@ -64,6 +65,8 @@ class Table:
     """The `row_numbers`, where rows may have been left out."""
     row_span: int = 0
     """How many rows stood below the header, with those that were left out."""
+    tag_options: ReadOptions | None = None
+    """Where its labels are sets of tags, how those are read."""
     _parsed: dict[int, Numbers] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
