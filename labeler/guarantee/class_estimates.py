@@ -8,7 +8,7 @@ from labeler.guarantee.expected_losses import ExpectedLosses
 from labeler.models.tags.chances import TagChances
 from labeler.targets.target import Target
 
-MISJUDGED = 0.5
+MISJUDGED = 0.7
 """Beside chance, the relative spread of a class's true mistakes about those expected.
 
 It was fitted so that nine ranges in ten held the truth on samples of the public pools.

@@ -10,8 +10,6 @@ from labeler.guarantee.planner import FIRST_ANSWERS, FreezePlanner
 from labeler.targets.recall import Recall
 from labeler.targets.target import Target
 
-LEARNING_RATE = 0.75
-"""As `Costs.learning_rate`, over all the answers to come: it rises as the pool runs out."""
 SPREAD = 2.5
 """The range: a factor either way on the odds that an item with no answer will need one."""
 
@@ -68,7 +66,7 @@ def _needed(planner: FreezePlanner, target: Target, allowed: np.ndarray) -> np.n
     """For each allowed loss, by the shorter way: a new freeze, or the one that there is."""
     afresh, needed = planner.afresh(target), []
     # Under consensus much of the loss is people's own disagreement, which no model learns away.
-    afresh = replace(afresh, learning_rate=LEARNING_RATE / planner.known.standard)
+    afresh = replace(afresh, learning_rate=afresh.learning_rate / planner.known.standard)
     wait = planner.wait / planner.answers_per_row
     for most, route in zip(allowed, afresh.routes(allowed), strict=True):
         ways = [max(route.learning, wait) + route.draws]

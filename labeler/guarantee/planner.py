@@ -19,11 +19,13 @@ from labeler.voting.standard import ONE_ANSWER
 
 FIRST_ANSWERS = 20
 """With fewer, a model cannot tell how good it is, so no forecast is shown."""
-EAGERNESS = 0.15
-"""The labels are frozen once that looks dearer than learning on by at most this share. The draws
-then show how many mistakes there are, which is worth most where the model may be far off. So the
-share grows with the square of `ExpectedLosses.error_scale`."""
-LEARNING_RATE = 0.5
+WORTH_LEARNING = 20
+"""The labels are frozen once learning on looks as if it would save no more answers than this.
+Freezing too early costs far more than freezing too late, and leaves worse labels."""
+EAGERNESS = 0.6
+"""Where one class is vast, the model may be far off, and only draws show how many mistakes there
+are. Learning must then save up to this share of the answers, by `ExpectedLosses.error_scale`."""
+LEARNING_RATE = 0.75
 """As `Costs.learning_rate`."""
 RARE_ANSWERS, RARE_SEARCH = 10, 200
 """Where one class alone would meet the target, the draws can prove it of labels that miss the
@@ -181,7 +183,8 @@ class FreezePlanner:
             return False
         # Once the labels are frozen, an answer puts right its own row and no other.
         now = replace(costs, learning_rate=0).cheapest(allowed)
-        return now.answers <= (1 + EAGERNESS * self.expected.error_scale**2) * best.answers
+        eagerness = EAGERNESS * (self.expected.error_scale - 1)
+        return now.answers <= (1 + eagerness) * best.answers + WORTH_LEARNING
 
     def _cost_of_not_freezing(self) -> float:
         """About how many answers it would take to make up for keeping the old freeze."""
