@@ -20,6 +20,8 @@ from benchmarks.real_pools import ours, rivals
 from benchmarks.real_pools.pools import POOLS, TABLES, TEXTS, known
 
 COUNTS = (100, 200, 300, 400, 500, 600, 700, 800, 900, 1000)
+FURTHER = (*COUNTS, 1100, 1200, 1300, 1400, 1500)
+LONGER = "labeler, run further"
 SHOWN = ("200", "1000")
 NOISE = 0.1
 STOCK_WITH_LAYERS = "stock with the inner layers"
@@ -58,7 +60,7 @@ class Bench:
                 counts = (200, 1000) if method == rivals.RANDOM else COUNTS
                 run = {"accuracy": rivals.curve(method, *given, seed, counts)}
             else:
-                run = ours.run(method, truth, seed, COUNTS, noise)
+                run = ours.run(method, truth, seed, FURTHER if method == LONGER else COUNTS, noise)
             with self.saved.open("a") as file:
                 file.write(json.dumps([key, run]) + "\n")
         return self._results()[key]
@@ -85,7 +87,7 @@ def alternatives(bench: Bench) -> None:
 def _needed(own: dict[str, float], rival: dict[str, float]) -> float:
     """The answers that match the rival's 1,000. A run that never does counts as twice as many."""
     reached = np.maximum.accumulate(list(own.values()))
-    return float(np.interp(rival["1000"], reached, COUNTS, right=2 * COUNTS[-1]))
+    return float(np.interp(rival["1000"], reached, list(map(int, own)), right=2 * COUNTS[-1]))
 
 
 def accuracy(bench: Bench, text_rival: str = rivals.STOCK) -> None:
@@ -93,7 +95,8 @@ def accuracy(bench: Bench, text_rival: str = rivals.STOCK) -> None:
     for pool in bench.pools:
         own, runs = bench.middle(pool, ours.SHIPPED), bench.runs(pool, ours.SHIPPED)
         rival = bench.middle(pool, text_rival if pool in TEXTS else rivals.STOCK)
-        needed.append(_needed(own, rival))
+        is_matched = max(own.values()) >= rival["1000"]
+        needed.append(_needed(own if is_matched else bench.middle(pool, LONGER), rival))
         rows.append(
             [
                 *(pool, _cell(own, ".2%"), _cell(rival, ".2%"), f"{needed[-1]:,.0f}"),

@@ -37,7 +37,7 @@ def prospect():
 
 @pytest.mark.parametrize(
     ("count", "share", "is_due"),
-    [(1500, 0.7, True), (1500, 1.1, False), (100, 0.7, False)],
+    [(1500, 0.6, True), (1500, 0.8, False), (1500, 1.1, False), (100, 0.6, False)],
 )
 def test_labels_are_frozen_once_learning_on_would_save_little(prospect, count, share, is_due):
     now = prospect(HALVES, count, share * ALLOWED)
