@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from labeler.store.states import Status
+from labeler.store.states import DeliveryState, Status
 
 
 class _IsoTime:
@@ -188,3 +188,44 @@ class AskPreview:
     notes: list[str]
     approval: str
     """Send it back to say yes to just this."""
+
+
+@dataclass(frozen=True)
+class Webhook:
+    id: int
+    address: str
+    """Without its query, which may be a secret."""
+    events: list[str]
+    """Empty for all."""
+    created_at: Timestamp
+
+
+@dataclass(frozen=True)
+class NewWebhook(Webhook):
+    secret: str = field(repr=False)
+    """It signs the events, as Standard Webhooks. It is not shown again."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    at: Timestamp
+    status: int | None
+    """The receiver's HTTP status, if it answered."""
+    error: str | None
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """One event for one webhook, and what became of it."""
+
+    id: int
+    webhook: int
+    message_id: str
+    """The header `webhook-id` of every attempt."""
+    event: str
+    body: dict[str, Any]
+    state: Annotated[str, _KnownValues(*DeliveryState)]
+    created_at: Timestamp
+    next_attempt_at: Timestamp | None
+    attempts: list[Attempt]
+    """The latest 30, oldest first."""

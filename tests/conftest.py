@@ -20,6 +20,7 @@ from labeler.service.projects.settings import ProjectSettings
 from labeler.worker.executors import yield_to_annotators
 from tests.language_model import stand_in
 from tests.postgres import Postgres
+from tests.receiver import receiving
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -171,4 +172,12 @@ def model_server(monkeypatch):
         for name, value in server.settings.items():
             monkeypatch.setenv(name, value)
         monkeypatch.setattr(sending, "FIRST_PAUSE", 0.001)
+        yield server
+
+
+@pytest.fixture
+def receiver(monkeypatch):
+    """A receiver of webhooks, to which the operator's settings let them go."""
+    with receiving() as server:
+        monkeypatch.setenv("LABELER_WEBHOOK_URLS", server.url)
         yield server

@@ -15,6 +15,7 @@ COMMANDS = {
     "serve": "operating.serve:serve",
     "worker": "operating.serve:worker",
     "user": "operating.user:user",
+    "webhook": "operating.webhook:webhook",
     "project": "projects.project:project",
     "export": "projects.export:export",
     "predict": "projects.model:predict",

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -14,11 +14,14 @@ from labeler.client import files
 from labeler.client.connection import Connection, Document, error_of, parsed, pauses
 from labeler.documents import (
     AskPreview,
+    Delivery,
     LabeledItem,
+    NewWebhook,
     OpenQuery,
     Prediction,
     ProjectStatus,
     PromptRecord,
+    Webhook,
 )
 from labeler.errors import InputError
 from labeler.output_files import check_output, write_file
@@ -183,6 +186,30 @@ class RemoteProject:
         """Where a source goes wrong, the latest first. No later source is scored on these items."""
         reply = self._call("POST", "/sources/mistakes", json={"source": source, "more": more})
         return [parsed(Mistake, one) for one in reply["mistakes"]]
+
+    def add_webhook(self, url: str, events: Sequence[str] = ()) -> NewWebhook:
+        """With no `events` it gets all. Only this call gives its `secret`."""
+        body = {"url": url, "events": [events] if isinstance(events, str) else list(events)}
+        return parsed(NewWebhook, self._call("POST", "/webhooks", json=body))
+
+    def webhooks(self) -> list[Webhook]:
+        return [parsed(Webhook, one) for one in self._connection.each(f"{self._path}/webhooks", {})]
+
+    def remove_webhook(self, id: int) -> None:
+        self._call("DELETE", f"/webhooks/{id}")
+
+    def test_webhook(self, id: int) -> Delivery:
+        """Have a test event sent. `deliveries` shows what becomes of it."""
+        return parsed(Delivery, self._call("POST", f"/webhooks/{id}/test"))
+
+    def deliveries(self) -> Iterator[Delivery]:
+        """The events for the project's webhooks, newest first."""
+        found = self._connection.each(f"{self._path}/deliveries", {})
+        return (parsed(Delivery, one) for one in found)
+
+    def resend(self, id: int) -> Delivery:
+        """Have one of the `deliveries` sent again."""
+        return parsed(Delivery, self._call("POST", f"/deliveries/{id}/resend", repeatable=True))
 
     def wait_for(self, job: Document) -> Document:
         """The result of a job that the API has accepted, for as long as it takes."""

@@ -22,6 +22,7 @@ from labeler.service.language_model.ordering import Order, approving
 from labeler.service.projects import lifecycle
 from labeler.service.projects.settings import ProjectSettings
 from labeler.service.studies import ordering
+from labeler.service.webhooks.sending import due_webhooks, send_due
 from labeler.store.models import Job
 
 _PROGRESS_SECONDS = 0.5
@@ -104,9 +105,12 @@ def drain(site: Installation, project_id: int | None = None) -> None:
         )
         claim = next(filter(None, (claims.claim_job(site, job) for job in due)), None)
         if claim is None:
-            return
+            break
         with claims.renewing(site, claim):
             run_claimed(site, claim)
+    if project_id is None:
+        for webhook_id in due_webhooks(site):
+            send_due(site, webhook_id)
 
 
 def _run_inline(

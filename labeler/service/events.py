@@ -51,6 +51,9 @@ class Action(StrEnum):
     ANSWERS_SET_ASIDE = "set answers aside"
     ANSWERS_RESTORED = "restored answers"
 
+    WEBHOOK_ADDED = "added a webhook"
+    WEBHOOK_REMOVED = "removed a webhook"
+
     CLASSIFIERS_COMPARED = "compared classifiers"
     KERNEL_CHOSEN = "chose a kernel"
     BUDGET_PLANNED = "planned a budget"

@@ -1,5 +1,7 @@
 """One process's handle on an installation: its database, its clock and its caches."""
 
+import base64
+import hmac
 import os
 import secrets
 import tempfile
@@ -9,6 +11,7 @@ from contextlib import contextmanager, suppress
 from copy import copy
 from pathlib import Path
 
+from cryptography.fernet import Fernet, InvalidToken
 from sqlalchemy.exc import DBAPIError
 
 from labeler.errors import InputError
@@ -16,6 +19,14 @@ from labeler.output_files import SECRET_KEY_FILE
 from labeler.service.answer_log.cache import ProjectCaches
 from labeler.store.database import Database, PinnedDatabase, sqlite_url
 from labeler.store.schema import migrate
+
+
+class OtherKeyError(InputError):
+    def __str__(self) -> str:
+        return (
+            "A stored secret was encrypted with another key than this process has. Every web "
+            "process and worker needs the same LABELER_SECRET_KEY."
+        )
 
 
 class Installation:
@@ -54,7 +65,7 @@ class Installation:
             yield pinned
 
     def secret_key(self) -> str:
-        """What signs cookies. Web processes on several machines need `LABELER_SECRET_KEY`."""
+        """It signs cookies and encrypts. Several machines need one `LABELER_SECRET_KEY`."""
         if given := os.environ.get("LABELER_SECRET_KEY"):
             return given
         path = self.home / SECRET_KEY_FILE
@@ -65,6 +76,20 @@ class Installation:
             except OSError as error:
                 raise InputError(f"Cannot write {path}: {error.strerror}.") from None
         return path.read_text().strip()
+
+    def encrypt(self, secret: str) -> str:
+        """For a secret that must be used again. The key is in no database, and in no backup."""
+        return self._cipher().encrypt(secret.encode()).decode()
+
+    def decrypt(self, stored: str) -> str:
+        try:
+            return self._cipher().decrypt(stored).decode()
+        except InvalidToken:
+            raise OtherKeyError from None
+
+    def _cipher(self) -> Fernet:
+        key = hmac.digest(self.secret_key().encode(), b"stored secrets", "sha256")
+        return Fernet(base64.urlsafe_b64encode(key))
 
     def close(self) -> None:
         self.database.close()

@@ -1,7 +1,7 @@
 """The one client for requests that leave the service.
 
-A destination is made only from the operator's settings. No redirect is followed, so a request and
-its key go nowhere else.
+A destination is one that the operator's settings name or allow. No redirect is followed, so a
+request and its key go nowhere else.
 """
 
 import json
@@ -13,7 +13,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import requests
 from urllib3.exceptions import ConnectTimeoutError, HTTPError, ProxyError, ReadTimeoutError
@@ -25,6 +25,15 @@ _CONNECTING_SECONDS = 10
 _FAILED_HANDSHAKE = re.compile("CERTIFICATE_VERIFY_FAILED|WRONG_VERSION_NUMBER|HANDSHAKE_FAILURE")
 _TELLING_PART = 8
 """So many characters of a key in a row are hidden, since servers also echo a key in part."""
+MAX_URL = 2_000
+# Narrower than what parsers take, so that no two of them can read an address differently.
+_PLAIN_URL = re.compile(
+    r"(?P<scheme>https?)://(?P<host>[\w.-]+|\[[0-9a-f:]+\])(?::(?P<port>[1-9]\d{0,4}))?"
+    r"(?P<path>/[\w.~!$&'()*+,;=:@%/-]*)?(?P<query>\?[\w.~!$&'()*+,;=:@%/?-]*)?",
+    re.ASCII | re.IGNORECASE,
+)
+_LEAVES_ITS_FOLDER = re.compile(r"^\.[.;]|^\.$|[/\\%\x00-\x1f]")
+_USUAL_PORTS = {"http": 80, "https": 443}
 
 
 class NotSentError(Exception):
@@ -57,7 +66,7 @@ class Reply:
 @dataclass(frozen=True)
 class Destination:
     url: str = field(repr=False)
-    key: str = field(repr=False)
+    key: str = field(default="", repr=False)
 
     @classmethod
     def from_settings(cls, url_variable: str, key_variable: str) -> "Destination":
@@ -82,6 +91,11 @@ class Destination:
         """For people. A query may hold a secret, so it is left out."""
         return urlsplit(self.url)._replace(query="", fragment="").geturl()
 
+    @property
+    def origin(self) -> str:
+        """For logs and whatever is stored, since a path may hold a secret too."""
+        return _origin(self.url)
+
     def ending_in(self, path: str) -> "Destination":
         parts = urlsplit(self.url)
         longer = parts.path.rstrip("/").removesuffix(path) + path
@@ -97,47 +111,120 @@ class Destination:
         return "".join("[key]" if any(part in word for part in parts) else word for word in words)
 
     def post(self, document: object, seconds: float) -> Reply:
-        """Send it once, and wait about `seconds` for the whole reply.
+        return self.post_bytes(json.dumps(document, ensure_ascii=False).encode(), seconds, {})
 
-        Each request has a connection of its own. On one that was kept open, a request that never
-        arrived could not be told from one whose reply was lost.
-        """
-        deadline, body = time.monotonic() + seconds, bytearray()
-        late = NoReplyError(f"No reply came within {seconds:g} seconds.")
-        try:
-            with requests.post(
-                self.url,
-                data=json.dumps(document, ensure_ascii=False).encode(),
-                headers={"Content-Type": "application/json", "User-Agent": "labeler"},
-                auth=self._sign,  # A plain header would be replaced from a .netrc file.
-                timeout=(_CONNECTING_SECONDS, seconds),
-                allow_redirects=False,
-                hooks={"response": _forget_location},
-                stream=True,
-            ) as reply:
-                while part := reply.raw.read1(2**16, decode_content=True):
-                    body += part
-                    if len(body) > MAX_REPLY_BYTES:
-                        raise NoReplyError("The reply was too long.")
-                    if time.monotonic() > deadline:
-                        raise late
-                return Reply(reply.status_code, reply.headers, bytes(body))
-        # The library's own messages hold the whole address, so none is passed on.
-        except (requests.ReadTimeout, ReadTimeoutError):
-            raise late from None
-        except (requests.RequestException, HTTPError) as error:
-            cause = getattr(error.args[0], "reason", None) if error.args else None
-            if _FAILED_HANDSHAKE.search(str(cause)):
-                raise NotSentError(f"{self.address} offers no TLS that is trusted.") from None
-            # A refused connection and an unknown host are of the first kind too.
-            if isinstance(cause, ConnectTimeoutError | ProxyError):
-                raise NotSentError(f"{self.address} cannot be reached.") from None
-            raise NoReplyError("The connection broke before the reply was whole.") from None
+    def post_bytes(self, body: bytes, seconds: float, headers: Mapping[str, str]) -> Reply:
+        """`body` is JSON."""
+        own = {"Content-Type": "application/json", "User-Agent": "labeler", **headers}
+        request = requests.Request("POST", self.url, own, data=body, auth=self._sign)
+        return send(request.prepare(), seconds)
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         if self.key:
             request.headers["Authorization"] = f"Bearer {self.key}"
         return request
+
+
+@dataclass(frozen=True)
+class AllowedAddresses:
+    """Where users may have requests sent: to one of the operator's addresses, or below it.
+
+    Hosts are compared as written, so no user picks a name, and none is looked up to decide.
+    """
+
+    variable: str
+    prefixes: tuple[str, ...] = field(repr=False)
+
+    @classmethod
+    def from_settings(cls, variable: str) -> "AllowedAddresses":
+        prefixes = tuple(os.environ.get(variable, "").replace(",", " ").split())
+        if any("?" in prefix or _parts(prefix) is None for prefix in prefixes):
+            raise InputError(
+                f"{variable} must list addresses such as https://hooks.example.org/labeler, "
+                "with no wildcard, password or query."
+            )
+        return cls(variable, prefixes)
+
+    @property
+    def origins(self) -> list[str]:
+        return sorted(set(map(_origin, self.prefixes)))
+
+    def destination(self, url: str) -> Destination:
+        if not self.prefixes:
+            raise InputError(f"The operator has allowed no address. That takes {self.variable}.")
+        if (parts := _parts(url)) is None:
+            raise InputError(
+                "Give a plain address, from http:// or https:// on. It cannot hold a password, a "
+                "space, a # or a .., and other letters than ASCII must be encoded."
+            )
+        for prefix in filter(None, map(_parts, self.prefixes)):
+            if parts[: len(prefix)] == prefix:
+                return Destination(url)
+        raise InputError(
+            f"The operator does not allow this address. It must be at or below one of those in "
+            f"{self.variable}, which are at {', '.join(self.origins)}."
+        )
+
+
+def _parts(url: str) -> list[str] | None:
+    """The scheme, the host, the port and each step of the path. None unless it is plain."""
+    found = _PLAIN_URL.fullmatch(url) if len(url) <= MAX_URL else None
+    if found is None or int(found["port"] or 0) >= 2**16:
+        return None
+    steps = (found["path"] or "").removesuffix("/").split("/")[1:]
+    if any(_LEAVES_ITS_FOLDER.search(unquote(step)) for step in steps):
+        return None
+    try:
+        requests.Request("POST", url).prepare()
+    except ValueError:
+        return None
+    scheme = found["scheme"].lower()
+    return [scheme, found["host"].lower(), found["port"] or str(_USUAL_PORTS[scheme]), *steps]
+
+
+def _origin(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+def send(request: requests.PreparedRequest, seconds: float) -> Reply:
+    """Send it once, and wait about `seconds` for the whole reply.
+
+    Each request has a connection of its own. On one that was kept open, a request that never
+    arrived could not be told from one whose reply was lost.
+    """
+    url, deadline, body = str(request.url), time.monotonic() + seconds, bytearray()
+    late = NoReplyError(f"No reply came within {seconds:g} seconds.")
+    request.register_hook("response", _forget_location)
+    try:
+        with (
+            requests.Session() as session,
+            session.send(
+                request,
+                timeout=(_CONNECTING_SECONDS, seconds),
+                allow_redirects=False,
+                # The operator's proxy and certificates, as the usual variables name them.
+                **session.merge_environment_settings(url, {}, stream=True, verify=None, cert=None),
+            ) as reply,
+        ):
+            while part := reply.raw.read1(2**16, decode_content=True):
+                body += part
+                if len(body) > MAX_REPLY_BYTES:
+                    raise NoReplyError("The reply was too long.")
+                if time.monotonic() > deadline:
+                    raise late
+            return Reply(reply.status_code, reply.headers, bytes(body))
+    # The library's own messages hold the whole address, so none is passed on.
+    except (requests.ReadTimeout, ReadTimeoutError):
+        raise late from None
+    except (requests.RequestException, HTTPError) as error:
+        cause = getattr(error.args[0], "reason", None) if error.args else None
+        if _FAILED_HANDSHAKE.search(str(cause)):
+            raise NotSentError(f"{_origin(url)} offers no TLS that is trusted.") from None
+        # A refused connection and an unknown host are of the first kind too.
+        if isinstance(cause, ConnectTimeoutError | ProxyError):
+            raise NotSentError(f"{_origin(url)} cannot be reached.") from None
+        raise NoReplyError("The connection broke before the reply was whole.") from None
 
 
 def _forget_location(reply: requests.Response, **_: object) -> None:

@@ -29,6 +29,7 @@ from labeler.web.manage import (
     project_settings,
     quality,
     review,
+    webhooks,
 )
 from labeler.web.monitoring import init_monitoring
 from labeler.web.settings import WebSettings
@@ -38,7 +39,7 @@ _PAGES = (
     *(auth, account, home, annotate, pictures),
     *(dashboard, examples, shares, sources, studies, versions, plotly_script),
     *(managing, new_project, items, review, quality),
-    *(project_data, project_settings, people, audit_log),
+    *(project_data, project_settings, people, audit_log, webhooks),
 )
 
 

@@ -1,4 +1,4 @@
-"""Links and tokens that a page shows once."""
+"""Links, tokens and other secrets that a page shows once."""
 
 from flask import flash, redirect
 from werkzeug import Response
@@ -15,6 +15,11 @@ def show_link(heading: str, secret: str, page: str) -> Response:
 
 def show_token(secret: str, page: str) -> Response:
     return _show("New API token", secret, "Copy it now: it is not shown again.", page)
+
+
+def show_signing_secret(secret: str, page: str) -> Response:
+    hint = "The receiver checks each event's signature with it. Copy it now: it is not shown again."
+    return _show("The webhook's secret", secret, hint, page)
 
 
 def _show(heading: str, value: str, hint: str, page: str) -> Response:

@@ -18,6 +18,7 @@ from labeler.service.jobs import claims, kinds, uploads
 from labeler.service.projects import lifecycle
 from labeler.store import disk_space
 from labeler.store.states import JobState
+from labeler.worker.background import background_duties
 from labeler.worker.executors import when_parent_ends
 from labeler.worker.lane import Lane
 from labeler.worker.settings import WorkerSettings
@@ -33,6 +34,11 @@ _STOP_SECONDS = 15
 
 def work(site: Installation, settings: WorkerSettings, stop: threading.Event) -> None:
     """Run until `stop` is set."""
+    with background_duties(site):
+        _run_jobs(site, settings, stop)
+
+
+def _run_jobs(site: Installation, settings: WorkerSettings, stop: threading.Event) -> None:
     lanes = [Lane(site, settings.caps, settings.scheduler) for _ in range(settings.lanes)]
     tidy_at = 0.0
     try:

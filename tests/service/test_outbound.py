@@ -6,7 +6,13 @@ from requests.structures import CaseInsensitiveDict
 
 from labeler.errors import InputError
 from labeler.service import outbound
-from labeler.service.outbound import Destination, NoReplyError, NotSentError, Reply
+from labeler.service.outbound import (
+    AllowedAddresses,
+    Destination,
+    NoReplyError,
+    NotSentError,
+    Reply,
+)
 from tests.language_model import KEY, stand_in
 from tests.processes import free_port
 
@@ -85,3 +91,79 @@ def test_a_bad_setting_is_refused_without_repeating_it(url, key, monkeypatch):
     with pytest.raises(InputError, match=r"AN_URL|A_KEY") as raised:
         Destination.from_settings("AN_URL", "A_KEY")
     assert KEY not in str(raised.value)
+
+
+@pytest.fixture
+def allowed(monkeypatch):
+    """These tests compare addresses as values. They send nothing, and look up no name."""
+    listed = "https://hooks.example.org/labeler/, http://127.0.0.1:9000 http://[::1]:9001/in"
+    monkeypatch.setenv("URLS", listed)
+    return AllowedAddresses.from_settings("URLS")
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://hooks.example.org/labeler",
+        "HTTPS://Hooks.Example.org:443/labeler/a/b.json?key=a/../b",
+        "https://hooks.example.org/labeler/caf%C3%A9/",
+        "http://127.0.0.1:9000",
+        "http://127.0.0.1:9000/any/path",
+        "http://[::1]:9001/in/x",
+    ],
+)
+def test_an_address_at_or_below_one_of_the_operator_s_is_allowed(allowed, url):
+    assert allowed.destination(url).url == url
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "",
+        "hooks.example.org/labeler",
+        "ftp://hooks.example.org/labeler",
+        "http://hooks.example.org/labeler",
+        "http://hooks.example.org:443/labeler",
+        "https://hooks.example.org:8443/labeler",
+        "https://hooks.example.org/",
+        "https://hooks.example.org/labeler-other",
+        "https://hooks.example.org/?/labeler",
+        "https://hooks.example.org.other.example/labeler",
+        "https://more.hooks.example.org/labeler",
+        "https://hooks.example.org@other.example/labeler",
+        "https://name:password@hooks.example.org/labeler",
+        "https://other.example\\@hooks.example.org/labeler",
+        "https://other.example#@hooks.example.org/labeler",
+        "https://hooKs.example.org/labeler".replace("K", "\N{KELVIN SIGN}"),
+        *(
+            f"https://hooks.example.org/labeler/{step}/admin"
+            for step in ("..", "%2e%2E", ".%2e", "..;", "a%2f..%2f..", "%252e%252e", "a\\..", "%0a")
+        ),
+        "https://hooks.example.org/labeler/a b",
+        "https://hooks.example.org/labeler\n",
+        "https://hooks.example.org/labeler/" + "a" * 2000,
+        "http://127.0.0.1",
+        "http://127.0.0.1:90000",
+        "http://127.0.0.1:9001",
+        "http://127.0.0.2:9000",
+        "http://localhost:9000",
+        "http://[::1]:9001/",
+    ],
+)
+def test_any_other_address_is_refused(allowed, url):
+    with pytest.raises(InputError):
+        allowed.destination(url)
+
+
+@pytest.mark.parametrize(
+    "listed", ["*", "example.org", "https://*.example.org", "https://example.org/?a", "http://[:]"]
+)
+def test_a_list_that_could_be_misread_is_refused(listed, monkeypatch):
+    monkeypatch.setenv("URLS", listed)
+    with pytest.raises(InputError, match="URLS must list"):
+        AllowedAddresses.from_settings("URLS")
+
+
+def test_without_a_list_nothing_is_allowed():
+    with pytest.raises(InputError, match="allowed no address"):
+        AllowedAddresses.from_settings("URLS").destination("http://127.0.0.1:9000")

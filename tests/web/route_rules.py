@@ -203,6 +203,15 @@ POST /projects/<name>/settings/invitations
 POST /projects/<name>/settings/invitations/<int:token_id>/withdraw
 POST /projects/<name>/settings/members
 POST /projects/<name>/settings/status
+GET,POST /projects/<name>/webhooks
+POST /projects/<name>/webhooks/<int:id>/remove
+POST /projects/<name>/webhooks/<int:id>/test
+POST /projects/<name>/webhooks/deliveries/<int:id>/resend
+GET,POST /api/v1/projects/<name>/webhooks
+DELETE /api/v1/projects/<name>/webhooks/<int:id>
+POST /api/v1/projects/<name>/webhooks/<int:id>/test
+GET /api/v1/projects/<name>/deliveries
+POST /api/v1/projects/<name>/deliveries/<int:id>/resend
 POST /projects/<name>/versions
 POST /api/v1/projects/<name>/versions
 """

@@ -54,10 +54,18 @@ def worker_options(command: Callable[..., Any]) -> Callable[..., Any]:
         scheduler: str | None, lanes: int, max_seconds: float, max_megabytes: int, **others: Any
     ) -> Any:
         configure_logs(others["log_level"])
+        _check_settings()
         caps = Caps(max_seconds, max_megabytes)
         return command(computing=WorkerSettings(scheduler, lanes, caps), **others)
 
     return with_settings
+
+
+def _check_settings() -> None:
+    """A mistake in a setting that is read later should stop the start."""
+    from labeler.service.webhooks.managing import allowed_addresses
+
+    allowed_addresses()
 
 
 def stop_on_signal() -> threading.Event:

@@ -27,7 +27,8 @@ from labeler.service.importing import plans
 from labeler.service.importing.plans import Features, Plan
 from labeler.service.items.stored import ROWS_AT_ONCE
 from labeler.service.jobs import claims
-from labeler.service.jobs.work import DRY_RUN, Work
+from labeler.service.jobs.kinds import DRY_RUN
+from labeler.service.jobs.work import Work
 from labeler.service.labeling import leases
 from labeler.service.lineage import Lineage
 from labeler.service.projects import holding_out, lifecycle

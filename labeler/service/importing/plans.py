@@ -21,7 +21,8 @@ from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.items.views import item_at
 from labeler.service.jobs import claims, requests
-from labeler.service.jobs.work import DRY_RUN, Request
+from labeler.service.jobs.kinds import DRY_RUN
+from labeler.service.jobs.work import Request
 from labeler.store.models import Job, Project
 from labeler.store.states import JobState
 

@@ -12,11 +12,12 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session, aliased
 
 from labeler.errors import ConflictError, NotFoundError
+from labeler.service import outbox
 from labeler.service.access import MAX_ID, Person, lock_project, managed_project
 from labeler.service.installation import Installation
-from labeler.service.jobs.kinds import COMPLETED, FIT, SIDE_BY_SIDE
+from labeler.service.jobs.kinds import COMPLETED, DRY_RUN, FIT, IMPORTS, SIDE_BY_SIDE
 from labeler.store.models import Job, Pool, Project
-from labeler.store.states import JobState, Status
+from labeler.store.states import EventType, JobState, Status
 from labeler.wording import listing
 
 CLAIM_SECONDS = 20
@@ -97,12 +98,14 @@ def claim_job(
 def take(session: Session, job: Job, now: float, seconds: float = CLAIM_SECONDS) -> Claim:
     """Claim a job that is locked."""
     if job.state != JobState.STANDING:
-        session.execute(
+        interrupted = (
             update(Job)
             .where(Job.project_id == job.project_id, Job.state == JobState.INLINE, Job.id != job.id)
             .where(Job.held_until <= now)
             .values(state=JobState.FAILED, claim=None, error="The command was interrupted.")
         )
+        for failed in session.scalars(interrupted.returning(Job)).all():
+            _report_failure(session, failed, now)
     token = job.claim = secrets.token_hex(8)
     job.held_until, job.started_at = now + seconds, now
     job.attempts += 1
@@ -173,6 +176,14 @@ def fail(site: Installation, claim: Claim, reason: str, *, final: bool = False) 
             job.state = JobState.FAILED
             if project.status == Status.IMPORTING:
                 project.status = Status.FAILED
+            _report_failure(session, job, site.now())
+
+
+def _report_failure(session: Session, job: Job, now: float) -> None:
+    """The reason may quote the file, so it stays with the job."""
+    if job.kind in IMPORTS and not job.arguments["options"].get(DRY_RUN):
+        project = session.get_one(Project, job.project_id)
+        outbox.emit(session, now, project, EventType.IMPORT_FAILED, job=job.id, kind=job.kind)
 
 
 def get_job(site: Installation, actor: Person, name: str, job_id: int) -> Job:

@@ -14,6 +14,9 @@ ASK_MODEL = states.ASK_MODEL
 SIDE_BY_SIDE = (*QUICK, ASK_MODEL)
 """Of the other kinds, a project runs one at a time, so that it cannot fill every worker."""
 
+DRY_RUN = "dry_run"
+"""The option with which an import only says what it would do."""
+
 REMOVE, RESTORE, UNDO = "remove-items", "restore-items", "undo-import"
 
 

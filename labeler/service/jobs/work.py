@@ -10,11 +10,9 @@ from labeler.progress import Progress
 from labeler.service.access import Person
 from labeler.service.installation import Installation
 from labeler.service.jobs.claims import Claim
+from labeler.service.jobs.kinds import DRY_RUN
 from labeler.service.lineage import Lineage
 from labeler.store.models import Project
-
-DRY_RUN = "dry_run"
-"""The option with which an import only says what it would do."""
 
 
 @dataclass(frozen=True)

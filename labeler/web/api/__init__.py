@@ -15,6 +15,7 @@ from labeler.web.api import (
     quality,
     settings,
     studies,
+    webhooks,
 )
 from labeler.web.api.openapi import PREFIX, describe_api
 
@@ -23,7 +24,7 @@ _SECTIONS = (
     *(pools.section, jobs.section, estimates.section, estimates.boundary),
     *(exports.section, exports.versions, exports.model, pools.sources),
     *(items.section, quality.section, studies.section),
-    ask_model.section,
+    *(ask_model.section, webhooks.section),
     *(people.section, people.credentials, people.trail),
 )
 

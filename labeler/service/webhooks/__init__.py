@@ -1,0 +1,1 @@
+"""Webhooks: where a project's events go, sending them, and noticing the states to report."""
