@@ -12,6 +12,12 @@ class InputError(ValueError):
             self.code = code
 
 
+class QuestionNeededError(InputError):
+    """The project asks several questions, and the request is about one of them."""
+
+    code = "question_needed"
+
+
 class NotFoundError(InputError):
     """What the request names does not exist, or the caller may not know that it does."""
 

@@ -11,6 +11,7 @@ from labeler.errors import ConflictError, ForbiddenError, NotFoundError
 from labeler.service.events import Action
 from labeler.service.text import name_key
 from labeler.store import prepared
+from labeler.store.database import named_question
 from labeler.store.models import Event, Member, Project, User
 from labeler.store.states import Role, Status
 
@@ -117,7 +118,7 @@ def find_project(
         raise no_longer_member() if _was_member(session, actor, project) else no_project(name)
     if role not in roles:
         raise _refusal(roles)
-    return project
+    return project.about(named_question(session))
 
 
 def _was_member(session: Session, actor: Person, project: Project) -> bool:
@@ -158,17 +159,17 @@ def editable_project(session: Session, actor: Person, name: str, *, lock: bool =
 
 def lock_project(session: Session, project_id: int) -> Project:
     """Wait for the project's lock, which every change to it holds until it commits."""
-    return _undeleted(session.scalar(_LOCKED_BY_ID, {"project": project_id}))
+    return _undeleted(session, session.scalar(_LOCKED_BY_ID, {"project": project_id}))
 
 
 def project_by_id(session: Session, project_id: int) -> Project:
-    return _undeleted(session.get(Project, project_id))
+    return _undeleted(session, session.get(Project, project_id))
 
 
-def _undeleted(project: Project | None) -> Project:
+def _undeleted(session: Session, project: Project | None) -> Project:
     if project is None or project.status == Status.DELETING:
         raise NotFoundError("The project has been deleted.")
-    return project
+    return project.about(named_question(session))
 
 
 def require_loaded(project: Project) -> Project:

@@ -1,6 +1,6 @@
 """A project's stored arrays. Each is named `kind/version`, and a row names the version in use."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from sqlalchemy.orm import Session
@@ -66,9 +66,9 @@ def drop(database: Database, project_id: int, kind: str, version: object) -> Non
     chunks.remove(database, owner(project_id), [f"{kind}/{version}"])
 
 
-def keep_only(database: Database, project_id: int, kind: str, version: object) -> None:
-    stored = chunks.names(database, owner(project_id))
-    outdated = [n for n in stored if n.startswith(f"{kind}/") and n != f"{kind}/{version}"]
+def keep_only(database: Database, project_id: int, kind: str, versions: Iterable[object]) -> None:
+    stored, kept = chunks.names(database, owner(project_id)), {f"{kind}/{v}" for v in versions}
+    outdated = [name for name in stored if name.startswith(f"{kind}/") and name not in kept]
     chunks.remove(database, owner(project_id), outdated)
 
 

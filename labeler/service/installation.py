@@ -55,6 +55,22 @@ class Installation:
     def from_environment(cls) -> "Installation":
         return cls(default_home(), os.environ.get("LABELER_DATABASE_URL"))
 
+    def about(self, question: str | int | None) -> "Installation":
+        """The same installation, in which use cases are about this question of their project.
+
+        It is a name or a number. With None, those that need a question take the only one.
+        """
+        named = copy(self)
+        named.database = self.database.about(question)
+        return named
+
+    # Whatever is cached for an installation holds for it whichever question is named.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Installation) and self.caches is other.caches
+
+    def __hash__(self) -> int:
+        return id(self.caches)
+
     @contextmanager
     def pinned(self) -> Iterator["Installation"]:
         """The installation as it is now, for any use case that reads, while people work on."""

@@ -29,6 +29,14 @@ def view(site: Installation, project_id: int) -> Iterator[View]:
 
 
 @contextmanager
+def views(site: Installation, project_id: int) -> Iterator[list[View]]:
+    """A `view` of each question, all of the same moment."""
+    with site.caches.hold(project_id) as cache, site.database.read() as session:
+        each = project_by_id(session, project_id).each_question()
+        yield [View(session, one, cache.ledger(session, one), cache) for one in each]
+
+
+@contextmanager
 def manager_view(site: Installation, actor: Person, name: str) -> Iterator[View]:
     with site.database.read() as session:
         project_id = loaded_project(session, actor, name).id

@@ -7,8 +7,9 @@ import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from copy import copy
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 from sqlalchemy import URL, Connection, Engine, Executable, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, InvalidatePoolError, OperationalError
@@ -26,6 +27,7 @@ STALLED_SECONDS = 20.0
 _TRUSTED_SECONDS = 1
 _OLDEST_SQLITE = (3, 35)  # the first with RETURNING and DROP COLUMN
 _WAL_BYTES_KEPT = 64 * 2**20
+_QUESTION = "question"
 _BEGIN_IMMEDIATE = text("BEGIN IMMEDIATE")
 # The connection used last still has its pages, and its statements, ready.
 _POSTGRES_POOL = {"pool_use_lifo": True, "pool_size": 8}
@@ -85,6 +87,13 @@ class Database:
         self.lock_waits = LockWaits()
         # SQLite makes a waiting writer sleep and poll; a lock hands over at once.
         self._writer_lock = threading.Lock()
+        self._question: str | int | None = None
+
+    def about(self, question: str | int | None) -> Self:
+        """The same connections, with sessions whose `named_question` is this one."""
+        named = copy(self)
+        named._question = question
+        return named
 
     def __str__(self) -> str:
         return str(self.file or self.engine.url.render_as_string(hide_password=True))
@@ -110,7 +119,7 @@ class Database:
     @contextmanager
     def read(self) -> Iterator[Session]:
         """A transaction that sees one moment of the database and blocks no writer."""
-        with Session(self.engine) as session:
+        with Session(self.engine, info={_QUESTION: self._question}) as session:
             if self.is_sqlite:
                 session.connection().exec_driver_sql("BEGIN")
             else:
@@ -137,6 +146,7 @@ class Database:
                 held.callback(self._writer_lock.release)
             connection = held.enter_context(self.engine.connect())
             with connection.begin(), _Writing(connection) as session:
+                session.info[_QUESTION] = self._question
                 if self.is_sqlite:
                     _begin_writing_on_sqlite(connection, durable, seconds)
                 else:
@@ -174,7 +184,12 @@ class PinnedDatabase(Database):
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        yield self._session
+        info = self._session.info
+        outer, info[_QUESTION] = info[_QUESTION], self._question
+        try:
+            yield self._session
+        finally:
+            info[_QUESTION] = outer
 
     def write(self, *, durable: bool = True, wait: float | None = None) -> NoReturn:
         raise BusyError("Something that this needs was not ready yet. Try again shortly.")
@@ -189,6 +204,10 @@ class _Writing(Session):
 
     def connection(self, *_: Any, **__: Any) -> Connection:
         return self._own
+
+
+def named_question(session: Session) -> str | int | None:
+    return session.info.get(_QUESTION)
 
 
 def sqlite_url(file: Path) -> str:

@@ -1,7 +1,8 @@
 """The tables. Times are seconds since the Unix epoch; a label is a class's code."""
 
 import secrets
-from typing import Any, ClassVar
+import unicodedata
+from typing import Any, ClassVar, cast
 
 from sqlalchemy import (
     JSON,
@@ -19,6 +20,11 @@ from sqlalchemy import (
     text,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, relationship
+
+from labeler.errors import NotFoundError, QuestionNeededError
+from labeler.wording import listing
+
+FIRST_QUESTION, FIRST_QUESTION_NAME = 1, "label"
 
 
 class Base(DeclarativeBase):
@@ -98,9 +104,15 @@ class Project(Base):
     status: Mapped[str]
     created_at: Mapped[float]
 
-    # One statement reads, and locks, all four rows, so they are always of the same moment.
+    # One statement reads, and locks, the joined rows, so they are always of the same moment.
     pool: Mapped["Pool"] = relationship(lazy="joined", innerjoin=True, cascade="all")
-    question: Mapped["Question"] = relationship(lazy="joined", innerjoin=True, cascade="all")
+    # A statement that waited for the lock would not see one that was added meanwhile.
+    questions: Mapped[list["Question"]] = relationship(
+        lazy="selectin",
+        cascade="all",
+        primaryjoin="and_(Project.id == Question.project_id, ~Question.is_removed)",
+        order_by="Question.number",
+    )
     batch: Mapped["Batch"] = relationship(lazy="joined", innerjoin=True, cascade="all")
 
     guidelines: Mapped[str]
@@ -136,18 +148,72 @@ class Project(Base):
     paused_itself_at: Mapped[float | None]
 
     @property
-    def rows(self) -> tuple[Base, ...]:
-        return self, self.pool, self.question, self.batch
+    def question(self) -> "Question":
+        """The one that was named with `about`, or the only one."""
+        if len(questions := self.questions) > 1:
+            raise QuestionNeededError(
+                f"{self.name!r} asks several questions: {self.question_names}. "
+                "Name the one that you mean (--question)."
+            )
+        return questions[0]
+
+    @property
+    def question_names(self) -> str:
+        return listing([one.name for one in self.questions], len(self.questions))
+
+    @property
+    def whole(self) -> "Project":
+        """With no question named."""
+        return self
+
+    def about(self, question: str | int | None) -> "Project":
+        """The same project, whose `question` is the one with this name or number."""
+        if question is None:
+            return self
+        if (found := self.find_question(question)) is None:
+            which = f"named {question!r}" if isinstance(question, str) else f"number {question}"
+            raise NotFoundError(
+                f"{self.name!r} has no question {which}. It asks {self.question_names}."
+            )
+        return self if len(self.questions) == 1 else cast(Project, _AboutQuestion(self, found))
+
+    def find_question(self, question: str | int) -> "Question | None":
+        return next((one for one in self.questions if one.is_called(question)), None)
+
+    def each_question(self) -> list["Project"]:
+        return [self.about(one.number) for one in self.questions]
 
     def row_with(self, column: str) -> Base:
-        """The one of its rows that holds a setting of this name."""
-        return next(row for row in self.rows if column in row.__table__.columns)
+        """The row that holds a setting of this name."""
+        for row in (self.whole, self.pool, self.batch):
+            if column in row.__table__.columns:
+                return row
+        return self.question
 
     def raise_inputs_version(self) -> None:
-        """Outdate every estimate, the history and the strategy's fit."""
+        """Outdate every estimate, the history and the strategy's fit, of every question."""
         self.inputs_version += 1
         self.revision += 1
-        self.question.fit = None
+        for question in self.questions:
+            question.fit = None
+
+
+class _AboutQuestion:
+    """A project with one of its questions named. All else is read from it, and written to it.
+
+    Threads share a cached project, so the name cannot be kept on the project itself.
+    """
+
+    def __init__(self, whole: Project, question: "Question") -> None:
+        vars(self).update(whole=whole, question=question)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.whole, name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(self.whole, name, value)
+
+    row_with = Project.row_with
 
 
 def _project_key() -> Mapped[int]:
@@ -185,6 +251,11 @@ class Question(Base):
 
     project_id: Mapped[int] = _project_key()
     number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    name: Mapped[str] = mapped_column(
+        default=FIRST_QUESTION_NAME, server_default=FIRST_QUESTION_NAME
+    )
+    # It is no longer asked. Its row stays, with its entries in the log, so that it can come back.
+    is_removed: Mapped[bool] = mapped_column(default=False, server_default=false())
     classes: Mapped[list[str]]
     # By class name. Empty until the classes first change.
     class_keys: Mapped[dict[str, Any]] = mapped_column(default=dict)
@@ -213,6 +284,13 @@ class Question(Base):
     # What was last noted of the guarantee, and when it was last given. The log alone decides it.
     is_guaranteed: Mapped[bool] = mapped_column(default=False)
     guaranteed_at: Mapped[float | None]
+
+    def is_called(self, name: str | int) -> bool:
+        """By its number, or by its name in any letter case."""
+        if isinstance(name, int):
+            return name == self.number
+        ours, theirs = (unicodedata.normalize("NFC", x).casefold() for x in (self.name, name))
+        return ours == theirs.strip()
 
 
 class Batch(Base):
@@ -300,6 +378,8 @@ class Assignment(Base):
     project_id: Mapped[int] = mapped_column(ForeignKey("projects.id"))
     user_id: Mapped[int] = mapped_column(ForeignKey("users.id"))
     row: Mapped[int]
+    # The reply answers every question. This is the number of the one that the item was chosen for.
+    question: Mapped[int] = mapped_column(server_default="1")
     phase: Mapped[str]
     reason: Mapped[str]
     uniform_draw: Mapped[bool]
@@ -307,8 +387,6 @@ class Assignment(Base):
     suggested: Mapped[list[int]] = mapped_column(server_default="[]")
     in_grid: Mapped[bool] = mapped_column(server_default=false())
     state: Mapped[str]
-    # The answer as it now stands; the log holds how it came about.
-    label: Mapped[int | None]
     asked_at: Mapped[float]
     expires_at: Mapped[float]
 
@@ -319,7 +397,9 @@ class Entry(Base):
     __tablename__ = "entries"
     __table_args__ = (
         _unique_where(
-            "one_reply_per_query", "kind IN ('answer', 'gold-answer', 'skip')", "query_id"
+            "one_reply_per_query",
+            "kind IN ('answer', 'gold-answer', 'skip') AND NOT incidental",
+            "query_id",
         ),
         Index(None, "query_id"),
         Index(None, "project_id", "row"),
@@ -343,6 +423,8 @@ class Entry(Base):
     suggested: Mapped[bool] = mapped_column(server_default=false())
     saw_suggestions: Mapped[bool] = mapped_column(server_default=false())
     unsure: Mapped[bool] = mapped_column(server_default=false())
+    # Whether the answer came with one to another question, for which the item was chosen.
+    incidental: Mapped[bool] = mapped_column(server_default=false())
     seconds: Mapped[float | None]
     # The version of the guidelines that a reply was given under, where it is known.
     guidelines: Mapped[int | None]
@@ -418,6 +500,7 @@ class Prompt(Base):
 
     project_id: Mapped[int] = _project_key()
     number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    question: Mapped[int] = mapped_column(server_default="1")
     source: Mapped[str]
     # A digest of all that is sent beside the items. Sources that send the same share their replies.
     version: Mapped[str]
@@ -492,6 +575,8 @@ class Event(Base):
     project_name: Mapped[str | None]
     action: Mapped[str]
     detail: Mapped[str]
+    # The number of the question that it is about, if it is about one.
+    question: Mapped[int | None]
     # How long the project's log then was.
     log_position: Mapped[int | None]
     # It happened in the project that this one was copied from. It explains the log, and is no part

@@ -4,7 +4,7 @@ import threading
 from collections import OrderedDict, deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy.orm import Session
@@ -21,6 +21,7 @@ from labeler.sampling.draws import Draws
 from labeler.sampling.sample import Sample
 from labeler.service import arrays
 from labeler.service.answer_log import designs, freezes
+from labeler.service.answer_log.entries import LogEntry
 from labeler.service.answer_log.ledger import CHANGING_THE_PAST, Ledger, ReplayFilter
 from labeler.service.answer_log.log import entries_after
 from labeler.service.lineage import Lineage, positive_place
@@ -50,15 +51,42 @@ class Judged(NamedTuple):
     reliability: Reliability
 
 
+@dataclass
+class _OfQuestion:
+    """All that follows from the log for one question."""
+
+    ledger: Ledger
+    inputs_version: int = 0
+    loop: Loop | None = None
+    loop_made_for: tuple[object, ...] = ()
+    fit: str | None = None
+    guidance: tuple[str | None, Fit | None] = None, None
+    freezes: dict[tuple[int, bool], Freeze] = field(default_factory=dict)
+    """By position, and whether it is void."""
+    cursor: EvidenceCursor = field(default_factory=lambda: EvidenceCursor(0))
+    guarantee: tuple[object, Guarantee] | None = None
+    designs: dict[tuple[int, int], Design] = field(default_factory=dict)
+    """By position, and the number of classes that it was read for."""
+    sample: tuple[object, Sample] | None = None
+
+    @property
+    def frozen_rows(self) -> int:
+        frozen = sum(len(one.labels) for one in self.freezes.values())
+        return frozen + sum(one.size for one in self.designs.values())
+
+
 class ProjectCache:
-    """Use under `ProjectCaches.hold`. Each method first catches up with the project given."""
+    """Use under `ProjectCaches.hold`. Each method first catches up with the project given.
+
+    What it returns is of that project's `question`.
+    """
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.waiting: deque[Any] = deque()
         """The rounds that wait for the lock."""
-        self.models: dict[tuple[int, int], Model] = {}
-        """The last one made, by revision and inputs version. It is replaced without the lock."""
+        self.models: dict[tuple[int, int, int], Model] = {}
+        """The last one made, by question, revision and inputs version. It is replaced unlocked."""
         self._geometry: Geometry | None = None
         self._geometry_bytes = 0
         self._pool_version = 0
@@ -68,60 +96,76 @@ class ProjectCache:
         """Forget all that follows from the log, as after a commit that failed."""
         self.cached_project: Any = None
         """The project's rows and leases, as `labeling.locked_project` last left them."""
-        self._start_over(ReplayFilter())
-
-    def _start_over(self, replay_filter: ReplayFilter) -> None:
-        self._inputs_version = 0
-        self.standing_out: tuple[object, list[str]] = None, []
-        """For which state of the log they were last sought, and the annotators who stand out."""
-        self._ledger = Ledger(replay_filter)
-        self._loop: Loop | None = None
-        self._loop_made_for: tuple[object, ...] = ()
-        self._fit: str | None = None
-        self._guidance: tuple[str | None, Fit | None] = None, None
-        self._freezes: dict[tuple[int, bool], Freeze] = {}
-        """By position, and whether it is void."""
-        self._cursor = EvidenceCursor(0)
-        self._guarantee: tuple[object, Guarantee] | None = None
-        self._designs: dict[tuple[int, int], Design] = {}
-        """By position, and the number of classes that it was read for."""
-        self._sample: tuple[object, Sample] | None = None
+        self.standing_out: dict[int, tuple[object, list[str]]] = {}
+        """By question: for which state of the log they were sought, and who stands out."""
+        self._questions: dict[int, _OfQuestion] = {}
+        self._last_read: tuple[tuple[int, int], list[LogEntry]] = (0, 0), []
 
     @property
     def size(self) -> int:
-        frozen = _BYTES_PER_FROZEN_ROW * sum(len(one.labels) for one in self._freezes.values())
-        frozen += _BYTES_PER_FROZEN_ROW * sum(one.size for one in self._designs.values())
+        each = list(self._questions.values())
+        frozen = _BYTES_PER_FROZEN_ROW * sum(one.frozen_rows for one in each)
         models = sum(model.contents.nbytes for model in self.models.values())
-        return self._geometry_bytes + frozen + models + _BYTES_PER_ENTRY * self._ledger.position
+        entries = max((one.ledger.position for one in each), default=0)
+        return self._geometry_bytes + frozen + models + _BYTES_PER_ENTRY * entries
 
     def is_close_to(self, project: Project, proposes: bool) -> bool:
-        """Whether catching up means reading a few entries, and no more."""
-        has_loop = self._loop_made_for == _loop_key(project)
-        is_guided = has_loop and self._fit == project.question.fit
-        behind = project.log_length - self._ledger.position
-        if behind and project.inputs_version != self._inputs_version:
+        """Whether catching up with every question means reading a few entries, and no more."""
+        return all(self._is_close_to(one, proposes) for one in project.each_question())
+
+    def _is_close_to(self, project: Project, proposes: bool) -> bool:
+        own = self._of(project)
+        is_guided = own.loop_made_for == _loop_key(project) and own.fit == project.question.fit
+        behind = project.log_length - own.ledger.position
+        if behind and project.inputs_version != own.inputs_version:
             behind = project.log_length  # The whole log may have to be read again.
         return behind <= _CLOSE_ENTRIES and (
             is_guided or not proposes or project.status != Status.ACTIVE
         )
 
     def catch_up(self, session: Session, project: Project, proposes: bool) -> None:
-        self.ledger(session, project)
-        if proposes and project.status == Status.ACTIVE:
-            self.loop(session, project).propose()
+        """With every question."""
+        for one in project.each_question():
+            self.ledger(session, one)
+            if proposes and project.status == Status.ACTIVE:
+                self.loop(session, one).propose()
 
     def ledger(self, session: Session, project: Project) -> Ledger:
         """Call it before appending to the log: only a round may show it uncommitted entries."""
-        if project.log_length > self._ledger.position:
-            entries = entries_after(session, project.id, self._ledger.position)
-            if any(isinstance(entry, CHANGING_THE_PAST) for entry in entries):
-                if self._ledger.position:
+        return self._caught_up(session, project).ledger
+
+    def ledgers(self, session: Session, project: Project) -> list[Ledger]:
+        """Of every question."""
+        return [self.ledger(session, one) for one in project.each_question()]
+
+    def _of(self, project: Project) -> _OfQuestion:
+        if (number := project.question.number) not in self._questions:
+            self._questions[number] = _OfQuestion(Ledger(question=number))
+        return self._questions[number]
+
+    def _caught_up(self, session: Session, project: Project) -> _OfQuestion:
+        own = self._of(project)
+        if project.log_length > (ledger := own.ledger).position:
+            entries = self._entries_after(session, project, ledger.position)
+            if any(isinstance(one, CHANGING_THE_PAST) and ledger.counts(one) for one in entries):
+                if ledger.position:
                     entries = entries_after(session, project.id, 0)
-                self._start_over(ReplayFilter(entries))
-            self._ledger.filter.follow(Lineage.of(project))
-            self._ledger.extend(entries)
-        self._inputs_version = project.inputs_version
-        return self._ledger
+                ledger = Ledger(ReplayFilter(entries), ledger.question)
+                own = self._questions[ledger.question] = _OfQuestion(ledger)
+                self.standing_out.pop(ledger.question, None)
+            ledger.filter.follow(Lineage.of(project))
+            ledger.extend(entries)
+        own.inputs_version = project.inputs_version
+        return own
+
+    def _entries_after(self, session: Session, project: Project, position: int) -> list[LogEntry]:
+        """The questions catch up one after another, so a short stretch is read once for all."""
+        if self._last_read[0] == (stretch := (position, project.log_length)):
+            return self._last_read[1]
+        entries = entries_after(session, project.id, position)
+        if len(entries) <= _CLOSE_ENTRIES:
+            self._last_read = stretch, entries
+        return entries
 
     def geometry(self, session: Session, project: Project) -> Geometry:
         if self._geometry is None or self._pool_version != project.pool.pool_version:
@@ -137,7 +181,7 @@ class ProjectCache:
             self.geometry(session, project),
             len(project.question.classes),
             TopologySettings(**project.topology),
-            project.seed,
+            freezes.seed_of(project),
             wanted=(positive_place(project), *project.question.drawn_classes),
             pool_key=(project.id, project.created_at, project.pool.pool_version),
             allowed=self.ledger(session, project).tally.allowed(),
@@ -146,26 +190,27 @@ class ProjectCache:
 
     def freezes(self, session: Session, project: Project) -> list[Freeze]:
         """Oldest first."""
-        ledger = self.ledger(session, project)
-        keys = [(position, position < ledger.void_until) for position in ledger.freezes]
-        if keys != list(self._freezes):
-            self._freezes = {
-                key: self._freezes.get(key) or freezes.load(session, project, *key) for key in keys
+        own = self._caught_up(session, project)
+        keys = [(position, position < own.ledger.void_until) for position in own.ledger.freezes]
+        if keys != list(own.freezes):
+            own.freezes = {
+                key: own.freezes.get(key) or freezes.load(session, project, *key) for key in keys
             }
-        return list(self._freezes.values())
+        return list(own.freezes.values())
 
     def draws(self, session: Session, project: Project) -> Draws:
         """Later entries leave it alone."""
-        ledger, class_count = self.ledger(session, project), len(project.question.classes)
+        own, class_count = self._caught_up(session, project), len(project.question.classes)
+        ledger = own.ledger
         keys = {(entry.position, class_count): entry for entry, _ in ledger.rounds}
-        if keys.keys() != self._designs.keys():
-            self._designs = {
-                key: self._designs.get(key) or designs.load(session, project, entry)
+        if keys.keys() != own.designs.keys():
+            own.designs = {
+                key: own.designs.get(key) or designs.load(session, project, entry)
                 for key, entry in keys.items()
             }
         tally, tests = ledger.tally, ledger.first_test_draws
         return Draws(
-            [*map(Round, self._designs.values(), (rows.copy() for _, rows in ledger.rounds))],
+            [*map(Round, own.designs.values(), (rows.copy() for _, rows in ledger.rounds))],
             test_rows=[one.row for one in tests],
             test_pool=tests[0].pool_size if tests else 0,
             test_labels={row: tally.labels[row] for row in tally.held_out if tally.is_settled(row)},
@@ -175,12 +220,13 @@ class ProjectCache:
 
     def sample(self, session: Session, project: Project) -> Sample:
         """The random draws of every kind. It needs neither the graph nor a fit."""
-        state = project.revision, project.log_length
-        if self._sample is None or self._sample[0] != state:
+        own, state = self._caught_up(session, project), (project.revision, project.log_length)
+        if own.sample is None or own.sample[0] != state:
             known, class_count = self._known(session, project), len(project.question.classes)
-            made = self.freezes(session, project), self._ledger.tally.evidence, project.seed
-            self._sample = state, self.draws(session, project).sample(known, class_count, *made)
-        return self._sample[1]
+            frozen, seed = self.freezes(session, project), freezes.seed_of(project)
+            made = frozen, own.ledger.tally.evidence, seed
+            own.sample = state, self.draws(session, project).sample(known, class_count, *made)
+        return own.sample[1]
 
     def known(self, session: Session, project: Project) -> LabelArrays:
         """A copy, which later answers leave alone."""
@@ -193,62 +239,63 @@ class ProjectCache:
         return bool(self._known(session, project).answers[row] != NO_LABEL)
 
     def _known(self, session: Session, project: Project) -> LabelArrays:
-        tally, known = self.ledger(session, project).tally, self._cursor.known
+        own = self._caught_up(session, project)
+        tally, known = own.ledger.tally, own.cursor.known
         if (known.size, known.held_out) != (project.pool.item_count, len(tally.left_out)):
-            self._cursor = EvidenceCursor(project.pool.item_count, tally.left_out)
-        self._cursor.follow(tally.evidence)
-        self._cursor.follow_votes(tally.item_votes)
+            own.cursor = EvidenceCursor(project.pool.item_count, tally.left_out)
+        own.cursor.follow(tally.evidence)
+        own.cursor.follow_votes(tally.item_votes)
         target = project.question.target_accuracy
-        self._cursor.choose_standard(target, freezes.chosen_standard(project))
-        return self._cursor.known
+        own.cursor.choose_standard(target, freezes.chosen_standard(project))
+        return own.cursor.known
 
     def guarantee(self, session: Session, project: Project) -> Guarantee:
         """It needs neither the graph nor a fit."""
+        own = self._caught_up(session, project)
         state = project.revision, project.log_length, project.budget
-        if self._guarantee is None or self._guarantee[0] != state:
+        if own.guarantee is None or own.guarantee[0] != state:
             frozen, known = self.freezes(session, project), self._known(session, project)
             guarantee = guarantee_of(frozen, known, freezes.targets_of(project))
-            awaited = len(self._ledger.awaited_test_items())
-            _, left = freezes.budget_of(project, self._ledger)
+            awaited = len(own.ledger.awaited_test_items())
+            _, left = freezes.budget_of(project, own.ledger)
             guarantee = replace(guarantee, test_items_awaited=awaited, is_final=not left)
-            self._guarantee = state, guarantee
-        return self._guarantee[1]
+            own.guarantee = state, guarantee
+        return own.guarantee[1]
 
     def judged(self, session: Session, project: Project) -> Judged:
         guarantee, known = self.guarantee(session, project), self.known(session, project)
-        return Judged(guarantee, known, self._ledger.tally.reliability)
+        return Judged(guarantee, known, self.ledger(session, project).tally.reliability)
 
     def guidance(self, session: Session, project: Project) -> Fit | None:
         """The newest stored fit, if anything is steered by it."""
-        if project.question.fit != self._guidance[0]:
+        own = self._of(project)
+        if project.question.fit != own.guidance[0]:
             stored = arrays.load(session, project.id, arrays.FIT, project.question.fit)
-            self._guidance = project.question.fit, Fit.from_arrays(stored) if stored else None
-        return self._guidance[1]
+            own.guidance = project.question.fit, Fit.from_arrays(stored) if stored else None
+        return own.guidance[1]
 
     def loop(self, session: Session, project: Project) -> Loop:
         """For proposing queries. It is guided by the newest stored fit, and makes none."""
-
-        ledger = self.ledger(session, project)
-        wanted = _loop_key(project)
-        if self._loop is None or wanted != self._loop_made_for:
+        own, wanted = self._caught_up(session, project), _loop_key(project)
+        if own.loop is None or wanted != own.loop_made_for:
             problem = self.problem(session, project)
-            self._loop, self._loop_made_for = Loop(problem, project.strategy), wanted
-            self._loop.steering_lag = max(_LEAST_LAG, problem.geometry.size // _ROWS_PER_LAG)
-            self._fit = None
-        if self._loop.known.held_out != len(ledger.tally.held_out) + len(ledger.tally.removed):
-            self._loop.hold_out(ledger.tally.left_out)
-        self._loop.targets = freezes.targets_of(project)
-        self._loop.follow(ledger.tally.evidence, ledger.tally.item_votes)
-        self._loop.reliability = ledger.tally.reliability
-        self._loop.budget = freezes.budget_of(project, ledger)
-        self._loop.test_items_awaited = len(ledger.awaited_test_items())
-        self._loop.freezes = self.freezes(session, project)
-        if self._loop.goal.makes_draws:
-            self._loop.draws = self.draws(session, project)
-        if project.question.fit != self._fit:
-            self._loop.guide(self.guidance(session, project))
-            self._fit = project.question.fit
-        return self._loop
+            own.loop, own.loop_made_for, own.fit = Loop(problem, project.strategy), wanted, None
+            own.loop.steering_lag = max(_LEAST_LAG, problem.geometry.size // _ROWS_PER_LAG)
+        loop, ledger = own.loop, own.ledger
+        if loop.known.held_out != len(ledger.tally.held_out) + len(ledger.tally.removed):
+            loop.hold_out(ledger.tally.left_out)
+        loop.targets = freezes.targets_of(project)
+        loop.follow(ledger.tally.evidence, ledger.tally.item_votes)
+        loop.reliability = ledger.tally.reliability
+        loop.budget = freezes.budget_of(project, ledger)
+        loop.test_items_awaited = len(ledger.awaited_test_items())
+        loop.freezes = self.freezes(session, project)
+        if loop.goal.makes_draws:
+            loop.draws = self.draws(session, project)
+        if project.question.fit != own.fit:
+            loop.guide(self.guidance(session, project))
+            own.fit = project.question.fit
+        return loop
 
 
 def _loop_key(project: Project) -> tuple[object, ...]:

@@ -87,7 +87,8 @@ def logged(session: Session, project: Project) -> list[tuple[ClassesNamed, Class
     if not project.question.lineage:
         return []
     # Only an entry about no item can be one, which the index finds.
-    found = log.find(session, project.id, [ClassesNamed, ClassesRegrouped], Entry.row.is_(None))
+    own = Entry.row.is_(None), log.of_question(project)
+    found = log.find(session, project.id, [ClassesNamed, ClassesRegrouped], *own)
     return [(entry, ClassChange.parse(entry.change)) for entry in found]
 
 

@@ -18,10 +18,12 @@ def _stored_in(column: str | None, default: Any = MISSING) -> Any:
 
 @dataclass(kw_only=True)
 class LogEntry:
-    """`log.append` fills in the position, the time and the author."""
+    """`log.append` fills in the position, the question, the time and the author."""
 
     kind: ClassVar[EntryKind]
     position: int = 0
+    question: int | None = None
+    """Its number. None for an entry about the pool or the team, which counts for every question."""
     at: float = 0.0
     user_id: int | None = None
     import_id: int | None = None
@@ -73,6 +75,8 @@ class Choice(Reply, LabelEntry):
     """Whether any were shown. Only the other answers are blind, and count toward the standard."""
     unsure: bool = False
     uniform_draw: bool = False
+    incidental: bool = False
+    """The item was chosen for another question, whose answer is the one that was paid for."""
     simulated: bool = _stored_in(None, False)
     """It follows from the author's account."""
     asked_at: float | None = _stored_in(None, None)

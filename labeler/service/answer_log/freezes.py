@@ -16,15 +16,23 @@ from labeler.service.answer_log import log
 from labeler.service.answer_log.entries import FreezesForgotten, FreezesVoided, Frozen
 from labeler.service.answer_log.ledger import Ledger
 from labeler.service.lineage import positive_place
-from labeler.store.models import Entry, Project
+from labeler.store.models import FIRST_QUESTION, Entry, Project
 from labeler.targets.choice import Targets, recall_by_index
 from labeler.voting.standard import STANDARDS
+
+_SEEDS = 2**31
+"""A project's seed is below this."""
 
 
 def chosen_standard(project: Project) -> int | None:
     """None where the team's agreement decides."""
     several = project.answers_per_item
     return several if several > 1 else STANDARDS[project.question.standard]
+
+
+def seed_of(project: Project) -> int:
+    """Each question has its own, so that its random orders are independent of the others'."""
+    return project.seed + _SEEDS * (project.question.number - FIRST_QUESTION)
 
 
 def targets_of(project: Project) -> Targets:
@@ -63,9 +71,9 @@ def load(session: Session, project: Project, position: int, is_void: bool) -> Fr
 
 
 def void_all(session: Session, project: Project, now: float, actor: Person) -> None:
-    """Once their draws no longer show what annotators would answer."""
-    if _logged(session, project):
-        log.append(session, project, now, actor, [FreezesVoided()])
+    """Once their draws no longer show what annotators would answer, to any question."""
+    if log.find(session, project.id, [Frozen], Entry.row.is_(None)):
+        log.append(session, project, now, actor, [FreezesVoided()], for_every_question=True)
 
 
 def void_if_standard_changed(session: Session, project: Project, now: float, actor: Person) -> None:
@@ -81,4 +89,4 @@ def forget_all(session: Session, project: Project, now: float, actor: Person) ->
 
 
 def _logged(session: Session, project: Project) -> list[Frozen]:
-    return log.find(session, project.id, [Frozen], Entry.row.is_(None))
+    return log.find(session, project.id, [Frozen], Entry.row.is_(None), log.of_question(project))

@@ -1,7 +1,8 @@
 """A project's log, replayed. No SQL: the same entries always give the same ledger.
 
 Each entry passes the `ReplayFilter`. The `Ledger` notes what it says about people, and hands it to
-the `Tally` if it bears on a label.
+the `Tally` if it bears on a label. A ledger is of one question, and what it says about the team's
+replies and skips is the same for all of them.
 """
 
 from collections import Counter, defaultdict, deque
@@ -16,6 +17,7 @@ from labeler.service.answer_log.entries import LogEntry
 from labeler.service.answer_log.tally import Tally
 from labeler.service.classes import MAX_CLASSES
 from labeler.service.lineage import Lineage
+from labeler.store.models import FIRST_QUESTION
 
 TIMED_ANSWERS = 200
 """The team's pace is that of so many of its latest answers."""
@@ -58,6 +60,10 @@ class ReplayFilter:
                 stand_in = self._labels[code] = MAX_CLASSES + 1 + split
                 self.splits.setdefault(lineage.ended_at[str(split)], {})[stand_in] = tuple(places)
 
+    def places(self, label: int) -> tuple[int, ...]:
+        """Today's classes that a label allows, once it is read: one, unless its class was split."""
+        return next((split[label] for split in self.splits.values() if label in split), (label,))
+
     def read(self, entry: LogEntry) -> LogEntry:
         if isinstance(entry, entries.LabelEntry) and entry.label is not None:
             label = self._labels.get(entry.label, entry.label)
@@ -68,8 +74,8 @@ class ReplayFilter:
 class Replied(NamedTuple):
     query_id: int
     row: int
-    label: int | None
-    """As stored. None for a skip."""
+    position: int
+    """Of its latest entry, which a change raises."""
 
 
 class Replies:
@@ -78,6 +84,10 @@ class Replies:
     def __init__(self) -> None:
         self.last_at: dict[int, float] = {}
         """By person: when they last answered, skipped, changed or undid."""
+        self.answer_counts: Counter[int] = Counter()
+        """By person, gold and set-aside answers included: what each has spent."""
+        self.last_answered_at: dict[int, float] = {}
+        self.answer_times: deque[float] = deque(maxlen=TIMED_ANSWERS)
         self._of: defaultdict[int, dict[int, entries.Reply]] = defaultdict(dict)
         self._last_query: dict[int, int] = {}
 
@@ -85,14 +95,18 @@ class Replies:
         user, query = reply.user_id, reply.query_id
         self.last_at[user], self._last_query[user] = reply.at, query
         if isinstance(reply, entries.Undo):
-            self._of[user].pop(query, None)
-        else:
-            self._of[user][query] = reply
+            self.answer_counts[user] -= isinstance(self._of[user].pop(query, None), entries.Choice)
+            return
+        if query not in self._of[user] and isinstance(reply, entries.Choice):
+            self.answer_counts[user] += 1
+            self.last_answered_at[user] = reply.at
+            self.answer_times.append(reply.at)
+        self._of[user][query] = reply
 
     def within_reach(self, user: int) -> list[Replied]:
         """Newest first. A changed answer keeps its place."""
         return [
-            Replied(one.query_id, one.row, one.label if isinstance(one, entries.Choice) else None)
+            Replied(one.query_id, one.row, one.position)
             for one in islice(reversed(self._of[user].values()), WITHIN_REACH)
         ]
 
@@ -106,18 +120,21 @@ class Replies:
 
 
 class Ledger:
-    def __init__(self, replay_filter: ReplayFilter | None = None) -> None:
-        self.position = 0
+    def __init__(
+        self, replay_filter: ReplayFilter | None = None, question: int = FIRST_QUESTION
+    ) -> None:
+        self.question, self.position = question, 0
         self.filter = replay_filter or ReplayFilter()
         self.tally = Tally(self.filter.removed.keys())
         self.replies = Replies()
         self.skips: dict[int, dict[int, int]] = {}
         """By person: the item of each query that they skipped."""
         self.set_aside = self.tally.set_aside
-        self.answer_counts: Counter[int] = Counter()
-        """By person, gold and set-aside answers included: what each has spent."""
-        self.last_answered_at: dict[int, float] = {}
-        self.answer_times: deque[float] = deque(maxlen=TIMED_ANSWERS)
+        self.answer_counts = self.replies.answer_counts
+        self.last_answered_at = self.replies.last_answered_at
+        self.answer_times = self.replies.answer_times
+        self.answers: dict[int, entries.Choice] = {}
+        """By query: the answer to this question as it now stands, read through the filter."""
         self.freezes: list[int] = []
         """The positions of those that count. No undo takes one back."""
         self.void_until = 0
@@ -130,7 +147,6 @@ class Ledger:
         """The items that were removed one by one, after someone had replied to them."""
         self.unfinished_imports: dict[int | None, list[LogEntry]] = {}
         """By import: the entries that wait for its end."""
-        self._answers: dict[int, entries.Choice] = {}
         self._being_imported: list[entries.ImportedAnswer] = []
         self._regroupings = 0
 
@@ -166,8 +182,11 @@ class Ledger:
         reached = takewhile(lambda row: row not in awaited, tally.held_out)
         return {row: tally.labels[row] if tally.is_settled(row) else NO_LABEL for row in reached}
 
+    def counts(self, entry: LogEntry) -> bool:
+        return entry.question is None or entry.question == self.question
+
     def extend(self, stored: Sequence[LogEntry]) -> None:
-        """Replay the log's next entries."""
+        """Replay the log's next entries, those of other questions included."""
         self.tally.share_evidence()
         for entry_type, run in groupby(stored, type):
             if entry_type is entries.HoldOut:
@@ -180,7 +199,7 @@ class Ledger:
                     self.replies.note(entry)
                     if self.filter.removed.get(entry.row, 0) is None:
                         self.withdrawn.add(entry.row)
-                if entry.import_id not in self.filter.undone:
+                if self.counts(entry) and entry.import_id not in self.filter.undone:
                     self._take(self.filter.read(entry))
         if stored:
             self.position = stored[-1].position
@@ -188,10 +207,7 @@ class Ledger:
     def _take(self, entry: LogEntry) -> None:
         match entry:
             case entries.Answer() | entries.GoldAnswer():
-                self._answers[entry.query_id] = entry
-                self.answer_counts[entry.user_id] += 1
-                self.last_answered_at[entry.user_id] = entry.at
-                self.answer_times.append(entry.at)
+                self.answers[entry.query_id] = entry
                 self.tally.take(entry)
             case entries.ImportBegun():
                 self.unfinished_imports[entry.import_id] = []
@@ -208,9 +224,9 @@ class Ledger:
                 answers, self._being_imported = self._being_imported[-entry.count :], []
                 self.tally.take_imported_answers(answers, entry.position)
             case entries.Change():
-                answer = self._answers[entry.query_id]
+                answer = self.answers[entry.query_id]
                 changed = replace(answer, label=entry.label, suggested=entry.suggested)
-                self._answers[entry.query_id] = changed
+                self.answers[entry.query_id] = changed
                 self.tally.revise(answer, changed, entry.position)
             case entries.Undo():
                 self._undo(entry)
@@ -243,8 +259,7 @@ class Ledger:
                 self.tally.take(entry)
 
     def _undo(self, undo: entries.Undo) -> None:
-        if answer := self._answers.pop(undo.query_id, None):
-            self.answer_counts[undo.user_id] -= 1
+        if answer := self.answers.pop(undo.query_id, None):
             self.tally.revise(answer, None, undo.position)
         else:
             self.skips.get(undo.user_id, {}).pop(undo.query_id, None)

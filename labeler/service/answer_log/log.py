@@ -26,6 +26,7 @@ _CHANGING_NO_LABEL = {
 _OF_NO_QUESTION = {
     *(entries.Remove, entries.BringBack, entries.HoldOut, entries.ImportUndone),
     *(entries.GuidelinesReplaced, entries.SetAside, entries.Restore, entries.Require),
+    *(entries.Skip, entries.Undo, entries.PutBack),
 }
 
 _APPEND = insert(Entry)
@@ -39,12 +40,19 @@ _AFTER = _LOG.where(Entry.position > bindparam("after")).order_by(Entry.position
 
 
 def append(
-    session: Session, project: Project, at: float, actor: Person, new: Iterable[LogEntry]
+    session: Session,
+    project: Project,
+    at: float,
+    actor: Person,
+    new: Iterable[LogEntry],
+    for_every_question: bool = False,
 ) -> None:
     """Add entries, with labels of today's classes. The caller holds the project's lock."""
-    codes = Lineage.of(project).codes if project.question.lineage else None
     for entry_type, run in groupby(new, lambda entry: type(entry)):
-        question = None if entry_type in _OF_NO_QUESTION else project.question.number
+        question = codes = None
+        if not (for_every_question or entry_type in _OF_NO_QUESTION):
+            question = project.question.number
+            codes = Lineage.of(project).codes if project.question.lineage else None
         common: dict[str, Any] = {"project_id": project.id, "question": question}
         common |= {"kind": entry_type.kind.value, "at": at, "user_id": actor.id}
         rows = [entries.to_columns(entry) | common for entry in run]
@@ -72,6 +80,11 @@ def find(
     found: list[Any] = list(map(_read, session.execute(wanted, {"project": project_id})))
     # Ordering in SQL would tempt the planner into reading the whole log.
     return sorted(found, key=lambda entry: entry.position)
+
+
+def of_question(project: Project) -> ColumnElement[bool]:
+    """The entries that count for the project's question."""
+    return (Entry.question == project.question.number) | Entry.question.is_(None)
 
 
 def _read(row: Any) -> LogEntry:

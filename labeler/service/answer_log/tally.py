@@ -367,6 +367,10 @@ class Tally:
 
     def _add_answer(self, answer: entries.Answer, vote: Vote) -> bool:
         row, item = answer.row, self._items[answer.row]
+        voters = (earlier.user for earlier in self.votes.get(row, ()))
+        if answer.incidental and self.required > 1 and vote.user in voters:
+            # The item takes different people, and came to this one again for another question.
+            return False
         item.has_simulated_answer |= answer.simulated
         if answer.suggested:
             self.accepted[row] = vote

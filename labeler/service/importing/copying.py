@@ -105,7 +105,7 @@ def _stage_copy(work: Work, plan: Plan) -> None:
 
     def take_over(session: Session, project: Project) -> None:
         left = _OWN_COLUMNS if labels else _OWN_COLUMNS | _COLUMNS_OF_LABELS
-        for copy, original in zip(project.rows, source.rows, strict=True):
+        for copy, original in zip(_parts(project), _parts(source), strict=True):
             for column in set(copy.__table__.columns.keys()) - left:
                 setattr(copy, column, getattr(original, column))
         project.status, project.log_length = Status.ACTIVE, log_length
@@ -114,6 +114,10 @@ def _stage_copy(work: Work, plan: Plan) -> None:
 
     plan.switch.append(take_over)
     plan.result = dict.fromkeys(("added", "items"), source.pool.present_count)
+
+
+def _parts(project: Project) -> list[Base]:
+    return [project.whole, project.pool, project.batch, *project.questions]
 
 
 def _copy_items(work: Work, then: Session, source: Project) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 from labeler.pools.options import ReadOptions
 from labeler.progress import Progress
-from labeler.service.access import Person
+from labeler.service.access import Person, project_by_id
 from labeler.service.installation import Installation
 from labeler.service.jobs.claims import Claim
 from labeler.service.jobs.kinds import DRY_RUN
@@ -60,7 +60,7 @@ class Work:
 
     def project(self) -> Project:
         with self.site.database.read() as session:
-            return session.get_one(Project, self.claim.project_id)
+            return project_by_id(session, self.claim.project_id)
 
     def reading(self, project: Project) -> ReadOptions:
         given = ReadOptions.from_dict(self.claim.arguments["reading"])

@@ -3,12 +3,12 @@
 With `hold`, the same transaction also does what `asking.ask` does.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sqlalchemy import bindparam, select
 
-from labeler.errors import ConflictError, InputError, NotFoundError
+from labeler.errors import ConflictError, InputError, NotFoundError, QuestionNeededError
 from labeler.service.access import (
     IS_MEMBER,
     MAX_ID,
@@ -18,8 +18,8 @@ from labeler.service.access import (
     require_loaded,
 )
 from labeler.service.answer_log import class_changes, log
-from labeler.service.answer_log.entries import Answer, Change, GoldAnswer, Skip, Undo
-from labeler.service.answer_log.ledger import WITHIN_REACH
+from labeler.service.answer_log.entries import Answer, Change, Choice, GoldAnswer, Skip, Undo
+from labeler.service.answer_log.ledger import WITHIN_REACH, Ledger
 from labeler.service.classes import class_index
 from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, as_seen_by, item_at
@@ -36,11 +36,12 @@ from labeler.service.labeling.asking import (
 from labeler.service.labeling.leases import Lease
 from labeler.service.labeling.locked_project import LockedProject, run_locked
 from labeler.service.labeling.next_item import GOLD_PHASE
-from labeler.service.lineage import Lineage
-from labeler.service.project_view import view
+from labeler.service.project_view import views
 from labeler.service.text import MAX_NOTE, checked_text
 from labeler.store.models import Assignment, Project
 from labeler.store.states import QueryState, Status
+from labeler.strategies.strategy import RECHECK
+from labeler.wording import listing
 
 _PROJECT_OF_QUERY = (
     select(Project.id, IS_MEMBER.label("is_member"))
@@ -56,13 +57,19 @@ _CLOSED_BECAUSE: dict[str, str] = {
 }
 
 
+Label = str | int
+"""A class's name or code, or "none of these"."""
+Labels = Label | Mapping[str, Label]
+"""By the question's name. A project with one question also takes its label alone."""
+
+
 @dataclass(frozen=True)
 class Given:
     """A person's reply to one query."""
 
     query_id: int
-    label: str | int | None
-    """A class's name or code, or "none of these". None for a skip."""
+    label: Labels | None
+    """None for a skip."""
     note: str = ""
     unsure: bool = False
     guidelines: int | None = None
@@ -70,11 +77,21 @@ class Given:
 
 
 @dataclass(frozen=True)
-class Receipt:
+class Reply:
     query_id: int
-    project: str
     item: ItemView
-    label: str | None
+    labels: dict[str, str]
+    """By the question's name. A skip has none."""
+
+    @property
+    def label(self) -> str | None:
+        """All of them in a line. None for a skip."""
+        return " · ".join(self.labels.values()) or None
+
+
+@dataclass(frozen=True)
+class Receipt(Reply):
+    project: str
     spent: int
     budget: int
     holding: Holding | None = None
@@ -90,15 +107,9 @@ class Receipts:
     holding: Holding | None
 
 
-@dataclass(frozen=True)
-class Reply:
-    query_id: int
-    item: ItemView
-    label: str | None
-    """None for a skip."""
-
-
-def answer(site: Installation, actor: Person, query_id: int, label: str, hold: int = 0) -> Receipt:
+def answer(
+    site: Installation, actor: Person, query_id: int, label: Labels, hold: int = 0
+) -> Receipt:
     """Store an answer and spend one unit of budget. It is on disk when this returns.
 
     Neither a pause nor the end of its lease refuses it, while nobody else has taken the item:
@@ -175,7 +186,7 @@ def undo(site: Installation, actor: Person, query_id: int, hold: int = 0) -> Rec
         if query.state != QueryState.UNDONE:
             require_within_reach(locked, query)
             withdraw(locked, actor, [query])
-        return _receipt(locked, query, item_of(locked, actor, query), None)
+        return _receipt(locked, query, item_of(locked, actor, query), {})
 
     return _on_query(site, actor, query_id, work, hold)
 
@@ -193,40 +204,59 @@ def change(
     site: Installation,
     actor: Person,
     query_id: int,
-    label: str | int,
+    label: Labels,
     hold: int = 0,
     guidelines: int | None = None,
 ) -> Receipt:
-    """Correct one of the actor's latest answers, at no cost."""
+    """Correct one of the actor's latest answers, at no cost. Questions left out keep theirs."""
 
     def correct(locked: LockedProject, query: Lease) -> Receipt:
-        index, read = _place_of(locked.project, label), _read_under(locked.project, guidelines)
+        places, read = _places_of(locked.project, label), _read_under(locked.project, guidelines)
         if query.state != QueryState.ANSWERED:
             raise ConflictError("This item has no answer to change.")
-        if query.label != index:
+        standing = _standing(locked, query)
+        if later := places.keys() - standing.keys():
+            names = _names(locked.project, later)
+            raise ConflictError(f"That answer was given before {names} was asked.")
+        if changed := {at: place for at, place in places.items() if place != standing[at]}:
             require_within_reach(locked, query)
-            _admit(locked, actor, index)
-            entry = Change(query.row, index, query_id=query.id, guidelines=read)
-            entry.suggested = index in query.suggested
-            entry.saw_suggestions = _saw_suggestions(query)
-            log.append(locked.session, locked.project, locked.now, actor, [entry])
-            locked.leases.close(locked.session, [query], QueryState.ANSWERED, index)
-        return _receipt(locked, query, item_of(locked, actor, query), index)
+        for number, place in changed.items():
+            _admit(one := locked.about(number), actor, place)
+            entry = Change(query.row, place, query_id=query.id, guidelines=read)
+            _mark(entry, one, query)
+            log.append(locked.session, one.project, locked.now, actor, [entry])
+        said = [(one.project, one.ledger) for one in locked.each_question()]
+        item, project = item_of(locked, actor, query), locked.project
+        counts = project.spent, project.budget
+        return Receipt(query.id, item, _in_words(said, query.id), project.name, *counts)
 
     return _on_query(site, actor, query_id, correct, hold)
 
 
 def recent_replies(site: Installation, actor: Person, name: str) -> list[Reply]:
     """The answers and skips that the actor can still change or undo, newest first."""
-    with view(site, reach(site, actor, name).id) as (session, project, ledger, _):
+    with views(site, reach(site, actor, name).id) as each:
+        session, project, ledger, _ = each[0]
         recent = ledger.replies.within_reach(actor.account_id)
         stored = (item_at(session, project, replied.row) for replied in recent)
-        items = as_seen_by(session, actor, project, stored)
-    called = Lineage.of(project).called
-    return [
-        Reply(replied.query_id, item, None if replied.label is None else called(replied.label))
-        for replied, item in zip(recent, items, strict=True)
-    ]
+        said = [(one.project, one.ledger) for one in each]
+        return [
+            Reply(replied.query_id, item, _in_words(said, replied.query_id))
+            for replied, item in zip(
+                recent, as_seen_by(session, actor, project, stored), strict=True
+            )
+        ]
+
+
+def _in_words(each: Sequence[tuple[Project, Ledger]], query_id: int) -> dict[str, str]:
+    """A query's answers as they stand. One whose class was split names each part."""
+    return {
+        project.question.name: " or ".join(
+            project.question.classes[place] for place in ledger.filter.places(answer.label)
+        )
+        for project, ledger in each
+        if (answer := ledger.answers.get(query_id)) and answer.label is not None
+    }
 
 
 def _on_query(
@@ -289,40 +319,65 @@ def _take(
     """Store one answer or skip. Any refusal comes before the first write."""
     session, project, leases, now = locked.session, locked.project, locked.leases, locked.now
     note = checked_text(given.note.strip(), "A note", MAX_NOTE)
-    index = None if given.label is None else _place_of(project, given.label)
+    places = {} if given.label is None else _places_of(project, given.label)
     read = _read_under(project, given.guidelines)
-    state = QueryState.SKIPPED if index is None else QueryState.ANSWERED
+    state = QueryState.SKIPPED if given.label is None else QueryState.ANSWERED
     item = item_of(locked, actor, query)
-    if (query.state, query.label) == (state, index):
-        return _receipt(locked, query, item, index)
+    if query.state == state and places == _standing(locked, query):
+        return _receipt(locked, query, item, places)
     require_editable(project)
     if query.state in _CLOSED_BECAUSE:
         raise ConflictError(_CLOSED_BECAUSE[query.state], f"already_{query.state}")
+    if given.label is not None and len(places) < len(project.questions):
+        names = _names(project, {one.number for one in project.questions} - places.keys())
+        raise InputError(f"Nothing was saved, since {names} needs an answer too.", "missing_label")
     if query.state != QueryState.OPEN:
-        if index is not None and (why := obstacle(locked, query)):
+        if places and (why := obstacle(locked, query)):
             raise ConflictError(f"{why}, so nothing was saved.", "lease_ended")
         again = [lease for lease in leases.of(query.user_id) if lease.row == query.row]
         leases.close(session, again, QueryState.RELEASED)
     # Someone who holds several items looks at one only once they are done with the one before.
     began = max(query.asked_at, since)
     seconds = (now - began) / among if now >= began else None  # unless the clock stepped back
-    entry: Skip | Answer | GoldAnswer = Skip(query.row, query_id=query.id)
-    if index is not None:
-        _admit(locked, actor, index)
-        entry = (GoldAnswer if query.phase == GOLD_PHASE else Answer)(
-            query.row,
-            index,
-            query_id=query.id,
-            suggested=index in query.suggested,
-            saw_suggestions=_saw_suggestions(query),
-            unsure=given.unsure,
-            uniform_draw=query.uniform_draw,
-        )
-        project.spent += 1
-    entry.note, entry.seconds, entry.guidelines = note, seconds, read
-    log.append(session, project, now, actor, [entry])
-    leases.close(session, [query], state, index)
-    return _receipt(locked, query, item, index)
+    replies: list[tuple[Project, Skip | Choice]] = []
+    for number, place in places.items():
+        _admit(one := locked.about(number), actor, place)
+        replies.append((one.project, _answer_entry(one, query, place, given.unsure)))
+    for about, entry in replies or [(project, Skip(query.row, query_id=query.id))]:
+        entry.note, entry.seconds, entry.guidelines = note, seconds, read
+        log.append(session, about, now, actor, [entry])
+    project.spent += bool(places)
+    leases.close(session, [query], state)
+    return _receipt(locked, query, item, places)
+
+
+def _answer_entry(locked: LockedProject, query: Lease, place: int, unsure: bool) -> Choice:
+    """To the question that `locked` is about."""
+    row, is_gold, is_uniform = query.row, query.phase == GOLD_PHASE, query.uniform_draw
+    if locked.project.question.number != query.question:
+        tally = locked.ledger.tally
+        is_gold = row in tally.gold and row not in tally.gold_answers.get(query.user_id, ())
+        # A random repeat is one for every question. A draw from the pool is not: it follows the
+        # order of the question that it was made for.
+        is_uniform = is_uniform and query.phase == RECHECK and row in tally.votes
+    entry_type = GoldAnswer if is_gold else Answer
+    entry = entry_type(row, place, query_id=query.id, unsure=unsure, uniform_draw=is_uniform)
+    _mark(entry, locked, query)
+    return entry
+
+
+def _mark(entry: Choice, locked: LockedProject, query: Lease) -> None:
+    """Suggestions are shown only for the question that the item was chosen for."""
+    entry.incidental = locked.project.question.number != query.question
+    if not entry.incidental:
+        entry.suggested = entry.label in query.suggested
+        entry.saw_suggestions = _saw_suggestions(query)
+
+
+def _standing(locked: LockedProject, query: Lease) -> dict[int, int | None]:
+    """The query's answers, by the question's number."""
+    answers = ((ledger.question, ledger.answers.get(query.id)) for ledger in locked.ledgers)
+    return {number: answer.label for number, answer in answers if answer}
 
 
 def _saw_suggestions(query: Lease) -> bool:
@@ -330,7 +385,33 @@ def _saw_suggestions(query: Lease) -> bool:
     return bool(query.suggested) or query.reason == PICKED_OUT
 
 
-def _place_of(project: Project, label: str | int) -> int:
+def _places_of(project: Project, labels: Labels) -> dict[int, int]:
+    """By the question's number, in their order."""
+    if not isinstance(labels, Mapping):
+        if len(project.questions) > 1:
+            raise QuestionNeededError(
+                f"{project.name!r} asks several questions: {project.question_names}. "
+                "Give `labels`, with each answer under its question's name."
+            )
+        return {project.question.number: _place_of(project, labels)}
+    places: dict[int, int] = {}
+    for name, label in labels.items():
+        if (question := project.find_question(name)) is None:
+            raise InputError(
+                f"There is no question named {name!r}. The project asks {project.question_names}.",
+                "unknown_question",
+            )
+        if question.number in places:
+            raise InputError(f"The question {question.name!r} has two answers.")
+        places[question.number] = _place_of(project.about(question.number), label)
+    return dict(sorted(places.items()))
+
+
+def _names(project: Project, numbers: Collection[int]) -> str:
+    return listing([one.name for one in project.questions if one.number in numbers])
+
+
+def _place_of(project: Project, label: Label) -> int:
     """The class's index. The first "none of these" gets the one that `_admit` will add."""
     if class_changes.is_first_none(project, [label]):
         return len(project.question.classes)
@@ -365,7 +446,10 @@ def require_within_reach(locked: LockedProject, query: Lease) -> None:
         )
 
 
-def _receipt(locked: LockedProject, query: Lease, item: ItemView, label: int | None) -> Receipt:
+def _receipt(
+    locked: LockedProject, query: Lease, item: ItemView, places: Mapping[int, int]
+) -> Receipt:
     project = locked.project
-    name = None if label is None else project.question.classes[label]
-    return Receipt(query.id, project.name, item, name, project.spent, project.budget)
+    answered = (one for one in project.questions if one.number in places)
+    labels = {one.name: one.classes[places[one.number]] for one in answered}
+    return Receipt(query.id, item, labels, project.name, project.spent, project.budget)

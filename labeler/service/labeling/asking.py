@@ -28,13 +28,14 @@ from labeler.service.labeling.next_item import (
     TEST_PHASE,
     choose,
     has_answered,
+    question_states,
     spare_budget,
 )
 from labeler.service.labeling.project_state import Cause, ProjectState, Stage, project_state
 from labeler.service.labeling.suggestions import leave_page, page_with, suggestions_for
-from labeler.service.results.verdict import act_on, findings_of, needs_action
+from labeler.service.results.verdict import act_on, needs_action
 from labeler.service.text import name_key
-from labeler.store.models import Assignment, Project
+from labeler.store.models import FIRST_QUESTION, Assignment, Project
 from labeler.store.states import QueryState, Status
 from labeler.strategies.strategy import DRAW, RANDOM, RECHECK, Query
 
@@ -72,6 +73,8 @@ class HeldQuery:
     expires_at: float
     suggested: Sequence[int] = ()
     """The likeliest classes, best first."""
+    chosen_for: int = FIRST_QUESTION
+    """The number of the question that those are classes of."""
 
 
 @dataclass(frozen=True)
@@ -140,7 +143,7 @@ def hold_queries(
     session, project, leases, user = locked.session, locked.project, locked.leases, actor.account_id
     if not as_grid:
         leave_page(locked, user)
-    ledger, own = locked.ledger, leases.of(user)
+    ledger, own = locked.team_ledger, leases.of(user)
     if project.status == Status.ACTIVE and project.pause_when_stable and len(own) < hold:
         _pause_if_stable(locked)
     is_active, is_aside = project.status == Status.ACTIVE, user in ledger.set_aside
@@ -149,13 +152,14 @@ def hold_queries(
         own = []
     own = [leases.renew(session, lease, locked.now) for lease in own[:hold]]
     while is_active and not is_aside and len(own) < hold:
-        choice = choose(project, ledger, locked.loop, leases.holders, user, locked.now)
-        if choice is None:
+        questions = question_states(session, project, locked.cache)
+        if (chosen := choose(project, questions, leases.holders, user, locked.now)) is None:
             break
-        if choice.draws:
-            drawn = designs.entries_for(choice, project, ledger)
-            log.append(session, project, locked.now, AUTOMATIC, drawn)
-        own.append(leases.grant(session, user, choice, locked.now, suggestions_for(locked, choice)))
+        one, query = locked.about(chosen.question), chosen.query
+        if query.draws:
+            drawn = designs.entries_for(query, one.project, one.ledger)
+            log.append(session, one.project, locked.now, AUTOMATIC, drawn)
+        own.append(leases.grant(session, user, *chosen, locked.now, suggestions_for(one, query)))
     page = page_with(locked, own[0], fills_page) if as_grid and own else []
     state = None
     if not own:
@@ -177,9 +181,8 @@ def _question(locked: LockedProject, actor: Person, lease: Lease) -> HeldQuery:
     phase = "random" if lease.phase in (RANDOM, DRAW, GOLD_PHASE, TEST_PHASE) else "bisection"
     shows_phase = locked.role_of(actor) in MANAGING
     item = locked.leases.views[lease.id] = item_of(locked, actor, lease)
-    return HeldQuery(
-        lease.id, phase if shows_phase else None, item, lease.expires_at, lease.suggested
-    )
+    about = lease.expires_at, lease.suggested, lease.question
+    return HeldQuery(lease.id, phase if shows_phase else None, item, *about)
 
 
 def item_of(locked: LockedProject, actor: Person, query: Lease) -> ItemView:
@@ -193,9 +196,9 @@ def item_of(locked: LockedProject, actor: Person, query: Lease) -> ItemView:
 def _pause_if_stable(locked: LockedProject) -> None:
     """The worker does this too, but later, when further answers would have been paid for."""
     session, project = locked.session, locked.project
-    if needs_action(project, findings_of(session, project, locked.cache)):
+    if needs_action(session, project, locked.cache):
         with locked.editing():
-            act_on(session, project, findings_of(session, project, locked.cache), locked.now)
+            act_on(session, project, locked.cache, locked.now)
 
 
 def _idle(state: ProjectState, is_aside: bool) -> Idle:
@@ -226,7 +229,7 @@ def ask_next(
         if obstacle(locked, query) is None:
             in_grid = as_page and query.row in rows and bool(leases.of(user))
             again = Query(query.row, query.phase, query.reason, query.uniform_draw)
-            leases.grant(session, user, again, locked.now, query.suggested, in_grid)
+            leases.grant(session, user, query.question, again, locked.now, query.suggested, in_grid)
 
 
 def obstacle(locked: LockedProject, query: Lease) -> str | None:
@@ -234,6 +237,9 @@ def obstacle(locked: LockedProject, query: Lease) -> str | None:
 
     Its person's own newer lease on the same item is not in the way.
     """
+    if not locked.project.find_question(query.question):
+        return "A manager has removed the question that this item was chosen for"
+    locked = locked.about(query.question)
     project, ledger = locked.project, locked.ledger
     holders = dict(locked.leases.holders)
     if query.user_id in ledger.set_aside:
@@ -247,7 +253,7 @@ def obstacle(locked: LockedProject, query: Lease) -> str | None:
     has_unit = project.spent + len(holders) < project.budget
     is_paid_for = query.row in ledger.tally.unsettled
     cost = max(ledger.tally.cost(query.row), 1)
-    if not has_unit or not (is_paid_for or spare_budget(project, ledger, holders) >= cost):
+    if not has_unit or not (is_paid_for or spare_budget(project, locked.ledgers, holders) >= cost):
         return "The project's budget has been used up meanwhile"
     return None
 

@@ -24,13 +24,14 @@ class Lease(NamedTuple):
     id: int
     user_id: int
     row: int
+    question: int
+    """The number of the one that the item was chosen for. The next four fields are about it."""
     phase: str
     reason: str
     uniform_draw: bool
     suggested: Sequence[int]
     in_grid: bool
     state: str
-    label: int | None
     asked_at: float
     expires_at: float
 
@@ -86,6 +87,7 @@ class Leases:
         self,
         session: Session,
         user: int,
+        question: int,
         choice: Query,
         now: float,
         suggested: Sequence[int] = (),
@@ -93,12 +95,14 @@ class Leases:
     ) -> Lease:
         """The caller has checked that the item is free, and that the budget has room."""
         lease = Lease(
-            *(0, user, int(choice.item), choice.phase, choice.reason, choice.uniform_draw),
-            *(list(suggested), in_grid, QueryState.OPEN, None, now),
+            *(0, user, int(choice.item), question, choice.phase, choice.reason),
+            *(choice.uniform_draw, list(suggested), in_grid, QueryState.OPEN, now),
             now + self._project.lease_seconds,
         )
         values = lease._asdict() | {"project_id": self._project.id}
-        values["suggested"] = [self._code(place) for place in suggested]
+        if suggested:
+            codes = Lineage.of(self._project.about(question)).codes
+            values["suggested"] = [codes[place] for place in suggested]
         del values["id"]
         return self._hold(
             lease._replace(id=prepared.insert_one(session.connection(), _GRANT, values))
@@ -109,32 +113,22 @@ class Leases:
         prepared.write(session.connection(), _CHANGE, {"query": lease.id, "expires_at": ends})
         return self._hold(lease._replace(expires_at=ends))
 
-    def close(
-        self, session: Session, queries: Iterable[Lease], state: str, label: int | None = None
-    ) -> None:
+    def close(self, session: Session, queries: Iterable[Lease], state: str) -> None:
         """Give queries, open or not, any state but open."""
         for query in queries:
-            given = {"query": query.id, "state": state, "label": self._code(label)}
+            given = {"query": query.id, "state": state}
             prepared.write(session.connection(), _CHANGE, given)
             self.changes += 1
             if self.by_id.pop(query.id, None):
                 del self.holders[query.row]
                 self.views.pop(query.id, None)
 
-    def _code(self, place: int | None) -> int | None:
-        if place is None or not self._project.question.lineage:
-            return place
-        return Lineage.of(self._project).codes[place]
-
     def _read(self, stored: Iterable[Any]) -> Lease:
         lease = Lease._make(stored)
-        if not self._project.question.lineage:
+        if not (lease.suggested and self._project.find_question(lease.question)):
             return lease
-        lineage = Lineage.of(self._project)
-        return lease._replace(
-            label=None if lease.label is None else lineage.place(lease.label),
-            suggested=[place for code in lease.suggested for place in lineage.places(code)],
-        )
+        places = Lineage.of(self._project.about(lease.question)).places
+        return lease._replace(suggested=[at for code in lease.suggested for at in places(code)])
 
     def _hold(self, lease: Lease) -> Lease:
         self.by_id[lease.id], self.holders[lease.row] = lease, lease.user_id

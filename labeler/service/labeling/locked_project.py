@@ -6,6 +6,7 @@ database while its lock is held, and is dropped if the commit fails.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -37,13 +38,14 @@ class CachedProject:
     row_version: int
     project: Project
     leases: Leases
+    edits: int = 0
 
 
 class LockedProject:
     """What a request works with. It may refuse with an `InputError` until it has written.
 
-    `project` is in no session. Of its columns, only `spent` and those that the log keeps are
-    stored, unless they are changed inside `editing`.
+    `project` is in no session, and has no question named. Of its columns, only `spent` and those
+    that the log keeps are stored, unless they are changed inside `editing`.
     """
 
     def __init__(
@@ -51,8 +53,26 @@ class LockedProject:
     ) -> None:
         self.session, self.cache, self.now = session, cache, now
         self.project, self.leases = cached.project, cached.leases
-        self._edits = 0
+        self._cached = cached
         self._roles: dict[int | None, str | None] = {}
+
+    def about(self, question: int) -> "LockedProject":
+        """With this question named, which `ledger` and `loop` need where there are several."""
+        named = copy(self)
+        named.project = self.project.about(question)
+        return named
+
+    def each_question(self) -> list["LockedProject"]:
+        return [self.about(one.number) for one in self.project.questions]
+
+    @property
+    def ledgers(self) -> list[Ledger]:
+        return self.cache.ledgers(self.session, self.project)
+
+    @property
+    def team_ledger(self) -> Ledger:
+        """For what all of them say alike: who has replied, skipped or been set aside."""
+        return self.cache.ledger(self.session, self.project.about(self.project.questions[0].number))
 
     @property
     def ledger(self) -> Ledger:
@@ -61,7 +81,7 @@ class LockedProject:
 
     @property
     def replies(self) -> Replies:
-        return self.ledger.replies
+        return self.team_ledger.replies
 
     @property
     def loop(self) -> Loop:
@@ -70,7 +90,7 @@ class LockedProject:
     @property
     def written(self) -> tuple[int, ...]:
         """A value that changes with every write, to tell whether there has been one."""
-        return self.leases.changes, self.project.log_length, self._edits
+        return self.leases.changes, self.project.log_length, self._cached.edits
 
     def role_of(self, actor: Person) -> str | None:
         if actor.id not in self._roles:
@@ -79,13 +99,13 @@ class LockedProject:
 
     @contextmanager
     def editing(self) -> Iterator[None]:
-        self._edits += 1
-        self.session.add(self.project)
+        self._cached.edits += 1
+        self.session.add(self.project.whole)
         try:
             yield
             self.session.flush()
         finally:
-            self.session.expunge(self.project)
+            self.session.expunge(self.project.whole)
 
 
 @dataclass(eq=False, repr=False)
@@ -182,7 +202,7 @@ def _run_one(locked: LockedProject, waiting: _Request) -> None:
 def _lock(session: Session, project_id: int, cache: ProjectCache) -> CachedProject:
     found = prepared.rows(session.connection(), _LOCK, {"project": project_id})
     if cache.cached_project is None or found != [(cache.cached_project.row_version,)]:
-        project = project_by_id(session, project_id)
+        project = project_by_id(session, project_id).whole
         session.expunge(project)
         cache.cached_project = CachedProject(project.row_version, project, Leases(session, project))
     return cache.cached_project
@@ -198,4 +218,4 @@ def _store(locked: LockedProject, cached: CachedProject) -> None:
         "project": project.id,
     }
     prepared.write(locked.session.connection(), _STORE, counts)
-    locked.cache.ledger(locked.session, project)
+    locked.cache.ledgers(locked.session, project)

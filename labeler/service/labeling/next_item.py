@@ -2,12 +2,20 @@
 
 import random
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from numbers import Integral
+from operator import or_
+from typing import NamedTuple
 
+from sqlalchemy.orm import Session
+
+from labeler.loop import together
 from labeler.loop.loop import NOBODY, Loop
+from labeler.service.answer_log.cache import ProjectCache
 from labeler.service.answer_log.ledger import Ledger
+from labeler.service.results.verdict import is_about_stable
 from labeler.store.models import Project
 from labeler.strategies.strategy import Query
 
@@ -31,44 +39,111 @@ _RECHECK_COST = 2
 """A recheck that disagrees with the first answer takes one more, to break the tie."""
 
 
+class QuestionState(NamedTuple):
+    ledger: Ledger
+    loop: Loop
+    is_done: bool
+    """It gets no new items while another question is not."""
+
+
+class Chosen(NamedTuple):
+    question: int
+    """The number of the one that the item is asked for. The reply answers them all."""
+    query: Query
+
+
+def question_states(session: Session, project: Project, cache: ProjectCache) -> list[QuestionState]:
+    each = project.each_question()
+    return [
+        QuestionState(
+            cache.ledger(session, one),
+            cache.loop(session, one),
+            len(each) > 1 and is_about_stable(session, one, cache),
+        )
+        for one in each
+    ]
+
+
 def choose(
     project: Project,
-    ledger: Ledger,
-    loop: Loop,
+    questions: Sequence[QuestionState],
     leases: Mapping[int, int],
     user: int,
     now: float,
-) -> Query | None:
+) -> Chosen | None:
     """`leases` gives the holder of each item that is open, this person's own included."""
-    left = project.budget - project.spent - len(leases)
-    if left <= 0:
+    if project.budget - project.spent - len(leases) <= 0:
         return None
-    tally, skipped = ledger.tally, ledger.skipped_by(user)
-    spare = spare_budget(project, ledger, leases)
-    query = _requested_item(ledger, leases, user, skipped, spare, now)
-    query = query or _started_item(ledger, leases, user, skipped)
-    if query is None and spare >= tally.required and len(tally.unsettled) < MAX_UNSETTLED:
-        tests = _free_test_items(ledger, leases, skipped)
-        seed = f"{project.seed}/{project.spent + len(leases)}"
-        if not (tests and _is_test_due(ledger, loop, len(tests), spare, seed)):
-            query = _new_item(project, ledger, loop, leases, user, skipped, now)
-        if query is None and tests:
-            query = Query(
-                tests[0], TEST_PHASE, "Drawn at random for the test set.", uniform_draw=True
-            )
-    if query is not None and spare > 0:
-        gold = _gold_question(project, ledger, leases, user, skipped)
-        if gold and _affords_extra(project, ledger, leases, 1):
+    ledgers = [one.ledger for one in questions]
+    skipped, spare = ledgers[0].skipped_by(user), spare_budget(project, ledgers, leases)
+
+    def new_item(at: int) -> Query | None:
+        return _new_or_test_item(project, questions[at], leases, user, skipped, spare, now)
+
+    chosen = _owed_item(ledgers, leases, user, skipped, spare, now)
+    if chosen is None and can_start_item(ledgers, spare):
+        loops, done = [one.loop for one in questions], [one.is_done for one in questions]
+        if found := together.next_query(loops, done, project.spent + len(leases), new_item):
+            chosen = Chosen(ledgers[found[0]].question, found[1])
+    if chosen is not None and spare > 0:
+        gold = _gold_question(project, ledgers, leases, user, skipped)
+        if gold and all(_affords_extra(project, one, leases, spare, 1) for one in ledgers):
             return gold
+    return chosen
+
+
+def spare_budget(project: Project, ledgers: Iterable[Ledger], leases: Mapping[int, int]) -> int:
+    """Budget is kept back for open queries, and for the answers that started items still need."""
+    # One reply serves every question, so an item takes as many as any of them needs.
+    owed = reduce(or_, (_answers_owed(ledger, leases) for ledger in ledgers))
+    return project.budget - project.spent - len(leases) - owed.total()
+
+
+def can_start_item(ledgers: Sequence[Ledger], spare: int) -> bool:
+    has_room = all(len(one.tally.unsettled) < MAX_UNSETTLED for one in ledgers)
+    return has_room and spare >= ledgers[0].tally.required
+
+
+def _owed_item(
+    ledgers: Sequence[Ledger],
+    leases: Mapping[int, int],
+    user: int,
+    skipped: set[int],
+    spare: int,
+    now: float,
+) -> Chosen | None:
+    for ledger in ledgers:
+        if query := _requested_item(ledger, leases, user, skipped, spare, now):
+            return Chosen(ledger.question, query)
+    for ledger in ledgers:
+        if query := _started_item(ledger, leases, user, skipped):
+            return Chosen(ledger.question, query)
+    return None
+
+
+def _new_or_test_item(
+    project: Project,
+    question: QuestionState,
+    leases: Mapping[int, int],
+    user: int,
+    skipped: set[int],
+    spare: int,
+    now: float,
+) -> Query | None:
+    ledger, loop, _ = question
+    tests, query = _free_test_items(ledger, leases, skipped), None
+    seed = f"{project.seed}/{project.spent + len(leases)}"
+    if not (tests and _is_test_due(ledger, loop, len(tests), spare, seed)):
+        may_repeat = _affords_extra(project, ledger, leases, spare, _RECHECK_COST)
+        query = _new_item(ledger, loop, leases, user, skipped, may_repeat, now)
+    if query is None and tests:
+        return Query(tests[0], TEST_PHASE, "Drawn at random for the test set.", uniform_draw=True)
     return query
 
 
-def spare_budget(project: Project, ledger: Ledger, leases: Mapping[int, int]) -> int:
-    """Budget is kept back for open queries, and for the answers that started items still need."""
-    return project.budget - project.spent - len(leases) - _answers_owed(ledger, leases)
-
-
-def _affords_extra(project: Project, ledger: Ledger, leases: Mapping[int, int], cost: int) -> bool:
+def _affords_extra(
+    project: Project, ledger: Ledger, leases: Mapping[int, int], spare: int, cost: int
+) -> bool:
     """Whether this much may go to an item that is settled, as a repeat or a gold question.
 
     A budget that is enough to label every item stays so: extras are paid from its surplus.
@@ -78,15 +153,16 @@ def _affords_extra(project: Project, ledger: Ledger, leases: Mapping[int, int], 
     started = {*leases, *tally.unsettled, *(tally.tied if tally.required > 1 else ())}
     settled = len(tally.labels) - len(tally.guessed)
     left = project.pool.present_count - settled - sum(not tally.is_settled(row) for row in started)
-    surplus = spare_budget(project, ledger, leases) - left * tally.required
+    surplus = spare - left * tally.required
     open_rechecks = sum(tally.is_settled(row) and row not in tally.gold for row in leases)
     return surplus < 0 or surplus >= cost + open_rechecks * (_RECHECK_COST - 1)
 
 
-def _answers_owed(ledger: Ledger, leases: Mapping[int, int]) -> int:
+def _answers_owed(ledger: Ledger, leases: Mapping[int, int]) -> Counter[int]:
+    """By row, beside any that is being given."""
     tally = ledger.tally
     if tally.required == 1 and not tally.unsettled:
-        return 0
+        return Counter()
     # Nothing is kept back for someone who skipped the item: their answer may never come.
     passed = Counter(
         row
@@ -94,17 +170,13 @@ def _answers_owed(ledger: Ledger, leases: Mapping[int, int]) -> int:
         for row in ledger.skipped_by(user) & tally.unsettled.keys()
         if not has_answered(ledger, user, row)
     )
-    started = sum(
-        max(missing - (row in leases) - passed[row], 0) for row, missing in tally.unsettled.items()
+    owed = Counter(
+        {row: missing - (row in leases) - passed[row] for row, missing in tally.unsettled.items()}
     )
-    starting = [
-        row
-        for row in leases
-        if row not in tally.unsettled and (not tally.is_settled(row) or row in tally.requested)
-    ]
-    return started + sum(
-        (tally.cost(row) if row in tally.votes else tally.required) - 1 for row in starting
-    )
+    for row in leases:
+        if row not in tally.unsettled and (not tally.is_settled(row) or row in tally.requested):
+            owed[row] = (tally.cost(row) if row in tally.votes else tally.required) - 1
+    return +owed
 
 
 def has_answered(ledger: Ledger, user: int, row: int) -> bool:
@@ -167,17 +239,16 @@ def _is_test_due(ledger: Ledger, loop: Loop, tests: int, spare: int, seed: str) 
 
 
 def _new_item(
-    project: Project,
     ledger: Ledger,
     loop: Loop,
     leases: Mapping[int, int],
     user: int,
     skipped: set[int],
+    may_repeat: bool,
     now: float,
 ) -> Query | None:
     tally, taken = ledger.tally, {*leases, *ledger.tally.unsettled}
     own: Container[int] = _Rows(lambda row: has_answered(ledger, user, row))
-    may_repeat = _affords_extra(project, ledger, leases, _RECHECK_COST)
     tries = [own]
     if tally.required > 1:
         # A tie goes to a manager, unless the standard still lacks an answer to it.
@@ -210,23 +281,30 @@ class _Rows:
 
 
 def _gold_question(
-    project: Project, ledger: Ledger, leases: Mapping[int, int], user: int, skipped: set[int]
-) -> Query | None:
+    project: Project,
+    ledgers: Sequence[Ledger],
+    leases: Mapping[int, int],
+    user: int,
+    skipped: set[int],
+) -> Chosen | None:
     """One falls at an unforeseeable place in each run of `1 / gold_rate` questions."""
     if not project.gold_rate:
         return None
-    seen = ledger.tally.gold_answers.get(user, {})
+    seen = {row for one in ledgers for row in one.tally.gold_answers.get(user, ())}
     held = [row for row, holder in leases.items() if holder == user]
-    asked = len(seen) + sum(row in ledger.tally.gold for row in held)
+    asked = len(seen) + sum(any(row in one.tally.gold for one in ledgers) for row in held)
     chance = random.Random(f"{project.seed}/{user}/{asked}")
-    if asked + chance.random() >= project.gold_rate * (ledger.answer_counts[user] + len(held) + 1):
+    replies = ledgers[0].answer_counts[user] + len(held) + 1
+    if asked + chance.random() >= project.gold_rate * replies:
         return None
     unseen = [
-        row
+        (ledger.question, row)
+        for ledger in ledgers
         for row in ledger.tally.gold
         if row not in seen and row not in leases and row not in skipped
         if not has_answered(ledger, user, row)
     ]
     if not unseen:
         return None
-    return Query(chance.choice(unseen), GOLD_PHASE, "A gold question, whose label is known.")
+    question, row = chance.choice(unseen)
+    return Chosen(question, Query(row, GOLD_PHASE, "A gold question, whose label is known."))

@@ -5,7 +5,7 @@ cause taken away, so what it says follows from what asking does.
 """
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -16,10 +16,16 @@ from sqlalchemy.orm import Session
 
 from labeler.service.answer_log.cache import ProjectCache
 from labeler.service.answer_log.ledger import Ledger
-from labeler.service.labeling.next_item import MAX_UNSETTLED, choose, has_answered, spare_budget
+from labeler.service.labeling.next_item import (
+    can_start_item,
+    choose,
+    has_answered,
+    question_states,
+    spare_budget,
+)
 from labeler.store.models import Member, Pool, Project, User
 from labeler.store.states import Role, Status
-from labeler.wording import counted
+from labeler.wording import counted, quoted
 
 _NEWCOMER = 0  # No account has this id.
 
@@ -80,6 +86,8 @@ class ProjectState:
     """The likeliest to be wanted first."""
     can_label: bool = False
     """Whether the person who looks can be asked."""
+    question: str | None = None
+    """Of several, the one whose review has the items that a manager is to rule on."""
 
 
 _BY_STATUS: dict[str, ProjectState] = {
@@ -106,14 +114,14 @@ def project_state(
     """`holders` gives the person who holds each open item, and `user` is the one who looks."""
     if state := state_by_status(project):
         return state
-    trial = _Trial(session, project, cache, cache.ledger(session, project), holders, now)
-    team = team_of(session, project.id, trial.ledger)
+    trial = _Trial(session, project, cache, cache.ledgers(session, project), holders, now)
+    team = team_of(session, project.id, trial.ledgers[0])
     if holders or trial.finds_item(team):
-        state = _stranded(trial.ledger, team) or ProjectState(Stage.OPEN, "Labeling can go on.")
+        state = _stranded(trial.ledgers, team) or ProjectState(Stage.OPEN, "Labeling can go on.")
         state = replace(state, stage=Stage.OPEN)
     else:
         state = _why_nobody_is_asked(trial, team)
-    if user is None or user in trial.ledger.set_aside:
+    if user is None or user in trial.ledgers[0].set_aside:
         return state
     return replace(state, can_label=user in holders.values() or trial.finds_item([user]))
 
@@ -125,75 +133,99 @@ class _Trial:
     session: Session
     stored: Project
     cache: ProjectCache
-    ledger: Ledger
+    ledgers: Sequence[Ledger]
+    """Of each question."""
     holders: Mapping[int, int]
     now: float
     more_budget: int = 0
 
     def finds_item(self, people: Collection[int]) -> bool:
-        stored, ledger, tally = self.stored, self.ledger, self.ledger.tally
+        stored, ledgers, holders = self.stored, self.ledgers, self.holders
         budget = stored.budget + self.more_budget
         pool = Pool(item_count=stored.pool.item_count, removed_count=stored.pool.removed_count)
         project = Project(budget=budget, spent=stored.spent, gold_rate=0, pool=pool)
-        if not people or budget <= stored.spent + len(self.holders):
+        if not people or budget <= stored.spent + len(holders):
             return False
         # A strategy goes on while any item is untouched, so mostly the graph need not be loaded.
-        touched = len(tally.labels) + len(tally.votes) + len(tally.tied) + len(self.holders)
-        touched += sum(map(len, ledger.skips.values()))
+        tallies = (ledger.tally for ledger in ledgers)
+        touched = max(len(one.labels) + len(one.votes) + len(one.tied) for one in tallies)
+        touched += len(holders) + sum(map(len, ledgers[0].skips.values()))
         distinct = stored.pool.present_count - stored.pool.report["graph"]["duplicates"]
-        if (
-            distinct > touched
-            and spare_budget(project, ledger, self.holders) >= tally.required
-            and len(tally.unsettled) < MAX_UNSETTLED
-        ):
+        if distinct > touched and can_start_item(ledgers, spare_budget(project, ledgers, holders)):
             return True
-        loop = self.cache.loop(self.session, stored)
-        return any(choose(project, ledger, loop, self.holders, one, self.now) for one in people)
+        states = zip(question_states(self.session, stored, self.cache), ledgers, strict=True)
+        questions = [state._replace(ledger=ledger) for state, ledger in states]
+        return any(choose(project, questions, holders, one, self.now) for one in people)
 
-    def is_settled(self, row: int) -> bool:
-        return self.cache.is_settled(self.session, self.stored, row)
+    def is_settled(self, ledger: Ledger, row: int) -> bool:
+        return self.cache.is_settled(self.session, self.stored.about(ledger.question), row)
+
+    def name_of(self, ledger: Ledger) -> str | None:
+        """Of its question, where there are several."""
+        return self.stored.about(ledger.question).question.name if self.ledgers[1:] else None
 
     def with_budget(self) -> "_Trial":
-        spare = spare_budget(self.stored, self.ledger, self.holders)
-        return replace(self, more_budget=max(self.ledger.tally.required - spare, 0))
+        spare = spare_budget(self.stored, self.ledgers, self.holders)
+        return replace(self, more_budget=max(self.ledgers[0].tally.required - spare, 0))
 
     def without_skips(self) -> "_Trial":
-        ledger = copy(self.ledger)
-        ledger.skips = {}
-        return replace(self, ledger=ledger)
+        ledgers = [copy(ledger) for ledger in self.ledgers]
+        for ledger in ledgers:
+            ledger.skips = {}
+        return replace(self, ledgers=ledgers)
 
 
 def _why_nobody_is_asked(trial: _Trial, team: list[int]) -> ProjectState:
-    project, ledger, tally = trial.stored, trial.ledger, trial.ledger.tally
-    left = project.budget - project.spent
-    if left and (stranded := _stranded(ledger, team)):
+    project, ledgers = trial.stored, trial.ledgers
+    if project.budget > project.spent and (stranded := _stranded(ledgers, team)):
         return stranded
     skips_put_back = trial.without_skips()
     if skips_put_back.finds_item(team):
-        rows = {row for one in team for row in ledger.skipped_by(one)}
-        count = sum(not trial.is_settled(row) or row in tally.requested for row in rows)
-        what = counted(count, "item") if count else "all that is left"
-        remedies = [Remedy(Step.PUT_BACK)]
-        if rows and rows <= ledger.skipped():
-            remedies.append(Remedy(Step.RULE_ON_SKIPS))
-        message = f"Everyone who could answer has skipped {what}."
-        return ProjectState(Stage.BLOCKED, message, Cause.SKIPS, tuple(remedies))
+        return _all_skipped(trial, team)
+    # By the standard, any of the answers that tie is right, so such a tie holds nothing up.
+    tied = [one for one in ledgers if one.tally.tied]
+    holding_up = [x for x in tied if not all(trial.is_settled(x, row) for row in x.tally.tied)]
     if trial.finds_item([_NEWCOMER]):
         message = "What is left needs someone new." if team else "Nobody is left on the project."
         remedies = [Remedy(Step.ADD_PEOPLE)]
-        if 0 < len(team) < tally.required:
+        if 0 < len(team) < ledgers[0].tally.required:
             remedies.append(Remedy(Step.LOWER_ANSWERS, len(team)))
-        if tally.tied:
-            message += f" {_ties(ledger)}"
-            remedies.append(Remedy(Step.RULE_ON_TIES))
-        return ProjectState(Stage.BLOCKED, message, Cause.TOO_FEW_PEOPLE, tuple(remedies))
-    if (richer := skips_put_back.with_budget()).finds_item([*team, _NEWCOMER]):
-        return _out_of_budget(project, ledger, project.budget + richer.more_budget)
-    if tally.tied:
-        # By the standard, any of the answers that tie is right, so such a tie holds nothing up.
-        stage = Stage.FINISHED if all(map(trial.is_settled, tally.tied)) else Stage.BLOCKED
-        return ProjectState(stage, _ties(ledger), Cause.TIES, (Remedy(Step.RULE_ON_TIES),))
-    return ProjectState(Stage.FINISHED, "There is nothing left to ask.")
+        state = ProjectState(Stage.BLOCKED, message, Cause.TOO_FEW_PEOPLE, tuple(remedies))
+    elif (richer := skips_put_back.with_budget()).finds_item([*team, _NEWCOMER]):
+        state = _out_of_budget(project, ledgers, project.budget + richer.more_budget)
+    elif tied:
+        state = ProjectState(Stage.BLOCKED if holding_up else Stage.FINISHED, "", Cause.TIES)
+    else:
+        return ProjectState(Stage.FINISHED, "There is nothing left to ask.")
+    return _with_ties(trial, state, (holding_up or tied)[0]) if tied else state
+
+
+def _all_skipped(trial: _Trial, team: list[int]) -> ProjectState:
+    rows = {row for one in team for row in trial.ledgers[0].skipped_by(one)}
+    count = sum(
+        any(not trial.is_settled(x, row) or row in x.tally.requested for x in trial.ledgers)
+        for row in rows
+    )
+    what = counted(count, "item") if count else "all that is left"
+    message = f"Everyone who could answer has skipped {what}."
+    state = ProjectState(Stage.BLOCKED, message, Cause.SKIPS, (Remedy(Step.PUT_BACK),))
+    if lacking := next((one for one in trial.ledgers if rows and rows <= one.skipped()), None):
+        remedies = (*state.remedies, Remedy(Step.RULE_ON_SKIPS))
+        return replace(state, remedies=remedies, question=trial.name_of(lacking))
+    return state
+
+
+def _with_ties(trial: _Trial, state: ProjectState, ledger: Ledger) -> ProjectState:
+    name = trial.name_of(ledger)
+    of = f" on {quoted(name)}" if name else ""
+    ties = (
+        f"{counted(len(ledger.tally.tied), 'tie waits', 'ties wait')} for a manager's ruling{of}."
+    )
+    message, remedies = (
+        f"{state.message} {ties}".strip(),
+        (*state.remedies, Remedy(Step.RULE_ON_TIES)),
+    )
+    return replace(state, message=message, remedies=remedies, question=name)
 
 
 def stranded_items(ledger: Ledger, team: list[int]) -> dict[int, Cause]:
@@ -208,8 +240,9 @@ def stranded_items(ledger: Ledger, team: list[int]) -> dict[int, Cause]:
     return stranded
 
 
-def _stranded(ledger: Ledger, team: list[int]) -> ProjectState | None:
-    tally, causes = ledger.tally, Counter(stranded_items(ledger, team).values())
+def _stranded(ledgers: Sequence[Ledger], team: list[int]) -> ProjectState | None:
+    stranded = {row: why for one in ledgers for row, why in stranded_items(one, team).items()}
+    tally, causes = ledgers[0].tally, Counter(stranded.values())
     short, skipped = causes[Cause.TOO_FEW_PEOPLE], causes[Cause.SKIPS]
     if short:
         people = counted(len(team), "person", "people")
@@ -231,24 +264,15 @@ def _stranded(ledger: Ledger, team: list[int]) -> ProjectState | None:
     return None
 
 
-def _out_of_budget(project: Project, ledger: Ledger, least: int) -> ProjectState:
-    tally, left = ledger.tally, project.budget - project.spent
+def _out_of_budget(project: Project, ledgers: Sequence[Ledger], least: int) -> ProjectState:
+    required, left = ledgers[0].tally.required, project.budget - project.spent
     message, remedies = "The budget is spent.", [Remedy(Step.RAISE_BUDGET, least)]
     if left:
-        message = (
-            f"The budget has {counted(left, 'answer')} left, and an item can take {tally.required}."
-        )
-    if tally.unsettled:
-        message += f" {counted(len(tally.unsettled), 'item lacks', 'items lack')} some answers."
+        message = f"The budget has {counted(left, 'answer')} left, and an item can take {required}."
+    if unsettled := {row for one in ledgers for row in one.tally.unsettled}:
+        message += f" {counted(len(unsettled), 'item lacks', 'items lack')} some answers."
         remedies.append(Remedy(Step.SETTLE))
-    if tally.tied:
-        message += f" {_ties(ledger)}"
-        remedies.append(Remedy(Step.RULE_ON_TIES))
     return ProjectState(Stage.FINISHED, message, Cause.BUDGET, tuple(remedies))
-
-
-def _ties(ledger: Ledger) -> str:
-    return f"{counted(len(ledger.tally.tied), 'tie waits', 'ties wait')} for a manager's ruling."
 
 
 class Allowed(NamedTuple):

@@ -76,7 +76,9 @@ def _may_suggest(locked: LockedProject, row: int) -> bool:
 
 
 def has_grid(project: Project) -> bool:
-    return project.show_suggestions and (project.pool.has_pictures or project.pool.kind == "text")
+    """A page confirms one class, so it cannot answer several questions."""
+    has_suggestions = project.show_suggestions and len(project.questions) == 1
+    return has_suggestions and (project.pool.has_pictures or project.pool.kind == "text")
 
 
 def page_with(locked: LockedProject, first: Lease, fills: bool) -> list[Lease]:
@@ -91,11 +93,11 @@ def page_with(locked: LockedProject, first: Lease, fills: bool) -> list[Lease]:
     if not fills or project.status != Status.ACTIVE or user in locked.ledger.set_aside:
         return page
     for row in _likely_rows(locked, label, locked.ledger.skipped_by(user)):
-        if len(page) >= PAGE or spare_budget(project, locked.ledger, leases.holders) <= 0:
+        if len(page) >= PAGE or spare_budget(project, locked.ledgers, leases.holders) <= 0:
             break
         if row not in leases.holders and _may_suggest(locked, row) and _fits(locked, row):
-            query = Query(row, HUNT, _REASON)
-            page.append(leases.grant(session, user, query, locked.now, [label], in_grid=True))
+            chosen = first.question, Query(row, HUNT, _REASON)
+            page.append(leases.grant(session, user, *chosen, locked.now, [label], in_grid=True))
     return page
 
 

@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from labeler.graph.geometry import Geometry
 from labeler.service.installation import Installation
-from labeler.service.project_view import view
+from labeler.service.project_view import views
 from labeler.store.models import Assignment, Project
 from labeler.store.states import Status
 from labeler.strategies.names import DEFAULT_STRATEGY
@@ -30,8 +30,9 @@ def warm_up(site: Installation) -> None:
     if last_used is None:
         return
     try:
-        with view(site, last_used) as (session, project, _, cache):
-            cache.loop(session, project).propose()
+        with views(site, last_used) as each:
+            for session, project, _, cache in each:
+                cache.loop(session, project).propose()
     except Exception:
         logger.exception("a project could not be loaded; the others are served")
 

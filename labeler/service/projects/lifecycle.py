@@ -113,7 +113,7 @@ def new_project(
         status=Status.IMPORTING,
         created_at=site.now(),
         pool=models.Pool(),
-        question=models.Question(number=1),
+        questions=[models.Question(number=models.FIRST_QUESTION)],
         batch=models.Batch(number=1, first_row=0),
     )
     for setting, value in settings.columns().items():

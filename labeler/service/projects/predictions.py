@@ -35,7 +35,7 @@ def current_model(site: Installation, actor: Person, name: str) -> "Model":
     from labeler.model_file.classifier import Model
 
     with results_view(site, actor, name) as (session, project, ledger, cache):
-        state = project.revision, project.inputs_version
+        state = project.question.number, project.revision, project.inputs_version
         if model := cache.models.get(state):
             return model
         pool, classes = project.pool, project.question.classes

@@ -27,9 +27,9 @@ def attention(site: Installation, actor: Person, name: str) -> Attention:
         if not tally.has_comparisons:
             return Attention(tied, skipped, [])
         state = int(math.log(ledger.position, _GROWTH)), sorted(ledger.set_aside)
-        judged_at, names = cache.standing_out
+        judged_at, names = cache.standing_out.get(ledger.question, (None, []))
     if judged_at != state:
         people = quality(site, actor, name).annotators
         names = [one.name for one in people if one.concern and not (one.set_aside or one.imported)]
-        cache.standing_out = state, names
+        cache.standing_out[ledger.question] = state, names
     return Attention(tied, skipped, names)

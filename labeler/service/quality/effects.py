@@ -36,7 +36,7 @@ def effect_of_setting_aside(site: Installation, actor: Person, name: str, user_n
         project = editable_project(session, actor, name, lock=False)
         voter, person = find_voter(session, project, user_name)
         entries = log.entries_after(session, project.id, 0)
-    ledger = Ledger(ReplayFilter(entries))
+    ledger = Ledger(ReplayFilter(entries), project.question.number)
     ledger.filter.follow(Lineage.of(project))
     ledger.extend(entries)
     tally = ledger.tally

@@ -1,7 +1,7 @@
 """How good the answers are, person by person and as a whole."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
 from statistics import median
@@ -13,13 +13,14 @@ from sqlalchemy.orm import Session
 
 from labeler.service import arrays
 from labeler.service.access import Person
+from labeler.service.answer_log.entries import Choice
 from labeler.service.answer_log.log import worker_names
 from labeler.service.installation import Installation
-from labeler.service.lineage import NO_PLACE, Lineage
+from labeler.service.lineage import NO_PLACE
 from labeler.service.project_view import manager_view
 from labeler.service.quality.agreement import Agreement, Score, krippendorff_alpha
-from labeler.store.models import Assignment, Entry, Member, Project, User
-from labeler.store.states import EntryKind, QueryState, Role
+from labeler.store.models import Member, Project, User
+from labeler.store.states import EntryKind, Role
 from labeler.voting.votes import RECORD_NEEDED
 
 _CONFUSIONS_LISTED = 5
@@ -89,8 +90,9 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
         not_by_vote = tally.imported.difference(tally.imported_votes).union(tally.rulings)
         skips = {user: len(own) for user, own in ledger.skips.items()}
         reliability, imported = tally.reliability, tally.imported_answers()
+        standing = ledger.answers.copy()
     with site.database.read() as session:
-        answers = [one for one in _answers(session, project) if one.row not in tally.removed]
+        answers = [one for one in _answers(project, standing) if one.row not in tally.removed]
         people = _people(session, project, {*skips, *aside, *(answer.user for answer in answers)})
         if imported:
             names = worker_names(session, project.id)
@@ -157,20 +159,14 @@ def _median_time(answers: list[_Answer]) -> float | None:
     return median(known) if known else None
 
 
-def _answers(session: Session, project: Project) -> list[_Answer]:
-    """As they now stand, oldest first. One for a class that was split is compared with no other."""
-    lineage = Lineage.of(project)
-    places = [lineage.place(code) for code in range(len(lineage.names))]
-    wanted = (
-        select(Assignment.user_id, Assignment.row, Assignment.label, Entry.kind, Entry.seconds)
-        .join(Entry, Entry.query_id == Assignment.id)
-        .where(Assignment.project_id == project.id, Assignment.state == QueryState.ANSWERED)
-        .where(Entry.kind.in_((EntryKind.ANSWER, EntryKind.GOLD_ANSWER)))
-        .where(Entry.position <= project.log_length, Assignment.label < len(lineage.names))
-        .order_by(Assignment.id)
-    )
-    stored = map(_Answer._make, session.connection().execute(wanted))
-    return [one._replace(label=places[one.label]) for one in stored]
+def _answers(project: Project, standing: Mapping[int, Choice]) -> list[_Answer]:
+    """Oldest first. One for a class that was split is compared with no other."""
+    places = {place: place for place in range(len(project.question.classes))}
+    return [
+        _Answer(one.user_id, one.row, places.get(one.label, NO_PLACE), one.kind, one.seconds)
+        for _, one in sorted(standing.items())
+        if one.label is not None
+    ]
 
 
 def _people(session: Session, project: Project, heard_from: set[int]) -> list[_Voter]:

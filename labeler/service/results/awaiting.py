@@ -12,7 +12,7 @@ from labeler.errors import BusyError
 from labeler.loop.steps import compute_here
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds
-from labeler.service.results.fitting import refresh_fit
+from labeler.service.results.fitting import refresh_fits
 from labeler.service.results.refresh_run import Run
 from labeler.store.models import Job
 
@@ -47,7 +47,9 @@ def await_results(
             step = "The labels are being inferred from the latest answers."
             if claim := claims.claim_job(site, fit, hurry=True):
                 # In a thread, so that a long fit does not hold the caller past its deadline.
-                threading.Thread(target=_fit_here, args=(site, claim), daemon=True).start()
+                threading.Thread(
+                    target=_fit_here, args=(site.about(None), claim), daemon=True
+                ).start()
             elif fit.error and fit.claim is None:
                 why = f"The labels could not be inferred, which will be retried. {fit.error}"
                 raise BusyError(why)
@@ -63,9 +65,9 @@ def await_results(
 def _fit_here(site: Installation, claim: claims.Claim) -> None:
     try:
         with claims.renewing(site, claim):
-            run = Run.begin(site, claim, compute_here)
-            refresh_fit(run)
-        claims.release(site, claim, run.project.revision)
+            runs = Run.begin_each(site, claim, compute_here)
+            refresh_fits(runs)
+        claims.release(site, claim, runs[0].project.revision)
     except Exception as error:
         logger.exception("a fit failed", extra={"project_id": claim.project_id})
         with suppress(claims.ClaimLostError):

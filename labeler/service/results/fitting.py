@@ -1,6 +1,6 @@
 """Making, storing and reading the fit: each item's inferred label, and the next queries."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +9,13 @@ from sqlalchemy.orm import Session
 from labeler.errors import BusyError
 from labeler.evidence import NO_LABEL, LabelArrays
 from labeler.guarantee.evaluation import exported
+from labeler.guarantee.freeze import Freeze
+from labeler.loop import together
 from labeler.models.fit import CONSTANT, Fit
 from labeler.models.weighed_answers import weigh
 from labeler.pools.export import OUTWEIGHED, TIE
 from labeler.service import arrays
-from labeler.service.access import AUTOMATIC
+from labeler.service.access import AUTOMATIC, project_by_id
 from labeler.service.answer_log import designs, log
 from labeler.service.answer_log.cache import Judged
 from labeler.service.answer_log.entries import Designed, Frozen
@@ -32,7 +34,23 @@ SUREST = 0.9999
 """Confidences are shown to four places, and 1 is kept for labels that people stand by."""
 
 
-def refresh_fit(run: Run) -> None:
+def refresh_fits(runs: Sequence[Run]) -> None:
+    """Fit every question, and then make the freezes and the designs that are due."""
+    site, project = runs[0].site.about(None), runs[0].project
+    fits, versions = zip(*map(_refresh_fit, runs), strict=True)
+    arrays.keep_only(site.database, project.id, arrays.FIT, versions)
+    if project.status != Status.ARCHIVED and any(run.budget[1] for run in runs):
+        # Only this job freezes, so its claim ensures that no other freeze came in between.
+        freezes = together.due_freezes([run.loop for run in runs], fits)
+        for run, fit, freeze in zip(runs, fits, freezes, strict=True):
+            if freeze:
+                _store_freeze(run, freeze)
+            _design_if_due(run, fit)
+    note_verdict(site, project.id)
+
+
+def _refresh_fit(run: Run) -> tuple[Fit, str]:
+    """With the version of its arrays."""
     project, database, count = run.project, run.site.database, len(run.evidence)
     digest, stored = run.digests([count])[count], run.stored(kinds.FIT)
     inputs = {"digest": digest, "guesses": source_versions(project)}
@@ -41,7 +59,7 @@ def refresh_fit(run: Run) -> None:
         with database.read() as session:
             fit = _load(session, project, stored)
     else:
-        fit, version = run.loop.fit(), run.claim.token
+        fit, version = run.loop.fit(), run.arrays_version
         arrays.save(database, project.id, arrays.FIT, version, fit.to_arrays())
         result = inputs | {"version": version, "model": fit.model}
         result |= {"count": count, "labels": len(run.labels)}
@@ -53,26 +71,18 @@ def refresh_fit(run: Run) -> None:
             current.question.fit = (
                 result["version"] if run.loop.is_steered or current.show_suggestions else None
             )
-    arrays.keep_only(database, project.id, arrays.FIT, result["version"])
-    _, answers_left = run.budget
-    if project.status != Status.ARCHIVED and answers_left:
-        _freeze_if_due(run, fit)
-        _design_if_due(run, fit)
-    note_verdict(run.site, project.id)
+    return fit, result["version"]
 
 
-def _freeze_if_due(run: Run, fit: Fit) -> None:
-    """Only this job freezes, so its claim ensures that no other freeze came in between."""
-    if (freeze := run.loop.due_freeze(fit)) is None:
-        return
-    version = run.claim.token
+def _store_freeze(run: Run, freeze: Freeze) -> None:
+    version = run.arrays_version
     arrays.save(run.site.database, run.project.id, arrays.FREEZE, version, freeze.to_arrays())
     _log_or_drop(run, Frozen(run.project.batch.number, version, freeze.standard), arrays.FREEZE)
 
 
 def _design_if_due(run: Run, fit: Fit) -> None:
     if design := run.loop.due_design(fit):
-        entry = designs.save(run.site.database, run.project, run.claim.token, design)
+        entry = designs.save(run.site.database, run.project, run.arrays_version, design)
         _log_or_drop(run, entry, arrays.DESIGN)
 
 
@@ -108,8 +118,8 @@ def exported_fit(site: Installation, project: Project, judged: Judged) -> Fit | 
     is_promised = guarantee.holds or (guarantee.is_final and guarantee.draws > 0)
     with site.database.read() as session:
         stored = Result.find(session, project.question, kinds.FIT)
-        now = session.get(Project, project.id)
-        if now and Lineage.of(now).codes != Lineage.of(project).codes:
+        now = project_by_id(session, project.id).about(project.question.number)
+        if Lineage.of(now).codes != Lineage.of(project).codes:
             raise BusyError("The classes have just changed. Try again.")
         if stored is None or (stored.result["model"] == CONSTANT and not is_promised):
             return None

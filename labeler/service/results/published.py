@@ -153,6 +153,7 @@ def _described(
         Entry.project_id == project.id,
         Entry.position > estimate.log_length,
         Entry.kind == EntryKind.ANSWER,
+        Entry.question == estimate.question,
     )
     common = {
         "labels": result["labels"],

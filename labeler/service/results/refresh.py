@@ -2,7 +2,7 @@
 
 One job fits the model and one draws the answered items' diagram. The third starts from the fit,
 and stores the boundary's examples, the completed diagram, the doubted imports, the history and
-the advice.
+the advice. Each does so for every question.
 """
 
 import time
@@ -26,7 +26,7 @@ from labeler.service import arrays
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds
 from labeler.service.project_view import view
-from labeler.service.results.fitting import refresh_fit
+from labeler.service.results.fitting import refresh_fits
 from labeler.service.results.guesses import source_versions
 from labeler.service.results.refresh_run import Run
 from labeler.service.results.verdict import VERDICT, note_verdict, outlook_inputs
@@ -49,16 +49,18 @@ _NOTABLE_GROWTH = 0.1
 
 def run_standing(site: Installation, claim: claims.Claim, compute: Compute) -> None:
     started = site.now()
-    run = Run.begin(site, claim, compute)
-    reached: int | None = run.project.revision
+    runs = Run.begin_each(site, claim, compute)
+    reached: list[int | None] = [runs[0].project.revision]
     if claim.kind == kinds.FIT:
-        refresh_fit(run)
-    elif run.evidence or run.stored(claim.kind):
-        if claim.kind == kinds.ANSWERED:
-            run.store(kinds.ANSWERED, _answered(run))
-        else:
-            reached = _refresh_completed_and_advice(run)
-    claims.release(site, claim, reached, _rest(run, site.now() - started))
+        refresh_fits(runs)
+    else:
+        for run in (run for run in runs if run.evidence or run.stored(claim.kind)):
+            if claim.kind == kinds.ANSWERED:
+                run.store(kinds.ANSWERED, _answered(run))
+            else:
+                reached.append(_refresh_completed_and_advice(run))
+    revision = None if None in reached else min(one or 0 for one in reached)
+    claims.release(site, claim, revision, _rest(runs[0], site.now() - started))
 
 
 def _rest(run: Run, seconds: float) -> float:
@@ -96,7 +98,8 @@ def _answered(run: Run) -> Document:
 def _refresh_completed_and_advice(run: Run) -> int | None:
     """Returns the revision reached, unless the history still has gaps."""
     with run.site.database.read() as session:
-        fitted = session.get_one(Result, (run.project.id, run.project.question.number, kinds.FIT))
+        if (fitted := Result.find(session, run.project.question, kinds.FIT)) is None:
+            return run.project.revision - 1  # The question is newer than the last fit.
         stored = arrays.load(session, run.project.id, arrays.FIT, fitted.result["version"])
     if fitted.inputs_version != run.project.inputs_version:
         return min(fitted.revision, run.project.revision)
@@ -221,7 +224,8 @@ def _refresh_wrong_imports(run: Run) -> None:
     with view(run.site, project.id) as seen:
         if not (imported := [*seen.ledger.tally.imported.difference(run.held_out)]):
             return
-    imports = select(Entry.position).filter_by(project_id=project.id, kind=EntryKind.IMPORT)
+    own = {"project_id": project.id, "question": project.question.number}
+    imports = select(Entry.position).filter_by(**own, kind=EntryKind.IMPORT)
     latest = imports.where(Entry.position <= project.log_length).order_by(Entry.position.desc())
     with run.site.database.read() as session:
         source = [

@@ -1,4 +1,4 @@
-"""One run of a standing job: the project as it stood when the run began, and where results go."""
+"""A job's run for one question: the project as it stood at the start, and where results go."""
 
 import hashlib
 import logging
@@ -23,7 +23,7 @@ from labeler.service.answer_log.freezes import budget_of, targets_of
 from labeler.service.installation import Installation
 from labeler.service.jobs.claims import Claim
 from labeler.service.lineage import Lineage
-from labeler.service.project_view import view
+from labeler.service.project_view import View, view, views
 from labeler.service.results.guesses import stored_sources
 from labeler.store.models import Project, Result
 from labeler.voting.reliability import Reliability
@@ -61,20 +61,35 @@ class Run:
 
     @classmethod
     def begin(cls, site: Installation, claim: Claim, compute: Compute) -> "Run":
+        """For the question that `site` is about."""
         with view(site, claim.project_id) as seen:
-            project, tally = seen.project, seen.ledger.tally
-            problem = seen.cache.problem(seen.session, project)
-            evidence, labels = list(tally.evidence), dict(tally.labels)
-            freezes = seen.cache.freezes(seen.session, project)
-            held_out, ledger = list(tally.held_out), seen.ledger
-            voted = list(tally.item_votes), tally.reliability, budget_of(project, ledger)
-            test = held_out, len(ledger.awaited_test_items()), ledger.test_labels()
-            draws = seen.cache.draws(seen.session, project)
+            return cls._of(site, claim, compute, seen)
+
+    @classmethod
+    def begin_each(cls, site: Installation, claim: Claim, compute: Compute) -> list["Run"]:
+        with views(site, claim.project_id) as each:
+            return [cls._of(site, claim, compute, seen) for seen in each]
+
+    @classmethod
+    def _of(cls, site: Installation, claim: Claim, compute: Compute, seen: View) -> "Run":
+        session, project, ledger, cache = seen
+        site, tally = site.about(project.question.number), ledger.tally
+        problem = cache.problem(session, project)
+        evidence, labels = list(tally.evidence), dict(tally.labels)
+        freezes, held_out = cache.freezes(session, project), list(tally.held_out)
+        voted = list(tally.item_votes), tally.reliability, budget_of(project, ledger)
+        test = held_out, len(ledger.awaited_test_items()), ledger.test_labels()
+        draws = cache.draws(session, project)
         for row in held_out:
             labels.pop(row, None)
         return cls(
             site, claim, compute, project, problem, evidence, labels, freezes, *voted, *test, draws
         )
+
+    @property
+    def arrays_version(self) -> str:
+        """For what this run stores."""
+        return f"{self.claim.token}-{self.project.question.number}"
 
     @cached_property
     def loop(self) -> Loop:

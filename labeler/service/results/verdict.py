@@ -20,7 +20,7 @@ from labeler.service.answer_log.freezes import project_goal
 from labeler.service.answer_log.ledger import Ledger
 from labeler.service.events import Action
 from labeler.service.installation import Installation
-from labeler.service.project_view import view
+from labeler.service.project_view import view, views
 from labeler.store.models import Project, Result
 from labeler.store.states import Status
 from labeler.wording import counted
@@ -62,6 +62,14 @@ def findings_of(session: Session, project: Project, cache: ProjectCache) -> Find
     return Findings(cache.guarantee(session, project), _stored_shape(session, project), sample)
 
 
+def is_about_stable(session: Session, project: Project, cache: ProjectCache) -> bool:
+    """Recent enough to choose a query by."""
+    loop = cache.loop(session, project)
+    sample = cache.sample(session, project) if loop.goal.makes_draws else None
+    shape = _stored_shape(session, project)
+    return is_stable(loop.goal, Findings(loop.steering_guarantee(), shape, sample))
+
+
 def outlook_inputs(project: Project, standard: int) -> list[object]:
     """If any of these has changed, the stored outlook is wrong and not just late."""
     return [
@@ -79,33 +87,35 @@ def outlook_inputs(project: Project, standard: int) -> list[object]:
 
 def note_verdict(site: Installation, project_id: int) -> None:
     """`act_on` the findings as they are now."""
-    with view(site, project_id) as (session, project, _, cache):
-        if needs_action(project, findings_of(session, project, cache)):
+    with views(site, project_id) as ((session, project, _, cache), *_):
+        if needs_action(session, project, cache):
             with site.database.write() as writing:
-                project = lock_project(writing, project_id)
-                act_on(writing, project, findings_of(writing, project, cache), site.now())
+                act_on(writing, lock_project(writing, project_id), cache, site.now())
 
 
-def needs_action(project: Project, findings: Findings) -> bool:
+def needs_action(session: Session, project: Project, cache: ProjectCache) -> bool:
     """Whether `act_on` might change anything."""
-    if _is_guaranteed(project, findings) != project.question.is_guaranteed:
+    each = project.each_question()
+    if any(_is_guaranteed(session, one, cache) != one.question.is_guaranteed for one in each):
         return True
     if project.paused_itself_at is not None:
         return True
-    goal = project_goal(project)
-    return project.pause_when_stable and is_stable(goal, findings) != project.pause_has_fired
+    if not project.pause_when_stable:
+        return False
+    return _all_are_stable(session, project, cache) != project.pause_has_fired
 
 
-def _is_guaranteed(project: Project, findings: Findings) -> bool:
-    return project_goal(project).seeks_guarantee and findings.guarantee.holds
+def _is_guaranteed(session: Session, project: Project, cache: ProjectCache) -> bool:
+    return project_goal(project).seeks_guarantee and cache.guarantee(session, project).holds
 
 
-def act_on(session: Session, project: Project, findings: Findings, now: float) -> None:
-    """Record a guarantee won or lost, pause if told to, and end such a pause once it is not stable.
+def _all_are_stable(session: Session, project: Project, cache: ProjectCache) -> bool:
+    each = project.each_question()
+    return all(is_stable(project_goal(one), findings_of(session, one, cache)) for one in each)
 
-    The caller holds the project's lock.
-    """
-    if (holds := _is_guaranteed(project, findings)) != project.question.is_guaranteed:
+
+def _note_guarantee(session: Session, project: Project, cache: ProjectCache, now: float) -> None:
+    if (holds := _is_guaranteed(session, project, cache)) != project.question.is_guaranteed:
         project.question.is_guaranteed = holds
         if holds:
             project.question.guaranteed_at = now
@@ -113,9 +123,18 @@ def act_on(session: Session, project: Project, findings: Findings, now: float) -
         audit_log.record(
             session, now, AUTOMATIC, action, f"at {counted(project.spent, 'answer')}", project
         )
+
+
+def act_on(session: Session, project: Project, cache: ProjectCache, now: float) -> None:
+    """Record each guarantee won or lost. If told to, pause for as long as every question is stable.
+
+    The caller holds the project's lock.
+    """
+    for one in project.each_question():
+        _note_guarantee(session, one, cache, now)
     if not (project.pause_when_stable or project.paused_itself_at is not None):
         return
-    if not is_stable(project_goal(project), findings):
+    if not _all_are_stable(session, project, cache):
         project.pause_has_fired = False
         if project.paused_itself_at is not None:
             project.status, project.paused_itself_at = Status.ACTIVE, None

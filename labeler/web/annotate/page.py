@@ -185,7 +185,7 @@ def _known(holding: Holding, ready: asking.HeldQuery, earlier: list[Replied]) ->
         project.pool.pool_version,
         project.show_suggestions,
     )
-    replies = [(reply.query_id, reply.label) for reply in earlier[: WITHIN_REACH - 1]]
+    replies = earlier[: WITHIN_REACH - 1]
     return hashlib.sha256(repr((shown, ready.id, replies)).encode()).hexdigest()[:16]
 
 
@@ -195,7 +195,7 @@ def _update(holding: Holding, receipt: answers.Receipt, said: str) -> ResponseRe
         project=holding.project,
         holding=holding,
         editing=None,
-        recent=[answers.Reply(receipt.query_id, receipt.item, receipt.label)],
+        recent=[receipt],
         said=said,
         ahead=_ahead(holding),
     )

@@ -213,9 +213,10 @@ def _queries(holding: asking.Holding) -> list[Document]:
 
 
 def _receipt(receipt: answers.Receipt) -> Document:
+    document = vars(receipt) | {"label": receipt.label}
     if (holding := receipt.holding) is None:
-        return vars(receipt)
-    return vars(receipt) | {"next": next(iter(_queries(holding)), None), "idle": holding.idle}
+        return document
+    return document | {"next": next(iter(_queries(holding)), None), "idle": holding.idle}
 
 
 def _outcome(given: answers.Given, outcome: answers.Receipt | InputError) -> Document:
