@@ -50,7 +50,8 @@ class ProjectStatus:
 
     name: str
     status: Annotated[str, _KnownValues(*(one for one in Status if one != Status.DELETING))]
-    kind: Annotated[str, _KnownValues("table", "text", "image")]
+    kind: str
+    """What its items are, such as `table`, `text` or `image`."""
     classes: list[str]
     """With `none of these`, once someone has answered that."""
     guidelines: str
@@ -74,6 +75,8 @@ class Item:
     """Each cell as typed, by column."""
     picture: str | None
     """The address of the item's picture."""
+    media: dict[str, str]
+    """By name, the address of each file that is stored of it, such as its `thumbnail`."""
 
 
 @dataclass(frozen=True)

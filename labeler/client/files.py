@@ -45,7 +45,7 @@ def as_json_items(given: Any) -> list[Any]:
     if not has_names(given):
         return list(as_array(given).tolist())
     items = open_given(given, ReadOptions())
-    if items.pictures or items.matrix is not None:
+    if items.media or items.matrix is not None:
         raise InputError("Such items are too large to send. Export the model, and label them here.")
     require_every_row(items.table)
     columns = map(items.table.cells, range(len(items.table.header)))

@@ -38,7 +38,7 @@ def measured(
     """
     if _takes_embeddings(transform) and not has_names(given):
         return _as_features(given, transform)
-    found = open_given(given, expecting(reading, columns), progress)
+    found = open_given(given, expecting(reading, columns, transform), progress)
     table = found.table
     if by_position:
         require_every_row(table)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from labeler.pools.kinds.catalog import file_suffix
 from labeler.pools.pool import Column
 
 ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid|guid))|.*[a-z](Id|ID)")
@@ -14,10 +15,8 @@ _SAMPLED = 200
 _MOST = 0.8  # A few stray cells leave a column what it is.
 _FEWEST_DISTINCT = 12  # Fewer cells can all differ by chance.
 _FILE_COLUMN = re.compile(r"(.*[ _.-])?(file|f(ile)?[ _]?name|(file)?path|stem)", re.IGNORECASE)
-_FILE = re.compile(
-    r"[^\n]{1,250}\.(jpe?g|png|gif|webp|bmp|tiff?|avif|hei[cf]|dcm|svg|npy"
-    r"|txt|eml|msg|json|xml|csv|pdf|docx?|wav|mp[34]|flac|ogg|mov|avi)",
-    re.IGNORECASE,
+_OTHER_FILE = re.compile(
+    r".\.(dcm|svg|npy|txt|eml|msg|json|xml|csv|pdf|docx?|wav|mp[34]|flac|ogg|mov|avi)$", re.I
 )
 _PATH = re.compile(r"(\w:)?[./\\]*[^\W\d][\w.-]*([/\\][\w.-]+)+")
 _WHOLE = re.compile(r"[0-9]{1,18}(\.0)?")
@@ -30,7 +29,7 @@ def sampled_rows(count: int) -> list[int]:
 def identifying_columns(
     columns: Sequence[Column], rows: Sequence[int], ids: Sequence[str], cells: Sequence[list[str]]
 ) -> set[str]:
-    """The id, the picture's file, and any other id, file name or row number that is not measured.
+    """The id, the item's file, and any other id, file name or row number that is not measured.
 
     `ids` and `cells` are those of the pool's `sampled_rows`.
     """
@@ -62,13 +61,16 @@ def _counts(name: str, cells: dict[int, str], rows: Sequence[int]) -> bool:
     return all_differ and max(values) - min(values) <= 2 * rows[-1]
 
 
+def _is_file_name(cell: str) -> bool:
+    is_short = len(cell) < 256 and "\n" not in cell
+    return is_short and bool(file_suffix().search(cell) or _OTHER_FILE.search(cell))
+
+
 def _names(name: str, cells: dict[int, str], ids: Sequence[str]) -> bool:
     def mostly(count: int) -> bool:
         return count >= max(1, _MOST * len(cells))
 
-    if _FILE_COLUMN.fullmatch(name) or mostly(
-        sum(bool(_FILE.fullmatch(c)) for c in cells.values())
-    ):
+    if _FILE_COLUMN.fullmatch(name) or mostly(sum(map(_is_file_name, cells.values()))):
         return True
     if len(cells) < min(_FEWEST_DISTINCT, len(ids) / 2):
         return False

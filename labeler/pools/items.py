@@ -8,9 +8,10 @@ import pyarrow as pa
 
 from labeler.errors import InputError
 from labeler.pools import limits
+from labeler.pools.kinds.base import Kind, Media
+from labeler.pools.kinds.catalog import kinds
 from labeler.pools.labels.class_names import NONE_OF_THESE
 from labeler.pools.options import ReadOptions
-from labeler.pools.pictures.images import PictureSource
 from labeler.pools.pool import Column
 from labeler.pools.tables.roles import MEASURED, assign_roles
 from labeler.pools.tables.table import Table
@@ -27,17 +28,22 @@ class Items:
     from_array: bool = False
     matrix: np.ndarray | None = None
     """An array's numbers, if they are pixels or too many to be the table's columns."""
-    pictures: PictureSource | None = None
-    pixels: np.ndarray | None = None
-    """Picture files, each shrunk to the same few pixels."""
+    media: Media | None = None
     layers: np.ndarray | None = None
     """What encoding the texts gave beside their features: see `Measures.layers`."""
     role_notes: list[str] = field(default_factory=list)
     """Those of the table's notes that explain the roles."""
 
     @property
-    def kind(self) -> str:
-        return "image" if self.pictures else "text" if "text" in self.roles else "table"
+    def kind(self) -> Kind:
+        if self.media:
+            return self.media.kind
+        return next(kind for kind in kinds().values() if kind.claims(self))
+
+    @property
+    def sketches(self) -> np.ndarray | None:
+        """Only items that were read from files have them."""
+        return self.media.sketches if self.media else None
 
     def column(self, role: str) -> int | None:
         return self.roles.index(role) if role in self.roles else None
@@ -47,8 +53,8 @@ class Items:
 
     @property
     def id_column(self) -> int | None:
-        """Pictures go by their file names, unless the table has ids for them."""
-        if "id" not in self.roles and self.pixels is not None:
+        """Files go by their names, unless the table has ids for them."""
+        if "id" not in self.roles and self.sketches is not None:
             return self.column("image")
         return self.column("id")
 
@@ -57,16 +63,14 @@ def settle_roles(
     items: Items, options: ReadOptions, labels: Sequence[str | None] | None = None
 ) -> None:
     """Call it again with the `labels` of a second file, to hide the columns that repeat them."""
-    from_columns = not (
-        items.pictures or items.matrix is not None or "number" in items.known.values()
-    )
+    from_columns = not (items.media or items.matrix is not None or "number" in items.known.values())
     table, known = items.table, items.known
     items.roles, notes = assign_roles(table, options, known, measure=from_columns, labels=labels)
     table.notes = [note for note in table.notes if note not in items.role_notes] + notes
     items.role_notes = notes
-    if "image" in items.roles and not items.pictures:
+    if "image" in items.roles and not items.media:
         raise InputError(
-            f"{items.table.name} names pictures but holds none. "
+            f"{items.table.name} names files but holds none. "
             "Give their folder or zip as the pool, and this file as its table (--table)."
         )
 

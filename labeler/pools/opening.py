@@ -9,9 +9,10 @@ from labeler.pools.formats.arrays import Arrays, as_floats, picture_stack, read_
 from labeler.pools.formats.catalog import format_of
 from labeler.pools.formats.files import File
 from labeler.pools.items import Items
+from labeler.pools.kinds.folders import open_folder
+from labeler.pools.kinds.pictures.images import ArrayPictures
+from labeler.pools.kinds.pictures.kind import KIND as PICTURES
 from labeler.pools.options import ReadOptions
-from labeler.pools.pictures.folders import open_folder
-from labeler.pools.pictures.images import ArrayPictures
 from labeler.pools.tables.label_columns import LABEL_NAME
 from labeler.pools.tables.reader import table_in
 from labeler.progress import Progress
@@ -21,13 +22,13 @@ _MOST_ARRAY_CELLS = 25_000_000
 
 
 def open_items(path: Path, options: ReadOptions, progress: Progress, quick: bool = False) -> Items:
-    """With `quick`, only the first pictures of a folder are decoded."""
+    """With `quick`, only the first files of a folder are examined."""
     file = File(path, options, progress)
     if (form := format_of(file)) == "folder":
         return open_folder(path, options, progress, quick)
     if options.table is not None:
         raise InputError(
-            f"{path.name} is no folder or zip of pictures, so it takes no second table (--table)."
+            f"{path.name} is no folder or zip of files, so it takes no second table (--table)."
         )
     if form == "array":
         return array_items(read_arrays(path))
@@ -49,7 +50,7 @@ def array_items(arrays: Arrays) -> Items:
             raise InputError(f"{table.place(int(finite.argmin()))} holds NaN or an infinite value.")
         items = Items(table, from_array=True, matrix=matrix)
         if stack is not None:
-            items.pictures = ArrayPictures(stack)
+            items.media = ArrayPictures(PICTURES, stack)
         else:
             table.notes.append(
                 f"The {counted(matrix.shape[1], 'number')} of each item are measured, "

@@ -13,7 +13,7 @@ ROLES = {
     "number": "measured as a number",
     "category": "measured as a category",
     "text": "measured as text",
-    "image": "names the item's picture",
+    "image": "names the item's file",
     "shown": "shown, not measured",
     "ignored": "neither shown nor measured",
     "label": "holds labels",
@@ -45,7 +45,9 @@ class ReadOptions:
     """The name or folder of a pretrained model that computes the features."""
     embeddings: Path | None = None
     table: Path | None = None
-    """A table that describes the pictures of a folder or zip."""
+    """A table that describes the files of a folder or zip."""
+    kind: str | None = None
+    """Which of a folder's files are the items. None means those of which it has most."""
     classes: tuple[str, ...] = ()
     """The project's classes, where known, so that a column of answers is never measured."""
     former_classes: Mapping[str, int] = field(default_factory=dict)

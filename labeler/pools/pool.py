@@ -1,11 +1,12 @@
 """A pool as read from a file: its items as people see them, and as the engine measures them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from labeler.pools.kinds.base import Media
 from labeler.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -31,15 +32,6 @@ class Column(NamedTuple):
     def visible(self) -> bool:
         """Whether annotators see it."""
         return self.role not in HIDDEN_ROLES
-
-
-class Picture(NamedTuple):
-    """An item's picture, always encoded by us: uploaded bytes are never passed on."""
-
-    row: int
-    screen: bytes
-    thumbnail: bytes
-    mime: str
 
 
 @dataclass
@@ -87,7 +79,7 @@ class Measures:
 @dataclass
 class Pool(Measures):
     kind: str
-    """One of "table", "text" and "image"."""
+    """A name from `kinds.catalog`."""
     ids: list[str]
     columns: list[Column]
     cells: list["pa.ChunkedArray"] = field(repr=False)
@@ -103,7 +95,7 @@ class Pool(Measures):
     notes: list[str] = field(default_factory=list)
     has_id_column: bool = False
     """Whether the ids come from the file. Otherwise they are row numbers."""
-    picture_source: Callable[[], Iterator[Picture]] | None = None
+    media: Media | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -117,7 +109,3 @@ class Pool(Measures):
         for start in range(0, len(self), step):
             batch = [cells.slice(start, step).cast("string").to_pylist() for cells in self.cells]
             yield from map(list, zip(*batch, strict=True))
-
-    def pictures(self) -> Iterator[Picture]:
-        """Each item's picture, in row order from 0. The source file must still be in place."""
-        return self.picture_source() if self.picture_source else iter(())

@@ -12,11 +12,11 @@ from labeler.pools.features.fingerprints import distinct_count, sameness_notes
 from labeler.pools.features.tables import apply_table, fit_table
 from labeler.pools.identifying import identifying_columns, sampled_rows
 from labeler.pools.items import Items, checked_ids, settle_roles, typed_labels
+from labeler.pools.kinds.base import Details, Part
 from labeler.pools.labels.class_names import MISSING_MARKS, encode_labels
 from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
-from labeler.pools.pictures.images import screen_pictures
-from labeler.pools.pool import HIDDEN_ROLES, Column, Picture
+from labeler.pools.pool import HIDDEN_ROLES, Column
 from labeler.pools.tables.label_columns import FEW_VALUES
 from labeler.pools.tables.numbers import NO_NUMBER, among
 from labeler.pools.tables.roles import MEASURED, assign_roles
@@ -54,7 +54,9 @@ class Preview:
     """The columns that annotators see only if the project shows ids."""
     problem: str | None
     """Why the file cannot be imported with these options, if it cannot."""
-    picture: Picture | None
+    parts: dict[str, Part]
+    """Those of the first item, as are the `details`."""
+    details: Details
 
 
 def preview_pool(path: Path, options: ReadOptions) -> Preview:
@@ -72,11 +74,11 @@ def preview_pool(path: Path, options: ReadOptions) -> Preview:
     except InputError as error:
         problem = str(error)
     if not items.roles:
-        items.roles, _ = assign_roles(table, ReadOptions(), items.known, measure=not items.pictures)
+        items.roles, _ = assign_roles(table, ReadOptions(), items.known, measure=not items.media)
     duplicates = _duplicates(items)
     sameness = [] if options.embeddings else sameness_notes(len(table), len(table) - duplicates)
     return Preview(
-        kind=items.kind,
+        kind=items.kind.name,
         rows=len(table),
         header_row=table.header_row,
         separator=table.separator,
@@ -89,7 +91,8 @@ def preview_pool(path: Path, options: ReadOptions) -> Preview:
         first_item=[table.cell(0, at) for at in range(len(table.header))],
         identifying=_identifying(items),
         problem=problem,
-        picture=next(screen_pictures(items.pictures)) if items.pictures else None,
+        parts=next(items.media.first().parts()) if items.media else {},
+        details=next(iter(items.media.details if items.media else ()), None) or {},
     )
 
 
@@ -122,7 +125,7 @@ def _identifying(items: Items) -> set[str]:
 
 
 def _duplicates(items: Items) -> int:
-    for rows in (items.matrix, items.pixels):
+    for rows in (items.matrix, items.sketches):
         if rows is not None:
             return len(rows) - distinct_count(rows)
     groups = np.zeros(len(items.table), np.int64)

@@ -1,15 +1,14 @@
 """From a file to a pool: a new one, more items for a project, or new features for its items."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
-from labeler.pools.features.choice import apply_features, fit_features
+from labeler.pools.features.choice import apply_features, fit_features, kind_of, versions
 from labeler.pools.features.fingerprints import content_groups, distinct_count, sameness_notes
 from labeler.pools.features.texts import word_weights
 from labeler.pools.items import (
@@ -21,10 +20,11 @@ from labeler.pools.items import (
     settle_roles,
     typed_labels,
 )
+from labeler.pools.kinds.base import FileKind, ItemFile, Kind, Media
+from labeler.pools.kinds.catalog import kind_named
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
-from labeler.pools.pictures.images import StoredPictures, screen_pictures
 from labeler.pools.pool import HIDDEN_ROLES, Column, Measures, Pool, Transform
 from labeler.pools.tables.label_columns import offered_labels
 from labeler.pools.tables.layout import SAMPLE_ROWS, find_header
@@ -62,7 +62,7 @@ def _as_pool(items: Items, ids: list[str], features: np.ndarray, transform: Tran
     return Pool(
         *(features, transform, word_weights(items, transform)),
         content_groups(items, features, transform),
-        items.kind,
+        items.kind.name,
         ids,
         columns,
         cells,
@@ -70,7 +70,7 @@ def _as_pool(items: Items, ids: list[str], features: np.ndarray, transform: Tran
         test_rows=items.table.test_rows,
         notes=items.table.notes,
         has_id_column=has_ids,
-        picture_source=partial(screen_pictures, items.pictures) if items.pictures else None,
+        media=items.media,
     )
 
 
@@ -83,15 +83,10 @@ def read_more(
 ) -> Pool:
     """Items for a project that has these `columns`, measured by its `transform` as it stands."""
     columns = [Column(*column) for column in columns]
-    found = _opened(given, expecting(options, columns), progress)
+    found = _opened(given, expecting(options, columns, transform), progress)
     source = found.table
     method, roles = str(transform["method"]), [column.role for column in columns]
-    if "image" in roles and found.pixels is None:
-        raise InputError(f"The project holds picture files, and {source.name} has none.")
-    if method == "model" and "text" not in roles and not found.pictures:
-        raise InputError(f"The project holds pictures, and {source.name} has none.")
-    if found.pixels is not None and "image" not in roles:
-        raise InputError(f"{source.name} holds picture files, and the project does not.")
+    _check_kind(found, kind_of(transform, columns), "image" in roles, transform)
 
     by_user = stated_roles(source, options)
     stated = found.known | by_user
@@ -125,12 +120,26 @@ def read_more(
     return pool
 
 
+def _check_kind(found: Items, kind: Kind, has_files: bool, transform: Transform) -> None:
+    name, are_files = found.table.name, found.sketches is not None
+    if has_files and not (are_files and found.kind is kind):
+        raise InputError(f"The project holds {kind.noun} files, and {name} has none.")
+    # Pictures from an array may be measured as its numbers, which any array can give.
+    reads_media = versions(transform).keys() - {"table", "embeddings"}
+    if isinstance(kind, FileKind) and reads_media and not found.media:
+        raise InputError(f"The project holds {kind.noun}s, and {name} has none.")
+    if are_files and not has_files:
+        raise InputError(f"{name} holds {found.kind.noun} files, and the project does not.")
+
+
 def _opened(given: Path | Items, options: ReadOptions, progress: Progress) -> Items:
     return given if isinstance(given, Items) else open_items(Path(given), options, progress)
 
 
-def expecting(options: ReadOptions, columns: Sequence[Column]) -> ReadOptions:
-    """A project whose columns came without names expects the same of further files."""
+def expecting(options: ReadOptions, columns: Sequence[Column], transform: Transform) -> ReadOptions:
+    """A project expects files of its own kind, and columns without names if its own came so."""
+    if isinstance(kind := kind_of(transform, columns), FileKind):
+        options = replace(options, kind=kind.name)
     nameless = bool(columns) and all(c.name == f"column {at}" for at, c in enumerate(columns, 1))
     if nameless and options.header == "auto" and all(c.role != "number" for c in columns):
         return replace(options, header="none")
@@ -189,21 +198,22 @@ def refit_features(
     columns: Sequence[Column],
     ids: Sequence[str],
     rows: Iterable[Sequence[str]],
-    pictures: Iterable[bytes],
+    stored_parts: Callable[[str], Iterable[bytes]],
     options: ReadOptions,
     progress: Progress = silent,
 ) -> tuple[Measures, list[str]]:
-    """New features from what a project stores, and notes on them."""
-    table = Table("The project", [], [], np.arange(1, len(ids) + 1), decimal=options.decimal)
-    items = Items(table)
-    if options.embeddings is None and kind == "image":
-        items.pictures = StoredPictures(pictures)
-    else:
-        items.table = KnownItems.of_rows(ids, columns, rows).table
-        items.table.decimal, items.roles = options.decimal, [role for _, role in columns]
+    """New features from what a project stores, and notes on them.
+
+    `stored_parts` gives each item's part of that name, which is empty where it has none.
+    """
+    items = Items(KnownItems.of_rows(ids, columns, rows).table, [role for _, role in columns])
+    items.table.decimal = options.decimal
+    if isinstance(own := kind_named(kind), FileKind):
+        part = own.measured_part
+        items.media = Media(own, lambda: map(ItemFile, ids, stored_parts(part)))
     features, transform = fit_features(items, list(ids), options, progress)
     items.table.notes += sameness_notes(len(features), distinct_count(features))
-    # Stored pictures are smaller copies, and no longer tell which originals were the same.
-    contents = None if kind == "image" else content_groups(items, features, transform)
+    # Stored files are smaller copies, and no longer tell which originals were the same.
+    contents = None if items.media else content_groups(items, features, transform)
     words = word_weights(items, transform)
     return Measures(features, transform, words, contents, layers=items.layers), items.table.notes

@@ -28,7 +28,7 @@ class ChangedItemsError(InputError):
 
 
 def content_codes(ours: Iterable[bytes], theirs: Iterable[bytes]) -> Codes:
-    """Codes for what no cell holds: a picture, or an array's row."""
+    """Codes for what no cell holds: a file, or an array's row."""
     seen: dict[bytes, int] = {}
     own = [seen.setdefault(hashlib.sha256(content).digest(), len(seen)) for content in ours]
     their = [seen.get(hashlib.sha256(content).digest(), -1) for content in theirs]
@@ -46,7 +46,7 @@ def repeated_rows(
     }
     parts = [*cells.values(), *([content] if content else [])]
     if has_ids:
-        return _by_id(stored, given, parts, pictures=content is not None)
+        return _by_id(stored, given, parts, has_files=content is not None)
     # A row is new if the file holds it more often than the pool does.
     rows = pair_off(together(parts))
     others = _changed(stored, cells, content, rows)
@@ -85,7 +85,9 @@ def _tells_apart(stored: KnownItems, given: KnownItems, at: int, has_ids: bool) 
     return not LABEL_NAME.fullmatch(column.name) or bool(stored.table.filled(at).all())
 
 
-def _by_id(stored: KnownItems, given: KnownItems, parts: list[Codes], pictures: bool) -> np.ndarray:
+def _by_id(
+    stored: KnownItems, given: KnownItems, parts: list[Codes], has_files: bool
+) -> np.ndarray:
     places = {id_.strip(): row for row, id_ in enumerate(stored.ids)}
     rows = np.array([places.get(id_.strip(), -1) for id_ in given.ids])
     if not parts:
@@ -96,11 +98,11 @@ def _by_id(stored: KnownItems, given: KnownItems, parts: list[Codes], pictures: 
         raise ChangedItemsError(
             "The project has other items with the id "
             f"{listing([given.ids[row] for row in differing.tolist()], 5)}. "
-            "A new item needs a new id, and a new picture a new file name.",
+            "A new item needs a new id, and a new file a new name.",
             np.where(differs, -1, rows),
             np.where(differs, rows, -1),
         )
-    if pictures and all(column.role != "id" for column in stored.columns):
+    if has_files and all(column.role != "id" for column in stored.columns):
         return _pair_rest(codes, rows)  # Their paths change when they are zipped again.
     return rows
 

@@ -232,7 +232,6 @@ class Pool(Base):
     item_count: Mapped[int] = mapped_column(default=0)
     removed_count: Mapped[int] = mapped_column(default=0)
     dimensions: Mapped[int] = mapped_column(default=0)
-    has_pictures: Mapped[bool] = mapped_column(default=False)
     graph: Mapped[dict[str, Any]]
     # The graph report, and the reader's notes on the files.
     report: Mapped[dict[str, Any]] = mapped_column(default=dict)
@@ -331,16 +330,20 @@ class Item(Base):
     id: Mapped[str]
     # A JSON list, kept as text so that both databases can search it.
     cells: Mapped[str]
+    # JSON that the pool's kind needs in order to show the item, such as its number of pages.
+    details: Mapped[str | None]
 
 
-class Picture(Base):
-    __tablename__ = "pictures"
+class MediaPart(Base):
+    """What a kind stores of an item beside its cells: a picture, a thumbnail, a page or a clip."""
+
+    __tablename__ = "media"
 
     project_id: Mapped[int] = _project_key()
     row: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    name: Mapped[str] = mapped_column(primary_key=True)
     mime: Mapped[str]
-    thumbnail: Mapped[bytes]
-    screen: Mapped[bytes]
+    content: Mapped[bytes]
 
 
 class Chunk(Base):

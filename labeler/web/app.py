@@ -11,8 +11,8 @@ from flask.templating import Environment
 from labeler.service.installation import Installation
 from labeler.web.account import auth, home
 from labeler.web.account import page as account
+from labeler.web.annotate import media
 from labeler.web.annotate import page as annotate
-from labeler.web.annotate import pictures
 from labeler.web.api import init_api
 from labeler.web.dashboard import examples, plotly_script, shares, sources, studies, versions
 from labeler.web.dashboard import page as dashboard
@@ -36,7 +36,7 @@ from labeler.web.settings import WebSettings
 from labeler.web.templating import init_templating
 
 _PAGES = (
-    *(auth, account, home, annotate, pictures),
+    *(auth, account, home, annotate, media),
     *(dashboard, examples, shares, sources, studies, versions, plotly_script),
     *(managing, new_project, items, review, quality),
     *(project_data, project_settings, people, audit_log, webhooks),

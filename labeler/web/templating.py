@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from flask import Flask
+from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader
 
+from labeler.pools.kinds.catalog import file_kinds, kind_named, kinds
 from labeler.pools.labels.class_names import NONE_OF_THESE
 from labeler.service.answer_log.freezes import project_goal
-from labeler.service.items.views import Cell
+from labeler.service.items.views import Cell, ItemView, pool_kind
 from labeler.service.lineage import Lineage, named_classes
 from labeler.service.projects.methods import graph_in_words
 from labeler.service.projects.settings import SETTINGS, TOPOLOGY_PARTS
@@ -22,6 +24,7 @@ from labeler.shares import KINDS_IN_WORDS, points
 from labeler.store.models import Project
 from labeler.store.states import Status
 from labeler.voting import standard
+from labeler.web.annotate.media import KINDS
 from labeler.web.annotate.reading import LONG_TEXT, for_reading, is_title
 from labeler.web.context import actor, home_url, manages, role_in, site
 from labeler.web.manage.settings_form import shown
@@ -34,6 +37,12 @@ CLASS_COLOURS = 10
 
 def init_templating(app: Flask) -> None:
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    assert app.jinja_env.loader is not None
+    of_kinds = PrefixLoader({"kinds": FileSystemLoader(KINDS)})
+    app.jinja_env.loader = ChoiceLoader([app.jinja_env.loader, of_kinds])
+    app.jinja_env.globals.update(
+        pool_kind=pool_kind, kind_named=kind_named, kinds=kinds, file_kinds=file_kinds
+    )
     app.jinja_env.filters.update(
         number=number, percent=percent, counted=counted, utc=utc, without_flags=without_flags
     )
@@ -77,8 +86,9 @@ def facts(cells: Sequence[Cell]) -> list[Cell]:
     return [cell for cell in cells if cell.role not in ("text", "id", "image")]
 
 
-def in_a_line(cells: Sequence[Cell]) -> str:
-    return " · ".join(cell.value for cell in (texts(cells) or facts(cells))[:_CELLS_IN_A_LINE])
+def in_a_line(item: ItemView) -> str:
+    values = item.texts or [cell.value for cell in facts(item.cells)]
+    return " · ".join(values[:_CELLS_IN_A_LINE])
 
 
 def number(value: float | None, digits: int = 0) -> str:

@@ -76,3 +76,8 @@ def roles(pool):
 
 def noted(pool, words):
     return any(words in note for note in pool.notes)
+
+
+def parts(pool, name):
+    """Each item's part of this name, as a project would store it."""
+    return [own[name].content if name in own else b"" for own in pool.media.parts()]

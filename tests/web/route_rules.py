@@ -3,6 +3,7 @@
 ANYONE = """
 GET /static/<path:filename>
 GET /plotly.js
+GET /kinds/<kind>/<file>
 GET /healthz
 GET /api/v1/openapi.json
 GET,POST /sign-in
@@ -20,9 +21,10 @@ GET /api/v1/projects
 """
 
 EVERY_MEMBER = """
-GET /projects/<name>/pictures/<key>
+GET /projects/<name>/media/<key>/<part>
 GET /api/v1/projects/<name>
 GET /api/v1/projects/<name>/pictures/<key>
+GET /api/v1/projects/<name>/media/<key>/<part>
 GET /api/v1/projects/<name>/guidelines
 """
 

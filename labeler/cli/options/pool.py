@@ -54,7 +54,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "text_column": ("--text-column", {"metavar": "C", "help": "Measure items by this text."}),
     "image_column": (
         "--image-column",
-        {"metavar": "C", "help": "The column that names each item's picture."},
+        {"metavar": "C", "help": "The column that names each item's file."},
     ),
     "roles": (
         "--role",
@@ -77,7 +77,7 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "decimal": ("--decimal", {"metavar": ".|,", "help": "The decimal mark."}),
     "encoding": ("--encoding", {"metavar": "NAME", "help": "The encoding, such as cp1251."}),
     "sheet": ("--sheet", {"metavar": "NAME", "help": "The workbook's sheet."}),
-    "table": ("--table", {"type": FILE, "help": "A table that describes the pictures."}),
+    "table": ("--table", {"type": FILE, "help": "A table that describes a folder's files."}),
     "embeddings": ("--embeddings", {"type": FILE, "help": "Your own features, matched by id."}),
     "model": (
         "--model",

@@ -73,7 +73,7 @@ def create(
     reading: ReadOptions,
     as_json: bool,
 ) -> None:
-    """Create a project from a table, an array, or a folder or zip of pictures."""
+    """Create a project from a table, an array, or a folder or zip of files."""
     from labeler.pools.labels.class_names import without_none
     from labeler.service.access import OPERATOR
     from labeler.service.dispatch import create_project

@@ -1,4 +1,4 @@
 """From items to the numbers by which they are compared.
 
-`tables`, `texts`, `pictures` and `embeddings` hold the featurizers. `choice` picks and runs them.
+`tables`, `texts` and `embeddings` hold the featurizers that several kinds use. `choice` runs them.
 """

@@ -1,7 +1,7 @@
 """What every kind of features provides, and what it is given."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,6 +10,18 @@ from labeler.pools.items import Items
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Transform
 from labeler.progress import Progress
+
+
+class Choice(NamedTuple):
+    """How a pool is to be measured."""
+
+    featurizers: tuple[str, ...]
+    """In the order of their features. One for texts comes last."""
+    model: Model | None = None
+    note: str | None = None
+    """What is lost, where a better model is missing."""
+    is_balanced: bool = True
+    """Whether each featurizer is weighed to count as much as the last."""
 
 
 @dataclass
@@ -25,7 +37,7 @@ class Source:
 
 
 class Featurizer(Protocol):
-    """Turns items into a block of features. List a new one in `choice.FEATURIZERS`."""
+    """Turns items into a block of features. A kind lists its own in `featurizers`."""
 
     version: int
     """Raised whenever the same items would get other features. Older ones are still applied."""

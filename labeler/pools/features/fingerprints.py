@@ -7,10 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from labeler.pools.features.choice import versions
-from labeler.pools.features.pictures import content
 from labeler.pools.features.tables import levels_of, numbers_of
 from labeler.pools.items import Items
-from labeler.pools.pictures.images import SCREEN_SIDE
 from labeler.pools.pool import Transform
 
 _BYTES = 16
@@ -20,8 +18,7 @@ _VALUES_AT_ONCE = 1_000_000
 def content_groups(items: Items, features: np.ndarray, transform: Transform) -> np.ndarray:
     """For each item, a fingerprint (dtype S16) of all that is measured of it, with nothing lost.
 
-    Fingerprints from separate imports into one project compare. Pictures are decoded again, so
-    those that a project stores, which can be gone through once, need to be given anew.
+    Fingerprints from separate imports into one project compare.
     """
     parts = versions(transform)
     columns = [_of_texts(items.table.columns[at]) for at in items.having("text")]
@@ -29,8 +26,8 @@ def content_groups(items: Items, features: np.ndarray, transform: Transform) -> 
         columns.append(_of_numbers(features))
     elif items.matrix is not None:
         columns.append(_of_numbers(items.matrix))
-    elif items.pictures:
-        columns.append(_digests(map(content, items.pictures.images(SCREEN_SIDE)), len(features)))
+    elif items.media:
+        columns.append(_digests(items.media.kind.contents(items.media), len(features)))
     elif "table" in parts:
         columns.append(_of_numbers(numbers_of(items)))
         for at in items.having("category"):

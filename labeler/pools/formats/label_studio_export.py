@@ -2,12 +2,12 @@
 
 import json
 import re
-from base64 import b64encode
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
 from labeler.pools.export import Cell, Rows
+from labeler.pools.kinds.base import Part
 from labeler.pools.labels.class_names import tags_of
 
 OUR_ID = "labeler_id"
@@ -28,7 +28,7 @@ def write_tasks(
     header: Sequence[str],
     rows: Rows,
     unchecked: Container[int],
-    pictures: Iterable[tuple[bytes, str]] = (),
+    media: Iterable[Part] = (),
     multilabel: bool = False,
 ) -> Iterator[bytes]:
     """People's labels become annotations, and all others predictions.
@@ -39,11 +39,11 @@ def write_tasks(
     keys, end = _data_keys(header), header.index("confidence")
     renamed = {key: name for name, key in keys.items() if key != name}
     yield b"["
-    remaining = iter(pictures)
+    remaining = iter(media)
     for at, row in enumerate(rows):
         data: dict[str, Cell] = {OUR_ID: row[0]} | dict(zip(keys.values(), row[3:end], strict=True))
-        if picture := next(remaining, None):
-            data[OUR_PICTURE] = f"data:{picture[1]};base64,{b64encode(picture[0]).decode()}"
+        if part := next(remaining, None):
+            data[OUR_PICTURE] = part.data_url
         hidden = dict(zip(header[end + 1 :], row[end + 1 :], strict=True))
         meta = {OUR_META: {"names": renamed, "hidden": hidden}}
         source = f"{row[2]}, unchecked" if at in unchecked else row[2]
@@ -58,13 +58,13 @@ def labeling_interface(
     header: Sequence[str],
     shown: Sequence[str],
     classes: Sequence[str],
-    has_pictures: bool,
+    media_tag: str | None,
     multilabel: bool = False,
 ) -> str:
     """The XML for Label Studio's project settings. `shown` are names from the `header`."""
     keys = _data_keys(header)
-    tags = [f'<Image name="{_SUBJECT}" value="${OUR_PICTURE}"/>'] if has_pictures else []
-    if not shown and not has_pictures:
+    tags = [f'<{media_tag} name="{_SUBJECT}" value="${OUR_PICTURE}"/>'] if media_tag else []
+    if not shown and not media_tag:
         tags = [f'<Text name="{_SUBJECT}" value="${OUR_ID}"/>']
     for at, column in enumerate(shown):
         name = f"cell{at}" if tags else _SUBJECT

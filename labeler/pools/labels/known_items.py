@@ -13,11 +13,10 @@ import pyarrow as pa
 from labeler.errors import InputError
 from labeler.pools.formats.grid import gather
 from labeler.pools.items import Items, own_columns
+from labeler.pools.kinds.catalog import file_suffix
 from labeler.pools.pool import Column, Pool
 from labeler.pools.tables.table import Table
 from labeler.wording import quoted
-
-_EXTENSION = re.compile(r"\.(jpe?g|png|gif|webp|bmp|tiff?|avif|hei[cf])$")
 
 
 @dataclass
@@ -68,9 +67,9 @@ def _plain(name: str) -> str:
 
 
 def _path_end(name: str, parts: int) -> str:
-    """The end of a picture's path. Other ids keep their slashes."""
+    """The end of a file's path. Other ids keep their slashes."""
     plain = _plain(name).casefold()
-    return "/".join(plain.split("/")[-parts:]) if _EXTENSION.search(plain) else plain
+    return "/".join(plain.split("/")[-parts:]) if file_suffix().search(plain) else plain
 
 
 _SPELLINGS: list[Callable[[str], str]] = [
@@ -79,14 +78,14 @@ _SPELLINGS: list[Callable[[str], str]] = [
     lambda name: _path_end(name, 2),
     lambda name: _path_end(name, 1),
     lambda name: re.sub(r"^[0-9a-f]{8}-", "", _path_end(name, 1)),  # Uploaded to Label Studio.
-    lambda name: _EXTENSION.sub("", _path_end(name, 1)),
+    lambda name: file_suffix().sub("", _path_end(name, 1)),
 ]
 
 
 def match_names(names: Sequence[str], ids: Sequence[str]) -> np.ndarray:
     """For each name, the index of its id, or -1.
 
-    Ids match as typed. Failing that, letter case, a picture's folder and its extension may
+    Ids match as typed. Failing that, letter case, a file's folder and its extension may
     differ, as long as just one name and one id are left that are spelled so.
     """
     exact = {own: at for at, own in enumerate(ids)}
@@ -163,5 +162,5 @@ def only_naming(table: Table, namings: Sequence[Naming], flag: str = " (--id-col
     return best
 
 
-def names_pictures(table: Table, column: int) -> bool:
-    return any(_EXTENSION.search(_plain(cell).casefold()) for cell in table.sample(column))
+def names_files(table: Table, column: int) -> bool:
+    return any(file_suffix().search(_plain(cell).casefold()) for cell in table.sample(column))

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from labeler.errors import InputError
 from labeler.pools.identifying import COUNTER_NAME, ID_NAME
+from labeler.pools.kinds.catalog import file_suffix
 from labeler.pools.labels.class_names import class_key
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.label_columns import LABEL_NAME, label_columns
@@ -34,7 +35,6 @@ _DATE = re.compile(
 _DURATION = re.compile(r"-?\d+ days?,? \+?\d\d?:\d\d:\d\d(\.\d+)?")
 _RECENT_DAY = re.compile(r"4[0-7]\d{3}")  # Spreadsheets count days from 1900: 2009 to 2031.
 _WITH_UNIT = re.compile(r"[+-]?\d[\d.,]*(\s[^\d\s]{1,5})?")
-_PICTURE_NAME = re.compile(r".*\.(jpe?g|png|gif|webp|bmp|tiff?|avif|hei[cf])", re.IGNORECASE)
 NUMBER_LIST = re.compile(r"\[\s*-?\d[\d.e+-]*[,\s]\s*-?\d")
 
 
@@ -135,7 +135,7 @@ def _find_ids(table: Table, roles: dict[int, str]) -> list[str]:
         if at not in roles and ID_NAME.fullmatch(name) and not COUNTER_NAME.fullmatch(name)
     ]
     plain = [at for at in named if at == table.named("id")]
-    # Pictures have their file names, and a `label_id` holds labels however few the rows.
+    # Files have their names, and a `label_id` holds labels however few the rows.
     others = [at for at in named if not LABEL_NAME.fullmatch(table.header[at])]
     for at in plain or (others if "image" not in roles.values() else []):
         if names_each_row(table, at):
@@ -200,7 +200,7 @@ def guess_content(table: Table, at: int) -> str:
         return "dates"
     elif all(map(_DURATION.fullmatch, values)):
         return "durations"
-    if all(_PICTURE_NAME.fullmatch(cell) for cell in values):
+    if all(file_suffix().search(cell) for cell in values):
         return "file names"
     if all(NUMBER_LIST.match(cell) for cell in values):
         return "lists of numbers"

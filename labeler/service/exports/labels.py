@@ -19,6 +19,7 @@ from labeler.pools.export import (
     export_header,
 )
 from labeler.pools.formats.label_studio_export import labeling_interface, write_tasks
+from labeler.pools.kinds.base import Part
 from labeler.pools.labels.class_names import NONE_OF_THESE
 from labeler.pools.pool import HIDDEN_ROLES
 from labeler.sampling.shares import answer_weights
@@ -35,7 +36,8 @@ from labeler.service.exports.download import (
 )
 from labeler.service.installation import Installation
 from labeler.service.items.handles import naming_columns
-from labeler.service.items.stored import stored_items, stored_pictures
+from labeler.service.items.stored import stored_items, stored_parts
+from labeler.service.items.views import pool_kind
 from labeler.service.lineage import Lineage, named_classes
 from labeler.service.project_view import results_view
 from labeler.service.results.fitting import (
@@ -44,7 +46,7 @@ from labeler.service.results.fitting import (
     unchecked_confidence,
     weighed_labels,
 )
-from labeler.store.models import Picture, Project
+from labeler.store.models import Project
 
 LABEL_STUDIO, DECIDED = "label-studio", "decided"
 
@@ -73,15 +75,11 @@ def _tasks(
     site: Installation, labels: "_Labels", header: list[str], rows: Iterable[Row]
 ) -> Download:
     project = labels.project
-    pictures: Iterable[tuple[bytes, str]] = ()
-    if project.pool.has_pictures:
-        parts = (Picture.screen, Picture.mime)
-        stored = (
-            stored_pictures(site, project.id, project.pool.item_count, part) for part in parts
-        )
-        every = enumerate(zip(*stored, strict=True))
-        pictures = (picture for row, picture in every if row not in labels.left_out)
-    chunks = write_tasks(header, rows, set(labels.unchecked), pictures)
+    media: Iterable[Part] = ()
+    if exported := pool_kind(project).exported_part:
+        every = enumerate(stored_parts(site, project.id, project.pool.item_count, exported[0]))
+        media = (part for row, part in every if row not in labels.left_out)
+    chunks = write_tasks(header, rows, set(labels.unchecked), media)
     return Download(f"{project.name}-label-studio.json", "application/json", chunks)
 
 
@@ -92,7 +90,8 @@ def interface_download(site: Installation, project: Project) -> Download:
     header, names = _label_header(project), [column["name"] for column in project.pool.columns]
     visible = zip(_shown_and_hidden(project)[0], header[3:], strict=False)
     shown = [exported for at, exported in visible if names[at] not in unseen]
-    text = labeling_interface(header, shown, named_classes(project), project.pool.has_pictures)
+    _, tag = pool_kind(project).exported_part or (None, None)
+    text = labeling_interface(header, shown, named_classes(project), tag)
     return Download(f"{project.name}-label-studio.xml", "application/xml", iter([text.encode()]))
 
 

@@ -16,7 +16,7 @@ from labeler.service import arrays
 from labeler.service.events import REDRAWING, STRATEGY_CHANGED, Action
 from labeler.service.importing import commit, items
 from labeler.service.importing.plans import Plan, Preview
-from labeler.service.items.stored import PICTURES_AT_ONCE
+from labeler.service.items.stored import PARTS_AT_ONCE
 from labeler.service.jobs.work import Work
 from labeler.service.projects.lifecycle import delete_contents
 from labeler.store import disk_space
@@ -27,9 +27,9 @@ from labeler.store.models import (
     Entry,
     Event,
     Item,
+    MediaPart,
     Member,
     ModelReply,
-    Picture,
     Project,
     Prompt,
     User,
@@ -125,13 +125,12 @@ def _copy_items(work: Work, then: Session, source: Project) -> None:
     delete_contents(work.site, work.claim.project_id)
     for step, table, at_once in [
         ("items", Item, _ROWS_AT_ONCE),
-        ("pictures", Picture, PICTURES_AT_ONCE),
+        ("files", MediaPart, PARTS_AT_ONCE),
     ]:
         stored = table.__table__.c
         own = (stored.project_id == source.id) & (stored.row < source.pool.item_count)
-        commit.stage_rows(
-            work, f"Copying {step}", table, _rows(then, table, own, at_once), source.pool.item_count
-        )
+        size = then.scalar(select(func.count()).select_from(table).where(own)) or 0
+        commit.stage_rows(work, f"Copying {step}", table, _rows(then, table, own, at_once), size)
 
 
 def _copy_prompts(work: Work, then: Session, source: Project) -> None:

@@ -4,19 +4,21 @@ Items, ids and answers stay as they are.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
 from labeler.errors import InputError
 from labeler.graph.geometry import Geometry
 from labeler.graph.spec import GraphSpec
-from labeler.pools.features.choice import WORDS, versions
+from labeler.pools.features.choice import versions
 from labeler.pools.features.embeddings import join_embeddings
 from labeler.pools.items import typed_labels
+from labeler.pools.kinds.base import FileKind, Kind
+from labeler.pools.kinds.folders import FOLDER
+from labeler.pools.kinds.texts.kind import WORDS
 from labeler.pools.labels.class_names import match_class
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.options import ROLES, ReadOptions
-from labeler.pools.pictures.folders import FOLDER
 from labeler.pools.pool import Column, Measures, Transform
 from labeler.pools.read import refit_features
 from labeler.pools.tables.roles import MEASURED
@@ -26,9 +28,10 @@ from labeler.service.classes import labels_of_rows
 from labeler.service.events import Action
 from labeler.service.importing import labels
 from labeler.service.importing.plans import Features, Match, Outcome, Plan, Preview
-from labeler.service.items.stored import project_items, stored_items, stored_pictures
+from labeler.service.items.stored import project_items, stored_items, stored_parts
+from labeler.service.items.views import pool_kind
 from labeler.service.jobs.work import Work
-from labeler.store.models import Picture, Project
+from labeler.store.models import Project
 from labeler.wording import counted, listing, quoted
 
 FIXED_ROLES = ("id", "image")
@@ -93,8 +96,12 @@ def _measure_again(
 ) -> tuple[Measures, list[str]]:
     where = work.site, project.id, project.pool.item_count
     rows = (json.loads(cells) for _, cells in stored_items(*where))
-    pictures, kind = stored_pictures(*where, Picture.screen), project.pool.kind
-    return refit_features(kind, columns, known.ids, rows, pictures, reading, work.progress)
+
+    def parts(name: str) -> Iterator[bytes]:
+        return (part.content for part in stored_parts(*where, name))
+
+    kind = project.pool.kind
+    return refit_features(kind, columns, known.ids, rows, parts, reading, work.progress)
 
 
 def _of_present_rows(work: Work, measures: Measures, graph: GraphSpec) -> Features:
@@ -110,7 +117,8 @@ def plan_roles(work: Work, project: Project) -> Plan:
     given: dict[int, int] = {}
     for name in (name for name, role in changed if role == "label"):
         typed, _ = typed_labels(known.table, known.table.find(name))
-        if project.pool.has_pictures and name == FOLDER:  # A folder such as `unsorted` is no class.
+        # A folder such as `unsorted` is no class.
+        if name == FOLDER and isinstance(pool_kind(project), FileKind):
             classes = project.question.classes
             named = {own for own in set(typed) if own and match_class(own, classes) is not None}
             typed = [own if own in named else None for own in typed]
@@ -129,10 +137,10 @@ def plan_roles(work: Work, project: Project) -> Plan:
     )
     if _measured(columns) != _measured(known.columns):
         transform = stored_measures(work, project).transform
-        reading = _as_before(project.pool.kind, known, columns, transform, reading)
+        reading = _as_before(pool_kind(project), known, columns, transform, reading)
         measures, notes = _measure_again(work, project, known, columns, reading)
         plan.notes += [*notes, "The items are measured anew, and the estimates computed again."]
-        plan.changes["kind"] = "text" if "text" in dict(columns).values() else "table"
+        plan.changes["kind"] = str(measures.transform["kind"])
         plan.features = _of_present_rows(work, measures, GraphSpec(**project.pool.graph))
     return plan
 
@@ -156,7 +164,7 @@ def _with_roles(known: KnownItems, reading: ReadOptions) -> list[Column]:
         if role in FIXED_ROLES or known.columns[at].role in FIXED_ROLES
     ]:
         raise InputError(
-            f"Items keep their ids and pictures, so {listing(fixed)} cannot change in that way."
+            f"Items keep their ids and files, so {listing(fixed)} cannot change in that way."
         )
     if len(labels := [known.columns[at].name for at in wanted if wanted[at] == "label"]) > 1:
         raise InputError(f"Only one column can be the label column, not {listing(labels)}.")
@@ -167,14 +175,14 @@ def _with_roles(known: KnownItems, reading: ReadOptions) -> list[Column]:
 
 
 def _as_before(
-    kind: str, known: KnownItems, columns: list[Column], transform: Transform, reading: ReadOptions
+    kind: Kind, known: KnownItems, columns: list[Column], transform: Transform, reading: ReadOptions
 ) -> ReadOptions:
     """The options that measure other columns with the project's model and scaling."""
     featurizers, numbers = versions(transform), len(transform.get("fill", ()))
     is_wide_array = numbers > sum(column.role == "number" for column in known.columns)
-    if kind == "image" or "embeddings" in featurizers or is_wide_array:
+    if isinstance(kind, FileKind) or "embeddings" in featurizers or is_wide_array:
         raise InputError(
-            "The project is measured by its pictures, an array or your own embeddings, not by its "
+            "The project is measured by its files, an array or your own embeddings, not by its "
             "columns. They can only be shown, hidden or read as labels."
         )
     model = WORDS if "words" in featurizers else transform.get("model")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, repeat
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from labeler.errors import InputError
 from labeler.graph.spec import GraphSpec
 from labeler.pools.items import Items, settle_roles, typed_labels
+from labeler.pools.kinds.base import NO_PART, THUMBNAIL, Part
 from labeler.pools.labels.guesses import read_each
 from labeler.pools.labels.known_items import KnownItems, known_items
 from labeler.pools.labels.label_files import FileLabels
@@ -32,7 +33,7 @@ from labeler.service.jobs.work import Work
 from labeler.service.projects import copies, holding_out
 from labeler.service.projects.lifecycle import delete_rows
 from labeler.service.results.forecast_words import first_forecast_in_words
-from labeler.store.models import Item, Picture, Project
+from labeler.store.models import Item, MediaPart, Project
 from labeler.store.states import Status
 from labeler.wording import counted, quoted
 
@@ -48,7 +49,7 @@ def plan_project(work: Work, project: Project) -> Plan:
     if truth_column and "truth" not in work.files:
         reading = replace(reading, ignore_columns=(*reading.ignore_columns, truth_column))
     items, ids = read_items(work.files["pool"], reading, work.progress)
-    if problem := copies.mismatch(reading, items.table.name, items.kind, items.table.header):
+    if problem := copies.mismatch(reading, items.table.name, items.kind.name, items.table.header):
         raise InputError(problem)
     holding_out.check_size(project.test_items, len(ids))
     known = known_items(items, ids)
@@ -78,7 +79,6 @@ def plan_project(work: Work, project: Project) -> Plan:
             "status": Status.ACTIVE,
             "kind": pool.kind,
             "columns": [column._asdict() for column in pool.columns],
-            "has_pictures": pool.picture_source is not None,
         },
         stage=[lambda: _stage_items(work, 0, pool, [True] * len(pool), pool.ids)],
     )
@@ -210,9 +210,9 @@ def _as_ranges(rows: list[int]) -> list[list[int]]:
 def _known_rows(work: Work, project: Project, features: np.ndarray, pool: Pool) -> np.ndarray:
     """Each item's row in the project, or -1 if it is new. `features` are the project's."""
     known, given, content = project_items(work.site, project), KnownItems.of_pool(pool), None
-    if project.pool.has_pictures and pool.picture_source:
-        ours = stored.stored_pictures(work.site, project.id, len(features), Picture.thumbnail)
-        theirs = (picture.thumbnail for picture in pool.pictures())
+    if pool.media and pool.kind == project.pool.kind:
+        ours = stored.stored_parts(work.site, project.id, len(features), THUMBNAIL)
+        theirs = (parts.get(THUMBNAIL, NO_PART) for parts in pool.media.parts(thumbnails_only=True))
         content = content_codes(_with_names(known, ours), _with_names(given, theirs))
     elif not pool.has_id_column and not any(column.visible for column in pool.columns):
         # An array that is too wide to show has no cells, so its numbers tell its rows apart.
@@ -221,8 +221,9 @@ def _known_rows(work: Work, project: Project, features: np.ndarray, pool: Pool) 
     return repeated_rows(known, given, pool.has_id_column, content)
 
 
-def _with_names(items: KnownItems, pictures: Iterable[bytes]) -> Iterable[bytes]:
-    """A picture file is the same under another folder, but not under another name."""
+def _with_names(items: KnownItems, thumbnails: Iterable[Part]) -> Iterable[bytes]:
+    """A file is the same under another folder, but not under another name."""
+    pictures = (part.content for part in thumbnails)
     if items.id_column is None or items.columns[items.id_column].role != "image":
         return pictures
     names = (PurePosixPath(id_.replace("\\", "/")).stem.casefold() for id_ in items.ids)
@@ -247,7 +248,7 @@ def _preview(
         return [column[at].cast("string").as_py() for (_, role), column in own if role != "label"]
 
     basis = "their ids" if pool.has_id_column else "their cells"
-    basis = "their pictures and names" if pool.picture_source else basis
+    basis = f"their {pool.media.kind.noun}s and names" if pool.media else basis
     return Preview(basis, matches(), cells, label_offer=pool.label_offer)
 
 
@@ -279,16 +280,24 @@ def _replaced(id_: str, row: int) -> str:
 
 
 def _stage_items(work: Work, first_row: int, pool: Pool, new: list[bool], ids: list[str]) -> None:
-    for column in (Item.row, Picture.row):  # An attempt that was killed may have left some.
+    for column in (Item.row, MediaPart.row):  # An attempt that was killed may have left some.
         delete_rows(work.site, work.claim.project_id, column, first_row)
-    items = enumerate(zip(ids, compress(pool.rows(), new), strict=True), first_row)
+    media, places = pool.media, compress(range(len(pool)), new)
+    details = (media.stored_details(at) if media else None for at in places)
+    items = enumerate(zip(ids, compress(pool.rows(), new), details, strict=True), first_row)
     rows = (
-        {"row": row, "id": id_, "cells": stored.cells_to_text(own)} for row, (id_, own) in items
+        {"row": row, "id": id_, "cells": stored.cells_to_text(cells), "details": own}
+        for row, (id_, cells, own) in items
     )
     at_once = max(1, min(commit.ROWS_AT_ONCE, _CELLS_AT_ONCE // max(len(pool.columns), 1)))
     commit.stage_rows(work, "Storing items", Item, commit.in_parts(rows, at_once), len(ids))
-    if pool.picture_source:
-        pictures = enumerate(compress(pool.pictures(), new), first_row)
-        rows = (picture._asdict() | {"row": row} for row, picture in pictures)
-        parts = commit.in_parts(rows, stored.PICTURES_AT_ONCE)
-        commit.stage_rows(work, "Storing pictures", Picture, parts, len(ids))
+    if media:
+        rows = (
+            {"row": row, "name": name, **part._asdict()}
+            for row, parts in enumerate(compress(media.parts(), new), first_row)
+            for name, part in parts.items()
+        )
+        own = compress(media.details or repeat(None), new)
+        count = sum(len(media.kind.part_names(each or {})) for each in own)
+        batches = commit.in_parts(rows, stored.PARTS_AT_ONCE)
+        commit.stage_rows(work, f"Storing {media.kind.noun}s", MediaPart, batches, count)

@@ -19,7 +19,7 @@ from labeler.service.access import Person
 from labeler.service.answer_log.entries import LogEntry
 from labeler.service.events import Action
 from labeler.service.installation import Installation
-from labeler.service.items.views import item_at
+from labeler.service.items.views import ItemView, item_at
 from labeler.service.jobs import claims, requests
 from labeler.service.jobs.kinds import DRY_RUN
 from labeler.service.jobs.work import Request
@@ -117,6 +117,11 @@ class Plan:
     """What `changing.masking` needs in order to undo it, beside the log."""
 
 
+def _values(item: ItemView) -> list[str]:
+    shown = (cell for cell in item.cells if cell.role not in ("id", "image"))
+    return [item.kind.readable(c.value) if c.role == "text" else c.value for c in shown]
+
+
 def describe(session: Session, project: Project, plan: Plan) -> dict[str, Any]:
     """The result of a dry run: how many rows have each outcome, with a few examples of each."""
     preview = plan.preview
@@ -126,7 +131,7 @@ def describe(session: Session, project: Project, plan: Plan) -> dict[str, Any]:
     pairs = []
     for match in (match for own in by_outcome.values() for match in _examples(own)):
         item = None if match.row is None else item_at(session, project, match.row)
-        cells = [c.value for c in item.cells if c.role not in ("id", "image")] if item else []
+        cells = _values(item) if item else []
         stored = {"id": item.id if item else None, "item": _line(cells)}
         pairs.append(asdict(match) | stored | {"file": _line(preview.cells(match.at))})
     return {

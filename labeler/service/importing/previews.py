@@ -8,7 +8,6 @@ import json
 import multiprocessing
 import re
 import threading
-from base64 import b64encode
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
@@ -66,12 +65,6 @@ class UploadPreview:
     """Suggested from a label or truth column, or such a file. Empty without one."""
     label_like: str | None
     """The pool's column that seems to hold labels, where the options name none."""
-
-    @property
-    def picture_url(self) -> str | None:
-        """The first item's picture as a data address, since it is stored nowhere yet."""
-        first = self.pool.picture
-        return f"data:{first.mime};base64,{b64encode(first.screen).decode()}" if first else None
 
     def role_for_labels(self) -> dict[str, str]:
         """What to do with `label_like`: start from it if it is plainly work begun, else hide it."""

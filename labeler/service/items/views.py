@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -11,13 +11,15 @@ from sqlalchemy import Row, bindparam, select
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError, NotFoundError
+from labeler.pools.kinds.base import SCREEN, Details, Kind, Part
+from labeler.pools.kinds.catalog import kind_named
 from labeler.pools.pool import HIDDEN_ROLES
 from labeler.service.access import VIEWING, Person, find_project, role_in
 from labeler.service.installation import Installation
 from labeler.service.items import handles
 from labeler.service.text import storable
 from labeler.store import prepared
-from labeler.store.models import Assignment, Item, Picture, Project
+from labeler.store.models import Assignment, Item, MediaPart, Project
 from labeler.wording import listing
 
 _LOOKUP_BATCH = 5_000
@@ -38,10 +40,35 @@ class ItemView:
     """For the service and for managers. It never reaches an annotator."""
     id: str
     cells: list[Cell]
-    has_picture: bool
-    picture_key: str
-    """What `picture` takes."""
+    kind: Kind
+    details: Details
+    media_key: str
+    """What `media_part` takes."""
     cells_left_out: int = 0
+
+    @property
+    def part_names(self) -> Sequence[str]:
+        return self.kind.part_names(self.details)
+
+    @property
+    def has_picture(self) -> bool:
+        return SCREEN in self.part_names
+
+    @property
+    def texts(self) -> list[str]:
+        """Its text cells, as plain words."""
+        return [self.kind.readable(cell.value) for cell in self.cells if cell.role == "text"]
+
+
+def pool_kind(project: Project) -> Kind:
+    return kind_named(project.pool.kind)
+
+
+def _view(
+    project: Project, item: Item | Row[Any], cells: list[Cell], left_out: int = 0
+) -> ItemView:
+    details = json.loads(item.details) if item.details else {}
+    return ItemView(item.row, item.id, cells, pool_kind(project), details, str(item.row), left_out)
 
 
 def view_item(project: Project, item: Item | Row[Any], *, every_column: bool = False) -> ItemView:
@@ -51,7 +78,7 @@ def view_item(project: Project, item: Item | Row[Any], *, every_column: bool = F
         for column, value in zip(project.pool.columns, json.loads(item.cells), strict=True)
         if every_column or column["role"] not in HIDDEN_ROLES
     ]
-    return ItemView(item.row, item.id, cells, project.pool.has_pictures, str(item.row))
+    return _view(project, item, cells)
 
 
 def previews(project: Project, items: Iterable[Item], most_cells: int) -> list[ItemView]:
@@ -64,9 +91,7 @@ def previews(project: Project, items: Iterable[Item], most_cells: int) -> list[I
     for item in items:
         values = json.loads(item.cells)
         cells = [Cell(columns[at]["name"], columns[at]["role"], values[at]) for at in kept]
-        views.append(
-            ItemView(item.row, item.id, cells, project.pool.has_pictures, str(item.row), left_out)
-        )
+        views.append(_view(project, item, cells, left_out))
     return views
 
 
@@ -86,7 +111,7 @@ def as_seen_in_role(
     for item in items:
         handle = handles.handle_of(project, item.row)
         cells = [cell for cell in item.cells if cell.column not in hidden]
-        seen.append(replace(item, id=handle, cells=cells, picture_key=handle))
+        seen.append(replace(item, id=handle, cells=cells, media_key=handle))
     return seen
 
 
@@ -117,22 +142,18 @@ def all_ids(session: Session, project: Project) -> list[str]:
     return list(session.scalars(ids.order_by(Item.row)))
 
 
-def picture(
-    site: Installation, actor: Person, name: str, key: str, *, thumbnail: bool = False
-) -> tuple[bytes, str]:
-    """An item's picture and its media type. An annotator gets only items they were asked about."""
+def media_part(site: Installation, actor: Person, name: str, key: str, part: str) -> Part:
+    """An annotator gets only the parts of items that they were asked about."""
     with site.database.read() as session:
         project = find_project(session, actor, name)
         row, sees_all = handles.row_of(project, key), role_in(session, actor, project) in VIEWING
         if (sees_all or project.show_ids) and _ROW.fullmatch(key):
             row = int(key)
-        if row is not None:
+        if row is not None and storable(part):
             asked = select(Assignment.id).filter_by(
                 project_id=project.id, user_id=actor.id, row=row
             )
-            if sees_all or session.scalar(asked.limit(1)):
-                size = Picture.thumbnail if thumbnail else Picture.screen
-                wanted = select(size, Picture.mime).filter_by(project_id=project.id, row=row)
-                if found := session.execute(wanted).first():
-                    return found[0], found[1]
-    raise NotFoundError("There is no such picture.")
+            may_see = sees_all or session.scalar(asked.limit(1))
+            if may_see and (found := session.get(MediaPart, (project.id, row, part))):
+                return Part(found.mime, found.content)
+    raise NotFoundError("There is no such picture or file.")

@@ -13,7 +13,7 @@ import numpy as np
 from labeler.evidence import NO_LABEL
 from labeler.guarantee.freeze import in_force
 from labeler.models.fit import CONSTANT, Fit
-from labeler.service.items.views import item_at
+from labeler.service.items.views import item_at, pool_kind
 from labeler.service.labeling.leases import Lease
 from labeler.service.labeling.locked_project import LockedProject
 from labeler.service.labeling.next_item import spare_budget
@@ -78,7 +78,7 @@ def _may_suggest(locked: LockedProject, row: int) -> bool:
 def has_grid(project: Project) -> bool:
     """A page confirms one class, so it cannot answer several questions."""
     has_suggestions = project.show_suggestions and len(project.questions) == 1
-    return has_suggestions and (project.pool.has_pictures or project.pool.kind == "text")
+    return has_suggestions and pool_kind(project).has_grid
 
 
 def page_with(locked: LockedProject, first: Lease, fills: bool) -> list[Lease]:
@@ -118,7 +118,5 @@ def _likely_rows(locked: LockedProject, label: int, skipped: set[int]) -> Iterat
 
 
 def _fits(locked: LockedProject, row: int) -> bool:
-    if locked.project.pool.has_pictures:
-        return True
-    cells = item_at(locked.session, locked.project, row).cells
-    return sum(len(cell.value) for cell in cells if cell.role == "text") <= SHORT_TEXT
+    item = item_at(locked.session, locked.project, row)
+    return item.kind.layout == "picture" or sum(map(len, item.texts)) <= SHORT_TEXT

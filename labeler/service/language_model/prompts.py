@@ -3,9 +3,8 @@
 import hashlib
 import json
 import re
-from base64 import b64encode
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from sqlalchemy import ColumnElement, func, select
@@ -13,12 +12,13 @@ from sqlalchemy.orm import Session
 
 from labeler.documents import PromptRecord, TrialReply
 from labeler.errors import InputError
+from labeler.pools.kinds.base import NO_PART, Part
 from labeler.service.items.handles import naming_columns
-from labeler.service.items.views import view_item
+from labeler.service.items.views import pool_kind, view_item
 from labeler.service.language_model.chat import Document, Endpoint
 from labeler.service.lineage import Lineage, named_classes
 from labeler.service.text import MAX_GUIDELINES, MAX_NAME, checked_name, checked_text
-from labeler.store.models import Item, ModelReply, Picture, Project, Prompt
+from labeler.store.models import Item, MediaPart, ModelReply, Project, Prompt
 from labeler.store.states import ReplyState
 
 MAX_PROMPT = MAX_GUIDELINES + 10_000
@@ -28,7 +28,6 @@ ITEM_CHARACTERS = 12_000
 _SENT_ROLES = ("text", "number", "category", "shown")
 _BYTES_PER_TOKEN, _TOKENS_PER_MESSAGE, _TOKENS_PER_PICTURE = 4, 5, 800
 _NUMBERED = re.compile(r" v\d+$")
-_NOUNS = {"text": "text", "table": "record", "image": "picture"}
 
 
 @dataclass(frozen=True)
@@ -38,12 +37,11 @@ class Message:
     row: int
     text: str
     is_cut: bool
-    picture: tuple[str, bytes] | None
-    """Its media type and its bytes."""
+    picture: Part | None
 
     @property
     def digest(self) -> str:
-        picture = self.picture[1] if self.picture else b""
+        picture = self.picture.content if self.picture else b""
         return hashlib.sha256(self.text.encode() + b"\0" + picture).hexdigest()[:32]
 
     def estimated_tokens(self, prompt: Prompt) -> int:
@@ -53,9 +51,8 @@ class Message:
     def chat(self, prompt: Prompt) -> list[Document]:
         content: str | list[Document] = self.text or "(empty)"
         if self.picture:
-            url = f"data:{self.picture[0]};base64,{b64encode(self.picture[1]).decode()}"
             texts = [{"type": "text", "text": self.text}] if self.text else []
-            content = [*texts, {"type": "image_url", "image_url": {"url": url}}]
+            content = [*texts, {"type": "image_url", "image_url": {"url": self.picture.data_url}}]
         return [
             {"role": "system", "content": system_message(prompt)},
             {"role": "user", "content": content},
@@ -63,7 +60,8 @@ class Message:
 
 
 def default_text(project: Project) -> str:
-    task = f"Classify the {_NOUNS.get(project.pool.kind, 'item')} in the next message."
+    kind = pool_kind(project)
+    task = f"Classify the {'record' if kind.layout == 'row' else kind.noun} in the next message."
     guidelines = project.guidelines.strip()
     return f"{task} Follow these guidelines.\n\n{guidelines}" if guidelines else task
 
@@ -91,7 +89,12 @@ def messages(
     for item in session.scalars(
         select(Item).where(Item.project_id == project.id, Item.row.in_(rows))
     ):
-        cells = [cell for cell in view_item(project, item).cells if cell.column in wanted]
+        view = view_item(project, item)
+        cells = [
+            replace(cell, value=view.kind.readable(cell.value)) if cell.role == "text" else cell
+            for cell in view.cells
+            if cell.column in wanted
+        ]
         # Long texts share the room and come last, so that none pushes another column out.
         texts = sum(cell.role == "text" for cell in cells)
         room = ITEM_CHARACTERS // max(texts, 1)
@@ -101,10 +104,10 @@ def messages(
         ]
         text = "\n".join(lines)
         is_cut = len(text) > ITEM_CHARACTERS or any(len(cell.value) > room for cell in cells)
-        picture = ("", b"") if project.pool.has_pictures else None
+        picture = NO_PART if view.kind.sent_part in view.part_names else None
         if picture and pictures:
-            stored = session.get_one(Picture, (project.id, item.row))
-            picture = stored.mime, stored.screen
+            stored = session.get_one(MediaPart, (project.id, item.row, view.kind.sent_part))
+            picture = Part(stored.mime, stored.content)
         found[item.row] = Message(item.row, text[:ITEM_CHARACTERS], is_cut, picture)
     return [found[row] for row in rows]
 
@@ -133,7 +136,7 @@ def prompt_for(
     classes = named_classes(project)
     codes = [lineage.codes[project.question.classes.index(one)] for one in classes]
     columns = sendable_columns(session, project)
-    if not (columns or project.pool.has_pictures):
+    if not (columns or pool_kind(project).sent_part):
         raise InputError(f"The items of {project.name!r} have no column or picture to send.")
     if named and (named.text, named.codes) == (text, codes):
         classes = named.classes  # A source outlasts a rename, so that no item is paid for again.

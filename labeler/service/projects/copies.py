@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from labeler.errors import InputError
+from labeler.pools.kinds.base import FileKind
+from labeler.pools.kinds.catalog import kind_named
 from labeler.pools.options import ReadOptions
 from labeler.service.access import Person, loaded_project, require_manager
 from labeler.service.installation import Installation
@@ -44,6 +46,8 @@ def copy_of(
         if not reading.embeddings
     }
     roles = {column["name"]: column["role"] for column in project.pool.columns}
+    if "image" in roles.values():
+        inherited["kind"] = project.pool.kind
     options = {"source": project.id, "labels": new_pool is None and labels is not False}
     request = Request(COPY, replace(reading, usual_roles=roles, **inherited), options)
     settings, classes = ProjectSettings.of(project), named_classes(project)
@@ -59,7 +63,9 @@ def mismatch(reading: ReadOptions, filename: str, kind: str, columns: Sequence[s
 
     usual, how = reading.usual_roles, "Choose another file, or create a new project for this one."
     if "image" in usual.values():
-        return None if kind == "image" else f"{filename} holds no pictures. {how}"
+        own = kind_named(reading.kind or kind)
+        is_same = isinstance(own, FileKind) and own.name == kind
+        return None if is_same else f"{filename} holds no {own.noun}s. {how}"
     measured = [name for name, role in usual.items() if role in MEASURED]
     is_stated = reading.text_column or any(role in MEASURED for role in reading.roles.values())
     shared = {name.casefold() for name in measured} & {name.casefold() for name in columns}

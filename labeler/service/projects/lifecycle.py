@@ -80,7 +80,7 @@ def finish_deletions(site: Installation) -> None:
 
 def discard_unfinished_pool(site: Installation, project: Project) -> None:
     """Delete the items and arrays that an unfinished import stored, and free their disk space."""
-    for column in (models.Picture.row, models.Item.row):
+    for column in (models.MediaPart.row, models.Item.row):
         delete_rows(site, project.id, column, project.pool.item_count)
     unused = [f"{kind}/{project.pool.pool_version + 1}" for kind in arrays.OF_THE_POOL]
     chunks.remove(site.database, arrays.owner(project.id), unused)
@@ -157,7 +157,7 @@ def delete_contents(site: Installation, project_id: int) -> None:
     for column in (
         models.Entry.position,
         models.Assignment.id,
-        models.Picture.row,
+        models.MediaPart.row,
         models.Item.row,
         models.ModelReply.row,
         models.Prompt.number,

@@ -21,6 +21,7 @@ from labeler.service.answer_log.tally import ANSWERED, IMPORTED, SIMULATED
 from labeler.service.events import STRATEGY_CHANGED
 from labeler.service.installation import Installation
 from labeler.service.items.item_status import project_and_inferred
+from labeler.service.items.views import pool_kind
 from labeler.service.jobs import kinds
 from labeler.service.labeling.next_item import REQUESTED_PHASE, TEST_PHASE, VOTE_PHASE
 from labeler.service.lineage import named_classes
@@ -59,7 +60,6 @@ _STRATEGIES = {
     "passive": "uniformly at random",
 }
 _WEIGHTED_DRAWS = "at random, with a higher chance where a model was less sure"
-_NOUNS = {"table": "row", "text": "text", "image": "picture"}
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ def graph_in_words(graph: Document) -> str:
 
 def _pool(project: Project, about: Document) -> str:
     return (
-        f"The {counted(project.pool.present_count, _NOUNS.get(project.pool.kind, 'item'))} of "
+        f"The {counted(project.pool.present_count, pool_kind(project).noun)} of "
         f"{quoted(project.name)} were labeled into {len(named_classes(project))} classes with "
         f"labeler {about['software']['version']} (seed {project.seed})."
     )

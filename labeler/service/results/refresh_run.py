@@ -16,6 +16,7 @@ from labeler.guarantee.freeze import Freeze
 from labeler.loop.loop import Loop
 from labeler.loop.problem import Problem
 from labeler.loop.steps import Compute, Document
+from labeler.pools.kinds.catalog import kind_named
 from labeler.pools.labels.class_names import described
 from labeler.sampling.draws import Draws
 from labeler.service import arrays
@@ -153,7 +154,7 @@ class Run:
 
 def class_texts(project: Project) -> tuple[str, ...]:
     """Empty unless the project measures text."""
-    has_texts = project.pool.kind == "text"
+    has_texts = kind_named(project.pool.kind).has_texts
     return described(project.question.classes, project.guidelines) if has_texts else ()
 
 

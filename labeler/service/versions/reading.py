@@ -12,16 +12,18 @@ from labeler.errors import InputError, NotFoundError
 from labeler.loop.steps import Document
 from labeler.pools.export import FORMATS
 from labeler.pools.formats.label_studio_export import write_tasks
+from labeler.pools.kinds.base import NO_PART, Part
 from labeler.service import arrays
 from labeler.service.access import Person, viewable_project
 from labeler.service.exports.download import RIS, Download, Row, references_download, table_download
 from labeler.service.exports.labels import LABEL_STUDIO
 from labeler.service.installation import Installation
 from labeler.service.items.stored import REPLACED
+from labeler.service.items.views import pool_kind
 from labeler.service.projects.exports import OF_ITEMS
 from labeler.service.text import name_key
 from labeler.store import chunks
-from labeler.store.models import Item, Picture, Project, Version
+from labeler.store.models import Item, MediaPart, Project, Version
 from labeler.wording import listing
 
 ROWS = "jsonl"
@@ -90,8 +92,8 @@ def export_version(
     if format == RIS:
         return references_download(stem, list(columns), _rows(site, saved, file))
     if format == LABEL_STUDIO:
-        rows, pictures = _rows(site, saved, file), _pictures(site, saved, file)
-        tasks = write_tasks(list(columns), rows, _unchecked(site, saved), pictures)
+        rows, media = _rows(site, saved, file), _media(site, saved, file)
+        tasks = write_tasks(list(columns), rows, _unchecked(site, saved), media)
         return Download(f"{stem}.json", "application/json", tasks)
     return table_download(stem, format, list(columns), _rows(site, saved, file), columns)
 
@@ -114,28 +116,28 @@ def _unchecked(site: Installation, version: Version) -> set[int]:
     return set(json.loads(next(kept, "[]")))
 
 
-def _pictures(site: Installation, version: Version, file: Document) -> Iterable[tuple[bytes, str]]:
-    """An item's picture never changes, so a version keeps no copy."""
+def _media(site: Installation, version: Version, file: Document) -> Iterable[Part]:
+    """An item's picture or clip never changes, so a version keeps no copy."""
     with site.database.read() as session:
-        if not session.get_one(Project, version.project_id).pool.has_pictures:
-            return ()
-    of_item = (Item.project_id == Picture.project_id) & (Item.row == Picture.row)
+        exported = pool_kind(session.get_one(Project, version.project_id)).exported_part
+    if not exported:
+        return ()
     own = (
-        select(Picture.screen, Picture.mime)
-        .join(Item, of_item)
+        select(Item.row)
         .where(Item.project_id == version.project_id, Item.row < version.about["rows"])
         .order_by(Item.row.desc())
     )
 
-    def picture(row: Row) -> tuple[bytes, str]:
+    def part(row: Row) -> Part:
         with site.database.read() as session:
             # An item that was removed since may have given up its id.
             replaced = Item.id.startswith(f"{row[0]}{REPLACED}", autoescape=True)
             found = session.execute(own.where(Item.id == row[0])).first()
-            screen, mime = found or session.execute(own.where(replaced).limit(1)).one()
-        return screen, mime
+            (at,) = found or session.execute(own.where(replaced).limit(1)).one()
+            stored = session.get(MediaPart, (version.project_id, at, exported[0]))
+            return Part(stored.mime, stored.content) if stored else NO_PART
 
-    return map(picture, _rows(site, version, file))
+    return map(part, _rows(site, version, file))
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""The annotator's page, and the pictures and maps on it."""
+"""The annotator's page, and the media and maps on it."""

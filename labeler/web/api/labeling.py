@@ -1,6 +1,6 @@
 """An annotator's work. Nothing here tells of the truth or of another's answer."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from flask import Response, url_for
 from pydantic import BeforeValidator, Field, WithJsonSchema
@@ -13,6 +13,7 @@ from labeler.service.items.views import ItemView
 from labeler.service.labeling import answers, asking
 from labeler.service.labeling.asking import MOST_HELD, Idle
 from labeler.store.states import Status
+from labeler.web.annotate.media import part_response
 from labeler.web.api.fields import Document, Input, Omittable, Output, Paging, Problem, page_from
 from labeler.web.api.section import Section
 from labeler.web.context import actor, site
@@ -119,11 +120,11 @@ class PictureSize(Input):
 
 
 def item_document(name: str, item: ItemView) -> Document:
-    address = item.has_picture and url_for(
-        "api.labeling.get_picture", name=name, key=item.picture_key
-    )
+    own: dict[str, Any] = {"name": name, "key": item.media_key}
+    picture = url_for("api.labeling.get_picture", **own) if item.has_picture else None
+    media = {part: url_for("api.labeling.get_media", part=part, **own) for part in item.part_names}
     cells = {cell.column: cell.value for cell in item.cells}
-    return {"id": item.id, "cells": cells, "picture": address or None}
+    return {"id": item.id, "cells": cells, "picture": picture, "media": media}
 
 
 _NOTHING_TO_ASK = {
@@ -244,5 +245,14 @@ def get_picture(name: str, key: str, query: PictureSize) -> Response:
 
     An annotator gets only those of items that they were asked about.
     """
-    data, mime = views.picture(site(), actor(), name, key, thumbnail=query.size == "thumbnail")
-    return Response(data, mimetype=mime)
+    return part_response(views.media_part(site(), actor(), name, key, query.size))
+
+
+@section.operation("GET /projects/<name>/media/<key>/<part>", ("*/*",))
+@signed_in
+def get_media(name: str, key: str, part: str) -> Response:
+    """Get a file that is stored of an item, at the address that the item gives.
+
+    An annotator gets only those of items that they were asked about.
+    """
+    return part_response(views.media_part(site(), actor(), name, key, part))

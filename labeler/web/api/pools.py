@@ -3,11 +3,12 @@
 from dataclasses import replace
 from typing import Annotated, Literal
 
-from pydantic import Field, InstanceOf, WithJsonSchema
+from pydantic import Field, InstanceOf, WithJsonSchema, computed_field
 from werkzeug.datastructures import FileStorage
 
 from labeler.documents import Timestamp
 from labeler.graph.spec import GraphSpec
+from labeler.pools.kinds.base import SCREEN
 from labeler.pools.labels.class_names import without_none
 from labeler.pools.options import ROLES, ReadOptions
 from labeler.service.importing import guesses, previews
@@ -107,7 +108,7 @@ class Matching(Importing):
 
 class ItemFiles(WithFiles):
     table: Omittable[str] = None
-    """An upload that describes the pictures of a zip."""
+    """An upload that describes the files of a zip."""
     embeddings: Omittable[str] = None
     """An upload of features, matched by id."""
 
@@ -233,10 +234,14 @@ class Pool(Output):
     dimensions: int
     """Of the features."""
     columns: list[Column]
-    has_pictures: bool
     graph: GraphSpec
     report: Report
     """The graph's figures, and the reader's notes on the files."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def has_pictures(self) -> bool:
+        return self.kind == "image"
 
 
 @section.operation("POST /uploads", Upload, status=201)
@@ -253,7 +258,8 @@ def preview(body: PoolFiles) -> Document:
     """See what is understood of uploaded files, before anything is created."""
     files, reading = body.upload_ids(), body.read_options()
     seen = previews.preview_upload(site(), actor(), files, reading, body.truth_column)
-    return vars(seen.pool) | vars(seen) | {"picture": seen.picture_url}
+    picture = seen.pool.parts.get(SCREEN)
+    return vars(seen.pool) | vars(seen) | {"picture": picture and picture.data_url}
 
 
 @section.operation("POST /projects", Job, status=202)

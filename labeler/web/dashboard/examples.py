@@ -1,9 +1,11 @@
 """The Boundary tab: which classes touch, the closest pairs across, and islands."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from flask import Blueprint, get_template_attribute, jsonify, render_template, request, url_for
+from flask import Blueprint, get_template_attribute, jsonify, render_template, request
 from flask.typing import ResponseReturnValue
 
 from labeler.errors import NotFoundError
@@ -12,6 +14,7 @@ from labeler.service.items.item_status import ItemStatus
 from labeler.service.quality import examples
 from labeler.service.quality.examples import Boundary
 from labeler.service.results import pool_map
+from labeler.web.annotate.media import Address, media_address
 from labeler.web.context import actor, site
 from labeler.web.dashboard.class_graph import class_graph
 from labeler.web.guards.rules import viewers
@@ -29,8 +32,8 @@ class Examples:
     contacts: list[Document]
     """Those whose pairs are on the page."""
     items: dict[int, ItemStatus]
-    pictures: dict[int, str]
-    """The address of each item's picture."""
+    address_of: Callable[[int], Address]
+    """By row."""
     live: bool = True
 
     @classmethod
@@ -38,8 +41,7 @@ class Examples:
         project = boundary.project
         rows = examples.shown_rows(contacts, boundary.islands if islands else [])
         items = examples.items_at(site(), actor(), project.name, rows)
-        pictures = {row: _thumbnail(project.name, row) for row in rows if project.pool.has_pictures}
-        return cls(boundary, contacts, items, pictures)
+        return cls(boundary, contacts, items, partial(media_address, project))
 
     def map_data(self) -> Document:
         pieces = (piece for contact in self.contacts for piece in contact["pieces"])
@@ -74,16 +76,12 @@ def pairs(name: str) -> ResponseReturnValue:
 def peek(name: str, row: int) -> str:
     """The item under the pointer."""
     project, standing = ready_project(name), examples.items_at(site(), actor(), name, [row])[row]
-    return _part("peek", project, standing, project.pool.has_pictures and _thumbnail(name, row))
+    return _part("peek", project, standing)
 
 
 def _chosen(boundary: Boundary) -> list[Document]:
     wanted = request.args.get("between")
     return [each for each in boundary.contacts if "{}-{}".format(*each["classes"]) == wanted]
-
-
-def _thumbnail(name: str, row: int) -> str:
-    return url_for("pictures.picture", name=name, key=row, size="thumbnail")
 
 
 def _part(macro: str, *arguments: Any) -> str:

@@ -3,6 +3,7 @@
 import json
 from base64 import b64encode
 from dataclasses import replace
+from functools import partial
 from importlib.resources import files
 
 from flask import render_template
@@ -10,12 +11,13 @@ from flask import render_template
 from labeler.service.access import Person
 from labeler.service.exports.download import Download
 from labeler.service.installation import Installation
-from labeler.service.items.views import picture
+from labeler.service.items.views import media_part, pool_kind
 from labeler.service.projects.exports import await_current
 from labeler.service.projects.methods import methods
 from labeler.service.projects.overview import Versions, current_versions
 from labeler.service.quality.examples import stored_boundary
 from labeler.service.results.proof import proof
+from labeler.web.annotate.media import STYLE, own_file
 from labeler.web.context import acting, actor, site
 from labeler.web.dashboard.board import Board
 from labeler.web.dashboard.examples import Examples
@@ -33,7 +35,9 @@ _MODULES = (
     "boundary.js",
 )
 _CONTACTS = 12
-"""Each brings its pairs of texts, rows or pictures into the file."""
+"""Each brings its pairs of items into the file."""
+_LARGEST_PART = 150_000
+"""In bytes. A longer clip is left out, so that the file stays small enough to send."""
 
 
 def report(
@@ -47,6 +51,8 @@ def report(
     grounds = proof(site(), actor(), name)
     versions = current_versions(site(), actor(), name)
     board = Board.read(name, positive_class)
+    own_style = own_file(pool_kind(board.project), STYLE)
+    styles = [*(_STATIC / "styles" / style for style in _STYLES), *filter(None, [own_style])]
     page = render_template(
         "dashboard/report.html",
         project=board.project,
@@ -58,7 +64,7 @@ def report(
         methods=methods(site(), actor(), name),
         version=version,
         made_at=site().now(),
-        styles="\n".join((_STATIC / "styles" / style).read_text("utf-8") for style in _STYLES),
+        styles="\n".join(style.read_text("utf-8") for style in styles),
         plotly=PLOTLY.read_text("utf-8"),
         imports={module: _as_address(module) for module in _MODULES},
     )
@@ -74,11 +80,12 @@ def report_of_version(still: Installation, person: Person, name: str, version: s
 def _examples(name: str) -> Examples:
     boundary = stored_boundary(site(), actor(), name)
     shown = Examples.read(boundary, boundary.contacts[:_CONTACTS])
-    pictures = {
-        row: _embedded(*picture(site(), actor(), name, str(row), thumbnail=True))
-        for row in shown.pictures
-    }
-    return replace(shown, pictures=pictures, live=False)
+
+    def address(row: int, part: str) -> str:
+        found = media_part(site(), actor(), name, str(row), part)
+        return found.data_url if len(found.content) <= _LARGEST_PART else ""
+
+    return replace(shown, address_of=lambda row: partial(address, row), live=False)
 
 
 def _embedded(data: bytes, mime: str) -> str:

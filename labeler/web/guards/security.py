@@ -27,6 +27,7 @@ CONTENT_POLICY = "; ".join(
         "script-src 'self'",
         "style-src 'self' 'unsafe-inline'",  # plotly styles its charts inline
         "img-src 'self' data: blob:",
+        "media-src 'self' data:",
         "connect-src 'self'",
         "form-action 'self'",
         "base-uri 'none'",

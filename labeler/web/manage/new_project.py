@@ -9,11 +9,12 @@ from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from labeler.errors import InputError
+from labeler.pools.kinds.catalog import kind_named
 from labeler.pools.labels.class_names import NONE_OF_THESE, match_class
 from labeler.pools.limits import MAX_UPLOAD_BYTES
 from labeler.pools.pool import HIDDEN_ROLES
 from labeler.service.importing.previews import StillReadingError, UploadPreview, preview_upload
-from labeler.service.items.views import Cell
+from labeler.service.items.views import Cell, ItemView
 from labeler.service.jobs import claims, uploads
 from labeler.service.jobs.work import Request
 from labeler.service.projects import lifecycle, managing
@@ -34,6 +35,7 @@ from labeler.wording import listing
 blueprint = Blueprint("new_project", __name__)
 
 _DEFAULTS = ProjectSettings(classes=["a", "b"], budget=200)
+_CELLS_SHOWN = 200
 _COLUMNS_LISTED = 40
 
 
@@ -207,8 +209,8 @@ def _understood(draft: Draft, seen: UploadPreview) -> dict[str, Any]:
         "seen": seen,
         "problem": pool.problem or _stray_labels(draft, seen),
         "columns": columns,
-        "cells": cells,
-        "picture": seen.picture_url,
+        "item": ItemView(0, "1", cells[:_CELLS_SHOWN], kind_named(pool.kind), pool.details, ""),
+        "address": lambda part: pool.parts[part].data_url,
     }
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from labeler.errors import InputError
-from labeler.pools.features.choice import FEATURIZERS, describe, text_vectors, versions
+from labeler.pools.features.choice import describe, featurizers, text_vectors, versions
 from labeler.pools.options import ReadOptions
 from labeler.pools.read import read_more, read_pool
 from tests.pools.features import tiny_models
@@ -28,7 +28,7 @@ def pool_file(name, rows):
 @pytest.fixture(
     params=[
         pytest.param(name, marks=[pytest.mark.slow, needs_embed] if name in MODELS else [])
-        for name in FEATURIZERS
+        for name in featurizers()
     ]
 )
 def name(request):
@@ -53,7 +53,7 @@ def pool(name, options, save):
 def test_fitting_gives_the_same_finite_row_for_each_item_every_time(
     name, options, pool, save, tmp_path, monkeypatch
 ):
-    assert versions(pool.transform)[name] == FEATURIZERS[name].version
+    assert versions(pool.transform)[name] == featurizers()[name].version
     assert np.isfinite(pool.features).all() and len(np.unique(pool.features, axis=0)) == len(ROWS)
     monkeypatch.setenv("LABELER_CACHE", str(tmp_path / "empty"))
     again = read_pool(save(*pool_file(name, ROWS)), options)

@@ -1,5 +1,7 @@
 """Word weights, mixed columns, rounding, copies, and what release 1 stored."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -23,7 +25,7 @@ from labeler.pools.options import ReadOptions
 from labeler.pools.read import refit_features
 from labeler.progress import silent
 from tests.pools.features.tiny_models import IMAGES, PHOTOS, TEXTS, unit
-from tests.pools.files import delimited, noted, npz, picture, zipped
+from tests.pools.files import delimited, noted, npz, parts, picture, zipped
 
 TEXT_POOL = delimited([["text"], *([text] for text in TEXTS)])
 TWO_TEXTS = {"title": "text", "abstract": "text"}
@@ -218,8 +220,9 @@ def test_without_the_model_photos_get_pixels_and_a_note_and_grey_stacks_no_note(
 def test_stored_grey_digits_can_be_switched_to_pixels(read, real_models, model):
     pool = read(npz(X=PHOTOS[..., 0]), "pool.npz")
     assert pool.features.shape == (4, 1024)
-    stored = (one.screen for one in pool.pictures())
-    measures, _ = refit_features("image", [], pool.ids, [], stored, ReadOptions(model=model))
+    measures, _ = refit_features(
+        "image", pool.columns, pool.ids, pool.rows(), partial(parts, pool), ReadOptions(model=model)
+    )
     features, transform = measures.features, measures.transform
     assert (len(features), describe(transform)) == (4, "the pictures' pixels")
 

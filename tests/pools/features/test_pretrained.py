@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -11,7 +12,7 @@ from PIL import Image
 from labeler.errors import InputError
 from labeler.pools.options import ReadOptions
 from labeler.pools.read import read_more, refit_features
-from tests.pools.files import delimited, npz, picture, zipped
+from tests.pools.files import delimited, npz, parts, picture, zipped
 
 pytestmark = [
     pytest.mark.slow,
@@ -73,7 +74,7 @@ def test_pictures_get_a_model_by_default_which_tells_cars_from_ships(read, data,
         X, y = cifar["X"][:40], cifar["y"][:40]
     files = zipped({f"{at}.png": picture(Image.fromarray(x)) for at, x in enumerate(X)})
     pool = read(files, model="pixels")
-    stored = (one.screen for one in pool.pictures())
+    stored = partial(parts, pool)
     features = refit_features(
         "image", pool.columns, pool.ids, pool.rows(), stored, ReadOptions(model="default")
     )[0].features

@@ -9,7 +9,7 @@ from labeler.pools.options import ReadOptions
 from labeler.service import audit_log
 from labeler.service.access import OPERATOR
 from labeler.service.dispatch import create_project, drain, run_now
-from labeler.service.items.views import picture
+from labeler.service.items.views import media_part
 from labeler.service.jobs.work import Request
 from labeler.service.labeling import answers, asking
 from labeler.service.people import accounts, members
@@ -83,7 +83,9 @@ def test_pictures_are_copied_by_a_worker_without_their_labels(site, tmp_path, ma
         *["hold-out"] * 3,
     ]
     for row in map(str, range(12)):
-        assert picture(site, manager, "next", row) == picture(site, manager, "first", row)
+        assert media_part(site, manager, "next", row, "screen") == media_part(
+            site, manager, "first", row, "screen"
+        )
     assert asking.ask(site, manager, "next").question.item.has_picture
 
 
@@ -149,7 +151,7 @@ def test_no_table_of_a_project_is_overlooked():
         "batches",
         "members",
         "items",
-        "pictures",
+        "media",
         "queries",
         "entries",
         "events",

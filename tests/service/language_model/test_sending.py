@@ -19,7 +19,7 @@ from labeler.service.changing import regrouping, taking_back
 from labeler.service.dispatch import ask_model_now, create_project, drain, run_now
 from labeler.service.importing.guesses import remove_source
 from labeler.service.installation import Installation
-from labeler.service.items.views import picture
+from labeler.service.items.views import media_part
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Request
 from labeler.service.language_model import ordering, prompts, sending
@@ -360,7 +360,7 @@ def test_pictures_are_sent_as_annotators_get_them(site, tmp_path, model_server):
     create_project(site, OPERATOR, "inbox", settings, Request("import"), {"pool": pool})
     assert ask(site)["guesses"] == 6
     sent = {part["image_url"]["url"] for body in model_server.bodies for part in item_of(body)}
-    shown = (picture(site, OPERATOR, "inbox", str(row)) for row in range(6))
+    shown = (media_part(site, OPERATOR, "inbox", str(row), "screen") for row in range(6))
     assert sent == {f"data:{mime};base64,{base64.b64encode(data).decode()}" for data, mime in shown}
 
 

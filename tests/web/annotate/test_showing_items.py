@@ -60,11 +60,11 @@ def test_a_photo_zooms_and_takes_no_answer_until_it_has_loaded(site, manager, pa
     fitted = picture.bounding_box()["height"]
     press(page, "z")
     assert picture.bounding_box()["height"] > 1.5 * fitted
-    page.route("**/pictures/*", lambda route: route.abort())
+    page.route("**/media/*/*", lambda route: route.abort())
     page.keyboard.press("1")
     expect(page.get_by_role("status")).to_contain_text("The picture did not load")
     page.keyboard.press("2")
-    page.unroute("**/pictures/*")
+    page.unroute("**/media/*/*")
     assert ready(page) != first
     assert saved(site, manager) == [(first, "out")]
     assert f"/{first}" not in page.content()
@@ -91,6 +91,6 @@ def test_the_next_picture_is_loaded_before_it_is_needed(manager, page_for):
     page = page_for(manager, LABEL)
     press(page, "1")
     page.wait_for_timeout(300)
-    page.route("**/pictures/*", lambda route: route.abort())
+    page.route("**/media/*/*", lambda route: route.abort())
     press(page, "1")
     assert page.locator("#viewer img").evaluate("picture => picture.naturalWidth")

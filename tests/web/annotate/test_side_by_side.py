@@ -37,7 +37,8 @@ TRUTH = {f"{MARKUP} {n}": IN if np.hypot(*p) < 0.7 else OUT for n, p in enumerat
 
 NOT_PAGES = {
     "static",
-    "pictures.picture",
+    "media.part",
+    "media.kind_file",
     "dashboard.changes",
     "dashboard.download_report",
     "project_data.export",

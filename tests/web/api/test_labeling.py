@@ -17,7 +17,7 @@ def test_asking_again_gives_the_same_open_query(ann):
 def test_a_query_shows_the_item_and_never_its_truth(ann):
     query = ann(ASK)
     assert query.keys() == {"id", "phase", "item", "expires_at", "answered", "suggestions"}
-    assert query["item"].keys() == {"id", "cells", "picture"}
+    assert query["item"].keys() == {"id", "cells", "picture", "media"}
     assert query["item"]["cells"].keys() == {"id", "x", "y"}
     assert query["expires_at"] == "2027-01-15T08:10:00.000+00:00"
 

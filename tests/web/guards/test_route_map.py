@@ -74,7 +74,8 @@ class Walk:
     def status(self, client, method, rule):
         number = self.token if "/tokens/" in rule else self.question.id
         values = {"name": "ours", "user": "member", "row": self.question.item.row}
-        values |= {"key": self.question.item.picture_key}
+        values |= {"key": self.question.item.media_key, "part": "screen"}
+        values |= {"kind": "image", "file": "show.css"}
         values |= {"filename": "styles/base.css", "secret": "unknown", "version": "v1"}
         path = re.sub(r"<(?:\w+:)?(\w+)>", lambda part: str(values.get(part[1], number)), rule)
         body = {}
@@ -223,7 +224,7 @@ def test_a_member_gets_only_the_pictures_they_were_asked_about(walk, clients_of)
     browser, project = clients_of("member")[False], get_project(walk.site, OPERATOR, "ours")
     keys = [*range(12), *(handle_of(project, row) for row in range(12))]
     found = [
-        key for key in keys if browser.get(f"/projects/ours/pictures/{key}").status_code == 200
+        key for key in keys if browser.get(f"/projects/ours/media/{key}/screen").status_code == 200
     ]
     assert found == [walk.question.item.id]
 

@@ -143,7 +143,9 @@ def test_odd_pictures_can_be_seen(create, data, site, tmp_path):
     _, rows = create(pool=archive)
     assert [row["id"] for row in rows[3:]] == ["pages.tif", "pages.tif#page=2", "pages.tif#page=3"]
     for row in range(3):
-        image = Image.open(io.BytesIO(views.picture(site, OPERATOR, "p", str(row))[0]))
+        image = Image.open(
+            io.BytesIO(views.media_part(site, OPERATOR, "p", str(row), "screen").content)
+        )
         assert np.asarray(image).std() > 30
 
 

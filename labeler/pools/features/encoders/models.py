@@ -101,6 +101,14 @@ def short_name(name: str) -> str:
     return Path(name).name
 
 
+def not_fetched(name: str, fetch: bool, instead: str) -> str:
+    """The note on a default model that is not here: after a try to `fetch` it, or before."""
+    short = short_name(name)
+    if fetch:
+        return f"The model {short} could not be fetched from the model hub, so {instead}."
+    return f"The model {short} will be fetched from the model hub, once. If that fails, {instead}."
+
+
 def has_torch() -> bool:
     return bool(find_spec("torch") and find_spec("transformers"))
 

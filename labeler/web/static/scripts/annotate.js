@@ -13,7 +13,6 @@ import { listenForShortcuts } from "./annotate-keys.js";
 import { fetchPage } from "./annotate-network.js";
 import { forgetDraft, keepDraft, notedItem, putDraftAway, restoreDraft } from "./annotate-note.js";
 import { known, queryOn, showReady, takeParts } from "./annotate-parts.js";
-import { listenForZoom } from "./annotate-zoom.js";
 
 // The next item comes no sooner than this, so that a bouncing key or a double click answers once.
 const LEAST_GAP_MS = { key: 120, pointer: 250 };
@@ -259,6 +258,5 @@ addEventListener("beforeunload", (event) => underWay?.body() && event.preventDef
 
 listenForShortcuts(desk, () => underWay && undo());
 listenForFinding();
-listenForZoom(desk);
 openScreen(performance.now());
 pollWhileIdle();

@@ -1,19 +1,18 @@
-"""Folders and zips of pictures, read in place: nothing is unpacked."""
+"""Folders and zips whose files are items, read in place: nothing is unpacked."""
 
 import re
 import shutil
 import tempfile
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from itertools import chain, islice
+from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 import numpy as np
 import pyarrow as pa
-from PIL import Image
 
 from labeler.errors import InputError
 from labeler.pools import limits
@@ -21,18 +20,11 @@ from labeler.pools.formats.files import DAMAGE, decoded_names, open_archive
 from labeler.pools.formats.grid import text_array
 from labeler.pools.identifying import COUNTER_NAME
 from labeler.pools.items import Items
+from labeler.pools.kinds.base import FileKind, ItemFile, UnreadableError, changed
+from labeler.pools.kinds.examining import examine, item_names, kind_of_files
 from labeler.pools.labels.class_names import class_key
-from labeler.pools.labels.known_items import names_pictures, naming, only_naming
+from labeler.pools.labels.known_items import names_files, naming, only_naming
 from labeler.pools.options import ReadOptions
-from labeler.pools.pictures.images import (
-    PIXELS_SHAPE,
-    SHRUNK_FROM,
-    UnreadableError,
-    decode,
-    in_threads,
-    quietly,
-    shrink,
-)
 from labeler.pools.tables.comparing import mostly_distinct
 from labeler.pools.tables.reader import read_table
 from labeler.pools.tables.table import Table
@@ -41,7 +33,6 @@ from labeler.wording import counted, listing, quoted
 
 _TABLE_NAME = re.compile(r".*\.(csv|tsv|xlsx|jsonl|parquet)", re.IGNORECASE)
 _CLUTTER = re.compile(r"(.*/)?(\.[^./].*|__MACOSX/.*|thumbs\.db|desktop\.ini)", re.IGNORECASE)
-_PREVIEWED = 24
 
 Opener = Callable[[str], IO[bytes]]
 
@@ -62,43 +53,27 @@ def _opener(root: Path) -> Iterator[Opener]:
             yield archive.open
 
 
-def _decode_file(open_file: Opener, name: str, side: int) -> Iterator[Image.Image]:
+def _content(open_file: Opener, name: str, most_bytes: int) -> bytes:
+    """Reading stops soon after `most_bytes`."""
     if name.startswith(("/", "\\")) or ".." in re.split(r"[/\\]", name):
         raise UnreadableError("its path leads out of the folder")
     try:
         with open_file(name) as file:
-            content = b""
-            while len(content) <= limits.MAX_PICTURE_BYTES and (piece := file.read(2**24)):
+            content = bytearray()
+            while len(content) <= most_bytes and (piece := file.read(2**24)):
                 content += piece
     except (OSError, *DAMAGE):
         raise UnreadableError("cannot be opened") from None
-    if len(content) > limits.MAX_PICTURE_BYTES:
-        raise UnreadableError(f"more than the limit of {limits.MAX_PICTURE_BYTES:,} bytes")
-    return decode(content, side)
+    return bytes(content)
 
 
-@dataclass
-class FilePictures:
-    root: Path
-    pages: dict[str, int]
-    """How many items each file gives."""
-
-    def images(self, side: int) -> Iterator[Image.Image]:
-        with _opener(self.root) as open_file:
-
-            def pages(name: str) -> Iterator[Image.Image]:
-                try:
-                    yield from islice(_decode_file(open_file, name, side), self.pages[name])
-                except UnreadableError as error:
-                    raise InputError(
-                        f"{quoted(name)} changed during the import: {error}."
-                    ) from None
-
-            def load(name: str) -> Iterable[Image.Image]:
-                """A long document is decoded only as its pages are taken."""
-                return list(pages(name)) if self.pages[name] == 1 else quietly(pages(name))
-
-            yield from chain.from_iterable(in_threads(load, self.pages))
+def _files(root: Path, kind: FileKind, counts: dict[str, int]) -> Iterator[ItemFile]:
+    with _opener(root) as open_file:
+        for name, count in counts.items():
+            try:
+                yield ItemFile(name, _content(open_file, name, kind.most_bytes), count)
+            except UnreadableError as error:
+                raise changed(name, error) from None
 
 
 def _files_under(root: Path) -> Iterator[Path]:
@@ -162,7 +137,11 @@ def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: boo
         described = _inner_table(root, tables[0], options)
 
     shown, encoding = decoded_names(root, files, options.encoding, has_table=described is not None)
-    kept, pixels, notes = _decode_all(root, shown, progress, quick)
+    kind = kind_of_files(files, options)
+    with _opener(root) as open_file:
+        loaders = (partial(_content, open_file, name, kind.most_bytes) for name in files)
+        found = examine(kind, [shown[name] for name in files], loaders, progress, quick)
+    kept, notes = {files[at]: count for at, count in found.counts.items()}, found.notes
     if not kept:
         if described is not None and options.table is None and options.image_column is None:
             return Items(described)  # A table, zipped to save space.
@@ -170,10 +149,10 @@ def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: boo
             raise InputError(
                 f"{root.name} holds several tables: {listing(tables)}. Give one alone."
             )
-        raise InputError(" ".join([f"{root.name} holds no picture that can be read.", *notes]))
+        raise InputError(" ".join([f"{root.name} holds no {kind.noun} that can be read.", *notes]))
     if len(tables) > 1 and options.table is None:
         notes.append(
-            f"Left out the tables {listing(tables)}. Give one as the pictures' table (--table)."
+            f"Left out the tables {listing(tables)}. Give one as the {kind.noun}s' table (--table)."
         )
     if encoding and not options.encoding:
         example = next(name for name in shown.values() if not name.isascii())
@@ -184,56 +163,13 @@ def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: boo
     if paged := [shown[name] for name in kept if kept[name] > 1]:
         notes.append(f"Each page of {listing(paged, 5)} is an item.")
 
-    names = [
-        shown[name] + (f"#page={page}" if page > 1 else "")
-        for name, count in kept.items()
-        for page in range(1, count + 1)
-    ]
+    names = [own for name, count in kept.items() for own in item_names(shown[name], count)]
     if described is None:
-        items = _plain_items(root, names, options)
+        items = _plain_items(root, kind.noun, names, options)
         items.table.encoding = encoding
     else:
-        items = _join(root, names, described, options)
-    items.table.notes[:0] = notes
-    return replace(items, pictures=FilePictures(root, kept), pixels=pixels)
-
-
-def _decode_all(
-    root: Path, shown: dict[str, str], progress: Progress, quick: bool
-) -> tuple[dict[str, int], np.ndarray, list[str]]:
-    """The readable files' page counts, each page's few pixels, and notes on what is unreadable."""
-    files, pixels = list(shown), bytearray()
-    kept: dict[str, int] = {}
-    unreadable: dict[str, list[str]] = {}
-    checked = len(files)
-    with _opener(root) as open_file:
-
-        def attempt(name: str) -> list[bytes] | str:
-            try:
-                return [
-                    shrink(page).tobytes() for page in _decode_file(open_file, name, SHRUNK_FROM)
-                ]
-            except UnreadableError as error:
-                return str(error)
-
-        for done, result in enumerate(in_threads(attempt, files), 1):
-            progress("Reading pictures", done / len(files))
-            if isinstance(result, str):
-                unreadable.setdefault(result, []).append(shown[files[done - 1]])
-                continue
-            kept[files[done - 1]] = len(result)
-            pixels += b"".join(result)
-            if quick and len(kept) >= _PREVIEWED and len(files) > 20 * _PREVIEWED:
-                checked = done
-                break
-    notes = [
-        f"Left out {counted(len(names), 'unreadable file')} ({cause}): {listing(names, 200)}."
-        for cause, names in unreadable.items()
-    ]
-    if checked < len(files):
-        notes.append(f"Only the first {checked} files were checked; the import checks them all.")
-    kept |= dict.fromkeys(files[checked:], 1)
-    return kept, np.frombuffer(pixels, np.uint8).reshape(-1, *PIXELS_SHAPE), notes
+        items = _join(root, kind.noun, names, described, options)
+    return found.attach(items, partial(_files, root, kind, kept))
 
 
 def _could_name(table: Table, at: int) -> bool:
@@ -242,15 +178,15 @@ def _could_name(table: Table, at: int) -> bool:
     return not counter and mostly_distinct(table.columns[at])
 
 
-def _join(root: Path, names: list[str], table: Table, options: ReadOptions) -> Items:
-    """One item for each picture, with the cells of the row that names it."""
+def _join(root: Path, noun: str, names: list[str], table: Table, options: ReadOptions) -> Items:
+    """One item for each file, with the cells of the row that names it."""
     stated = options.image_column or next(
         (c for c, r in options.roles.items() if r == "image"), None
     )
     candidates = [table.find(stated)] if stated else range(min(len(table.header), 50))
     namings = [naming(table, at, names, "file names") for at in candidates]
     # Any column of whole numbers resembles the names 1.png, 2.png and so on.
-    surer = [one for one in namings if one.found and names_pictures(table, one.column)] or [
+    surer = [one for one in namings if one.found and names_files(table, one.column)] or [
         one for one in namings if one.found and _could_name(table, one.column)
     ]
     column, named_rows, _ = only_naming(table, surer or namings, " (--image-column)")
@@ -258,10 +194,10 @@ def _join(root: Path, names: list[str], table: Table, options: ReadOptions) -> I
     for row in np.flatnonzero(named_rows >= 0)[::-1]:
         rows[named_rows[row]] = row
     if (rows < 0).all():
-        cause = f"{table.name} has no column that names the pictures, such as {quoted(names[0])}"
+        cause = f"{table.name} has no column that names the {noun}s, such as {quoted(names[0])}"
         if options.table is not None or stated:
             raise InputError(f"{cause} (--image-column).")
-        items = _plain_items(root, names, options)
+        items = _plain_items(root, noun, names, options)
         items.table.notes.append(f"{cause}, and is left out.")
         return items
 
@@ -272,12 +208,12 @@ def _join(root: Path, names: list[str], table: Table, options: ReadOptions) -> I
         raise InputError(f"{table.place(twice[0])}: {quoted(typed[twice[0]])} has a second row.")
     if len(spare):
         table.notes.append(
-            f"Left out {counted(len(spare), 'row')} of {table.name} without a readable picture: "
+            f"Left out {counted(len(spare), 'row')} of {table.name} without a readable {noun}: "
             f"{listing([typed[row] for row in spare])}."
         )
     if bare := [name for name, row in zip(names, rows, strict=True) if row < 0]:
         table.notes.append(
-            f"{table.name} has no row for {counted(len(bare), 'picture')}, "
+            f"{table.name} has no row for {counted(len(bare), noun)}, "
             f"whose cells stay empty: {listing(bare)}."
         )
     taken = pa.array(rows, mask=rows < 0)
@@ -286,12 +222,12 @@ def _join(root: Path, names: list[str], table: Table, options: ReadOptions) -> I
     cells[column] = pa.chunked_array([text_array(named)])
     joined = replace(table, columns=cells, lines=table.lines[rows], shortest=None, numbering=None)
     if bare:
-        joined.name, joined.unit, joined.lines = root.name, "picture", np.arange(1, len(names) + 1)
+        joined.name, joined.unit, joined.lines = root.name, noun, np.arange(1, len(names) + 1)
     return Items(joined, known={column: "image"})
 
 
-def _plain_items(root: Path, names: list[str], options: ReadOptions) -> Items:
-    """Pictures without a table. The folder that each lies in is often its class."""
+def _plain_items(root: Path, noun: str, names: list[str], options: ReadOptions) -> Items:
+    """Files without a table. The folder that each lies in is often its class."""
     classes = set(map(class_key, options.classes))
     parents = [PurePosixPath(name).parent.parts for name in names]
     own_name = root.resolve().name if root.is_dir() else root.stem
@@ -304,10 +240,10 @@ def _plain_items(root: Path, names: list[str], options: ReadOptions) -> Items:
     if len(counts) > 1 or sorted_ones or FOLDER in options.named_columns():
         columns[FOLDER], known[1] = folders, "ignored"
     cells = [pa.chunked_array([text_array(column)]) for column in columns.values()]
-    table = Table(root.name, list(columns), cells, np.arange(1, len(names) + 1), "picture")
+    table = Table(root.name, list(columns), cells, np.arange(1, len(names) + 1), noun)
     if sorted_ones:
         unsorted = counts.keys() - sorted_ones
-    else:  # Pictures beside the subfolders have not been sorted into one.
+    else:  # Files beside the subfolders have not been sorted into one.
         outer = {parts[-2] for parts in folder_of if len(parts) > 1}
         unsorted = {one for one in counts if not one or one in outer or _UNSORTED.fullmatch(one)}
     if unsorted and len(unsorted) < len(counts):
@@ -315,7 +251,7 @@ def _plain_items(root: Path, names: list[str], options: ReadOptions) -> Items:
         where = [folder or own_name for folder in sorted(unsorted)]
         table.notes.append(
             f"No class is named like {listing(where, 5)}, so the folder gives no label to "
-            f"{counted(sum(counts[folder] for folder in unsorted), 'picture')}."
+            f"{counted(sum(counts[folder] for folder in unsorted), noun)}."
         )
     return Items(table, known=known)
 
@@ -323,7 +259,7 @@ def _plain_items(root: Path, names: list[str], options: ReadOptions) -> Items:
 def _folder(parents: tuple[str, ...], own_name: str, classes: set[str]) -> str:
     """The nearest folder that is a class, or else the nearest.
 
-    The pool's own name counts only for pictures in no subfolder: `cat.zip` may hold `unsorted/`.
+    The pool's own name counts only for files in no subfolder: `cat.zip` may hold `unsorted/`.
     """
     nearest = parents[::-1] or (own_name,)
     return next((one for one in nearest if class_key(one) in classes), "".join(parents[-1:]))

@@ -19,15 +19,13 @@ function toggle(viewer, pointer) {
   pan(viewer, pointer);
 }
 
-export function listenForZoom(desk) {
-  desk.addEventListener("click", (event) => {
-    const control = event.target.closest("#zoom, #viewer");
-    if (!control) return;
-    event.preventDefault();
-    toggle(document.getElementById("viewer"), control.id === "viewer" ? event : {});
-  });
-  desk.addEventListener("pointermove", (event) => {
-    const viewer = event.target.closest(".zoomed");
-    if (viewer && event.pointerType === "mouse") pan(viewer, event);
-  });
-}
+document.addEventListener("click", (event) => {
+  const control = event.target.closest("#zoom, #viewer");
+  if (!control) return;
+  event.preventDefault();
+  toggle(document.getElementById("viewer"), control.id === "viewer" ? event : {});
+});
+document.addEventListener("pointermove", (event) => {
+  const viewer = event.target.closest?.(".zoomed");
+  if (viewer && event.pointerType === "mouse") pan(viewer, event);
+});

@@ -1,7 +1,7 @@
 """The features of pictures: their pixels, or the vectors of a pretrained model."""
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 
 import numpy as np
 from PIL import Image
@@ -9,13 +9,13 @@ from PIL import Image
 from labeler.pools.features.encoders import dinov2, models, torch_models
 from labeler.pools.features.encoders.vector_cache import cached_vectors
 from labeler.pools.features.featurizer import Source
-from labeler.pools.pictures.images import SHRUNK_FROM, shrink
+from labeler.pools.kinds.pictures.images import SHRUNK_FROM, images, shrink
 from labeler.pools.pool import Transform
 
 _COMPONENTS = 32
 _FITTED_ON = 5_000
 
-_READ_SIDE = 640
+READ_SIDE = 640
 _PICTURES_AT_ONCE = 32
 
 
@@ -24,12 +24,12 @@ def _flat(pixels: np.ndarray) -> np.ndarray:
 
 
 def _pixels(source: Source) -> np.ndarray:
-    """Kept on the items, since stored pictures can be gone through only once."""
-    items = source.items
-    if items.pixels is None:
-        assert items.pictures is not None
-        items.pixels = np.stack([shrink(image) for image in items.pictures.images(SHRUNK_FROM)])
-    return items.pixels
+    """A user's files were shrunk when they were examined."""
+    media = source.items.media
+    assert media is not None
+    if media.sketches is not None:
+        return media.sketches
+    return np.stack([shrink(image) for image in images(media, SHRUNK_FROM)])
 
 
 class PixelFeatures:
@@ -71,6 +71,24 @@ def _encoder(model: models.Model, version: int) -> Callable[[list[Image.Image]],
     return torch_models.picture_encoder(model, own_pooling=version > 1)
 
 
+def picture_vectors(
+    model: models.Model,
+    version: int,
+    pictures: Iterable[Image.Image],
+    count: int,
+    progress: Callable[[float], None],
+) -> np.ndarray:
+    encoder = cache(lambda: _encoder(model, version))
+    return cached_vectors(
+        f"{model.identity} pictures {version}",
+        ((row, content(image), image) for row, image in enumerate(pictures)),
+        count,
+        lambda batch: encoder()(batch),
+        _PICTURES_AT_ONCE,
+        progress,
+    )
+
+
 class VisionFeatures:
     """One unit-length vector for each picture, from a pretrained model."""
 
@@ -83,17 +101,10 @@ class VisionFeatures:
 
     def apply(self, source: Source, transform: Transform, version: int) -> np.ndarray:
         model = source.model or models.stored(transform, source.progress)
-        encoder = cache(lambda: _encoder(model, version))
-        assert source.items.pictures is not None
-        images = source.items.pictures.images(_READ_SIDE)
-        return cached_vectors(
-            f"{model.identity} pictures {version}",
-            ((row, content(image), image) for row, image in enumerate(images)),
-            len(source.ids),
-            lambda batch: encoder()(batch),
-            _PICTURES_AT_ONCE,
-            lambda share: source.progress("Encoding the pictures", share),
-        )
+        assert source.items.media is not None
+        pictures = images(source.items.media, READ_SIDE)
+        progress = partial(source.progress, "Encoding the pictures")
+        return picture_vectors(model, version, pictures, len(source.ids), progress)
 
     def describe(self, transform: Transform) -> str:
         return f"picture vectors from {models.short_name(str(transform['model']))}"

@@ -2,18 +2,24 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from itertools import islice
-from typing import Protocol, TypeVar
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 
 import numpy as np
 from pi_heif import register_heif_opener
 from PIL import ExifTags, Image, ImageSequence, ImageStat, UnidentifiedImageError
 
 from labeler.pools import limits
-from labeler.pools.pool import Picture
+from labeler.pools.kinds.base import (
+    SCREEN,
+    THUMBNAIL,
+    FileKind,
+    ItemFile,
+    Media,
+    Part,
+    UnreadableError,
+    changed,
+)
 
 SCREEN_SIDE = 1600
 THUMBNAIL_SIDE = 160
@@ -38,18 +44,6 @@ _MOST_SQUEEZED = 4
 
 Image.MAX_IMAGE_PIXELS = limits.MAX_PIXELS
 register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
-
-
-class UnreadableError(Exception):
-    """A file is no picture that we can show. The message says why, in a few words."""
-
-
-class PictureSource(Protocol):
-    def images(self, side: int) -> Iterator[Image.Image]:
-        """Every item's picture, upright, and no smaller than needed to fill `side` pixels."""
 
 
 def decode(content: bytes, side: int) -> Iterator[Image.Image]:
@@ -142,48 +136,12 @@ def shrink(image: Image.Image) -> np.ndarray:
     return np.asarray(image.convert("RGB").resize(PIXELS_SHAPE[:2], Image.Resampling.BOX))
 
 
-def in_threads(work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
-    """Like `map`. Pillow frees the interpreter while it works, so a few threads pay."""
-    source = iter(jobs)
-    with ThreadPoolExecutor(4) as threads:
-        while batch := list(islice(source, 8)):
-            with warnings.catch_warnings(action="ignore"):  # Odd EXIF data, and large pictures.
-                results = list(threads.map(work, batch))
-            yield from results
+class ArrayPictures(Media):
+    """Pictures that are no files, but one array: (items, height, width[, channels])."""
 
-
-def quietly(pages: Iterator[Image.Image]) -> Iterator[Image.Image]:
-    """Without Pillow's warnings, as in `in_threads`."""
-    while True:
-        with warnings.catch_warnings(action="ignore"):
-            page = next(pages, None)
-        if page is None:
-            return
-        yield page
-
-
-def screen_pictures(source: PictureSource) -> Iterator[Picture]:
-    return (_encode(row, image) for row, image in enumerate(source.images(SCREEN_SIDE)))
-
-
-def _encode(row: int, image: Image.Image) -> Picture:
-    form = "png" if max(image.size) <= _LOSSLESS_SIDE else "jpeg"
-
-    def save() -> bytes:
-        file = io.BytesIO()
-        image.save(file, form, quality=88, icc_profile=image.info.get("icc_profile"))
-        return file.getvalue()
-
-    screen = save()
-    if max(image.size) <= THUMBNAIL_SIDE:
-        return Picture(row, screen, screen, f"image/{form}")
-    image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
-    return Picture(row, screen, save(), f"image/{form}")
-
-
-@dataclass
-class ArrayPictures:
-    stack: np.ndarray
+    def __init__(self, kind: FileKind, stack: np.ndarray) -> None:
+        super().__init__(kind, tuple)
+        self.stack = stack
 
     def images(self, side: int) -> Iterator[Image.Image]:
         low, high = min(0.0, float(self.stack.min())), float(self.stack.max())
@@ -195,11 +153,43 @@ class ArrayPictures:
             yield image
 
 
-@dataclass
-class StoredPictures:
-    """Screen-size pictures that a project holds. They can be gone through once."""
+def images(media: Media, side: int) -> Iterator[Image.Image]:
+    """Every item's picture, upright, and no smaller than needed to fill `side` pixels."""
+    if isinstance(media, ArrayPictures):
+        return media.images(side)
 
-    contents: Iterable[bytes]
+    def load(file: ItemFile) -> Iterable[Image.Image]:
+        """A long document is decoded only as its pages are taken."""
+        pages = islice(decode(file.content, side), file.items)
+        return list(pages) if file.items == 1 else _one_by_one(file.name, pages)
 
-    def images(self, side: int) -> Iterator[Image.Image]:
-        return in_threads(lambda content: next(decode(content, side)), self.contents)
+    return chain.from_iterable(media.each(load))
+
+
+def _one_by_one(name: str, pages: Iterator[Image.Image]) -> Iterator[Image.Image]:
+    """As `Media.each` would: without Pillow's warnings, and naming a file that fails."""
+    while True:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                page = next(pages, None)
+        except UnreadableError as error:
+            raise changed(name, error) from None
+        if page is None:
+            return
+        yield page
+
+
+def picture_parts(image: Image.Image) -> dict[str, Part]:
+    """The picture as it is, and its thumbnail, to which `image` is shrunk."""
+    form = "png" if max(image.size) <= _LOSSLESS_SIDE else "jpeg"
+    screen = encoded(image, form)
+    if max(image.size) <= THUMBNAIL_SIDE:
+        return {SCREEN: screen, THUMBNAIL: screen}
+    image.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    return {SCREEN: screen, THUMBNAIL: encoded(image, form)}
+
+
+def encoded(image: Image.Image, form: str) -> Part:
+    file = io.BytesIO()
+    image.save(file, form, quality=88, icc_profile=image.info.get("icc_profile"))
+    return Part(f"image/{form}", file.getvalue())

@@ -8,7 +8,7 @@ from labeler.errors import InputError
 from labeler.pools.options import ReadOptions
 from labeler.pools.preview import preview_pool
 from labeler.pools.read import read_pool
-from tests.pools.files import noted, npz, picture, roles, zipped
+from tests.pools.files import noted, npz, parts, picture, roles, zipped
 
 COLOURS = {"2.png": picture("red"), "10.png": picture("blue"), "1.png": picture("darkred")}
 SVG = '<svg xmlns="http://www.w3.org/2000/svg"><script>alert(1)</script></svg>'
@@ -27,7 +27,7 @@ def read_files(request, save, tmp_path):
 
 
 def shown(pool, row=0, size="screen"):
-    return Image.open(io.BytesIO(getattr(list(pool.pictures())[row], size)))
+    return Image.open(io.BytesIO(parts(pool, size)[row]))
 
 
 def test_pictures_go_by_name_and_like_ones_lie_close(read_files):
@@ -69,7 +69,7 @@ def test_a_large_photo_gets_a_screen_size_and_a_thumbnail(read_files):
 
 def test_uploaded_bytes_are_never_passed_on(read_files):
     pool = read_files({name: content + SVG.encode() for name, content in COLOURS.items()})
-    assert not any(b"script" in one.screen + one.thumbnail for one in pool.pictures())
+    assert not any(b"script" in one for one in parts(pool, "screen") + parts(pool, "thumbnail"))
 
 
 def test_transparent_deep_and_print_pictures_are_shown_as_they_look(read_files):
@@ -112,7 +112,7 @@ def test_no_archive_path_leaves_its_folder(read, tmp_path):
     outside = ["../up.png", f"{tmp_path}/absolute.png", "a\\..\\..\\back.png"]
     entries = COLOURS | dict.fromkeys(outside, picture("red")) | {"../t.csv": "f,x\n1.png,1\n"}
     pool = read(zipped(entries), "in/photos.zip")
-    assert len(list(pool.pictures())) == 3
+    assert len(parts(pool, "screen")) == 3
     assert noted(pool, "3 unreadable files (its path leads out")
     assert {path.name for path in tmp_path.rglob("*")} == {"in", "photos.zip"}
 
@@ -140,4 +140,4 @@ def test_an_array_of_pictures_is_shown_as_pictures(read):
 
 def test_the_preview_has_the_first_picture(save):
     preview = preview_pool(save(zipped(COLOURS | {"3.png": COLOURS["2.png"]})), ReadOptions())
-    assert (preview.rows, preview.duplicates, preview.picture.mime) == (4, 1, "image/png")
+    assert (preview.rows, preview.duplicates, preview.parts["screen"].mime) == (4, 1, "image/png")

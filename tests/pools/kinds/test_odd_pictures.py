@@ -7,7 +7,7 @@ import pytest
 from PIL import ExifTags, Image
 
 from labeler.errors import InputError
-from tests.pools.files import noted, picture, zipped
+from tests.pools.files import noted, parts, picture, zipped
 
 RED, BLUE = picture("red"), picture("blue")
 
@@ -16,7 +16,7 @@ RED, BLUE = picture("red"), picture("blue")
 def shown(read):
     def shown(name, content):
         pool = read(zipped({name: content, "z.png": RED}), "photos.zip")
-        return [Image.open(io.BytesIO(one.screen)) for one in pool.pictures()][:-1]
+        return [Image.open(io.BytesIO(one)) for one in parts(pool, "screen")][:-1]
 
     return shown
 
@@ -56,7 +56,7 @@ def test_each_page_of_a_tiff_is_an_item(read):
     pages = picture(Image.new("L", (8, 8)), form="tiff", save_all=True, append_images=rest)
     pool = read(zipped({"a.tif": pages, "b.png": RED}), "photos.zip")
     assert pool.ids == ["a.tif", "a.tif#page=2", "a.tif#page=3", "b.png"]
-    corners = [Image.open(io.BytesIO(one.screen)).getpixel((0, 0)) for one in pool.pictures()]
+    corners = [Image.open(io.BytesIO(one)).getpixel((0, 0)) for one in parts(pool, "screen")]
     assert corners == [0, 100, 200, (255, 0, 0)]
 
 

@@ -1,0 +1,1 @@
+"""Pictures, from files or from an array."""

@@ -1,1 +1,0 @@
-"""Pictures, and the folders and zips that hold them."""
