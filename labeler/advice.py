@@ -6,7 +6,7 @@ docstrings are the API's descriptions. This module imports none of the numerical
 
 from dataclasses import dataclass, field
 from html import escape
-from typing import Any
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict  # Pydantic cannot read `typing`'s before Python 3.12.
 
@@ -59,6 +59,8 @@ class GuaranteeFigures(TypedDict):
     """Those skipped or still open, which count as wrong."""
     recall: dict[str, RecallFigures]
     """By class, for each recall target."""
+    batch: NotRequired[str]
+    """Where items come in batches, the one that all these figures are of."""
 
 
 class MoreAnswers(TypedDict):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from labeler.batch import Batch
 from labeler.label_space import NO_LABEL as NO_LABEL
 from labeler.label_space import ONE_CLASS, LabelSpace
 from labeler.voting.agreement_sample import ENOUGH_TO_WEIGH, AgreementSample
@@ -86,6 +87,8 @@ class LabelArrays:
     repeats: dict[int, float] = field(default_factory=dict)
     """For each row with a random repeat, oldest first: how far it differed, as one minus F1."""
     space: LabelSpace = ONE_CLASS
+    batch: Batch | None = None
+    """If they are `within` one."""
 
     @classmethod
     def of(
@@ -131,6 +134,16 @@ class LabelArrays:
     def copy(self) -> "LabelArrays":
         names = "answers", "unverified", "votes", "overruled", "ties", "repeats"
         return replace(self, **{name: getattr(self, name).copy() for name in names})
+
+    def within(self, batch: Batch | None) -> "LabelArrays":
+        """As a guarantee of this batch sees them: like test items, no other rows are part of it."""
+        if batch is None or batch is self.batch:
+            return self
+        answers, rows = self.space.full(self.size, HELD_OUT), batch.rows
+        own = answers[rows.start : rows.stop] = self.answers[rows.start : rows.stop]
+        held_out = self.size - int(np.count_nonzero(own != HELD_OUT))
+        ties = {row: tied for row, tied in self.ties.items() if row in rows}
+        return replace(self, answers=answers, held_out=held_out, ties=ties, batch=batch)
 
     def judging(self, labels: Labels) -> Labels:
         """The `answers` for the first rows, with each tie decided for these labels if it can be."""
@@ -191,6 +204,14 @@ class EvidenceCursor:
         self._votes: Sequence[ItemVotes] = ()
         self._votes_read = 0
         self._sampled: tuple[object, AgreementSample] | None = None
+
+    def grown(self, pool_size: int) -> "EvidenceCursor":
+        """One that has followed the same, in a pool with more rows."""
+        held_out = np.flatnonzero(self.known.answers == HELD_OUT).tolist()
+        grown = EvidenceCursor(pool_size, held_out, self.known.space)
+        grown.follow(self.evidence)
+        grown.follow_votes(self._votes)
+        return grown
 
     def follow(self, evidence: list[Observation]) -> list[int]:
         """Take the same list grown longer, or another. Returns the items that may have changed."""

@@ -62,7 +62,7 @@ def build_geometry(
     """
     features = checked_features(X)
     size = len(features)
-    distinct, group = _distinct_rows(features)
+    distinct, group = distinct_rows(features)
     recall = None
     if spec.neighbors is not None:
         graph, recall = _knn_graph(features, distinct, group, spec.neighbors, progress)
@@ -79,7 +79,7 @@ def build_geometry(
     degrees = np.diff(indptr)
     progress("Joining the graph", 0.5)
     lengths = distances(features, np.repeat(np.arange(size, dtype=np.int32), degrees), indices)
-    duplicate_of = distinct[group] if contents is None else _duplicates(group, contents)
+    duplicate_of = distinct[group] if contents is None else duplicates(group, contents)
     report = GraphReport(
         items=size,
         edges=len(indices) // 2,
@@ -125,7 +125,7 @@ def check_range(features: np.ndarray) -> None:
         raise InputError(f"A feature of {largest:g} is too large to measure: rescale its column.")
 
 
-def _distinct_rows(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def distinct_rows(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The lowest row of each group of identical ones, and each row's group.
 
     Groups are sorted and then shuffled, so that ties between neighbours follow neither the file's
@@ -137,7 +137,7 @@ def _distinct_rows(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return first[order].astype(np.int32), place[group]
 
 
-def _duplicates(group: np.ndarray, contents: np.ndarray) -> np.ndarray:
+def duplicates(group: np.ndarray, contents: np.ndarray) -> np.ndarray:
     content = np.unique(contents, return_inverse=True)[1].astype(np.int64)
     _, first, same = np.unique(content * len(group) + group, return_index=True, return_inverse=True)
     return first[same].astype(np.int32)

@@ -47,6 +47,16 @@ def nearest(
     return found
 
 
+def nearest_with_lengths(
+    points: np.ndarray, queries: np.ndarray, most: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """As `nearest`, for up to so many points, and with the distance to each."""
+    near = nearest(points, queries, min(most, len(points)))
+    gaps = (points[column] - queries for column in near.T)
+    squares = [np.einsum("ij,ij->i", gap, gap, dtype=float) for gap in gaps]
+    return near, np.sqrt(np.column_stack(squares))
+
+
 def nearest_others(
     points: np.ndarray, count: int, progress: Progress = silent
 ) -> tuple[np.ndarray, float | None]:

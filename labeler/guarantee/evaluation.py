@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from labeler.batch import Batch
 from labeler.evidence import NO_LABEL, LabelArrays, Labels
 from labeler.guarantee.bound import Draws
 from labeler.guarantee.exact_rule import ExactRule, exact_rule
@@ -68,6 +69,8 @@ class Guarantee:
     """They are no part of it, but the project is not finished without them."""
     is_final: bool = False
     """Whether the budget is spent, so that the export must keep to what was shown."""
+    batch: Batch | None = None
+    """The one that it is of, where the items come in batches."""
 
     @property
     def holds(self) -> bool:
@@ -98,7 +101,7 @@ def guarantee_by(freeze: Freeze | None, known: LabelArrays, targets: Targets) ->
         target.key: Bound(target, unanswered, target.certain_rows(known)) for target in targets.each
     }
     if freeze is None:
-        return Guarantee(bounds, unanswered, known.standard)
+        return Guarantee(bounds, unanswered, known.standard, batch=known.batch)
     answers, unverified = known.checking(freeze.labels), known.unverified[: len(freeze.labels)]
     given, waiting = freeze.answers_in_order(answers), freeze.is_drawn & (answers == NO_LABEL)
     checked = np.flatnonzero(freeze.is_drawn & ~waiting)
@@ -117,7 +120,15 @@ def guarantee_by(freeze: Freeze | None, known: LabelArrays, targets: Targets) ->
         loss, certain = min(float(loss), unanswered), bounds[target.key].certain
         bounds[target.key] = Bound(target, loss, certain, int(inferred), draws, risk, found)
     gaps = int(np.count_nonzero(given == NO_LABEL))
-    return Guarantee(bounds, unanswered, known.standard, freeze, draws=len(given) - gaps, gaps=gaps)
+    return Guarantee(
+        bounds,
+        unanswered,
+        known.standard,
+        freeze,
+        draws=len(given) - gaps,
+        gaps=gaps,
+        batch=known.batch,
+    )
 
 
 def exact_rule_of(freeze: Freeze, target: Target, risk: float) -> ExactRule | None:
@@ -143,6 +154,7 @@ def withheld(guarantee: Guarantee, known: LabelArrays, fit: Fit) -> tuple[np.nda
     label might add a mistake, so the surest are made for as long as every target that is met can
     bear it: the advice reports each of those as met, even while another is not.
     """
+    known = known.within(guarantee.batch)
     proven = _proven_labels(guarantee.freeze, known, fit.labels)
     rows = np.flatnonzero(proven != fit.labels)
     rows = rows[np.argsort(fit.chance_of(proven[rows], rows) - fit.confidence[rows], kind="stable")]

@@ -69,8 +69,6 @@ def _needed(planner: FreezePlanner, target: Target, allowed: np.ndarray) -> np.n
     afresh = replace(afresh, learning_rate=afresh.learning_rate / planner.known.standard)
     wait = planner.wait / planner.answers_per_row
     for most, route in zip(allowed, afresh.routes(allowed), strict=True):
-        ways = [max(route.learning, wait) + route.draws]
-        if onward := planner.onward(target, most):
-            ways.append(onward.cheapest(most).answers)
+        ways = max(route.learning, wait) + route.draws, planner.answers_onward(target, most)
         needed.append(max(min(ways), 1))
     return np.array(needed) * planner.answers_per_row

@@ -1,5 +1,6 @@
 """When to freeze the labels, and how to draw from them. A poor choice costs only answers."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -121,6 +122,11 @@ class FreezePlanner:
         exposure = float((1 / draws.weight_left).sum())
         return Costs(losses, self._answered, 0, bound.risk, self.is_guided, wealth, exposure)
 
+    def answers_onward(self, target: Target, allowed: float) -> float:
+        """Infinite where the newest freeze is of no use."""
+        costs = self.onward(target, allowed)
+        return costs.cheapest(allowed).answers if costs else math.inf
+
     def is_due(self) -> bool:
         """Whether to freeze now."""
         if len(self.fit.labels) < self.known.size or not len(self.expected.rows):
@@ -199,12 +205,16 @@ class FreezePlanner:
             for target in self.targets.each
         )
 
+    @property
+    def _taught(self) -> LabelArrays:
+        return self.known
+
     @cached_property
     def _learnt_from(self) -> np.ndarray:
         """The labels that the model has learnt from. Unchecked imports are not among them."""
-        is_answered, size = self.known.answers >= 0, len(self.fit.labels)
-        is_answered[list(self.known.votes)] = True
-        answers = self.known.answers[:size]
+        is_answered, size = self._taught.answers >= 0, len(self.fit.labels)
+        is_answered[list(self._taught.votes)] = True
+        answers = self._taught.answers[:size]
         labels = np.where(answers >= 0, answers, self.fit.labels)
         return labels[is_answered[:size]]
 

@@ -5,18 +5,23 @@ processes `follow` the log and `propose`, while workers `fit`, `catch_up`, take 
 the `outlook`, and store what comes out. The `guarantee` needs no fit, so it is always current.
 """
 
-from collections.abc import Collection, Container, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from labeler.advice import Advice, Reason
+from labeler.batch import Alert, Batch
+from labeler.batches import novelty
+from labeler.batches.checking import BatchChecking, unlike_awaited
+from labeler.batches.planner import BatchPlanner
 from labeler.evidence import (
     NO_LABEL,
     EvidenceCursor,
     ItemVotes,
+    LabelArrays,
     Labels,
     Observation,
     standing_labels,
@@ -31,7 +36,7 @@ from labeler.loop import steps
 from labeler.loop.outlook import Outlook, outlook_of
 from labeler.loop.problem import Problem
 from labeler.loop.repeats import SecondOpinions, random_repeat, recheck
-from labeler.loop.schedule import due_in, is_refit
+from labeler.loop.schedule import due_in, is_batch_refit, is_refit
 from labeler.loop.snapshot import Snapshot, trimmed
 from labeler.loop.steps import Compute, compute_here
 from labeler.loop.verdict import advise, is_stable
@@ -66,6 +71,14 @@ class _AnyOf:
         return any(item in part for part in self._parts)
 
 
+class _Outside:
+    def __init__(self, rows: range) -> None:
+        self._rows = rows
+
+    def __contains__(self, item: Any) -> bool:
+        return not self._rows.start <= item < self._rows.stop
+
+
 class Loop:
     def __init__(
         self,
@@ -78,6 +91,8 @@ class Loop:
         self.freezes: Sequence[Freeze] = ()
         """All that were made, oldest first. It and `targets` may be replaced at any time."""
         self.targets = targets
+        self.batch: Batch | None = None
+        """If there is one, the queries, the `freezes` and the guarantee are of it alone."""
         self.draws = Draws()
         """It too may be replaced at any time."""
         self.reliability = reliability_of(problem.space)
@@ -98,6 +113,7 @@ class Loop:
         self._guidance: Fit | None = None
         self._fits: dict[int, Fit] = {}
         self._guarantee: tuple[object, int, Guarantee] | None = None
+        self._within: tuple[object, LabelArrays] | None = None
         self._planned: tuple[object, Fit | None, Checking, SecondOpinions | None] | None = None
 
     def hold_out(self, rows: Collection[int]) -> None:
@@ -107,6 +123,14 @@ class Loop:
             self._held_out, self._guarantee = frozenset(rows), None
             self._cursor = EvidenceCursor(self.known.size, rows, self.problem.space)
             self.known, self.labels = self._cursor.known, self._cursor.labels
+
+    def grow(self, problem: Problem) -> None:
+        """Take the same problem with more rows. Steer it anew afterwards."""
+        self.problem, self._fits, self._guidance, self._guarantee = problem, {}, None, None
+        self._cursor = self._cursor.grown(problem.geometry.size)
+        self.known, self.labels = self._cursor.known, self._cursor.labels
+        self._changes = {item: self._for_strategy(label) for item, label in self.labels.items()}
+        vars(self).pop("_strategy", None)
 
     def follow(self, evidence: list[Observation], votes: Sequence[ItemVotes] = ()) -> None:
         """Take both lists as they now stand: each the same one grown longer, or another."""
@@ -125,6 +149,14 @@ class Loop:
     def is_steered(self) -> bool:
         """The papers' strategies keep to their own queries, unless there are imports to check."""
         return self.is_guided or self._cursor.unverified > 0
+
+    @property
+    def checked(self) -> LabelArrays:
+        """`known`, as far as the guarantee is of it."""
+        inputs = self.known, self._cursor.steps, self.known.standard, self.batch
+        if self._within is None or self._within[0] != inputs:
+            self._within = inputs, self.known.within(self.batch)
+        return self._within[1]
 
     @property
     def guidance(self) -> Fit | None:
@@ -149,6 +181,8 @@ class Loop:
         excluded = self._held_out.union(excluded) if excluded else self._held_out
         taken = _AnyOf(open, excluded, answered)
         may_repeat = may_repeat and self.is_guided and self.goal.rechecks
+        if self.batch:
+            return self._propose_within(self.batch, open, taken, may_repeat)
         if may_repeat and (repeat := self._repeat(open, taken)):
             return repeat
         geometry, seed, fit = self.problem.geometry, self.problem.seed, self._guidance
@@ -196,12 +230,15 @@ class Loop:
         )
         if self.goal.makes_draws:  # Nothing but a new design needs a fit.
             is_due = self._is_design_due()
+        if self.batch:
+            unfitted = len(self.evidence) - (self._guidance.count if self._guidance else 0)
+            is_due = is_batch_refit(self.guarantee(), self.checked, unfitted)
         if is_due or not np.any(self.known.answers == NO_LABEL):
             self.refit()
 
     def refit(self) -> None:
         """Take the snapshots and any freeze or design that are due, and steer by the newest fit."""
-        if not self.goal.makes_draws:
+        if not (self.goal.makes_draws or self.batch):
             self.catch_up()
         if design := self.due_design():
             self.draws = self.draws.with_design(design)
@@ -294,10 +331,10 @@ class Loop:
     def guarantee(self, lag: int = 0) -> Guarantee:
         """Of all the evidence, or of all but its last `lag` changes."""
         self._choose_standard()
-        inputs = tuple(self.freezes), self.targets, self.known.standard
+        inputs = tuple(self.freezes), self.targets, self.known.standard, self.batch
         steps, kept = self._cursor.steps, self._guarantee
         if kept is None or kept[0] != inputs or steps - kept[1] > lag:
-            kept = inputs, steps, guarantee_of(self.freezes, self.known, self.targets)
+            kept = inputs, steps, guarantee_of(self.freezes, self.checked, self.targets)
         self._guarantee = kept
         awaited, is_final = self.test_items_awaited, bool(self.budget and not self.budget[1])
         if awaited or is_final:
@@ -306,7 +343,21 @@ class Loop:
 
     def steering_guarantee(self) -> Guarantee:
         """Recent enough to choose a query by."""
-        return self.guarantee(min(self.steering_lag, int(_MOST_LAG * len(self.evidence))))
+        lag = min(self.steering_lag, int(_MOST_LAG * len(self.evidence)))
+        return self.guarantee(0 if self.batch else lag)
+
+    def usual_loss(self, fit: Fit) -> float | None:
+        """As `novelty.usual_loss`, for the batch."""
+        assert self.batch is not None
+        return novelty.usual_loss(fit, self.known, self.batch.rows, self.targets.each[0])
+
+    def worse_than_usual(self, usual: float, fit: Fit) -> Alert | None:
+        """Whether the model does clearly worse on the batch than on the earlier items."""
+        assert self.batch is not None
+        freezes, accuracy = in_force(self.freezes, self.known.standard), self.targets.each[0]
+        return novelty.worse_than_usual(
+            usual, fit, self.known, self.batch.rows, self.evidence, freezes, accuracy
+        )
 
     def published(self, fit: Fit | None = None) -> Fit:
         """The labels as an export holds them, for every row."""
@@ -382,6 +433,23 @@ class Loop:
             return focus if space.has(label, focus) else focus + 1
         return self._set_numbers.setdefault(label, len(self._set_numbers))
 
+    def _propose_within(
+        self, batch: Batch, open: Set[int], taken: Container[int], may_repeat: bool
+    ) -> Query | None:
+        if batch.is_finished or (guarantee := self.guarantee()).holds:
+            return None
+        taken, turn = _AnyOf(_Outside(batch.rows), taken), len(self.evidence) + len(open)
+        checking, again = self._plan()
+        assert isinstance(checking, BatchChecking)
+        copies, seed = self.problem.geometry.near_duplicate_of, self.problem.seed
+        return (
+            (may_repeat and self._repeat(open, taken))
+            or checking.propose(guarantee, turn, taken, self._is_ending(guarantee))
+            or (again and again.propose(turn, taken))
+            or checking.to_learn(turn, open, taken, copies, seed)
+            or checking.any_unsettled(taken)
+        )
+
     def _shape_reasons(self) -> Iterator[Reason]:
         """The cheaper comes first."""
         from labeler.loop.convergence import settled_reason, unseen_reasons
@@ -436,12 +504,17 @@ class Loop:
 
     def _planner(self, weighed: WeighedAnswers) -> FreezePlanner:
         fit, guarantee, exploring = weighed.by_standard, self.guarantee(), 0
-        if self.is_guided and fit.has_sharp_boundary and self.problem.geometry.has_few_columns:
+        is_map = fit.has_sharp_boundary and self.problem.geometry.has_few_columns
+        if self.is_guided and is_map and not self.batch:
             exploring = fit.answers_to_see(UNSEEN_LEEWAY)
         if self.is_guided and self._choose_standard().is_awaited(len(self.known.votes)):
             exploring = max(exploring, 1)
-        return FreezePlanner(
-            *(fit, self.known, self.targets, self.freezes, guarantee, len(self.evidence)),
+        planner: Callable[..., FreezePlanner] = FreezePlanner
+        if self.batch:
+            exploring = max(exploring, unlike_awaited(self.checked))
+            planner = partial(BatchPlanner, whole=self.known)
+        return planner(
+            *(fit, self.checked, self.targets, self.freezes, guarantee, len(self.evidence)),
             *(self.problem.class_count, self.is_guided, exploring, self._is_ending(guarantee)),
         )
 
@@ -449,15 +522,16 @@ class Loop:
         """What the guiding fit says of the checks and of asking again. It is worked out once."""
         known, fit = self.known, self._guidance
         freeze = next(reversed(in_force(self.freezes, known.standard)), None)
-        inputs = id(fit), freeze, self.targets, known, known.standard
+        inputs = id(fit), freeze, self.targets, known, known.standard, self.batch
         if self._planned is None or self._planned[0] != inputs:
             weighed, again = self._weighed(fit) if fit else None, None
             if weighed and self.is_guided and known.standard != ONE_ANSWER:
                 again = SecondOpinions(weighed, known)
-            checking = Checking(
-                weighed.by_standard if weighed else None, freeze, known, self.targets
+            checking = (BatchChecking if self.batch else Checking)(
+                weighed.by_standard if weighed else None, freeze, self.checked, self.targets
             )
             self._planned = inputs, fit, checking, again
+        self._planned[2].known = self.checked
         return self._planned[2:]
 
     @cached_property

@@ -2,13 +2,18 @@
 
 from itertools import chain, count, groupby, takewhile
 
-from labeler.evidence import Evidence
+import numpy as np
+
+from labeler.evidence import Evidence, LabelArrays
+from labeler.guarantee.evaluation import Guarantee
 
 FIRST = range(4, 40, 4)
 DECADE = (*range(40, 100, 5), *range(100, 200, 10), *range(200, 400, 20))
 """Round numbers, as budgets are, each about 8% past the last: all fits cost a few of the last."""
 EAGER_UNTIL = 70
 NOTABLE_IMPORT = 0.05
+BATCH_REFIT = 4, 0.15
+"""Within a batch a fit waits for so many answers, and for this share of the batch's."""
 
 
 def checkpoints(up_to: int) -> list[int]:
@@ -20,6 +25,14 @@ def checkpoints(up_to: int) -> list[int]:
 def is_refit(answers: int) -> bool:
     """Whether a simulation fits now: at checkpoints, and at first after every second answer."""
     return (answers <= EAGER_UNTIL and answers % 2 == 0) or [answers] == checkpoints(answers)[-1:]
+
+
+def is_batch_refit(guarantee: Guarantee, known: LabelArrays, unfitted: int) -> bool:
+    """The same within a batch, which `known` is of. Draws that go well need no new fit."""
+    least, share = BATCH_REFIT
+    if guarantee.holds or unfitted < max(least, share * np.count_nonzero(known.answers >= 0)):
+        return False
+    return any(one.draws is None or one.draws.losses.sum() > 2 for one in guarantee.bounds.values())
 
 
 def due_in(evidence: Evidence, pool_size: int) -> list[int]:

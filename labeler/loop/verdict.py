@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from labeler.advice import KEEP_GOING, STABLE, Advice, Agreement, GuaranteeFigures, Reason
+from labeler.batch import Verdict
 from labeler.goals.goal import Findings, Goal
 from labeler.guarantee.evaluation import Guarantee
 from labeler.guarantee.freeze import CONFIDENCE
@@ -16,7 +17,38 @@ from labeler.wording import counted, quoted
 
 
 def is_stable(goal: Goal, findings: Findings) -> bool:
+    if batch := findings.guarantee.batch:  # A diagram is of the whole pool, so none is awaited.
+        if batch.is_finished:
+            return True
+        findings = replace(findings, shape=())
     return not findings.guarantee.test_items_awaited and goal.is_met(findings)
+
+
+def verdict_of(
+    goal: Goal, guarantee: Guarantee, classes: Sequence[str], shares: dict[str, float]
+) -> Verdict:
+    """Of the guarantee's batch."""
+    reasons = _reasons(goal, Findings(guarantee), Outlook(), classes)
+    text = " ".join(reason["text"] for reason in reasons)
+    return Verdict(
+        question=None, text=text, guarantee=figures_of(guarantee, classes), shares=shares
+    )
+
+
+def as_sealed(advice: Advice, verdict: Verdict) -> Advice:
+    """Once the last batch is sealed, nothing that happens later changes what was shown of it."""
+    figures, why = verdict["guarantee"], verdict["text"]
+    return Advice(
+        verdict=STABLE,
+        headline=f"Every batch is sealed. {why}",
+        reasons=[Reason(text=why, ok=figures["holds"])],
+        guarantee=figures,
+        at=advice.at,
+        suggestions=advice.suggestions,
+        agreement=advice.agreement,
+        no_shape=advice.no_shape,
+        brief=why,
+    )
 
 
 def advise(
@@ -24,6 +56,8 @@ def advise(
 ) -> Advice:
     """`labels` is how many items have one. The shape is the outlook's."""
     findings, guarantee = replace(findings, shape=outlook.shape), findings.guarantee
+    if guarantee.batch:
+        findings = replace(findings, shape=())
     stable = is_stable(goal, findings)
     reasons, on_agreement = _reasons(goal, findings, outlook, classes), []
     unmet = [reason["text"] for reason in reasons if not reason["ok"]]
@@ -55,7 +89,7 @@ def advise(
 def figures_of(guarantee: Guarantee, classes: Sequence[str]) -> GuaranteeFigures:
     overall = guarantee.bounds.get(ACCURACY)
     amount = int if overall and overall.target.loss_steps == 1 else float
-    return {
+    figures: GuaranteeFigures = {
         "holds": guarantee.holds,
         "confidence": CONFIDENCE,
         "standard": name_of(guarantee.standard),
@@ -80,6 +114,16 @@ def figures_of(guarantee: Guarantee, classes: Sequence[str]) -> GuaranteeFigures
             if isinstance(bound.target, Recall)
         },
     }
+    if guarantee.batch:
+        figures["batch"] = guarantee.batch.name
+    return figures
+
+
+def of_its_batch(guarantee: Guarantee, sentence: str) -> str:
+    """So that nobody takes what is said of one batch for a claim about the whole project."""
+    if guarantee.batch is None:
+        return sentence
+    return f"In the batch {quoted(guarantee.batch.name)}, {sentence[0].lower()}{sentence[1:]}"
 
 
 def _reasons(
@@ -90,10 +134,13 @@ def _reasons(
     agreement = outlook.agreement
     if not guarantee.is_certain or (agreement and agreement["confusions"]):
         reasons = goal.reasons(findings, classes)
+    if not reasons and (guarantee.batch or not guarantee.test_items_awaited):
+        reasons = [Reason(text="Every item is answered.", ok=True)]
+    reasons = [Reason(text=of_its_batch(guarantee, one["text"]), ok=one["ok"]) for one in reasons]
     if awaited := guarantee.test_items_awaited:
         text = f"The test set still needs answers for {counted(awaited, 'item')}."
         reasons.append(Reason(text=text, ok=False))
-    return reasons or [Reason(text="Every item is answered.", ok=True)]
+    return reasons
 
 
 def _notes(outlook: Outlook, holds: bool) -> list[str]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +12,12 @@ from labeler.models.fit import Fit
 from labeler.targets.target import Target
 
 
+@dataclass(frozen=True)
 class Accuracy(Target):
     """Each label loses one minus its F1 with the answer. A wrong class loses 1."""
+
+    ruled_out: float = 0.0
+    """Under the exact rule, the least number of mistakes that it rules out. Otherwise 0."""
 
     loss_steps = 1
     other_levels = (0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.98, 0.99, 0.995)
@@ -20,10 +25,10 @@ class Accuracy(Target):
 
     @property
     def parameter(self) -> float:
-        return 0.0
+        return self.ruled_out
 
     def with_parameter(self, parameter: float) -> Self:
-        return self
+        return replace(self, ruled_out=parameter)
 
     def losses(self, labels: np.ndarray, answers: np.ndarray) -> np.ndarray:
         return 1 - self.space.f1(labels, answers)
@@ -39,6 +44,9 @@ class Accuracy(Target):
 
     def allowed_loss(self, rows: int) -> float:
         return math.floor(round((1 - self.level) * rows, 6))
+
+    def allowance(self, settled: Labels) -> tuple[float, float] | None:
+        return (self.ruled_out - 1, 0.0) if self.ruled_out else None
 
     def expected_losses(self, fit: Fit, rows: np.ndarray, labels: Labels) -> np.ndarray:
         return 1 - fit.chance_of(labels, rows)
