@@ -83,6 +83,10 @@ class LabelSpace(ABC):
         return np.full(size, label, self.dtype)
 
     @abstractmethod
+    def all_named(self, labels: np.ndarray, names: np.ndarray) -> np.ndarray:
+        """As `named`."""
+
+    @abstractmethod
     def has(self, labels: Any, one_class: int) -> Any:
         """Whether a label, or each in an array, has this class."""
 
@@ -104,13 +108,9 @@ class LabelSpace(ABC):
         """How many of the labels have each class."""
         return np.bincount(self.pairs(labels)[1], minlength=class_count)
 
+    @abstractmethod
     def listed(self, labels: np.ndarray) -> np.ndarray:
         """(labels, the most classes in one): each one's classes, filled up with NO_LABEL."""
-        places, classes = self.pairs(labels)
-        columns = np.arange(len(places)) - np.searchsorted(places, places)
-        listed = np.full((len(labels), columns.max(initial=0) + 1), NO_LABEL, np.int16)
-        listed[places, columns] = classes
-        return listed
 
     @abstractmethod
     def commonest(self, labels: np.ndarray) -> tuple[int, int]:
@@ -159,12 +159,18 @@ class OneClass(LabelSpace):
     def confusions(self, labels: Iterable[int], names: Sequence[str]) -> list[tuple[str, str]]:
         return [(names[one], names[other]) for one, other in combinations(sorted({*labels}), 2)]
 
+    def all_named(self, labels: np.ndarray, names: np.ndarray) -> np.ndarray:
+        return names[labels]
+
     def has(self, labels: Any, one_class: int) -> Any:
         return labels == one_class
 
     def pairs(self, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         places = np.flatnonzero(labels >= 0)
         return places, labels[places]
+
+    def listed(self, labels: np.ndarray) -> np.ndarray:
+        return labels[:, None]
 
     def commonest(self, labels: np.ndarray) -> tuple[int, int]:
         counts = np.bincount(labels, minlength=1)
@@ -224,6 +230,10 @@ class Tags(LabelSpace):
     def confusions(self, labels: Iterable[int], names: Sequence[str]) -> list[tuple[str, str]]:
         return [(names[tag], without(names[tag])) for tag in self.disputed([*labels])]
 
+    def all_named(self, labels: np.ndarray, names: np.ndarray) -> np.ndarray:
+        plain = names.tolist()
+        return np.fromiter((self.named(one, plain) for one in labels.tolist()), object, len(labels))
+
     def has(self, labels: Any, one_class: int) -> Any:
         return (labels >= 0) & ((labels >> int(one_class)) & 1 == 1)
 
@@ -235,6 +245,13 @@ class Tags(LabelSpace):
             found.append(np.stack([start + rows, tags]))
         places, classes = np.concatenate(found, axis=1)
         return places, classes
+
+    def listed(self, labels: np.ndarray) -> np.ndarray:
+        places, classes = self.pairs(labels)
+        columns = np.arange(len(places)) - np.searchsorted(places, places)
+        listed = np.full((len(labels), columns.max(initial=0) + 1), NO_LABEL, np.int16)
+        listed[places, columns] = classes
+        return listed
 
     def from_members(self, members: np.ndarray) -> np.ndarray:
         """The reverse of `members`."""

@@ -74,12 +74,13 @@ class Count(Goal):
             return [Reason(text="No random draw has an answer yet.", ok=False)]
         drawn = counted(sample.draws, "random draw")
         if self.is_bought(findings):
-            widest = max((sample.whole.mean(table) for table in np.eye(len(classes))), key=_reach)
+            widest = max((own.whole.share(at) for own, at in sample.each_class()), key=_reach)
             text = f"The budget bought {drawn}, which give each class's share to within about "
             text += f"{points(_reach(widest))}, {going_by}."
         else:
             label = int(np.argmax(self._draws_needed(sample)))
-            widest = sample.whole.anytime_share(label)
+            own, at = sample.of_class(label)
+            widest = own.whole.anytime_share(at)
             text = (
                 f"An interval that holds whenever you stop must come within {margin} of each "
                 f"share. After {drawn}, it is within {points(_reach(widest))} for "
@@ -145,8 +146,7 @@ class Count(Goal):
             yield f"All allow for any answer to {gaps} that had none."
 
     def _draws_needed(self, sample: Sample) -> list[float]:
-        labels = range(sample.class_count)
-        return [sample.whole.draws_needed(label, self.targets.margin) for label in labels]
+        return [own.whole.draws_needed(at, self.targets.margin) for own, at in sample.each_class()]
 
 
 def _first_free(rows: Sequence[int], turn: Turn) -> int | None:

@@ -110,12 +110,14 @@ class Find(Goal):
         if order is None:
             order = drawn_order(np.ones(len(answers)), random)
         order = order[answers[order] == NO_LABEL]
-        other = next((one for one in range(class_count) if one not in self.targets.sought), 0)
+        # With tags, the label 0 is the empty set.
+        others = (one for one in range(class_count) if one not in self.targets.sought)
+        other = 0 if known.space.multilabel else next(others, 0)
         hidden = [
             (1 + CASES[1].hidden * one.certain_rows(known)) / (1 + len(order)) for one in targets
         ]
         return Freeze(
-            labels=np.where(answers < 0, other, answers).astype(np.int16),
+            labels=np.where(answers < 0, other, answers).astype(known.space.dtype),
             order=order.astype(np.int32),
             weights=np.ones(len(order), np.float32),
             goals=np.array([target.key for target in targets]),
@@ -130,7 +132,7 @@ class Find(Goal):
 
     def decided(self, known: LabelArrays, voted: Mapping[int, int]) -> dict[int, int]:
         """What the guarantee counts as found stays so, unless a manager rules otherwise."""
-        found = np.flatnonzero(np.isin(known.answers, self.targets.sought))
+        found = np.flatnonzero(known.space.has_any(known.answers, self.targets.sought))
         return {**voted, **dict(zip(found.tolist(), known.answers[found].tolist(), strict=True))}
 
     def is_met(self, findings: Findings) -> bool:
@@ -199,7 +201,8 @@ class Find(Goal):
             )
 
     def _finds(self, observations: Iterable[Observation]) -> Iterator[bool]:
-        return (one.label in self.targets.recall for one in observations)
+        has, sought = self.targets.space.has, self.targets.recall
+        return (any(has(one.label, label) for label in sought) for one in observations)
 
     def _is_checking(self, guarantee: Guarantee) -> bool:
         return any(one.draws is not None and not one.holds for one in guarantee.bounds.values())
@@ -213,9 +216,8 @@ class Find(Goal):
         """The rows that an import or a first answer calls wanted. Only a settled one counts."""
         if (fit := turn.fit) is None:
             return np.empty(0, np.intp)
-        rows = np.append(
-            fit.answered[np.isin(fit.labels[fit.answered], self.targets.sought)], fit.ties
-        )
+        is_wanted = fit.space.has_any(fit.labels[fit.answered], self.targets.sought)
+        rows = np.append(fit.answered[is_wanted], fit.ties)
         if len(turn.known.votes) < CONFIRMING_FROM:
             return rows[turn.known.unverified[rows] == NO_LABEL]
         return rows
@@ -223,7 +225,7 @@ class Find(Goal):
     def _search(self, planner: FreezePlanner, target: Target) -> Search:
         """The labels that it started from say nothing of how it is going."""
         asked = dropwhile(lambda row: row not in planner.known.votes, planner.fit.answered.tolist())
-        is_find = (planner.fit.labels[list(asked)] == target.label).tolist()
+        is_find = target.is_of_class(planner.fit.labels[list(asked)]).tolist()
         unread = planner.guarantee.unanswered
         return Search(
             unread=unread,

@@ -1,9 +1,10 @@
 """The counts for the screening stage of a PRISMA flow diagram."""
 
-from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 
 from typing_extensions import TypedDict  # Pydantic cannot read `typing`'s before Python 3.12.
+
+from labeler.label_space import ONE_CLASS, LabelSpace
 
 
 class Prisma(TypedDict):
@@ -31,11 +32,12 @@ def prisma_counts(
     decided: Mapping[int, int],
     sought: Collection[int],
     classes: Sequence[str],
+    space: LabelSpace = ONE_CLASS,
 ) -> Prisma:
     """`answered` are the rows with any answer, and `decided` has each label that people gave."""
     decided = {row: label for row, label in decided.items() if row not in unchecked}
-    counts, screened = Counter(decided.values()), len({*answered, *decided})
-    included = sum(counts[label] for label in sought)
+    labels, screened = space.array(decided.values()), len({*answered, *decided})
+    included = int(space.has_any(labels, sought).sum())
     return Prisma(
         identified=identified,
         removed=removed,
@@ -45,5 +47,5 @@ def prisma_counts(
         undecided=screened - len(decided),
         included=included if sought else None,
         excluded=len(decided) - included if sought else None,
-        by_class={name: counts[label] for label, name in enumerate(classes)},
+        by_class=dict(zip(classes, space.counts(labels, len(classes)).tolist(), strict=True)),
     )

@@ -46,9 +46,10 @@ class MapShape(Goal):
     ) -> Forecast | None:
         fit, needed = planner.fit, 0.0
         if not self.is_met(findings):
-            if planner.count < FIRST_ANSWERS or self.targets.positive not in fit.labels:
+            is_seen = fit.space.has(fit.labels, self.targets.positive).any()
+            if planner.count < FIRST_ANSWERS or not is_seen:
                 return None
-            chances = fit.chance_of(self.targets.positive, np.arange(len(fit.labels)))
+            chances = fit.chance_of_class(self.targets.positive, np.arange(len(fit.labels)))
             outlining = ANSWERS_PER_DOUBT * np.minimum(chances, 1 - chances).sum()
             needed = max(outlining + fit.answers_to_see() / 2, LEAST_GROWTH * planner.count)
         most = planner.guarantee.unanswered

@@ -387,10 +387,12 @@ class Loop:
         if not (self._is_design_due() and is_open.any()):
             return None
         fit, present = fit or self.fit(), self.known.size - len(self.draws.removed)
+        listed = (fit.tags.tags, fit.tags.chances) if fit.tags else (fit.likeliest, fit.chances)
         design = Design.predicting(
-            *(fit.likeliest, fit.chances, is_open, self.problem.class_count, present),
+            *(*listed, is_open, self.problem.class_count, present),
             *(len(self.evidence), len(self.draws.rows), self.targets.margin),
             EVEN_SHARE if self.is_guided else 1,
+            fit.tags.rest if fit.tags else None,
         )
         return design.heeding(self.sample().latest_variances())
 

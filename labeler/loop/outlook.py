@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from labeler.advice import Agreement, ClassEstimate, Forecast, Reason, SourceRecord
 from labeler.goals.goal import Findings, Goal
 from labeler.guarantee.class_estimates import class_estimates
@@ -12,6 +14,8 @@ from labeler.guarantee.planner import FIRST_ANSWERS, FreezePlanner
 from labeler.loop.agreement import agreement_of
 from labeler.models.fit import CONSTANT
 from labeler.models.weighed_answers import WeighedAnswers
+
+NO_TAGS = "no tags"
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,9 @@ def outlook_of(
 
 def _enough_alone(classes: list[ClassEstimate], planner: FreezePlanner) -> str | None:
     """The class that is estimated to hold the target share of the pool, or is exported so."""
+    if planner.known.space.multilabel:
+        is_enough = np.mean(planner.fit.labels == 0) >= planner.targets.accuracy
+        return NO_TAGS if is_enough and classes else None
     enough = planner.targets.accuracy * sum(one["labeled"] for one in classes)
     for one in classes:
         right = one["labeled"] * one["precision"]["estimate"] if one["precision"] else 0

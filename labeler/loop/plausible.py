@@ -80,8 +80,8 @@ class Plausible:
         geometry = problem.geometry
         self._problem, self._stream, self._effort = problem, stream, EFFORT * effort
         self._rows = rows = geometry.rows[sampled_rows(len(geometry.rows), MOST_ITEMS)]
-        self._points, self._inside = geometry.features[rows], fit.labels[rows] == label
-        chances, groups = fit.chance_of(label, rows), geometry.near_duplicate_of
+        self._points, self._inside = geometry.features[rows], fit.space.has(fit.labels[rows], label)
+        chances, groups = fit.chance_of_class(label, rows), geometry.near_duplicate_of
         # In standard deviations of the noise: how far each item is from changing sides.
         self._margins = ndtri(np.where(self._inside, chances, 1 - chances).clip(0.5, 1 - 1e-9))
         self._margins[np.isin(groups[rows], groups[fit.answered])] = np.inf
@@ -196,7 +196,9 @@ def unanswered_edge(geometry: Geometry, fit: Fit, label: int) -> Rows:
     would close one. No model can foresee those, so they have to be asked about.
     """
     rows, groups = _edge_of(geometry), geometry.near_duplicate_of
-    return rows[(fit.labels[rows] == label) & ~np.isin(groups[rows], groups[fit.answered])]
+    return rows[
+        fit.space.has(fit.labels[rows], label) & ~np.isin(groups[rows], groups[fit.answered])
+    ]
 
 
 @for_latest_pool

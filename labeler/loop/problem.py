@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from labeler.evidence import Evidence
+from labeler.evidence import NO_LABEL, Evidence
 from labeler.graph.geometry import Geometry
 from labeler.label_space import ONE_CLASS, LabelSpace
 from labeler.topology.settings import TopologySettings
@@ -82,6 +82,24 @@ class Problem:
             allowed=dict(zip(narrowed, self.allowed.values(), strict=True)),
         )
         return problem, [one._replace(item=at) for one, at in zip(evidence, places, strict=True)]
+
+    def against_rest(self, tag: int, evidence: Evidence = ()) -> "tuple[Problem, Evidence]":
+        """Both as of two classes: 1 for the items with this tag, and 0 for the rest."""
+
+        def side(labels: Any) -> Any:
+            return np.where(labels == NO_LABEL, NO_LABEL, self.space.has(labels, tag))
+
+        guesses = tuple(
+            replace(one, labels=side(one.labels).astype(np.int16), space=ONE_CLASS)
+            for one in self.guesses
+        )
+        problem = Problem(
+            *(self.geometry, 2, self.topology, self.seed),
+            guesses=guesses,
+            estimator=self.estimator,
+            focus=1 if tag == self.focus else None,
+        )
+        return problem, [one._replace(label=int(side(one.label))) for one in evidence]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # What all fits of a pool share is memoised on the geometry object.

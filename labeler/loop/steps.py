@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from labeler.evidence import NO_LABEL, Evidence, standing_labels
+from labeler.label_space import ONE_CLASS, LabelSpace
 from labeler.loop.problem import Problem
 from labeler.models.fit import Fit
 from labeler.topology.settings import TopologySettings
@@ -39,20 +40,37 @@ def compute_here(function: Callable[..., Any], *arguments: Any) -> Any:
 def fit(problem: Problem, evidence: Evidence, sought: Sequence[int] = ()) -> Fit:
     """With classes that are `sought`, it is a ranking of the items by them."""
     pool, (problem, evidence) = problem.geometry, problem.compact(evidence)
-    found = _ranking(problem, evidence, sought) if sought else _labeling(problem, evidence)
+    if sought:
+        found = _ranking(problem, evidence, sought)
+    else:
+        found = (_tagging if problem.space.multilabel else _labeling)(problem, evidence)
     return found if pool.present is None else found.spread_over(pool.present, pool.size)
 
 
 def _ranking(problem: Problem, evidence: Evidence, sought: Sequence[int]) -> Fit:
-    from labeler.models.answers import tally
-    from labeler.models.model import Task
     from labeler.models.ranking import fit_ranking
 
-    task = Task(
-        *(problem.geometry, tally(evidence), problem.class_count, problem.seed),
-        *(problem.class_vectors, problem.guesses, problem.estimator),
+    return fit_ranking(_whole_task(problem, evidence), sought, len(evidence))
+
+
+def _tagging(problem: Problem, evidence: Evidence) -> Fit:
+    from labeler.models.tags.fitting import fit_tags
+
+    sides = None
+    if problem.focus is not None:
+        sides = _labeling(*problem.against_rest(problem.focus, evidence))
+    return fit_tags(_whole_task(problem, evidence), len(evidence), problem.allowed, sides)
+
+
+def _whole_task(problem: Problem, evidence: Evidence) -> "Task":
+    """With every answer, those to near-duplicates included."""
+    from labeler.models.answers import tally
+    from labeler.models.model import Task
+
+    return Task(
+        *(problem.geometry, tally(evidence, problem.space), problem.class_count, problem.seed),
+        *(problem.class_vectors, problem.guesses, problem.estimator, problem.focus, problem.space),
     )
-    return fit_ranking(task, sought, len(evidence))
 
 
 def _labeling(problem: Problem, evidence: Evidence) -> Fit:
@@ -113,9 +131,9 @@ def task_of(problem: Problem, evidence: Evidence) -> "Task":
     from labeler.models.fitting import answers_to_fit
     from labeler.models.model import Task
 
-    answers = answers_to_fit(problem.geometry, evidence)
+    answers = answers_to_fit(problem.geometry, evidence, problem.space)
     task = Task(problem.geometry, answers, problem.class_count, problem.seed, problem.class_vectors)
-    return replace(task, estimator=problem.estimator)
+    return replace(task, estimator=problem.estimator, space=problem.space)
 
 
 def predictor(problem: Problem, evidence: Evidence) -> "Predictor":
@@ -135,6 +153,7 @@ def diagrams(
     labels: np.ndarray,
     drawn: Sequence[bool],
     topology: TopologySettings,
+    space: LabelSpace = ONE_CLASS,
     effort: float = 1.0,
 ) -> list[Document | None]:
     """For each class, its diagram against the rest if it is `drawn`.
@@ -145,7 +164,7 @@ def diagrams(
 
     def diagram(label: int) -> Document:
         found = boundary_diagram(
-            features, labels == label, topology, carriers=True, h0=False, effort=effort
+            features, space.has(labels, label), topology, carriers=True, h0=False, effort=effort
         )
         return replace(found, carriers=[rows[c] for c in found.carriers]).to_dict(h0=False)
 
@@ -163,10 +182,13 @@ def estimate(
             rows, classes, features = present, labels[present], problem.geometry.compact.features
     else:
         rows = np.array(sorted(labels), dtype=np.intp)
-        features, classes = features[rows], np.array([labels[row] for row in rows.tolist()])
+        features, classes = (
+            features[rows],
+            problem.space.array(labels[row] for row in rows.tolist()),
+        )
     drawn = np.isin(np.arange(problem.class_count), problem.drawn).tolist()
-    found = compute(diagrams, rows, features, classes, drawn, problem.topology)
-    return found[1:] if problem.class_count == 2 else found
+    found = compute(diagrams, rows, features, classes, drawn, problem.topology, problem.space)
+    return found[1:] if problem.has_one_boundary else found
 
 
 def confirm(
@@ -175,6 +197,8 @@ def confirm(
     """The loops that the answered `labels` confirm, helped by the fit where that is nearly sure."""
     from labeler.topology.confirmed.confirm import confirm_loops
 
+    if problem.space.multilabel:
+        return _confirm_tags(problem, labels, fit, effort)
     inferred = _sure_labels(problem, labels, fit) if fit else None
     features, rows = problem.geometry.compact.features, problem.geometry.present
     if rows is not None:
@@ -183,6 +207,20 @@ def confirm(
         )
     found = confirm_loops(features, labels, problem.topology, problem.seed, effort, inferred)
     return (found if rows is None else found.among(rows)).to_dict()
+
+
+def _confirm_tags(
+    problem: Problem, labels: Mapping[int, int], fit: Fit | None, effort: float
+) -> Document:
+    """Those of each drawn tag against the rest. Such a loop names just that one class."""
+    loops, smallest = [], 0
+    for tag in problem.drawn:
+        sides = {row: int(problem.space.has(label, tag)) for row, label in labels.items()}
+        found = confirm(problem.against_rest(tag)[0], sides, fit and fit.against_rest(tag), effort)
+        loops += [loop | {"classes": [tag]} for loop in found["loops"]]
+        smallest = max(smallest, found["smallest"])
+    loops.sort(key=lambda loop: loop["bar"][0] - loop["bar"][1])
+    return {"loops": loops, "smallest": smallest}
 
 
 def _sure_labels(problem: Problem, labels: Mapping[int, int], fit: Fit) -> "Inferred | None":
@@ -234,7 +272,7 @@ def movements(
 def looped_classes(problem: Problem, confirmed: Document) -> list[int]:
     """Those with a confirmed loop. Two classes share one diagram, so one stands for both."""
     looped = sorted({label for loop in confirmed["loops"] for label in loop["classes"]})
-    return looped[1:] if problem.class_count == 2 else looped
+    return looped[1:] if problem.has_one_boundary else looped
 
 
 def with_confirmed(

@@ -18,7 +18,7 @@ from labeler.pools.features import release_1
 from labeler.pools.formats.bundles import bundle_bytes, read_bundle
 from labeler.pools.pool import Column, Transform
 
-KIND, VERSION = "model", 2
+KIND, VERSION = "model", 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,5 +63,6 @@ def _try_out(predictor: Predictor, class_count: int) -> None:
     words = sparse_from(stored)[:1] if stored else None
     layers = predictor.arrays.get("own/layers/centres")
     one = predictor.arrays["references"][:1], words, None if layers is None else layers[:1]
-    if predictor.predict(*one)[0].shape != (1, class_count):
+    if (chances := predictor.predict(*one)[0]).shape != (1, class_count):
         raise ValueError("its classes do not match its model")
+    predictor.best(chances)

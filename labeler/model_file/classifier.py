@@ -29,7 +29,9 @@ class Predictions:
     has_ids: bool
     """Whether the items came with them. Otherwise they are row numbers."""
     labels: np.ndarray
+    """For tags, each is a list."""
     confidence: np.ndarray
+    """The chance that the label is right. For tags, the F1 to expect."""
     unfamiliar: np.ndarray
     """Whether the item is unlike anything in the pool, so that its confidence means little."""
     probabilities: np.ndarray = field(repr=False)
@@ -73,6 +75,11 @@ class Model(ClassifierMixin, BaseEstimator):
         return np.arange(len(classes)) if self._is_numbered else np.sort(classes)
 
     @property
+    def multilabel(self) -> bool:
+        """Whether it gives each item a list of tags. Their probabilities then need not sum to 1."""
+        return self.contents.predictor.space.multilabel
+
+    @property
     def about(self) -> dict[str, Any]:
         """What it was made from, and how well it is known to do."""
         return self.contents.about
@@ -89,6 +96,8 @@ class Model(ClassifierMixin, BaseEstimator):
 
         A `VotingClassifier` gives `y` as the numbers of the sorted classes, and expects those back.
         """
+        if self.multilabel:
+            return self
         own, given = set(self.contents.classes), set([] if y is None else np.ravel(y).tolist())
         is_numbered = given == set(range(len(given))) and not given <= own
         if is_numbered and len(given) != len(own):
@@ -101,6 +110,16 @@ class Model(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         return self.assess(X).probabilities
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy. For tags it is the mean F1, and `y` has a list of them for each item."""
+        if not self.multilabel:
+            return float(super().score(X, y, sample_weight))
+        if any(isinstance(tags, str) or not set(tags) <= {*self.contents.classes} for tags in y):
+            raise InputError("Give y as a list of the model's tags for each item.")
+        pairs = zip(map(set, self.predict(X)), map(set, y), strict=True)
+        each = [2 * len(a & b) / (len(a) + len(b)) if a or b else 1 for a, b in pairs]
+        return float(np.average(each, weights=sample_weight))
 
     def assess(self, X: Any, **reading: Any) -> Predictions:
         """Each item's label, its confidence, and whether the item is unlike the pool."""
@@ -119,16 +138,17 @@ class Model(ClassifierMixin, BaseEstimator):
             given, reading, contents.columns, transform, progress, by_position
         )
         chances, unfamiliar = contents.predictor.predict(pool.features, pool.words, pool.layers)
-        chances = chances[:, np.argsort(contents.classes)]
-        labels = self.classes_[chances.argmax(axis=1)]
-        found = labels, chances.max(axis=1), unfamiliar, chances
+        chances, space = chances[:, np.argsort(contents.classes)], contents.predictor.space
+        best, confidence = contents.predictor.best(chances)
+        found = space.all_named(best, self.classes_), confidence, unfamiliar, chances
         return Predictions(pool.ids, pool.has_id_column, *found, pool.notes)
 
     def save(self, path: str | PathLike[str]) -> None:
         write_file(Path(path), [archive.to_bytes(self.contents)])
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
-        return f"<labeler.Model of {len(self.contents.classes):,} classes: {self.about['model']}>"
+        kind = "tags" if self.multilabel else "classes"
+        return f"<labeler.Model of {len(self.contents.classes):,} {kind}: {self.about['model']}>"
 
     def __sklearn_is_fitted__(self) -> bool:
         return True

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from labeler.evidence import NO_LABEL, Evidence
+from labeler.evidence import NO_LABEL, Evidence, Labels
+from labeler.label_space import ONE_CLASS, LabelSpace
 
 Rows = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -17,7 +18,7 @@ class Answers:
     """The decided items, in the order in which they were first answered."""
 
     items: Rows
-    labels: Rows
+    labels: Labels
     lead: Floats
     """By how many answers the label leads any other; infinite where it is firm."""
     repeats: Rows
@@ -26,7 +27,7 @@ class Answers:
     """Whether any of those answers differed."""
     unverified: NDArray[np.bool_]
     """Whether its label is an unchecked import."""
-    imported: Rows
+    imported: Labels
     """That label, even if an answer has replaced it since; NO_LABEL where there was none."""
     outvoted: int
     """How many answers in all disagree with another for the same item."""
@@ -49,7 +50,7 @@ class Answers:
         )
 
 
-def tally(evidence: Evidence) -> Answers:
+def tally(evidence: Evidence, space: LabelSpace = ONE_CLASS) -> Answers:
     standing: dict[int, tuple[int, float]] = {}
     outvoted, repeats, disputed = 0, Counter[int](), set()
     unverified, imported = set[int](), dict[int, int]()
@@ -75,14 +76,15 @@ def tally(evidence: Evidence) -> Answers:
             lead += 1
         standing[observation.item] = (observation.label, np.inf if observation.firm else lead)
     decided = {item: state for item, state in standing.items() if state[0] != NO_LABEL}
+    dtype = np.promote_types(space.dtype, np.intp)
     return Answers(
         items=np.fromiter(decided, np.intp, len(decided)),
-        labels=np.array([label for label, _ in decided.values()], np.intp),
+        labels=np.array([label for label, _ in decided.values()], dtype),
         lead=np.array([lead for _, lead in decided.values()], np.float64),
         repeats=np.array([repeats[item] for item in decided], np.intp),
         disputed=np.array([item in disputed for item in decided], bool),
         unverified=np.array([item in unverified for item in decided], bool),
-        imported=np.array([imported.get(item, NO_LABEL) for item in decided], np.intp),
+        imported=np.array([imported.get(item, NO_LABEL) for item in decided], dtype),
         outvoted=outvoted,
         ties=np.array([item for item in standing if item not in decided], np.intp),
     )

@@ -24,7 +24,9 @@ FALLBACK_UNTIL = 10
 
 def expects_sharp_boundary(task: Task) -> bool:
     """Stands in for `Model.has_sharp_boundary` until there is a model."""
-    return not task.estimator and (GaussianProcess.suits(task) or ClassAndRest.suits(task))
+    if task.estimator or task.space.multilabel:
+        return False
+    return GaussianProcess.suits(task) or ClassAndRest.suits(task)
 
 
 def first_queries(task: Task) -> Rows:
@@ -50,11 +52,16 @@ def best_model(task: Task) -> Model:
     try:
         return OwnEstimator.fit(task, task.estimator)
     except ValueError as error:
-        is_early = len(task.answers) < FALLBACK_UNTIL * task.class_count
-        # For a wrong setting, scikit-learn raises an error that is of both types.
-        if isinstance(error, TypeError) or not is_early:
+        if not may_fall_back(task, error):
             raise
     return Blend.fit(task)
+
+
+def may_fall_back(task: Task, error: ValueError) -> bool:
+    """Whether a user's classifier may have raised this only for want of answers."""
+    # For a wrong setting, scikit-learn raises an error that is of both types.
+    is_early = len(task.answers) < FALLBACK_UNTIL * task.class_count
+    return is_early and not isinstance(error, TypeError)
 
 
 def best_built_in(task: Task) -> BuiltIn:

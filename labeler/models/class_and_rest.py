@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from labeler.graph.neighbors import nearest
+from labeler.label_space import ONE_CLASS
 from labeler.models.anchors import anchors_of, nearness
 from labeler.models.answers import Floats, Rows
 from labeler.models.model import Candidates, Model, Task
@@ -20,9 +21,12 @@ EVENLY = 0.15
 
 def as_two_sides(task: Task) -> Task:
     """With the label 1 for the class in focus, and 0 for the rest."""
-    labels = (task.answers.labels == task.focus).astype(np.intp)
+    assert task.focus is not None
+    labels = task.space.has(task.answers.labels, task.focus).astype(np.intp)
     answers = replace(task.answers, labels=labels)
-    return replace(task, answers=answers, class_count=2, class_vectors=None, focus=None)
+    return replace(
+        task, answers=answers, class_count=2, class_vectors=None, focus=None, space=ONE_CLASS
+    )
 
 
 @dataclass

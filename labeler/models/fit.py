@@ -29,6 +29,10 @@ _LISTS_OF_ROWS = (
     "boundary",
     "remote",
 )
+_STEERING = (
+    *("has_sharp_boundary", "opening", "suspects", "rechecks", "probes", "boundary", "remote"),
+    *("unseen_share", "tolerated_share", "misses", "expected_error", "minority"),
+)
 _OF_LABELS, _OF_TAGS = ("likeliest", "held_out_likeliest"), ("tags", "held_out_tags")
 
 
@@ -77,7 +81,8 @@ class Fit:
     overconfidence: float
     """How many times as many mistakes to expect as the chances imply, by the same answers.
 
-    It is 1 but for a model of a sharp boundary, which doubts far more than it errs.
+    It is 1 but for a model of a sharp boundary, which doubts far more than it errs, and for tags,
+    which are not as independent as their expected F1 assumes.
     """
     minority: int
     """How many of the answers are outside the commonest class."""
@@ -153,6 +158,32 @@ class Fit:
         likeliest[rows], all_chances[rows] = NO_LABEL, 0
         likeliest[rows, :width], all_chances[rows, :width] = classes, chances
         return replace(self, likeliest=likeliest, chances=all_chances)
+
+    def steered_by(self, other: "Fit") -> "Fit":
+        """These labels, with the queries that another fit to the same rows recommends."""
+        return replace(self, **{name: getattr(other, name) for name in _STEERING})
+
+    def against_rest(self, tag: int) -> "Fit":
+        """A fit of tags as one of two classes: 1 for the items with this tag, 0 for the rest."""
+        assert self.held_out_tags is not None
+
+        def sides(is_inside: np.ndarray, chances: np.ndarray) -> tuple[Labels, NDArray[np.float32]]:
+            lead = np.where(is_inside, chances, 1 - chances).astype(np.float32)
+            classes = np.column_stack([is_inside, ~is_inside]).astype(np.int16)
+            return classes, np.column_stack([lead, 1 - lead])
+
+        chances = self.chance_of_class(tag, np.arange(len(self.labels)))
+        likeliest, listed = sides(self.space.has(self.labels, tag), chances)
+        held_out = sides((own := self.held_out_tags.of_tag(tag)) > 0.5, own)
+        return replace(
+            self,
+            likeliest=likeliest,
+            chances=listed,
+            held_out_likeliest=held_out[0],
+            held_out_chances=held_out[1],
+            tags=None,
+            held_out_tags=None,
+        )
 
     def spread_over(self, rows: Rows, size: int) -> "Fit":
         """As a fit to just these rows of a larger pool. The others get no chance of any class."""

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from labeler.evidence import NO_LABEL, Evidence
 from labeler.graph.geometry import Geometry
+from labeler.label_space import ONE_CLASS, LabelSpace
 from labeler.models.anchors import (
     LEAST_TOLERATED,
     SMALLEST_OUTLINED,
@@ -121,9 +122,11 @@ def fit_pool(
     )
 
 
-def answers_to_fit(geometry: Geometry, evidence: Evidence) -> Answers:
+def answers_to_fit(
+    geometry: Geometry, evidence: Evidence, space: LabelSpace = ONE_CLASS
+) -> Answers:
     """One for each group of near-duplicates, as `fit_pool` gives them to its model."""
-    given = tally(evidence)
+    given = tally(evidence, space)
     return given.take(
         np.sort(
             DuplicateGroups.of(
@@ -221,7 +224,8 @@ class DuplicateGroups:
         lowest, group, sizes = np.unique(
             lowest_of[answers.items], return_inverse=True, return_counts=True
         )
-        pairs = group * (answers.labels.max(initial=0) + 1) + answers.labels
+        labels, numbers = np.unique(answers.labels, return_inverse=True)
+        pairs = group * len(labels) + numbers
         _, firsts, votes = np.unique(pairs, return_index=True, return_counts=True)
         order = np.lexsort((firsts, -votes, group[firsts]))
         winners = order[np.unique(group[firsts][order], return_index=True)[1]]

@@ -21,7 +21,11 @@ def agreement(chances: Floats, classes: Rows, labels: Rows) -> Floats:
 
 def doubts(answers: Answers, agreed: Floats, class_count: int) -> Floats:
     """Each answer's probability of being a slip, given the probability that the others give it."""
-    against = (1 - tempered(agreed)) / tempered(agreed) / (class_count - 1)
+    return doubts_by_odds(answers, (1 - tempered(agreed)) / tempered(agreed) / (class_count - 1))
+
+
+def doubts_by_odds(answers: Answers, against: Floats) -> Floats:
+    """The same, given how much likelier each answer is if its person slipped than if not."""
     wrong = slip_chance(answers.lead, _slip_rate_by_rechecks(answers, against))
     return wrong * against / (wrong * against + 1 - wrong)
 

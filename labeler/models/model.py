@@ -9,6 +9,7 @@ from scipy import sparse
 
 from labeler.graph.geometry import Geometry
 from labeler.graph.neighbors import distances, nearest
+from labeler.label_space import ONE_CLASS, LabelSpace
 from labeler.models.answers import Answers, Floats, Rows
 from labeler.models.guesses.source import Source
 from labeler.named_arrays import Arrays
@@ -40,6 +41,7 @@ class Task:
     estimator: Estimator | None = None
     focus: int | None = None
     """The one class whose boundary is wanted, if the others' are not."""
+    space: LabelSpace = ONE_CLASS
 
 
 @dataclass(frozen=True)

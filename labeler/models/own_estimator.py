@@ -34,7 +34,7 @@ class OwnEstimator(Model):
 
         def fitted_to(places: Rows) -> Any:
             inputs = _safe_indexing(estimator.inputs, items[places])
-            return _seeded(estimator.classifier, task.seed).fit(inputs, columns[places])
+            return seeded(estimator.classifier, task.seed).fit(inputs, columns[places])
 
         folds = np.empty(len(items), np.intp)
         folds[np.argsort(columns, kind="stable")] = np.arange(len(items)) % FOLDS
@@ -64,7 +64,7 @@ class OwnEstimator(Model):
         return candidates.rows[np.lexsort((random.random(len(margins)), margins))[: 4 * count]]
 
 
-def _seeded(classifier: Any, seed: int) -> Any:
+def seeded(classifier: Any, seed: int) -> Any:
     """An unfitted copy that gives the same result every time."""
     copy = clone(classifier)
     settings = copy.get_params().items()

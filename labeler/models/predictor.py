@@ -10,15 +10,21 @@ import numpy as np
 from scipy import sparse
 
 from labeler.errors import ConflictError
-from labeler.evidence import NO_LABEL, Observation
+from labeler.evidence import NO_LABEL, Labels, Observation
+from labeler.label_space import LabelSpace, label_space, loaded_labels, stored_labels
 from labeler.models.anchors import anchors_of, sampled_rows
 from labeler.models.answers import Floats, Rows, tally
 from labeler.models.choice import BUILT_IN, best_built_in
 from labeler.models.fitting import DUPLICATES_AGREE
-from labeler.models.model import Classifier, NewItems, Task
+from labeler.models.model import BuiltIn, Classifier, NewItems, Task
+from labeler.models.tags.chances import TagChances
+from labeler.models.tags.fitting import listed_width
+from labeler.models.tags.model import TagBlend
 from labeler.named_arrays import Arrays, prefixed, under
 from labeler.threads import one_thread
 
+KINDS: dict[str, type[BuiltIn]] = BUILT_IN | {"tag_blend": TagBlend}
+"""By their names in a model file."""
 REFERENCES = (2_000, 50_000)
 """How many of the pool's items are kept, within `_REFERENCE_CELLS` numbers."""
 _REFERENCE_CELLS = 8_000_000
@@ -47,12 +53,10 @@ class Predictor:
         if inferred is not None:
             task = _with_inferred(task, inferred)
         if len(np.unique((task.answers if has_split_classes else answers).labels)) < 2:
-            raise ConflictError(
-                "There is no model until two classes have been answered.", "no_model"
-            )
-        model, rows = best_built_in(task), _references(task, answers.items)
-        kind = next(name for name, kind in BUILT_IN.items() if type(model) is kind)
-        known = np.full(task.geometry.size, NO_LABEL, np.int16)
+            raise no_model_yet(task.space)
+        model = TagBlend.fit(task) if task.space.multilabel else best_built_in(task)
+        kind = next(name for name, kind in KINDS.items() if type(model) is kind)
+        known, rows = task.space.full(task.geometry.size), _references(task, answers.items)
         known[task.geometry.near_duplicate_of[answers.items]] = answers.labels
         references = task.geometry.features[rows]
         arrays = {
@@ -61,15 +65,21 @@ class Predictor:
             "class_count": task.class_count,
             "classes": model.classes,
             "references": references,
-            "answers": known[rows],
+            **stored_labels("answers", known[rows]),
             "familiar_within": _spacing(references),
         }
+        if task.space.multilabel:
+            arrays["listed_tags"] = listed_width(task)
         own = prefixed("own", model.to_arrays(rows))
         return cls({name: np.asarray(value) for name, value in arrays.items()} | own)
 
     @cached_property
     def classifier(self) -> Classifier:
-        return BUILT_IN[str(self.arrays["kind"])].load(under("own", self.arrays))
+        return KINDS[str(self.arrays["kind"])].load(under("own", self.arrays))
+
+    @cached_property
+    def space(self) -> LabelSpace:
+        return label_space(int(self.arrays["class_count"]), "listed_tags" in self.arrays)
 
     @property
     def name(self) -> str:
@@ -88,19 +98,34 @@ class Predictor:
         """Each item's chance of every class, and whether it is unlike anything in the pool."""
         arrays, references = self.arrays, self.arrays["references"]
         chances = np.zeros((len(features), int(arrays["class_count"])))
-        unfamiliar = np.zeros(len(features), bool)
+        unfamiliar, answers = np.zeros(len(features), bool), loaded_labels("answers", arrays)
         for start in range(0, len(features), _AT_ONCE):
             rows = slice(start, start + _AT_ONCE)
             beside = (None if each is None else each[rows] for each in (words, layers))
             new = NewItems.among(references, features[rows], *beside)
             block = chances[rows]
             block[:, arrays["classes"]] = self.classifier.probabilities_of(new)
-            answer = arrays["answers"][new.near[:, 0]]
+            answer = answers[new.near[:, 0]]
             duplicates = np.flatnonzero((new.apart[:, 0] == 0) & (answer != NO_LABEL))
             block[duplicates] *= 1 - DUPLICATES_AGREE
-            block[duplicates, answer[duplicates]] += DUPLICATES_AGREE
+            block[duplicates] += DUPLICATES_AGREE * self.space.members(
+                answer[duplicates], block.shape[1]
+            )
             unfamiliar[rows] = new.apart[:, 0] > arrays["familiar_within"]
-        return chances / chances.sum(axis=1, keepdims=True), unfamiliar
+        if not self.space.multilabel:
+            chances /= chances.sum(axis=1, keepdims=True)
+        return chances, unfamiliar
+
+    def best(self, chances: Floats) -> tuple[Labels, Floats]:
+        """From those of `predict`: each item's label, and the F1 to expect of it."""
+        if self.space.multilabel:
+            return TagChances.of(chances, int(self.arrays["listed_tags"])).best()
+        return chances.argmax(axis=1), chances.max(axis=1)
+
+
+def no_model_yet(space: LabelSpace) -> ConflictError:
+    what = "different sets of tags" if space.multilabel else "classes"
+    return ConflictError(f"There is no model until two {what} have been answered.", "no_model")
 
 
 def _with_inferred(task: Task, labels: np.ndarray) -> Task:
@@ -111,7 +136,7 @@ def _with_inferred(task: Task, labels: np.ndarray) -> Task:
     rows = open_[sampled_rows(len(open_), max(TAUGHT_BY - len(task.answers), 0))].tolist()
     inferred = [Observation(row, int(labels[row]), unverified=True) for row in rows]
     given = map(Observation, answers.items.tolist(), answers.labels.tolist())
-    return replace(task, answers=tally([*inferred, *given]))
+    return replace(task, answers=tally([*inferred, *given], task.space))
 
 
 def _references(task: Task, answered: Rows) -> Rows:

@@ -5,7 +5,7 @@ ranks them late. Here a few finds outweigh all the other answers, and the model 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
@@ -13,13 +13,16 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 
 from labeler.evidence import NO_LABEL
+from labeler.label_space import Tags
 from labeler.models.anchors import anchors_of, most_tolerated, unseen_share
 from labeler.models.answers import Floats, Rows
 from labeler.models.blend.views import views_of
+from labeler.models.class_and_rest import as_two_sides
 from labeler.models.fit import CONSTANT, Fit
 from labeler.models.fitting import LIKELIEST
 from labeler.models.model import Task
 from labeler.models.own_estimator import OwnEstimator
+from labeler.models.tags.chances import TagChances
 from labeler.threads import one_thread
 
 RANKED = 2000
@@ -58,7 +61,12 @@ def fit_ranking(task: Task, sought: Sequence[int], count: int) -> Fit:
     orders = [_best_first(shuffled, chances[:, at]) for at in leading]
     if any(one.should_explore for one in rankers):
         orders.append(shuffled[:RANKED])
-    likeliest, listed = _listing(task, sought, chances)
+    tags = _tag_listing(task, sought, chances) if task.space.multilabel else None
+    if tags:
+        labels, confidence = tags.best()
+        likeliest, listed = labels[:, None], confidence[:, None].astype(np.float32)
+    else:
+        likeliest, listed = _listing(task, sought, chances)
     held_out = likeliest[answers.items], listed[answers.items]
     likeliest[answers.items], listed[answers.items] = NO_LABEL, 0
     likeliest[answers.items, 0], listed[answers.items, 0] = answers.labels, 1
@@ -85,8 +93,10 @@ def fit_ranking(task: Task, sought: Sequence[int], count: int) -> Fit:
         misses=0,
         expected_error=float(1 - listed[:, 0].mean()),
         overconfidence=1.0,
-        minority=len(answers) - int(np.bincount(answers.labels, minlength=1).max()),
+        minority=len(answers) - task.space.commonest(answers.labels)[1],
         copies_differ=0,
+        tags=tags,
+        held_out_tags=tags and tags.take(answers.items),
     )
 
 
@@ -99,11 +109,15 @@ class _Ranker:
     name: str = CONSTANT
 
     def __post_init__(self) -> None:
-        self.items, self.is_find = self.task.answers.items, self.task.answers.labels == self.label
+        has = self.task.space.has
+        self.items, self.is_find = (
+            self.task.answers.items,
+            has(self.task.answers.labels, self.label),
+        )
         self.fewest = min(np.count_nonzero(self.is_find), np.count_nonzero(~self.is_find))
         self.is_taught = bool(self.is_find.any())
         """One find is enough to look for others like it."""
-        votes = [(one.labels == self.label) * (1 + one.sureness / 2) for one in self.task.guesses]
+        votes = [has(one.labels, self.label) * (1 + one.sureness / 2) for one in self.task.guesses]
         self.guesses = np.array(votes, np.float32).reshape(len(votes), self.task.geometry.size).T
         """(items, sources): how surely each source guesses the class."""
 
@@ -124,9 +138,9 @@ class _Ranker:
         if not self.is_taught:
             return self._before_any_find()
         if task.estimator and self.fewest >= OWN_FROM:
-            model = OwnEstimator.fit(task, task.estimator)
-            self.name, column = model.name, np.searchsorted(model.classes, self.label)
-            return model.probabilities(np.arange(task.geometry.size))[:, column]
+            model = OwnEstimator.fit(as_two_sides(replace(task, focus=self.label)), task.estimator)
+            self.name = model.name
+            return model.probabilities(np.arange(task.geometry.size))[:, 1]
         if views.is_embedding or task.geometry.words is not None or not self.fewest:
             return self._by_regression()
         return self._by_trees()
@@ -202,6 +216,12 @@ def _in_turns(orders: list[Rows]) -> Rows:
     """The first of each, then the second of each, with no row twice."""
     rows = np.column_stack(orders).ravel()
     return rows[np.sort(np.unique(rows, return_index=True)[1])]
+
+
+def _tag_listing(task: Task, sought: Sequence[int], chances: Floats) -> TagChances:
+    """The tags that are not sought get no chance."""
+    own = TagChances.of(chances, len(sought))
+    return replace(own, space=Tags(task.class_count), tags=np.array(sought, np.int16)[own.tags])
 
 
 def _listing(task: Task, sought: Sequence[int], chances: Floats) -> tuple[np.ndarray, np.ndarray]:

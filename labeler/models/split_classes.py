@@ -52,7 +52,7 @@ class SplitClassModel(Model):
         allows = np.zeros((len(rows), task.class_count), bool)
         for at, row in enumerate(rows.tolist()):
             allows[at, list(open_[row])] = True
-        family = _families(task.class_count, set(allowed.values()))
+        family = families(task.class_count, set(allowed.values()))
         items = np.concatenate([answers.items, rows])
         labels = family[np.concatenate([answers.labels, allows.argmax(axis=1)])]
         coarse = _coarse(task, family, items, labels) if len(np.unique(labels)) > 1 else None
@@ -116,7 +116,8 @@ class SplitClassModel(Model):
         return chances[:, self.classes]
 
 
-def _families(class_count: int, sets: set[tuple[int, ...]]) -> Rows:
+def families(class_count: int, sets: set[tuple[int, ...]]) -> Rows:
+    """For each class, the number of its family. Classes that share a set are of one."""
     family = np.arange(class_count)
     for parts in sets:
         family[np.isin(family, family[list(parts)])] = family[list(parts)].min()

@@ -24,14 +24,20 @@ def trust_in_imports(
     answers: Answers, model: Model | None, class_count: int
 ) -> tuple[float, Floats]:
     """The share that is wrong, and each one's chance of being right, given the others' view."""
-    against = _against(answers, model, class_count)
+    against, contradicted = _against(answers, model, class_count), 0.0
+    if model is not None:
+        contradicted = expit(against[answers.imported != NO_LABEL] + np.log(class_count - 1)).mean()
+    return trust_by_odds(answers, against, contradicted, class_count)
+
+
+def trust_by_odds(
+    answers: Answers, against: Floats, contradicted: float, class_count: int
+) -> tuple[float, Floats]:
+    """The same, given the log odds against each import, and the share that is contradicted."""
     checked = (answers.imported != NO_LABEL) & ~answers.unverified
     signs = np.where(answers.imported == answers.labels, -1, 1)[checked]
     bases, heeds = (grid.ravel() for grid in np.meshgrid(logit(RATES), HEED))
     odds = bases[:, None] + heeds[:, None] * against[checked]
-    contradicted = 0.0
-    if model is not None:
-        contradicted = expit(against[answers.imported != NO_LABEL] + np.log(class_count - 1)).mean()
     fits = _log_prior(contradicted, class_count, bases, heeds)
     fits += log_expit(signs * odds).sum(axis=1)
     base, heed = np.stack([bases, heeds]) @ softmax(fits)

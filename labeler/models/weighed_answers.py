@@ -32,8 +32,8 @@ LOOKAHEAD = 3
 """An item's standard is forecast from at most this many further answers."""
 _VOTED = 3
 """Room for so many classes that people gave and the model did not list."""
-_SAMPLED = 2000
-_TIE_BREAK = 0.01
+SAMPLED = 2000
+TIE_BREAK = 0.01
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,10 @@ class _Shares:
             wins[:, one] *= betainc(self.weights[:, other], self.weights[:, one], 0.5)
         unlisted = betainc(self.weights[:, 0], self.rest, 0.5)[:, None]
         return wins / wins.sum(axis=1, keepdims=True) * (1 - unlisted)
+
+    def worth_of_asking(self) -> Floats:
+        weight = self.weights.sum(axis=1) + self.rest
+        return (1 - self.plurality()[:, 0]) / np.sqrt(weight + 1)
 
     def matching(self, standard: int) -> Floats:
         """Each class's chance of being right by the standard, over all the answers to come."""
@@ -93,12 +97,7 @@ class WeighedAnswers:
         if not self._people_differ:
             return 0.0
         _, prior, counts, _, _ = self._table
-        prior, counts = (part[counts.sum(axis=1) > 1] for part in (prior, counts))
-        kappa = CONCENTRATIONS[:, None]
-        given, totals = counts > 0, counts.sum(axis=1)
-        own = gammaln(kappa * prior[given] + counts[given]) - gammaln(kappa * prior[given])
-        likelihood = own.sum(axis=1) + (gammaln(kappa) - gammaln(kappa + totals)).sum(axis=1)
-        return float(CONCENTRATIONS[np.searchsorted(np.cumsum(softmax(likelihood)), 0.5)])
+        return likeliest_concentration(*(part[counts.sum(axis=1) > 1] for part in (prior, counts)))
 
     @cached_property
     def best_labels(self) -> Fit:
@@ -107,21 +106,14 @@ class WeighedAnswers:
         Rulings and imported labels stay as they are. Once a consensus is settled, people alone
         decide the label, and the model only breaks a tie.
         """
-        size = len(self.fit.labels)
-        answers, imported = self.known.answers[:size], self.known.unverified[:size]
-        rows = np.flatnonzero((imported != NO_LABEL) & (imported != self.fit.labels))
-        fit = self.fit.preferring(rows, imported[rows])
-        rows = np.flatnonzero(answers >= 0)
-        fit = fit.listing(rows, answers[rows, None], np.ones((len(rows), 1)))
         if not self.concentration:
-            said = [self.known.votes[row].votes[0].label for row in self._voted.tolist()]
-            return fit.listing(self._voted, np.array(said)[:, None], np.ones((len(said), 1)))
-        fit = fit.listing(self._voted, self._answered.classes, self._answered.plurality())
+            return self._as_said
+        fit = self._as_said.listing(self._voted, self._answered.classes, self._answered.plurality())
         if self.known.standard == ONE_ANSWER:
             return fit
         classes, prior, _, weighed, _ = self._table
-        voted = classes[np.arange(len(classes)), (weighed + _TIE_BREAK * prior).argmax(axis=1)]
-        differs = (answers[self._voted] >= 0) & (voted != fit.labels[self._voted])
+        voted = classes[np.arange(len(classes)), (weighed + TIE_BREAK * prior).argmax(axis=1)]
+        differs = (self.known.answers[self._voted] >= 0) & (voted != fit.labels[self._voted])
         return fit.preferring(self._voted[differs], voted[differs])
 
     @cached_property
@@ -144,21 +136,16 @@ class WeighedAnswers:
 
         An answer is worth most where a label is likely wrong, and one more vote could change it.
         """
-
-        def worth(shares: _Shares) -> Floats:
-            weight = shares.weights.sum(axis=1) + shares.rest
-            return (1 - shares.plurality()[:, 0]) / np.sqrt(weight + 1)
-
         is_open = self.known.answers[self._voted] == NO_LABEL
-        again, new = worth(self._answered)[is_open], self._new_rows()
+        again, new = self._worth_of_voted()[is_open], self._new_rows()
         new = new[np.argsort(self.fit.confidence[new], kind="stable")[:count]]
-        best = np.argsort(-np.append(again, worth(self._shares_of(new))), kind="stable")[:count]
+        best = np.argsort(-np.append(again, self._worth_of_new(new)), kind="stable")[:count]
         share = float(np.mean(best < len(again))) if len(best) else 0.0
         return self._voted[is_open][np.argsort(-again, kind="stable")], share
 
     def repeatability(self, random: np.random.Generator) -> float:
         """How often the standard would come out the same if other people answered everything."""
-        rows = random.integers(len(self.fit.labels), size=_SAMPLED)
+        rows = random.integers(len(self.fit.labels), size=SAMPLED)
         rows = rows[self.known.answers[rows] >= NO_LABEL]
         shares, standard = self._shares_of(rows), self.known.standard
         # Gamma draws of tiny shape underflow, so the shares are drawn through their logarithms.
@@ -168,6 +155,24 @@ class WeighedAnswers:
         first, second = votes + random.random(votes.shape) / 2, votes[1]
         chosen = second[np.arange(len(rows)), first[0].argmax(axis=1)]
         return float(np.mean(chosen == second.max(axis=1)))
+
+    def _worth_of_voted(self) -> Floats:
+        return self._answered.worth_of_asking()
+
+    def _worth_of_new(self, rows: Rows) -> Floats:
+        return self._shares_of(rows).worth_of_asking()
+
+    @cached_property
+    def _as_said(self) -> Fit:
+        """The fit under the imported and the settled labels, and under each row's first vote."""
+        size = len(self.fit.labels)
+        answers, imported = self.known.answers[:size], self.known.unverified[:size]
+        rows = np.flatnonzero((imported != NO_LABEL) & (imported != self.fit.labels))
+        fit = self.fit.preferring(rows, imported[rows])
+        said = answers.copy()
+        said[self._voted] = [self.known.votes[row].votes[0].label for row in self._voted.tolist()]
+        rows = np.flatnonzero(said >= 0)
+        return fit.listing(rows, said[rows, None], np.ones((len(rows), 1)))
 
     @cached_property
     def _forecast(self) -> Fit:
@@ -258,7 +263,18 @@ class WeighedAnswers:
 
 
 def weigh(fit: Fit, known: LabelArrays, reliability: Reliability) -> WeighedAnswers:
-    return WeighedAnswers(fit, known, reliability)
+    from labeler.models.tags.weighed_tags import WeighedTags
+
+    return (WeighedTags if fit.tags else WeighedAnswers)(fit, known, reliability)
+
+
+def likeliest_concentration(prior: Floats, counts: np.ndarray) -> float:
+    """κ's posterior median. Both are (items, classes)."""
+    kappa = CONCENTRATIONS[:, None]
+    given, totals = counts > 0, counts.sum(axis=1)
+    own = gammaln(kappa * prior[given] + counts[given]) - gammaln(kappa * prior[given])
+    likelihood = own.sum(axis=1) + (gammaln(kappa) - gammaln(kappa + totals)).sum(axis=1)
+    return float(CONCENTRATIONS[np.searchsorted(np.cumsum(softmax(likelihood)), 0.5)])
 
 
 def _flattened(fit: Fit, power: float, slips: float) -> Fit:

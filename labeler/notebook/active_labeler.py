@@ -19,13 +19,17 @@ from labeler.graph.spec import GraphSpec
 from labeler.loop import steps
 from labeler.loop.answer_book import AnswerBook
 from labeler.loop.loop import Loop
-from labeler.loop.problem import Problem
+from labeler.loop.problem import Problem, has_one_boundary
 from labeler.loop.verdict import advise
 from labeler.model_file import new_items
 from labeler.model_file.classifier import Model
 from labeler.models.fit import CONSTANT
 from labeler.models.guesses.source import source_named
 from labeler.models.own_estimator import OwnEstimator
+from labeler.models.predictor import no_model_yet
+from labeler.models.tags.chances import TagChances
+from labeler.models.tags.fitting import listed_width
+from labeler.models.tags.model import OwnTagEstimator
 from labeler.notebook import inputs
 from labeler.notebook.work import ANYONE, Told, Work
 from labeler.pools.features.choice import text_vectors
@@ -60,6 +64,7 @@ class ActiveLabeler:
 
     `pool` is an array, a list of texts, a data frame or a path. Items go by row number from 0.
     `reading` takes what the command line's options for a pool do, such as `ignore_columns`.
+    With `multilabel`, the classes are tags, and every label is a list of them.
 
         loop = ActiveLabeler(texts, ["ham", "spam"])
         while loop.advice().verdict != "stable" and (query := loop.ask()):
@@ -86,22 +91,24 @@ class ActiveLabeler:
         goal: str = LABELS,
         positive_class: Any = None,
         target_margin: float | None = None,
+        multilabel: bool = False,
+        guidelines: str = "",
         **reading: Any,
     ) -> None:
-        self._classes = inputs.Classes(classes)
-        names = self._classes.names
+        self._classes = inputs.Classes(classes, multilabel)
+        names, space = self._classes.names, self._classes.space
         recall = {self._classes.index(name): one for name, one in (target_recall or {}).items()}
-        self._is_positive_known = positive_class is not None or len(names) == 2
+        self._is_positive_known = positive_class is not None or has_one_boundary(len(names), space)
         positive = usual_positive(len(names))
         if positive_class is not None:
             positive = self._classes.index(positive_class)
         targets = Targets(
-            target_accuracy, recall, standard_named(standard), goal, positive=positive
+            target_accuracy, recall, standard_named(standard), goal, positive=positive, space=space
         )
         targets = replace(targets, margin=margin_for(goal, target_margin))
         if not isinstance(seed, Integral) or seed < 0:
             raise InputError(f"The seed must be a whole number from 0, not {seed!r}.")
-        options = ReadOptions.from_dict(reading | {"classes": names})
+        options = ReadOptions.from_dict(reading | {"classes": names, "multilabel": multilabel})
         items, ids = read_items(open_given(pool, options), options, silent)
         require_every_row(items.table)
         self._pool = measured = measure(items, ids, options, silent)
@@ -116,14 +123,15 @@ class ActiveLabeler:
             seed=int(seed),
             wanted=(positive,),
             focus=targets.focus,
-            class_vectors=text_vectors(measured.transform, described(names)),
+            class_vectors=text_vectors(measured.transform, described(names, guidelines)),
             guesses=tuple(sources),
             estimator=inputs.estimator_for(estimator, pool, measured),
             none_class=match_class(NONE_OF_THESE, names),
+            space=space,
         )
         assert measured.contents is not None
         self._fingerprint = blake2b(measured.contents.tobytes(), digest_size=16).hexdigest()
-        self._start(Loop(problem, targets=targets), Work(self._fingerprint, names))
+        self._start(Loop(problem, targets=targets), Work(self._fingerprint, names, space=space))
 
     def ask(self) -> Query | None:
         """The next query, which stays open until it is answered or released."""
@@ -157,23 +165,24 @@ class ActiveLabeler:
     @property
     def answers(self) -> dict[int, Any]:
         """By row, what people said: the label that won their vote. A tie has none."""
-        values = self._classes.values.tolist()
-        return {row: values[label] for row, label in self._loop.labels.items()}
+        return {row: self._classes.value(label) for row, label in self._loop.labels.items()}
 
-    def labels(self) -> np.ndarray:
+    def labels(self) -> Any:
         """A label for every row, answered or inferred. These are what the guarantee is about.
 
         With the goal find none is inferred, and a row that nobody has decided has None.
+        It is an array; or for tags, a list of lists.
         """
         if not self._loop.goal.infers_labels:
-            return np.array([*self._classes.values, None], object)[self._loop.exported_labels()]
-        fit = self._loop.published()
-        if fit.model == CONSTANT and not self._loop.labels:
-            raise ConflictError("Nothing can be inferred before the first answer.", "no_model")
-        return self._classes.values[fit.labels]
+            values = [*map(self._classes.value, self._loop.exported_labels().tolist())]
+            return values if self._classes.space.multilabel else np.array(values, object)
+        return self._classes.values_of(self._exported())
 
     def confidence(self) -> np.ndarray:
-        """For every row, the chance that its label is right, by the model and any answers."""
+        """For every row, the chance that its label is right, by the model and any answers.
+
+        For tags, it is the F1 to expect.
+        """
         confidence = self._loop.published().confidence.astype(float)
         return np.where(self._loop.exported_labels() == NO_LABEL, np.nan, confidence)
 
@@ -183,7 +192,7 @@ class ActiveLabeler:
         decided = loop.goal.decided(loop.known, loop.labels)
         return prisma_counts(
             *(len(self._pool), 0, frozenset(), loop.known.votes),
-            *(decided, loop.targets.recall, self._classes.names),
+            *(decided, loop.targets.recall, self._classes.names, loop.known.space),
         )
 
     def advice(self) -> Advice:
@@ -217,11 +226,8 @@ class ActiveLabeler:
 
         A draw with no answer is there too, with None.
         """
-        values, weighted = (
-            [*self._classes.values.tolist(), None],
-            answer_weights(self._loop.sample()),
-        )
-        return {row: (values[label], weight) for row, (label, weight) in weighted.items()}
+        weighted = answer_weights(self._loop.sample()).items()
+        return {row: (self._classes.value(label), weight) for row, (label, weight) in weighted}
 
     def import_suggestions(self, suggestions: Any, source: str | None = None) -> None:
         """Add guesses, in any form that the loop starts with. They replace their namesakes."""
@@ -251,10 +257,14 @@ class ActiveLabeler:
         own, sample = source_named(self._loop.problem.guesses, source), self._loop.sample()
         rows = judging.rows_to_show(sample, own, more, self._shown, ())
         self._shown, names = [*dict.fromkeys([*self._shown, *rows])], self._classes.names
-        ids = KnownItems.of_pool(self._pool).ids
+        ids, text = KnownItems.of_pool(self._pool).ids, self._classes.space.text
         return [
             Mistake(
-                ids[row], row, self.item(row), names[own.labels[row]], names[sample.answers[row]]
+                ids[row],
+                row,
+                self.item(row),
+                text(own.labels[row], names),
+                text(sample.answers[row], names),
             )
             for row in judging.mistakes_among(sample, own, self._shown)
         ]
@@ -262,7 +272,7 @@ class ActiveLabeler:
     def diagram(self, positive_class: Any = None) -> Diagram:
         """Of the boundary in `labels()`. With more than two classes, name one here or before."""
         place = self._positive(positive_class)
-        problem, inside = self._loop.problem, self.labels() == self._classes.values[place]
+        problem, inside = self._loop.problem, self._classes.space.has(self._exported(), place)
         return boundary_diagram(problem.geometry.features, inside, problem.topology, carriers=True)
 
     def sureness(self, positive_class: Any = None) -> dict[str, Any]:
@@ -286,11 +296,12 @@ class ActiveLabeler:
             self._model = len(loop.evidence), model
         return self._model[1]
 
-    def predict(self, new_items: Any) -> np.ndarray:
-        """A label for each item from outside the pool."""
+    def predict(self, new_items: Any) -> Any:
+        """A label for each item from outside the pool, as `labels` gives them."""
         if (estimator := self._loop.problem.estimator) is None:
-            return self.model().predict(new_items)
-        return self._classes.values[self._by_estimator(estimator.classifier, new_items)]
+            labels = self.model().predict(new_items)
+            return labels.tolist() if self._classes.space.multilabel else labels
+        return self._classes.values_of(self._by_estimator(estimator.classifier, new_items))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Keep the answers and the random draws. The file holds nothing of the items."""
@@ -299,13 +310,15 @@ class ActiveLabeler:
         state = self._told, list(loop.freezes), loop.snapshots, guided_at, self._people
         shown = self._shown, {one.digest: len(one.shown) for one in loop.problem.guesses}
         work = Work(self._fingerprint, self._classes.names, *state, loop.draws.rounds, *shown)
-        work.save(Path(path).expanduser())
+        replace(work, space=loop.known.space).save(Path(path).expanduser())
 
     def resume(self, path: str | PathLike[str]) -> Self:
         """Take up the work that `save` kept, for the same pool and classes."""
         if self._told:
             raise ConflictError("This loop has answers of its own, which resuming would lose.")
-        work = Work.load(Path(path).expanduser(), self._fingerprint, self._classes.names)
+        work = Work.load(
+            Path(path).expanduser(), self._fingerprint, self._classes.names, self._classes.space
+        )
         guesses = tuple(
             replace(one, shown=work.shown[: work.shown_before.get(one.digest)])
             for one in self._loop.problem.guesses
@@ -320,6 +333,14 @@ class ActiveLabeler:
 
     def _repr_html_(self) -> str:
         return f"<p>{self._progress()}.</p>{self.advice()._repr_html_()}"
+
+    def _exported(self) -> np.ndarray:
+        if not self._loop.goal.infers_labels:
+            return self._loop.exported_labels()
+        fit = self._loop.published()
+        if fit.model == CONSTANT and not self._loop.labels:
+            raise ConflictError("Nothing can be inferred before the first answer.", "no_model")
+        return fit.labels
 
     def _shares(self, by: Any) -> tuple[Shares, dict[str, Any]]:
         """With each group's value as it was given, by its name."""
@@ -336,7 +357,7 @@ class ActiveLabeler:
         return f"{len(self._loop.labels):,} of {counted(len(self._pool), 'item')} answered"
 
     def _start(self, loop: Loop, work: Work) -> None:
-        self._loop, self._book, self._people = loop, AnswerBook(), list(work.people)
+        self._loop, self._book, self._people = loop, AnswerBook(work.space), list(work.people)
         self._told: list[Told] = []
         self._shown = work.shown
         self._open: dict[int, Query] = {}
@@ -351,7 +372,9 @@ class ActiveLabeler:
         if named is not None:
             return self._classes.index(named)
         if not self._is_positive_known:
-            raise InputError("With more than two classes, name one to set against the rest.")
+            raise InputError(
+                "With tags, or more than two classes, name one to set against the rest."
+            )
         return self._loop.targets.positive
 
     def _row(self, item: Any) -> int:
@@ -361,7 +384,7 @@ class ActiveLabeler:
         return int(item)
 
     def _checked(self, item: Any, label: Any, person: Any = None) -> Told:
-        row, index, place = self._row(item), self._classes.index(label), ANYONE
+        row, index, place = self._row(item), self._classes.label(label), ANYONE
         if person is not None:
             self._people += {str(person)} - {*self._people}
             place = self._people.index(str(person))
@@ -384,12 +407,11 @@ class ActiveLabeler:
     def _by_estimator(self, classifier: Any, given: Any) -> np.ndarray:
         task = steps.task_of(self._loop.problem, self._loop.evidence)
         if len(np.unique(task.answers.labels)) < 2:
-            raise ConflictError(
-                "There is no model until two classes have been answered.", "no_model"
-            )
+            raise no_model_yet(task.space)
         assert task.estimator is not None
-        own = OwnEstimator.fit(task, task.estimator)
+        own = (OwnTagEstimator if task.space.multilabel else OwnEstimator).fit(task, task.estimator)
         pool = new_items.measured(given, ReadOptions(), self._pool.columns, self._pool.transform)
-        return own.classes[
-            own.probabilities_of(inputs.inputs_for(classifier, given, pool)).argmax(1)
-        ]
+        chances = own.probabilities_of(inputs.inputs_for(classifier, given, pool))
+        if task.space.multilabel:
+            return TagChances.of(chances, listed_width(task)).best()[0]
+        return own.classes[chances.argmax(axis=1)]

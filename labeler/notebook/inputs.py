@@ -11,9 +11,11 @@ from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from labeler.errors import InputError
+from labeler.label_space import NO_LABEL, TAG_SEPARATOR, label_space
 from labeler.models.model import Estimator
+from labeler.models.tags.chances import TagChances
 from labeler.pools.in_memory import as_array, has_names, is_path, open_given
-from labeler.pools.labels.class_names import class_key, encode_labels
+from labeler.pools.labels.class_names import class_key, encode_labels, tags_of, typed_label
 from labeler.pools.labels.guesses import Guesses, match_table, read_each, sources_in, together
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.options import ReadOptions
@@ -25,7 +27,7 @@ from labeler.wording import listing
 class Classes:
     """In the order that a simulation gives them, whatever order they came in."""
 
-    def __init__(self, given: Iterable[Any]) -> None:
+    def __init__(self, given: Iterable[Any], multilabel: bool = False) -> None:
         if isinstance(given, str) or not isinstance(given, Iterable):
             raise InputError("Give the classes as a list.")
         self.given = [one.item() if isinstance(one, np.generic) else one for one in given]
@@ -33,6 +35,13 @@ class Classes:
         if len(self.names) != len(self.given) or len(self.names) < 2:
             shown = listing([str(one) for one in self.given])
             raise InputError(f"Give two classes or more, each with a name of its own, not {shown}.")
+        self.space = label_space(len(self.names), multilabel)
+        for name in self.names if multilabel else ():
+            if tags_of(name) != [name]:
+                raise InputError(
+                    f"No tag can be called {name!r}: {TAG_SEPARATOR} joins tags in a file, and an "
+                    "item with none has an empty list."
+                )
         values = [self.given[at] for at in np.argsort(places)]
         is_plain = all(isinstance(one, int | float) for one in values)
         self.values = np.array(values if is_plain else [str(one) for one in values])
@@ -45,19 +54,41 @@ class Classes:
             )
         return place
 
+    def label(self, given: Any) -> int:
+        """From a class; or for tags, from a list of them or a text that joins them."""
+        if not self.space.multilabel:
+            return self.index(given)
+        tags = tags_of(given) if isinstance(given, str) else given
+        if not isinstance(tags, Iterable) or isinstance(tags, Mapping):
+            raise InputError(f"Give an item's tags as a list, which may be empty; not {given!r}.")
+        places = [self.index(tag) for tag in tags]
+        if len(set(places)) < len(places):  # A row of 0 and 1 would pass for the tags 0 and 1.
+            raise InputError(f"Name each of an item's tags once, not as in {given!r}.")
+        return self.space.label_of(places)
+
+    def value(self, label: int) -> Any:
+        """The reverse of `label`, with None for NO_LABEL."""
+        return None if label == NO_LABEL else self.space.named(label, self.values.tolist())
+
+    def values_of(self, labels: np.ndarray) -> Any:
+        """An array of classes, or a list of lists of tags."""
+        values = self.space.all_named(labels, self.values)
+        return values.tolist() if self.space.multilabel else values
+
 
 def guessed(given: Any, known: KnownItems, classes: Classes) -> Guesses:
     """One source, or a dict of them by name."""
     if given is None:
         return Guesses([], [])
     if is_path(given):
-        return read_each([Path(given).expanduser()], known, classes.names)
+        return read_each([Path(given).expanduser()], known, classes.names, classes.space)
     if isinstance(given, Mapping) and "label" not in given and not _is_by_row(given):
         parts = {str(name): guessed(one, known, classes) for name, one in given.items()}
         return together([part.named(name) for name, part in parts.items()])
-    table = open_given(_as_columns(given, known, classes), ReadOptions()).table
+    options = ReadOptions(classes=tuple(classes.names), multilabel=classes.space.multilabel)
+    table = open_given(_as_columns(given, known, classes), options).table
     table.name = "the suggestions"
-    matched = match_table(table, known, classes.names, ReadOptions())
+    matched = match_table(table, known, classes.names, options)
     return sources_in(matched, "suggestions", known, classes.names)
 
 
@@ -70,9 +101,12 @@ def _as_columns(given: Any, known: KnownItems, classes: Classes) -> Any:
     if isinstance(given, Mapping) and _is_by_row(given):
         if strange := [str(row) for row in given if not 0 <= row < size]:
             raise InputError(f"The suggestions name rows that the pool lacks: {listing(strange)}.")
-        return {"label": [given.get(row) for row in range(size)]}
+        given = [given.get(row) for row in range(size)]
+        return _tags_as_columns(given, classes) if classes.space.multilabel else {"label": given}
     if has_names(given):
         return given
+    if classes.space.multilabel:
+        return _tags_as_columns(given, classes)
     array = as_array(given)
     if array.ndim == 1:
         return {"label": array}
@@ -81,6 +115,22 @@ def _as_columns(given: Any, known: KnownItems, classes: Classes) -> Any:
     # As `predict_proba` gives them.
     labels = np.sort(classes.values)[array.argmax(axis=1)]
     return {"label": labels, "confidence": array.max(axis=1)}
+
+
+def _tags_as_columns(given: Any, classes: Classes) -> dict[str, Any]:
+    """From a list of tags for each item, or from an array with a column for each sorted tag."""
+    if not (isinstance(given, np.ndarray) and given.ndim == 2 and given.dtype.kind in "biuf"):
+        labels = [NO_LABEL if one is None else classes.label(one) for one in given]
+        return {"label": [_typed(label, classes) for label in labels]}
+    if given.shape[1] != len(classes.names) or not ((given >= 0) & (given <= 1)).all():
+        raise InputError("Suggestions are a list of tags for each item, or each tag's probability.")
+    chances = given[:, np.argsort(np.argsort(classes.values))].astype(float)
+    best, confidence = TagChances.of(chances, len(classes.names)).best()
+    return {"label": [_typed(label, classes) for label in best.tolist()], "confidence": confidence}
+
+
+def _typed(label: int, classes: Classes) -> str | None:
+    return None if label == NO_LABEL else typed_label(classes.space.named(label, classes.names))
 
 
 def estimator_for(classifier: Any, given: Any, pool: Pool) -> Estimator | None:

@@ -10,6 +10,7 @@ import numpy as np
 
 from labeler.errors import InputError
 from labeler.guarantee.freeze import Freeze
+from labeler.label_space import ONE_CLASS, LabelSpace, loaded_labels, stored_labels
 from labeler.loop.snapshot import Snapshot
 from labeler.named_arrays import prefixed, under
 from labeler.output_files import write_file
@@ -18,7 +19,7 @@ from labeler.sampling.design import Design, Round
 from labeler.voting.standard import ONE_ANSWER
 from labeler.wording import listing
 
-KIND, VERSION = "saved work", 2
+KIND, VERSION = "saved work", 3
 ANYONE = -1
 
 
@@ -49,13 +50,17 @@ class Work:
     """The rows that were shown as a source's mistakes, or picked from."""
     shown_before: dict[str, int] = field(default_factory=dict)
     """By each source's digest, how many of those there were when it came."""
+    space: LabelSpace = ONE_CLASS
 
     def save(self, path: Path) -> None:
         document = {"pool": self.pool, "classes": self.classes, "guided_at": self.guided_at}
         document |= {"snapshots": [one.to_dict() for one in self.snapshots]}
         document |= {"people": self.people, "standards": [one.standard for one in self.freezes]}
         document |= {"shown": self.shown, "shown_before": self.shown_before}
-        arrays = {"told": np.array(self.told, np.int32).reshape(-1, len(Told._fields))}
+        document |= {"multilabel": self.space.multilabel}
+        told = np.array([one._replace(label=0) for one in self.told], np.int32)
+        arrays = {"told": told.reshape(-1, len(Told._fields))}
+        arrays |= stored_labels("labels", self.space.array(one.label for one in self.told))
         for place, freeze in enumerate(self.freezes):
             arrays |= prefixed(f"freeze{place}", freeze.to_arrays())
         for place, (design, rows) in enumerate(self.rounds):
@@ -64,14 +69,19 @@ class Work:
         write_file(path, [bundle_bytes(KIND, VERSION, document, arrays)])
 
     @classmethod
-    def load(cls, path: Path, pool: str, classes: list[str]) -> "Work":
+    def load(cls, path: Path, pool: str, classes: list[str], space: LabelSpace) -> "Work":
         document, arrays = read_bundle(path, KIND, VERSION)
         if document["pool"] != pool:
             raise InputError(f"{path.name} was saved for other items, or another order.")
         if document["classes"] != classes:
             raise InputError(f"{path.name} has other classes: {listing(document['classes'])}.")
+        if (multilabel := document.get("multilabel", False)) != space.multilabel:
+            raise InputError(f"{path.name} was saved with multilabel={multilabel}.")
         # Version 1 knew no people, and no standard but one answer.
         told = [Told(*row[:2], *map(bool, row[2:5]), *row[5:]) for row in arrays["told"].tolist()]
+        if "labels" in arrays:  # Until version 3 they were a column of `told`, too narrow for tags.
+            labels = loaded_labels("labels", arrays).tolist()
+            told = [one._replace(label=label) for one, label in zip(told, labels, strict=True)]
         standards, freezes = iter(document.get("standards", repeat(ONE_ANSWER))), list[Freeze]()
         while stored := under(f"freeze{len(freezes)}", arrays):
             freezes.append(Freeze.from_arrays(stored, next(standards)))
@@ -81,4 +91,4 @@ class Work:
         snapshots = [Snapshot.from_dict(one) for one in document["snapshots"]]
         state = snapshots, document["guided_at"], document.get("people", [])
         shown = document.get("shown", []), document.get("shown_before", {})
-        return cls(pool, classes, told, freezes, *state, rounds, *shown)
+        return cls(pool, classes, told, freezes, *state, rounds, *shown, space)

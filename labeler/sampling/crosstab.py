@@ -72,6 +72,7 @@ class Crosstab:
     def __init__(
         self, sample: "Sample", kinds: np.ndarray | None = None, kind_count: int | None = None
     ) -> None:
+        assert not sample.space.multilabel, "Take one tag at a time, by `Sample.of_class`."
         is_whole = kinds is None and not sample.absent
         given = np.zeros(len(sample.answers), np.intp) if kinds is None else kinds.astype(np.intp)
         kinds = np.where(sample.is_present, given, -1)
@@ -122,6 +123,10 @@ class Crosstab:
         """With an approximate 95% interval. `among` says which kinds to take it over."""
         is_in = np.broadcast_to(np.reshape(among, (-1, 1)), self.shape).astype(float)
         return self.ratio(np.multiply(table, is_in), is_in)
+
+    def share(self, label: int) -> Interval:
+        """Of one class, with the interval of `mean`."""
+        return self.mean(np.arange(self.shape[1]) == label)
 
     def ratio(self, top: ArrayLike, bottom: ArrayLike) -> Interval:
         """Of two totals. `bottom` is never negative, and `top` is 0 wherever it is."""

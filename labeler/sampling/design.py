@@ -40,7 +40,7 @@ class Design:
     """For every row that the pool had. Each draw is in proportion to these, among the rows left."""
     likeliest: NDArray[np.int16]
     chances: NDArray[np.float16]
-    """Both as in `Fit`. A row's chances sum to at most 1."""
+    """Each row's likeliest classes or tags, and their chances. Classes' sum to at most 1."""
     variance: float
     """What the model foresees for the shares as one draw estimates them, summed over the classes.
     The draws of a design count in inverse proportion to it."""
@@ -73,15 +73,18 @@ class Design:
         draws: int,
         margin: float,
         even_share: float = EVEN_SHARE,
+        rest: np.ndarray | None = None,
     ) -> "Design":
         """Over the open rows. Weights that follow their deviations give the least variance.
 
         `draws` is how many were made before. Other answers may have misled the model.
+        `rest` is as in `TagChances`. For classes, it is what the listed ones leave.
         """
         classes, listed = likeliest[is_open], chances[is_open].astype(float)
         is_listed = classes != NO_LABEL
         others = class_count - is_listed.sum(axis=1)
-        other = (1 - listed.sum(axis=1)).clip(min=0) / np.maximum(others, 1)
+        left = (1 - listed.sum(axis=1)).clip(min=0) if rest is None else rest[is_open]
+        other = left / np.maximum(others, 1)
         of_listed, of_other = listed * (1 - listed), other * (1 - other)
         deviations = np.sqrt(of_listed.sum(axis=1) + others * of_other + 1e-12)
         weights = even_share + (1 - even_share) * deviations / deviations.mean()
@@ -93,7 +96,7 @@ class Design:
         every = np.zeros(len(is_open), np.float32)
         every[is_open] = weights
         # Rounding down keeps each row's sum within 1.
-        stored = (np.floor(chances * 2048) / 2048).astype(np.float16)
+        stored = (np.floor(chances.astype(np.float32) * 2048) / 2048).astype(np.float16)
         predictions = likeliest.astype(np.int16), stored
         return cls(every, *predictions, float(variances.sum()), variances, present, count, margin)
 
@@ -140,6 +143,24 @@ class Design:
             np.column_stack([chances, (1 - chances.sum(axis=1)).clip(min=0)]),
         )
 
+    def of_tag(self, tag: int) -> "Design":
+        """Its predictions as of two classes: 1 for the rows with this tag, and 0 for the rest."""
+        if tag not in self._of_tags:
+            shared = {field.name: getattr(self, field.name) for field in fields(self)}
+            shared["variances"] = np.full(2, self.variances[tag])
+            self._of_tags[tag] = _OfTag(**shared, tag=tag)
+        return self._of_tags[tag]
+
+    @cached_property
+    def _of_tags(self) -> "dict[int, Design]":
+        return {}
+
+    def unpredicted(self, class_count: int) -> "Design":
+        """The same draws, for classes of which it knows nothing."""
+        likeliest, chances = self.likeliest[:, :0], self.chances[:, :0]
+        variances = np.full(class_count, self.variance / class_count)
+        return replace(self, likeliest=likeliest, chances=chances, variances=variances)
+
     def predicted(self, kinds: np.ndarray, kind_count: int) -> Predicted:
         """`kinds` has a place for every row, and is negative for those to leave out."""
         rows = np.flatnonzero((self.weights > 0) & (kinds[: self.size] >= 0))
@@ -182,6 +203,20 @@ class Design:
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> "Design":
         values: dict[str, Any] = {field.name: arrays[field.name] for field in fields(cls)}
         return cls(**{name: v if v.ndim else v.item() for name, v in values.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class _OfTag(Design):
+    """It shares the arrays of the design for all the tags."""
+
+    tag: int = 0
+
+    def predictions(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if not self.likeliest.shape[1]:
+            return super().predictions(rows)
+        own = self.chances[rows] * (self.likeliest[rows] == self.tag)
+        chances = own.sum(axis=1, dtype=float).clip(max=1)  # Merged tags' chances are summed.
+        return np.tile([0, 1], (len(rows), 1)), np.column_stack([1 - chances, chances])
 
 
 class Round(NamedTuple):

@@ -8,11 +8,11 @@ import numpy as np
 
 from labeler.evidence import NO_LABEL, Evidence, LabelArrays, Labels
 from labeler.guarantee.freeze import Freeze
+from labeler.label_space import LabelSpace
 from labeler.sampling.design import Design, Round
 from labeler.sampling.sample import Sample
 from labeler.seeds import shuffle
 from labeler.targets.choice import DEFAULT_TARGET_MARGIN
-from labeler.voting.standard import winners
 
 _ANSWERED_PER_GAP = 4
 """No log says how far a freeze's or a strategy's draws have come. They are taken to go on past a
@@ -86,19 +86,20 @@ class Draws:
         answers, removed = self._answers(known), np.fromiter(self.removed, np.intp)
         is_done = answers != NO_LABEL
         is_done[removed] = True
-        rounds = [*self._other_rounds(is_done, class_count, freezes, evidence, seed), *self.rounds]
+        others = self._other_rounds(is_done, class_count, known.space, freezes, evidence, seed)
+        rounds = [*others, *self.rounds]
         for at, (design, rows) in enumerate(rounds):
             if len(removed) and not design.count:
                 present = design.size - int(np.count_nonzero(removed < design.size))
                 rounds[at] = Round(replace(design, present=present), rows)
         rounds.sort(key=lambda one: one.design.size)
-        return Sample(answers, class_count, rounds, self.removed, self.withdrawn)
+        return Sample(answers, class_count, rounds, self.removed, self.withdrawn, space=known.space)
 
     def _answers(self, known: LabelArrays) -> Labels:
         """Only drawn rows get a manager's second look, so answers that had settled a row stand."""
         answers = np.maximum(known.answers, NO_LABEL)
         for row, blind in known.overruled.items():
-            if right := winners(blind, known.standard):
+            if right := known.space.winners(blind, known.standard):
                 answers[row] = right[0]
         answers[list(self.test_labels)] = list(self.test_labels.values())
         return answers
@@ -107,6 +108,7 @@ class Draws:
         self,
         is_done: np.ndarray,
         class_count: int,
+        space: LabelSpace,
         freezes: Sequence[Freeze],
         evidence: Evidence,
         seed: int,
@@ -123,7 +125,7 @@ class Draws:
             # Under a strategy that makes its own draws, a freeze only goes on with their order.
             is_shared = places is not None and bool(np.all(np.diff(places[freeze.order[:20]]) > 0))
             if not is_shared and len(rows := _reached(freeze.order, is_done, is_done)):
-                yield Round(_design_of(freeze, class_count), rows.tolist())
+                yield Round(_design_of(freeze, class_count, space), rows.tolist())
 
 
 def _reached(order: np.ndarray, is_draw: np.ndarray, is_done: np.ndarray) -> np.ndarray:
@@ -133,7 +135,7 @@ def _reached(order: np.ndarray, is_draw: np.ndarray, is_done: np.ndarray) -> np.
     return order[: length + 1 if length else 0]
 
 
-def _design_of(freeze: Freeze, class_count: int) -> Design:
+def _design_of(freeze: Freeze, class_count: int, space: LabelSpace) -> Design:
     """The frozen labels are its predictions, and the losses that it foresaw give its variance."""
     size, weights = len(freeze.labels), np.zeros(len(freeze.labels), np.float32)
     weights[freeze.order] = freeze.weights
@@ -141,5 +143,6 @@ def _design_of(freeze: Freeze, class_count: int) -> Design:
     foreseen = freeze.foreseen.max(axis=0)[: max(len(inverses) // 10, 1)]
     seen = foreseen @ inverses[: len(foreseen)] ** 2 / max(len(foreseen), 1)
     variance = float(seen + _LEAST_LOSS * inverses.sum() / size)
-    predictions = freeze.labels[:, None], np.ones((size, 1), np.float16)
+    classes = space.listed(freeze.labels)
+    predictions = classes, (classes != NO_LABEL).astype(np.float16)
     return Design(weights, *predictions, 2 * variance, np.full(class_count, variance), size)

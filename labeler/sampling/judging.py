@@ -1,6 +1,7 @@
 """How right each source of guesses is, by the project's random draws, and where it goes wrong.
 
 Every figure is a mean or a ratio over the pool of a function of an item's guess and its answer.
+For tags, the accuracy is the mean F1.
 """
 
 from collections import Counter
@@ -22,6 +23,7 @@ from labeler.advice import (
 from labeler.errors import InputError
 from labeler.evidence import NO_LABEL
 from labeler.graph.geometry import Geometry
+from labeler.label_space import without
 from labeler.models.guesses.source import Source
 from labeler.sampling.crosstab import Crosstab, Interval
 from labeler.sampling.sample import Sample
@@ -35,8 +37,9 @@ _BY_CHANCE = 4
 
 
 def judge(sample: Sample, sources: Sequence[Source], classes: Sequence[str]) -> Judgment:
+    score = _score_tags if sample.space.multilabel else _score
     return Judgment(
-        [_score(sample, source, classes) for source in sources],
+        [score(sample, source, classes) for source in sources],
         [_compare(sample, *pair) for pair in combinations(sources, 2)],
     )
 
@@ -90,7 +93,8 @@ def _is_wrong(sample: Sample, source: Source) -> np.ndarray:
 
 def _record(sample: Sample, source: Source) -> SourceRecord:
     answers = sample.answers[source.rows]
-    accuracy = _by_guess(sample, source).mean(np.eye(sample.class_count))
+    table, right = _by_f1(sample, source) if sample.space.multilabel else _by_guess(sample, source)
+    accuracy = table.mean(right)
     return SourceRecord(
         name=source.name,
         items=len(source.rows),
@@ -103,7 +107,7 @@ def _record(sample: Sample, source: Source) -> SourceRecord:
 
 
 def _score(sample: Sample, source: Source, classes: Sequence[str]) -> SourceScore:
-    table, right = _by_guess(sample, source), np.eye(len(classes))
+    table, right = _by_guess(sample, source)
     scored, guessed = int(table.sizes.sum()), table.sizes
     # Cohen's kappa is (accuracy - chance) / (1 - chance). An item's chance of a match is the share
     # of all guesses that name its answer.
@@ -115,16 +119,41 @@ def _score(sample: Sample, source: Source, classes: Sequence[str]) -> SourceScor
         draws=int(table.draws.sum()),
         accuracy=_estimate(table.mean(right)),
         kappa=_estimate(table.ratio(right - chance, 1 - chance)),
-        classes=[
-            ClassScore(
-                name=name,
-                guessed=int(guessed[label]),
-                precision=_estimate(table.mean(right, among=is_it)),
-                recall=_estimate(table.ratio(right * is_it, is_it)),
-            )
-            for label, (name, is_it) in enumerate(zip(classes, right, strict=True))
-        ],
+        classes=[_class_score(table, right, label, name) for label, name in enumerate(classes)],
         mistakes=_mistake_kinds(sample, source, table, classes),
+    )
+
+
+def _score_tags(sample: Sample, source: Source, classes: Sequence[str]) -> SourceScore:
+    """Each tag is scored as a class against the rest. Sets have no kappa."""
+    (table, f1), fair = _by_f1(sample, source), _fair_to(sample, source)
+    scores, mistakes, right = [], [], np.eye(2)
+    for tag, name in enumerate(classes):
+        sides = np.where(source.labels == NO_LABEL, NO_LABEL, sample.space.has(source.labels, tag))
+        own = fair.of_class(tag)[0]
+        of_tag = own.crosstab(sides, 2)
+        scores.append(_class_score(of_tag, right, 1, name))
+        as_classes = replace(source, labels=sides, space=own.space)
+        mistakes += _mistake_kinds(own, as_classes, of_tag, [without(name), name])
+    scored = int(table.sizes.sum())
+    return SourceScore(
+        name=source.name,
+        items=scored,
+        shown=int(np.count_nonzero(sample.is_present[source.rows])) - scored,
+        draws=int(table.draws.sum()),
+        accuracy=_estimate(table.mean(f1)),
+        kappa=None,
+        classes=scores,
+        mistakes=sorted(mistakes, key=lambda kind: -kind["share"]["estimate"])[:MISTAKE_KINDS],
+    )
+
+
+def _class_score(table: Crosstab, right: np.ndarray, label: int, name: str) -> ClassScore:
+    return ClassScore(
+        name=name,
+        guessed=int(table.sizes[label]),
+        precision=_estimate(table.mean(right, among=right[label])),
+        recall=_estimate(table.ratio(right * right[label], right[label])),
     )
 
 
@@ -144,13 +173,20 @@ def _mistake_kinds(
 
 def _compare(sample: Sample, first: Source, second: Source) -> Comparison:
     """Item by item, so that only those on which the two differ leave any doubt."""
-    count, is_shared = sample.class_count, (first.labels != NO_LABEL) & (second.labels != NO_LABEL)
-    cells = first.labels.astype(np.intp) * count + second.labels
-    pairs, kinds = np.unique(np.where(first.labels == second.labels, 0, cells), return_inverse=True)
+    is_shared = (first.labels != NO_LABEL) & (second.labels != NO_LABEL)
     sample = _fair(sample, is_shared).without({*first.shown, *second.shown})
-    table, right = sample.crosstab(np.where(is_shared, kinds, -1), len(pairs)), np.eye(count)
-    # Pairs with a missing guess have no rows, so their values do not matter.
-    values = right[pairs.clip(min=0) // count] - right[pairs % count]
+    if sample.space.multilabel:
+        one, other = (sample.space.f1(source.labels, sample.answers) for source in (first, second))
+        sample, leads = sample.of_values(one - other, (-1, 1))
+        kinds, values = first.labels != second.labels, np.stack([0 * leads, leads])
+    else:
+        count, right = sample.class_count, np.eye(sample.class_count)
+        cells = first.labels.astype(np.intp) * count + second.labels
+        cells[first.labels == second.labels] = 0
+        pairs, kinds = np.unique(cells, return_inverse=True)
+        # Pairs with a missing guess have no rows, so their values do not matter.
+        values = right[pairs.clip(min=0) // count] - right[pairs % count]
+    table = sample.crosstab(np.where(is_shared, kinds, -1), len(values))
     lead = table.mean(values)
     return Comparison(
         sources=[first.name, second.name],
@@ -161,9 +197,21 @@ def _compare(sample: Sample, first: Source, second: Source) -> Comparison:
     )
 
 
-def _by_guess(sample: Sample, source: Source) -> Crosstab:
-    sample = _fair(sample, source.labels != NO_LABEL).without(source.shown)
-    return sample.crosstab(source.labels, sample.class_count)
+def _by_guess(sample: Sample, source: Source) -> tuple[Crosstab, np.ndarray]:
+    """With the table of how right each guess is for each answer."""
+    count = sample.class_count
+    return _fair_to(sample, source).crosstab(source.labels, count), np.eye(count)
+
+
+def _by_f1(sample: Sample, source: Source) -> tuple[Crosstab, np.ndarray]:
+    """The same for tags, whose sets are too many to list: each row's class is its guess's F1."""
+    f1 = sample.space.f1(source.labels, sample.answers)
+    own, levels = _fair_to(sample, source).of_values(f1, (0, 1))
+    return own.crosstab(np.where(source.labels == NO_LABEL, -1, 0), 1), levels
+
+
+def _fair_to(sample: Sample, source: Source) -> Sample:
+    return _fair(sample, source.labels != NO_LABEL).without(source.shown)
 
 
 def _fair(sample: Sample, is_guessed: np.ndarray) -> Sample:

@@ -5,7 +5,7 @@ not be drawn, plus the predictions for the rest, plus the drawn row's residual d
 chance (Zrnic and Candès 2024). The sample's estimate is a weighted mean of those.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from labeler.evidence import NO_LABEL, Labels
+from labeler.label_space import ONE_CLASS, LabelSpace
 from labeler.sampling.crosstab import Crosstab
 from labeler.sampling.design import Round
 
@@ -60,6 +61,7 @@ class Sample:
     count as draws with no answer."""
     dropped: Collection[int] = frozenset()
     """Those whose draws get no weight."""
+    space: LabelSpace = ONE_CLASS
 
     @property
     def size(self) -> int:
@@ -73,6 +75,32 @@ class Sample:
     @cached_property
     def whole(self) -> Crosstab:
         return Crosstab(self)
+
+    def of_class(self, label: int) -> "tuple[Sample, int]":
+        """A sample with one class for each row, and this class's place in it.
+
+        For a tag, that has the class 1 for the rows with the tag, and 0 for the rest.
+        """
+        if not self.space.multilabel:
+            return self, label
+        rounds = [Round(design.of_tag(label), rows) for design, rows in self.rounds]
+        return self._recoded(self.space.has(self.answers, label), 2, rounds), 1
+
+    def each_class(self) -> "Iterator[tuple[Sample, int]]":
+        return map(self.of_class, range(self.class_count))
+
+    def of_values(self, values: np.ndarray, ends: Sequence[float]) -> "tuple[Sample, np.ndarray]":
+        """For a number that each row's answer gives it: a sample whose classes are those numbers.
+
+        They are returned too. `ends` are the least and the most that a row with no answer may get.
+        """
+        levels = np.union1d(values[self.answers != NO_LABEL], ends)
+        rounds = [Round(design.unpredicted(len(levels)), rows) for design, rows in self.rounds]
+        return self._recoded(np.searchsorted(levels, values), len(levels), rounds), levels
+
+    def _recoded(self, classes: np.ndarray, count: int, rounds: Sequence[Round]) -> "Sample":
+        answers = np.where(self.answers == NO_LABEL, NO_LABEL, classes).astype(np.int16)
+        return replace(self, answers=answers, class_count=count, rounds=rounds, space=ONE_CLASS)
 
     def without(self, rows: Collection[int]) -> "Sample":
         """Of the rest of the pool, as if the draws of these rows had not been made."""
@@ -137,7 +165,10 @@ class Sample:
 
     def latest_variances(self) -> np.ndarray:
         """For each class, that of its share as each of the later half of the draws estimated it."""
-        return np.array([self.whole.latest_variance(one) for one in np.eye(self.class_count)])
+        each = self.each_class()
+        return np.array(
+            [own.whole.latest_variance(np.arange(own.class_count) == at) for own, at in each]
+        )
 
     def row_weights(self) -> np.ndarray:
         """The sum of these times any value of a row is unbiased for the pool's total of it.

@@ -65,7 +65,7 @@ def answer_weights(sample: Sample) -> dict[int, tuple[int, float]]:
 
 def is_within(sample: Sample, margin: float) -> bool:
     """Whether the confidence sequence has every class's share within the margin."""
-    return all(sample.whole.is_within(label, margin) for label in range(sample.class_count))
+    return all(own.whole.is_within(at, margin) for own, at in sample.each_class())
 
 
 def shares_of(
@@ -76,15 +76,14 @@ def shares_of(
     grouping: Grouping | None = None,
 ) -> Shares:
     """With a `margin` that is reached, the overall intervals are those that showed it."""
-    tables = np.eye(len(classes))
     kind: Kind = "approximate" if sample.draws else "bounds"
     if not np.any(sample.is_present & (sample.answers == NO_LABEL)):
         kind = "exact"
     elif margin and is_within(sample, margin):
         kind = "anytime"
     overall = [
-        sample.whole.anytime_share(label) if kind == "anytime" else sample.whole.mean(table)
-        for label, table in enumerate(tables)
+        own.whole.anytime_share(at) if kind == "anytime" else own.whole.share(at)
+        for own, at in sample.each_class()
     ]
 
     def named(intervals: Iterable[Interval]) -> dict[str, Share]:
@@ -96,10 +95,14 @@ def shares_of(
         return shares
     groups, intervals = {}, {}
     for place, name in enumerate(grouping.names):
-        own = sample.crosstab(np.where(grouping.kinds == place, 0, -1))
-        if own.sizes[0]:
-            intervals[name] = [own.mean(table) for table in tables]
-            groups[name] = Group(int(own.sizes[0]), int(own.draws[0]), named(intervals[name]))
+        kinds, tabulated, found = np.where(grouping.kinds == place, 0, -1), None, []
+        for own, at in sample.each_class():
+            if own is not tabulated:  # One table serves all classes, but each tag has its own.
+                table, tabulated = own.crosstab(kinds), own
+            found.append(table.share(at))
+        if table.sizes[0]:
+            intervals[name] = found
+            groups[name] = Group(int(table.sizes[0]), int(table.draws[0]), named(found))
     differences = [
         Difference(one, other, named(map(Interval.minus, intervals[one], intervals[other])))
         for one, other in combinations(groups, 2)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from labeler.label_space import ONE_CLASS, LabelSpace
 from labeler.topology.diagram import Diagram
 from labeler.topology.persistence import boundary_diagram
 from labeler.topology.settings import TopologySettings
@@ -19,9 +20,13 @@ class PoolDiagrams:
     """Computes each labeling's diagram once: a settled completion repeats itself."""
 
     def __init__(
-        self, features: np.ndarray, classes: Sequence[int], settings: TopologySettings
+        self,
+        features: np.ndarray,
+        classes: Sequence[int],
+        settings: TopologySettings,
+        space: LabelSpace = ONE_CLASS,
     ) -> None:
-        self.features, self.classes, self.settings = features, classes, settings
+        self.features, self.classes, self.settings, self.space = features, classes, settings, space
         self._known: dict[bytes, Diagram] = {}
 
     def of(self, inside: np.ndarray) -> Diagram:
@@ -31,10 +36,10 @@ class PoolDiagrams:
         return self._known[key]
 
     def per_class(self, labels: np.ndarray) -> list[Diagram]:
-        return [self.of(labels == label) for label in self.classes]
+        return [self.of(self.space.has(labels, label)) for label in self.classes]
 
     def among(self, rows: np.ndarray) -> "PoolDiagrams":
         """The same for some rows alone, given in ascending order."""
         if len(rows) == len(self.features):
             return self
-        return PoolDiagrams(self.features[rows], self.classes, self.settings)
+        return PoolDiagrams(self.features[rows], self.classes, self.settings, self.space)

@@ -33,6 +33,20 @@ def records(count):
     return items, np.where(size < 0.7, "small", np.where(shade == "red", "hot", "cold"))
 
 
+def tagged(count):
+    """More tags than a machine integer has bits for. The last are those of `records`."""
+    items, _ = records(count)
+    tags = [["small"] * (one["size"] < 0.7) + ["warm"] * (one["shade"] == "red") for one in items]
+    return items, tags
+
+
+def learnt_tags(items, tags, answers, **options):
+    unused = [f"a{number}" for number in range(64)]
+    loop = ActiveLabeler(items, ["small", "warm", *unused], multilabel=True, **options)
+    loop.tell_many(dict(enumerate(tags[:answers])))
+    return loop.model()
+
+
 CASES = {"disc": disc, "texts": texts, "records": records}
 
 

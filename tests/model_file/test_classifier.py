@@ -17,7 +17,7 @@ from sklearn.preprocessing import FunctionTransformer
 import labeler
 from labeler.model_file import archive
 from labeler.pools.formats.bundles import bundle_bytes, read_bundle
-from tests.model_file.samples import CASES, disc, learnt, records, texts
+from tests.model_file.samples import CASES, disc, learnt, learnt_tags, records, tagged, texts
 
 FORMATS = Path(__file__).with_name("formats")
 
@@ -152,9 +152,20 @@ def test_every_released_format_still_gives_its_results(sample):
     assert found == pytest.approx(np.array(expected["probabilities"]), abs=1e-3)
 
 
+def test_a_saved_model_of_tags_gives_each_item_a_list(tmp_path):
+    items, tags = tagged(400)
+    learnt_tags(items[:300], tags, 150).save(tmp_path / "model")
+    model = labeler.load_model(tmp_path / "model")
+    found = model.assess(items[300:])
+    assert model.multilabel and np.mean([*map(list.__eq__, found.labels, tags[300:])]) > 0.85
+    assert model.score(items[300:], tags[300:]) == pytest.approx(found.confidence.mean(), abs=0.07)
+    warm = found.probabilities[:, model.classes_.tolist().index("warm")]
+    assert ((warm > 0.5) == ["warm" in own for own in tags[300:]]).all()
+
+
 def test_the_present_format_has_samples():
     found = {path.stem for path in FORMATS.glob(f"{archive.VERSION}-*.labeler")}
-    assert found == {f"{archive.VERSION}-{name}" for name in (*CASES, "encoded")}
+    assert found == {f"{archive.VERSION}-{name}" for name in (*CASES, "encoded", "tags")}
 
 
 def test_other_newer_and_damaged_files_are_refused(tmp_path):

@@ -109,6 +109,14 @@ def _parse_counts(ctx: click.Context, param: click.Parameter, given: str | None)
     type=float,
     help="With the goal count, how near each class's share must be known.  [default: 0.02]",
 )
+@click.option(
+    "--multilabel", is_flag=True, help="Each item has any number of tags. A cell joins them with |."
+)
+@click.option(
+    "--guidelines",
+    default="",
+    help='A text in which a line such as "refund: wants money back" describes a class.',
+)
 @target_recall_option
 @suggestions_option
 @click.option("--until-stable", is_flag=True, help='End each run at its first "stable".')
@@ -133,6 +141,8 @@ def simulate(
     standard: str,
     target_accuracy: float,
     target_margin: float | None,
+    multilabel: bool,
+    guidelines: str,
     target_recall: dict[str, float],
     suggestions: tuple[Path, ...],
     until_stable: bool,
@@ -147,7 +157,9 @@ def simulate(
 ) -> None:
     """Replay a labeled FILE with a simulated oracle, to see how many answers it needs."""
     from labeler.goals.choice import goal_of
+    from labeler.label_space import label_space
     from labeler.pools.labels.answer_files import read_recorded_answers
+    from labeler.pools.labels.class_names import meanings
     from labeler.pools.labels.guesses import read_each
     from labeler.pools.labels.known_items import KnownItems
     from labeler.studies.simulation import runs
@@ -162,12 +174,18 @@ def simulate(
     )
     plan = replace(plan, target_margin=target_margin)
     names, run_seeds = list(dict.fromkeys(strategies)), range(seeds) if seeds else [seed or 0]
-    pool, classes, labels = read_labeled(file, reading, truth)
-    sources, notes = read_each(suggestions, KnownItems.of_pool(pool), classes)
+    pool, classes, labels = read_labeled(file, replace(reading, multilabel=multilabel), truth)
+    space = label_space(len(classes), multilabel)
+    sources, notes = read_each(suggestions, KnownItems.of_pool(pool), classes, space)
+    if guidelines and not any(meanings(classes, guidelines)):
+        raise InputError(
+            f"--guidelines takes a text with lines such as '{classes[0]}: what it means', "
+            "and this one describes no class."
+        )
     print_notes(notes)
     recorded = None
     if real_answers:
-        recorded = read_recorded_answers(real_answers, KnownItems.of_pool(pool), classes)
+        recorded = read_recorded_answers(real_answers, KnownItems.of_pool(pool), classes, space)
     positive = positive_index(positive_class, classes)
     plan = replace(plan, target_recall=recall_by_index(target_recall, classes))
     alone = scheduler is None and (processes == 1 or len(names) * len(run_seeds) == 1)
@@ -175,13 +193,15 @@ def simulate(
         progress_bar() as progress,
         nullcontext() if alone else open_executor(scheduler, processes) as executor,
     ):
-        known = truth_of(pool, classes, labels, graph, topology, positive, progress)
+        known = truth_of(
+            pool, classes, labels, graph, topology, positive, progress, multilabel, guidelines
+        )
         known = replace(known, guesses=tuple(sources), recorded=recorded)
         result = runs.simulate(known, plan, names, run_seeds, executor, progress)
     if as_json:
         print_json(result)
     else:
-        _print_summary(result, len(run_seeds))
+        _print_summary(result, len(run_seeds), multilabel)
         if goal_of(plan.targets).makes_draws:
             _print_shares(result)
     if plot:
@@ -198,15 +218,20 @@ def truth_of(
     topology: TopologySettings,
     positive: int = 0,
     progress: Progress = silent,
+    multilabel: bool = False,
+    guidelines: str = "",
 ) -> "Truth":
     """The pool as a project made from it would know it."""
+    from labeler.label_space import label_space
     from labeler.pools.features.choice import text_vectors
     from labeler.pools.labels.class_names import described
     from labeler.studies.simulation.runs import Truth
 
     geometry, _ = pool.geometry(graph, progress)
-    names = text_vectors(pool.transform, described(classes))
-    return Truth.of(geometry, labels, classes, topology, positive, names)
+    names = text_vectors(pool.transform, described(classes, guidelines))
+    return Truth.of(
+        geometry, labels, classes, topology, positive, names, label_space(len(classes), multilabel)
+    )
 
 
 def _print_shares(result: Document) -> None:
@@ -237,8 +262,9 @@ def _print_shares(result: Document) -> None:
     print_table("Shares", header, rows)
 
 
-def _print_summary(result: Document, seeds: int) -> None:
-    columns = [(gathered(result, *field), style) for *field, style in COLUMNS.values()]
+def _print_summary(result: Document, seeds: int, multilabel: bool) -> None:
+    shown = COLUMNS | ({"Mean F1": ("completed", "mean_f1", ".3f")} if multilabel else {})
+    columns = [(gathered(result, *field), style) for *field, style in shown.values()]
     rows = [
         [strategy, f"{count:,}", f"{count / result['items']:.1%}"]
         + [
@@ -253,7 +279,7 @@ def _print_summary(result: Document, seeds: int) -> None:
         title += f" (class {result['positive_class']} against the rest)"
     if seeds > 1:
         title += f"; medians of {seeds} seeds"
-    print_table(title, ["Strategy", "Answers", "Of the pool", *COLUMNS], rows)
+    print_table(title, ["Strategy", "Answers", "Of the pool", *shown], rows)
     click.echo("\nError 0 is the fully labeled pool's diagram; 1 is no better than an empty one.")
     if not result["truth"]["loops"]:
         click.echo("This pool has no shape above noise: judge it by the wrong labels.")
@@ -270,9 +296,10 @@ def _print_summary(result: Document, seeds: int) -> None:
             click.echo(f"  The guarantee went by consensus in {agreed} of {seeds} runs.")
         if ends := [run["at_stop"] for run in runs if run["at_stop"]]:
             right = 1 - median(end["completed"]["wrong_labels"] for end in ends) / result["items"]
-            shares = [f"accuracy {right:.1%}"] * bool(
-                runs[0]["advice"]["guarantee"]["target_accuracy"]
-            )
+            overall = f"accuracy {right:.1%}"
+            if multilabel:
+                overall = f"mean F1 {median(end['completed']['mean_f1'] for end in ends):.1%}"
+            shares = [overall] * bool(runs[0]["advice"]["guarantee"]["target_accuracy"])
             shares += [
                 f"recall of {name} {median(end['recall'][name] for end in ends):.1%}"
                 for name in ends[0]["recall"]

@@ -5,7 +5,7 @@ A member scores the `rows` of a matrix. That matrix may describe the pool, or ne
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
@@ -13,7 +13,7 @@ from scipy.linalg import lapack
 from scipy.optimize import nnls
 from scipy.special import softmax
 from sklearn import config_context
-from sklearn.tree import DecisionTreeClassifier
+from sklearn.tree import BaseDecisionTree, DecisionTreeClassifier, DecisionTreeRegressor
 
 from labeler.compiled import compiled
 from labeler.models.anchors import sampled_rows
@@ -37,7 +37,7 @@ _CELLS_PER_TREE = 200_000
 _IS_LEAF = -1
 
 NAME_SHARPNESS = 2.0
-_STANDARDIZED_ON = 3000
+STANDARDIZED_ON = 3000
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,7 @@ class Nodes(NamedTuple):
     depth: int
 
     @classmethod
-    def of(cls, forest: list[DecisionTreeClassifier], class_count: int) -> "Nodes":
+    def of(cls, forest: list[BaseDecisionTree], class_count: int) -> "Nodes":
         trees = [tree.tree_ for tree in forest]
         sizes = np.array([tree.node_count for tree in trees])
         roots = np.cumsum(sizes) - sizes
@@ -175,8 +175,8 @@ class Nodes(NamedTuple):
         )
         is_leaf, offsets = left == _IS_LEAF, np.repeat(roots, sizes)
         votes = np.zeros((np.count_nonzero(is_leaf), class_count))
-        leaves = [tree.value[tree.children_left == _IS_LEAF, 0] for tree in trees]
-        votes[:, forest[0].classes_] = np.concatenate(leaves)
+        leaves = np.concatenate([tree.value[tree.children_left == _IS_LEAF] for tree in trees])
+        votes[:, _columns_of(forest[0])] = leaves.reshape(len(leaves), -1)
         left = np.where(is_leaf, _IS_LEAF, left + offsets).astype(np.int32)
         right = np.where(is_leaf, np.cumsum(is_leaf) - 1, right + offsets).astype(np.int32)
         depth = max(tree.max_depth for tree in trees)
@@ -212,7 +212,10 @@ class Forest:
     def fit(
         cls, views: Views, items: Rows, columns: Rows, shares: np.ndarray, seed: int
     ) -> "tuple[Forest, np.ndarray]":
-        """With its out-of-bag scores. `columns` are the answers, as places in `shares`."""
+        """With its out-of-bag scores. `columns` are the answers, as places in `shares`.
+
+        For tags they are (answers, tags), and each tree is a regression on all of them.
+        """
         points = views.scaling.scaled(views.features[items])
         width = points.shape[1]
         random = np.random.RandomState(seed % 2**32)
@@ -221,14 +224,16 @@ class Forest:
             "min_samples_leaf": max(LEAF, len(items) * len(shares) // _CELLS_PER_TREE),
         }
         # scikit-learn's own forest takes longer to clone and check such trees than to fit them.
-        trees = [DecisionTreeClassifier(**settings, random_state=random) for _ in range(TREES)]
+        kind = DecisionTreeClassifier if columns.ndim == 1 else DecisionTreeRegressor
+        trees = [kind(**settings, random_state=random) for _ in range(TREES)]
         votes, voters = np.zeros((len(items), len(shares)), np.float32), np.zeros((len(items), 1))
         with config_context(skip_parameter_validation=True):
             for tree in trees:
                 drawn = np.bincount(random.randint(len(items), size=len(items)), None, len(items))
                 tree.fit(points, columns, drawn, check_input=False)
                 unseen = np.flatnonzero(drawn == 0)
-                votes[np.ix_(unseen, tree.classes_)] += tree.predict_proba(points[unseen], False)
+                said = tree.tree_.predict(points[unseen]).reshape(-1, len(_columns_of(tree)))
+                votes[np.ix_(unseen, _columns_of(tree))] += said
                 voters[unseen] += 1
         held_out = (votes - voters * shares) / np.maximum(voters, 1)
         return cls(views.scaling, Nodes.of(trees, len(shares)), shares), held_out.astype(np.float32)
@@ -237,6 +242,13 @@ class Forest:
         votes = np.zeros((len(rows), self.nodes.votes.shape[1]))
         _add_votes(votes, self.scaling.scaled(features[rows]), *self.nodes[:-1])
         return (votes / len(self.nodes.roots) - self.shares).astype(np.float32)
+
+
+def _columns_of(tree: BaseDecisionTree) -> np.ndarray:
+    """The classes, or the tags, whose shares its nodes hold."""
+    if isinstance(tree, DecisionTreeClassifier):
+        return tree.classes_
+    return np.arange(tree.n_outputs_)
 
 
 @compiled
@@ -271,9 +283,15 @@ class NamePrior:
     usual: np.ndarray | float = 0.0
     """Each class's mean sharpened closeness over the pool."""
 
+    uses_neighbors: ClassVar[bool] = True
+    """If not, `summed` is just each item's own features."""
+
+    def summed(self, views: Views, rows: Rows) -> np.ndarray:
+        return views.with_neighborhoods(rows) if self.uses_neighbors else views.features[rows]
+
     @classmethod
     def of(cls, views: Views, vectors: np.ndarray) -> "NamePrior":
-        sample = sampled_rows(len(views.features), _STANDARDIZED_ON)
+        sample = sampled_rows(len(views.features), STANDARDIZED_ON)
         prior = cls(vectors.astype(np.float32), views.scaling.centre)
         closeness = prior.closeness(views.with_neighborhoods(sample))
         spread = float(closeness.std()) or 1.0

@@ -1,8 +1,9 @@
 """The blend as a `Model`. Its members are weighed by how well each predicts held-out answers."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,7 @@ from labeler.models.blend.views import (
 )
 from labeler.models.calibration import Calibration
 from labeler.models.model import BuiltIn, Candidates, NewItems, Task
+from labeler.models.tags.calibration import TagCalibration
 from labeler.named_arrays import Arrays, prefixed, sparse_from, sparse_parts, under
 
 FOREST = "forest"
@@ -75,7 +77,7 @@ class BlendClassifier:
     names: NamePrior | None
     trust: np.ndarray
     """The weights of the names' two scores."""
-    calibration: Calibration
+    calibration: Calibration | TagCalibration
     self_training: SelfTraining | None = None
 
     @property
@@ -113,7 +115,9 @@ class BlendClassifier:
             RANKS: self.ranks and self.ranks.points(new.features),
             FOREST: new.features,
         }
-        summed = self.names and new.features + new.neighborhoods()
+        summed = new.features
+        if self.names and self.names.uses_neighbors:
+            summed = summed + new.neighborhoods()
         rows = np.arange(len(new.features))
         return self.probabilities(self.scores(matrices, rows, summed), matrices, rows)
 
@@ -143,11 +147,35 @@ class Blend(BuiltIn):
             names = NamePrior.of(views, task.class_vectors)
             classes = np.arange(len(task.class_vectors))
         columns = np.searchsorted(classes, labels)
-        targets = (columns[:, None] == np.arange(len(classes))).astype(np.float32)
+        blend = cls.mixed(task, classes, columns, names, partial(_calibration, columns))
+        # Guesses are weighed against the held-out scores, which self-training would leave behind.
+        if not task.guesses and (sample := pool_sample(task.geometry)):
+            scores, answered = blend._scores(sample.rows), task.geometry.near_duplicate_of[items]
+            trained = SelfTraining.fit(sample, scores, blend._softmax, answered, columns)
+            blend.classifier = replace(blend.classifier, self_training=trained)
+            blend.scored = sample.rows, scores
+        return blend
+
+    @classmethod
+    def mixed(
+        cls,
+        task: Task,
+        classes: Rows,
+        columns: np.ndarray,
+        names: NamePrior | None,
+        calibrate: Callable[[np.ndarray, bool], Calibration | TagCalibration],
+    ) -> "Blend":
+        """`columns` are as in `Forest.fit`.
+
+        `calibrate` takes the held-out scores, and whether the names have a part in them.
+        """
+        views, items = views_of(task.geometry), task.answers.items
+        members = columns if columns.ndim > 1 else columns[:, None] == np.arange(len(classes))
+        targets = members.astype(np.float32)
         targets -= (shares := targets.mean(axis=0))
         priors = np.empty((0, *targets.shape))
         if names:
-            priors = names.scores(views.with_neighborhoods(items))
+            priors = names.scores(names.summed(views, items))
 
         ridges = [RidgeFit.of(view, items, targets, priors) for view in views.all]
         fitted: dict[str, tuple[KernelRidge | Forest, np.ndarray]]
@@ -168,17 +196,15 @@ class Blend(BuiltIn):
             ranks=views.ranks,
             names=names if trust.any() else None,
             trust=trust,
-            calibration=_calibration(held_out, columns, by_names=bool(trust.any())),
+            calibration=calibrate(held_out, bool(trust.any())),
         )
         planner = ridges[weights[: len(ridges)].argmax()]
-        blend = cls(classifier.name, classes, views, classifier, planner, held_out)
-        # Guesses are weighed against the held-out scores, which self-training would leave behind.
-        if not task.guesses and (sample := pool_sample(task.geometry)):
-            scores, answered = blend._scores(sample.rows), task.geometry.near_duplicate_of[items]
-            trained = SelfTraining.fit(sample, scores, classifier.calibration, answered, columns)
-            blend.classifier = replace(classifier, self_training=trained)
-            blend.scored = sample.rows, scores
-        return blend
+        return cls(classifier.name, classes, views, classifier, planner, held_out)
+
+    @property
+    def _softmax(self) -> Calibration:
+        assert isinstance(self.classifier.calibration, Calibration)
+        return self.classifier.calibration
 
     def probabilities(self, rows: Rows) -> Floats:
         scores = np.empty((len(rows), len(self.classes)), np.float32)
@@ -191,7 +217,7 @@ class Blend(BuiltIn):
         return self.classifier.probabilities(scores, self._matrices, rows)
 
     def _scores(self, rows: Rows) -> np.ndarray:
-        summed = self.classifier.names and self.views.with_neighborhoods(rows)
+        summed = self.classifier.names and self.classifier.names.summed(self.views, rows)
         return self.classifier.scores(self._matrices, rows, summed)
 
     @property
@@ -203,21 +229,25 @@ class Blend(BuiltIn):
         return self.classifier.calibration.chances(self.held_out_scores)
 
     def plan(self, candidates: Candidates, count: int, random: np.random.Generator) -> Rows:
-        """Unsure items whose answers would most lower the variance of the other unsure ones.
+        first, second = np.log(candidates.chances[:, :2].clip(min=1e-30)).T
+        margins = (first - second) / self._softmax.sharpness
+        order = most_uncertain(margins, count)
+        doubt = np.exp((margins[order[0]] - margins[order]) / DOUBT_SCALE)
+        return self.spread_out(candidates.rows[order], doubt, count)
+
+    def spread_out(self, rows: Rows, doubt: np.ndarray, count: int) -> Rows:
+        """First the unsure rows whose answers would most lower the variance of the other ones.
 
         Each pick is taken as answered before the next is made, so similar items are not both
         asked. After `count` picks come the other unsure items, for when answers outrun the fits.
         """
-        first, second = np.log(candidates.chances[:, :2].clip(min=1e-30)).T
-        margins = (first - second) / self.classifier.calibration.sharpness
-        order = most_uncertain(margins, count)
-        doubt = np.exp((margins[order[0]] - margins[order]) / DOUBT_SCALE).astype(np.float32)
-        covariance = np.asfortranarray(self.planner.covariance(candidates.rows[order]), np.float32)
+        doubt = doubt.astype(np.float32)
+        covariance = np.asfortranarray(self.planner.covariance(rows), np.float32)
         # Answering i lowers j's variance by covariance[i, j]² / variance[i]. `reach` sums the
         # numerators, weighted by each j's doubt, and is updated along with the covariance.
         reach = np.square(covariance) @ doubt
         plan: list[int] = []
-        for _ in range(min(count, len(order))):
+        for _ in range(min(count, len(rows))):
             variance = np.diag(covariance).clip(min=0) + self.planner.view.ridge
             worth = doubt * np.sqrt(reach.clip(min=0) / variance)
             worth[plan] = -1
@@ -225,7 +255,7 @@ class Blend(BuiltIn):
             shift = covariance[:, pick] / np.sqrt(variance[pick])
             reach += shift * (shift * (shift**2 @ doubt) - 2 * (covariance @ (shift * doubt)))
             sger(-1, shift, shift, a=covariance, overwrite_a=True)
-        return candidates.rows[np.append(order[plan], np.delete(order, plan))]
+        return np.append(rows[plan], np.delete(rows, plan))
 
     def to_arrays(self, references: Rows) -> dict[str, np.ndarray]:
         own = self.classifier
@@ -263,36 +293,42 @@ class Blend(BuiltIn):
 
     @staticmethod
     def load(arrays: Arrays) -> BlendClassifier:
-        """The regressions are stored with their weights multiplied in."""
-        shares, centre, plain = arrays["shares"], arrays["scale/centre"], under("plain", arrays)
-        scaling = DistanceKernel(centre, float(arrays["scale/spread"]), bool(plain["is_embedding"]))
-        members: dict[str, tuple[float, KernelRidge | NeighborScores | Forest]]
-        members = {FEATURES: (1, KernelRidge(scaling, plain["centres"], plain["weights"]))}
-        if "graph_scores" in arrays:
-            members[GRAPH] = 1, NeighborScores(arrays["graph_scores"])
-        for name, prefix in _STORED_AS.items():
-            if own := under(prefix, arrays):
-                kernel = DistanceKernel(own["centre"], float(own["spread"]), name == LAYERS)
-                members[name] = 1, KernelRidge(kernel, own["centres"], own["weights"])
-        if words := under("words", arrays):
-            members[WORDS] = 1, KernelRidge(WordKernel(), sparse_from(words), words["weights"])
-        if forest := under("forest", arrays):
-            nodes = Nodes._make(forest[name] for name in Nodes._fields).checked(len(centre))
-            members[FOREST] = float(forest["weight"]), Forest(scaling, nodes, shares)
-        names, trust = None, np.empty(0)
-        if stored := under("names", arrays):
-            names = NamePrior(stored["vectors"], centre, float(stored["spread"]), stored["usual"])
-            trust = stored["trust"]
         calibration = Calibration(**{k: float(v) for k, v in under("calibration", arrays).items()})
-        axes = None if "graph_scores" in arrays else arrays["whitened/axes"]
-        ranks = Ranks(**under("ranking", arrays)) if RANKS in members else None
-        trained = SelfTraining(**stored) if (stored := under("self_training", arrays)) else None
-        return BlendClassifier(
-            shares, members, scaling, axes, ranks, names, trust, calibration, trained
-        )
+        return loaded_blend(arrays, calibration, NamePrior)
 
 
-def _calibration(held_out: np.ndarray, columns: Rows, by_names: bool) -> Calibration:
+def loaded_blend(
+    arrays: Arrays, calibration: Calibration | TagCalibration, kind_of_names: type[NamePrior]
+) -> BlendClassifier:
+    """The regressions are stored with their weights multiplied in."""
+    shares, centre, plain = arrays["shares"], arrays["scale/centre"], under("plain", arrays)
+    scaling = DistanceKernel(centre, float(arrays["scale/spread"]), bool(plain["is_embedding"]))
+    members: dict[str, tuple[float, KernelRidge | NeighborScores | Forest]]
+    members = {FEATURES: (1, KernelRidge(scaling, plain["centres"], plain["weights"]))}
+    if "graph_scores" in arrays:
+        members[GRAPH] = 1, NeighborScores(arrays["graph_scores"])
+    for name, prefix in _STORED_AS.items():
+        if own := under(prefix, arrays):
+            kernel = DistanceKernel(own["centre"], float(own["spread"]), name == LAYERS)
+            members[name] = 1, KernelRidge(kernel, own["centres"], own["weights"])
+    if words := under("words", arrays):
+        members[WORDS] = 1, KernelRidge(WordKernel(), sparse_from(words), words["weights"])
+    if forest := under("forest", arrays):
+        nodes = Nodes._make(forest[name] for name in Nodes._fields).checked(len(centre))
+        members[FOREST] = float(forest["weight"]), Forest(scaling, nodes, shares)
+    names, trust = None, np.empty(0)
+    if stored := under("names", arrays):
+        names = kind_of_names(stored["vectors"], centre, float(stored["spread"]), stored["usual"])
+        trust = stored["trust"]
+    axes = None if "graph_scores" in arrays else arrays["whitened/axes"]
+    ranks = Ranks(**under("ranking", arrays)) if RANKS in members else None
+    trained = SelfTraining(**stored) if (stored := under("self_training", arrays)) else None
+    return BlendClassifier(
+        shares, members, scaling, axes, ranks, names, trust, calibration, trained
+    )
+
+
+def _calibration(columns: Rows, held_out: np.ndarray, by_names: bool) -> Calibration:
     classes = held_out.shape[1]
     usual = Calibration(USUAL_SHARPNESS, by_names * classes / (classes + HALF_FADING_CLASSES))
     found = usual.fitted(held_out, columns, log_bounds=(-1, 4.5), within=0.01)

@@ -20,7 +20,7 @@ import numpy as np
 
 from labeler.label_space import NO_LABEL, Tags
 
-_ROWS_AT_ONCE = 10_000
+_CELLS_AT_ONCE = 1_000_000
 _SUREST = 1 - 1e-6
 
 
@@ -107,8 +107,9 @@ class TagChances:
 
     def in_blocks(self) -> Iterator[tuple[np.ndarray, "TagChances"]]:
         """Some rows at a time, for work that needs a column for every tag."""
-        for start in range(0, len(self.rest), _ROWS_AT_ONCE):
-            rows = np.arange(start, min(start + _ROWS_AT_ONCE, len(self.rest)))
+        step = _CELLS_AT_ONCE // max(self.space.count, 10 * self.width)
+        for start in range(0, len(self.rest), step):
+            rows = np.arange(start, min(start + step, len(self.rest)))
             yield rows, self.take(rows)
 
     def to_arrays(self) -> dict[str, np.ndarray]:

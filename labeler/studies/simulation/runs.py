@@ -11,9 +11,10 @@ import numpy as np
 from labeler.errors import InputError
 from labeler.evidence import NO_LABEL
 from labeler.graph.geometry import Geometry
+from labeler.label_space import ONE_CLASS, LabelSpace
 from labeler.loop import steps
 from labeler.loop.loop import Loop
-from labeler.loop.problem import Problem, drawn_classes
+from labeler.loop.problem import Problem, drawn_classes, has_one_boundary
 from labeler.loop.schedule import is_refit
 from labeler.models.guesses.source import Source
 from labeler.progress import Progress, silent
@@ -94,9 +95,19 @@ class Truth:
         settings: TopologySettings,
         positive: int = 0,
         class_vectors: np.ndarray | None = None,
+        space: LabelSpace = ONE_CLASS,
     ) -> "Truth":
-        pool = PoolDiagrams(geometry.features, drawn_classes(len(classes), (positive,)), settings)
+        drawn = drawn_classes(len(classes), (positive,), space)
+        pool = PoolDiagrams(geometry.features, drawn, settings, space)
         return cls(geometry, labels, classes, positive, pool, class_vectors)
+
+    @property
+    def space(self) -> LabelSpace:
+        return self.pool.space
+
+    @property
+    def has_one_boundary(self) -> bool:
+        return has_one_boundary(len(self.classes), self.space)
 
     @property
     def diagrams(self) -> list[Diagram]:
@@ -104,7 +115,7 @@ class Truth:
 
     def by_class(self, entries: list[Document]) -> Document:
         """The positive class's entry; with more than two classes, all drawn in `per_class`."""
-        if len(self.classes) == 2:
+        if self.has_one_boundary:
             return entries[0]
         names = [self.classes[label] for label in self.pool.classes]
         per_class = dict(zip(names, entries, strict=True))
@@ -112,23 +123,27 @@ class Truth:
 
     def shares(self, loop: Loop) -> dict[int, float]:
         """An export's true accuracy, under ACCURACY, and its recall of each class with a target."""
-        right = loop.exported_labels() == self.labels
-        recalls = {key: float(right[self.labels == key].mean()) for key in loop.targets.recall}
-        return {ACCURACY: float(right.mean()), **recalls}
+        labels, has = loop.exported_labels(), self.space.has
+        recalls = {
+            key: float(has(labels, key)[has(self.labels, key)].mean())
+            for key in loop.targets.recall
+        }
+        return {ACCURACY: float(self.space.f1(labels, self.labels).mean()), **recalls}
 
     def meets_targets(self, loop: Loop) -> bool:
         shares = self.shares(loop)
         return all(shares[target.label] >= target.level for target in loop.targets.each)
 
     def replay(self, strategy: str, seed: int, plan: Plan) -> Replay:
-        targets = replace(plan.targets, positive=self.positive)
+        targets = replace(plan.targets, positive=self.positive, space=self.space)
         problem = Problem(
             *(self.geometry, len(self.classes), self.pool.settings, seed),
             *(self.class_vectors, (self.positive,)),
             guesses=self.guesses,
             focus=targets.focus,
+            space=self.space,
         )
-        oracle = Oracle(self.labels, len(self.classes), seed, plan.noise, self.recorded)
+        oracle = Oracle(self.labels, len(self.classes), seed, plan.noise, self.recorded, self.space)
         return Replay(problem, strategy, oracle, targets)
 
 
@@ -156,7 +171,7 @@ def simulate(
         work = {task: partial(run, truth, plan, *task) for task in tasks}
         finished = dict(run_tasks(work, executor, progress, "Simulating"))
         runs = [finished[task] for task in tasks]
-    several = {"positive_class": truth.classes[truth.positive]} if len(truth.classes) > 2 else {}
+    several = {} if truth.has_one_boundary else {"positive_class": truth.classes[truth.positive]}
     return {
         "items": truth.geometry.size,
         "classes": list(truth.classes),
@@ -212,9 +227,9 @@ def run(
 
 def score(truth: Truth, replay: Replay) -> Document:
     """Both estimates, as they stand, against the truth."""
-    labels = replay.loop.labels
+    labels, space = replay.loop.labels, truth.space
     rows = np.array(sorted(labels), dtype=np.intp)
-    answered = truth.pool.among(rows).per_class(np.array([labels[row] for row in rows.tolist()]))
+    answered = truth.pool.among(rows).per_class(space.array(labels[row] for row in rows.tolist()))
     entries = _compared(truth.pool.per_class(replay.loop.fit().labels), truth.diagrams)
     confirmed = steps.confirm(replay.loop.problem, labels, replay.loop.fit())["loops"]
     for label, entry in zip(truth.pool.classes, entries, strict=True):
@@ -222,21 +237,21 @@ def score(truth: Truth, replay: Replay) -> Document:
     fit, exported = replay.loop.published(), replay.loop.exported_labels()
     unlabeled = np.flatnonzero(exported == NO_LABEL)
     wrong, rows = (exported != truth.labels) & (exported != NO_LABEL), np.append(rows, unlabeled)
-    if len(truth.classes) > 2:
+    if not truth.has_one_boundary:
         for label, entry in zip(truth.pool.classes, entries, strict=True):
-            differs = (exported == label) != (truth.labels == label)
+            differs = space.has(exported, label) != space.has(truth.labels, label)
             entry["wrong_labels"] = int(differs.sum())
-    inferred_wrong = np.delete(wrong, rows)
+    f1 = space.f1(exported, truth.labels)
+    of_inferred, of_tags = np.delete(f1, rows), {"mean_f1": float(f1.mean())}
     return {
         "labels": len(replay.queries),
         "answered": truth.by_class(_compared(answered, truth.diagrams)),
         "completed": {
             **truth.by_class(entries),
             "wrong_labels": int(wrong.sum()),
-            "accuracy": float(1 - inferred_wrong.mean()) if len(inferred_wrong) else None,
-            "calibration_error": calibration_error(
-                np.delete(fit.confidence, rows), ~inferred_wrong
-            ),
+            **(of_tags if space.multilabel else {}),
+            "accuracy": float(of_inferred.mean()) if len(of_inferred) else None,
+            "calibration_error": calibration_error(np.delete(fit.confidence, rows), of_inferred),
             "model": fit.model,
         },
         "recall": {
@@ -253,7 +268,7 @@ def _shares(truth: Truth, loop: Loop) -> Document:
     margin = loop.targets.margin if loop.goal.makes_draws else None
     found = shares_of(loop.sample(), truth.classes, loop.known.standard, margin).shares
     return {
-        name: asdict(share) | {"truth": float(np.mean(truth.labels == label))}
+        name: asdict(share) | {"truth": float(np.mean(truth.space.has(truth.labels, label)))}
         for label, (name, share) in enumerate(found.items())
     }
 

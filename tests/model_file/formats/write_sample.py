@@ -8,14 +8,15 @@ import tempfile
 from pathlib import Path
 
 from labeler.model_file.archive import VERSION
-from tests.model_file.samples import CASES, encoder_in, learnt, texts
+from tests.model_file.samples import CASES, encoder_in, learnt, learnt_tags, tagged, texts
 
 if __name__ == "__main__":
     folder = tempfile.TemporaryDirectory()
     options = {"encoded": {"model": encoder_in(Path(folder.name, "tiny"))}}
-    for name, make in (CASES | {"encoded": texts}).items():
+    for name, make in (CASES | {"encoded": texts, "tags": tagged}).items():
         items, labels = make(80)
-        model = learnt(items[:70], labels[:70], answers=30, **options.get(name, {}))
+        learn = learnt_tags if name == "tags" else learnt
+        model = learn(items[:70], labels[:70], answers=30, **options.get(name, {}))
         path = Path(__file__).with_name(f"{VERSION}-{name}.labeler")
         assert not path.exists()
         model.save(path)
