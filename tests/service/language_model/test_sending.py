@@ -361,7 +361,7 @@ def test_pictures_are_sent_as_annotators_get_them(site, tmp_path, model_server):
     assert ask(site)["guesses"] == 6
     sent = {part["image_url"]["url"] for body in model_server.bodies for part in item_of(body)}
     shown = (media_part(site, OPERATOR, "inbox", str(row), "screen") for row in range(6))
-    assert sent == {f"data:{mime};base64,{base64.b64encode(data).decode()}" for data, mime in shown}
+    assert sent == {f"data:{mime};base64,{base64.b64encode(data).decode()}" for mime, data in shown}
 
 
 @on_sqlite

@@ -12,48 +12,13 @@ import numpy as np
 from joblib import cpu_count
 from PIL import Image
 
-from labeler.errors import InputError
 from labeler.pools.features.encoders.models import Model, unit
-from labeler.pools.features.encoders.onnx_session import open_session
-
-
-class _Graph:
-    """Collects nodes and constants. A tensor is passed around by its name."""
-
-    def __init__(self) -> None:
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
-
-    def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> str:
-        from onnx import helper
-
-        names = [given if isinstance(given, str) else self._constant(given) for given in inputs]
-        output = f"node {len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
-        return output
-
-    def _constant(self, values: Any) -> str:
-        from onnx import numpy_helper
-
-        name = f"constant {len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.asarray(values), name))
-        return name
-
-    def serialized(self, shape: list[int], output: str) -> bytes:
-        """As a model whose input is `pixels`, of that shape."""
-        from onnx import TensorProto, helper
-
-        given = helper.make_tensor_value_info("pixels", TensorProto.FLOAT, shape)
-        made = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
-        graph = helper.make_graph(self.nodes, "dinov2", [given], [made], self.constants)
-        # The newest format that `onnx` writes may be too new for onnxruntime.
-        operators = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
-        return helper.make_model(graph, opset_imports=operators, ir_version=9).SerializeToString()
+from labeler.pools.features.encoders.onnx_session import Graph, open_session, read_weights
 
 
 def _network(weights: dict[str, np.ndarray], config: dict[str, Any], side: int) -> bytes:
     """From one picture's pixels, (1, 3, side, side), to its class token."""
-    node, width, patch = _Graph(), config["hidden_size"], config["patch_size"]
+    node, width, patch = Graph(), config["hidden_size"], config["patch_size"]
 
     def linear(tokens: str, name: str, scale: np.ndarray | int = 1) -> str:
         product = node("MatMul", tokens, weights[f"{name}.weight"].T * scale)
@@ -94,7 +59,7 @@ def _network(weights: dict[str, np.ndarray], config: dict[str, Any], side: int) 
         tokens = node("Add", tokens, linear(attended, f"{layer}.attention.output.dense", first))
         hidden = node("Gelu", linear(normalized(tokens, f"{layer}.norm2"), f"{layer}.mlp.fc1"))
         tokens = node("Add", tokens, linear(hidden, f"{layer}.mlp.fc2", second))
-    return node.serialized([1, 3, side, side], normalized(tokens, "layernorm"))
+    return node.serialized("pixels", [1, 3, side, side], [normalized(tokens, "layernorm")])
 
 
 def _pixels(image: Image.Image, settings: dict[str, Any]) -> np.ndarray:
@@ -113,13 +78,7 @@ def _pixels(image: Image.Image, settings: dict[str, Any]) -> np.ndarray:
 
 
 def picture_encoder(model: Model) -> Callable[[list[Image.Image]], np.ndarray]:
-    from safetensors import SafetensorError
-    from safetensors.numpy import load_file
-
-    try:
-        weights = load_file(model.folder / "model.safetensors")
-    except SafetensorError:
-        raise InputError(f"The weights of {model.name!r} in {model.folder} are damaged.") from None
+    weights = read_weights(model)
     settings = model.settings("preprocessor_config.json")
     network = _network(weights, model.settings("config.json"), settings["crop_size"]["height"])
     session = open_session(network, model.folder)

@@ -238,8 +238,11 @@ def _fetched_before(name: str) -> Path | None:
 
 
 def _default_model(name: str, progress: Progress, fetch: bool) -> Model:
+    return pinned(name, _REVISIONS[name], _FILES[name], progress, fetch)
+
+
+def pinned(name: str, revision: str, files: list[str], progress: Progress, fetch: bool) -> Model:
     """Its files are known, so once they are here the network is never asked."""
-    revision, files = _REVISIONS[name], _FILES[name]
     if fetch and not all(_cached(name, revision, file) for file in files):
         _listing(name, revision)
         _download(name, revision, files, progress)
