@@ -12,8 +12,8 @@ from scipy.sparse import issparse
 from labeler.errors import InputError
 from labeler.pools import limits
 from labeler.pools.formats.arrays import arrays_of
+from labeler.pools.formats.arrow import arrow_grid
 from labeler.pools.formats.grid import text_array
-from labeler.pools.formats.parquet import arrow_grid
 from labeler.pools.items import Items
 from labeler.pools.opening import array_items, open_items
 from labeler.pools.options import ReadOptions
@@ -110,7 +110,7 @@ def _table(columns: Mapping[Any, Iterable[Any]], options: ReadOptions) -> Items:
     cells = [_cells(column) for column in columns.values()]
     if len({len(column) for column in cells}) > 1:
         raise InputError("The columns must all be as long as each other.")
-    grid = arrow_grid(pa.table(cells, names=[str(name) for name in columns]), options.multilabel)
+    grid = arrow_grid(pa.table(cells, names=[str(name) for name in columns]), options)
     table = table_of(_NAME, [grid], options)
     if options.multilabel:
         prepare_tags(table, options)

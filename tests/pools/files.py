@@ -20,6 +20,14 @@ PEOPLE = [
     ["011", "55.1", "1750.75", "Oslo", "it's fine; thanks", "yes"],
     ["012", "90.4", "3300", "Zürich", "left at the door", "no"],
 ]
+TEXTS = [
+    f"The {thing} {fault} and nobody has answered me"
+    for thing in ("lamp", "desk", "tent", "rug")
+    for fault in ("came late", "was billed twice", "is not in my account")
+]
+CLASSES = ("delivery", "billing", "login")
+LABELS = [*CLASSES] * 4
+IDS = [f"T{100 + at}" for at in range(len(TEXTS))]
 
 
 def delimited(rows, **dialect):
@@ -68,6 +76,10 @@ def zipped(entries):
 def picture(colour, size=(12, 8), form="png", **settings):
     image = colour if isinstance(colour, Image.Image) else Image.new("RGB", size, colour)
     return _saved(lambda file: image.save(file, form, **settings))
+
+
+def column(pool, name):
+    return pool.cells[[own.name for own in pool.columns].index(name)].to_pylist()
 
 
 def roles(pool):

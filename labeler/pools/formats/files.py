@@ -53,7 +53,7 @@ class File:
             return b""
         try:
             with self.path.open("rb") as file:
-                start = file.read(256)
+                start = file.read(512)
         except OSError as error:
             raise InputError(f"{self.path} cannot be read: {error.strerror}.") from None
         if not start:
@@ -83,19 +83,17 @@ class File:
 
     @cached_property
     def first_lines(self) -> list[str]:
-        """Enough lines to recognize a format by. Binary data and markup are refused."""
-        lines = list(islice(self._lines(silent), 300))
-        _refuse_other_content(self.name, "".join(lines)[:4000], self.options.encoding)
-        return lines
+        """Enough lines to recognize a format by, even one that is no text."""
+        return list(islice(self._lines(silent, "replace"), 300))
 
     def lines(self) -> Iterator[str]:
         """Its lines with their own line ends, and without a byte-order mark."""
-        return self._lines(self.progress)
+        return self._lines(self.progress, "strict")
 
-    def _lines(self, progress: Progress) -> Iterator[str]:
+    def _lines(self, progress: Progress, errors: str) -> Iterator[str]:
         size, encoding = self.path.stat().st_size, self.encoding
         try:
-            with self.path.open("rb") as raw, io.TextIOWrapper(raw, encoding, newline="") as file:
+            with self.path.open("rb") as raw, io.TextIOWrapper(raw, encoding, errors, "") as file:
                 yield file.readline().removeprefix("\ufeff")
                 while lines := file.readlines(2**20):
                     progress(f"Reading {self.name}", raw.tell() / size)
@@ -116,23 +114,6 @@ def find_encoding(path: Path) -> str:
         raw, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True, max_bytes=len(raw)
     )
     return found["encoding"] or "utf-8"  # It names none for text with control characters.
-
-
-def _refuse_other_content(name: str, start: str, named_encoding: str | None) -> None:
-    """Whoever names an encoding says that the file is text, control characters and all."""
-    if named_encoding and start.count("\0") > len(start) / 4:
-        raise InputError(
-            f"Read as {named_encoding}, {name} is full of NUL characters. "
-            "It is in another encoding, such as utf-16 (--encoding), or it is binary data."
-        )
-    controls = len(re.findall("[\x01-\x08]", start))
-    if not named_encoding and (start.count("\0") > len(start) / 4 or controls > 3):
-        raise InputError(
-            f"{name} holds control characters, as binary data does. "
-            "If it is text after all, name its encoding (--encoding)."
-        )
-    if re.match(r"\s*<(!doctype|html|svg|\?xml|table)", start, re.IGNORECASE):
-        raise InputError(f"{name} is a web page or XML, not a table. Save it as CSV or xlsx.")
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, time
 from itertools import islice, zip_longest
 
 import numpy as np
@@ -36,12 +37,25 @@ class Grid:
     """The columns that are hidden in the workbook."""
     implied: dict[str, str] = field(default_factory=dict)
     """By column name, the roles that the format gives."""
+    files: dict[int, pa.ChunkedArray] = field(default_factory=dict)
+    """The bytes of each column that holds files, such as pictures. Its cells are their names."""
     headless: bool = False
     """Whether the first row is an item, unless the user says otherwise."""
 
     def rows(self, start: int, count: int) -> list[list[str]]:
         cells = [column.slice(start, count).to_pylist() for column in self.columns]
         return [list(row) for row in zip(*cells, strict=True)]
+
+
+def cell_text(value: object) -> str:
+    """A typed value, as a spreadsheet shows it by default."""
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return "" if value is None else str(value)
 
 
 def text_array(cells: Sequence[str]) -> pa.Array:

@@ -1,34 +1,70 @@
-"""JSON and JSON Lines: one item a record."""
+"""JSON and JSON Lines: one item a record, wherever in the document the records lie."""
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
 from labeler.errors import InputError
 from labeler.pools.formats.files import File
 from labeler.pools.formats.grid import Grid, gather, text_array
+from labeler.pools.formats.json_layouts import Records, is_page, records_in
 from labeler.pools.formats.label_studio import from_tasks, is_task
 from labeler.wording import listing
 
-_START = re.compile(rb'(\xef\xbb\xbf)?\s*\[?\s*\{\s*"')
+BINARY = "(binary data)"
+
+_START = re.compile(r'\s*(\[?\s*\{\s*"|\[\s*\[\s*["\d-]|\[\s*"[^"\n]*"\s*,)')
+_SPACE = re.compile(r"[\s,]*(```\s*)?")
+_LINE_SUFFIXES = (".jsonl", ".ndjson")
+_SPEAKER_KEYS = {"role", "from", "speaker"}
 _RECORDS_TO_JUDGE_BY = 1024
+
+Numbered = Iterator[tuple[int, Any]]
 
 
 class _Number(str):
     """A JSON number, as typed."""
 
 
-_decode = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number).decode
+_decoder = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number)
 
 
 def recognizes(file: File) -> bool:
-    return file.suffix in (".json", ".jsonl", ".ndjson") or bool(_START.match(file.start))
+    start = "".join(file.first_lines)[:1000]
+    return file.suffix in (".json", *_LINE_SUFFIXES) or bool(_START.match(start))
 
 
 def read(file: File) -> list[Grid]:
-    """One record a line, or one array of records. Nested objects become columns like `a.b`."""
+    """Nested objects become columns like `a.b`."""
+    try:
+        found, records = _records(file)
+        start, tasks = list(islice(records, _RECORDS_TO_JUDGE_BY)), None
+        records = chain(start, records)
+        if any(is_task(record) for _, record in start):
+            tasks = from_tasks(file.name, records, file.options)
+            records = enumerate(tasks.records, 1)
+        if start and _are_messages(start[0][1]):
+            grid = _keyed(file.name, ((at, {"messages": own}) for at, own in records))
+        elif all(isinstance(record, list) for _, record in start):
+            # As in a CSV file, the first row may be a header.
+            rows = ((at, row if isinstance(row, list) else [row]) for at, row in records)
+            grid = gather(file.name, ((at, list(map(_cell, row))) for at, row in rows))
+        else:
+            grid = _keyed(file.name, records)
+    except RecursionError:
+        raise InputError(f"{file.name} is nested too deeply to be a table.") from None
+    grid.widths, grid.encoding, grid.unit = None, file.encoding, "record"
+    grid.notes, grid.implied = list(found.notes), dict.fromkeys(found.hidden, "ignored")
+    if found.paths[1:]:
+        grid.sheet, grid.sheets = found.paths[0], found.paths
+    if tasks:
+        grid.implied, grid.notes = tasks.implied, grid.notes + tasks.notes
+    return [grid]
+
+
+def _keyed(file: str, records: Numbered) -> Grid:
     names: list[str] = []
     places: dict[str, int] = {}
     spelled: dict[str, str] = {}
@@ -51,74 +87,97 @@ def read(file: File) -> list[Grid]:
         placed = {place_of(name, cells): cell for name, cell in cells.items()}
         if len(placed) < len(cells):
             raise InputError(
-                f"{file.name} has keys that differ only in letter case, now as one column and "
+                f"{file} has keys that differ only in letter case, now as one column and "
                 f"now as two: {listing(list(cells))}. Rename one."
             )
         return [placed.get(place, "") for place in range(len(names))]
 
-    try:
-        records = _unwrapped(_records(file.name, file.lines()))
-        start, tasks = list(islice(records, _RECORDS_TO_JUDGE_BY)), None
-        records = chain(start, records)
-        if any(is_task(record) for _, record in start):
-            tasks = from_tasks(file.name, records, file.options)
-            records = enumerate(tasks.records, 1)
-        grid = gather(file.name, ((number, as_row(record)) for number, record in records))
-    except RecursionError:
-        raise InputError(f"{file.name} is nested too deeply to be a table.") from None
+    grid = gather(file, ((number, as_row(record)) for number, record in records))
     grid.names = text_array(names[: len(grid.columns)]).to_pylist()
-    grid.widths, grid.encoding, grid.unit = None, file.encoding, "record"
-    if tasks:
-        grid.implied, grid.notes = tasks.implied, tasks.notes
-    return [grid]
+    return grid
 
 
-def _records(name: str, lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
-    first = True
+def _records(file: File) -> tuple[Records, Numbered]:
+    """A file of several values has a record in each, unless they are the pages of an API."""
+    values = _values(file.name, file.lines())
+    start = list(islice(values, 2))
+    values, first = chain(start, values), start[0][1] if start else None
+    is_array = isinstance(first, list) and (len(start) == 1 or _holds_objects(first))
+    if is_array and not (start[1:] and _are_messages(first)):
+        arrays = (value if isinstance(value, list) else [value] for _, value in values)
+        values = enumerate(chain.from_iterable(arrays), 1)
+        first = next(iter(first or ()), None)
+    elif len(start) == 1 and isinstance(first, dict) and not is_task(first):
+        found = None if _is_record(file, first) else records_in(file, first)
+        if found and (len(found.records) > 1 or "id" not in first):
+            return found, enumerate(found.records, 1)
+    if not is_page(first) or not (found := records_in(file, first)):
+        return Records([]), values
+
+    def of_every_page() -> Iterator[Any]:
+        for _, page in values:  # The last may be empty.
+            own = records_in(file, page, found.paths[0]) if isinstance(page, dict) else None
+            yield from own.records if own else ()
+
+    return found, enumerate(of_every_page(), 1)
+
+
+def _is_record(file: File, only: dict[str, Any]) -> bool:
+    """Whether a file's only object is one item, whatever lists it holds."""
+    is_wrapper = len(only) == 1 and not any(map(_are_messages, only.values()))
+    return isinstance(only.get("text"), str) or (file.suffix in _LINE_SUFFIXES and not is_wrapper)
+
+
+def _holds_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _are_messages(value: Any) -> bool:
+    """A conversation is one item, however many turns it has."""
+    return _holds_objects(value) and not _SPEAKER_KEYS.isdisjoint(value[0])
+
+
+def _values(name: str, lines: Iterator[str]) -> Numbered:
+    """One on each line, or any number that take several lines each."""
+    is_first = True
     for number, line in enumerate(lines, 1):
-        if not (text := line.strip()) or text.startswith(("```", "//")):
+        if not (text := line.strip().lstrip("\ufeff")) or text.startswith(("```", "//")):
             continue
         try:
-            record = _decode(text.removesuffix(","))
+            yield number, _decoder.decode(text.removesuffix(","))
         except json.JSONDecodeError as error:
-            if not (first and (text.startswith("[") or text == "{")):
+            if not is_first:
                 raise _invalid(name, number, error) from None
-            try:
-                record = _decode("".join(chain([line], lines)))
-            except json.JSONDecodeError as whole:
-                raise _invalid(name, number + whole.lineno - 1, whole) from None
-        if first and isinstance(record, list) and record and isinstance(record[0], dict | list):
-            yield from enumerate(record, 1)
-        else:
-            yield number, record
-        first = False
+            yield from _long_values(name, number, chain([line], lines))
+        is_first = False
 
 
-def _unwrapped(records: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
-    """A file's only object, such as {"data": [...]}, stands for its one array of records."""
-    start = list(islice(records, 2))
-    if len(start) == 1 and isinstance(only := start[0][1], dict):
-        inner = next(iter(only.values())) if len(only) == 1 else None
-        if isinstance(inner, list) and all(isinstance(record, dict) for record in inner):
-            return enumerate(inner, 1)
-    return chain(start, records)
+def _long_values(name: str, first_line: int, lines: Iterable[str]) -> Numbered:
+    text, end, count = "".join(lines), 0, 0
+    while (gap := _SPACE.match(text, end)) and gap.end() < len(text):
+        try:
+            value, end = _decoder.raw_decode(text, gap.end())
+        except json.JSONDecodeError as error:
+            raise _invalid(name, first_line + error.lineno - 1, error) from None
+        yield (count := count + 1), value
 
 
 def _invalid(name: str, line: int, error: json.JSONDecodeError) -> InputError:
     return InputError(
-        f"{name}, line {line}, is not valid JSON: {error.msg} (character {error.colno}). "
-        "The file should hold one record a line, or one array of records."
+        f"{name}, line {line}, is not valid JSON: {error.msg} (character {error.colno})."
     )
 
 
 def _flatten(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in record.items():
-        if isinstance(value, str):
-            yield prefix + key, value
-        elif isinstance(value, dict):
+        if isinstance(value, dict):
             yield from _flatten(value, f"{prefix}{key}.")
         else:
-            yield prefix + key, "" if value is None else as_json(value)
+            yield prefix + key, _cell(value)
+
+
+def _cell(value: Any) -> str:
+    return value if isinstance(value, str) else "" if value is None else as_json(value)
 
 
 def as_json(value: Any) -> str:
@@ -126,4 +185,11 @@ def as_json(value: Any) -> str:
         return value
     if isinstance(value, list):
         return f"[{', '.join(map(as_json, value))}]"
-    return json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, dict):
+        pairs = (f"{as_json(str(key))}: {as_json(own)}" for key, own in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    return json.dumps(value, ensure_ascii=False, default=_unknown_as_text)
+
+
+def _unknown_as_text(value: object) -> str:
+    return BINARY if isinstance(value, bytes) else str(value)

@@ -51,6 +51,11 @@ def match_class(name: str, classes: Sequence[str]) -> int | None:
     return next((index for index, known in enumerate(classes) if class_key(known) == key), None)
 
 
+def could_be_classes(names: Iterable[str], classes: Sequence[str]) -> bool:
+    """Whether a file's labels are meant for these classes, and not for another question."""
+    return not classes or not set(map(class_key, classes)).isdisjoint(map(class_key, names))
+
+
 def typed_label(tags: Iterable[str]) -> str:
     """A set of tags as one text. The same tags in any order give the same one."""
     by_key = {class_key(tag): tag.strip() for tag in tags}

@@ -1,14 +1,16 @@
 """Finds the header above a table's items, and the totals and remarks below them."""
 
+import operator
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
+from labeler.pools.identifying import ID_NAME
 from labeler.pools.labels.class_names import MISSING_MARKS, class_key
 from labeler.pools.tables.numbers import NO_NUMBER, looks_numeric
 from labeler.pools.tables.table import Table
@@ -28,6 +30,19 @@ _SUMMARY = re.compile(
 )
 CODE = re.compile(r"\S*\d\S*")  # Such as T-1021.
 
+_MOST_HEADER_ROWS = 5
+_LIKELY, _CERTAIN = 2, 4
+"""How many signs show that a row below the header is a part of it."""
+# What programs write below a column's name: an object, a type, a hashtag or a Markdown rule.
+_TECHNICAL = re.compile(
+    r"\{\s*[\"']\w+[\"']\s*:.*\}|#[a-z][\w+ ]*|:?-{3,}:?|(u?int|float)(eger|\d+)?|str(ing)?"
+    r"|double|number|numeric|decimal|bool(ean)?|date(time)?|timestamp|object|text|(var)?char.{0,6}"
+    r"|continuous|discrete|nominal|categorical|category",
+    re.IGNORECASE,
+)
+_KIND_OF_ANSWER = re.compile(r"(open-ended )?response|other \(please specify\)", re.IGNORECASE)
+_QUESTION_CODE = re.compile(r"[QV]\d+\w*")
+
 
 class _Profile:
     """What the cells of one column are like."""
@@ -43,6 +58,36 @@ class _Profile:
         self.length = median(map(len, values)) if values else 0
         self.counts = Counter(class_key(cell) for cell in cells if cell.strip())
         self.repeats = len(self.counts) - 1 <= self.counts.total() / 2
+        self.most_words = max((len(cell.split()) for cell in values), default=0)
+        self.is_typed = self.numeric or (self.coded and self.most_words <= 3)
+        self.is_complete = len(values) == len(body)
+        self.has_questions = any(cell.rstrip().endswith("?") for cell in values)
+        self.is_technical = any(_TECHNICAL.fullmatch(cell.strip()) for cell in values)
+
+    def holds(self, cell: str) -> bool:
+        """Whether the cell is plainly a value: a number, a date, a code or one of few categories.
+
+        A tick box's column has only one value, and its heading is the same.
+        """
+        if not self.is_typed:
+            return self.counts[class_key(cell)] > 1 and len(self.counts) > 2
+        if self.numeric:
+            return looks_numeric(cell)
+        is_short = len(cell.split()) <= self.most_words and not _TECHNICAL.fullmatch(cell)
+        return is_short and bool(re.search(r"\d", cell))
+
+    def heading_signs(self, name: str, cell: str) -> int:
+        """How plainly a cell below the column's name says more about the column."""
+        if cell.lower() in NO_NUMBER or cell == name:
+            return 0
+        is_question = cell.endswith("?") and not self.has_questions
+        return (
+            self.is_typed
+            + (self.numeric and len(cell.split()) >= 3)
+            + (_letters(cell) == _letters(name))
+            + is_question * (1 + bool(_QUESTION_CODE.fullmatch(name)))
+            + 2 * bool(_KIND_OF_ANSWER.fullmatch(cell) and len(name.split()) >= 3)
+        )
 
     def vote(self, cell: str) -> int:
         """Above zero when the cell is like the column's values, below when it is like a name."""
@@ -67,12 +112,15 @@ class Layout(NamedTuple):
     start: int
     """The index of the first item."""
     sure: bool = True
+    names: list[str] | None = None
+    """The columns' names, where two rows give them together."""
 
 
 class _FirstRows:
     """The first rows of a file, each judged against the columns below."""
 
     def __init__(self, rows: list[list[str]]) -> None:
+        self.whole_rows = rows
         if len(rows[0]) > _MOST_COLUMNS:
             rows = [row[: _MOST_COLUMNS - 5] + row[-5:] for row in rows]
         self.profiles = [_Profile(list(cells)) for cells in zip(*rows, strict=True)]
@@ -89,6 +137,8 @@ class _FirstRows:
 
     def could_name(self, at: int) -> bool:
         first, *others = map(str.strip, self.rows[at])
+        if at and self.fills[at - 1] > 0.5 and self.is_technical(at):
+            return False
         if first:
             return self.fills[at] > 0.5
         return self.fills[at] >= 0.5 or all(others)  # pandas gives its index no name.
@@ -101,9 +151,86 @@ class _FirstRows:
             _UNIT.fullmatch(cell) and profile.vote(cell) <= 0 for cell, profile in cells
         )
 
-    def below(self, header: int) -> int:
-        has_units = header + 2 < len(self.rows) and self.is_units(header + 1)
-        return header + 1 + has_units
+    def _cells(self, at: int) -> list[tuple[str, _Profile]]:
+        return list(zip(map(str.strip, self.rows[at]), self.profiles, strict=True))
+
+    def is_technical(self, at: int) -> bool:
+        cells = [(cell, profile) for cell, profile in self._cells(at) if cell]
+        return len(cells) > 1 and all(
+            _TECHNICAL.fullmatch(cell) and not profile.is_technical for cell, profile in cells
+        )
+
+    def _holds_values(self, at: int) -> bool:
+        return any(cell and profile.holds(cell) for cell, profile in self._cells(at))
+
+    def _lacking(self, header: int, at: int) -> list[str]:
+        """The columns in which the row is blank, though every item has a number, date or code."""
+        return [
+            name
+            for name, (cell, profile) in zip(self.rows[header], self._cells(at), strict=True)
+            if name.strip() and not cell and profile.is_typed and profile.is_complete
+        ]
+
+    def heading_signs(self, header: int, at: int) -> int:
+        """That the row belongs to the header, as a survey's worded questions do."""
+        if self.is_technical(at):
+            return _CERTAIN
+        if self._holds_values(at):
+            return 0
+        pairs = zip(map(str.strip, self.rows[header]), self._cells(at), strict=True)
+        lacking = self._lacking(header, at)
+        is_no_item = len(lacking) > 2 and any(map(ID_NAME.fullmatch, lacking))
+        is_no_item &= all(profile.vote(cell) <= 0 for cell, profile in self._cells(at))
+        signs = sum(profile.heading_signs(name, cell) for name, (cell, profile) in pairs)
+        return signs + is_no_item * len(lacking)
+
+    def is_split(self, at: int) -> bool:
+        """Whether the next row completes this one's names, as below cells that span columns."""
+        if at + 2 >= len(self.rows) or self._holds_values(at) or self._holds_values(at + 1):
+            return False
+        upper, lower = ([bool(cell.strip()) for cell in row] for row in self.rows[at : at + 2])
+        if sum(upper) < 2 or not any(map(operator.lt, upper, lower)):
+            return False
+        lacking = self._lacking(at, at + 1)
+        if at and all(map(operator.ne, upper, lower)):  # pandas names its index a row further down.
+            return bool(lacking)
+        return len(lacking) > 1 or any(map(ID_NAME.fullmatch, lacking))
+
+    def layout(self, header: int, sure: bool = True, signs: int = _LIKELY) -> Layout:
+        """With the rows below the header that are a part of it."""
+        start, last = header + 1, min(header + _MOST_HEADER_ROWS, len(self.rows) - 1)
+        if self.is_split(header) and (
+            signs == _LIKELY or self.heading_signs(header, start) >= signs
+        ):
+            start, names = start + 1, _joined_names(*self.whole_rows[header : header + 2])
+        else:
+            names = None
+        while start < last and (
+            self.heading_signs(header, start) >= signs
+            or (signs == _LIKELY and self.is_units(start))
+        ):
+            start += 1
+        return Layout(header, start, sure, names)
+
+
+def _letters(cell: str) -> str:
+    return "".join(filter(str.isalnum, cell.casefold()))
+
+
+def _joined_names(upper: list[str], lower: list[str]) -> list[str]:
+    """A name that spans columns goes before each one's own: "Which did you use? - App"."""
+    pairs = [(above.strip(), own.strip()) for above, own in zip(upper, lower, strict=True)]
+    names, spanning = [], ""
+    for (above, own), (beside, next_own) in pairwise([*pairs, ("", "")]):
+        if above:
+            spanning = above if own and next_own and not beside else ""
+        names.append(f"{spanning} - {own}" if spanning and own else above or own)
+    return names
+
+
+def stated_header(rows: list[list[str]]) -> Layout:
+    """The first row is the header. Below it, only what cannot be an item is left out."""
+    return _FirstRows(rows).layout(0, signs=_CERTAIN)
 
 
 def find_header(rows: list[list[str]], wanted: Sequence[str]) -> Layout:
@@ -112,10 +239,13 @@ def find_header(rows: list[list[str]], wanted: Sequence[str]) -> Layout:
         return Layout(None, 0) if any(map(looks_numeric, rows[0])) else Layout(0, 1)
     top = _FirstRows(rows)
     count = len(top.rows)
+    for at in takewhile(lambda at: not (at and top.is_item(at - 1)), range(count)):
+        if top.is_split(at):
+            return top.layout(at)
     if names := {class_key(name) for name in wanted if not name.strip().isdecimal()}:
         for at in range(count):
             if names <= set(map(class_key, rows[at])):
-                return Layout(at, top.below(at))
+                return top.layout(at)
 
     begin = next((at for at in range(count) if not _is_comment(rows[at])), 0)
     full = next((at for at in range(begin, count) if top.fills[at] == 1), begin)
@@ -135,7 +265,7 @@ def find_header(rows: list[list[str]], wanted: Sequence[str]) -> Layout:
 
     header = max(candidates, key=merit)
     sure = top.votes[header] < -1 or len(rows[0]) > 2
-    return Layout(header, top.below(header), sure)
+    return top.layout(header, sure)
 
 
 def _is_comment(row: list[str]) -> bool:

@@ -1,5 +1,6 @@
 """The one reader of tabular files: pools, truth files, labels, embeddings and predictions."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,12 +13,12 @@ from labeler.pools import limits
 from labeler.pools.export import GUARDED, is_export
 from labeler.pools.formats.arrays import read_array_table
 from labeler.pools.formats.catalog import FORMATS, format_of
-from labeler.pools.formats.doccano import unlist_labels
 from labeler.pools.formats.files import File
 from labeler.pools.formats.grid import Grid, gather
 from labeler.pools.formats.label_studio import from_flat, is_flat_export
 from labeler.pools.options import ReadOptions
-from labeler.pools.tables.layout import SAMPLE_ROWS, find_header, is_footer
+from labeler.pools.tables.label_lists import unlist_labels
+from labeler.pools.tables.layout import SAMPLE_ROWS, Layout, find_header, is_footer, stated_header
 from labeler.pools.tables.table import Table
 from labeler.pools.tables.tag_columns import prepare_tags
 from labeler.wording import counted, listing, quoted
@@ -45,7 +46,7 @@ def table_in(file: File) -> Table:
         table = _by_task(table, options)
     if options.multilabel:
         prepare_tags(table, options)
-    elif not table.is_export and "label" not in table.implied.values():
+    elif not table.is_export:
         unlist_labels(table)
     return table
 
@@ -85,21 +86,23 @@ def _unguard(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.replace_substring_regex(cells, f"^'({GUARDED})", r"\1")
 
 
-def _header_and_start(name: str, grid: Grid, options: ReadOptions) -> tuple[int | None, int]:
-    """The index of the header in the grid, and of the first item."""
+def _layout(name: str, grid: Grid, options: ReadOptions) -> Layout:
     if grid.names is not None or options.header == "none":
-        return None, 0
+        return Layout(None, 0, names=grid.names)
     if isinstance(options.header, int):
         if options.header not in grid.lines:
             raise InputError(f"{name} has nothing in {grid.unit} {options.header} for a header.")
         stated = int(np.searchsorted(grid.lines, options.header))
-        return stated, stated + 1
+        layout = stated_header(grid.rows(stated, SAMPLE_ROWS))
+        layout = layout._replace(header=stated, start=stated + layout.start)
+        _note_rows_above(grid, range(stated + 1, layout.start))
+        return layout
     rows = grid.rows(0, SAMPLE_ROWS)
     if grid.headless and rows[0][0].strip() not in options.named_columns():
-        return None, 0
+        return Layout(None, 0)
     if is_export(rows[0]):
-        return 0, 1
-    header, start, sure = find_header(rows, options.named_columns())
+        return Layout(0, 1)
+    header, start, sure, _ = layout = find_header(rows, options.named_columns())
     if header is not None and not sure:
         grid.notes.append(
             f"Took {grid.unit} {grid.lines[header]} of {name} for column names: "
@@ -107,18 +110,22 @@ def _header_and_start(name: str, grid: Grid, options: ReadOptions) -> tuple[int 
         )
     if header is None and len(grid.columns) > 1:
         grid.notes.append(f"{name} has no header row, so its columns go by position (--header).")
-    if skipped := [at for at in range(start) if at != header]:
-        first = next(cell for cell in rows[skipped[0]] if cell.strip())
+    _note_rows_above(grid, [at for at in range(start) if at != header])
+    return layout
+
+
+def _note_rows_above(grid: Grid, skipped: Sequence[int]) -> None:
+    if skipped:
+        first = next(cell for cell in grid.rows(skipped[0], 1)[0] if cell.strip())
         grid.notes.append(
             f"Left out {counted(len(skipped), 'row')} above the items, starting with "
             f"{quoted(first)} in {grid.unit} {grid.lines[skipped[0]]} (--header)."
         )
-    return header, start
 
 
 def _as_table(name: str, grid: Grid, options: ReadOptions) -> Table:
-    header, start = _header_and_start(name, grid, options)
-    typed = grid.names or (grid.rows(header, 1)[0] if header is not None else [])
+    header, start, _, typed = _layout(name, grid, options)
+    typed = typed or (grid.rows(header, 1)[0] if header is not None else [])
     typed = [cell.strip() for cell in typed] + [""] * (len(grid.columns) - len(typed))
     if grid.separator and typed[0].startswith("# "):  # As NumPy writes a header.
         typed[0] = typed[0][2:]
@@ -142,6 +149,7 @@ def _as_table(name: str, grid: Grid, options: ReadOptions) -> Table:
         sheets=grid.sheets,
         hidden={own for own, at in zip(names, kept, strict=True) if at in grid.hidden},
         implied={name: role for name, role in grid.implied.items() if name in names},
+        files={names[kept.index(at)]: contents for at, contents in grid.files.items()},
         numbering=grid.row_numbers[start:] - first,
         row_span=grid.row_span - first,
     )

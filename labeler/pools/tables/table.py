@@ -61,6 +61,8 @@ class Table:
     """By column name, the roles that the format gives."""
     no_labels: dict[str, set[str]] = field(default_factory=dict)
     """By column name, the cells that stand for no label yet, such as the folder `unsorted`."""
+    files: dict[str, pa.ChunkedArray] = field(default_factory=dict)
+    """By column name, the bytes of the files that it holds. Its cells are their names."""
     numbering: np.ndarray | None = None
     """The `row_numbers`, where rows may have been left out."""
     row_span: int = 0

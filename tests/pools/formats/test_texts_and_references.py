@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from labeler.errors import InputError
-from tests.pools.files import noted, parquet, roles
+from tests.pools.files import column, noted, parquet, roles
 
 RIS = """Provider: a publisher
 
@@ -38,10 +38,6 @@ AU  - Oak A
 PMID- 12
 TI  - Worn gears.
 """
-
-
-def column(pool, name):
-    return pool.cells[[own.name for own in pool.columns].index(name)].to_pylist()
 
 
 @pytest.mark.parametrize("saved", [str.encode, lambda s: s.replace("\n", "\r\n").encode("utf-16")])

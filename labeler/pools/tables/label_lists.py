@@ -18,7 +18,9 @@ _LONGEST = 10_000
 
 def unlist_labels(table: Table) -> None:
     """A list of one becomes that label. Other lists stay in a hidden column of their own."""
-    at = next((at for at, name in enumerate(table.header) if _holds_lists(table, at, name)), None)
+    implied = [name for name, role in table.implied.items() if role == "label"]
+    places = map(table.header.index, implied or filter(_NAME.fullmatch, table.header))
+    at = next((at for at in places if _holds_lists(table, at)), None)
     if at is None:
         return
     name, cells = table.header[at], table.cells(at)
@@ -42,9 +44,7 @@ def unlist_labels(table: Table) -> None:
     table.implied[name] = "label"
 
 
-def _holds_lists(table: Table, at: int, name: str) -> bool:
-    if not _NAME.fullmatch(name):
-        return False
+def _holds_lists(table: Table, at: int) -> bool:
     cells = table.columns[at]
     listed = pc.match_substring_regex(cells, r"(?s)^\[.*\]$")
     if not (pc.any(listed).as_py() and pc.all(pc.or_(listed, pc.equal(cells, ""))).as_py()):
