@@ -34,6 +34,10 @@ Timestamp = Annotated[float, _IsoTime()]
 """Seconds since 1970 in Python, and an ISO 8601 time in the API."""
 
 
+Label = str | list[str]
+"""A class's name or, where a question takes tags, a list of them."""
+
+
 class _KnownValues:
     """Lists a text's values in the API's description, but lets a later server send others."""
 
@@ -54,6 +58,8 @@ class ProjectStatus:
     """What its items are, such as `table`, `text` or `image`."""
     classes: list[str]
     """With `none of these`, once someone has answered that."""
+    multilabel: bool = field(default=False, kw_only=True)
+    """Whether a label is a list of the classes, which are then called tags."""
     guidelines: str
     guidelines_version: int
     budget: int
@@ -83,7 +89,7 @@ class Item:
 class LabeledItem(Item):
     row: int
     """Its position in the pool, from 0."""
-    label: str | None
+    label: Label | None
     source: str | None
     """`answered`, `imported`, `inferred` or `simulated`."""
     confidence: float | None
@@ -92,8 +98,8 @@ class LabeledItem(Item):
     flags: list[str]
     """Of ruled, gold, removed, tied, outweighed, unsettled, disputed, skipped, suggested, outdated
     and test."""
-    said: list[str]
-    """The class of each answer that counts, oldest first."""
+    said: list[Label]
+    """The label of each answer that counts, oldest first."""
 
 
 @dataclass(frozen=True)
@@ -107,14 +113,15 @@ class OpenQuery:
     answered: int = field(compare=False)
     """How many answers the caller has given in the project."""
     suggestions: list[str] = field(compare=False)
-    """If the project shows them: the likeliest classes. An answer among them is marked."""
+    """If the project shows them: the likeliest classes or set of tags. An answer that
+    takes a suggestion is marked."""
 
 
 @dataclass(frozen=True)
 class Prediction:
     id: str
     """From the item's id column, else its place from 0."""
-    label: str
+    label: Label
     confidence: float
     unfamiliar: bool
     """The item is unlike anything in the pool."""
@@ -149,7 +156,7 @@ class TrialReply:
     row: int
     text: str
     """What was sent of the item, beside any picture."""
-    label: str | None
+    label: Label | None
     confidence: float | None
     reply: str
     """The start of the reply, or why there is none."""

@@ -20,6 +20,11 @@ def joined(parts: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
+def label_in_words(label: str | Sequence[str]) -> str:
+    """A class's name, or a list of tags."""
+    return label if isinstance(label, str) else ", ".join(label) or "no tags"
+
+
 def movement_in_words(share: float) -> str:
     """Rounded up, so that a share just past a limit does not read as the limit."""
     return f"{math.ceil(round(100 * share, 6))}%" if share < 1 else "100% or more"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from sqlalchemy.orm import Session
 
+from labeler.label_space import loaded_labels
 from labeler.service.lineage import NO_PLACE, Lineage
 from labeler.store import chunks
 from labeler.store.database import Database
@@ -54,7 +55,7 @@ def load_truth(session: Session, project: Project) -> np.ndarray | None:
     """In today's classes. None unless it names one for each of its items that is not removed."""
     if not (stored := load(session, project.id, TRUTH, project.question.truth)):
         return None
-    truth = Lineage.of(project).to_places(stored["labels"])
+    truth = Lineage.of(project).to_places(loaded_labels("labels", stored))
     lacking = np.flatnonzero(truth == NO_PLACE)
     if len(lacking) and project.pool.removed_count:
         present = load(session, project.id, MAP, project.pool.pool_version)["present"]

@@ -3,8 +3,15 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from labeler.errors import ConflictError, InputError
-from labeler.pools.labels.class_names import NONE_OF_THESE, class_key, match_class, match_labels
-from labeler.service.lineage import Lineage
+from labeler.label_space import TAG_SEPARATOR
+from labeler.pools.labels.class_names import (
+    NONE_OF_THESE,
+    class_key,
+    match_class,
+    match_labels,
+    tags_of,
+)
+from labeler.service.lineage import Lineage, space_of
 from labeler.service.text import checked_name
 from labeler.store.models import Project
 from labeler.wording import listing
@@ -12,8 +19,11 @@ from labeler.wording import listing
 MAX_CLASSES = 1000
 _LISTED_CLASSES = 12
 
+GivenLabel = str | int | Sequence[str | int]
+"""A class's name or code, or "none of these"; or a list of tags, each by its name or code."""
 
-def checked_classes(names: Sequence[str]) -> list[str]:
+
+def checked_classes(names: Sequence[str], multilabel: bool = False) -> list[str]:
     if len(names) - (NONE_OF_THESE in names) > MAX_CLASSES:
         raise InputError(f"A project may have at most {MAX_CLASSES} classes.")
     classes = [checked_name(name, "A class name") for name in names]
@@ -22,6 +32,12 @@ def checked_classes(names: Sequence[str]) -> list[str]:
         if (key := class_key(name)) in seen:
             raise InputError(f"The classes {seen[key]!r} and {name!r} are the same class.")
         seen[key] = name
+        if multilabel and key == NONE_OF_THESE:
+            raise InputError(f"An item with no tags is {NONE_OF_THESE!r}, so no tag has that name.")
+        if multilabel and TAG_SEPARATOR in name:
+            raise InputError(f"{TAG_SEPARATOR!r} joins tags in files, so {name!r} cannot be a tag.")
+    if len(classes) < 2 and multilabel:
+        raise InputError(f"A project needs at least two tags; it was given {len(classes)}.")
     if len(classes) < 2:
         raise InputError(
             f"A project needs at least two classes besides {NONE_OF_THESE!r}, which annotators "
@@ -66,6 +82,20 @@ def class_index(project: Project, label: str | int) -> int:
     return class_indices(project.question.classes, {label})[label]
 
 
+def label_of(project: Project, given: GivenLabel) -> int:
+    """Tags come as a list, or joined as in a file."""
+    if not project.question.multilabel:
+        if isinstance(given, str | int):
+            return class_index(project, given)
+        raise InputError("Give one class, and not a list: this question does not take tags.")
+    if isinstance(given, str) and not given.strip():
+        raise InputError("Give the tags as a list. An empty list stands for no tags.")
+    tags = (
+        tags_of(given) if isinstance(given, str) else [given] if isinstance(given, int) else given
+    )
+    return space_of(project).label_of(class_index(project, tag) for tag in tags)
+
+
 def current_name(project: Project, name: str) -> str:
     """Today's name for the class in a link. A class that was split leads to its first part."""
     classes, lineage = project.question.classes, Lineage.of(project)
@@ -78,4 +108,5 @@ def labels_of_rows(
     project: Project, typed: Iterable[tuple[int, str | None]], ids: Sequence[str]
 ) -> dict[int, int]:
     """As `match_labels`, for a file that may be older than a rename or a merge."""
-    return match_labels(typed, project.question.classes, ids, Lineage.of(project).former_places())
+    former, space = Lineage.of(project).former_places(), space_of(project)
+    return match_labels(typed, project.question.classes, ids, former, space)

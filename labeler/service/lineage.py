@@ -2,15 +2,19 @@
 
 A stored label is a code, which is never given out twice. All that is worked out from stored labels
 goes by a class's place in `Question.classes`. Until the classes first change, the two are the same.
+A set of tags is a bit mask, of codes where it is stored and otherwise of places.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
+from labeler.documents import Label
+from labeler.label_space import LabelSpace, label_space
+from labeler.loop.problem import has_one_boundary
 from labeler.store.models import Project
 from labeler.targets.choice import usual_positive
 
@@ -65,21 +69,33 @@ class Lineage:
     """The codes that stand, or stood, for "none of these"."""
     former: dict[str, int] = field(default_factory=dict)
     """The code behind each name that is no longer in use."""
+    multilabel: bool = False
 
     @classmethod
     def of(cls, project: Project) -> "Lineage":
         """It shares its lists with the project's row."""
         stored: dict[str, Any] = project.question.lineage
-        classes = project.question.classes
-        return cls(**stored) if stored else cls([*range(len(classes))], classes)
+        classes, multilabel = project.question.classes, project.question.multilabel
+        if stored:
+            return cls(**stored)
+        return cls([*range(len(classes))], classes, multilabel=multilabel)
+
+    @property
+    def space(self) -> LabelSpace:
+        return label_space(len(self.codes), self.multilabel)
 
     @property
     def none_place(self) -> int | None:
         """Of "none of these", once someone has answered it."""
         return next((self.codes.index(code) for code in self.unfit if code in self.codes), None)
 
+    @property
+    def none_label(self) -> int | None:
+        """The label of an item that fits no class. With tags it is the empty set."""
+        return 0 if self.multilabel else self.none_place
+
     def places(self, code: int) -> list[int]:
-        """Today's classes that a stored label allows: one, unless its class was split."""
+        """Today's classes that a code allows: one, unless its class was split."""
         reached, waiting = set(), [code]
         while waiting:
             if (one := waiting.pop()) not in reached:
@@ -92,8 +108,18 @@ class Lineage:
         return places[0] if len(places) == 1 else NO_PLACE
 
     def called(self, code: int) -> str:
-        """Today's words for a stored label."""
+        """Today's words for a code."""
         return " or ".join(self.names[self.codes[place]] for place in self.places(code))
+
+    def spelled(self, label: int, name_of: Callable[[int], str]) -> Label:
+        """A label with each of its classes in words."""
+        names = [name_of(one) for one in self.space.classes_of(label)]
+        return names if self.multilabel else names[0]
+
+    def label_called(self, stored: int) -> Label:
+        """Today's words for a stored label. Tags that were merged since are named once."""
+        words = self.spelled(stored, self.called)
+        return words if isinstance(words, str) else list(dict.fromkeys(words))
 
     def split_of(self, code: int) -> int:
         """The class whose split left this label with several places."""
@@ -108,10 +134,29 @@ class Lineage:
 
     def to_places(self, stored: np.ndarray) -> np.ndarray:
         """NO_PLACE stays as it is, both ways."""
-        return _through([self.place(code) for code in range(len(self.names))], stored)
+        return self._through([self.place(code) for code in range(len(self.names))], stored)
 
     def to_codes(self, places: np.ndarray) -> np.ndarray:
-        return _through(self.codes, places)
+        return self._through(self.codes, places)
+
+    def _through(self, table: Sequence[int], labels: np.ndarray) -> np.ndarray:
+        if self.multilabel:
+            return self.space.all_mapped(labels, table)
+        return np.array([*table, NO_PLACE], np.int16)[labels]
+
+
+def space_of(project: Project) -> LabelSpace:
+    return label_space(len(project.question.classes), project.question.multilabel)
+
+
+def label_name(project: Project, label: int) -> Label:
+    name: Label = space_of(project).named(label, project.question.classes)
+    return name
+
+
+def has_many_boundaries(project: Project) -> bool:
+    """Whether each class has a diagram of its own, against the rest."""
+    return not has_one_boundary(len(project.question.classes), space_of(project))
 
 
 def named_classes(project: Project) -> list[str]:
@@ -125,7 +170,3 @@ def positive_place(project: Project) -> int:
     if (chosen := project.question.positive_class) is not None:
         return project.question.classes.index(chosen)
     return usual_positive(len(named_classes(project)))
-
-
-def _through(table: Sequence[int], labels: np.ndarray) -> np.ndarray:
-    return np.array([*table, NO_PLACE], np.int16)[labels]

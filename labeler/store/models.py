@@ -1,4 +1,7 @@
-"""The tables. Times are seconds since the Unix epoch; a label is a class's code."""
+"""The tables. Times are seconds since the Unix epoch; a label is a class's code.
+
+A set of tags stands in a column `tags`, in place of `label`: see `label_columns`.
+"""
 
 import secrets
 import unicodedata
@@ -256,6 +259,8 @@ class Question(Base):
     # It is no longer asked. Its row stays, with its entries in the log, so that it can come back.
     is_removed: Mapped[bool] = mapped_column(default=False, server_default=false())
     classes: Mapped[list[str]]
+    # Whether a label is any number of the classes, and not just one. It never changes.
+    multilabel: Mapped[bool] = mapped_column(default=False, server_default=false())
     # By class name. Empty until the classes first change.
     class_keys: Mapped[dict[str, Any]] = mapped_column(default=dict)
     # How the codes of stored labels lead to `classes`. Empty while they are the places in it.
@@ -394,6 +399,21 @@ class Assignment(Base):
     expires_at: Mapped[float]
 
 
+def label_columns(label: int | None, multilabel: bool) -> dict[str, Any]:
+    """A set of tags is a bit mask of codes, too wide for SQL. So it is stored as "3,17", or ""."""
+    if label is None or not multilabel:
+        return {"label": label, "tags": None}
+    codes = (code for code in range(label.bit_length()) if label >> code & 1)
+    return {"label": None, "tags": ",".join(map(str, codes))}
+
+
+def stored_label(row: Any) -> int | None:
+    """The reverse of `label_columns`."""
+    if row.tags is None:
+        return cast(int | None, row.label)
+    return sum(1 << int(code) for code in row.tags.split(",") if code)
+
+
 class Entry(Base):
     """One line of a project's append-only log, from which every label is derived."""
 
@@ -419,6 +439,7 @@ class Entry(Base):
     query_id: Mapped[int | None] = mapped_column(ForeignKey("queries.id"))
     row: Mapped[int | None]
     label: Mapped[int | None]
+    tags: Mapped[str | None]
     # This and `note` mean what the kind's type in `service.answer_log.entries` says.
     subject: Mapped[int | None]
     uniform_draw: Mapped[bool] = mapped_column(default=False)
@@ -512,6 +533,7 @@ class Prompt(Base):
     # As the model is told them, and the code of each.
     classes: Mapped[list[str]]
     codes: Mapped[list[int]]
+    multilabel: Mapped[bool] = mapped_column(default=False, server_default=false())
     columns: Mapped[list[str]]
     # The parameters that the server refuses. None until it has replied.
     rejected: Mapped[list[str] | None]
@@ -533,6 +555,7 @@ class ModelReply(Base):
     digest: Mapped[str]
     state: Mapped[str]
     label: Mapped[int | None]
+    tags: Mapped[str | None]
     confidence: Mapped[float | None]
     # The start of the reply, or why there is none.
     text: Mapped[str]

@@ -48,6 +48,7 @@ def import_options(command: Command) -> Command:
 @click.argument("name")
 @_pool_argument
 @click.option("--classes", required=True, metavar="A,B", help="Quote one that holds a comma.")
+@click.option("--multilabel", is_flag=True, help="They are tags: an item may have any number.")
 @click.option("--budget", required=True, type=int, help="How many answers may be given.")
 @click.option("--labels", type=FILE, help="Labels to start from, as --label-column gives too.")
 @click.option("--truth", type=FILE, help="Every item's true label, to measure estimates against.")
@@ -62,6 +63,7 @@ def create(
     name: str,
     pool: Path,
     classes: str,
+    multilabel: bool,
     budget: int,
     labels: Path | None,
     truth: Path | None,
@@ -82,7 +84,9 @@ def create(
     from labeler.targets.choice import margin_for
 
     names = without_none(class_list(classes))
-    settings = ProjectSettings(names, budget, graph=graph, topology=topology, **chosen)
+    settings = ProjectSettings(
+        names, budget, multilabel=multilabel, graph=graph, topology=topology, **chosen
+    )
     margin_for(settings.goal, chosen.get("target_margin"))
     request = Request("import", reading, {"truth_column": truth_column})
     given = {"pool": pool, "labels": labels, "truth": truth}

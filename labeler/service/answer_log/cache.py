@@ -24,7 +24,7 @@ from labeler.service.answer_log import designs, freezes
 from labeler.service.answer_log.entries import LogEntry
 from labeler.service.answer_log.ledger import CHANGING_THE_PAST, Ledger, ReplayFilter
 from labeler.service.answer_log.log import entries_after
-from labeler.service.lineage import Lineage, positive_place
+from labeler.service.lineage import Lineage, positive_place, space_of
 from labeler.store.database import LockWaits, acquire
 from labeler.store.models import Project
 from labeler.store.states import Status
@@ -186,6 +186,7 @@ class ProjectCache:
             pool_key=(project.id, project.created_at, project.pool.pool_version),
             allowed=self.ledger(session, project).tally.allowed(),
             focus=freezes.targets_of(project).focus,
+            space=space_of(project),
         )
 
     def freezes(self, session: Session, project: Project) -> list[Freeze]:
@@ -241,8 +242,9 @@ class ProjectCache:
     def _known(self, session: Session, project: Project) -> LabelArrays:
         own = self._caught_up(session, project)
         tally, known = own.ledger.tally, own.cursor.known
-        if (known.size, known.held_out) != (project.pool.item_count, len(tally.left_out)):
-            own.cursor = EvidenceCursor(project.pool.item_count, tally.left_out)
+        size, space = project.pool.item_count, space_of(project)
+        if (known.size, known.held_out, known.space) != (size, len(tally.left_out), space):
+            own.cursor = EvidenceCursor(size, tally.left_out, space)
         own.cursor.follow(tally.evidence)
         own.cursor.follow_votes(tally.item_votes)
         target = project.question.target_accuracy
@@ -301,7 +303,7 @@ class ProjectCache:
 def _loop_key(project: Project) -> tuple[object, ...]:
     """When any of these changes, the loop is made anew."""
     focus = freezes.targets_of(project).focus
-    return project.pool.pool_version, project.strategy, project.seed, focus
+    return project.pool.pool_version, project.strategy, project.seed, focus, space_of(project)
 
 
 class ProjectCaches:

@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 from sqlalchemy.orm import Session
 
+from labeler.documents import Label
 from labeler.pools.labels.class_names import NONE_OF_THESE, match_class
 from labeler.service.access import Person
 from labeler.service.answer_log import log
@@ -25,9 +26,11 @@ def next_code(project: Project) -> int:
     return len(Lineage.of(project).names)
 
 
-def is_first_none(project: Project, labels: Iterable[str | int | None]) -> bool:
-    """Whether "none of these" is among the labels, and not yet among the classes."""
-    typed = [label for label in set(labels) if isinstance(label, str)]
+def is_first_none(project: Project, labels: Iterable[object]) -> bool:
+    """Whether "none of these" is among the labels, and is yet to become a class."""
+    if project.question.multilabel:
+        return False
+    typed = list({label for label in labels if isinstance(label, str)})
     return (
         match_class(NONE_OF_THESE, typed) is not None
         and match_class(NONE_OF_THESE, project.question.classes) is None
@@ -98,16 +101,19 @@ class Names:
     def __init__(self, session: Session, project: Project) -> None:
         self._lineage = Lineage.of(project)
         self._until: dict[int, list[tuple[int, str]]] = {}
-        self._today: dict[int, str] = {}
+        self._today: dict[int, Label] = {}
         for entry, change in logged(session, project):
             for one in change.old:
                 self._until.setdefault(one.code, []).append((entry.position, one.name))
 
-    def then(self, code: int, position: int) -> str:
-        later = (name for until, name in self._until.get(code, ()) if until > position)
-        return next(later, self._lineage.names[code])
+    def then(self, label: int, position: int) -> Label:
+        def name_of(code: int) -> str:
+            later = (name for until, name in self._until.get(code, ()) if until > position)
+            return next(later, self._lineage.names[code])
 
-    def today(self, code: int) -> str:
-        if code not in self._today:
-            self._today[code] = self._lineage.called(code)
-        return self._today[code]
+        return self._lineage.spelled(label, name_of)
+
+    def today(self, label: int) -> Label:
+        if label not in self._today:
+            self._today[label] = self._lineage.label_called(label)
+        return self._today[label]

@@ -7,6 +7,7 @@ from dataclasses import MISSING, dataclass, field, fields
 from functools import cache
 from typing import Any, ClassVar
 
+from labeler.store.models import stored_label
 from labeler.store.states import EntryKind
 
 _TYPES: dict[str, type["LogEntry"]] = {}
@@ -47,7 +48,7 @@ class ItemEntry(LogEntry):
 @dataclass
 class LabelEntry(ItemEntry):
     label: int | None
-    """It is appended as a place among today's classes, and stored as that class's code."""
+    """It is appended by places among today's classes, and stored by their codes."""
 
 
 # What annotators do.
@@ -280,7 +281,10 @@ def to_columns(entry: LogEntry) -> dict[str, Any]:
 def from_columns(stored: Any) -> LogEntry:
     """From a row of the table, as a model or as a named tuple."""
     columns = _columns(kind := stored.kind).items()
-    return _TYPES[kind](**{name: getattr(stored, column) for name, column in columns})
+    values = {name: getattr(stored, column) for name, column in columns}
+    if stored.tags is not None:
+        values["label"] = stored_label(stored)
+    return _TYPES[kind](**values)
 
 
 @cache

@@ -15,7 +15,7 @@ from labeler.service.access import Person
 from labeler.service.answer_log import log
 from labeler.service.answer_log.entries import FreezesForgotten, FreezesVoided, Frozen
 from labeler.service.answer_log.ledger import Ledger
-from labeler.service.lineage import positive_place
+from labeler.service.lineage import positive_place, space_of
 from labeler.store.models import FIRST_QUESTION, Entry, Project
 from labeler.targets.choice import Targets, recall_by_index
 from labeler.voting.standard import STANDARDS
@@ -43,6 +43,7 @@ def targets_of(project: Project) -> Targets:
         project.question.goal,
         positive=positive_place(project),
         margin=project.question.target_margin,
+        space=space_of(project),
     )
 
 

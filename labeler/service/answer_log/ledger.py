@@ -12,6 +12,7 @@ from itertools import groupby, islice, takewhile
 from typing import NamedTuple
 
 from labeler.evidence import NO_LABEL
+from labeler.label_space import ONE_CLASS, LabelSpace
 from labeler.service.answer_log import entries
 from labeler.service.answer_log.entries import LogEntry
 from labeler.service.answer_log.tally import Tally
@@ -47,10 +48,12 @@ class ReplayFilter:
                 self.removed.pop(entry.row, None)
         self.splits: dict[int, dict[int, tuple[int, ...]]] = {}
         """By the number of a regrouping: each split class's stand-in, with its parts."""
+        self.space: LabelSpace = ONE_CLASS
         self._labels: dict[int, int] = {}
 
     def follow(self, lineage: Lineage) -> None:
         """Learn which of today's classes each new code means."""
+        self.space = lineage.space
         for code in range(len(self._labels), len(lineage.names)):
             if len(places := lineage.places(code)) == 1:
                 self._labels[code] = places[0]
@@ -60,13 +63,16 @@ class ReplayFilter:
                 stand_in = self._labels[code] = MAX_CLASSES + 1 + split
                 self.splits.setdefault(lineage.ended_at[str(split)], {})[stand_in] = tuple(places)
 
-    def places(self, label: int) -> tuple[int, ...]:
-        """Today's classes that a label allows, once it is read: one, unless its class was split."""
-        return next((split[label] for split in self.splits.values() if label in split), (label,))
+    def places(self, read: int) -> tuple[int, ...]:
+        """Today's classes that a class allows, once it is read: one, unless it was split."""
+        return next((split[read] for split in self.splits.values() if read in split), (read,))
 
     def read(self, entry: LogEntry) -> LogEntry:
         if isinstance(entry, entries.LabelEntry) and entry.label is not None:
-            label = self._labels.get(entry.label, entry.label)
+            if self.space.multilabel:
+                label = self.space.mapped(entry.label, self._labels)
+            else:
+                label = self._labels.get(entry.label, entry.label)
             return entry if label == entry.label else replace(entry, label=label)
         return entry
 
@@ -187,6 +193,7 @@ class Ledger:
 
     def extend(self, stored: Sequence[LogEntry]) -> None:
         """Replay the log's next entries, those of other questions included."""
+        self.tally.use_space(self.filter.space)
         self.tally.share_evidence()
         for entry_type, run in groupby(stored, type):
             if entry_type is entries.HoldOut:
@@ -252,7 +259,7 @@ class Ledger:
             case entries.ClassesRegrouped():
                 self._regroupings += 1
                 splits = self.filter.splits.get(self._regroupings, {})
-                self.tally.split_classes(splits, entry.position)
+                self.tally.split_classes(splits.keys(), self.filter.places, entry.position)
             case entries.Remove() | entries.BringBack():
                 pass  # The filter has read them already.
             case _:

@@ -13,7 +13,7 @@ from labeler.service.answer_log.entries import LogEntry
 from labeler.service.answer_log.ledger import CHANGING_THE_PAST, ReplayFilter
 from labeler.service.lineage import Lineage
 from labeler.store import prepared
-from labeler.store.models import Assignment, Entry, Project, User
+from labeler.store.models import Assignment, Entry, Project, User, label_columns
 from labeler.store.states import EntryKind
 
 E = TypeVar("E", bound=LogEntry)
@@ -49,17 +49,20 @@ def append(
 ) -> None:
     """Add entries, with labels of today's classes. The caller holds the project's lock."""
     for entry_type, run in groupby(new, lambda entry: type(entry)):
-        question = codes = None
+        question = lineage = None
         if not (for_every_question or entry_type in _OF_NO_QUESTION):
             question = project.question.number
-            codes = Lineage.of(project).codes if project.question.lineage else None
+            if project.question.lineage or project.question.multilabel:
+                lineage = Lineage.of(project)
         common: dict[str, Any] = {"project_id": project.id, "question": question}
         common |= {"kind": entry_type.kind.value, "at": at, "user_id": actor.id}
         rows = [entries.to_columns(entry) | common for entry in run]
         for position, row in enumerate(rows, project.log_length + 1):
             row["position"] = position
-            if codes and row.get("label") is not None:
-                row["label"] = codes[row["label"]]
+            if lineage and "label" in row:
+                label = row["label"]
+                coded = None if label is None else lineage.space.mapped(label, lineage.codes)
+                row |= label_columns(coded, lineage.multilabel)
         prepared.write(session.connection(), _APPEND, *rows)
         project.log_length += len(rows)
         if entry_type not in _CHANGING_NO_LABEL:

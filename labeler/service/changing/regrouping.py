@@ -123,6 +123,8 @@ def _regroup(
     with site.database.write() as session:
         project = editable_project(session, actor, name)
         none = Lineage.of(project).none_place
+        if project.question.multilabel and action == Action.CLASS_MADE:
+            raise ConflictError("With tags, add a new tag instead.")
         if none is None and action == Action.CLASS_MADE:
             raise ConflictError(f"Nobody has answered {quoted(NONE_OF_THESE)} yet.")
         places = sorted({class_index(project, one) for one in old})
@@ -191,7 +193,7 @@ def _carry_out(
     if requests.busy(session, project, now):
         raise ConflictError(f"{project.name!r} has a job under way. Try when it has ended.")
     staying = [name for name in project.question.classes if name not in ending]
-    checked_classes([*staying, *(one.name for one in change.new)])
+    checked_classes([*staying, *(one.name for one in change.new)], project.question.multilabel)
     keys = class_keys(named_classes(project), project.question.class_keys)
     leases.release(session, project, now)
     class_changes.apply(session, project, now, actor, change, unfit, undoes)

@@ -68,6 +68,7 @@ class Work:
             given,
             classes=tuple(project.question.classes),
             former_classes=Lineage.of(project).former_places(),
+            multilabel=project.question.multilabel,
             table=self.files.get("table", given.table),
             embeddings=self.files.get("embeddings", given.embeddings),
         )

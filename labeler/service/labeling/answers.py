@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from sqlalchemy import bindparam, select
 
+from labeler.documents import Label
 from labeler.errors import ConflictError, InputError, NotFoundError, QuestionNeededError
 from labeler.service.access import (
     IS_MEMBER,
@@ -20,7 +21,7 @@ from labeler.service.access import (
 from labeler.service.answer_log import class_changes, log
 from labeler.service.answer_log.entries import Answer, Change, Choice, GoldAnswer, Skip, Undo
 from labeler.service.answer_log.ledger import WITHIN_REACH, Ledger
-from labeler.service.classes import class_index
+from labeler.service.classes import GivenLabel, label_of
 from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, as_seen_by, item_at
 from labeler.service.labeling.asking import (
@@ -36,12 +37,14 @@ from labeler.service.labeling.asking import (
 from labeler.service.labeling.leases import Lease
 from labeler.service.labeling.locked_project import LockedProject, run_locked
 from labeler.service.labeling.next_item import GOLD_PHASE
+from labeler.service.labeling.suggestions import suggested_labels
+from labeler.service.lineage import Lineage, label_name
 from labeler.service.project_view import views
 from labeler.service.text import MAX_NOTE, checked_text
 from labeler.store.models import Assignment, Project
 from labeler.store.states import QueryState, Status
 from labeler.strategies.strategy import RECHECK
-from labeler.wording import listing
+from labeler.wording import label_in_words, listing
 
 _PROJECT_OF_QUERY = (
     select(Project.id, IS_MEMBER.label("is_member"))
@@ -57,9 +60,7 @@ _CLOSED_BECAUSE: dict[str, str] = {
 }
 
 
-Label = str | int
-"""A class's name or code, or "none of these"."""
-Labels = Label | Mapping[str, Label]
+Labels = GivenLabel | Mapping[str, GivenLabel]
 """By the question's name. A project with one question also takes its label alone."""
 
 
@@ -80,13 +81,17 @@ class Given:
 class Reply:
     query_id: int
     item: ItemView
-    labels: dict[str, str]
+    labels: dict[str, Label]
     """By the question's name. A skip has none."""
 
     @property
-    def label(self) -> str | None:
-        """All of them in a line. None for a skip."""
-        return " · ".join(self.labels.values()) or None
+    def label(self) -> Label | None:
+        """The only one, or several in a line. None for a skip."""
+        return next(iter(self.labels.values())) if len(self.labels) == 1 else self.in_words or None
+
+    @property
+    def in_words(self) -> str:
+        return " · ".join(map(label_in_words, self.labels.values()))
 
 
 @dataclass(frozen=True)
@@ -152,7 +157,7 @@ def confirm_page(
     site: Installation,
     actor: Person,
     name: str,
-    label: str | int,
+    label: GivenLabel,
     shown: Sequence[int],
     odd: Collection[int],
     guidelines: int | None = None,
@@ -248,12 +253,17 @@ def recent_replies(site: Installation, actor: Person, name: str) -> list[Reply]:
         ]
 
 
-def _in_words(each: Sequence[tuple[Project, Ledger]], query_id: int) -> dict[str, str]:
-    """A query's answers as they stand. One whose class was split names each part."""
-    return {
-        project.question.name: " or ".join(
-            project.question.classes[place] for place in ledger.filter.places(answer.label)
+def _in_words(each: Sequence[tuple[Project, Ledger]], query_id: int) -> dict[str, Label]:
+    """A query's answers as they stand. A class that was split names each part."""
+
+    def spelled(project: Project, ledger: Ledger, label: int) -> Label:
+        classes, places = project.question.classes, ledger.filter.places
+        return Lineage.of(project).spelled(
+            label, lambda one: " or ".join(classes[place] for place in places(one))
         )
+
+    return {
+        project.question.name: spelled(project, ledger, answer.label)
         for project, ledger in each
         if (answer := ledger.answers.get(query_id)) and answer.label is not None
     }
@@ -370,7 +380,7 @@ def _mark(entry: Choice, locked: LockedProject, query: Lease) -> None:
     """Suggestions are shown only for the question that the item was chosen for."""
     entry.incidental = locked.project.question.number != query.question
     if not entry.incidental:
-        entry.suggested = entry.label in query.suggested
+        entry.suggested = entry.label in suggested_labels(locked.project, query.suggested)
         entry.saw_suggestions = _saw_suggestions(query)
 
 
@@ -411,15 +421,16 @@ def _names(project: Project, numbers: Collection[int]) -> str:
     return listing([one.name for one in project.questions if one.number in numbers])
 
 
-def _place_of(project: Project, label: Label) -> int:
-    """The class's index. The first "none of these" gets the one that `_admit` will add."""
+def _place_of(project: Project, label: GivenLabel) -> int:
+    """The first "none of these" gets the place that `_admit` will add."""
     if class_changes.is_first_none(project, [label]):
         return len(project.question.classes)
-    return class_index(project, label)
+    return label_of(project, label)
 
 
 def _admit(locked: LockedProject, actor: Person, place: int) -> None:
-    if place == len(locked.project.question.classes):
+    question = locked.project.question
+    if place == len(question.classes) and not question.multilabel:
         with locked.editing():
             class_changes.add_none(locked.session, locked.project, locked.now, actor)
 
@@ -450,6 +461,6 @@ def _receipt(
     locked: LockedProject, query: Lease, item: ItemView, places: Mapping[int, int]
 ) -> Receipt:
     project = locked.project
-    answered = (one for one in project.questions if one.number in places)
-    labels = {one.name: one.classes[places[one.number]] for one in answered}
+    answered = ((project.about(number), label) for number, label in places.items())
+    labels = {one.question.name: label_name(one, label) for one, label in answered}
     return Receipt(query.id, item, labels, project.name, project.spent, project.budget)

@@ -5,7 +5,7 @@ counts toward the standard. The guarantee's validity does not depend on which qu
 """
 
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 import numpy as np
@@ -17,6 +17,7 @@ from labeler.service.items.views import item_at, pool_kind
 from labeler.service.labeling.leases import Lease
 from labeler.service.labeling.locked_project import LockedProject
 from labeler.service.labeling.next_item import spare_budget
+from labeler.service.lineage import space_of
 from labeler.store.models import Project
 from labeler.store.states import QueryState, Status
 from labeler.strategies.strategy import BISECTION, HUNT, Query
@@ -37,9 +38,10 @@ _REASON = "Its likeliest class is that of a page to confirm."
 
 
 def suggestions_for(locked: LockedProject, query: Query) -> list[int]:
-    """Best first. None for a draw, a gold question, or an item that was asked before.
+    """The likeliest classes, best first, or the tags of the likeliest set.
 
-    Only blind answers settle an item, so there are none for a search after a freeze either.
+    None for a draw, a gold question, or an item that was asked before. Only blind answers settle
+    an item, so there are none for a search after a freeze either.
     """
     fit, row = _suggesting_fit(locked), int(query.item)
     if fit is None or query.uniform_draw or query.phase not in (BISECTION, HUNT):
@@ -48,10 +50,19 @@ def suggestions_for(locked: LockedProject, query: Query) -> list[int]:
         return []
     if query.phase == HUNT and in_force((loop := locked.loop).freezes, loop.known.standard):
         return []
+    if fit.space.multilabel:
+        return list(fit.space.classes_of(fit.labels[row]))
     # To suggest every class would say nothing, and mark every answer.
     most = len(locked.project.question.classes) - 1
     likeliest = zip(fit.likeliest[row, :most].tolist(), fit.chances[row], strict=False)
     return [label for label, chance in likeliest if label != NO_LABEL and chance >= LEAST_CHANCE]
+
+
+def suggested_labels(project: Project, suggested: Sequence[int]) -> list[int]:
+    """The answers that take a query's suggestion."""
+    if project.question.multilabel and suggested:
+        return [space_of(project).label_of(suggested)]
+    return list(suggested)
 
 
 def _suggesting_fit(locked: LockedProject) -> Fit | None:
@@ -86,10 +97,12 @@ def page_with(locked: LockedProject, first: Lease, fills: bool) -> list[Lease]:
     session, project, leases = locked.session, locked.project, locked.leases
     if not (first.suggested and has_grid(project) and _fits(locked, first.row)):
         return []
-    user, label = first.user_id, first.suggested[0]
+    user, label = first.user_id, suggested_labels(project, first.suggested)[0]
+    classes = space_of(project).classes_of(label)
     held = [lease for lease in leases.of(user) if lease.in_grid and lease.id != first.id]
     page = [first]
-    page += [leases.renew(session, one, locked.now) for one in held if one.suggested[0] == label]
+    same = (one for one in held if suggested_labels(project, one.suggested)[0] == label)
+    page += [leases.renew(session, one, locked.now) for one in same]
     if not fills or project.status != Status.ACTIVE or user in locked.ledger.set_aside:
         return page
     for row in _likely_rows(locked, label, locked.ledger.skipped_by(user)):
@@ -97,7 +110,7 @@ def page_with(locked: LockedProject, first: Lease, fills: bool) -> list[Lease]:
             break
         if row not in leases.holders and _may_suggest(locked, row) and _fits(locked, row):
             chosen = first.question, Query(row, HUNT, _REASON)
-            page.append(leases.grant(session, user, *chosen, locked.now, [label], in_grid=True))
+            page.append(leases.grant(session, user, *chosen, locked.now, classes, in_grid=True))
     return page
 
 

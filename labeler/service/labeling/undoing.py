@@ -1,8 +1,9 @@
 """Undo for someone at a screen, whose next key is meant for the item that they take back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from labeler.documents import Label
 from labeler.service.access import Person
 from labeler.service.answer_log import log
 from labeler.service.answer_log.entries import Answer, Change, GoldAnswer, Skip
@@ -11,6 +12,7 @@ from labeler.service.labeling.answers import own_query, require_within_reach, wi
 from labeler.service.labeling.asking import Holding, hold_queries, obstacle, reach
 from labeler.service.labeling.leases import Lease
 from labeler.service.labeling.locked_project import LockedProject, run_locked
+from labeler.service.lineage import Lineage
 from labeler.store.models import Entry
 from labeler.store.states import QueryState
 
@@ -26,6 +28,8 @@ class Undone:
     """Why an item did not come back."""
     note: str = ""
     unsure: bool = False
+    labels: dict[str, Label] = field(default_factory=dict)
+    """What the reply had said, by the question's name."""
 
 
 def take_back(
@@ -66,9 +70,21 @@ def take_back(
             return Undone(holding, len(queries), obstacle=why)
         reply = _reply_entries(locked, [query.id])[query.id]
         unsure = not isinstance(reply, Skip) and reply.unsure
-        return Undone(holding, len(queries), True, why, reply.note, unsure)
+        return Undone(holding, len(queries), True, why, reply.note, unsure, _said(locked, query))
 
     return run_locked(site, reach(site, actor, name).id, work, proposes=True)
+
+
+def _said(locked: LockedProject, query: Lease) -> dict[str, Label]:
+    """The query's last answers, though they are undone."""
+    kinds: list[type[Answer | GoldAnswer | Change]] = [Answer, GoldAnswer, Change]
+    found = log.find(locked.session, locked.project.id, kinds, Entry.query_id == query.id)
+    latest = {entry.question: entry.label for entry in found}
+    return {
+        one.question.name: Lineage.of(one).label_called(label)
+        for one in locked.project.each_question()
+        if (label := latest.get(one.question.number)) is not None
+    }
 
 
 def _confirmed_with(locked: LockedProject, actor: Person, query: Lease) -> list[Lease]:

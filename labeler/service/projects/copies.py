@@ -49,7 +49,11 @@ def copy_of(
     if "image" in roles.values():
         inherited["kind"] = project.pool.kind
     options = {"source": project.id, "labels": new_pool is None and labels is not False}
-    request = Request(COPY, replace(reading, usual_roles=roles, **inherited), options)
+    request = Request(
+        COPY,
+        replace(reading, usual_roles=roles, multilabel=project.question.multilabel, **inherited),
+        options,
+    )
     settings, classes = ProjectSettings.of(project), named_classes(project)
     recall = {name: share for name, share in settings.target_recall.items() if name in classes}
     positive = settings.positive_class if settings.positive_class in classes else None

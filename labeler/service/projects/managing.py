@@ -94,14 +94,14 @@ def save_settings(
     added: Sequence[str] = (),
 ) -> Project:
     """Save everything or nothing. `changes` names the classes as they were before `renamed`."""
-    if fixed := {"classes", "graph"} & changes.keys():
+    if fixed := {"classes", "multilabel", "graph"} & changes.keys():
         raise InputError(f"The {fixed.pop()} cannot be changed as a setting.")
     with site.database.write() as session:
         project, now = editable_project(session, actor, name), site.now()
         names = [*project.question.classes, *added]
         for old, new in renamed:
             names[class_index(project, old)] = new
-        names = checked_classes(names)
+        names = checked_classes(names, project.question.multilabel)
         if renamed:
             guidelines = changes.get("guidelines", project.guidelines)
             renaming = with_names(guidelines, project.question.classes, names)

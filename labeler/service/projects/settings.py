@@ -142,6 +142,8 @@ class ProjectSettings:
         int,
         Setting("Seed", "Fixes the random choices.", within=(0, 2**31 - 1), outdates="history"),
     ] = 0
+    multilabel: bool = field(default=False, kw_only=True)
+    """Whether the classes are tags, of which an item may have any number."""
     graph: GraphSpec = field(default_factory=GraphSpec)
     topology: TopologySettings = field(default_factory=TopologySettings)
     answers_per_item: Annotated[
@@ -282,7 +284,7 @@ class ProjectSettings:
         from labeler.pools.labels.class_names import NONE_OF_THESE
         from labeler.service.classes import by_class_name, checked_classes, class_indices
 
-        object.__setattr__(self, "classes", checked_classes(self.classes))
+        object.__setattr__(self, "classes", checked_classes(self.classes, self.multilabel))
         recall = by_class_name(self.classes, self.target_recall.items(), "recall targets")
         object.__setattr__(self, "target_recall", recall)
         require_recall(self.goal, recall)
@@ -332,7 +334,7 @@ def _entries() -> Iterator[Setting]:
 
 
 SETTINGS = {setting.name: setting for setting in _entries()}
-"""All but the classes, the graph and the topology, which have checks and options of their own."""
+"""All but the classes, `multilabel`, the graph and the topology, which have their own options."""
 
 TOPOLOGY_PARTS = {
     part.name: replace(part, default=getattr(TopologySettings, part.name))

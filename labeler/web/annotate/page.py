@@ -24,6 +24,7 @@ from markupsafe import Markup
 from labeler.errors import InputError
 from labeler.pools.labels.class_names import NONE_OF_THESE, match_class, meanings
 from labeler.service.answer_log.ledger import WITHIN_REACH, Replied
+from labeler.service.classes import GivenLabel
 from labeler.service.items import item_map
 from labeler.service.items.views import ItemView
 from labeler.service.labeling import answers, asking, suggestions, undoing
@@ -129,12 +130,11 @@ def _carry_out(name: str, hold: int) -> tuple[str, answers.Receipt | None]:
     """Do what the form asks, and say what was done."""
     form = request.form
     query, note = form.get("query", 0, type=int), form.get("note", "")
-    code, read = form.get("class", type=int), form.get("guidelines", type=int)
-    label = form.get("label", "") if code is None else code
+    label, read = _label_in_form(), form.get("guidelines", type=int)
     match _action():
         case "answer":
             receipt = _give(name, answers.Given(query, label, note, "unsure" in form, read), hold)
-            return f"Saved{' as unsure' * ('unsure' in form)}: {receipt.label}", receipt
+            return f"Saved{' as unsure' * ('unsure' in form)}: {receipt.in_words}", receipt
         case "confirm":
             return _confirm(name, label, read), None
         case "skip":
@@ -142,18 +142,28 @@ def _carry_out(name: str, hold: int) -> tuple[str, answers.Receipt | None]:
             return "Skipped. The item goes to someone else.", receipt
         case "change":
             receipt = answers.change(site(), actor(), query, label, guidelines=read)
-            return f"Changed to: {receipt.label}", receipt
+            return f"Changed to: {receipt.in_words}", receipt
     raise InputError("A reply must answer, change, skip or undo.")
 
 
-def _confirm(name: str, label: str | int, read: int | None) -> str:
+def _label_in_form() -> GivenLabel:
+    """Classes come by their codes. A form with tags says so, since it may have none ticked."""
+    codes = request.form.getlist("class", type=int)
+    if "class" in request.form.getlist("tags"):
+        return codes
+    return codes[0] if codes else request.form.get("label", "")
+
+
+def _confirm(name: str, label: GivenLabel, read: int | None) -> str:
     shown, odd = (request.form.getlist(field, type=int) for field in ("shown", "odd"))
     outcomes = answers.confirm_page(site(), actor(), name, label, shown, odd, read)
     saved = [outcome for outcome in outcomes if not isinstance(outcome, InputError)]
     if refusals := [outcome for outcome in outcomes if isinstance(outcome, InputError)]:
         message = f"Saved {len(saved)} of {len(outcomes)}. For the rest: {refusals[0]}"
         raise type(refusals[0])(message)
-    return f"Saved {counted(len(saved), 'item')}: {saved[0].label}" if saved else "None confirmed."
+    return (
+        f"Saved {counted(len(saved), 'item')}: {saved[0].in_words}" if saved else "None confirmed."
+    )
 
 
 def _give(name: str, given: answers.Given, hold: int) -> answers.Receipt:

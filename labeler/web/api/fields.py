@@ -14,8 +14,9 @@ from pydantic import (
     ConfigDict,
     Field,
     GetPydanticSchema,
+    WithJsonSchema,
 )
-from pydantic_core import core_schema
+from pydantic_core import PydanticCustomError, core_schema
 from typing_extensions import TypedDict
 
 from labeler.service.access import MAX_ID
@@ -131,3 +132,18 @@ def page_from(
 ) -> Document:
     entries = list(everything[paging.offset : paging.offset + paging.limit])
     return paged(Page(entries, len(everything), paging.offset, paging.limit), describe)
+
+
+def _class_or_tags(given: object) -> str | list[str]:
+    """Programs hold classes such as 0 and 1 as numbers."""
+    if not all(type(one) in (str, int) for one in (given if isinstance(given, list) else [given])):
+        raise PydanticCustomError("label_type", "Input should be a class, or a list of tags")
+    return [str(one) for one in given] if isinstance(given, list) else str(given)
+
+
+_CLASS = {"type": ["string", "integer"]}
+GivenLabel = Annotated[
+    str | list[str],
+    BeforeValidator(_class_or_tags),
+    WithJsonSchema({"anyOf": [_CLASS, {"type": "array", "items": _CLASS}]}),
+]

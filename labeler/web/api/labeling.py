@@ -1,11 +1,11 @@
 """An annotator's work. Nothing here tells of the truth or of another's answer."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from flask import Response, url_for
-from pydantic import BeforeValidator, Field, WithJsonSchema
+from pydantic import Field
 
-from labeler.documents import Item, OpenQuery
+from labeler.documents import Item, Label, OpenQuery
 from labeler.errors import InputError
 from labeler.service.access import require_loaded
 from labeler.service.items import views
@@ -14,7 +14,16 @@ from labeler.service.labeling import answers, asking
 from labeler.service.labeling.asking import MOST_HELD, Idle
 from labeler.store.states import Status
 from labeler.web.annotate.media import part_response
-from labeler.web.api.fields import Document, Input, Omittable, Output, Paging, Problem, page_from
+from labeler.web.api.fields import (
+    Document,
+    GivenLabel,
+    Input,
+    Omittable,
+    Output,
+    Paging,
+    Problem,
+    page_from,
+)
 from labeler.web.api.section import Section
 from labeler.web.context import actor, site
 from labeler.web.errors import refusal
@@ -24,13 +33,6 @@ IDLE_HEADER = "Labeler-Idle"
 
 section = Section("labeling", "Ask, answer, skip, change and undo.")
 
-# Programs hold classes such as 0 and 1 as numbers.
-Label = Annotated[
-    str,
-    BeforeValidator(lambda given: str(given) if type(given) is int else given),
-    WithJsonSchema({"type": ["string", "integer"]}),
-]
-
 
 class AndNext(Input):
     next: bool = False
@@ -38,8 +40,8 @@ class AndNext(Input):
 
 
 class Change(Input):
-    label: Label
-    """One of the project's classes, in any letter case, or `none of these`."""
+    label: GivenLabel
+    """One of the project's classes, in any letter case, or `none of these`; or a list of tags."""
 
 
 class Note(Input):
@@ -65,7 +67,7 @@ class Skip(Note, AndNext):
 class Receipt(Output):
     query: int = Field(validation_alias="query_id")
     project: str
-    label: str | None
+    label: Label | None
     """The answer as it now stands."""
     spent: int
     budget: int
@@ -92,7 +94,7 @@ class Batch(Input):
 
 class Outcome(Output):
     query: int
-    label: str | None
+    label: Label | None
     """Null for a skip, and for a reply that was refused."""
     error: Problem | None
 
@@ -111,7 +113,7 @@ class BatchReceipt(Output):
 class Reply(Output):
     query: int
     item: Item
-    label: str | None
+    label: Label | None
     """Null for a skip."""
 
 

@@ -62,6 +62,8 @@ class Reading(Input):
     id_column: Omittable[str] = None
     label_column: Omittable[str] = None
     """Holds labels that were given already."""
+    blank_is_none: Omittable[bool] = None
+    """With tags: a blank means no tags, and not an unlabeled item."""
     ignore_columns: Omittable[list[str]] = None
     """Neither measured nor shown to annotators."""
     text_column: Omittable[str] = None
@@ -132,6 +134,8 @@ class PoolFiles(ItemFiles):
     """An upload of labels that were given already."""
     truth: Omittable[str] = None
     """An upload of every true label, to measure the estimates by."""
+    multilabel: bool = False
+    """Whether the classes are tags, of which an item may have any number."""
 
 
 class NewProject(PoolFiles, Settings):
@@ -256,7 +260,7 @@ def upload(body: NewUpload) -> models.Upload:
 @any_manager
 def preview(body: PoolFiles) -> Document:
     """See what is understood of uploaded files, before anything is created."""
-    files, reading = body.upload_ids(), body.read_options()
+    files, reading = body.upload_ids(), replace(body.read_options(), multilabel=body.multilabel)
     seen = previews.preview_upload(site(), actor(), files, reading, body.truth_column)
     picture = seen.pool.parts.get(SCREEN)
     return vars(seen.pool) | vars(seen) | {"picture": picture and picture.data_url}
@@ -267,7 +271,7 @@ def preview(body: PoolFiles) -> Document:
 def create_project(body: NewProject) -> Document:
     """Create a project. It can be labeled once the job is done."""
     chosen = body.arguments("name", *PoolFiles.model_fields)
-    chosen["classes"] = without_none(body.classes)
+    chosen |= {"classes": without_none(body.classes), "multilabel": body.multilabel}
     chosen["graph"] = body.graph.spec() if body.graph else GraphSpec()
     chosen["topology"] = TopologySettings(**body.topology.arguments() if body.topology else {})
     request = Request("import", body.read_options(), {"truth_column": body.truth_column})

@@ -67,7 +67,12 @@ class Deletion(Input):
 
 def _described(project: models.Project) -> Document:
     pool, classes = project.pool, project.question.classes
-    return vars(project) | {"kind": pool.kind, "items": pool.present_count, "classes": classes}
+    return vars(project) | {
+        "kind": pool.kind,
+        "items": pool.present_count,
+        "classes": classes,
+        "multilabel": project.question.multilabel,
+    }
 
 
 def _listed(summary: summaries.Summary) -> Document:

@@ -2,7 +2,7 @@
 
 from labeler.advice import EXAMPLES, Judgment, Mistake
 from labeler.service.quality import curation, effects, measures, sources
-from labeler.web.api.fields import Document, Input, Omittable, Output
+from labeler.web.api.fields import Document, GivenLabel, Input, Omittable, Output
 from labeler.web.api.section import Section
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers, viewers
@@ -11,12 +11,12 @@ section = Section("quality", "Agreement, rulings, gold questions, and asking aga
 
 
 class Rulings(Input):
-    labels: dict[str, str | None]
+    labels: dict[str, GivenLabel | None]
     """Labels by item id. Null withdraws a ruling."""
 
 
 class Gold(Input):
-    labels: dict[str, str]
+    labels: dict[str, GivenLabel]
     """Labels by item id."""
 
 

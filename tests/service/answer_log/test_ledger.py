@@ -86,7 +86,7 @@ def test_the_answers_of_an_import_that_was_cut_short_never_count():
 @pytest.mark.parametrize("kind", EntryKind)
 def test_each_kind_has_a_type_that_reads_what_it_writes(kind):
     stored = {column.key: f"its {column.key}" for column in Entry.__table__.columns}
-    entry = entries.from_columns(SimpleNamespace(**stored | {"kind": kind}))
+    entry = entries.from_columns(SimpleNamespace(**stored | {"kind": kind, "tags": None}))
     assert entry.kind == kind and entries.to_columns(entry).items() <= stored.items()
 
 

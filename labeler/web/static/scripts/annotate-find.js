@@ -1,5 +1,6 @@
 // Type to find a class. The list that is typed for, or else the suggestions, are chosen by digit.
 
+import { standIn } from "./annotate-tags.js";
 import { ranked, searchable } from "./class-search.js";
 
 const PICKS = [..."1234567890"];
@@ -15,11 +16,18 @@ const isTypedFor = () => Boolean(document.querySelector(".choices[data-keyless]"
 function classes() {
   const list = byId("choices").firstElementChild;
   if (indexed.list !== list) {
-    const words = (button, part) => button.querySelector(part)?.textContent ?? "";
-    const each = (button) => ({ button, ...searchable(words(button, "bdi"), words(button, "small")) });
-    indexed = { list, classes: [...list.querySelectorAll("button")].map(each) };
+    const words = (control, part) => control.querySelector(part)?.textContent ?? "";
+    const each = (control) => ({ control, ...searchable(words(control, "bdi"), words(control, "small")) });
+    indexed = { list, classes: [...list.querySelectorAll("button, label")].map(each) };
   }
   return indexed.classes;
+}
+
+/** "None of these" is found by its start alone, since "of" and "the" are typed for other reasons. */
+function noneFor(text) {
+  const control = byId("none-button");
+  const isMeant = control && text.length > 1 && control.value.startsWith(text.toLowerCase());
+  return isMeant ? [{ control, ...searchable(control.value, "") }] : [];
 }
 
 // A digit that carries on some class's name is typed, so it cannot also choose.
@@ -33,8 +41,11 @@ function giveDigits(buttons, text) {
   });
 }
 
-function copyOf({ button }) {
-  const copy = button.cloneNode(true);
+function copyOf({ control }) {
+  const box = control.querySelector("input");
+  if (box) return Object.assign(standIn(box, control.querySelector("span")), { ariaPressed: String(box.checked) });
+  const copy = control.cloneNode(true);
+  copy.querySelector(".if-room")?.removeAttribute("class");
   for (const name of ["id", "aria-keyshortcuts"]) copy.removeAttribute(name);
   return copy;
 }
@@ -44,7 +55,7 @@ export function listMatches() {
   const field = byId("find");
   byId("finder").hidden = !byId("choices").querySelector("[data-searched]");
   const text = field.value.trimStart();
-  const matches = text ? ranked(classes(), text) : [];
+  const matches = text ? ranked([...classes(), ...noneFor(text)], text) : [];
   byId("found").replaceChildren(...matches.slice(0, MOST_LISTED).map(copyOf));
   byId("found").scrollTop = 0;
   byId("answer").classList.toggle("finding", Boolean(text));
@@ -74,7 +85,9 @@ export function takeKey(event, digit) {
   const picked = digit && buttons.find((button) => button.dataset.pick === digit);
   if (picked) return act(() => picked.click());
   if (isInside && key === "Escape") return act(stopFinding);
-  if (target === field && key === "Enter") return act(() => field.value.trim() && buttons[0]?.click());
+  if (target === field && key === "Enter") {
+    return act(() => (field.value.trim() ? buttons[0] : document.querySelector("[data-bar] .confirm"))?.click());
+  }
   if (isInside && (key === "ArrowDown" || key === "ArrowUp")) {
     const place = buttons.indexOf(target) + (key === "ArrowDown" ? 1 : -1);
     return act(() => (place < 0 ? field : buttons[place])?.focus());
@@ -88,5 +101,7 @@ export function takeKey(event, digit) {
 
 export function listenForFinding() {
   byId("find").addEventListener("input", listMatches);
+  // The desk hears of the click first, while the button is still on the page.
+  document.addEventListener("click", ({ target }) => target.closest("#found [data-toggles]") && stopFinding());
   listMatches();
 }

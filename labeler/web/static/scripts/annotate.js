@@ -13,6 +13,7 @@ import { listenForShortcuts } from "./annotate-keys.js";
 import { fetchPage } from "./annotate-network.js";
 import { forgetDraft, keepDraft, notedItem, putDraftAway, restoreDraft } from "./annotate-note.js";
 import { known, queryOn, showReady, takeParts } from "./annotate-parts.js";
+import { drawTags, forgetTags, keepTags, listenForTags, putTagsAway, restoreTags } from "./annotate-tags.js";
 
 // The next item comes no sooner than this, so that a bouncing key or a double click answers once.
 const LEAST_GAP_MS = { key: 120, pointer: 250 };
@@ -61,6 +62,7 @@ const markBusy = () => (desk.ariaBusy = String(Boolean(underWay) || !isOpen));
 function redraw(change) {
   const [focused, before] = [document.activeElement, shownQuery()];
   change();
+  drawTags();
   listMatches();
   if (shownQuery() !== before && byId("stage").getBoundingClientRect().top < 0) byId("stage").scrollIntoView();
   if (!focused.isConnected) (byId(focused.id) ?? byId("words") ?? byId("viewer"))?.focus({ preventScroll: true });
@@ -73,6 +75,7 @@ function openScreen(askedAt) {
   markBusy();
   document.querySelector(".sending")?.classList.remove("sending");
   restoreDraft();
+  restoreTags();
   const open = (reply) => requestAnimationFrame(async () => {
     if (times !== opensAt) return;
     const wait = keepsPressing || performance.now() - askedAt > PROMPT_MS ? LOOK_MS : 0;
@@ -113,7 +116,10 @@ function preloadPictures(page) {
 function act({ address = desk.dataset.address, body = () => null, isReply = false }) {
   const pressedAt = underWay ? UNASKED : Math.min(pressed.at, performance.now());
   const gap = LEAST_GAP_MS[pressed.by];
-  if (!leftBy) putDraftAway();
+  if (!leftBy) {
+    putDraftAway();
+    putTagsAway();
+  }
   leftBy = { address, body, isReply, item: shownItem(), draft: notedItem(), pressedAt, gap };
   if (underWay) waiting = leftBy;
   else carryOut(leftBy);
@@ -127,13 +133,17 @@ async function carryOut(action, earlier = "") {
   const { page, refusal } = await send(action);
   const said = page?.getElementById("said");
   const isDone = Boolean(said?.classList.contains("good"));
-  if (isDone && action.isReply) forgetDraft(action.draft);
+  if (isDone && action.isReply) {
+    forgetDraft(action.draft);
+    forgetTags(action.draft);
+  }
   if (page) await preloadPictures(page);
   // An undo that waits is dropped if there is nothing to undo. This outcome is shown in its place.
   const canUndo = isDone && !page.getElementById("undo-button")?.disabled;
   if (waiting && !waiting.isReply && !canUndo) [waiting, leftBy] = [null, action];
   if (page) {
     keepDraft(page);
+    keepTags(page);
     redraw(() => takeParts(page, leftBy !== action));
   }
 
@@ -175,13 +185,16 @@ async function send(action) {
 
 const fieldsOf = (form, submitter) => new URLSearchParams(new FormData(form, submitter));
 
+/** Whether the latest press counts for the item shown, as a "skip" or toward an "answer". */
+function isInTime(kind) {
+  if (leftBy || opensAt[kind] === Infinity) keepsPressing = true;
+  else if (pressed.at < opensAt[kind]) say("Too quick, so not counted. Look at this item first.");
+  else return true;
+  return false;
+}
+
 function reply(form, submitter) {
-  const opens = opensAt[submitter?.id === "skip-button" ? "skip" : "answer"];
-  if (leftBy || opens === Infinity) {
-    keepsPressing = true;
-  } else if (pressed.at < opens) {
-    say("Too quick, so not counted. Look at this item first.");
-  } else {
+  if (isInTime(submitter?.id === "skip-button" ? "skip" : "answer")) {
     submitter?.classList.add("sending");
     const fields = fieldsOf(form, submitter);
     act({ body: () => fields, isReply: true });
@@ -257,6 +270,7 @@ for (const sign of ["pointermove", "scroll", "input"]) addEventListener(sign, re
 addEventListener("beforeunload", (event) => underWay?.body() && event.preventDefault());
 
 listenForShortcuts(desk, () => underWay && undo());
+listenForTags(desk, () => isInTime("answer"));
 listenForFinding();
 openScreen(performance.now());
 pollWhileIdle();
