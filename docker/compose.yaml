@@ -27,6 +27,23 @@ x-language-model: &language-model
   LABELER_LLM_MODEL: ${LABELER_LLM_MODEL:-}
   LABELER_LLM_OPTIONS: ${LABELER_LLM_OPTIONS:-}
 
+# The worker sends webhooks and renews sign-ons, with secrets that the key encrypts.
+x-webhooks-and-sign-on: &webhooks-and-sign-on
+  LABELER_SECRET_KEY: ${LABELER_SECRET_KEY:?give it a random value in docker/.env}
+  LABELER_WEBHOOK_URLS: ${LABELER_WEBHOOK_URLS:-}
+  LABELER_OIDC_ISSUER: ${LABELER_OIDC_ISSUER:-}
+  LABELER_OIDC_CLIENT_ID: ${LABELER_OIDC_CLIENT_ID:-}
+  LABELER_OIDC_CLIENT_SECRET: ${LABELER_OIDC_CLIENT_SECRET:-}
+  LABELER_OIDC_DOMAINS: ${LABELER_OIDC_DOMAINS:-}
+  LABELER_OIDC_GROUPS: ${LABELER_OIDC_GROUPS:-}
+  LABELER_OIDC_MANAGERS: ${LABELER_OIDC_MANAGERS:-}
+  LABELER_OIDC_VIEWERS: ${LABELER_OIDC_VIEWERS:-}
+  LABELER_OIDC_PASSWORDS: ${LABELER_OIDC_PASSWORDS:-}
+  LABELER_OIDC_MINUTES: ${LABELER_OIDC_MINUTES:-}
+  LABELER_OIDC_SCOPES: ${LABELER_OIDC_SCOPES:-}
+  LABELER_OIDC_GROUPS_CLAIM: ${LABELER_OIDC_GROUPS_CLAIM:-}
+  LABELER_OIDC_VERIFIED_CLAIM: ${LABELER_OIDC_VERIFIED_CLAIM:-}
+
 services:
   database:
     image: postgres:17
@@ -45,8 +62,7 @@ services:
     <<: *service
     command: [labeler, serve, --no-worker]
     environment:
-      <<: [*database-client, *language-model]
-      LABELER_SECRET_KEY: ${LABELER_SECRET_KEY:?give it a random value in docker/.env}
+      <<: [*database-client, *language-model, *webhooks-and-sign-on]
       LABELER_URL: ${LABELER_URL:-http://127.0.0.1:8000}
       LABELER_PROXIES: ${LABELER_PROXIES:-0}
     ports: ["${LABELER_PUBLISH:-127.0.0.1:8000}:8000"]
@@ -58,7 +74,7 @@ services:
     <<: *background-service
     command: [labeler, worker]
     environment:
-      <<: [*database-client, *language-model]
+      <<: [*database-client, *language-model, *webhooks-and-sign-on]
       LABELER_LLM_KEY: ${LABELER_LLM_KEY:-}
       LABELER_LLM_PARALLEL: ${LABELER_LLM_PARALLEL:-}
       LABELER_LLM_TIMEOUT: ${LABELER_LLM_TIMEOUT:-}

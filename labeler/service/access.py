@@ -49,11 +49,22 @@ class Person:
     has_password: bool = False
     makers: Sequence[int] = field(default=(), compare=False)
     """Who made the token or the link by which they came in. It may be one of those acting."""
+    is_joined: bool = False
+    """To the provider of single sign-on, which is then their only way in."""
+    token_expires_at: float | None = field(default=None, compare=False)
+    """Of the API token by which they came in."""
 
     @classmethod
     def of(cls, user: User | Row[Any], makers: Sequence[int] = ()) -> "Person":
-        has_password = bool(user.password_hash)
-        return cls(user.id, user.name, user.role, user.sign_in_epoch, has_password, tuple(makers))
+        return cls(
+            user.id,
+            user.name,
+            user.role,
+            user.sign_in_epoch,
+            has_password=bool(user.password_hash),
+            makers=tuple(makers),
+            is_joined=user.access_until is not None,
+        )
 
     @property
     def is_manager(self) -> bool:

@@ -109,8 +109,12 @@ def drain(site: Installation, project_id: int | None = None) -> None:
         with claims.renewing(site, claim):
             run_claimed(site, claim)
     if project_id is None:
+        from labeler.service.people import sign_on
+
         for webhook_id in due_webhooks(site):
             send_due(site, webhook_id)
+        for user_id in sign_on.due_checks(site):
+            sign_on.check(site, user_id)
 
 
 def _run_inline(

@@ -68,6 +68,8 @@ class Action(StrEnum):
     MEMBER_REMOVED = "removed a member"
     PASSWORD_CHANGED = "changed their password"
     PASSWORD_RESET = "reset a password"
+    SIGN_ON_JOINED = "joined their account to single sign-on"
+    ACCESS_ENDED = "ended the access"
     LINK_MADE = "made a sign-in link"
     INVITATION_MADE = "made an invitation"
     INVITATION_WITHDRAWN = "withdrew an invitation"

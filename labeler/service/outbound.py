@@ -33,6 +33,7 @@ _PLAIN_URL = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 _LEAVES_ITS_FOLDER = re.compile(r"^\.[.;]|^\.$|[/\\%\x00-\x1f]")
+_THIS_MACHINE = ("127.0.0.1", "[::1]", "localhost")
 _USUAL_PORTS = {"http": 80, "https": 443}
 
 
@@ -180,6 +181,12 @@ def _parts(url: str) -> list[str] | None:
         return None
     scheme = found["scheme"].lower()
     return [scheme, found["host"].lower(), found["port"] or str(_USUAL_PORTS[scheme]), *steps]
+
+
+def is_confidential(url: str) -> bool:
+    """Whether a request to it goes under TLS, or stays on this machine."""
+    found = _PLAIN_URL.fullmatch(url)
+    return found is not None and (found["scheme"] == "https" or found["host"] in _THIS_MACHINE)
 
 
 def _origin(url: str) -> str:

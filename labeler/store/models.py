@@ -72,7 +72,27 @@ class User(Base):
     simulated: Mapped[bool] = mapped_column(default=False)
     # Part of every sign-in cookie: raising it ends them all.
     sign_in_epoch: Mapped[int] = mapped_column(default=0)
+    # Only for an account with an `Identity`: when its access ends, unless the provider renews it.
+    access_until: Mapped[float | None]
     created_at: Mapped[float]
+
+
+class Identity(Base):
+    """Who an account's owner is at the provider of single sign-on."""
+
+    __tablename__ = "identities"
+    __table_args__ = (UniqueConstraint("issuer", "subject"),)
+
+    user_id: Mapped[int] = mapped_column(ForeignKey("users.id"), primary_key=True)
+    issuer: Mapped[str]
+    subject: Mapped[str]
+    # It can change, or pass to someone else, so nobody is known by it.
+    email: Mapped[str]
+    encrypted_refresh_token: Mapped[str | None]
+    # Those of the ID token that came with the refresh token, which a later one must match.
+    claims: Mapped[dict[str, Any]]
+    # When to ask the provider again. None without a refresh token.
+    check_at: Mapped[float | None] = mapped_column(index=True)
 
 
 class Token(Base):
@@ -84,7 +104,7 @@ class Token(Base):
     digest: Mapped[str] = mapped_column(unique=True)
     user_id: Mapped[int | None] = mapped_column(ForeignKey("users.id"), index=True)
     name: Mapped[str] = mapped_column(default="")
-    # What an invitation gives: a role and projects.
+    # An invitation's role and projects, or the provider's word on a newcomer.
     grants: Mapped[dict[str, Any]] = mapped_column(default=dict)
     # The ids of those who may hold the secret: its maker, and the makers of their way in.
     makers: Mapped[list[int]] = mapped_column(default=list)

@@ -17,6 +17,8 @@ class TokenKind(StrEnum):
     SIGN_IN = "sign-in"
     INVITATION = "invitation"
     SETUP = "setup"
+    # Someone whom the provider has signed in, and who has yet to choose an account.
+    NEWCOMER = "newcomer"
 
 
 class Status(StrEnum):

@@ -9,7 +9,7 @@ from apiflask import APIFlask
 from flask.templating import Environment
 
 from labeler.service.installation import Installation
-from labeler.web.account import auth, home
+from labeler.web.account import auth, home, sign_on
 from labeler.web.account import page as account
 from labeler.web.annotate import media
 from labeler.web.annotate import page as annotate
@@ -36,7 +36,7 @@ from labeler.web.settings import WebSettings
 from labeler.web.templating import init_templating
 
 _PAGES = (
-    *(auth, account, home, annotate, media),
+    *(auth, sign_on, account, home, annotate, media),
     *(dashboard, examples, shares, sources, studies, versions, plotly_script),
     *(managing, new_project, items, review, quality),
     *(project_data, project_settings, people, audit_log, webhooks),

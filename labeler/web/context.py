@@ -73,6 +73,12 @@ def home_url() -> str:
     return url_for("home.index")
 
 
+def wanted_page() -> str:
+    """Where to go after signing in."""
+    wanted = request.args.get("next", "")
+    return request.script_root + wanted if is_own_path(wanted) else home_url()
+
+
 def public_url(endpoint: str, **values: Any) -> str:
     """A full address, to be passed to someone else."""
     address = urlsplit(web_settings().url or request.host_url)

@@ -1,10 +1,11 @@
 """Links, tokens and other secrets that a page shows once."""
 
-from flask import flash, redirect
+from flask import flash, redirect, request
 from werkzeug import Response
 
 from labeler.service.people.links import LINK_SECONDS
-from labeler.web.context import public_url
+from labeler.service.people.tokens import create_token
+from labeler.web.context import actor, public_url, site
 
 
 def show_link(heading: str, secret: str, page: str) -> Response:
@@ -13,7 +14,12 @@ def show_link(heading: str, secret: str, page: str) -> Response:
     return _show(heading, public_url("auth.link", secret=secret), hint, page)
 
 
-def show_token(secret: str, page: str) -> Response:
+def make_token(user: str, page: str) -> Response:
+    """As the request's form asks for it."""
+    name, days = request.form.get("name", ""), request.form.get("days", "")
+    # What is no number is refused as 0 is, and never taken for a token that lasts.
+    expiry = request.form.get("days", 0, int) if days else None
+    _, secret = create_token(site(), actor(), user, name, expiry)
     return _show("New API token", secret, "Copy it now: it is not shown again.", page)
 
 

@@ -9,6 +9,7 @@ from functools import partial
 from sqlalchemy.exc import DBAPIError
 
 from labeler.service.installation import Installation
+from labeler.service.people import sign_on
 from labeler.service.webhooks import sending
 
 logger = logging.getLogger(__name__)
@@ -60,6 +61,7 @@ def background_duties(site: Installation) -> Iterator[None]:
     stop = threading.Event()
     duties = [
         _Threads(partial(sending.due_webhooks, site), partial(sending.send_due, site), stop),
+        _Threads(partial(sign_on.due_checks, site), partial(sign_on.check, site), stop),
     ]
     threads = [threading.Thread(target=duty.run, daemon=True) for duty in duties]
     for thread in threads:

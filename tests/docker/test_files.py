@@ -21,6 +21,14 @@ def test_dask_is_optional_and_is_given_no_secret(compose):
         assert not everything[name]["networks"].keys() & plain["database"]["networks"].keys()
 
 
+def test_the_web_process_and_the_worker_share_the_key_and_who_may_be_trusted(compose):
+    given = {"LABELER_WEBHOOK_URLS": "https://hooks.example.org", "LABELER_OIDC_GROUPS": "staff"}
+    services = compose(**SECRETS, **given)
+    for name in ("web", "worker"):
+        wanted = given | {"LABELER_SECRET_KEY": "secret-2"}
+        assert services[name]["environment"].items() >= wanted.items()
+
+
 def test_only_the_web_service_is_published_and_on_loopback(compose):
     services = compose(**SECRETS, COMPOSE_PROFILES="dask")
     published = [(name, p["host_ip"]) for name, s in services.items() for p in s.get("ports", ())]

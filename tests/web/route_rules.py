@@ -9,6 +9,9 @@ GET /api/v1/openapi.json
 GET,POST /sign-in
 GET,POST /link/<secret>
 POST /sign-out
+GET /sign-on
+GET /sign-on/callback
+GET,POST /sign-on/account
 """
 
 SIGNED_IN = """

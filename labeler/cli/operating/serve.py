@@ -63,9 +63,11 @@ def worker_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def _check_settings() -> None:
     """A mistake in a setting that is read later should stop the start."""
+    from labeler.service.people.sign_on_settings import sign_on_settings
     from labeler.service.webhooks.managing import allowed_addresses
 
     allowed_addresses()
+    sign_on_settings()
 
 
 def stop_on_signal() -> threading.Event:

@@ -37,7 +37,9 @@ def add(name: str, role: str, projects: tuple[str, ...]) -> None:
 
 @user.command()
 @click.argument("name")
-@click.option("--reset", is_flag=True, help="Also end their password, sign-ins and tokens.")
+@click.option(
+    "--reset", is_flag=True, help="Also end their password or single sign-on, and their tokens."
+)
 def link(name: str, reset: bool) -> None:
     """Print a new sign-in link for a person."""
     from labeler.service.access import OPERATOR
@@ -62,12 +64,13 @@ def invite(role: str, projects: tuple[str, ...]) -> None:
 @user.command()
 @click.argument("name")
 @click.option("--name", "token_name", default="", help="What the token is for.")
-def token(name: str, token_name: str) -> None:
+@click.option("--days", type=int, help="Have it expire after so many days.")
+def token(name: str, token_name: str, days: int | None) -> None:
     """Print a new API token for a person."""
     from labeler.service.access import OPERATOR
     from labeler.service.people.tokens import create_token
 
-    click.echo(create_token(open_installation(), OPERATOR, name, token_name)[1])
+    click.echo(create_token(open_installation(), OPERATOR, name, token_name, days)[1])
 
 
 @user.command()
@@ -93,7 +96,8 @@ def list_() -> None:
             found.name,
             "simulated" if found.simulated else found.role,
             "yes" if found.active else "no",
+            "no" if found.access_until is None else "yes",
         )
         for found in list_users(open_installation(), OPERATOR)
     ]
-    print_table("", ["Name", "Role", "Active"], rows)
+    print_table("", ["Name", "Role", "Active", "Single sign-on"], rows)

@@ -14,6 +14,7 @@ from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.labeling import leases
 from labeler.service.people.members import checked_role, follow_account
+from labeler.service.people.sign_on_settings import provider_decides_roles, require_passwords
 from labeler.service.people.tokens import end_access, revoke_made_for_others
 from labeler.service.text import checked_address_name, checked_text, name_key, storable
 from labeler.store.models import Token, User
@@ -69,6 +70,8 @@ def check_password(site: Installation, name: str, password: str) -> Person | Non
 
 def set_password(site: Installation, actor: Person, new: str, current: str = "") -> Person:
     """Change the actor's own password. Sign-ins from before then end; renew this one."""
+    if actor.is_joined:
+        raise ConflictError("Your account uses single sign-on, so it has no password.")
     if actor.has_password and check_password(site, actor.name, current) is None:
         raise ForbiddenError("The current password is not right.")
     hashed = hashed_password(new)
@@ -82,6 +85,7 @@ def set_password(site: Installation, actor: Person, new: str, current: str = "")
 
 
 def hashed_password(password: str) -> str:
+    require_passwords()
     if len(checked_text(password, "A password", MAX_PASSWORD)) < MIN_PASSWORD:
         raise InputError(f"A password needs at least {MIN_PASSWORD} characters.")
     return generate_password_hash(password)
@@ -105,10 +109,8 @@ def update_user(
         user, now = find_user(session, name), site.now()
         was_manager = user.active and user.role == Role.MANAGER
         if role is not None and role != user.role:
-            user.role = checked_role(role)
-            follow_account(session, actor, user, now)
-            revoke_made_for_others(session, user)
-            audit_log.record(session, now, actor, Action.ROLE_CHANGED, f"{user.name} is now {role}")
+            require_own_role(user)
+            change_role(session, actor, user, role, now)
         if active is not None and active != user.active:
             user.active = active
             end_access(session, user)
@@ -118,6 +120,19 @@ def update_user(
         if was_manager and not has_manager(session):
             raise ConflictError(f"{user.name} is the only manager. Make someone else one first.")
         return user
+
+
+def require_own_role(user: User) -> None:
+    """A change would last only until the provider is next asked."""
+    if user.access_until is not None and provider_decides_roles():
+        raise ConflictError(f"The role of {user.name} comes from their groups at the provider.")
+
+
+def change_role(session: Session, actor: Person, user: User, role: str, now: float) -> None:
+    user.role = checked_role(role)
+    follow_account(session, actor, user, now)
+    revoke_made_for_others(session, user)
+    audit_log.record(session, now, actor, Action.ROLE_CHANGED, f"{user.name} is now {role}")
 
 
 @cache

@@ -25,10 +25,18 @@ from labeler.service.people.accounts import (
     has_manager,
     hashed_password,
     new_user,
+    require_own_role,
 )
 from labeler.service.people.members import checked_role, usual_role
-from labeler.service.people.tokens import digest, end_access, issue, revoke_made_for_others
-from labeler.store.models import Member, Project, Token, User
+from labeler.service.people.sign_on_settings import provider_decides_roles, require_passwords
+from labeler.service.people.tokens import (
+    any_has_lapsed,
+    digest,
+    end_access,
+    issue,
+    revoke_made_for_others,
+)
+from labeler.store.models import Identity, Member, Project, Token, User
 from labeler.store.states import Role, Status, TokenKind
 
 LINK_SECONDS = 7 * 24 * 3600
@@ -40,23 +48,29 @@ _JOINING = (TokenKind.SETUP, TokenKind.INVITATION)
 
 
 def setup_link(site: Installation) -> str | None:
-    """The secret of a link that creates the first manager, unless there is one already."""
+    """The secret of a link that creates the first manager, unless that needs none."""
     with site.database.write() as session:
-        if has_manager(session):
+        if has_manager(session) or provider_decides_roles():
             return None
         return _issue_link(session, site, AUTOMATIC, TokenKind.SETUP, grants={"role": Role.MANAGER})
 
 
 def sign_in_link(site: Installation, actor: Person, name: str, *, reset: bool = False) -> str:
-    """With `reset`, the old password stops working, and so does every other way in of theirs."""
+    """With `reset`, the old password stops working, and so does every other way in of theirs.
+
+    That includes single sign-on, until they join the account again.
+    """
     require_manager(actor)
     with site.database.write() as session:
         user = find_user(session, name)
         if not user.active:
             raise ConflictError(f"{user.name} is deactivated.")
         if reset:
-            user.password_hash = None
+            user.password_hash = user.access_until = None
+            session.execute(delete(Identity).filter_by(user_id=user.id))
             end_access(session, user)
+        elif user.access_until is not None:
+            raise ConflictError(f"{user.name} uses single sign-on. Only a reset gives them a link.")
         action = Action.PASSWORD_RESET if reset else Action.LINK_MADE
         audit_log.record(session, site.now(), actor, action, f"for {user.name}")
         fields = {"user_id": user.id, "name": RESET if reset else ""}
@@ -127,10 +141,18 @@ def inspect_link(site: Installation, secret: str) -> Token:
 
 def sign_in(site: Installation, secret: str, browser: str = "") -> Person:
     """`browser` is a secret of the sender's own, by which `repeated` will know it."""
+    require_passwords()
     with site.database.write() as session:
         token = _use(session, site, secret, (TokenKind.SIGN_IN,))
         person = Person.of(session.get_one(User, token.user_id), token.makers)
         return _remember(session, site, secret, browser, person)
+
+
+def holder(site: Installation, secret: str) -> Person:
+    """Whose sign-in link it is, without using it up."""
+    with site.database.read() as session:
+        token = _live_link(session, site, secret, (TokenKind.SIGN_IN,))
+        return Person.of(session.get_one(User, token.user_id), token.makers)
 
 
 def join(site: Installation, secret: str, name: str, password: str, browser: str = "") -> Person:
@@ -152,7 +174,7 @@ def accept(site: Installation, secret: str, person: Person, browser: str = "") -
     If they have it all already, this returns False and the link is left for someone else.
     """
     with site.database.write() as session:
-        token = _live_link(session, site, secret, (TokenKind.INVITATION,), lock=True)
+        token = _live_link(session, site, secret, _JOINING, lock=True)
         user = session.get_one(User, person.account_id)
         is_promoted = token.grants["role"] == Role.MANAGER
         if user.role == Role.MANAGER:
@@ -161,6 +183,7 @@ def accept(site: Installation, secret: str, person: Person, browser: str = "") -
             return False
         session.delete(token)
         if is_promoted:
+            require_own_role(user)
             user.role = Role.MANAGER
             revoke_made_for_others(session, user)
         _record(session, site, person, Action.USER_JOINED, token.grants, joined)
@@ -170,12 +193,10 @@ def accept(site: Installation, secret: str, person: Person, browser: str = "") -
 
 def repeated(site: Installation, secret: str, browser: str) -> Person | None:
     """Whom the link let in a moment ago, if that was from this same browser."""
-    with site.database.read() as session:
-        try:
-            token = _live_link(session, site, f"{secret}/{browser}", (TokenKind.SIGN_IN,))
-        except NotFoundError:
-            return None
-        return Person.of(session.get_one(User, token.user_id), token.makers)
+    try:
+        return holder(site, f"{secret}/{browser}")
+    except NotFoundError:
+        return None
 
 
 def _remember(
@@ -245,7 +266,8 @@ def _live_link(
         Token.digest == digest(secret), Token.kind.in_(kinds), Token.expires_at > site.now()
     )
     token = session.scalar(wanted.with_for_update() if lock else wanted)
-    if token is None or (token.kind == TokenKind.SETUP and has_manager(session)):
+    is_needless = token and token.kind == TokenKind.SETUP and has_manager(session)
+    if token is None or is_needless or any_has_lapsed(site, token.makers):
         raise NotFoundError("This link has been used or has expired. Ask a manager for a new one.")
     return token
 

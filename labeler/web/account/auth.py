@@ -6,27 +6,34 @@ from flask.typing import ResponseReturnValue
 from labeler.errors import InputError, NotFoundError
 from labeler.service.access import Person
 from labeler.service.people import accounts, links
+from labeler.service.people.sign_on_settings import require_passwords
 from labeler.store.states import TokenKind
-from labeler.web.context import home_url, is_own_path, site
+from labeler.web.account.sign_on import to_provider
+from labeler.web.context import home_url, site, wanted_page
 from labeler.web.errors import status_of
 from labeler.web.guards.rules import public
-from labeler.web.guards.sessions import begin_sign_in, browser_secret, end_sign_in, identify
-from labeler.web.guards.throttle import PasswordAttempt
+from labeler.web.guards.sessions import (
+    NO_MATCH,
+    begin_sign_in,
+    browser_secret,
+    by_password,
+    end_sign_in,
+    identify,
+)
 
 blueprint = Blueprint("auth", __name__)
-
-_NO_MATCH = "That name and password do not match."
 
 
 @blueprint.route("/sign-in", methods=["GET", "POST"])
 @public
 def sign_in() -> ResponseReturnValue:
     if request.method != "POST":
-        return redirect(_destination()) if identify() else render_template("auth/sign_in.html")
-    if (person := _by_password()) is None:
-        return render_template("auth/sign_in.html", error=_NO_MATCH), 401
+        return redirect(wanted_page()) if identify() else render_template("auth/sign_in.html")
+    require_passwords()
+    if (person := by_password()) is None:
+        return render_template("auth/sign_in.html", error=NO_MATCH), 401
     begin_sign_in(person)
-    return redirect(_destination(), 303)
+    return redirect(wanted_page(), 303)
 
 
 @blueprint.post("/sign-out")
@@ -42,6 +49,11 @@ def link(secret: str) -> ResponseReturnValue:
     """Only a POST uses the link up: mail and chat programs fetch the links that they show."""
     try:
         token = links.inspect_link(site(), secret)
+        if "sign-on" in request.args:
+            # The secret stays under /link/, which proxies are told not to log.
+            if token.kind == TokenKind.SIGN_IN:
+                return to_provider(home_url(), link=secret)
+            return to_provider(url_for(".link", secret=secret))
         if token.kind != TokenKind.SIGN_IN:
             return _join(secret, first=token.kind == TokenKind.SETUP)
         if request.method != "POST":
@@ -64,7 +76,8 @@ def _join(secret: str, first: bool) -> ResponseReturnValue:
     """The `account` is a new one, an existing one, or that of whoever is signed in."""
     signed_in = identify()
     usual = "mine" if signed_in and request.method != "POST" else "new"
-    account = "new" if first else request.form.get("account") or request.args.get("account", usual)
+    account = request.form.get("account") or request.args.get("account", usual)
+    account = "new" if first and not (signed_in and signed_in.is_joined) else account
     account = "existing" if account == "mine" and not signed_in else account
 
     def page(error: str = "") -> str:
@@ -73,9 +86,11 @@ def _join(secret: str, first: bool) -> ResponseReturnValue:
 
     if request.method != "POST":
         return page()
+    if account != "mine":
+        require_passwords()
     if account in ("mine", "existing"):
-        person = signed_in if account == "mine" else _by_password()
-        return _accept(secret, person) if person else (page(_NO_MATCH), 401)
+        person = signed_in if account == "mine" else by_password()
+        return _accept(secret, person) if person else (page(NO_MATCH), 401)
     name, password = request.form.get("name", ""), request.form.get("password", "")
     try:
         begin_sign_in(links.join(site(), secret, name, password, browser_secret()))
@@ -94,17 +109,3 @@ def _accept(secret: str, person: Person) -> ResponseReturnValue:
     else:
         flash("You already have all that the invitation gives, so it is still unused.", "info")
     return redirect(home_url(), 303)
-
-
-def _by_password() -> Person | None:
-    name = request.form.get("name", "")
-    attempt = PasswordAttempt(name)
-    person = accounts.check_password(site(), name, request.form.get("password", ""))
-    if person is None:
-        attempt.was_wrong()
-    return person
-
-
-def _destination() -> str:
-    wanted = request.args.get("next", "")
-    return request.script_root + wanted if is_own_path(wanted) else home_url()

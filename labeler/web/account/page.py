@@ -12,7 +12,7 @@ from labeler.web.errors import status_of
 from labeler.web.guards.rules import signed_in
 from labeler.web.guards.sessions import begin_sign_in
 from labeler.web.guards.throttle import PasswordAttempt
-from labeler.web.shown_once import show_token
+from labeler.web.shown_once import make_token
 
 blueprint = Blueprint("account", __name__, url_prefix="/account")
 
@@ -41,8 +41,7 @@ def password() -> ResponseReturnValue:
 @blueprint.post("/tokens")
 @signed_in
 def create_token() -> ResponseReturnValue:
-    _, secret = tokens.create_token(site(), actor(), actor().name, request.form.get("name", ""))
-    return show_token(secret, url_for(".page"))
+    return make_token(actor().name, url_for(".page"))
 
 
 @blueprint.post("/tokens/<int:token_id>/revoke")

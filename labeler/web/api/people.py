@@ -47,6 +47,8 @@ class Access(Account):
 
 class User(Access):
     simulated: bool
+    access_until: Timestamp | None
+    """Under single sign-on: when their access ends, unless the provider confirms it again."""
     created_at: Timestamp
 
 
@@ -69,12 +71,15 @@ class UserChange(Input):
 class NewToken(Input):
     name: str = ""
     """What it is for."""
+    days: Omittable[int] = Field(default=None, ge=1, le=tokens.MAX_TOKEN_DAYS)
+    """After how many it expires. It never outlasts the token with which it is made."""
 
 
 class Token(Output):
     id: int
     name: str
     created_at: Timestamp
+    expires_at: Timestamp | None
 
 
 class IssuedToken(Token):
@@ -84,7 +89,7 @@ class IssuedToken(Token):
 
 class NewSignInLink(Input):
     reset_password: bool = False
-    """End their password, sign-ins and tokens."""
+    """End their password or single sign-on, their sign-ins and tokens."""
 
 
 class Link(Output):
@@ -191,7 +196,7 @@ def list_tokens(user: str, query: Paging) -> Document:
 @signed_in
 def create_token(user: str, body: NewToken) -> Document:
     """Make a token for the caller or, for a manager, for anyone."""
-    token, secret = tokens.create_token(site(), actor(), user, body.name)
+    token, secret = tokens.create_token(site(), actor(), user, body.name, body.days)
     return vars(token) | {"token": secret}
 
 

@@ -97,6 +97,8 @@ def _admit_by_membership(person: Person, rule: Rule) -> None:
 def _unidentified() -> Unauthorized:
     if is_api_request():
         message = "Send a valid API token in the header `Authorization: Bearer TOKEN`."
+        if request.authorization:
+            message += " This one is unknown, revoked or expired, or its owner must sign in again."
         return Unauthorized(message, www_authenticate=WWWAuthenticate("bearer"))
     return Unauthorized("You are signed out. Sign in to carry on.")
 

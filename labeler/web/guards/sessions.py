@@ -10,9 +10,11 @@ from flask.sessions import SecureCookieSession, SecureCookieSessionInterface
 from itsdangerous import BadSignature
 
 from labeler.service.access import Person
-from labeler.service.people import tokens
+from labeler.service.people import accounts, tokens
 from labeler.web.context import is_api_request, site, web_settings
+from labeler.web.guards.throttle import PasswordAttempt
 
+NO_MATCH = "That name and password do not match."
 _COOKIES_KEPT = 1024
 
 
@@ -59,6 +61,16 @@ def end_sign_in() -> None:
     if "sign_in" in session:
         tokens.end_sign_in(site(), session["sign_in"][0])
     session.clear()
+
+
+def by_password() -> Person | None:
+    """The owner of the name and password in the request's form."""
+    name = request.form.get("name", "")
+    attempt = PasswordAttempt(name)
+    person = accounts.check_password(site(), name, request.form.get("password", ""))
+    if person is None:
+        attempt.was_wrong()
+    return person
 
 
 def browser_secret() -> str:

@@ -12,7 +12,7 @@ from labeler.store.states import Role
 from labeler.web.context import actor, home_url, site
 from labeler.web.errors import status_of
 from labeler.web.guards.rules import managers
-from labeler.web.shown_once import show_link, show_token
+from labeler.web.shown_once import make_token, show_link
 
 blueprint = Blueprint("people", __name__)
 
@@ -83,8 +83,7 @@ def make_link(user: str) -> ResponseReturnValue:
 @blueprint.post("/people/<user>/tokens")
 @managers
 def create_token(user: str) -> ResponseReturnValue:
-    _, secret = tokens.create_token(site(), actor(), user, request.form.get("name", ""))
-    return show_token(secret, url_for(".person", user=user))
+    return make_token(user, url_for(".person", user=user))
 
 
 @blueprint.post("/people/<user>/tokens/<int:token_id>/revoke")
