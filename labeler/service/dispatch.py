@@ -23,6 +23,7 @@ from labeler.service.projects import lifecycle
 from labeler.service.projects.settings import ProjectSettings
 from labeler.service.studies import ordering
 from labeler.service.webhooks.sending import due_webhooks, send_due
+from labeler.service.webhooks.watching import Watcher
 from labeler.store.models import Job
 
 _PROGRESS_SECONDS = 0.5
@@ -109,12 +110,20 @@ def drain(site: Installation, project_id: int | None = None) -> None:
         with claims.renewing(site, claim):
             run_claimed(site, claim)
     if project_id is None:
-        from labeler.service.people import sign_on
+        _do_background_duties(site)
 
-        for webhook_id in due_webhooks(site):
-            send_due(site, webhook_id)
-        for user_id in sign_on.due_checks(site):
-            sign_on.check(site, user_id)
+
+def _do_background_duties(site: Installation) -> None:
+    """Once, and one after the other. A worker keeps them up in threads."""
+    from labeler.service.people import sign_on
+
+    for user_id in sign_on.due_checks(site):
+        sign_on.check(site, user_id)
+    watcher = Watcher(site)
+    for project_id in watcher.changed_projects():
+        watcher.report(project_id)
+    for webhook_id in due_webhooks(site):
+        send_due(site, webhook_id)
 
 
 def _run_inline(

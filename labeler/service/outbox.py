@@ -6,6 +6,8 @@ that might quote it.
 
 import json
 import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from sqlalchemy import select
@@ -24,23 +26,31 @@ def emit(
             enqueue(session, now, project, webhook, event, details)
 
 
-def emit_once(
-    session: Session,
-    now: float,
-    project: Project,
-    event: EventType,
-    occurrence: str | None,
-    **details: object,
-) -> None:
-    """For a state that lasts, and that is noticed more than once. The caller holds the lock.
+@dataclass(frozen=True)
+class State:
+    """Something that lasts, and so is noticed more than once."""
 
-    `occurrence` tells one spell of the state from the next, and is None while it does not hold.
-    """
-    for webhook in webhooks_of(session, project):
-        if webhook.wants(event) and webhook.reported.get(event) != occurrence:
-            webhook.reported = webhook.reported | {event: occurrence}
-            if occurrence is not None:
-                enqueue(session, now, project, webhook, event, details)
+    event: EventType
+    occurrence: str | None
+    """It tells one spell of the state from the next, and is None while the state does not hold."""
+    details: Mapping[str, object] = field(default_factory=dict)
+
+    def is_news_to(self, webhook: Webhook) -> bool:
+        return webhook.wants(self.event) and webhook.reported.get(self.event) != self.occurrence
+
+
+def emit_once(session: Session, now: float, project: Project, state: State) -> None:
+    """As `emit`, but once for each occurrence."""
+    for webhook in filter(state.is_news_to, webhooks_of(session, project)):
+        webhook.reported = webhook.reported | {state.event: state.occurrence}
+        if state.occurrence is not None:
+            enqueue(session, now, project, webhook, state.event, state.details)
+
+
+def budget_spent(project: Project) -> State:
+    """An undo, and the answer that follows it, do not spend the same budget twice."""
+    details = {"budget": project.budget, "spent": project.spent}
+    return State(EventType.BUDGET_SPENT, str(project.budget), details)
 
 
 def webhooks_of(session: Session, project: Project) -> list[Webhook]:
@@ -54,7 +64,7 @@ def enqueue(
     project: Project,
     webhook: Webhook,
     event: EventType,
-    details: dict[str, object],
+    details: Mapping[str, object],
 ) -> Delivery:
     document = {
         "type": event,

@@ -1,9 +1,11 @@
 """The worker's duties beside its jobs. They wait on other servers, so none of them takes a lane."""
 
 import logging
+import random
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 
 from sqlalchemy.exc import DBAPIError
@@ -11,35 +13,38 @@ from sqlalchemy.exc import DBAPIError
 from labeler.service.installation import Installation
 from labeler.service.people import sign_on
 from labeler.service.webhooks import sending
+from labeler.service.webhooks.watching import Watcher
 
 logger = logging.getLogger(__name__)
 
-_POLL_SECONDS = 0.5
 _AFTER_FAILURE_SECONDS = 5
-_MAX_THREADS = 32
 _FINISH_SECONDS = 2
 
 
-class _Threads:
+@dataclass
+class _Duty:
     """Works on each id that is due in a thread of its own, so a slow one holds up no other."""
 
-    def __init__(
-        self, due: Callable[[], Iterable[int]], work: Callable[[int], None], stop: threading.Event
-    ) -> None:
-        self._due, self._work, self._stop = due, work, stop
-        self._running: dict[int, threading.Thread] = {}
+    due: Callable[[], Iterable[int]]
+    work: Callable[[int], None]
+    poll_seconds: float
+    max_threads: int
+    stop: threading.Event
+    _running: dict[int, threading.Thread] = field(default_factory=dict)
 
     def run(self) -> None:
-        while not self._stop.wait(_POLL_SECONDS):
+        while not self.stop.wait(self.poll_seconds):
             self._guarded(self._start_due)
         for thread in self._running.values():
             thread.join()
 
     def _start_due(self) -> None:
         self._running = {id_: one for id_, one in self._running.items() if one.is_alive()}
-        for id_ in self._due():
-            if id_ not in self._running and len(self._running) < _MAX_THREADS:
-                work = partial(self._guarded, partial(self._work, id_))
+        due = list(self.due())
+        random.shuffle(due)  # Where more are due than can run, none is always last.
+        for id_ in due:
+            if id_ not in self._running and len(self._running) < self.max_threads:
+                work = partial(self._guarded, partial(self.work, id_))
                 self._running[id_] = threading.Thread(target=work, daemon=True)
                 self._running[id_].start()
 
@@ -52,16 +57,17 @@ class _Threads:
             logger.warning("waiting for the database: %s", str(error.orig).splitlines()[0])
         except Exception:
             logger.exception("a background duty failed")
-        self._stop.wait(_AFTER_FAILURE_SECONDS)
+        self.stop.wait(_AFTER_FAILURE_SECONDS)
 
 
 @contextmanager
 def background_duties(site: Installation) -> Iterator[None]:
     """Leaving the block waits only briefly. What is cut short is done again later."""
-    stop = threading.Event()
+    stop, watcher = threading.Event(), Watcher(site)
     duties = [
-        _Threads(partial(sending.due_webhooks, site), partial(sending.send_due, site), stop),
-        _Threads(partial(sign_on.due_checks, site), partial(sign_on.check, site), stop),
+        _Duty(partial(sending.due_webhooks, site), partial(sending.send_due, site), 0.5, 32, stop),
+        _Duty(partial(sign_on.due_checks, site), partial(sign_on.check, site), 2, 32, stop),
+        _Duty(watcher.changed_projects, watcher.report, 2, 8, stop),
     ]
     threads = [threading.Thread(target=duty.run, daemon=True) for duty in duties]
     for thread in threads:

@@ -16,6 +16,7 @@ from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
 from labeler.loop.loop import Loop
+from labeler.service import outbox
 from labeler.service.access import Person, project_by_id, role_in
 from labeler.service.answer_log.cache import ProjectCache
 from labeler.service.answer_log.ledger import Ledger, Replies
@@ -218,4 +219,6 @@ def _store(locked: LockedProject, cached: CachedProject) -> None:
         "project": project.id,
     }
     prepared.write(locked.session.connection(), _STORE, counts)
+    if project.spent == project.budget:
+        outbox.emit_once(locked.session, locked.now, project, outbox.budget_spent(project))
     locked.cache.ledgers(locked.session, project)

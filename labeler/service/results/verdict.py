@@ -13,7 +13,7 @@ from labeler.advice import Advice, Forecast, MoreAnswers, Reason
 from labeler.goals.goal import Findings
 from labeler.loop.outlook import Outlook
 from labeler.loop.verdict import advise, is_stable
-from labeler.service import audit_log
+from labeler.service import audit_log, outbox
 from labeler.service.access import AUTOMATIC, lock_project
 from labeler.service.answer_log.cache import ProjectCache
 from labeler.service.answer_log.freezes import project_goal
@@ -22,7 +22,7 @@ from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.project_view import view, views
 from labeler.store.models import Project, Result
-from labeler.store.states import Status
+from labeler.store.states import EventType, Status
 from labeler.wording import counted
 
 VERDICT = "verdict"
@@ -119,6 +119,9 @@ def _note_guarantee(session: Session, project: Project, cache: ProjectCache, now
         project.question.is_guaranteed = holds
         if holds:
             project.question.guaranteed_at = now
+        else:
+            about = {"question": project.question.name}
+            outbox.emit(session, now, project, EventType.GUARANTEE_WITHDRAWN, **about)
         action = Action.GUARANTEE_GIVEN if holds else Action.GUARANTEE_WITHDRAWN
         audit_log.record(
             session, now, AUTOMATIC, action, f"at {counted(project.spent, 'answer')}", project
@@ -130,6 +133,7 @@ def act_on(session: Session, project: Project, cache: ProjectCache, now: float) 
 
     The caller holds the project's lock.
     """
+    outbox.emit_once(session, now, project, done_state(session, project, cache))
     for one in project.each_question():
         _note_guarantee(session, one, cache, now)
     if not (project.pause_when_stable or project.paused_itself_at is not None):
@@ -144,6 +148,11 @@ def act_on(session: Session, project: Project, cache: ProjectCache, now: float) 
         project.status, project.paused_itself_at = Status.PAUSED, now
         project.pause_has_fired = True
         audit_log.record(session, now, AUTOMATIC, Action.PROJECT_PAUSED, "it is stable", project)
+
+
+def done_state(session: Session, project: Project, cache: ProjectCache) -> outbox.State:
+    occurrence = "stable" if _all_are_stable(session, project, cache) else None
+    return outbox.State(EventType.PROJECT_DONE, occurrence, {"spent": project.spent})
 
 
 def _stored_shape(session: Session, project: Project) -> Iterator[Reason]:
