@@ -10,12 +10,10 @@ from labeler.errors import InputError
 from labeler.pools import limits
 from labeler.pools.kinds.base import Kind, Media
 from labeler.pools.kinds.catalog import kinds
-from labeler.pools.labels.class_names import NONE_OF_THESE
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Column
 from labeler.pools.tables.roles import MEASURED, assign_roles
 from labeler.pools.tables.table import Table
-from labeler.pools.tables.tag_columns import typed_tags
 from labeler.wording import counted, quoted
 
 
@@ -109,24 +107,6 @@ def item_ids(items: Items) -> list[str]:
                 f"of {table.unit} {table.lines[first]}. Each item needs its own id."
             )
     return ids
-
-
-def typed_labels(table: Table, at: int) -> tuple[list[str | None], dict[int, str]]:
-    """A column's labels, None where blank. Inferred and simulated ones come apart, by row."""
-    if table.tag_options:
-        labels = typed_tags(table, at, table.tag_options)
-    else:
-        typed, codes = table.encoded(at)
-        blank = table.no_labels.get(table.header[at], set())
-        names = [name if name.strip() and name not in blank else None for name in typed]
-        labels = [names[code] for code in codes.tolist()]
-    for row in np.flatnonzero(table.none_of_these_rows(at)).tolist():
-        labels[row] = NONE_OF_THESE
-    inferred = {}
-    for row in np.flatnonzero(table.inferred_rows(at)).tolist():
-        if label := labels[row]:
-            inferred[row], labels[row] = label, None
-    return labels, inferred
 
 
 def checked_ids(items: Items) -> list[str]:

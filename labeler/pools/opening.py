@@ -9,6 +9,7 @@ from labeler.pools.formats.arrays import Arrays, as_floats, picture_stack, read_
 from labeler.pools.formats.catalog import format_of
 from labeler.pools.formats.files import File
 from labeler.pools.items import Items
+from labeler.pools.kinds.embedded import items_of
 from labeler.pools.kinds.folders import open_folder
 from labeler.pools.kinds.pictures.images import ArrayPictures
 from labeler.pools.kinds.pictures.kind import KIND as PICTURES
@@ -24,15 +25,18 @@ _MOST_ARRAY_CELLS = 25_000_000
 def open_items(path: Path, options: ReadOptions, progress: Progress, quick: bool = False) -> Items:
     """With `quick`, only the first files of a folder are examined."""
     file = File(path, options, progress)
-    if (form := format_of(file)) == "folder":
-        return open_folder(path, options, progress, quick)
+    form = format_of(file)
+    if form == "folder" and (items := open_folder(path, options, progress, quick)):
+        return items
     if options.table is not None:
         raise InputError(
             f"{path.name} is no folder or zip of files, so it takes no second table (--table)."
         )
     if form == "array":
-        return array_items(read_arrays(path))
-    return Items(table_in(file))
+        items = array_items(read_arrays(path))
+        items.table.options = options
+        return items
+    return items_of(table_in(file), progress, quick)
 
 
 def array_items(arrays: Arrays) -> Items:

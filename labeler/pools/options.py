@@ -52,6 +52,8 @@ class ReadOptions:
     """The project's classes, where known, so that a column of answers is never measured."""
     former_classes: Mapping[str, int] = field(default_factory=dict)
     """The place in `classes` for each name that they once had."""
+    label_map: Mapping[str, str] = field(default_factory=dict)
+    """For a label as the file spells it, the class that it stands for. "" stands for no label."""
     multilabel: bool = False
     """Whether a label is a set of tags."""
     blank_is_none: bool = False
@@ -93,7 +95,10 @@ class ReadOptions:
         paths = {name: str(values[name]) for name in ("embeddings", "table") if values[name]}
         lists = {name: list(values[name]) for name in ("ignore_columns", "classes")}
         return (
-            values | paths | lists | {name: dict(values[name]) for name in ("roles", "usual_roles")}
+            values
+            | paths
+            | lists
+            | {name: dict(values[name]) for name in ("roles", "usual_roles", "label_map")}
         )
 
     @classmethod

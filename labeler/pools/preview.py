@@ -1,6 +1,7 @@
 """What was understood of a file, for a manager to correct before anything is created."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +12,27 @@ from labeler.pools.features.choice import check_measurable, default_features_not
 from labeler.pools.features.fingerprints import distinct_count, sameness_notes
 from labeler.pools.features.tables import apply_table, fit_table
 from labeler.pools.identifying import identifying_columns, sampled_rows
-from labeler.pools.items import Items, checked_ids, settle_roles, typed_labels
+from labeler.pools.items import Items, checked_ids, settle_roles
 from labeler.pools.kinds.base import Details, Part
-from labeler.pools.labels.class_names import MISSING_MARKS, encode_labels
+from labeler.pools.labels.class_names import (
+    MISSING_MARKS,
+    class_key,
+    encode_labels,
+    match_class,
+    tags_of,
+)
 from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import HIDDEN_ROLES, Column
-from labeler.pools.tables.label_columns import FEW_VALUES
+from labeler.pools.tables.label_cells import typed_labels
+from labeler.pools.tables.label_columns import FEW_VALUES, LABEL_NAME
 from labeler.pools.tables.numbers import NO_NUMBER, among
 from labeler.pools.tables.roles import MEASURED, assign_roles
+from labeler.pools.tables.table import Table
 from labeler.pools.tables.tag_columns import tags_in
 from labeler.progress import silent
+
+_MOST_LABELS = 2000
 
 
 @dataclass
@@ -34,6 +45,8 @@ class ColumnPreview:
     """The distinct values, where they are few enough to be classes; or the tags in them."""
     is_implied: bool = False
     """Whether the file's format says what the column is."""
+    labels: dict[str, int] = field(default_factory=dict)
+    """For a hidden column of few values, how often it would give each label or tag."""
 
 
 @dataclass
@@ -67,7 +80,7 @@ def preview_pool(path: Path, options: ReadOptions) -> Preview:
         settle_roles(items, options)
         checked_ids(items)
         check_measurable(items, options)
-        if (label := items.column("label")) is not None and options.multilabel:
+        if (label := items.column("label")) is not None:
             typed_labels(table, label)  # For its notes, and in case a cell is unclear.
         if not options.embeddings:
             apply_table(items, fit_table(items, standardize=False))
@@ -97,23 +110,46 @@ def preview_pool(path: Path, options: ReadOptions) -> Preview:
 
 
 def _column(items: Items, at: int) -> ColumnPreview:
-    role, cells = items.roles[at], items.table.columns[at]
-    marks = {"number": NO_NUMBER, "category": MISSING_MARKS, "label": MISSING_MARKS}.get(role, [""])
+    table, role, cells = items.table, items.roles[at], items.table.columns[at]
+    name, marks = table.header[at], {"number": NO_NUMBER, "category": MISSING_MARKS}.get(role, [""])
     missing = int(among(cells, marks).sum()) if cells.type == pa.string() else 0
-    if blank := items.table.no_labels.get(items.table.header[at]):
-        cells = cells.filter(~np.isin(cells.to_numpy(), list(blank)))
-        missing = len(items.table) - len(cells)
     distinct = cells.unique()
     first = distinct.slice(0, 4 * FEW_VALUES).cast(pa.string()).to_pylist()
-    values = encode_labels(first)[0]
-    few = len(first) == len(distinct) and len(values) <= FEW_VALUES
-    examples = [cell[:200] for cell in first if cell.strip()][:3]
-    name = items.table.header[at]
-    is_implied = name in items.table.implied
-    if (options := items.table.tag_options) and role in HIDDEN_ROLES:
-        tags = tags_in(items.table, at, options)
-        return ColumnPreview(name, role, missing, examples, tags, is_implied)
-    return ColumnPreview(name, role, missing, examples, values if few else None, is_implied)
+    blank = table.no_labels.get(name, ())
+    examples = [cell[:200] for cell in first if cell.strip() and cell not in blank][:3]
+    found = ColumnPreview(name, role, missing, examples, None, name in table.implied)
+    is_short = len(first) == len(distinct)
+    if role in HIDDEN_ROLES and table.tag_options:
+        if tags_in(table, at, table.tag_options) is not None:
+            found.labels, _ = _labels(table, at)
+            found.values = encode_labels(list(found.labels))[0]
+    elif role == "label" or (role in HIDDEN_ROLES and is_short):
+        found.labels, unlabeled = _labels(table, at)
+        found.missing = (
+            unlabeled if role == "label" or LABEL_NAME.fullmatch(name) or blank else missing
+        )
+        found.values = _few(list(found.labels))
+    elif is_short:
+        found.values = _few(first)
+    return found
+
+
+def _few(cells: list[str]) -> list[str] | None:
+    values = encode_labels(cells)[0]
+    return values if len(values) <= FEW_VALUES else None
+
+
+def _labels(table: Table, at: int) -> tuple[dict[str, int], int]:
+    """How often the column gives each label or tag, the commonest first; and how often none."""
+    given, inferred = typed_labels(replace(table, notes=[]), at)
+    counts = Counter[str]()
+    for label, count in Counter([*filter(None, given), *inferred.values()]).items():
+        if (
+            class_key(label) not in MISSING_MARKS
+            or match_class(label, table.options.classes) is not None
+        ):
+            counts.update(dict.fromkeys(tags_of(label) if table.tag_options else [label], count))
+    return dict(counts.most_common(_MOST_LABELS)), len(table) - counts.total()
 
 
 def _identifying(items: Items) -> set[str]:

@@ -18,7 +18,6 @@ from labeler.pools.items import (
     item_ids,
     own_columns,
     settle_roles,
-    typed_labels,
 )
 from labeler.pools.kinds.base import FileKind, ItemFile, Kind, Media
 from labeler.pools.kinds.catalog import kind_named
@@ -26,6 +25,7 @@ from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import HIDDEN_ROLES, Column, Measures, Pool, Transform
+from labeler.pools.tables.label_cells import typed_labels
 from labeler.pools.tables.label_columns import offered_labels
 from labeler.pools.tables.layout import SAMPLE_ROWS, find_header
 from labeler.pools.tables.roles import MEASURED, guess_content, stated_roles
@@ -85,6 +85,7 @@ def read_more(
     columns = [Column(*column) for column in columns]
     found = _opened(given, expecting(options, columns, transform), progress)
     source = found.table
+    source.pool_columns = dict(columns)
     method, roles = str(transform["method"]), [column.role for column in columns]
     _check_kind(found, kind_of(transform, columns), "image" in roles, transform)
 

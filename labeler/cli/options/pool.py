@@ -1,5 +1,6 @@
 """The options of every command that reads a pool."""
 
+import re
 from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
@@ -37,10 +38,26 @@ def _parse_roles(ctx: click.Context, param: click.Parameter, given: Sequence[str
     return {column: role.strip().lower() for column, _, role in pairs}
 
 
+def _parse_label_map(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> dict:
+    pairs = [re.split(r"(?<=[^<>])=", entry, maxsplit=1) for entry in given]  # Not in "<=50K".
+    if any(len(pair) < 2 for pair in pairs):
+        raise InputError("--map-label takes LABEL=CLASS, such as --map-label biling=billing.")
+    return dict(pairs)
+
+
 _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "label_column": (
         "--label-column",
         {"metavar": "C", "help": "The column of labels, by name or by position from 1."},
+    ),
+    "label_map": (
+        "--map-label",
+        {
+            "metavar": "LABEL=CLASS",
+            "multiple": True,
+            "callback": _parse_label_map,
+            "help": "Read this label as that class, or with nothing after = as none. Repeatable.",
+        },
     ),
     "blank_is_none": (
         "--blank-is-none",
@@ -112,14 +129,23 @@ def reading_options(*names: str) -> Callable[[Command], Command]:
     return add
 
 
-_LAYOUT = ("label_column", "blank_is_none", "id_column", "header", "separator", "encoding", "sheet")
+_LAYOUT = (
+    "label_column",
+    "label_map",
+    "blank_is_none",
+    "id_column",
+    "header",
+    "separator",
+    "encoding",
+    "sheet",
+)
 pool_options = reading_options(*(name for name in _OPTIONS if name != "blank_is_none"))
 new_project_options = reading_options(*_OPTIONS)
 label_file_options = reading_options(*_LAYOUT)
 more_items_options = reading_options(
     *_LAYOUT, "ignore_columns", "image_column", "decimal", "table", "embeddings"
 )
-new_items_options = reading_options(*_LAYOUT[2:], "image_column", "decimal", "table", "embeddings")
+new_items_options = reading_options(*_LAYOUT[3:], "image_column", "decimal", "table", "embeddings")
 
 
 def positive_index(name: str | None, classes: Sequence[str]) -> int:

@@ -30,6 +30,10 @@ _SAYS_UTF8 = 0x800
 _CODE_PAGES = ["cp437", "cp866", "gb18030", "cp932", "cp949", "big5hkscs"]
 
 
+class EmptyFileError(InputError):
+    """It has no rows, which is no fault in one of a table's parts."""
+
+
 @dataclass
 class File:
     """A file to be read, with what the formats need to recognize it."""
@@ -57,7 +61,7 @@ class File:
         except OSError as error:
             raise InputError(f"{self.path} cannot be read: {error.strerror}.") from None
         if not start:
-            raise InputError(f"{self.name} is empty.")
+            raise EmptyFileError(f"{self.name} is empty.")
         return start
 
     @property

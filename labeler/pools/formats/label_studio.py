@@ -14,8 +14,10 @@ from typing import Any
 from labeler.errors import InputError
 from labeler.pools.formats.label_studio_export import BOOKKEEPING, OUR_ID, OUR_META, OUR_PICTURE
 from labeler.pools.labels.class_names import class_key
+from labeler.pools.labels.votes import vote
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.label_columns import FEW_VALUES, LABEL_NAME
+from labeler.pools.tables.reviews import is_void, rejected_rows, review_columns
 from labeler.pools.tables.table import Table
 from labeler.wording import counted, listing, quoted
 
@@ -53,7 +55,9 @@ def is_flat_export(table: Table) -> bool:
 
 
 def from_tasks(name: str, records: Iterable[tuple[int, Any]], options: ReadOptions) -> Converted:
-    tasks, other_kinds, guessed = [], Counter[str](), 0
+    tasks: dict[str, _Task] = {}
+    seen: set[tuple[str, str]] = set()
+    other_kinds, guessed, rejected, repeats = Counter[str](), 0, 0, 0
     for number, record in records:
         if not (data := _dict(record, "data")):
             raise InputError(f"{name}, record {number}, is a Label Studio task without data.")
@@ -61,14 +65,26 @@ def from_tasks(name: str, records: Iterable[tuple[int, Any]], options: ReadOptio
         names = _dict(ours, "names")
         data = {str(names.get(key, key)): cell for key, cell in data.items()}
         done = _dicts(record, "annotations") or _dicts(record, "completions")
-        done = [one for one in done if not one.get("was_cancelled")]
+        # An export can hold a task twice. Another project's may give its id to other data.
+        id_ = str(record.get("id") or "")
+        key = f"{id_} {data}" if id_ else str(len(tasks))
+        repeats += key in tasks
+        task = tasks.setdefault(key, _Task(id_, data, hidden=_dict(ours, "hidden")))
+        done = [one for one in done if (key, str(one.get("id") or one)) not in seen]
+        seen.update((key, str(one.get("id") or one)) for one in done if id_)
+        rejected += sum(bool(one.get("result")) for one in filter(_is_rejected, done))
+        done = [one for one in done if not _is_rejected(one)]
         done = [one for one in done if one.get("ground_truth")] or done
-        annotations = [_choices(one, other_kinds) for one in done]
-        tasks.append(_Task(str(record.get("id") or ""), data, annotations, _dict(ours, "hidden")))
-        guessed += bool(record.get("predictions")) and not any(annotations)
-    uses = Counter(key for task in tasks for one in task.annotations for key in one)
+        task.annotations += [_choices(one, other_kinds) for one in done]
+        guessed += bool(record.get("predictions")) and not any(task.annotations)
+    every = list(tasks.values())
+    uses = Counter(key for task in every for one in task.annotations for key in one)
     controls = [name for name, _ in uses.most_common()]
-    converted = _converted(tasks, controls, _label_control(tasks, controls, options), options)
+    converted = _converted(every, controls, _label_control(every, controls, options), options)
+    if repeats:
+        converted.notes.append(f"Left out {counted(repeats, 'repeat')} of a task.")
+    if rejected:
+        converted.notes.append(f"Left out {counted(rejected, 'rejected or skipped annotation')}.")
     if other_kinds:
         converted.notes.append(
             f"Left out annotations that are no class: {listing([*other_kinds])}."
@@ -76,6 +92,15 @@ def from_tasks(name: str, records: Iterable[tuple[int, Any]], options: ReadOptio
     if guessed:
         converted.notes.append(f"Left out the predictions of {counted(guessed, 'task')}.")
     return converted
+
+
+def _is_rejected(annotation: dict[str, Any]) -> bool:
+    """Skipped by its annotator, or turned down by its newest review."""
+    reviews = sorted(_dicts(annotation, "reviews"), key=lambda own: str(own.get("created_at", "")))
+    is_turned_down = bool(reviews) and reviews[-1].get("accepted") is False
+    return bool(
+        annotation.get("was_cancelled") or is_turned_down or is_void(annotation.get("last_action"))
+    )
 
 
 def from_flat(table: Table, options: ReadOptions) -> Converted:
@@ -86,7 +111,10 @@ def from_flat(table: Table, options: ReadOptions) -> Converted:
         several, control = cells.pop(name), name.removesuffix(_SEVERAL)
         pairs = zip(cells.get(control, [""] * len(table)), several, strict=True)
         cells[control] = [one or (more and f'{{"choices": {more}}}') for one, more in pairs]
-    names = [name for name in cells if name not in BOOKKEEPING]
+    annotation = header.index("annotation_id")
+    reviews = {header[at] for at in review_columns(table, annotation)}
+    rejected = rejected_rows(table, annotation)
+    names = [name for name in cells if name not in BOOKKEEPING and name not in reviews]
     controls = [n for n in names if _could_be_chosen(cells, n, options)]
     # JSON-MIN writes the annotations just before `annotator`, where CSV sorts its columns.
     placed = [n for n in header[header.index("id") : header.index("annotator")] if n in controls]
@@ -94,7 +122,7 @@ def from_flat(table: Table, options: ReadOptions) -> Converted:
     tasks: dict[str, _Task] = {}
     for row, id_ in enumerate(cells["id"]):
         task = tasks.setdefault(id_, _Task(id_, {name: cells[name][row] for name in names}))
-        if cells["annotation_id"][row]:
+        if cells["annotation_id"][row] and not rejected[row]:
             task.annotations.append({name: _flat_choices(cells[name][row]) for name in controls})
     label = _label_control(list(tasks.values()), controls, options, guess=bool(placed))
     for task in tasks.values():
@@ -106,7 +134,7 @@ def from_flat(table: Table, options: ReadOptions) -> Converted:
             f"Any of {listing(controls)} could hold Label Studio's annotations, so they are "
             "hidden. Say which holds the labels (--label-column)."
         )
-    regions = [name for name in names if any(cell.startswith('[{"') for cell in cells[name])]
+    regions = [n for n in names if n != label and any(cell.startswith('[{"') for cell in cells[n])]
     converted.implied |= dict.fromkeys(regions, "ignored")
     return converted
 
@@ -142,6 +170,9 @@ def _flat_choices(cell: str) -> list[str]:
     if cell.startswith('{"choices"'):
         with suppress(ValueError, TypeError, RecursionError):
             return [str(choice) for choice in json.loads(cell)["choices"]]
+    if cell.startswith('[{"taxonomy"'):
+        with suppress(ValueError, TypeError, LookupError, RecursionError):
+            return [str(path[-1]) for one in json.loads(cell) for path in one["taxonomy"]]
     return [cell] if cell else []
 
 
@@ -181,32 +212,13 @@ def _label_control(
     return best[0] if len(best) == 1 or (best and guess) else None
 
 
-def _vote(task: _Task, control: str) -> str | None:
-    """The class that most annotations chose alone: "" if none chose any, None if undecided."""
-    chosen = [own for one in task.annotations if (own := one.get(control))]
-    if not chosen:
-        return ""
-    keys = [tuple(map(class_key, own)) for own in chosen]
-    (best, most), *others = Counter(keys).most_common(2)
-    is_tied = others and others[0][1] == most
-    return None if is_tied or len(best) > 1 else chosen[keys.index(best)][0]
-
-
-def _vote_on_tags(task: _Task, control: str) -> str | None:
-    """As `_vote`, tag by tag, as a list. An annotation that chooses nothing says "no tags"."""
-    chosen = [{class_key(tag): tag for tag in one.get(control, ())} for one in task.annotations]
-    spellings = {key: tag for own in chosen for key, tag in own.items()}
-    leads = {key: 2 * sum(key in own for own in chosen) - len(chosen) for key in spellings}
-    if not chosen or 0 in leads.values():
-        return None if chosen else ""
-    return json.dumps([spellings[key] for key in leads if leads[key] > 0], ensure_ascii=False)
-
-
 def _converted(
     tasks: list[_Task], controls: list[str], label: str | None, options: ReadOptions
 ) -> Converted:
-    vote = _vote_on_tags if options.multilabel else _vote
-    labels = [vote(task, label) if label else "" for task in tasks]
+    def voted(task: _Task, control: str) -> str | None:
+        return vote([one.get(control, []) for one in task.annotations], options.multilabel)
+
+    labels = [voted(task, label) if label else "" for task in tasks]
     notes = (
         [f"Took the labels from Label Studio's annotations in {quoted(label)}."] if label else []
     )
@@ -225,7 +237,7 @@ def _converted(
         )
     records = [
         task.data
-        | {names[control]: vote(task, control) or "" for control in controls}
+        | {names[control]: voted(task, control) or "" for control in controls}
         | ({TASK_ID: task.id} if task.id and TASK_ID not in taken else {})
         for task in tasks
     ]

@@ -1,37 +1,58 @@
 """Files that lie inside a table's cells, as a Parquet file's pictures and sounds do."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
 from labeler.pools.formats.grid import text_array
+from labeler.pools.formats.json_records import BINARY
 from labeler.pools.items import Items
 from labeler.pools.kinds.base import FileKind, ItemFile
 from labeler.pools.kinds.catalog import file_kinds
 from labeler.pools.kinds.examining import examine, item_names, kind_of_files
 from labeler.pools.options import ReadOptions
+from labeler.pools.tables.roles import stated_roles
 from labeler.pools.tables.table import Table
 from labeler.progress import Progress, silent
-from labeler.wording import quoted
+from labeler.wording import listing, quoted
 
 _TRIED = 8
 
 
-def embedded_items(
-    table: Table, at: int, contents: Callable[[], Iterable[bytes]], progress: Progress, quick: bool
-) -> Items:
-    """Column `at` holds the files' names, and `contents` gives each row's bytes at every call.
+def items_of(table: Table, progress: Progress, quick: bool) -> Items:
+    """The items are the files in the column that the options name, or in the first with any."""
+    roles = stated_roles(table, table.options) if table.files else {}
+    free = [at for at in map(table.find, table.files) if roles.get(at, "image") == "image"]
+    for at in sorted(free, key=lambda at: at not in roles):
+        name = table.header[at]
+        first = [own for own in table.files[name].drop_null().slice(0, _TRIED).to_pylist() if own]
+        # Bytes without a name need not be files: they may be a vector or a shape.
+        if kind := _kind(table.cells(at), first, is_file=table.cell(0, at) != BINARY):
+            if others := [own for own in table.files if own != name]:
+                table.notes.append(
+                    f"The items are the files in column {quoted(name)}. Those in "
+                    f"{listing(others)} are left out (--image-column)."
+                )
+            return _embedded_items(table, at, kind, progress, quick)
+    if table.files:
+        table.notes.append(f"The bytes in {listing(list(table.files))} are left out.")
+    return Items(replace(table, files={}))
 
-    Where names are blank or repeat, the files go by their rows' numbers.
-    """
-    names = table.cells(at)
-    kind = _kind(names, list(islice(contents(), _TRIED)))
+
+def _embedded_items(
+    table: Table, at: int, kind: FileKind, progress: Progress, quick: bool
+) -> Items:
+    """Where names are blank or repeat, the files go by their rows' numbers."""
+    names, stored = table.cells(at), table.files[table.header[at]]
+
+    def contents() -> Iterator[bytes]:
+        return (own.as_py() or b"" for own in stored)
+
     if not all(map(str.strip, names)) or max(Counter(names).values()) > 1:
         names = list(map(str, table.row_numbers.tolist()))
     found = examine(kind, names, (partial(bytes, own) for own in contents()), progress, quick)
@@ -49,14 +70,15 @@ def embedded_items(
     cells[at] = pa.chunked_array([text_array(paged)])
     numbers = table.row_numbers[rows]
     kept = replace(table, columns=cells, lines=table.lines[rows], numbering=numbers, shortest=None)
+    kept.files = {}
     return found.attach(Items(kept, known={at: "image"}), files)
 
 
-def _kind(names: list[str], first: list[bytes]) -> FileKind:
-    """The first kind that can read the first files, starting with what the names suggest."""
+def _kind(names: list[str], first: list[bytes], is_file: bool) -> FileKind | None:
+    """The first kind that can read the first files, starting with the one of their names."""
     likely = kind_of_files(names, ReadOptions())
     for kind in (likely, *file_kinds()):
         loaders = [partial(bytes, content) for content in first]
         if examine(kind, names[: len(first)], loaders, silent, quick=False).counts:
             return kind
-    return likely
+    return likely if is_file else None

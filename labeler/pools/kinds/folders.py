@@ -1,9 +1,7 @@
 """Folders and zips whose files are items, read in place: nothing is unpacked."""
 
 import re
-import shutil
-import tempfile
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -15,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
-from labeler.pools import limits
 from labeler.pools.formats.files import DAMAGE, decoded_names, open_archive
 from labeler.pools.formats.grid import text_array
+from labeler.pools.formats.listing import file_in, file_names
 from labeler.pools.identifying import COUNTER_NAME
 from labeler.pools.items import Items
 from labeler.pools.kinds.base import FileKind, ItemFile, UnreadableError, changed
@@ -26,13 +24,13 @@ from labeler.pools.labels.class_names import class_key
 from labeler.pools.labels.known_items import names_files, naming, only_naming
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.comparing import mostly_distinct
+from labeler.pools.tables.parts import table_files
 from labeler.pools.tables.reader import read_table
 from labeler.pools.tables.table import Table
 from labeler.progress import Progress
 from labeler.wording import counted, listing, quoted
 
 _TABLE_NAME = re.compile(r".*\.(csv|tsv|xlsx|jsonl|parquet)", re.IGNORECASE)
-_CLUTTER = re.compile(r"(.*/)?(\.[^./].*|__MACOSX/.*|thumbs\.db|desktop\.ini)", re.IGNORECASE)
 
 Opener = Callable[[str], IO[bytes]]
 
@@ -76,56 +74,13 @@ def _files(root: Path, kind: FileKind, counts: dict[str, int]) -> Iterator[ItemF
                 raise changed(name, error) from None
 
 
-def _files_under(root: Path) -> Iterator[Path]:
-    """Links to folders are followed last, and only to folders that no other path has reached."""
-    seen: set[Path] = set()
-    folders = deque([root])
-    while folders:
-        folder = folders.popleft()
-        if (real := folder.resolve()) in seen:
-            continue
-        seen.add(real)
-        try:
-            paths = sorted(folder.iterdir())
-        except OSError as error:
-            raise InputError(f"{folder} cannot be read: {error.strerror}.") from None
-        for path in paths:
-            if _CLUTTER.fullmatch(path.name):
-                continue
-            if path.is_dir():
-                (folders.append if path.is_symlink() else folders.appendleft)(path)
-            elif path.is_file() or not path.exists():  # A broken link is listed as unreadable.
-                yield path
-
-
-def _file_names(root: Path) -> list[str]:
-    if root.is_dir():
-        names = {path.relative_to(root).as_posix() for path in _files_under(root)}
-    else:
-        with open_archive(root) as archive:
-            names = {entry.filename for entry in archive.infolist() if not entry.is_dir()}
-    limits.refuse_above(limits.MAX_ROWS, len(names), "files", root.name)
-
-    def natural(name: str) -> tuple[str, str]:
-        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name
-
-    return sorted((name for name in names if not _CLUTTER.fullmatch(name)), key=natural)
-
-
-def _inner_table(root: Path, name: str, options: ReadOptions) -> Table:
-    if root.is_dir():
-        return read_table(root / name, options)
-    with tempfile.TemporaryDirectory() as folder, open_archive(root) as archive:
-        size = archive.getinfo(name).file_size
-        limits.refuse_above(limits.MAX_TABLE_BYTES, size, "bytes", quoted(name))
-        copy = Path(folder, re.sub(r"[^\w. -]", "_", PurePosixPath(name).name)[-60:])
-        with archive.open(name) as source, copy.open("wb") as target:
-            shutil.copyfileobj(source, target)
-        return read_table(copy, options)
-
-
-def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: bool) -> Items:
-    files = _file_names(root)
+def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: bool) -> Items | None:
+    """None if it holds a table, perhaps in parts, and no file that is an item."""
+    files = file_names(root)
+    parts, others = table_files(files)
+    is_table = bool(parts) and options.table is None
+    if is_table and not others:
+        return None
     tables = [name for name in files if _TABLE_NAME.fullmatch(name)]
     given = {Path(path).name for path in (options.table, options.embeddings) if path}
     files = [name for name in files if not _TABLE_NAME.fullmatch(name) and name not in given]
@@ -134,7 +89,8 @@ def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: boo
     if options.table is not None:
         described = read_table(options.table, options)
     elif len(tables) == 1:
-        described = _inner_table(root, tables[0], options)
+        with file_in(root, tables[0]) as path:
+            described = read_table(path, options)
 
     shown, encoding = decoded_names(root, files, options.encoding, has_table=described is not None)
     kind = kind_of_files(files, options)
@@ -143,12 +99,8 @@ def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: boo
         found = examine(kind, [shown[name] for name in files], loaders, progress, quick)
     kept, notes = {files[at]: count for at, count in found.counts.items()}, found.notes
     if not kept:
-        if described is not None and options.table is None and options.image_column is None:
-            return Items(described)  # A table, zipped to save space.
-        if len(tables) > 1 and not files:
-            raise InputError(
-                f"{root.name} holds several tables: {listing(tables)}. Give one alone."
-            )
+        if is_table and options.image_column is None:
+            return None
         raise InputError(" ".join([f"{root.name} holds no {kind.noun} that can be read.", *notes]))
     if len(tables) > 1 and options.table is None:
         notes.append(
@@ -241,6 +193,7 @@ def _plain_items(root: Path, noun: str, names: list[str], options: ReadOptions) 
         columns[FOLDER], known[1] = folders, "ignored"
     cells = [pa.chunked_array([text_array(column)]) for column in columns.values()]
     table = Table(root.name, list(columns), cells, np.arange(1, len(names) + 1), noun)
+    table.options = options
     if sorted_ones:
         unsorted = counts.keys() - sorted_ones
     else:  # Files beside the subfolders have not been sorted into one.

@@ -7,17 +7,21 @@ from typing import NamedTuple
 from labeler.errors import InputError
 from labeler.label_space import ONE_CLASS, LabelSpace, label_space
 from labeler.pools.labels.class_names import match_labels
-from labeler.pools.labels.joining import Join
+from labeler.pools.labels.joining import Join, join
 from labeler.pools.labels.known_items import KnownItems, naming
+from labeler.pools.labels.label_files import guess_label_column, stated_label_column
 from labeler.pools.options import ReadOptions
+from labeler.pools.tables.label_cells import typed_labels
+from labeler.pools.tables.parts import PART
 from labeler.pools.tables.reader import read_table
+from labeler.pools.tables.reviews import rejected_rows, review_columns
 from labeler.pools.tables.table import Table
-from labeler.pools.tables.tag_columns import typed_tags
 from labeler.wording import counted, listing
 
 # The likeliest name first: beside `item`, a column called `id` numbers the answers.
 _ITEM_NAMES = ("item", "itemid", "task", "taskid", "question")
 _WORKER_NAMES = ("worker", "workerid", "annotator", "annotatorid", "rater", "person", "user")
+_WORKER_NAMES += ("participantid", "prolificpid", "userid", "sessionid", PART)
 _ANSWER_NAMES = ("answer", "label", "class", "tags", "labels")
 
 
@@ -39,9 +43,13 @@ def read_answers(
 
     Names that differ only in letter case are one worker's, who keeps the first spelling.
     """
-    table = read_table(path, options)
-    joined, given = _joined(table, known, options)
-    rows, workers = joined.rows.tolist(), table.cells(_column(table, None, _WORKER_NAMES))
+    table = read_table(path, options, by_item=False)
+    if (person := _column(table, _WORKER_NAMES)) is None:
+        raise InputError(
+            f"{table.name} needs a column named 'worker'. Its columns are {listing(table.header)}."
+        )
+    joined, given, rejected = _joined(table, known, options)
+    rows, workers = joined.rows.tolist(), table.cells(person)
     labels, places, strangers = {}, {}, []
     spellings = {name.casefold(): name for name in earlier_workers}
     for at, label in given.items():
@@ -53,14 +61,15 @@ def read_answers(
         worker = spellings.setdefault(worker.casefold(), worker)
         labels[rows[at], worker], places[rows[at], worker] = label, at
     if not given:
-        raise InputError(f"{table.name} holds no answers.")
+        raise InputError(" ".join([f"{table.name} holds no answers.", *table.notes]))
+    unanswered = len(table) - len(given) - rejected
     left_out = (
-        (len(table) - len(given), "row with no answer", "rows with no answer"),
+        (unanswered, "row with no answer", "rows with no answer"),
         (len(given) - len(labels) - len(strangers), "answer", "answers"),
     )
     blank, repeated = (count and counted(count, *words) for count, *words in left_out)
-    notes = [f"Left out {blank}."] if blank else []
-    if blank and options.multilabel:
+    notes = table.notes + ([f"Left out {blank}."] if blank else [])
+    if blank and options.multilabel and not any("--blank-is-none" in note for note in notes):
         notes.append("If a blank answer stands for no tags, say so (--blank-is-none).")
     if repeated:
         notes.append(f"Left out {repeated} that the same worker gave again further down.")
@@ -72,7 +81,7 @@ def read_recorded_answers(
 ) -> list[list[int]]:
     """Every item's answers, for a simulation to replay. Those for other items are left out."""
     options = ReadOptions(classes=tuple(classes), multilabel=space.multilabel, blank_is_none=True)
-    joined, given = _joined(table := read_table(path, options), known, options)
+    joined, given, _ = _joined(table := read_table(path, options, by_item=False), known, options)
     answers: list[list[int]] = [[] for _ in known.ids]
     for at, label in given.items():
         if (row := joined.rows[at]) >= 0:
@@ -83,31 +92,39 @@ def read_recorded_answers(
     return answers
 
 
-def _joined(table: Table, known: KnownItems, options: ReadOptions) -> tuple[Join, dict[int, int]]:
-    """Each of the table's rows' item, and the label of those that have an answer."""
-    own_id = [] if known.id_column is None else [known.columns[known.id_column].name]
-    item = _column(table, options.id_column, [*_ITEM_NAMES, *own_id, "id"], " (--id-column)")
-    answer = _column(table, options.label_column, _ANSWER_NAMES, " (--label-column)")
-    typed: Sequence[str | None] = table.cells(answer)
-    if options.multilabel:
-        typed = typed_tags(table, answer, options)
-    ids, space = table.cells(item), label_space(len(options.classes), options.multilabel)
+def _joined(
+    table: Table, known: KnownItems, options: ReadOptions
+) -> tuple[Join, dict[int, int], int]:
+    """Each row's item, the label of those that have an answer, and how many are rejected."""
+    table.pool_columns = dict(known.columns)
+    answer = stated_label_column(table, options)
+    if answer is None:
+        named = _column(table, [name for name in _ANSWER_NAMES if name not in _reviewing(table)])
+        answer = guess_label_column(table, known, options) if named is None else named
+    labels, inferred = typed_labels(table, answer)
+    typed = [inferred.get(row, label) for row, label in enumerate(labels)]
+    item = table.find(options.id_column) if options.id_column else _column(table, _ITEM_NAMES)
+    if item is None:
+        ours = (answer, _column(table, _WORKER_NAMES))
+        others = [at for at in range(len(table.header)) if at not in ours]
+        joined = join(table, known, others, typed.__getitem__, by_position=False)
+    else:
+        joined = Join(table, naming(table, item, known.ids, "ids").rows, item)
+    ids = [known.ids[row] if row >= 0 else joined.name(at) for at, row in enumerate(joined.rows)]
+    space = label_space(len(options.classes), options.multilabel)
     given = match_labels(enumerate(typed), options.classes, ids, options.former_classes, space)
-    return Join(table, naming(table, item, known.ids, "ids").rows, item), given
+    return joined, given, int(rejected_rows(table, answer).sum())
 
 
-def _column(table: Table, stated: str | None, names: Sequence[str], flag: str = "") -> int:
-    if stated is not None:
-        return table.find(stated)
-    header = [*map(_plain, table.header)]
-    for name in map(_plain, names):
-        if name in header:
-            return header.index(name)
-    other_way = f", or say which it is{flag}" if flag else ""
-    raise InputError(
-        f"{table.name} needs a column named {names[0]!r}{other_way}. "
-        f"Its columns are {listing(table.header)}."
-    )
+def _reviewing(table: Table) -> list[str]:
+    """Beside `label`, an `answer` may only accept or reject that."""
+    label = table.named("label")
+    return [] if label is None else [table.header[at] for at in review_columns(table, label)]
+
+
+def _column(table: Table, names: Sequence[str]) -> int | None:
+    header = [_plain(name.rpartition(":")[2]) for name in table.header]  # `ASSIGNMENT:worker_id`
+    return next((header.index(name) for name in names if name in header), None)
 
 
 def _plain(name: str) -> str:

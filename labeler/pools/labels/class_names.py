@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +20,9 @@ MISSING_MARKS = frozenset(
 )
 """What stands for "no value" in a cell, in lower case."""
 
+DASHES = frozenset({"-", "--", "---", "–", "—", "−"})
+"""Among labels they stand for "not yet", unless one is a class."""
+
 NONE_OF_THESE = "none of these"
 """The answer for an item that fits no class. With tags it is no class, but the empty set."""
 
@@ -28,6 +33,19 @@ _BULLET = re.compile(r"[\s>#*•-]*(?:\d+[.)]\s+)?")
 _SEPARATOR = re.compile(r"(?:[*_`]*:[*_`]*|\s[-–—=])\s+(?=\S)")
 _MARKUP = ' *_`"“”'
 _SEPARATOR_WITHIN, _LONGEST_LINE = 160, 1000
+_MOST_UNKNOWN = 30
+
+
+@dataclass(frozen=True)
+class UnknownLabel:
+    label: str
+    rows: int
+    closest: str | None
+    """The class that it may be a slip for."""
+
+
+class UnknownLabelsError(InputError):
+    labels: Sequence[UnknownLabel] = ()
 
 
 def class_key(name: str) -> str:
@@ -54,6 +72,32 @@ def match_class(name: str, classes: Sequence[str]) -> int | None:
 def could_be_classes(names: Iterable[str], classes: Sequence[str]) -> bool:
     """Whether a file's labels are meant for these classes, and not for another question."""
     return not classes or not set(map(class_key, classes)).isdisjoint(map(class_key, names))
+
+
+def dash_is_class(cells: Iterable[str], classes: Sequence[str]) -> bool:
+    """Where the classes are not known, it is one beside "+", or beside only one other label."""
+    if classes:
+        return not DASHES.isdisjoint(classes)
+    others = set(map(class_key, cells)) - DASHES - MISSING_MARKS
+    return "+" in others or len(others) == 1
+
+
+def closest_class(name: str, classes: Sequence[str]) -> str | None:
+    """The class that a slip may mean: not "level 1" for "level 2", nor "fit" for "unfit"."""
+    digits = re.findall(r"\d+", name)
+    classes = [own for own in classes if abs(len(own) - len(name.strip())) <= 1]
+    alike = {in_words(own): own for own in classes if re.findall(r"\d+", own) == digits}
+    return next((alike[own] for own in get_close_matches(in_words(name), alike, 1, 0.8)), None)
+
+
+def unknown_labels(counts: Mapping[str, int], classes: Sequence[str]) -> list[UnknownLabel]:
+    """Of labels and how often each is given, the commonest that are no class."""
+    known = {*map(class_key, classes), NONE_OF_THESE, *MISSING_MARKS}
+    unknown = Counter({name: counts[name] for name in counts if class_key(name) not in known})
+    return [
+        UnknownLabel(name, rows, closest_class(name, classes))
+        for name, rows in unknown.most_common(_MOST_UNKNOWN)
+    ]
 
 
 def typed_label(tags: Iterable[str]) -> str:
@@ -106,31 +150,45 @@ def match_labels(
     indices = {class_key(name): index for name, index in (former or {}).items()}
     indices |= {class_key(name): index for index, name in enumerate(classes)}
 
-    def read(typed: str, row: int) -> int | None:
-        if class_key(typed) in MISSING_MARKS and class_key(typed) not in indices:
-            return None
-        names = tags_of(typed) if space.multilabel else [typed]
-        for name in (name for name in names if class_key(name) not in indices):
-            what, all_ = ("tag", "tags") if space.multilabel else ("label", "classes")
-            is_set = len(parts := tags_of(name)) > 1 and {*map(class_key, parts)} <= indices.keys()
-            raise InputError(
-                f"Item {ids[row]!r} has the {what} {name!r}, "
-                f"which is none of the {all_} {listing(classes)}."
-                + " Only a project with tags takes several for an item (--multilabel)."
-                * is_set
-            )
-        return space.label_of(indices[class_key(name)] for name in names)
-
     known: dict[str, int | None] = {}
-    labels = {}
-    for row, name in typed:
-        if name is None:
+    labels, strange, first_row = {}, Counter[str](), 0
+    for row, text in typed:
+        if text is None:
             continue
-        if name not in known:
-            known[name] = read(name, row)
-        if (label := known[name]) is not None:
+        if text not in known:
+            names = tags_of(text) if space.multilabel else [text]
+            if class_key(text) in MISSING_MARKS and class_key(text) not in indices:
+                known[text] = None
+            elif lacking := [name.strip() for name in names if class_key(name) not in indices]:
+                first_row = first_row if strange else row
+                strange.update(lacking)
+                continue
+            else:
+                known[text] = space.label_of(indices[class_key(name)] for name in names)
+        if (label := known[text]) is not None:
             labels[row] = label
+    if strange:
+        raise _refusal(ids[first_row], strange, classes, space)
     return labels
+
+
+def _refusal(
+    id_: str, strange: Counter[str], classes: Sequence[str], space: LabelSpace
+) -> UnknownLabelsError:
+    name, *others = strange
+    what, all_ = ("tag", "tags") if space.multilabel else ("label", "classes")
+    message = (
+        f"Item {id_!r} has the {what} {name!r}, which is none of the {all_} {listing(classes)}."
+    )
+    if others:
+        message += f" Nor {'are' if others[1:] else 'is'} {listing(others, 5)}."
+    if tags_of(name)[1:] and all(match_class(tag, classes) is not None for tag in tags_of(name)):
+        message += " Only a project with tags takes several for an item (--multilabel)."
+    else:
+        message += f" Say what {'each' if others else 'it'} stands for (--map-label)."
+    error = UnknownLabelsError(message)
+    error.labels = unknown_labels(strange, classes)
+    return error
 
 
 def described(classes: Sequence[str], guidelines: str = "") -> tuple[str, ...]:

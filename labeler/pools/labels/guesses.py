@@ -13,7 +13,6 @@ from labeler.errors import InputError
 from labeler.evidence import NO_LABEL
 from labeler.label_space import ONE_CLASS, LabelSpace, Tags, label_space
 from labeler.models.guesses.source import MOST_SOURCES, Source
-from labeler.pools.items import typed_labels
 from labeler.pools.labels.class_names import (
     MISSING_MARKS,
     NONE_OF_THESE,
@@ -24,7 +23,9 @@ from labeler.pools.labels.class_names import (
 from labeler.pools.labels.joining import ITEM_NAME, Join, join
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.options import ReadOptions
+from labeler.pools.tables.label_cells import typed_labels
 from labeler.pools.tables.reader import read_table
+from labeler.pools.tables.reviews import rejection_notes
 from labeler.pools.tables.table import Table
 from labeler.wording import counted, listing, quoted
 
@@ -91,6 +92,8 @@ def check_count(sources: int) -> None:
 def match_table(
     table: Table, known: KnownItems, classes: Sequence[str], options: ReadOptions
 ) -> Matched:
+    table.options = replace(table.options, classes=tuple(classes))
+    table.pool_columns = dict(known.columns)
     columns = _label_columns(table, known, classes, options)
     check_count(len(columns))
     scores = [at for at, own in enumerate(table.header) if _CONFIDENCE_NAME.fullmatch(own)]
@@ -105,8 +108,13 @@ def match_table(
 
 def sources_in(matched: Matched, name: str, known: KnownItems, classes: Sequence[str]) -> Guesses:
     (joined, columns, codes, sure), table = matched, matched.joined.table
-    sources, notes, space = [], [], label_space(len(classes), table.tag_options is not None)
+    sources, notes, space = (
+        [],
+        list[str](),
+        label_space(len(classes), table.tag_options is not None),
+    )
     for column, own in zip(columns, codes.T, strict=True):
+        notes += rejection_notes(table, column)
         notes += _notes_on_other_words(table, column, own, classes)
         if space.multilabel and _BLANK in own and 0 not in own:
             notes.append(
@@ -138,7 +146,7 @@ def _label_columns(
 ) -> list[int]:
     if options.label_column is not None:
         return [table.find(options.label_column)]
-    if options.multilabel and "label" in table.implied.values():
+    if "label" in table.implied.values():
         return [table.header.index(name) for name, role in table.implied.items() if role == "label"]
     if (named := table.named("label")) is not None or len(table.header) == 1:
         return [named or 0]
@@ -162,15 +170,15 @@ def _label_columns(
 def _codes(table: Table, column: int, classes: Sequence[str]) -> np.ndarray:
     places = dict.fromkeys(MISSING_MARKS, _BLANK)
     places |= {class_key(name): place for place, name in enumerate(classes)}
+    given, inferred = typed_labels(table, column)
+    typed = [inferred.get(row, label) for row, label in enumerate(given)]
     if table.tag_options:
-        return _tag_codes(typed_labels(table, column), places, Tags(len(classes)))
-    cells, codes = table.encoded(column)
-    return np.array([places.get(class_key(cell), _NOT_A_CLASS) for cell in cells], np.int16)[codes]
+        return _tag_codes(typed, places, Tags(len(classes)))
+    codes = {name: places.get(class_key(name or ""), _NOT_A_CLASS) for name in set(typed)}
+    return np.array([codes[name] for name in typed], np.int16)
 
 
-def _tag_codes(
-    found: tuple[list[str | None], dict[int, str]], places: dict[str, int], space: Tags
-) -> np.ndarray:
+def _tag_codes(labels: list[str | None], places: dict[str, int], space: Tags) -> np.ndarray:
     """A set with a word that is no tag is no guess."""
 
     @cache
@@ -180,8 +188,7 @@ def _tag_codes(
         tags = [places.get(class_key(tag), _NOT_A_CLASS) for tag in tags_of(typed)]
         return space.label_of(tags) if min(tags, default=0) >= 0 else _NOT_A_CLASS
 
-    given, inferred = found
-    return space.array(code(inferred.get(row, typed)) for row, typed in enumerate(given))
+    return space.array(map(code, labels))
 
 
 def _are_mostly_classes(codes: np.ndarray) -> bool:

@@ -93,6 +93,7 @@ def join(
     says: RowValue,
     id_column: str | None = None,
     unit: str = "row",
+    by_position: bool = True,
 ) -> Join:
     """`among` are the columns that may tell the items apart. `unit` is what to call a row."""
     named = columns_by_name(table, known, among)
@@ -101,6 +102,10 @@ def join(
     shared = _telling_columns(table, known, {at: own for at, own in named.items() if at != key})
     if key is not None:
         namings = _by_id(table, known, key, named.get(key), sure=key == stated or table.is_export)
+        texts = [one for one in shared if known.columns[named[one.column]].role == "text"]
+        is_foreign = key != stated and not any(one.found for one in namings)
+        if is_foreign and texts and all(one.codes.found > 0.5 for one in texts):
+            return _by_cells(table, known, shared, says)  # Another tool has numbered them anew.
         if fitting := [one for one in namings if not _contradicted(one, shared, known)]:
             return Join(table, only_naming(table, fitting).rows, key)
         if not known.by_row:
@@ -118,6 +123,11 @@ def join(
     if shared:
         return _by_cells(table, known, shared, says)
     _refuse_unknown_ids(table, known, among)
+    if not by_position:
+        raise InputError(
+            f"{table.name} needs a column named 'item', or say which it is (--id-column). "
+            f"Its columns are {listing(table.header)}."
+        )
     return Join(table, _by_position(table, known, unit))
 
 
@@ -254,7 +264,7 @@ def _by_position(table: Table, known: KnownItems, unit: str) -> np.ndarray:
     """The file has a row for each row of the pool's file, or else one for each item."""
     count = len(known.ids)
     # In a lone column, even a blank line is an item without a label.
-    is_lone = len(table.header) == 1 and not table.sheet_ends
+    is_lone = len(table.header) == 1 and not table.part_ends
     lines = table.lines - (table.header_row or 0) - 1
     if known.by_row:
         for numbers in (table.row_numbers, lines) if is_lone else (table.row_numbers,):
@@ -274,7 +284,8 @@ def _by_position(table: Table, known: KnownItems, unit: str) -> np.ndarray:
 
 
 def _name_key(name: str) -> str:
-    return re.sub(r"[ _.-]", "", class_key(name))
+    """Crowd platforms return the columns that they were given as `Input.text` or `INPUT:text`."""
+    return re.sub(r"^input[.:]|[ _.-]", "", class_key(name))
 
 
 def columns_by_name(table: Table, known: KnownItems, among: Sequence[int]) -> dict[int, int]:

@@ -41,7 +41,8 @@ class KnownItems:
     @cached_property
     def table(self) -> Table:
         names, lines = [column.name for column in self.columns], np.arange(1, len(self.ids) + 1)
-        return Table("The project", names, self.load(), lines, separator=",")
+        roles = dict(self.columns)
+        return Table("The project", names, self.load(), lines, separator=",", pool_columns=roles)
 
     @property
     def id_column(self) -> int | None:

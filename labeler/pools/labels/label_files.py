@@ -10,8 +10,9 @@ import numpy as np
 
 from labeler.errors import InputError
 from labeler.pools.formats.label_studio import TASK_ID
-from labeler.pools.items import Items, settle_roles, typed_labels
+from labeler.pools.items import Items, settle_roles
 from labeler.pools.labels.class_names import (
+    DASHES,
     MISSING_MARKS,
     class_key,
     encode_labels,
@@ -25,6 +26,7 @@ from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Pool
 from labeler.pools.read import measure, read_items
 from labeler.pools.tables.comparing import mostly_distinct
+from labeler.pools.tables.label_cells import typed_labels
 from labeler.pools.tables.label_columns import is_label_name
 from labeler.pools.tables.reader import read_table
 from labeler.pools.tables.table import NoSuchColumnError, Table
@@ -39,6 +41,7 @@ class FileLabels(NamedTuple):
     by_row: dict[int, str]
     inferred: int
     """How many more an export marks as inferred or simulated."""
+    notes: Sequence[str] = ()
 
 
 def inferred_notes(count: int) -> list[str]:
@@ -85,16 +88,17 @@ def read_labels(path: Path, known: KnownItems, options: ReadOptions) -> FileLabe
     found = match_file(path, known, options)
     if found.strangers:
         raise found.joined.stranger(found.strangers[0], known)
-    return FileLabels(found.by_row, found.inferred)
+    return FileLabels(found.by_row, found.inferred, found.joined.table.notes)
 
 
 def match_file(path: Path, known: KnownItems, options: ReadOptions) -> MatchedLabels:
     table = read_table(path, options)
     if options.header == "auto" and _header_is_item(table, known.ids, options):
         table = read_table(path, replace(options, header="none"))
-    label = _stated_label_column(table, options)
+    table.pool_columns = dict(known.columns)
+    label = stated_label_column(table, options)
     if label is None:
-        label = _label_column(table, known, options)
+        label = guess_label_column(table, known, options)
     labels, inferred = typed_labels(table, label)
     # Label Studio's own count of its tasks says nothing about a pool that did not come from it.
     foreign = {TASK_ID} - {column.name for column in known.columns} if table.implied else set()
@@ -130,7 +134,7 @@ def _header_is_item(table: Table, ids: Sequence[str], options: ReadOptions) -> b
     return is_class or (len(table.header) == 2 and table.header[0] in ids)
 
 
-def _stated_label_column(table: Table, options: ReadOptions) -> int | None:
+def stated_label_column(table: Table, options: ReadOptions) -> int | None:
     if options.label_column is not None and len(table.header) > 1:
         return table.find(options.label_column)
     implied = [name for name, role in table.implied.items() if role == "label"]
@@ -138,7 +142,7 @@ def _stated_label_column(table: Table, options: ReadOptions) -> int | None:
     return table.header.index(named[0]) if named else None
 
 
-def _label_column(table: Table, known: KnownItems, options: ReadOptions) -> int:
+def guess_label_column(table: Table, known: KnownItems, options: ReadOptions) -> int:
     classes, every = set(map(class_key, options.classes)), range(len(table.header))
     shared = columns_by_name(table, known, every)
 
@@ -152,8 +156,8 @@ def _label_column(table: Table, known: KnownItems, options: ReadOptions) -> int:
     def holds_classes(at: int) -> bool:
         if options.multilabel:
             return holds_known_tags(table, at, options)
-        values = set(map(class_key, set(table.cells(at)))) - MISSING_MARKS
-        return bool(values) and values <= classes
+        values = set(map(class_key, set(table.cells(at)))) - MISSING_MARKS - DASHES
+        return 2 * len(values & classes) > len(values)  # Some may be mistyped.
 
     if len(candidates) == 1:
         return candidates[0]
@@ -199,7 +203,8 @@ def read_labeled_pool(
             reading, multilabel=options.multilabel, blank_is_none=options.blank_is_none
         )
         items, ids, options = _read_beside_truth(path, options, progress)
-        found, inferred = read_labels(truth, known_items(items, ids), reading)
+        reading = replace(reading, label_map=options.label_map)
+        found, inferred, _ = read_labels(truth, known_items(items, ids), reading)
         typed = [found.get(row) for row in range(len(ids))]
         settle_roles(items, options, typed)
     if not partial:

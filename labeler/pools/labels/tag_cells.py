@@ -7,7 +7,7 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from labeler.label_space import TAG_SEPARATOR
-from labeler.pools.labels.class_names import MISSING_MARKS, NONE_OF_THESE, class_key
+from labeler.pools.labels.class_names import DASHES, MISSING_MARKS, NONE_OF_THESE, class_key
 from labeler.wording import listing
 
 _OTHER_JOINERS = (",", ";", "#", "\n")
@@ -40,7 +40,7 @@ def read_cells(
     for cell in cells:
         if (key := class_key(cell)) in keys:
             found[cell] = [cell.strip()]
-        elif key in MISSING_MARKS or key == NONE_OF_THESE:
+        elif key in MISSING_MARKS | DASHES or key == NONE_OF_THESE:
             found[cell] = [] if key == NONE_OF_THESE else None
         elif (listed := _listed(cell)) is not None:
             lists[cell] = listed

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labeler.pools.labels.class_names import class_key, encode_labels
+from labeler.pools.labels.class_names import DASHES, class_key, dash_is_class, encode_labels
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.numbers import looks_numeric
 from labeler.pools.tables.table import Table
@@ -138,6 +138,8 @@ def _few_values(table: Table, at: int, most: int) -> _Values | None:
     cells, codes = table.encoded(at)
     if len(cells) > spellings:
         return None
+    if not dash_is_class(cells, table.options.classes):
+        cells = ["" if cell.strip() in DASHES else cell for cell in cells]
     values = _encoded(cells)
     values.codes = values.codes[codes]
     return values if 0 < len(values.keys) <= most else None

@@ -13,27 +13,36 @@ from labeler.pools import limits
 from labeler.pools.export import GUARDED, is_export
 from labeler.pools.formats.arrays import read_array_table
 from labeler.pools.formats.catalog import FORMATS, format_of
-from labeler.pools.formats.files import File
+from labeler.pools.formats.files import EmptyFileError, File
 from labeler.pools.formats.grid import Grid, gather
 from labeler.pools.formats.label_studio import from_flat, is_flat_export
+from labeler.pools.formats.listing import file_names
 from labeler.pools.options import ReadOptions
-from labeler.pools.tables.label_lists import unlist_labels
 from labeler.pools.tables.layout import SAMPLE_ROWS, Layout, find_header, is_footer, stated_header
+from labeler.pools.tables.parts import join_files, join_sheets
 from labeler.pools.tables.table import Table
-from labeler.pools.tables.tag_columns import prepare_tags
+from labeler.pools.tables.tool_labels import settle_labels
 from labeler.wording import counted, listing, quoted
 
-_MOST_LEFT_OUT = 20
+
+def read_table(path: Path, options: ReadOptions, by_item: bool = True) -> Table:
+    """Without `by_item`, an item that several people labeled keeps a row for each."""
+    return table_in(File(Path(path), options), by_item)
 
 
-def read_table(path: Path, options: ReadOptions) -> Table:
-    return table_in(File(Path(path), options))
+def table_in(file: File, by_item: bool = True) -> Table:
+    if format_of(file) == "folder":
+        names = file_names(file.path)
+        table = join_files(file.path, names, lambda path: _one_file(replace(file, path=path)))
+    else:
+        table = _one_file(file)
+    return settle_labels(table, by_item)
 
 
-def table_in(file: File) -> Table:
+def _one_file(file: File) -> Table:
     form, options = format_of(file), file.options
     if form == "array":
-        return read_array_table(file.path)
+        return replace(read_array_table(file.path), options=options)
     if (read := FORMATS[form].read) is None:
         raise InputError(f"{file.name} is a folder or a zip, where a table is needed.")
     file.check_size()
@@ -44,10 +53,6 @@ def table_in(file: File) -> Table:
         table.header = _unguard(pa.array(table.header)).to_pylist()
     elif is_flat_export(table):
         table = _by_task(table, options)
-    if options.multilabel:
-        prepare_tags(table, options)
-    elif not table.is_export:
-        unlist_labels(table)
     return table
 
 
@@ -61,14 +66,14 @@ def _by_task(flat: Table, options: ReadOptions) -> Table:
 
 def table_of(name: str, grids: list[Grid], options: ReadOptions) -> Table:
     if not (grids := [grid for grid in grids if len(grid.lines) and grid.columns]):
-        raise InputError(f"{name} is empty.")
+        raise EmptyFileError(f"{name} is empty.")
     if isinstance(options.header, int):
         grids = [grid for grid in grids if options.header in grid.lines] or grids
     for grid in grids:
         grid.columns = [_clean(name, column) for column in grid.columns]
     if not (tables := list(filter(len, (_as_table(name, grid, options) for grid in grids)))):
-        raise InputError(f"{name} has a header but no rows below it.")
-    table = _join_sheets(tables)
+        raise EmptyFileError(f"{name} has a header but no rows below it.")
+    table = join_sheets(tables)
     limits.check_table_size(name, len(table), len(table.header))
     return table
 
@@ -144,6 +149,7 @@ def _as_table(name: str, grid: Grid, options: ReadOptions) -> Table:
         header_row=None if header is None else int(grid.lines[header]),
         separator=grid.separator,
         decimal=options.decimal,
+        options=options,
         encoding=grid.encoding,
         sheet=grid.sheet,
         sheets=grid.sheets,
@@ -222,79 +228,3 @@ def _check_widths(table: Table, positions: list[int], widths: np.ndarray, expect
     present = sum(position < widths[row] for position in positions)
     if present < len(positions):
         table.shortest = (row, int(present))
-
-
-def _join_sheets(sheets: list[Table]) -> Table:
-    """The largest sheet, and every other that has its columns, in the workbook's order."""
-    main = max(sheets, key=lambda sheet: len(sheet) * len(sheet.header))
-    parts = [sheet for sheet in sheets if sheet is main or _continues(main, sheet)]
-    read = [str(part.sheet) for part in parts]
-    notes = [note for part in parts for note in part.notes]
-    if len(sheets) > 1:
-        left = [str(sheet.sheet) for sheet in sheets if sheet.sheet not in read]
-        notes.append(
-            f"Read the sheet{'s' * (len(read) > 1)} {listing(read)}"
-            + (f", and left out {listing(left)} for having other columns" if left else "")
-            + " (--sheet)."
-        )
-    if len(parts) == 1:
-        return replace(main, notes=notes)
-    joined = replace(main, header=list(main.header), notes=notes, sheet=", ".join(read))
-    for part in parts:
-        joined.header += [name for name in part.header if joined.named(name) is None]
-    joined.columns = [
-        pa.chunked_array([chunk for part in parts for chunk in _chunks(part, name)], pa.string())
-        for name in joined.header
-    ]
-    joined.hidden = {
-        name for name in joined.header for part in parts if _own_name(part, name) in part.hidden
-    }
-    joined.lines = np.concatenate([part.lines for part in parts])
-    starts = np.cumsum([0, *(part.row_span for part in parts)])
-    joined.numbering = np.concatenate([p.row_numbers + starts[at] for at, p in enumerate(parts)])
-    joined.row_span = int(starts[-1])
-    joined.sheet_ends = dict(zip(read, np.cumsum([len(part) for part in parts]), strict=True))
-    return joined
-
-
-def _own_name(sheet: Table, name: str) -> str | None:
-    return None if (at := sheet.named(name)) is None else sheet.header[at]
-
-
-def _chunks(sheet: Table, name: str) -> list[pa.Array]:
-    at = sheet.named(name)
-    return [pa.repeat("", len(sheet))] if at is None else sheet.columns[at].chunks
-
-
-def _continues(main: Table, sheet: Table) -> bool:
-    """Whether a sheet holds further items, and neither notes nor more about the same ones."""
-    shared = [name for name in main.header if sheet.named(name) is not None]
-    same = len(shared) == len(main.header) == len(sheet.header)
-    every = len(main.header) + len(sheet.header) - len(shared)
-    if not same and (2 * len(shared) <= every or main.header_row is None):
-        return False
-    if not _repeats(main, sheet, shared):
-        return True
-    if same:
-        raise InputError(
-            f"The sheets {quoted(str(main.sheet))} and {quoted(str(sheet.sheet))} of {main.name} "
-            "seem to hold the same items. Choose one (--sheet)."
-        )
-    return False
-
-
-def _repeats(main: Table, sheet: Table, shared: list[str]) -> bool:
-    """Whether most of the sheet's rows are in the main one, perhaps with a cell corrected."""
-    pairs = [(main.columns[main.find(name)], sheet.columns[sheet.find(name)]) for name in shared]
-    counters = {at for at, name in enumerate(shared[:2]) if sheet.counts_up(sheet.find(name))}
-    for left_out in [None, *range(min(len(pairs), _MOST_LEFT_OUT))]:
-        if not (places := set(range(len(pairs))) - {left_out}) - counters:
-            continue
-        kept = [pairs[at] for at in sorted(places)]
-        ours, theirs = (
-            pc.binary_join_element_wise(*side, "\x1f") for side in zip(*kept, strict=True)
-        )
-        telling = 2 * pc.count_distinct(ours).as_py() > len(main)
-        if telling and 2 * pc.sum(pc.is_in(theirs, ours)).as_py() > len(sheet):
-            return True
-    return False

@@ -15,6 +15,7 @@ from labeler.pools.options import ReadOptions
 from labeler.pools.tables.label_columns import LABEL_NAME, label_columns
 from labeler.pools.tables.layout import mean_words
 from labeler.pools.tables.numbers import NO_NUMBER, among, looks_numeric
+from labeler.pools.tables.reviews import review_columns
 from labeler.pools.tables.table import Table
 from labeler.wording import counted, listing, quoted
 
@@ -167,6 +168,9 @@ def _hide(
     roles |= dict.fromkeys(reasons, "ignored")
     answers = label_columns(table, roles, options.classes, labels)
     roles |= dict.fromkeys(answers, "ignored")
+    for label in [at for at in roles if roles[at] == "label" or at in answers]:
+        for at in set(review_columns(table, label)) - roles.keys():
+            roles[at], reasons[at] = "ignored", "says which labels were accepted"
     start = "" if "label" in roles.values() else ", or import its labels (--label-column)"
     return [
         f"Column {quoted(table.header[at])} {reason}, so it is neither measured nor shown. "

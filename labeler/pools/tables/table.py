@@ -53,8 +53,8 @@ class Table:
     encoding: str | None = None
     sheet: str | None = None
     sheets: list[str] = field(default_factory=list)
-    sheet_ends: dict[str, int] = field(default_factory=dict)
-    """Where several sheets were joined: the number of rows up to the end of each."""
+    part_ends: dict[str, int] = field(default_factory=dict)
+    """Where sheets or files were joined: what to call each, and the rows up to its end."""
     hidden: set[str] = field(default_factory=set)
     """The columns that are hidden in the workbook."""
     implied: dict[str, str] = field(default_factory=dict)
@@ -67,12 +67,21 @@ class Table:
     """The `row_numbers`, where rows may have been left out."""
     row_span: int = 0
     """How many rows stood below the header, with those that were left out."""
-    tag_options: ReadOptions | None = None
-    """Where its labels are sets of tags, how those are read."""
+    options: ReadOptions = field(default_factory=ReadOptions)
+    """Those that it was read with."""
+    item_key: list[str] = field(default_factory=list)
+    """Where several rows may be about one item, the columns that say which."""
+    pool_columns: dict[str, str] = field(default_factory=dict)
+    """If it adds to a pool, the role of each column there."""
     _parsed: dict[int, Numbers] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    @property
+    def tag_options(self) -> ReadOptions | None:
+        """Where its labels are sets of tags, how those are read."""
+        return self.options if self.options.multilabel else None
 
     @property
     def row_numbers(self) -> np.ndarray:
@@ -116,6 +125,11 @@ class Table:
             return np.zeros(len(self), bool)
         return among(self.columns[at], _NOT_BY_PEOPLE)
 
+    def note(self, note: str) -> None:
+        """For what may be found out more than once."""
+        if note not in self.notes:
+            self.notes.append(note)
+
     def cells(self, column: int) -> list[str]:
         return self.columns[column].cast(pa.string()).to_pylist()
 
@@ -133,8 +147,8 @@ class Table:
         return self.columns[column].take(rows).cast(pa.string()).to_pylist()
 
     def place(self, row: int) -> str:
-        sheets = [f", sheet {quoted(name)}" for name, end in self.sheet_ends.items() if row < end]
-        return f"{self.name}{''.join(sheets[:1])}, {self.unit} {self.lines[row]}"
+        parts = [f", {name}" for name, end in self.part_ends.items() if row < end]
+        return f"{self.name}{''.join(parts[:1])}, {self.unit} {self.lines[row]}"
 
     def named(self, name: str) -> int | None:
         """The column of that name, whatever its letter case or surrounding spaces."""

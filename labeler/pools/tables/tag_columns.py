@@ -39,8 +39,7 @@ _TAG_SHARE = 0.8
 
 
 def prepare_tags(table: Table, options: ReadOptions) -> None:
-    """From here on the table's labels are read as tags."""
-    table.tag_options = options
+    """Finds the column of tags that the file's layout implies."""
     is_doccano = {"label", "Comments"} <= set(table.header)
     if is_doccano:  # It writes an empty list whether or not anyone has looked at the item.
         table.no_labels["label"] = {"[]"}
@@ -56,7 +55,9 @@ def typed_tags(table: Table, at: int, options: ReadOptions) -> list[str | None]:
     """Each row's typed label, or None."""
     (cells, codes), name = table.encoded(at), table.header[at]
     try:
-        found, joiner = read_cells(cells, _known(options))
+        found, joiner = read_cells(
+            cells, [*_known(options), *options.label_map] if options.classes else []
+        )
     except UnclearCellError as unclear:
         place = table.place(int(np.argmax(codes == cells.index(unclear.cell))))
         raise InputError(

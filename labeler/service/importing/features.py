@@ -12,7 +12,6 @@ from labeler.graph.geometry import Geometry
 from labeler.graph.spec import GraphSpec
 from labeler.pools.features.choice import versions
 from labeler.pools.features.embeddings import join_embeddings
-from labeler.pools.items import typed_labels
 from labeler.pools.kinds.base import FileKind, Kind
 from labeler.pools.kinds.folders import FOLDER
 from labeler.pools.kinds.texts.kind import WORDS
@@ -21,6 +20,7 @@ from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.options import ROLES, ReadOptions
 from labeler.pools.pool import Column, Measures, Transform
 from labeler.pools.read import refit_features
+from labeler.pools.tables.label_cells import typed_labels
 from labeler.pools.tables.roles import MEASURED
 from labeler.service import arrays
 from labeler.service.answer_log import entries, log

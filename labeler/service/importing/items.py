@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
 from labeler.graph.spec import GraphSpec
-from labeler.pools.items import Items, settle_roles, typed_labels
+from labeler.pools.items import Items, settle_roles
 from labeler.pools.kinds.base import NO_PART, THUMBNAIL, Part
 from labeler.pools.labels.guesses import read_each
 from labeler.pools.labels.known_items import KnownItems, known_items
@@ -19,6 +19,7 @@ from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Column, Pool
 from labeler.pools.read import measure, read_items, read_more
 from labeler.pools.repeats import ChangedItemsError, content_codes, new_row_ids, repeated_rows
+from labeler.pools.tables.label_cells import typed_labels
 from labeler.service.answer_log import entries, log
 from labeler.service.classes import labels_of_rows
 from labeler.service.events import Action

@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 
 from labeler.errors import InputError
-from labeler.pools.items import typed_labels
 from labeler.pools.labels.answer_files import read_answers
 from labeler.pools.labels.class_names import NONE_OF_THESE
 from labeler.pools.labels.joining import Join
@@ -27,6 +26,7 @@ from labeler.pools.labels.label_files import (
     refuse_inferred,
 )
 from labeler.pools.options import ReadOptions
+from labeler.pools.tables.label_cells import typed_labels
 from labeler.service import arrays
 from labeler.service.access import OPERATOR
 from labeler.service.answer_log import class_changes, entries, log

@@ -104,3 +104,27 @@ def test_of_several_controls_the_most_used_gives_the_labels(read):
     pool = read(json.dumps(given), "done.json")
     assert pool.labels == [None, *LABELS[1:]] and noted(pool, "hidden columns: 'older'")
     assert read(json.dumps(given), "done.json", label_column="older").labels[:2] == ["farm", None]
+
+
+def test_a_task_that_is_exported_twice_is_one_item(read):
+    given = tasks({"text": text} for text in TEXTS)
+    other = {**given[0], "data": {"text": "another project's first task"}}
+    assert read(json.dumps([*given, *given]), "done.json").ids == list("654321")
+    assert read(json.dumps([*given, *given, other]), "done.json").labels == [*LABELS, "farm"]
+
+
+def test_an_annotation_that_a_reviewer_rejected_is_no_label(read):
+    given = tasks({"text": text} for text in TEXTS)
+    given[0]["annotations"][0]["last_action"] = "rejected"
+    given[3]["annotations"][0]["reviews"] = [{"accepted": True}, {"accepted": False}]
+    given[5]["annotations"][0]["reviews"] = [{"accepted": False}, {"accepted": True}]
+    pool = read(json.dumps(given), "done.json")
+    assert pool.labels == [None, "car", None, "car", None, "car"]
+    assert noted(pool, "Left out 2 rejected or skipped annotations")
+
+
+def test_a_flat_exports_taxonomy_gives_its_leaves_unless_cancelled(read):
+    header = ["annotation_id", "annotator", "id", "lead_time", "topic", "text", "was_cancelled"]
+    cells = [json.dumps([{"taxonomy": [["things", leaf]]}]) for leaf in ("farm", "car") * 3]
+    rows = [[n, 1, n, 2.5, cells[n], TEXTS[n], n == 2] for n in range(6)]
+    assert read(delimited([header, *rows])).labels == ["farm", "car", None, "car", "farm", "car"]
