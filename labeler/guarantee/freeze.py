@@ -1,7 +1,7 @@
 """A labeling set aside to be checked, with the random order in which its rows are drawn."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -97,6 +97,14 @@ class Freeze:
         start = slice(len(given))
         losses = target.losses(self.labels[self.order[start]], given)
         return Draws(losses, self.weights[start], self._weight_left[start])
+
+    def reordered(self, places: np.ndarray, weights: NDArray[np.float32]) -> "Freeze":
+        """Before it is used: with `order[places]` as its order. `weights` go with the old one."""
+        foreseen, count = self.foreseen, self.foreseen.shape[1]
+        # Only the start of a long order has expected losses, so the rest takes their mean.
+        usual = foreseen.sum(axis=1, keepdims=True) / max(count, 1)
+        foreseen = np.hstack([foreseen, usual])[:, places[:count].clip(max=count)]
+        return replace(self, order=self.order[places], weights=weights[places], foreseen=foreseen)
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         arrays = {name: np.asarray(getattr(self, name)) for name in _STORED}

@@ -372,9 +372,12 @@ class Loop:
         labels[list(decided)] = self.known.space.array(decided.values())
         return labels
 
+    def planner(self, fit: Fit) -> FreezePlanner:
+        return self._planner(self._weighed(fit))
+
     def due_freeze(self, fit: Fit | None = None) -> Freeze | None:
         """A new freeze, if it is time for one. It counts once it is added to `freezes`."""
-        planner, seed = self._planner(self._weighed(fit or self.fit())), self.problem.seed
+        planner, seed = self.planner(fit or self.fit()), self.problem.seed
         if not self.goal.is_freeze_due(planner):
             return None
         random = np.random.default_rng([seed, len(self.freezes), len(self.evidence), *b"freeze"])

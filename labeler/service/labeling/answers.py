@@ -10,6 +10,7 @@ from sqlalchemy import bindparam, select
 
 from labeler.documents import Label
 from labeler.errors import ConflictError, InputError, NotFoundError, QuestionNeededError
+from labeler.loop.together import is_random_for_others
 from labeler.service.access import (
     IS_MEMBER,
     MAX_ID,
@@ -43,7 +44,6 @@ from labeler.service.project_view import views
 from labeler.service.text import MAX_NOTE, checked_text
 from labeler.store.models import Assignment, Project
 from labeler.store.states import QueryState, Status
-from labeler.strategies.strategy import RECHECK
 from labeler.wording import label_in_words, listing
 
 _PROJECT_OF_QUERY = (
@@ -367,9 +367,7 @@ def _answer_entry(locked: LockedProject, query: Lease, place: int, unsure: bool)
     if locked.project.question.number != query.question:
         tally = locked.ledger.tally
         is_gold = row in tally.gold and row not in tally.gold_answers.get(query.user_id, ())
-        # A random repeat is one for every question. A draw from the pool is not: it follows the
-        # order of the question that it was made for.
-        is_uniform = is_uniform and query.phase == RECHECK and row in tally.votes
+        is_uniform = is_random_for_others(query.phase, is_uniform) and row in tally.votes
     entry_type = GoldAnswer if is_gold else Answer
     entry = entry_type(row, place, query_id=query.id, unsure=unsure, uniform_draw=is_uniform)
     _mark(entry, locked, query)

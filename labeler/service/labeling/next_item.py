@@ -82,8 +82,8 @@ def choose(
 
     chosen = _owed_item(ledgers, leases, user, skipped, spare, now)
     if chosen is None and can_start_item(ledgers, spare):
-        loops, done = [one.loop for one in questions], [one.is_done for one in questions]
-        if found := together.next_query(loops, done, project.spent + len(leases), new_item):
+        done = [one.is_done for one in questions]
+        if found := together.next_query(done, project.spent + len(leases), new_item):
             chosen = Chosen(ledgers[found[0]].question, found[1])
     if chosen is not None and spare > 0:
         gold = _gold_question(project, ledgers, leases, user, skipped)

@@ -11,6 +11,7 @@ from labeler.evidence import NO_LABEL, LabelArrays
 from labeler.guarantee.evaluation import exported
 from labeler.guarantee.freeze import Freeze
 from labeler.loop import together
+from labeler.loop.steps import Document
 from labeler.models.fit import CONSTANT, Fit
 from labeler.models.weighed_answers import weigh
 from labeler.pools.export import OUTWEIGHED, TIE
@@ -37,32 +38,46 @@ SUREST = 0.9999
 def refresh_fits(runs: Sequence[Run]) -> None:
     """Fit every question, and then make the freezes and the designs that are due."""
     site, project = runs[0].site.about(None), runs[0].project
-    fits, versions = zip(*map(_refresh_fit, runs), strict=True)
+    fits, results = zip(*map(_newest_fit, runs), strict=True)
+    plans = [together.Plan(fit, None) for fit in fits]
+    is_drawing = project.status != Status.ARCHIVED and any(run.budget[1] for run in runs)
+    if is_drawing:
+        # Only this job freezes, so its claim ensures that no other freeze comes in between.
+        plans = together.plans([run.loop for run in runs], fits)
+    versions = [
+        _store_fit(run, plan.fit, result if plan.fit is fit else None)
+        for run, fit, result, plan in zip(runs, fits, results, plans, strict=True)
+    ]
     arrays.keep_only(site.database, project.id, arrays.FIT, versions)
-    if project.status != Status.ARCHIVED and any(run.budget[1] for run in runs):
-        # Only this job freezes, so its claim ensures that no other freeze came in between.
-        freezes = together.due_freezes([run.loop for run in runs], fits)
-        for run, fit, freeze in zip(runs, fits, freezes, strict=True):
-            if freeze:
-                _store_freeze(run, freeze)
+    for run, (fit, freeze) in zip(runs, plans, strict=True):
+        if freeze:
+            _store_freeze(run, freeze)
+        if is_drawing:
             _design_if_due(run, fit)
     note_verdict(site, project.id)
 
 
-def _refresh_fit(run: Run) -> tuple[Fit, str]:
-    """With the version of its arrays."""
-    project, database, count = run.project, run.site.database, len(run.evidence)
-    digest, stored = run.digests([count])[count], run.stored(kinds.FIT)
-    inputs = {"digest": digest, "guesses": source_versions(project)}
-    if stored and inputs == {key: stored.result.get(key) for key in inputs}:
-        result = stored.result
-        with database.read() as session:
-            fit = _load(session, project, stored)
-    else:
-        fit, version = run.loop.fit(), run.arrays_version
-        arrays.save(database, project.id, arrays.FIT, version, fit.to_arrays())
-        result = inputs | {"version": version, "model": fit.model}
-        result |= {"count": count, "labels": len(run.labels)}
+def _fit_inputs(run: Run) -> Document:
+    project, count = run.project, len(run.evidence)
+    return {"digest": run.digests([count])[count], "guesses": source_versions(project)}
+
+
+def _newest_fit(run: Run) -> tuple[Fit, Document | None]:
+    """With its stored result, if nothing has changed since."""
+    inputs, stored = _fit_inputs(run), run.stored(kinds.FIT)
+    if not stored or inputs != {key: stored.result.get(key) for key in inputs}:
+        return run.loop.fit(), None
+    with run.site.database.read() as session:
+        return _load(session, run.project, stored), stored.result
+
+
+def _store_fit(run: Run, fit: Fit, result: Document | None) -> str:
+    """Returns the version of its arrays, which are there already if there is a `result`."""
+    project, database = run.project, run.site.database
+    if result is None:
+        arrays.save(database, project.id, arrays.FIT, run.arrays_version, fit.to_arrays())
+        result = _fit_inputs(run) | {"version": run.arrays_version, "model": fit.model}
+        result |= {"count": len(run.evidence), "labels": len(run.labels)}
         result["held_out"] = fit.labels[run.held_out].tolist()
     with database.write(durable=False) as session:
         current, _ = run.claim.lock(session)
@@ -71,7 +86,7 @@ def _refresh_fit(run: Run) -> tuple[Fit, str]:
             current.question.fit = (
                 result["version"] if run.loop.is_steered or current.show_suggestions else None
             )
-    return fit, result["version"]
+    return str(result["version"])
 
 
 def _store_freeze(run: Run, freeze: Freeze) -> None:
