@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from labeler.graph.geometry import Geometry
+from labeler.models.anchors import for_latest_pool
 from labeler.models.answers import Rows
 from labeler.models.blend.model import Blend, opening, opening_size
 from labeler.models.class_and_rest import ClassAndRest, as_two_sides
@@ -34,7 +36,17 @@ def first_queries(task: Task) -> Rows:
     is_past = len(task.answers) >= opening_size(task.class_count)
     if is_past or task.guesses or expects_sharp_boundary(task):
         return np.empty(0, np.intp)
-    return opening(task)
+    # It depends on no answer, and takes longer than the fits that ask for it.
+    names = None if task.class_vectors is None else task.class_vectors.tobytes()
+    openings, key = _openings_of(task.geometry), (task.seed, task.class_count, names)
+    if key not in openings:
+        openings[key] = opening(task)
+    return openings[key]
+
+
+@for_latest_pool
+def _openings_of(_: Geometry) -> dict[object, Rows]:
+    return {}
 
 
 def model_for(task: Task) -> Model | None:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist, pdist
+from sklearn.metrics.pairwise import euclidean_distances
 
 from labeler.threads import one_thread
 from labeler.topology.confirmed.places import ClassLoop, match, without_repeats
@@ -223,7 +224,7 @@ def _smallest(
     if np.count_nonzero(sample.is_answered) < ANSWERS_IN_A_LOOP:
         return pool_size
     drawn = sample.points[sample.is_drawn]
-    distances = cdist(random.choice(drawn, PROBES), sample.points)
+    distances = euclidean_distances(random.choice(drawn, PROBES), sample.points, squared=True)
     reach = np.sort(distances[:, sample.is_answered])[:, ANSWERS_IN_A_LOOP - 1, None]
     items = np.median((distances[:, sample.is_drawn] <= reach).sum(axis=1))
     coarseness = max(1, settings.neighbors / WHOLE.neighbors) if settings.is_local else 1

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.spatial import cKDTree
-from scipy.spatial.distance import cdist
 from scipy.stats import binom, hypergeom
+from sklearn.metrics.pairwise import euclidean_distances
 
 from labeler.evidence import NO_LABEL
 from labeler.ridge import regressions
@@ -186,7 +186,7 @@ def _bases(sample: Sample) -> Iterator[np.ndarray]:
     Its long tail carries a class into sparse places, which a Gaussian one leaves to chance.
     """
     centres = _centres(sample)
-    squares = cdist(sample.points, sample.points[centres], "sqeuclidean")
+    squares = euclidean_distances(sample.points, sample.points[centres], squared=True)
     spacing = np.median(np.partition(squares[centres], 1)[:, 1])
     for width in WIDTHS if spacing else ():
         kernel = 1 / (1 + squares / (2 * spacing * width**2))
