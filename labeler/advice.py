@@ -222,8 +222,8 @@ class Mistake:
     """Its position in the pool, from 0."""
     cells: dict[str, str]
     """As an annotator sees them, by column."""
-    guess: str
-    answer: str
+    guess: str | list[str]
+    answer: str | list[str]
 
 
 @dataclass(frozen=True, repr=False)

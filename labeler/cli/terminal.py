@@ -49,11 +49,12 @@ def print_notes(notes: Iterable[str]) -> None:
         click.echo(f"Note: {printable(note)}", err=True)
 
 
-def print_test_score(score: dict[str, Any] | None) -> None:
+def print_test_score(score: dict[str, Any] | None, multilabel: bool = False) -> None:
     from labeler.loop.scoring import in_words
 
     if score and score["accuracy"]:
-        click.echo(f"Accuracy on {score['scored']:,} test items: {in_words(score['accuracy'])}.")
+        measure = "Mean F1" if multilabel else "Accuracy"
+        click.echo(f"{measure} on {score['scored']:,} test items: {in_words(score['accuracy'])}.")
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -29,7 +29,9 @@ class Client:
     ) -> RemoteProject:
         """It is ready to label on return. `settings` are further fields of `POST /projects`."""
         body = {"name": name, "classes": [str(one) for one in classes], "budget": budget}
-        body["pool"] = upload(self._connection, pool, "pool", "text")
+        body["pool"] = upload(
+            self._connection, pool, "pool", "text", bool(settings.get("multilabel"))
+        )
         project = self.project(name.strip())
         project.wait_for(self.request("POST", "/projects", settings | body))
         return project

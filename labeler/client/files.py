@@ -8,7 +8,7 @@ from typing import Any
 from labeler.errors import InputError
 
 
-def as_file(given: Any, stem: str, column: str) -> tuple[str, bytes]:
+def as_file(given: Any, stem: str, column: str, multilabel: bool = False) -> tuple[str, bytes]:
     """A name and the contents. A plain list becomes a table with this one column."""
     if isinstance(given, str | os.PathLike):
         path = Path(given).expanduser()
@@ -26,6 +26,13 @@ def as_file(given: Any, stem: str, column: str) -> tuple[str, bytes]:
     from labeler.pools.options import ReadOptions
 
     buffer = io.BytesIO()
+    if multilabel and column == "label" and not has_names(given):
+        given = {
+            column: [
+                tags if tags is None or isinstance(tags, str) else [*map(str, tags)]
+                for tags in given
+            ]
+        }
     if not has_names(given):
         given = as_array(given)
         if given.ndim == 1:
@@ -33,7 +40,7 @@ def as_file(given: Any, stem: str, column: str) -> tuple[str, bytes]:
         elif given.dtype.kind in "biuf":
             np.save(buffer, given, allow_pickle=False)
             return f"{stem}.npy", buffer.getvalue()
-    table = open_given(given, ReadOptions()).table
+    table = open_given(given, ReadOptions(multilabel=multilabel)).table
     pq.write_table(pa.table(table.columns, names=table.header), buffer)
     return f"{stem}.parquet", buffer.getvalue()
 

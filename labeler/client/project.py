@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -15,6 +15,7 @@ from labeler.client.connection import Connection, Document, error_of, parsed, pa
 from labeler.documents import (
     AskPreview,
     Delivery,
+    Label,
     LabeledItem,
     NewWebhook,
     OpenQuery,
@@ -28,13 +29,15 @@ from labeler.output_files import check_output, write_file
 from labeler.shares import Share, Shares
 
 _TEMPORARILY_IDLE = ("waiting", "preparing")
-_WITH_FORMATS = ("labels", "decided", "answers", "shares", "differences")
+_WITH_FORMATS = ("labels", "decided", "answers", "shares", "differences", "tag-columns")
 _REPLIES_AT_ONCE = 100
 _ITEMS_AT_ONCE, _BYTES_AT_ONCE = 1000, 500_000
 
 
-def upload(connection: Connection, given: Any, stem: str, column: str) -> str:
-    file = files.as_file(given, stem, column)
+def upload(
+    connection: Connection, given: Any, stem: str, column: str, multilabel: bool = False
+) -> str:
+    file = files.as_file(given, stem, column, multilabel)
     return str(connection.call("POST", "/uploads", files={"file": file}, repeatable=True)["id"])
 
 
@@ -64,12 +67,12 @@ class RemoteProject:
         return [parsed(OpenQuery, query) for query in batch["queries"][:count]]
 
     def tell(self, query: OpenQuery, label: object) -> None:
-        """When this returns, the answer is on disk."""
-        self._connection.call("PUT", f"/queries/{query.id}/answer", json={"label": str(label)})
+        """When this returns, the answer is on disk. Tags are given as a list."""
+        self._connection.call("PUT", f"/queries/{query.id}/answer", json={"label": _sent(label)})
 
     def tell_many(self, labels: Mapping[OpenQuery, object]) -> None:
         """An answer that is refused leaves the others standing, and is then raised."""
-        answers = [{"query": query.id, "label": str(label)} for query, label in labels.items()]
+        answers = [{"query": query.id, "label": _sent(label)} for query, label in labels.items()]
         refused = []
         for start in range(0, len(answers), _REPLIES_AT_ONCE):
             body = {"answers": answers[start : start + _REPLIES_AT_ONCE]}
@@ -98,10 +101,10 @@ class RemoteProject:
         found = self._connection.each(f"{self._path}/items", conditions)
         return (parsed(LabeledItem, item) for item in found)
 
-    def labels(self) -> dict[str, str | None]:
+    def labels(self) -> dict[str, Label | None]:
         """By id, every item's label as an export holds it."""
         rows = map(json.loads, self._exported("labels", "jsonl").splitlines())
-        return {row["id"]: row["label"] or None for row in rows}
+        return {row["id"]: None if row["label"] == "" else row["label"] for row in rows}
 
     def shares(self, by: str | None = None) -> dict[str, Any]:
         """By class, or with a column by group and then class: `.share`, `.low` and `.high`."""
@@ -134,14 +137,14 @@ class RemoteProject:
         return found
 
     def add_items(self, pool: Any) -> Document:
-        return self._job("/items", {"pool": upload(self._connection, pool, "items", "text")})
+        return self._job("/items", {"pool": self._upload(pool, "items", "text")})
 
     def import_labels(self, labels: Any) -> Document:
-        return self._job("/labels", {"labels": upload(self._connection, labels, "labels", "label")})
+        return self._job("/labels", {"labels": self._upload(labels, "labels", "label")})
 
     def import_suggestions(self, suggestions: Any, source: str | None = None) -> Document:
         """They replace any earlier ones from a source of the same name, by default the file's."""
-        body = {"suggestions": upload(self._connection, suggestions, "suggestions", "label")}
+        body = {"suggestions": self._upload(suggestions, "suggestions", "label")}
         return self._job("/suggestions", body | ({"source": source} if source else {}))
 
     def preview_model(
@@ -228,12 +231,23 @@ class RemoteProject:
     def _call(self, method: str, path: str, **parts: Any) -> Any:
         return self._connection.call(method, self._path + path, **parts)
 
+    def _upload(self, given: Any, stem: str, column: str) -> str:
+        multilabel = not isinstance(given, str | PathLike) and self.status().multilabel
+        return upload(self._connection, given, stem, column, multilabel)
+
     def _job(self, path: str, body: Document) -> Document:
         return self.wait_for(self._call("POST", path, json=body))
 
     def _exported(self, content: str, format: str | None, by: str | None = None) -> bytes:
         path = f"{self._path}/exports/{quote(content, safe='')}"
         return self._connection.send("GET", path, params={"format": format, "by": by}).content
+
+
+def _sent(label: object) -> Label:
+    # A NumPy scalar in an array of no dimensions cannot be iterated.
+    if isinstance(label, Iterable) and not isinstance(label, str) and getattr(label, "ndim", 1):
+        return [str(tag) for tag in label]
+    return str(label)
 
 
 def _batches(items: list[Any]) -> Iterator[list[Any]]:

@@ -10,7 +10,7 @@ from labeler.pools.kinds.catalog import file_kinds, kind_named, kinds
 from labeler.pools.labels.class_names import NONE_OF_THESE
 from labeler.service.answer_log.freezes import project_goal
 from labeler.service.items.views import Cell, ItemView, pool_kind
-from labeler.service.lineage import Lineage, named_classes
+from labeler.service.lineage import Lineage, has_many_boundaries, named_classes
 from labeler.service.projects.methods import graph_in_words
 from labeler.service.projects.settings import SETTINGS, TOPOLOGY_PARTS
 from labeler.service.quality.attention import Attention, attention
@@ -28,7 +28,7 @@ from labeler.web.annotate.media import KINDS
 from labeler.web.annotate.reading import LONG_TEXT, for_reading, is_title
 from labeler.web.context import actor, home_url, manages, role_in, site
 from labeler.web.manage.settings_form import shown
-from labeler.wording import counted, movement_in_words, without_flags
+from labeler.wording import counted, label_in_words, movement_in_words, without_flags
 
 _CELLS_IN_A_LINE = 12
 CLASS_COLOURS = 10
@@ -58,6 +58,9 @@ def init_templating(app: Flask) -> None:
     app.jinja_env.filters.update(points=points)
     app.jinja_env.globals.update(interval_in_words=KINDS_IN_WORDS)
     app.jinja_env.globals.update(named_classes=named_classes, none_of_these=NONE_OF_THESE)
+    app.jinja_env.filters.update(label_in_words=label_in_words)
+    app.jinja_env.globals.update(class_word=class_word, score_word=score_word)
+    app.jinja_env.globals.update(has_many_boundaries=has_many_boundaries)
     app.jinja_env.globals.update(lineage_of=Lineage.of, goal_of=project_goal)
     app.jinja_env.globals.update(setting_table=SETTINGS | TOPOLOGY_PARTS, shown_setting=shown)
     app.jinja_env.globals.update(class_colour=class_colour, home_url=home_url)
@@ -71,6 +74,16 @@ def waiting_for_manager(project: Project) -> Attention:
     if manages(project) and project.status not in (Status.IMPORTING, Status.FAILED):
         return attention(site(), actor(), project.name)
     return Attention(0, 0, [])
+
+
+def class_word(project: Project, many: bool = False) -> str:
+    if project.question.multilabel:
+        return "tags" if many else "tag"
+    return "classes" if many else "class"
+
+
+def score_word(project: Project) -> str:
+    return "mean F1" if project.question.multilabel else "accuracy"
 
 
 def class_colour(index: int) -> str:

@@ -12,7 +12,7 @@ from labeler.cli.options.pool import FILE
 from labeler.cli.projects.files import json_option
 from labeler.cli.terminal import print_json, print_notes, print_table, printable, progress_bar
 from labeler.errors import InputError
-from labeler.wording import counted, listing
+from labeler.wording import counted, label_in_words, listing
 
 if TYPE_CHECKING:
     from labeler.documents import AskPreview
@@ -140,7 +140,7 @@ def _print_request(preview: "AskPreview", err: bool) -> None:
 def _print_outlook(preview: "AskPreview", err: bool) -> None:
     lines = ["The trial:"] if preview.trial else []
     for reply in preview.trial:
-        said = f"no guess ({reply.reply})" if reply.label is None else reply.label
+        said = f"no guess ({reply.reply})" if reply.label is None else label_in_words(reply.label)
         sure = "" if reply.confidence is None else f", {min(reply.confidence, 0.99):.0%} sure"
         text = " ".join(reply.text.split())[:_SHOWN_CHARACTERS]
         lines.append(f"  {reply.id} {text!r}: {said}{sure}")

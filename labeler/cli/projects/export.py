@@ -35,6 +35,7 @@ if TYPE_CHECKING:
         [
             *("labels", "decided", "prisma", "answers", "guarantee", "diagrams", "convergence"),
             *("shares", "differences", "graph", "report", "label-studio-interface"),
+            "tag-columns",
         ]
     ),
     default="labels",
@@ -42,7 +43,7 @@ if TYPE_CHECKING:
     help="Every item with its label; only those that people decided; the counts for a PRISMA "
     "diagram; the log; the guarantee or diagrams as JSON; the convergence "
     "chart or its numbers; each class's share, or its differences between groups; "
-    "GraphML; or the report as HTML.",
+    "GraphML; the report as HTML; or a column of 0 and 1 for each tag.",
 )
 @click.option("--by", metavar="COLUMN", help="Give the shares for each value of this column.")
 @click.option("--version", help="A saved version to export, in place of the project as it is now.")
@@ -66,6 +67,7 @@ def export(
     """Write out a project's labels: id, label, source, then the pool's columns."""
     from labeler.service.access import OPERATOR
     from labeler.service.exports.download import RIS
+    from labeler.service.exports.labels import TAG_COLUMNS
     from labeler.service.projects.exports import (
         CONTENTS,
         DIFFERENCES,
@@ -80,6 +82,8 @@ def export(
         check_output(output)
     site, extension = open_installation(), output.suffix.lower().lstrip(".")
     offered = [*CONTENTS.get(content, ()), *[RIS] * (content in OF_ITEMS)]
+    if content == TAG_COLUMNS:
+        offered = [*CONTENTS["labels"]]
     if content in (SHARES, DIFFERENCES):
         offered = [*CONTENTS[SHARES], *PICTURES]
     format_ = format_ or (extension if extension in offered else "csv")

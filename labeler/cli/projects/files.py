@@ -24,7 +24,7 @@ from labeler.errors import InputError
 from labeler.graph.spec import GraphSpec
 from labeler.pools.options import ReadOptions
 from labeler.topology.settings import TopologySettings
-from labeler.wording import counted
+from labeler.wording import counted, label_in_words
 
 _OUTCOMES = ("new", "known", "changed", "kept", "unmatched")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
@@ -305,7 +305,12 @@ def _print_readably(plan: dict[str, Any]) -> None:
         click.echo(", ".join(f"{plan[outcome]:,} {outcome}" for outcome in _OUTCOMES) + ".")
         fields = ("outcome", "file", "id", "item", "label", "was")
         header = ("Outcome", "In the file", "Id", "In the project", "Label", "Was")
-        print_table("", header, ([pair[field] for field in fields] for pair in plan["pairs"]))
+        rows = ([pair[field] for field in fields] for pair in plan["pairs"])
+        print_table(
+            "",
+            header,
+            ([label_in_words(x) if isinstance(x, list) else x for x in row] for row in rows),
+        )
     if plan["labels"] and not plan["problem"]:
         click.echo(f"{counted(plan['labels'], 'label')} would be imported.")
     click.echo("Nothing was changed.")

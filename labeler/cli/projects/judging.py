@@ -6,7 +6,7 @@ from labeler.advice import EXAMPLES, Comparison, Estimate, Judgment
 from labeler.cli.installation import open_installation
 from labeler.cli.projects.files import json_option
 from labeler.cli.terminal import print_json, print_table, printable
-from labeler.wording import counted
+from labeler.wording import counted, label_in_words
 
 
 @click.command("judge-model")
@@ -20,12 +20,16 @@ from labeler.wording import counted
 def judge_model(name: str, mistakes: str | None, as_json: bool) -> None:
     """Score each source of guesses, with 95% intervals, and compare them in pairs."""
     from labeler.service.access import OPERATOR
+    from labeler.service.projects.managing import get_project
     from labeler.service.quality import sources
 
     site = open_installation()
     if mistakes is None:
         judgment = sources.judge_sources(site, OPERATOR, name)
-        (print_json if as_json else _print_judgment)(judgment)
+        if as_json:
+            print_json(judgment)
+        else:
+            _print_judgment(judgment, get_project(site, OPERATOR, name).question.multilabel)
         return
     sources.show_more(site, OPERATOR, name, mistakes, EXAMPLES)
     found = sources.shown_mistakes(site, OPERATOR, name, mistakes)
@@ -33,25 +37,30 @@ def judge_model(name: str, mistakes: str | None, as_json: bool) -> None:
         print_json([one.document for one in found])
         return
     rows = [
-        (one.item.id, one.guess, one.answer, " · ".join(cell.value for cell in one.item.cells))
+        (
+            one.item.id,
+            label_in_words(one.guess),
+            label_in_words(one.answer),
+            " · ".join(cell.value for cell in one.item.cells),
+        )
         for one in found
     ]
     print_table("", ["Id", "Guess", "Answer", "Item"], rows)
 
 
-def _print_judgment(judgment: Judgment) -> None:
+def _print_judgment(judgment: Judgment, multilabel: bool) -> None:
     if not judgment.sources:
         click.echo("The project has no source of guesses.")
     for source in judgment.sources:
         items, draws = counted(source["items"], "item"), counted(source["draws"], "random draw")
         click.echo(f"{printable(source['name'])}: {items}, {draws}.")
-        kappa = _shown(source["kappa"], ".2f")
-        click.echo(f"Accuracy {_shown(source['accuracy'])}; kappa {kappa}.")
+        score, kappa = _shown(source["accuracy"]), _shown(source["kappa"], ".2f")
+        click.echo(f"Mean F1 {score}." if multilabel else f"Accuracy {score}; kappa {kappa}.")
         rows = [
             (one["name"], f"{one['guessed']:,}", _shown(one["precision"]), _shown(one["recall"]))
             for one in source["classes"]
         ]
-        print_table("", ["Class", "Guessed", "Precision", "Recall"], rows)
+        print_table("", ["Tag" if multilabel else "Class", "Guessed", "Precision", "Recall"], rows)
         click.echo()
     for pair in judgment.comparisons:
         click.echo(printable(_compared(pair)))

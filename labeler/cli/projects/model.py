@@ -22,6 +22,7 @@ def predict(name: str, file: Path, reading: ReadOptions) -> None:
 
     NAME is a project, or the path of a model file, such as ./tickets.labeler.
     """
+    from labeler.label_space import TAG_SEPARATOR
     from labeler.model_file.classifier import COLUMNS, load_model
     from labeler.pools.export import write_rows
 
@@ -37,7 +38,15 @@ def predict(name: str, file: Path, reading: ReadOptions) -> None:
     print_notes(found.notes)
     if strange := int(found.unfamiliar.sum()):
         print_notes([f"{counted(strange, 'item is', 'items are')} unlike anything in the pool."])
-    rows = ((*row[:-1], "yes" if row[-1] else "no") for row in found.rows())
+    rows = (
+        (
+            id_,
+            label if isinstance(label, str) else TAG_SEPARATOR.join(label),
+            confidence,
+            "yes" if unfamiliar else "no",
+        )
+        for id_, label, confidence, unfamiliar in found.rows()
+    )
     with click.open_file("-", "wb") as stream:
         stream.writelines(write_rows("csv", COLUMNS, rows))
 
@@ -62,5 +71,6 @@ def export_model(name: str, file: Path, version: str | None) -> None:
     model = current_model(open_installation(), OPERATOR, name)
     model.save(file)
     labels = counted(model.about["labels"], "label")
-    click.echo(f"Wrote {file}: a model of {len(model.classes_):,} classes, from {labels}.")
-    print_test_score(model.about.get("test"))
+    classes = f"{len(model.classes_):,} {'tags' if model.multilabel else 'classes'}"
+    click.echo(f"Wrote {file}: a model of {classes}, from {labels}.")
+    print_test_score(model.about.get("test"), model.multilabel)

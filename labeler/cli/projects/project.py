@@ -70,6 +70,7 @@ def status(name: str, positive_class: str | None, as_json: bool) -> None:
     """Show progress, estimates and advice, computing any that no worker has."""
     from labeler.service.access import OPERATOR
     from labeler.service.dispatch import drain
+    from labeler.service.lineage import has_many_boundaries
     from labeler.service.projects.managing import get_project
     from labeler.service.projects.overview import overview
     from labeler.service.projects.shares import shares
@@ -87,8 +88,9 @@ def status(name: str, positive_class: str | None, as_json: bool) -> None:
     click.echo(f"{counts.spent:,} of {counts.budget:,} answers spent.")
     click.echo(f"{counts.labeled:,} of {counts.items:,} items labeled.")
     _print_shares(shares(site, OPERATOR, name))
-    _print_loops(estimates, many_classes=len(counts.class_counts) > 2)
-    print_test_score(estimates["test"])
+    project = get_project(site, OPERATOR, name)
+    _print_loops(estimates, has_many_boundaries(project))
+    print_test_score(estimates["test"], project.question.multilabel)
     if advice := estimates["advice"]:
         click.echo(printable(advice.headline))
         if (forecast := advice.forecast) and forecast["answers"]:
@@ -97,7 +99,8 @@ def status(name: str, positive_class: str | None, as_json: bool) -> None:
             _print_agreement(advice.agreement)
         for source in (one for one in advice.suggestions if one["accuracy"] is not None):
             share = "{accuracy:.0%} ({low:.0%} to {high:.0%})".format(**source)
-            click.echo(printable(f"The guesses from {source['name']} are right on {share}."))
+            score = "have a mean F1 of" if project.question.multilabel else "are right on"
+            click.echo(printable(f"The guesses from {source['name']} {score} {share}."))
 
 
 def _print_shares(found: Shares) -> None:

@@ -58,6 +58,7 @@ def simulate(
     from labeler.service.items.stored import project_items
     from labeler.service.jobs import kinds
     from labeler.service.labeling.asking import Holding, Idle
+    from labeler.service.lineage import space_of
     from labeler.service.projects.managing import get_project
     from labeler.service.results.awaiting import await_results
     from labeler.service.simulated.annotator import SimulatedAnnotator
@@ -66,7 +67,9 @@ def simulate(
     project = require_loaded(get_project(site, OPERATOR, name))
     if real_answers:
         known = project_items(site, project)
-        recorded = read_recorded_answers(real_answers, known, project.question.classes)
+        recorded = read_recorded_answers(
+            real_answers, known, project.question.classes, space_of(project)
+        )
     elif truth:
         labels = labels_in_file(site, project, truth, reading)
     elif reading.label_column:

@@ -5,6 +5,7 @@ from bisect import bisect
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from labeler.errors import InputError
 from labeler.evidence import NO_LABEL
 from labeler.models.fit import Fit
 from labeler.pools.export import (
@@ -20,7 +21,7 @@ from labeler.pools.export import (
 )
 from labeler.pools.formats.label_studio_export import labeling_interface, write_tasks
 from labeler.pools.kinds.base import Part
-from labeler.pools.labels.class_names import NONE_OF_THESE
+from labeler.pools.labels.class_names import NONE_OF_THESE, class_key, tags_of
 from labeler.pools.pool import HIDDEN_ROLES
 from labeler.sampling.shares import answer_weights
 from labeler.service.access import Person
@@ -38,7 +39,7 @@ from labeler.service.installation import Installation
 from labeler.service.items.handles import naming_columns
 from labeler.service.items.stored import stored_items, stored_parts
 from labeler.service.items.views import pool_kind
-from labeler.service.lineage import Lineage, named_classes
+from labeler.service.lineage import Lineage, named_classes, space_of
 from labeler.service.project_view import results_view
 from labeler.service.results.fitting import (
     SUREST,
@@ -48,7 +49,7 @@ from labeler.service.results.fitting import (
 )
 from labeler.store.models import Project
 
-LABEL_STUDIO, DECIDED = "label-studio", "decided"
+LABEL_STUDIO, DECIDED, TAG_COLUMNS = "label-studio", "decided", "tag-columns"
 
 
 def labels_download(
@@ -63,7 +64,29 @@ def labels_download(
         return references_download(f"{labels.project.name}-{content}", header, rows)
     check_row_count(format, labels.project.pool.item_count - len(labels.left_out))
     numbers = {**LABEL_NUMBERS, WEIGHT: float} if labels.weights is not None else LABEL_NUMBERS
+    if labels.project.question.multilabel:
+        numbers = {**numbers, "label": list}
     return table_download(f"{labels.project.name}-{content}", format, header, rows, numbers)
+
+
+def tag_columns_download(site: Installation, actor: Person, name: str, format: str) -> Download:
+    """Each item's id, source and confidence, and a column of 0 and 1 for each tag."""
+    labels = _Labels.of(site, actor, name)
+    project, ours = labels.project, ["id", "source", "confidence"]
+    if not project.question.multilabel:
+        raise InputError(f"{project.name!r} has no tags. Export its labels instead.")
+    check_row_count(format, project.pool.item_count - len(labels.left_out))
+    tags, confidence = project.question.classes, _label_header(project).index("confidence")
+    is_clash = any(class_key(tag) in (*ours, "label", "tags") for tag in tags)
+    columns = [f"tag_{tag}" if is_clash else tag for tag in tags]
+
+    def flags(row: Row) -> Row:
+        own = set(tags_of(str(row[1])))
+        return [row[0], row[2], row[confidence], *(int(t in own) if row[2] else None for t in tags)]
+
+    rows, numbers = map(flags, _label_rows(site, labels)), dict.fromkeys(columns, int)
+    stem = f"{project.name}-{TAG_COLUMNS}"
+    return table_download(stem, format, ours + columns, rows, {**LABEL_NUMBERS, **numbers})
 
 
 def unchecked_places(site: Installation, actor: Person, name: str) -> Download:
@@ -79,7 +102,7 @@ def _tasks(
     if exported := pool_kind(project).exported_part:
         every = enumerate(stored_parts(site, project.id, project.pool.item_count, exported[0]))
         media = (part for row, part in every if row not in labels.left_out)
-    chunks = write_tasks(header, rows, set(labels.unchecked), media)
+    chunks = write_tasks(header, rows, set(labels.unchecked), media, project.question.multilabel)
     return Download(f"{project.name}-label-studio.json", "application/json", chunks)
 
 
@@ -91,7 +114,9 @@ def interface_download(site: Installation, project: Project) -> Download:
     visible = zip(_shown_and_hidden(project)[0], header[3:], strict=False)
     shown = [exported for at, exported in visible if names[at] not in unseen]
     _, tag = pool_kind(project).exported_part or (None, None)
-    text = labeling_interface(header, shown, named_classes(project), tag)
+    text = labeling_interface(
+        header, shown, named_classes(project), tag, project.question.multilabel
+    )
     return Download(f"{project.name}-label-studio.xml", "application/xml", iter([text.encode()]))
 
 
@@ -180,7 +205,7 @@ class _Labels:
 
     @property
     def has_notes(self) -> bool:
-        if self.skipped or self.notes or (none := Lineage.of(self.project).none_place) is None:
+        if self.skipped or self.notes or (none := Lineage.of(self.project).none_label) is None:
             return bool(self.skipped or self.notes)
         is_inferred = self.fit is not None and none in self.fit.labels
         return is_inferred or any(found[0] == none for found in self.given.values())
@@ -191,7 +216,13 @@ def _label_rows(site: Installation, labels: _Labels) -> Iterator[Row]:
     project, fit, has_notes = labels.project, labels.fit, labels.has_notes
     inferred = fit.labels.tolist() if fit else []
     confidence = fit.confidence.clip(max=SUREST).tolist() if fit else []
-    parts, none = _shown_and_hidden(project), Lineage.of(project).none_place
+    parts, none = _shown_and_hidden(project), Lineage.of(project).none_label
+    space, classes = space_of(project), project.question.classes
+    unlabeled = None if space.multilabel else ""  # An empty cell of tags becomes an empty list.
+
+    def answered(label: int) -> str:
+        return space.text(label, classes) or NONE_OF_THESE
+
     for row, (id_, stored) in enumerate(stored_items(site, project.id, project.pool.item_count)):
         if row in labels.left_out:
             continue
@@ -203,17 +234,17 @@ def _label_rows(site: Installation, labels: _Labels) -> Iterator[Row]:
         is_unfit = found is not None and found[0] == none
         if labels.weights is not None:
             answer, weight = labels.weights.get(row, (NO_LABEL, None))
-            hidden[:0] = "" if answer == NO_LABEL else project.question.classes[answer], weight
+            hidden[:0] = "" if answer == NO_LABEL else answered(answer), weight
         if labels.said:
             said = labels.said.get(row, ())
-            hidden.insert(0, "; ".join(project.question.classes[label] for label in said))
+            hidden.insert(0, "; ".join(map(answered, said)))
         if has_notes:
             note = NONE_OF_THESE if is_unfit else labels.notes.get(row, "")
             hidden.insert(0, SKIPPED if row in labels.skipped and row not in labels.notes else note)
         if project.test_items:
             hidden.insert(0, TEST if row in labels.held_out else TRAIN)
         if found is None:
-            yield [id_, "", "", *shown, None, *hidden]
+            yield [id_, unlabeled, "", *shown, None, *hidden]
         else:
-            label = "" if is_unfit else project.question.classes[found[0]]
+            label = "" if is_unfit else space.text(found[0], classes)
             yield [id_, label, found[1], *shown, found[2] and round(found[2], 4), *hidden]

@@ -6,9 +6,12 @@ from datetime import UTC, datetime
 from sqlalchemy import select
 from sqlalchemy.orm import aliased
 
+from labeler.documents import Label
+from labeler.label_space import TAG_SEPARATOR
 from labeler.pools.export import (
     check_row_count,
 )
+from labeler.pools.labels.class_names import NONE_OF_THESE
 from labeler.service.answer_log.class_changes import Names
 from labeler.service.answer_log.entries import (
     ClassesNamed,
@@ -25,7 +28,7 @@ from labeler.service.exports.download import (
 )
 from labeler.service.installation import Installation
 from labeler.service.lineage import ClassChange
-from labeler.store.models import Assignment, Entry, Item, Project, User
+from labeler.store.models import Assignment, Entry, Item, Project, User, stored_label
 from labeler.store.states import EntryKind
 
 LOG_HEADER = [
@@ -70,7 +73,7 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
         with site.database.read() as session:
             page = session.execute(entries.where(Entry.position.between(start + 1, stop))).all()
         for entry, person, simulated, id_, phase, reason, uniform, about in page:
-            typed = from_columns(entry)
+            typed, label = from_columns(entry), stored_label(entry)
             yield [
                 entry.position,
                 datetime.fromtimestamp(entry.at, UTC).isoformat(timespec="milliseconds"),
@@ -81,18 +84,22 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
                     entry.query_id,
                     id_ or "",
                 ),
-                "" if entry.label is None else names.today(entry.label),
+                "" if label is None else _cell(names.today(label)),
                 *(phase or "", reason or ""),
                 None if entry.seconds is None else round(entry.seconds, 3),
                 about or _in_words(typed) or entry.note,
                 *("yes" if mark else "no" for mark in (entry.unsure, entry.suggested, uniform)),
-                "" if entry.label is None else names.then(entry.label, entry.position),
+                "" if label is None else _cell(names.then(label, entry.position)),
                 entry.guidelines,
                 typed.undone_import
                 if isinstance(typed, ImportUndone | Remove)
                 else entry.import_id,
                 "yes" if entry.saw_suggestions else "no",
             ]
+
+
+def _cell(label: Label) -> str:
+    return label if isinstance(label, str) else TAG_SEPARATOR.join(label) or NONE_OF_THESE
 
 
 def _in_words(entry: LogEntry) -> str:

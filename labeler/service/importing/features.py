@@ -116,7 +116,9 @@ def plan_roles(work: Work, project: Project) -> Plan:
     changed = [new for old, new in zip(known.columns, columns, strict=True) if old != new]
     given: dict[int, int] = {}
     for name in (name for name, role in changed if role == "label"):
-        typed, _ = typed_labels(known.table, known.table.find(name))
+        typed, _ = labels.typed_in_column(
+            project, known.table, known.table.find(name), reading.blank_is_none
+        )
         # A folder such as `unsorted` is no class.
         if name == FOLDER and isinstance(pool_kind(project), FileKind):
             classes = project.question.classes
@@ -130,7 +132,7 @@ def plan_roles(work: Work, project: Project) -> Plan:
         ", ".join(f"{name} to {role}" for name, role in changed),
         [f"{quoted(name)} {_does(role)}." for name, role in changed] + compared.notes,
         result={"added": 0, "imported_labels": compared.changes},
-        preview=Preview("", (compared.match(row, row, project.question.classes) for row in given)),
+        preview=Preview("", (compared.match(row, row, project) for row in given)),
         labels=compared.to_log(),
         changes={"columns": [column._asdict() for column in columns]},
         effect={"holds": {"imported_labels": len(given)}},

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy.orm import Session
 
 from labeler.errors import NotFoundError
+from labeler.label_space import stored_labels
 from labeler.service import arrays, audit_log
 from labeler.service.access import Person, editable_project, lock_project
 from labeler.service.events import Action
 from labeler.service.importing.plans import Match, Outcome, Plan, row_preview
 from labeler.service.installation import Installation
 from labeler.service.jobs.work import Work
-from labeler.service.lineage import Lineage
+from labeler.service.lineage import Lineage, label_name
 from labeler.service.results.guesses import replace_sources
 from labeler.service.text import checked_name
 from labeler.store.models import Project
@@ -36,7 +37,11 @@ def plan_guesses(work: Work, project: Project) -> Plan:
     names = [source.name for source in found.sources]
     check_count(len({*names, *earlier}))
     guesses = enumerate(zip(matched.joined.rows, matched.codes.max(axis=1), strict=True))
-    matches = (Match(Outcome.NEW, at, int(row), classes[c]) for at, (row, c) in guesses if c >= 0)
+    matches = (
+        Match(Outcome.NEW, at, int(row), label_name(project, guess))
+        for at, (row, guess) in guesses
+        if guess >= 0
+    )
     preview = row_preview(matched.joined, matches)
     preview.notes = [f"The source will be called {listing(names)}."]
     if replaced := [name for name in names if name in earlier]:
@@ -55,7 +60,7 @@ def add_sources(
     for place, source in enumerate(sources):
         name, version = checked_name(source.name, "A source's name"), f"{work.claim.token}-{place}"
         codes = Lineage.of(project).to_codes(source.labels)
-        stored: dict[str, Any] = {"labels": codes, "confidence": source.confidence}
+        stored = stored_labels("labels", codes) | {"confidence": source.confidence}
         plan.arrays[arrays.GUESSES, version] = stored
         listed.append({"name": name, "version": version, "items": len(source.rows)})
 

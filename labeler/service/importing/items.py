@@ -31,6 +31,7 @@ from labeler.service.items.stored import project_items
 from labeler.service.items.views import find_rows
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
+from labeler.service.lineage import label_name, space_of
 from labeler.service.projects import copies, holding_out
 from labeler.service.projects.lifecycle import delete_rows
 from labeler.service.results.forecast_words import first_forecast_in_words
@@ -58,11 +59,11 @@ def plan_project(work: Work, project: Project) -> Plan:
     truth = _first_truth(work, project, items, known, truth_column)
     if work.files.keys() & {"labels", "truth"}:  # Columns that repeat these labels are hidden.
         beside = given if truth is None else dict(enumerate(truth.tolist()))
-        classes = project.question.classes
-        typed = [classes[beside[row]] if row in beside else None for row in range(len(ids))]
+        text, classes = space_of(project).text, project.question.classes
+        typed = [text(beside[row], classes) if row in beside else None for row in range(len(ids))]
         settle_roles(items, reading, typed)
     paths = [path for purpose, path in work.files.items() if purpose.startswith("suggestions")]
-    guessed = read_each(paths, known_items(items, ids), project.question.classes)
+    guessed = read_each(paths, known_items(items, ids), project.question.classes, space_of(project))
     items.table.notes += guessed.notes
     pool = measure(items, ids, reading, work.progress)
 
@@ -97,7 +98,8 @@ def _first_labels(work: Work, project: Project, items: Items, known: KnownItems)
         typed += enumerate(column)
         items.table.notes += labels.left_out_notes(len(inferred))
     if "labels" in work.files:
-        found = labels.read(work.files["labels"], project, known, ReadOptions())
+        reading = ReadOptions(blank_is_none=work.reading(project).blank_is_none)
+        found = labels.read(work.files["labels"], project, known, reading)
         typed += found.by_row.items()
         items.table.notes += labels.left_out_notes(found.inferred)
     labels.admit_none(project, (label for _, label in typed))
@@ -108,12 +110,15 @@ def _first_truth(
     work: Work, project: Project, items: Items, known: KnownItems, column: str | None
 ) -> np.ndarray | None:
     if path := work.files.get("truth"):
-        found = labels.read(path, project, known, ReadOptions(label_column=column))
+        found = labels.read(
+            path, project, known, ReadOptions(label_column=column, blank_is_none=True)
+        )
         return labels.whole_truth(found, path.name, project, known.ids)
     if column is None:
         return None
     table = items.table
-    typed, inferred = typed_labels(table, table.own_names().get(column, table.find(column)))
+    at = table.own_names().get(column, table.find(column))
+    typed, inferred = labels.typed_in_column(project, table, at, blank_is_none=True)
     found = FileLabels({row: own for row, own in enumerate(typed) if own}, len(inferred))
     return labels.whole_truth(found, table.name, project, known.ids)
 
@@ -238,7 +243,7 @@ def _preview(
 
     def matches() -> Iterator[Match]:
         for at, row in enumerate(rows.tolist()):
-            label = project.question.classes[given[at]] if at in given else None
+            label = label_name(project, given[at]) if at in given else None
             if row < 0:
                 yield Match(Outcome.NEW, at, label=label)
             else:

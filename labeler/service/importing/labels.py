@@ -12,7 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
+from labeler.documents import Label
 from labeler.errors import InputError
+from labeler.label_space import stored_labels
 from labeler.pools.labels.answer_files import read_answers
 from labeler.pools.labels.class_names import NONE_OF_THESE
 from labeler.pools.labels.joining import Join
@@ -27,6 +29,7 @@ from labeler.pools.labels.label_files import (
 )
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.label_cells import typed_labels
+from labeler.pools.tables.table import Table
 from labeler.service import arrays
 from labeler.service.access import OPERATOR
 from labeler.service.answer_log import class_changes, entries, log
@@ -38,7 +41,7 @@ from labeler.service.installation import Installation
 from labeler.service.items.item_status import project_and_inferred
 from labeler.service.items.stored import project_items
 from labeler.service.jobs.work import Work
-from labeler.service.lineage import NO_PLACE, Lineage
+from labeler.service.lineage import NO_PLACE, Lineage, label_name, space_of
 from labeler.service.project_view import view
 from labeler.service.text import checked_name
 from labeler.store.models import Project
@@ -75,9 +78,8 @@ class Comparison:
             notes.append(f"{counted(kept, 'item')} kept the different label given here. {how}")
         return notes
 
-    def match(self, at: int, row: int, classes: Sequence[str]) -> Match:
-        was = self.before.get(row)
-        names = classes[self.given[row]], None if was is None else classes[was]
+    def match(self, at: int, row: int, project: Project) -> Match:
+        names = _names(project, self.given[row], self.before.get(row))
         return Match(self.outcomes[row], at, row, *names)
 
     def to_log(self) -> Iterator[entries.LabelEntry]:
@@ -103,6 +105,10 @@ def compare(work: Work, given: dict[int, int], entry_type: type[entries.LabelEnt
     outcomes = {row: _change(before.get(row), label) for row, label in given.items()}
     outcomes |= dict.fromkeys(firm, Outcome.KEPT) | dict.fromkeys(same, Outcome.KNOWN)
     return Comparison(given, before, outcomes, entry_type, tally.removed)
+
+
+def _names(project: Project, label: int, was: int | None) -> tuple[Label, Label | None]:
+    return label_name(project, label), None if was is None else label_name(project, was)
 
 
 def _change(was: int | None, label: int) -> Outcome:
@@ -199,9 +205,9 @@ def _about_unmatched(
 
 
 def _preview(project: Project, found: MatchedLabels, compared: Comparison) -> Preview:
-    classes, column = project.question.classes, found.joined.table.header[found.column]
+    column = found.joined.table.header[found.column]
     matches = chain(
-        (compared.match(found.places[row], row, classes) for row in compared.given),
+        (compared.match(found.places[row], row, project) for row in compared.given),
         (Match(Outcome.UNMATCHED, at, label=found.labels[at]) for at in found.strangers),
     )
     notes = [f"The labels are those in column {quoted(column)}."]
@@ -218,7 +224,7 @@ def plan_answers(work: Work, project: Project) -> Plan:
         reading = replace(reading, classes=(*reading.classes, NONE_OF_THESE))
     found = read_answers(work.files["answers"], known, reading, numbers)
     given, classes, notes = found.labels, reading.classes, found.notes
-    admit_none(project, (classes[label] for label in given.values()))
+    admit_none(project, (space_of(project).text(label, classes) for label in {*given.values()}))
     problem = _about_unmatched(work, found.joined, found.strangers, known, notes)
     workers = dict.fromkeys(name for _, name in given)
     for name in workers:
@@ -229,7 +235,7 @@ def plan_answers(work: Work, project: Project) -> Plan:
     def matches() -> Iterator[Match]:
         for (row, name), label in given.items():
             was = earlier.get((row, numbers[name]))
-            names = classes[label], None if was is None else classes[was]
+            names = _names(project, label, was)
             yield Match(_outcome(was, label), found.places[row, name], row, *names)
         yield from (Match(Outcome.UNMATCHED, at) for at in found.strangers)
 
@@ -253,7 +259,7 @@ def plan_answers(work: Work, project: Project) -> Plan:
 def plan_truth(work: Work, project: Project) -> Plan:
     """File: truth. It is used only to measure the estimates against."""
     known, path = project_items(work.site, project), work.files["truth"]
-    found = match_file(path, known, work.reading(project))
+    found = match_file(path, known, replace(work.reading(project), blank_is_none=True))
     with work.site.database.read() as session:
         removed, stored = log.removed_rows(session, project.id), arrays.load_truth(session, project)
     admit_none(project, found.by_row.values())
@@ -288,28 +294,43 @@ def whole_truth(
     if len(labels) < count:
         missing = counted(count - len(labels), "has", "have")
         raise InputError(f"The truth must label every item; {missing} no label.")
-    return np.array([labels[row] for row in range(count)], dtype=np.int16)
+    return space_of(project).array(labels[row] for row in range(count))
 
 
 def add_truth(work: Work, project: Project, plan: Plan, truth: np.ndarray) -> None:
     plan.changes["truth"] = version = work.claim.token
-    plan.arrays[arrays.TRUTH, version] = {"labels": Lineage.of(project).to_codes(truth)}
+    plan.arrays[arrays.TRUTH, version] = stored_labels(
+        "labels", Lineage.of(project).to_codes(truth)
+    )
 
 
 def read(path: Path, project: Project, known: KnownItems, reading: ReadOptions) -> FileLabels:
-    return read_labels(path, known, replace(reading, classes=tuple(project.question.classes)))
+    return read_labels(path, known, _of_project(project, reading))
+
+
+def _of_project(project: Project, reading: ReadOptions) -> ReadOptions:
+    question = project.question
+    return replace(reading, classes=tuple(question.classes), multilabel=question.multilabel)
+
+
+def typed_in_column(
+    project: Project, table: Table, at: int, blank_is_none: bool
+) -> tuple[list[str | None], dict[int, str]]:
+    """As `typed_labels`, for a pool's table, which may have been read for another purpose."""
+    reading = _of_project(project, replace(table.options, blank_is_none=blank_is_none))
+    return typed_labels(replace(table, options=reading), at)
 
 
 def labels_in_file(
     site: Installation, project: Project, path: Path, reading: ReadOptions
 ) -> dict[int, int]:
-    """The labels that people gave, by row."""
-    known = project_items(site, project)
+    """The true labels that people gave, by row."""
+    known, reading = project_items(site, project), replace(reading, blank_is_none=True)
     return labels_of_rows(project, read(path, project, known, reading).by_row.items(), known.ids)
 
 
 def labels_in_column(site: Installation, project: Project, column: str) -> dict[int, int]:
-    """The labels in one of the stored pool's own columns."""
+    """The true labels in one of the stored pool's own columns."""
     known = project_items(site, project)
-    typed, _ = typed_labels(known.table, known.table.find(column))
+    typed, _ = typed_in_column(project, known.table, known.table.find(column), blank_is_none=True)
     return labels_of_rows(project, enumerate(typed), known.ids)

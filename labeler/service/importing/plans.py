@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sqlalchemy.orm import Session
 
+from labeler.documents import Label
 from labeler.errors import ConflictError, NotFoundError
 from labeler.graph.spec import GraphSpec
 from labeler.pools.options import ReadOptions
@@ -52,8 +53,8 @@ class Match:
     """The row's place in the file."""
     row: int | None = None
     """The stored item that it is about."""
-    label: str | None = None
-    was: str | None = None
+    label: Label | None = None
+    was: Label | None = None
 
 
 @dataclass

@@ -9,7 +9,7 @@ import multiprocessing
 import re
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -179,28 +179,30 @@ def _preview(
         stated = [c for c in pool.columns if c.role == "label" or c.name == truth_column]
         sources = {column.name: column.values or [] for column in stated}
         for path in (files[purpose] for purpose in ("labels", "truth") if purpose in files):
-            sources[path.name] = _classes_beside(preview_pool(path, ReadOptions()))
-    likely = None if stated else _label_like(pool, reading.classes)
+            beside = ReadOptions(multilabel=reading.multilabel)
+            sources[path.name] = _classes_beside(preview_pool(path, beside), beside)
+    likely = None if stated else _label_like(pool, reading)
     if likely and not any(sources.values()):
         sources = {likely.name: likely.values or []}
     classes, _ = encode_labels([value for values in sources.values() for value in values])
     return UploadPreview(pool, without_none(classes), likely.name if likely else None)
 
 
-def _classes_beside(labels: "Preview") -> list[str]:
+def _classes_beside(labels: "Preview", reading: ReadOptions) -> list[str]:
     few = [column for column in labels.columns if column.values and column.role != "id"]
     stated = [column for column in few if column.role == "label"]
-    column = next(iter(stated), None) or _label_like(labels) or (few[-1] if few else None)
+    column = next(iter(stated), None) or _label_like(labels, reading) or (few[-1] if few else None)
     return column.values or [] if column else []
 
 
-def _label_like(preview: "Preview", classes: Sequence[str] = ()) -> "ColumnPreview | None":
+def _label_like(preview: "Preview", reading: ReadOptions) -> "ColumnPreview | None":
     """A column of few values that holds the classes or is named like labels.
 
     Until the classes are known, one that stands where labels usually do counts too.
     """
-    from labeler.pools.tables.label_columns import LABEL_NAME
+    from labeler.pools.tables.label_columns import is_label_name
 
+    classes = reading.classes
     few = [
         column
         for column in preview.columns
@@ -215,7 +217,7 @@ def _label_like(preview: "Preview", classes: Sequence[str] = ()) -> "ColumnPrevi
         if column.role == "ignored"
         if any(match_class(value, classes) is not None for value in column.values or ())
     ]
-    if named := [column for column in holding or few if LABEL_NAME.fullmatch(column.name)]:
+    if named := [column for column in holding or few if is_label_name(column.name, reading)]:
         # Of a class's number and its name, the name makes the better class.
         return min(named, key=lambda column: all(map(str.isdecimal, column.values or ())))
     if classes:

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
 from labeler.pools.export import OUTWEIGHED
+from labeler.pools.labels.class_names import NONE_OF_THESE
 from labeler.service.access import Person, find_user
 from labeler.service.answer_log.ledger import Ledger
 from labeler.service.answer_log.tally import ANSWERED, IMPORTED, INFERRED, SIMULATED
@@ -22,6 +23,7 @@ from labeler.service.items.item_status import (
     project_and_inferred,
 )
 from labeler.service.items.views import find_rows
+from labeler.service.lineage import space_of
 from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
 from labeler.service.project_view import manager_view, view
 from labeler.service.search import holds
@@ -50,7 +52,6 @@ STATUSES = {
     REMOVED: "Removed",
 }
 MAX_SEARCH = 500
-_NO_LABEL = -1
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Filter:
     search: str = ""
     """Part of its id or of a cell, or its handle, in any letter case, with or without accents."""
     label: str | None = None
+    """A class, or one of an item's tags. "None of these" finds the items with no tags."""
     status: str | None = None
     annotator: str | None = None
     """Someone who answered it."""
@@ -170,11 +172,16 @@ def _by_status(
             keep &= ~held_out
             keep[len(inferred.labels) :] = False
     if wanted.label:
-        labels = np.full(max(project.pool.item_count, given_rows.max(initial=0) + 1), _NO_LABEL)
+        space = space_of(project)
+        labels = space.full(max(project.pool.item_count, given_rows.max(initial=0) + 1))
         labels[: len(inferred.labels)] = inferred.labels
-        labels[given_rows] = np.fromiter(given.values(), np.int64, len(given))
+        labels[given_rows] = space.array(given.values())
         keep &= has_label | ~held_out
-        keep &= labels[: project.pool.item_count] == class_index(project, wanted.label)
+        labels = labels[: project.pool.item_count]
+        if space.multilabel and wanted.label == NONE_OF_THESE:
+            keep &= labels == space.label_of(())
+        else:
+            keep &= space.has(labels, class_index(project, wanted.label))
     return keep
 
 

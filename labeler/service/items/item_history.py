@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
-from labeler.documents import Timestamp
+from labeler.documents import Label, Timestamp
 from labeler.errors import NotFoundError
 from labeler.service.access import MAX_ID, OPERATOR, Person, viewable_project
 from labeler.service.answer_log.class_changes import Names
@@ -16,7 +16,7 @@ from labeler.service.installation import Installation
 from labeler.service.items.item_status import ItemStatus, item_statuses, project_and_inferred
 from labeler.service.items.views import find_rows
 from labeler.service.project_view import view
-from labeler.store.models import Assignment, Entry, Item, User
+from labeler.store.models import Assignment, Entry, Item, User, stored_label
 from labeler.store.states import EntryKind, QueryState
 
 _REPLIES = (EntryKind.ANSWER, EntryKind.GOLD_ANSWER, EntryKind.SKIP)
@@ -29,7 +29,7 @@ class Happening:
     """A kind of log entry, or "asked" for a question that is open now."""
     person: str
     simulated: bool
-    label: str | None = None
+    label: Label | None = None
     phase: str | None = None
     reason: str | None = None
     """Why the item was asked."""
@@ -40,7 +40,7 @@ class Happening:
     """Whether the answer took a suggestion."""
     void: str | None = None
     """Why it does not count: "undone", "set aside" or "not imported"."""
-    answered_as: str | None = None
+    answered_as: Label | None = None
     """What the label was called then."""
     guidelines: int | None = None
 
@@ -104,13 +104,13 @@ def _happening(
 ) -> Happening:
     reply = query if entry.kind in _REPLIES else None
     void, set_aside, label, answered_as = None, ledger.set_aside, None, None
-    if entry.label is not None:
-        label, answered_as = names.today(entry.label), names.then(entry.label, entry.position)
+    if (stored := stored_label(entry)) is not None:
+        label, answered_as = names.today(stored), names.then(stored, entry.position)
     if entry.import_id in ledger.filter.undone or (reply and reply.state == QueryState.UNDONE):
         void = "undone"
     elif entry.import_id in ledger.unfinished_imports:
         void = "not imported"
-    elif query and entry.label is not None and entry.user_id in set_aside:
+    elif query and stored is not None and entry.user_id in set_aside:
         void = "set aside"
     if isinstance(answer := from_columns(entry), ImportedAnswer):
         void = void or ("set aside" if answer.worker in set_aside else None)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from sqlalchemy import select
 
+from labeler.documents import Label
 from labeler.evidence import LabelArrays
 from labeler.models.fit import Fit
 from labeler.pools.export import OUTWEIGHED
@@ -14,6 +15,7 @@ from labeler.service.answer_log.ledger import Ledger
 from labeler.service.answer_log.tally import INFERRED
 from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, previews, view_item
+from labeler.service.lineage import label_name
 from labeler.service.project_view import results_view, view
 from labeler.service.results.fitting import (
     SUREST,
@@ -29,7 +31,7 @@ from labeler.store.models import Item, Project
 class ItemStatus:
     item: ItemView
     """With every column, the ignored ones too, unless it is a preview."""
-    label: str | None
+    label: Label | None
     source: str | None
     """As in an export: answered, imported, inferred or simulated."""
     confidence: float | None
@@ -38,8 +40,8 @@ class ItemStatus:
     flags: list[str]
     """Of ruled, gold, removed, tied, outweighed, unsettled, disputed, skipped, suggested, outdated
     and test."""
-    said: list[str]
-    """The class of each answer that counts, oldest first."""
+    said: list[Label]
+    """The label of each answer that counts, oldest first."""
 
 
 @dataclass(frozen=True)
@@ -87,12 +89,12 @@ def item_statuses(
     else:
         items = {item.row: item for item in previews(project, stored, most_cells)}
     with view(site, project.id) as seen:
-        classes, skipped = seen.project.question.classes, seen.ledger.skipped()
-        return [_status(items[row], classes, seen.ledger, skipped, inferred) for row in rows]
+        skipped = seen.ledger.skipped()
+        return [_status(items[row], seen.project, seen.ledger, skipped, inferred) for row in rows]
 
 
 def _status(
-    item: ItemView, classes: list[str], ledger: Ledger, skipped: set[int], inferred: Inferred
+    item: ItemView, project: Project, ledger: Ledger, skipped: set[int], inferred: Inferred
 ) -> ItemStatus:
     tally, row = ledger.tally, item.row
     votes = tally.votes.get(row) or tally.workers_votes(row)
@@ -111,7 +113,7 @@ def _status(
         "outdated": row in tally.outdated,
     }
     flags = [flag for flag, held in holds.items() if held]
-    said = [classes[vote.label] for vote in votes]
+    said = [label_name(project, vote.label) for vote in votes]
     confidence: float | None
     if weighed:
         label, confidence = weighed.label, weighed.confidence
@@ -125,4 +127,4 @@ def _status(
     else:
         return ItemStatus(item, None, None, None, len(votes), flags, said)
     rounded = None if confidence is None else round(float(confidence), 4)
-    return ItemStatus(item, classes[label], source, rounded, len(votes), flags, said)
+    return ItemStatus(item, label_name(project, label), source, rounded, len(votes), flags, said)

@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from labeler.errors import ConflictError, InputError
+from labeler.label_space import Tags
 from labeler.pools.labels.class_names import match_class
+from labeler.pools.labels.tag_cells import UnclearCellError, read_cells
 from labeler.service.outbound import Destination, NoReplyError, NotSentError, Reply
 from labeler.store.states import ReplyState
 
@@ -39,7 +41,8 @@ _PLAINER = (
 
 _THINKING = re.compile(r"^.*</think(?:ing)?>", re.DOTALL)
 _FENCE = re.compile(r"^```(?:json|text)?\s(.*)```$", re.DOTALL)
-_HEADING = re.compile(r"^\W*(?:label|class|answer)\W*:", re.IGNORECASE)
+_HEADING = re.compile(r"^\W*(?:label|class|answer|tags)\W*:", re.IGNORECASE)
+_BULLET = re.compile(r"^[-*•] +", re.MULTILINE)
 _MARKUP = " \n*_`\"'“”"
 
 
@@ -65,7 +68,7 @@ class Outcome:
     text: str
     """The start of the reply, or why there is none."""
     place: int | None = None
-    """Of its class, among those that were offered."""
+    """Of its class, among those that were offered. For tags, a bit mask of their places."""
     confidence: float | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -106,12 +109,18 @@ class Endpoint:
         return cls(destination.ending_in("/chat/completions"), model, options, parallel, seconds)
 
     def body(
-        self, messages: list[Document], classes: Sequence[str], rejected: Sequence[str]
+        self,
+        messages: list[Document],
+        classes: Sequence[str],
+        rejected: Sequence[str],
+        multilabel: bool = False,
     ) -> Document:
+        one = {"type": "string", "enum": list(classes)}
+        wanted_field = {"tags": {"type": "array", "items": one}} if multilabel else {"label": one}
         schema = {
             "type": "object",
-            "properties": {"label": {"type": "string", "enum": list(classes)}},
-            "required": ["label"],
+            "properties": wanted_field,
+            "required": list(wanted_field),
             "additionalProperties": False,
         }
         # Some local servers know only `max_tokens`, and hosted reasoning models refuse it.
@@ -127,7 +136,11 @@ class Endpoint:
         return {name: value for name, value in given.items() if value is not None}
 
     def ask(
-        self, messages: list[Document], classes: Sequence[str], rejected: Sequence[str] | None
+        self,
+        messages: list[Document],
+        classes: Sequence[str],
+        rejected: Sequence[str] | None,
+        multilabel: bool = False,
     ) -> Outcome:
         """Only a request that was refused is sent again, so at most one is paid for.
 
@@ -136,7 +149,7 @@ class Endpoint:
         plainer: Iterator[list[str]] = iter(_PLAINER if rejected is None else ())
         named, left_out, first_complaint = [*(rejected or ())], [*(rejected or ())], ""
         while True:
-            body = self.body(messages, classes, left_out)
+            body = self.body(messages, classes, left_out, multilabel)
             try:
                 reply = self.destination.post(body, self.seconds)
             except NotSentError as error:
@@ -144,7 +157,7 @@ class Endpoint:
             except NoReplyError as error:
                 return Outcome(ReplyState.SENT, str(error))
             if reply.status < 300:
-                return self._read(reply, classes, left_out)
+                return self._read(reply, classes, left_out, multilabel)
             said = reply.body[:4000].decode(errors="replace")
             objected = [
                 name
@@ -194,7 +207,9 @@ class Endpoint:
             said = said if document is None else json.dumps(document, ensure_ascii=False)
         return f"The server answered {reply.status}: {self._kept(said) or 'nothing more'}"
 
-    def _read(self, reply: Reply, classes: Sequence[str], rejected: Sequence[str]) -> Outcome:
+    def _read(
+        self, reply: Reply, classes: Sequence[str], rejected: Sequence[str], multilabel: bool
+    ) -> Outcome:
         document = _parsed(reply.body)
         choice = _at(document, "choices", 0)
         if not isinstance(message := _at(choice, "message"), dict):
@@ -210,7 +225,7 @@ class Endpoint:
             text = f"Cut off at the limit on tokens. {text}"
         elif ending == "content_filter" or message.get("refusal"):
             text = f"The model declined. {message.get('refusal') or ''}"
-        elif found := class_in(text, classes):
+        elif found := (tags_in if multilabel else class_in)(text, classes):
             place, spelling = found
             confidence = _probability(spelling, _at(choice, "logprobs", "content"))
         used = (_at(document, "usage", name) for name in ("prompt_tokens", "completion_tokens"))
@@ -242,6 +257,25 @@ def class_in(text: str, classes: Sequence[str]) -> tuple[int, str] | None:
         if spelling and (place := match_class(spelling, classes)) is not None:
             return place, spelling
     return None
+
+
+def tags_in(text: str, classes: Sequence[str]) -> tuple[int, str] | None:
+    """As `class_in`, for a reply that lists tags. One that names anything else is none."""
+    bare = _HEADING.sub("", _FENCE.sub(r"\1", text).strip(), count=1).strip()
+    if isinstance(document := _parsed(bare), dict):
+        if not isinstance(listed := _at(document, "tags"), list):
+            return None
+        spelling, cell = bare[bare.find("[") : bare.rfind("]") + 1], json.dumps(listed)
+    else:
+        spelling, cell = bare, _BULLET.sub("", bare).rstrip(".").strip(_MARKUP)
+    try:
+        tags = read_cells([cell], classes)[0][cell]
+    except UnclearCellError:
+        return None
+    places = [match_class(tag, classes) for tag in tags or ()]
+    if tags is None or None in places:
+        return None
+    return Tags(len(classes)).label_of(at for at in places if at is not None), spelling
 
 
 def _probability(spelling: str, tokens: Any) -> float | None:

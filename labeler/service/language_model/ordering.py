@@ -83,7 +83,9 @@ def preview(
             columns=prompt.columns,
             example=session.get_one(Item, (project.id, example.row)).id,
             example_row=example.row,
-            request=endpoint.body(example.chat(prompt), prompt.classes, prompt.rejected or ()),
+            request=endpoint.body(
+                example.chat(prompt), prompt.classes, prompt.rejected or (), prompt.multilabel
+            ),
             items=len(choice.rows),
             input_tokens=round(read * len(choice.rows)),
             output_tokens=round(written * len(choice.rows)),

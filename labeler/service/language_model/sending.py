@@ -22,7 +22,7 @@ from sqlalchemy.orm import Session
 
 from labeler.documents import PromptRecord
 from labeler.errors import ConflictError, InputError
-from labeler.evidence import NO_LABEL
+from labeler.label_space import label_space, stored_labels
 from labeler.models.guesses.source import MOST_SOURCES
 from labeler.service import arrays
 from labeler.service.access import lock_project, project_by_id, require_editable
@@ -34,7 +34,7 @@ from labeler.service.language_model.chat import Endpoint, EndpointError, Outcome
 from labeler.service.language_model.choosing import choose
 from labeler.service.language_model.prompts import Message, replies_to
 from labeler.service.results.guesses import replace_sources
-from labeler.store.models import ModelReply, Project, Prompt
+from labeler.store.models import ModelReply, Project, Prompt, label_columns, stored_label
 from labeler.store.states import JobState, ReplyState
 from labeler.wording import counted, quoted
 
@@ -47,7 +47,7 @@ _MOST_PAUSES, _MOST_PAUSES_AT_FIRST, _MOST_TRIES = 12, 3, 3
 _MOST_FAILURES, _MOST_FAILURES_AT_FIRST, _MOST_WITHOUT_CLASS = 10, 5, 25
 """So many in a row end the job, before they cost more."""
 _NO_REPLY = "No reply was stored."
-_SHARED = ("state", "label", "confidence", "text")
+_SHARED = ("state", "label", "tags", "confidence", "text")
 """What an item takes from another that sends the same."""
 
 
@@ -197,7 +197,9 @@ class _Sender:
     def _request(self, message: Message) -> None:
         prompt = self.prompt
         try:
-            outcome = self.endpoint.ask(message.chat(prompt), prompt.classes, prompt.rejected)
+            outcome = self.endpoint.ask(
+                message.chat(prompt), prompt.classes, prompt.rejected, prompt.multilabel
+            )
         except Exception as error:
             self.arriving.put((message, error))
         else:
@@ -269,9 +271,10 @@ class _Sender:
         if isinstance(outcome, TryLaterError | EndpointError):
             return list(session.scalars(delete(ModelReply).where(same).returning(ModelReply.row)))
         if isinstance(outcome, Outcome):
-            label = None if outcome.place is None else prompt.codes[outcome.place]
-            values = outcome.state, label, outcome.confidence, outcome.text
-            shared = dict(zip(_SHARED, values, strict=True))
+            space = label_space(len(prompt.codes), prompt.multilabel)
+            label = None if outcome.place is None else space.mapped(outcome.place, prompt.codes)
+            shared = label_columns(label, prompt.multilabel)
+            shared |= {name: getattr(outcome, name) for name in _SHARED if name not in shared}
             session.execute(update(ModelReply).where(same).values(shared))
             used = {"input_tokens": outcome.input_tokens, "output_tokens": outcome.output_tokens}
             session.execute(
@@ -295,17 +298,19 @@ def is_published(project: Project, prompt: Prompt, guesses: int) -> bool:
 
 def publish(site: Installation, prompt: Prompt) -> None:
     """Make the prompt's source hold every guess that it has got."""
-    stored = select(ModelReply.row, ModelReply.label, ModelReply.confidence)
+    stored = select(ModelReply.row, ModelReply.label, ModelReply.tags, ModelReply.confidence)
     with site.database.read() as session:
         project = project_by_id(session, prompt.project_id)
-        found = session.execute(stored.where(replies_to(prompt), ModelReply.label >= 0)).all()
+        found = session.execute(stored.where(replies_to(prompt), prompts.HAS_GUESS)).all()
     if not found or is_published(project, prompt, len(found)):
         return
-    labels = np.full(project.pool.item_count, NO_LABEL, np.int16)
+    space = label_space(max(prompt.codes) + 1, prompt.multilabel)
+    labels = space.full(project.pool.item_count)
     confidence = np.full(len(labels), np.nan, np.float32)
-    rows, codes, chances = map(list, zip(*found, strict=True))
-    labels[rows], confidence[rows] = codes, np.array(chances, float)
-    bundle: dict[str, Any] = {"labels": labels, "confidence": confidence}
+    rows = [reply.row for reply in found]
+    labels[rows] = [stored_label(reply) for reply in found]
+    confidence[rows] = np.array([reply.confidence for reply in found], float)
+    bundle = stored_labels("labels", labels) | {"confidence": confidence}
     entry = {"name": prompt.source, "version": (version := secrets.token_hex(8))}
     more = {"items": len(rows), "shown": prompt.shown, "model": prompt.model}
     arrays.save(site.database, project.id, arrays.GUESSES, version, bundle)
@@ -331,7 +336,7 @@ def notes_on(session: Session, prompt: Prompt, record: PromptRecord) -> list[str
 
     def reason(state: ReplyState) -> str:
         own = select(ModelReply.text).where(replies_to(prompt), ModelReply.state == state)
-        own = own.where(ModelReply.label.is_(None))
+        own = own.where(~prompts.HAS_GUESS)
         return session.scalar(own.order_by(ModelReply.row).limit(1)) or ""
 
     notes = []

@@ -15,11 +15,18 @@ from labeler.service.exports.download import (
     json_download,
     table_download,
 )
-from labeler.service.exports.labels import DECIDED, interface_download, labels_download
+from labeler.service.exports.labels import (
+    DECIDED,
+    TAG_COLUMNS,
+    interface_download,
+    labels_download,
+    tag_columns_download,
+)
 from labeler.service.exports.log import log_download
 from labeler.service.installation import Installation
 from labeler.service.items.views import all_ids
 from labeler.service.jobs import kinds
+from labeler.service.lineage import has_many_boundaries, space_of
 from labeler.service.project_view import results_view
 from labeler.service.projects.methods import provenance
 from labeler.service.projects.shares import shares
@@ -51,6 +58,7 @@ CONTENTS: dict[str, Sequence[str]] = {
 """Each export's formats, all of which a saved version keeps. Labels also go to `LABEL_STUDIO`."""
 AWAITED = {
     "labels": (kinds.FIT,),
+    TAG_COLUMNS: (kinds.FIT,),
     "guarantee": (kinds.FIT,),
     "diagrams": kinds.STANDING,
     "convergence": kinds.STANDING,
@@ -102,7 +110,7 @@ def export(
     check_grouping(content, by)
     if content in (SHARES, DIFFERENCES):
         return shares_download(name, shares(site, actor, name, by), content, format)
-    if content not in CONTENTS:
+    if content not in (*CONTENTS, TAG_COLUMNS):
         known = ", ".join([*CONTENTS, DIFFERENCES])
         raise InputError(f"An export holds one of {known}; not {content!r}.")
     published.ask_for_diagram(site, actor, name, positive_class)
@@ -122,6 +130,8 @@ def export(
         return _convergence(project, estimates, format)
     if content == "graph":
         return Download(f"{project.name}.graphml", "application/xml", _graphml(site, actor, name))
+    if content == TAG_COLUMNS:
+        return tag_columns_download(site, actor, name, format)
     if content == INTERFACE:
         return interface_download(site, project)
     if content in OF_ITEMS:
@@ -160,6 +170,7 @@ def prisma(site: Installation, actor: Person, name: str) -> Prisma:
             decided=decided,
             sought=goal.targets.recall,
             classes=project.question.classes,
+            space=space_of(project),
         )
 
 
@@ -171,7 +182,7 @@ def _convergence(project: Project, estimates: Document, format: str) -> Download
         return table_download(
             stem, format, plot.HEADER, plot.convergence_rows(estimates), plot.NUMBERS
         )
-    if len(project.question.classes) > 2:
+    if has_many_boundaries(project):
         title += f": {quoted(estimates['positive_class'])} against the rest"
     picture = plot.convergence_picture(estimates, title, format)
     return Download(f"{stem}.{format}", PICTURES[format], iter([picture]))

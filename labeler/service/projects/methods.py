@@ -24,7 +24,7 @@ from labeler.service.items.item_status import project_and_inferred
 from labeler.service.items.views import pool_kind
 from labeler.service.jobs import kinds
 from labeler.service.labeling.next_item import REQUESTED_PHASE, TEST_PHASE, VOTE_PHASE
-from labeler.service.lineage import named_classes
+from labeler.service.lineage import has_many_boundaries, named_classes
 from labeler.service.project_view import results_view
 from labeler.service.results import published
 from labeler.service.results.verdict import findings_of
@@ -104,7 +104,7 @@ def methods(site: Installation, actor: Person, name: str) -> Methods:
             *_ranking(None if goal.infers_labels else model),
             *_guesses(project.question.guesses),
             *_weighing(notes),
-            *_test_set(estimates["test"]),
+            *_test_set(estimates["test"], project.question.multilabel),
             *_accepted(len(tally.suggested)),
             *_outdated(len(tally.outdated)),
             *_changes(estimates["changes"]),
@@ -126,9 +126,15 @@ def graph_in_words(graph: Document) -> str:
 
 
 def _pool(project: Project, about: Document) -> str:
+    count = len(named_classes(project))
+    how = (
+        f"with any of {count} tags using"
+        if project.question.multilabel
+        else f"into {count} classes with"
+    )
     return (
         f"The {counted(project.pool.present_count, pool_kind(project).noun)} of "
-        f"{quoted(project.name)} were labeled into {len(named_classes(project))} classes with "
+        f"{quoted(project.name)} were labeled {how} "
         f"labeler {about['software']['version']} (seed {project.seed})."
     )
 
@@ -245,7 +251,7 @@ def _guesses(sources: list[Document]) -> Iterator[str]:
         yield f"Guesses from {joined(each)} informed the model, and never counted as answers."
 
 
-def _test_set(test: Document | None) -> Iterator[str]:
+def _test_set(test: Document | None, multilabel: bool) -> Iterator[str]:
     if test is None:
         return
     yield (
@@ -254,8 +260,9 @@ def _test_set(test: Document | None) -> Iterator[str]:
     )
     if test["accuracy"]:
         yield (
-            f"Its accuracy on {test['scored']:,} of them, against the annotators' answers and with "
-            f"the 95% Clopper–Pearson interval, was {in_words(test['accuracy'])}."
+            f"Its {'mean F1' if multilabel else 'accuracy'} on {test['scored']:,} of them, against the "
+            f"annotators' answers and with the 95% Clopper–Pearson interval, was "
+            f"{in_words(test['accuracy'])}."
         )
     if test["unanswered"]:
         yield (
@@ -293,7 +300,8 @@ def _topology(project: Project, completed: Document | None) -> Iterator[str]:
             f"locally scaled labeled Vietoris–Rips complex (k = {project.topology['neighbors']}; "
             "Ramamurthy et al., 2019)"
         )
-    of = "of each class" if len(project.question.classes) > 2 else "between the classes"
+    each = "of each tag" if project.question.multilabel else "of each class"
+    of = each if has_many_boundaries(project) else "between the classes"
     found = counted(completed["confirmed_loops"], "loop was", "loops were")
     yield (
         f"The boundary {of} was described by its persistent homology (Varshney and "
@@ -311,6 +319,7 @@ def provenance(session: Session, project: Project) -> Document:
         "project": project.name,
         "items": project.pool.present_count,
         "classes": project.question.classes,
+        "multilabel": project.question.multilabel,
         "features": {
             "description": describe(transform),
             "dimensions": project.pool.dimensions,

@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 from sqlalchemy import select
 
 from labeler.service.access import Person, role_in, viewable_project
@@ -13,6 +14,7 @@ from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
 from labeler.service.labeling import leases
 from labeler.service.labeling.project_state import allowed_to_answer
+from labeler.service.lineage import space_of
 from labeler.service.project_view import results_view
 from labeler.store.models import Assignment, Checkpoint, Job, Result
 from labeler.store.states import JobState, Status
@@ -40,6 +42,8 @@ class Overview:
     """Of the labeled items, which are no random sample. So these say nothing of the shares."""
     test_counts: dict[str, int]
     """The test items among them."""
+    learnt_from: int
+    """The labeled items outside the test set."""
     open_queries: int
     unsettled: int
     """Items that need more answers."""
@@ -51,11 +55,6 @@ class Overview:
     phase: str | None
     """Of the latest query: random, bisection, recheck, hunt, vote or gold."""
     reason: str | None
-
-    @property
-    def learnt_from(self) -> int:
-        """The labeled items outside the test set."""
-        return self.labeled - sum(self.test_counts.values())
 
     @property
     def class_to_show(self) -> str | None:
@@ -70,7 +69,9 @@ def overview(site: Installation, actor: Person, name: str) -> Overview:
     with results_view(site, actor, name) as (session, project, ledger, _):
         tally = ledger.tally
         classes = list(enumerate(project.question.classes))
-        in_test = Counter(tally.labels.get(row) for row in tally.held_out)
+        tests = (tally.labels[row] for row in tally.held_out if row in tally.labels)
+        test_labels = [tally.space.classes_of(label) for label in tests]
+        in_test = Counter(one for label in test_labels for one in label)
         asked = select(Assignment).filter_by(project_id=project.id).order_by(Assignment.id.desc())
         latest = session.scalar(asked.limit(1))
         return Overview(
@@ -86,6 +87,7 @@ def overview(site: Installation, actor: Person, name: str) -> Overview:
             vouched=tally.vouched_until > 0,
             class_counts={label: tally.class_counts[index] for index, label in classes},
             test_counts={label: in_test[index] for index, label in classes},
+            learnt_from=len(tally.labels) - len(test_labels),
             open_queries=len(leases.held(session, project, site.now())),
             unsettled=len(tally.unsettled),
             tied=len(tally.tied),
@@ -103,7 +105,8 @@ def find_places(site: Installation, actor: Person, name: str) -> list[int]:
         sought, labels = targets_of(project).recall, ledger.tally.labels
         rows = dict.fromkeys([*(one.item for one in ledger.tally.evidence), *labels])
         in_order = [labels[row] for row in rows if row in labels]
-    return [place for place, label in enumerate(in_order, 1) if label in sought]
+    space = space_of(project)
+    return (np.flatnonzero(space.has_any(space.array(in_order), sought)) + 1).tolist()
 
 
 class Versions(NamedTuple):

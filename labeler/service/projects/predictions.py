@@ -7,6 +7,7 @@ import numpy as np
 
 from labeler.errors import BusyError
 from labeler.graph.geometry import Geometry
+from labeler.label_space import LabelSpace
 from labeler.loop import steps
 from labeler.loop.scoring import score_on
 from labeler.pools.options import ReadOptions
@@ -51,7 +52,7 @@ def current_model(site: Installation, actor: Person, name: str) -> "Model":
             about = {
                 "items": pool.present_count,
                 "labels": len({one.item for one in evidence}),
-                "test": _score(predictor, problem.geometry, test_labels, classes),
+                "test": _score(predictor, problem.geometry, test_labels, classes, problem.space),
             }
             model = Model.of(predictor, classes, columns, transform, about)
             cache.models = {state: model}
@@ -61,12 +62,16 @@ def current_model(site: Installation, actor: Person, name: str) -> "Model":
 
 
 def _score(
-    predictor: "Predictor", geometry: Geometry, answers: dict[int, int], classes: list[str]
+    predictor: "Predictor",
+    geometry: Geometry,
+    answers: dict[int, int],
+    classes: list[str],
+    space: LabelSpace,
 ) -> dict[str, Any] | None:
     if not (rows := list(answers)):
         return None
     chances, _ = predictor.predict(*geometry.measures_of(np.array(rows)))
-    return score_on(chances.argmax(axis=1), list(answers.values()), classes)
+    return score_on(predictor.best(chances)[0], list(answers.values()), classes, space)
 
 
 def export_model(site: Installation, actor: Person, name: str) -> Download:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy.orm import Session
 
+from labeler.documents import Label
 from labeler.errors import ConflictError, InputError
 from labeler.service import audit_log
 from labeler.service.access import (
@@ -16,16 +17,17 @@ from labeler.service.access import (
 )
 from labeler.service.answer_log import entries, log
 from labeler.service.answer_log.log import find_voter
-from labeler.service.classes import class_indices
+from labeler.service.classes import label_of
 from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.items.item_history import ids_at
 from labeler.service.items.views import rows_of
 from labeler.service.labeling import leases
 from labeler.service.labeling.project_state import stranded_items, team_of
+from labeler.service.lineage import label_name
 from labeler.service.project_view import manager_view
 from labeler.store.models import Project
-from labeler.wording import counted
+from labeler.wording import counted, label_in_words
 
 MAX_AT_ONCE = 10_000
 
@@ -37,13 +39,13 @@ class Sent:
     """What they will cost."""
 
 
-def rule(site: Installation, actor: Person, name: str, labels: Mapping[str, str | None]) -> None:
+def rule(site: Installation, actor: Person, name: str, labels: Mapping[str, Label | None]) -> None:
     """Fix labels by item id, over any answer. None withdraws an earlier ruling."""
     _label(site, actor, name, labels, [entries.Ruling], Action.RULED)
 
 
 def rule_on_inferred(
-    site: Installation, actor: Person, name: str, labels: Mapping[int, str]
+    site: Installation, actor: Person, name: str, labels: Mapping[int, Label]
 ) -> int:
     """Rule on those of these rows that nobody has labeled, and say how many they were.
 
@@ -62,7 +64,7 @@ def rule_on_inferred(
         return len(unlabeled)
 
 
-def make_gold(site: Installation, actor: Person, name: str, labels: Mapping[str, str]) -> None:
+def make_gold(site: Installation, actor: Person, name: str, labels: Mapping[str, Label]) -> None:
     """Rule on items, and use them as gold questions."""
     _label(site, actor, name, labels, [entries.Ruling, entries.Gold], Action.GOLD_MADE)
 
@@ -144,7 +146,7 @@ def _label(
     site: Installation,
     actor: Person,
     name: str,
-    labels: Mapping[str, str | None],
+    labels: Mapping[str, Label | None],
     kinds: Sequence[type[entries.LabelEntry]],
     action: Action,
 ) -> None:
@@ -159,19 +161,19 @@ def _log_labels(
     project: Project,
     now: float,
     actor: Person,
-    labels: Mapping[str, str | None],
+    labels: Mapping[str, Label | None],
     kinds: Sequence[type[entries.LabelEntry]],
     action: Action,
 ) -> None:
     rows = rows_of(session, project, labels)
-    index = class_indices(project.question.classes, {x for x in labels.values() if x is not None})
-    given = {rows[id_]: None if label is None else index[label] for id_, label in labels.items()}
+    given = {id_: None if one is None else label_of(project, one) for id_, one in labels.items()}
     for kind in kinds:
-        log.append(session, project, now, actor, [kind(row, label) for row, label in given.items()])
-    classes = project.question.classes
+        log.append(session, project, now, actor, [kind(rows[id_], given[id_]) for id_ in given])
     said = [
-        f"{id_} (ruling withdrawn)" if label is None else f"{id_} as {classes[index[label]]}"
-        for id_, label in labels.items()
+        f"{id_} (ruling withdrawn)"
+        if label is None
+        else f"{id_} as {label_in_words(label_name(project, label))}"
+        for id_, label in given.items()
     ]
     audit_log.record(session, now, actor, action, _naming(said), project)
 

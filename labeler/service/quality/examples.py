@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
-from labeler.errors import NotFoundError
+from labeler.errors import ConflictError, NotFoundError
 from labeler.loop.steps import Document
 from labeler.service.access import MAX_ID, Person, viewable_project
 from labeler.service.installation import Installation
@@ -93,6 +93,8 @@ def previews_at(
 def boundary_document(site: Installation, actor: Person, name: str) -> Document:
     """With classes by name and items by id."""
     boundary = stored_boundary(site, actor, name)
+    if boundary.project.question.multilabel:
+        raise ConflictError("Tags overlap, so no two have a boundary. Each has its own diagram.")
     classes, result, survey = boundary.project.question.classes, boundary.result, boundary.survey
     rows = shown_rows(boundary.contacts, boundary.islands)
     ids = dict(zip(rows, ids_at(site, actor, name, rows), strict=True))

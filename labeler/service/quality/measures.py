@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from itertools import combinations
 from statistics import median
 from typing import NamedTuple
 
@@ -11,14 +10,15 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from labeler.label_space import LabelSpace
 from labeler.service import arrays
 from labeler.service.access import Person
 from labeler.service.answer_log.entries import Choice
 from labeler.service.answer_log.log import worker_names
 from labeler.service.installation import Installation
-from labeler.service.lineage import NO_PLACE
+from labeler.service.lineage import NO_PLACE, space_of
 from labeler.service.project_view import manager_view
-from labeler.service.quality.agreement import Agreement, Score, krippendorff_alpha
+from labeler.service.quality.agreement import Agreement, Score, krippendorff_alpha, matching
 from labeler.store.models import Member, Project, User
 from labeler.store.states import EntryKind, Role
 from labeler.voting.votes import RECORD_NEEDED
@@ -61,7 +61,7 @@ class Quality:
     """How many items several people answered. Set-aside answers count nowhere from here on."""
     unanimous_items: int
     confusions: list[Confusion]
-    """The pairs of classes that most often meet on one item."""
+    """The pairs of classes that most often meet on one item; or a tag, and the lack of it."""
     gold_items: int
     single_accuracy: Score | None
     """Of single answers, if the project has a truth."""
@@ -110,7 +110,8 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
         if answer.kind == EntryKind.ANSWER and answer.label != NO_PLACE:
             latest[answer.row][answer.user] = answer.label
     shared = [said for said in latest.values() if len(said) > 1]
-    agreement = Agreement(shared, aside)
+    space = space_of(project)
+    agreement = Agreement(shared, aside, space)
     annotators = [
         AnnotatorQuality(
             name=user.name,
@@ -122,11 +123,14 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
             median_seconds=_median_time(own[user.id]),
             agreement=agreement.of(user.id),
             gold=_score(
-                answer.label == labels.get(answer.row)
-                for answer in own[user.id]
-                if answer.kind == EntryKind.GOLD_ANSWER
-                and answer.label != NO_PLACE
-                and answer.row in labels
+                space,
+                [
+                    (answer.label, labels[answer.row])
+                    for answer in own[user.id]
+                    if answer.kind == EntryKind.GOLD_ANSWER
+                    and answer.label != NO_PLACE
+                    and answer.row in labels
+                ],
             ),
             weight=0.0 if user.id in aside else reliability.weight(user.id),
         )
@@ -144,13 +148,13 @@ def quality(site: Installation, actor: Person, name: str) -> Quality:
     settled = [(row, labels[row]) for row in latest if row in labels and row not in not_by_vote]
     return Quality(
         annotators=sorted(annotators, key=lambda a: (a.imported, not a.concern, -a.answers)),
-        alpha=krippendorff_alpha(units),
+        alpha=krippendorff_alpha(units, space),
         compared_items=len(units),
         unanimous_items=sum(len(set(unit)) == 1 for unit in units),
         confusions=_confusions(project, units),
         gold_items=gold_items,
-        single_accuracy=_accuracy(singles, truth),
-        settled_accuracy=_accuracy(settled, truth),
+        single_accuracy=_accuracy(space, singles, truth),
+        settled_accuracy=_accuracy(space, settled, truth),
     )
 
 
@@ -161,9 +165,13 @@ def _median_time(answers: list[_Answer]) -> float | None:
 
 def _answers(project: Project, standing: Mapping[int, Choice]) -> list[_Answer]:
     """Oldest first. One for a class that was split is compared with no other."""
-    places = {place: place for place in range(len(project.question.classes))}
+    space, count = space_of(project), len(project.question.classes)
+
+    def unless_split(label: int) -> int:
+        return label if max(space.classes_of(label), default=0) < count else NO_PLACE
+
     return [
-        _Answer(one.user_id, one.row, places.get(one.label, NO_PLACE), one.kind, one.seconds)
+        _Answer(one.user_id, one.row, unless_split(one.label), one.kind, one.seconds)
         for _, one in sorted(standing.items())
         if one.label is not None
     ]
@@ -179,8 +187,11 @@ def _people(session: Session, project: Project, heard_from: set[int]) -> list[_V
     return list(map(_Voter._make, session.execute(wanted.order_by(User.key))))
 
 
-def _score(matches: Iterable[bool]) -> Score:
-    return Score.of(Counter(matches))
+def _score(space: LabelSpace, pairs: Iterable[tuple[int, int]]) -> Score:
+    matches: Counter[bool] = Counter()
+    for label, right in pairs:
+        matches.update(matching(space, label, right))
+    return Score.of(matches)
 
 
 def _concern(
@@ -202,14 +213,14 @@ def _concern(
 
 
 def _confusions(project: Project, units: list[list[int]]) -> list[Confusion]:
-    pairs = Counter(pair for unit in units for pair in combinations(sorted(set(unit)), 2))
-    return [
-        Confusion((project.question.classes[first], project.question.classes[second]), items)
-        for (first, second), items in pairs.most_common(_CONFUSIONS_LISTED)
-    ]
+    space, classes = space_of(project), project.question.classes
+    pairs = Counter(pair for unit in units for pair in space.confusions(unit, classes))
+    return [Confusion(pair, items) for pair, items in pairs.most_common(_CONFUSIONS_LISTED)]
 
 
-def _accuracy(given: list[tuple[int, int]], truth: np.ndarray | None) -> Score | None:
+def _accuracy(
+    space: LabelSpace, given: list[tuple[int, int]], truth: np.ndarray | None
+) -> Score | None:
     if truth is None:
         return None
-    return _score(bool(truth[row] == label) for row, label in given if row < len(truth))
+    return _score(space, ((label, truth[row]) for row, label in given if row < len(truth)))

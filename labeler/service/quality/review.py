@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from labeler.documents import Label
 from labeler.errors import InputError
 from labeler.service.access import Person
 from labeler.service.answer_log.ledger import Ledger
@@ -18,6 +19,7 @@ from labeler.service.items.item_status import (
     item_statuses,
     project_and_inferred,
 )
+from labeler.service.lineage import label_name
 from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
 from labeler.service.project_view import view
 from labeler.service.results.refresh import WRONG_IMPORTS
@@ -31,7 +33,7 @@ QUEUES = ("tied", "skipped", "doubted")
 class Said:
     person: str
     simulated: bool
-    label: str | None
+    label: Label | None
     """None for a skip."""
     note: str = ""
 
@@ -41,7 +43,7 @@ class Case:
     standing: ItemStatus
     replies: list[Said]
     """The answers that count, then the skips that stand."""
-    likelier: str | None
+    likelier: Label | None
     """For a doubted imported label, the class that the other labels speak for."""
 
 
@@ -79,11 +81,11 @@ def review_queue(
         people = {user.id: (user.name, user.simulated) for user in session.scalars(select(User))}
         if has_workers:
             people |= {n: (name, False) for n, name in worker_names(session, project.id).items()}
-    cases, classes = [], project.question.classes
+    cases = []
     for standing in item_statuses(site, project, inferred, rows, most_cells):
         row = standing.item.row
-        answers = [Said(*people[user], classes[label]) for user, label in votes[row]]
-        likelier = project.question.classes[imports[row]] if row in imports else None
+        answers = [Said(*people[user], label_name(project, label)) for user, label in votes[row]]
+        likelier = label_name(project, imports[row]) if row in imports else None
         cases.append(Case(standing, answers + skipped[row], likelier))
     return Page(cases, len(waiting), offset, limit)
 

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from labeler.advice import Judgment, Mistake
+from labeler.documents import Label
 from labeler.models.guesses.source import source_named
 from labeler.sampling import judging
 from labeler.service.access import Person, editable_project
 from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, view_item
+from labeler.service.lineage import label_name
 from labeler.service.project_view import manager_view, results_view
 from labeler.service.results.guesses import note_shown, stored_sources
 from labeler.store.models import Item
@@ -18,8 +20,8 @@ from labeler.store.models import Item
 @dataclass(frozen=True)
 class ShownMistake:
     item: ItemView
-    guess: str
-    answer: str
+    guess: Label
+    answer: Label
 
     @property
     def document(self) -> Mistake:
@@ -39,13 +41,15 @@ def shown_mistakes(site: Installation, actor: Person, name: str, source: str) ->
     """A source's mistakes among the items that were shown so far, the latest first."""
     with manager_view(site, actor, name) as (session, project, _, cache):
         sample = cache.sample(session, project)
-    own, classes = source_named(stored_sources(site, project), source), project.question.classes
+    own = source_named(stored_sources(site, project), source)
     rows = judging.mistakes_among(sample, own, project.question.shown_rows)
     with site.database.read() as session:
         stored = select(Item).where(Item.project_id == project.id, Item.row.in_(rows))
         items = {item.row: view_item(project, item) for item in session.scalars(stored)}
     return [
-        ShownMistake(items[row], classes[own.labels[row]], classes[sample.answers[row]])
+        ShownMistake(
+            items[row], *(label_name(project, one[row]) for one in (own.labels, sample.answers))
+        )
         for row in rows
     ]
 

@@ -181,7 +181,7 @@ def unchecked_confidence(
     found = {row: share if share < 1 else None for row, (_, share) in labels.items()}
     if fit is not None:
         rows = [row for row in labels if row < len(fit.labels)]
-        given = np.array([labels[row][0] for row in rows], np.intp)
+        given = fit.space.array(labels[row][0] for row in rows)
         chances = fit.chance_of(given, np.array(rows, np.intp)).tolist()
         for row, chance in zip(rows, chances, strict=True):
             found[row] = min(chance, labels[row][1], SUREST)

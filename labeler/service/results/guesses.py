@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, Any
 
+from labeler.label_space import loaded_labels
 from labeler.service import arrays
 from labeler.service.installation import Installation
 from labeler.service.lineage import Lineage
@@ -24,8 +25,9 @@ def stored_sources(site: Installation, project: Project) -> tuple["Source", ...]
     lineage, shown = Lineage.of(project), project.question.shown_rows
     return tuple(
         Source(
-            *(entry["name"], lineage.to_places(own["labels"]), own["confidence"]),
+            *(entry["name"], lineage.to_places(loaded_labels("labels", own)), own["confidence"]),
             shown[: entry["shown"]],
+            space=lineage.space,
         ).extended(project.pool.item_count)
         for entry, own in stored
         if own

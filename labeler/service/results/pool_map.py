@@ -4,11 +4,13 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from labeler.label_space import without
 from labeler.loop.steps import Document
 from labeler.service import arrays
 from labeler.service.access import Person, viewable_project
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
+from labeler.service.lineage import space_of
 from labeler.service.project_view import results_view
 from labeler.service.results import published
 from labeler.service.results.fitting import stored_fit
@@ -25,7 +27,9 @@ NO_REGION = -1
 _FRAMING_ITEMS = 20_000
 
 
-def region_layer(site: Installation, actor: Person, name: str) -> Document:
+def region_layer(
+    site: Installation, actor: Person, name: str, positive_class: str | None = None
+) -> Document:
     """A sample of the pool, and a grid over `frame` of the class inferred in each place."""
     with site.database.read() as session:
         project = viewable_project(session, actor, name)
@@ -34,7 +38,8 @@ def region_layer(site: Installation, actor: Person, name: str) -> Document:
     rows, regions = _sample(present, BACKDROP_ITEMS), None
     if fit:
         fitted = present[present < len(fit.labels)]
-        regions = _regions(points[fitted], fit.labels[fitted], frame).tolist()
+        shown = _as_shown(project, fit.labels[fitted], _place_of(project, positive_class))
+        regions = _regions(points[fitted], shown, frame).tolist()
     return {
         "items": len(present),
         "projected": project.pool.dimensions > 2,
@@ -62,9 +67,7 @@ def answer_layer(
             for kind in (kinds.ANSWERED, kinds.COMPLETED)
             if (estimate := Result.find(session, project.question, kind))
         }
-        positive = project.question.classes.index(
-            published.positive_class_of(project, positive_class)
-        )
+        positive = _place_of(project, positive_class)
         confirmed = results.get(kinds.COMPLETED, {}).get("confirmed", {}).get("loops", [])
         carriers = [loop["carrier"] for loop in confirmed if positive in loop["classes"]]
         cycles = [cycle[:: -(-len(cycle) // LOOP_ITEMS)] for cycle in carriers[:LOOPS]]
@@ -76,13 +79,30 @@ def answer_layer(
     def items(rows: list[int]) -> Document:
         return _places(points[rows], frame) | {"rows": rows, "ids": [ids[row] for row in rows]}
 
-    ends = [row for pair in results.get(kinds.ANSWERED, {}).get("cut", []) for row in pair]
-    return {
+    space, cut = space_of(project), results.get(kinds.ANSWERED, {}).get("cut", [])
+    marks = _as_shown(project, space.array(shown.values()), positive).tolist()
+    of_tag = {}
+    if space.multilabel:
+        tag, side = project.question.classes[positive], dict(zip(shown, marks, strict=True))
+        cut = [(one, other) for one, other in cut if {side.get(one), side.get(other)} == {0, 1}]
+        of_tag["sides"] = [without(tag), tag]
+    ends = [row for pair in cut for row in pair]
+    return of_tag | {
         "labeled": labeled,
-        "answered": items(list(shown)) | {"labels": list(shown.values())},
+        "answered": items(list(shown)) | {"labels": marks},
         "cut": _places(points[ends], frame),
         "loops": [items(cycle) for cycle in cycles],
     }
+
+
+def _place_of(project: Project, positive_class: str | None) -> int:
+    return project.question.classes.index(published.positive_class_of(project, positive_class))
+
+
+def _as_shown(project: Project, labels: np.ndarray, positive: int) -> np.ndarray:
+    """A map shows one tag at a time: 1 where an item has it, and 0 where not."""
+    space = space_of(project)
+    return space.has(labels, positive).astype(np.int16) if space.multilabel else labels
 
 
 def example_layer(site: Installation, actor: Person, name: str, rows: list[int]) -> Document:

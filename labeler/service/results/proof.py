@@ -16,6 +16,7 @@ from labeler.service.access import Person
 from labeler.service.answer_log import log
 from labeler.service.answer_log.entries import Frozen
 from labeler.service.installation import Installation
+from labeler.service.lineage import label_name
 from labeler.service.project_view import results_view
 from labeler.service.results.fitting import exported_fit
 from labeler.store.models import Entry, Item, Project
@@ -49,20 +50,27 @@ def proof(site: Installation, actor: Person, name: str) -> Document:
         }
 
 
-def _changed(freeze: Freeze | None, known: LabelArrays, labels: Labels) -> int:
-    """How many unsettled labels of the export are newer than the frozen ones that were checked."""
+def _changed(freeze: Freeze | None, known: LabelArrays, labels: Labels) -> float:
+    """How many unsettled labels of the export are newer than the frozen ones that were checked.
+
+    A set of tags counts for the most F1 that the change can lose.
+    """
     if freeze is None:
         return 0
     rows = freeze.order[
         (known.answers[freeze.order] == NO_LABEL) & (known.unverified[freeze.order] == NO_LABEL)
     ]
-    return int(np.count_nonzero(labels[rows] != freeze.labels[rows]))
+    return _total(known.space.most_lost(freeze.labels[rows], labels[rows]), known)
 
 
-def _outweighed(known: LabelArrays, labels: Labels) -> int:
+def _outweighed(known: LabelArrays, labels: Labels) -> float:
     """How many settled items the export gives another label than the standard does."""
     answers = known.judging(labels)
-    return int(np.count_nonzero((answers >= 0) & (answers != labels)))
+    return _total(1 - known.space.f1(labels, answers)[answers >= 0], known)
+
+
+def _total(losses: np.ndarray, known: LabelArrays) -> float:
+    return float(losses.sum()) if known.space.multilabel else round(losses.sum())
 
 
 def _about(session: Session, project: Project, position: int, freeze: Freeze) -> Document:
@@ -125,9 +133,9 @@ def _check(
         "draws": [
             {
                 "id": ids[row],
-                "frozen": classes[freeze.labels[row]],
-                "answer": None if answer == NO_LABEL else classes[answer],
-                "answers": [classes[label] for label in counted(row)],
+                "frozen": label_name(project, freeze.labels[row]),
+                "answer": None if answer == NO_LABEL else label_name(project, answer),
+                "answers": [label_name(project, label) for label in counted(row)],
                 "weight": float(weight),
             }
             for row, answer, weight in zip(rows, answers, freeze.weights, strict=False)

@@ -14,7 +14,7 @@ from labeler.service.classes import class_index, current_name
 from labeler.service.events import REDRAWING, Action
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
-from labeler.service.lineage import positive_place
+from labeler.service.lineage import has_many_boundaries, positive_place, space_of
 from labeler.service.project_view import view
 from labeler.service.results.refresh import TRUTH
 from labeler.service.results.verdict import VERDICT, current_advice
@@ -130,8 +130,8 @@ def _count_of(project: Project, pairs: list[list[int]] | None, label: str) -> in
 
 def _movement_of(project: Project, movements: list[Document], label: str) -> Document | None:
     """Two classes share one diagram."""
-    classes = project.question.classes
-    own = (one for one in movements if len(classes) == 2 or one["label"] == classes.index(label))
+    place, is_shared = project.question.classes.index(label), not has_many_boundaries(project)
+    own = (one for one in movements if is_shared or one["label"] == place)
     return next(({key: one[key] for key in ("distance", "share")} for one in own), None)
 
 
@@ -174,7 +174,7 @@ def _described(
             diagram["confirmed_loops"] = len(diagram["confirmed_bars"])
         overall["confirmed_loops"] = len(confirmed["loops"])
         overall["confirmation"] = _confirmation(project, confirmed)
-    if len(project.question.classes) > 2:
+    if has_many_boundaries(project):
         overall |= {"positive_class": positive, "per_class": per_class}
     return per_class[positive] | overall
 
@@ -193,9 +193,11 @@ def held_out_score(site: Installation, project_id: int) -> Document | None:
             or fit.inputs_version != project.inputs_version
             or fit.result["model"] == CONSTANT
         ):
-            return counts | score_on([], [], project.question.classes)
+            return counts | score_on([], [], project.question.classes, space_of(project))
         predicted = [fit.result["held_out"][places[row]] for row in answers]
-    return counts | score_on(predicted, list(answers.values()), project.question.classes)
+    return counts | score_on(
+        predicted, list(answers.values()), project.question.classes, space_of(project)
+    )
 
 
 def changes_in(site: Installation, project_id: int) -> list[Document]:

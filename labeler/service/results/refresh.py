@@ -209,7 +209,8 @@ def _store_snapshot(run: Run, snapshot: Snapshot, digest: str) -> None:
 
 def _refresh_boundary(run: Run, fitted: Result, fit: Fit) -> None:
     stored = run.stored(BOUNDARY)
-    if stored and stored.revision == fitted.revision:
+    # Tags overlap by nature, so which of them touch says nothing.
+    if run.problem.space.multilabel or (stored and stored.revision == fitted.revision):
         return
     with view(run.site, run.project.id) as seen:
         ruled = [*seen.ledger.tally.rulings, *seen.ledger.tally.gold]

@@ -107,7 +107,7 @@ class Run:
 
         The guesses are left out, so that a snapshot keeps those that there were when it was taken.
         """
-        table, digests, start = np.array(self.evidence, dtype=np.int64), {}, 0
+        digests, start = {}, 0
         running = hashlib.sha256(
             repr((self.project.inputs_version, class_texts(self.project))).encode()
         )
@@ -118,9 +118,14 @@ class Run:
         if (focus := self.problem.focus) is not None:
             running.update(f"focus {focus}".encode())
         for count in counts:
-            running.update(table[start:count].tobytes())
+            running.update(self._as_bytes(self.evidence[start:count]))
             digests[count], start = running.hexdigest()[:24], count
         return digests
+
+    def _as_bytes(self, evidence: Sequence[Observation]) -> bytes:
+        if self.problem.space.multilabel:  # A set of tags may be too wide for a machine integer.
+            return "".join(map(repr, evidence)).encode()
+        return np.array(evidence, dtype=np.int64).tobytes()
 
     def stored(self, kind: str) -> Result | None:
         with self.site.database.read() as session:

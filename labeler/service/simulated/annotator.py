@@ -6,17 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-import numpy as np
 from sqlalchemy import select
 
 from labeler.errors import ConflictError, InputError
+from labeler.label_space import LabelSpace
 from labeler.service import arrays, audit_log
 from labeler.service.access import Person, find_project, loaded_project
 from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.labeling import answers
 from labeler.service.labeling.asking import Holding, Idle, ask
-from labeler.service.lineage import NO_PLACE, Lineage
+from labeler.service.lineage import NO_PLACE, Lineage, label_name
 from labeler.service.people.accounts import new_user
 from labeler.service.people.members import add_member
 from labeler.service.project_view import view
@@ -35,7 +35,7 @@ class SimulatedAnnotator:
     person: Person
     project: str
     truth: Mapping[int, int]
-    """Class indices by row, as of its joining. It skips an item that is not here."""
+    """Labels by row, as of its joining. It skips an item that is not here."""
     noise: float
     chance: random.Random
     beside_people: bool
@@ -78,7 +78,7 @@ class SimulatedAnnotator:
         person = _account(site, actor, name)
         add_member(site, actor, project, name)
         chance = random.Random(f"{seed}/{name}")
-        codes, firsts = Lineage.of(found).codes, np.array([*truth.values()])
+        codes, firsts = Lineage.of(found).codes, Lineage.of(found).space.array(truth.values())
         oracle = Oracle(firsts, len(codes), seed, recorded=recorded) if recorded else None
         return cls(site, person, project, truth, noise, chance, beside_people, codes, oracle)
 
@@ -86,20 +86,27 @@ class SimulatedAnnotator:
         """Ask, and reply if there is a question."""
         holding = ask(self.site, self.person, self.project)
         if question := holding.question:
-            label, classes = self.truth.get(question.item.row), holding.project.question.classes
+            label, lineage = self.truth.get(question.item.row), Lineage.of(holding.project)
             if label is not None and self.recorded:
                 with view(self.site, holding.project.id) as seen:
                     earlier = len(seen.ledger.tally.votes.get(question.item.row, ()))
                 label, _ = self.recorded.answer(question.item.row, earlier)
             if label is not None and label != NO_PLACE:
-                label = Lineage.of(holding.project).place(self.codes[label])
+                label = lineage.space.mapped(label, [*map(lineage.place, self.codes)])
             if label is None or label == NO_PLACE:
                 answers.skip(self.site, self.person, question.id, "Not in the truth file.")
             else:
                 if self.chance.random() < self.noise:
-                    label = (label + self.chance.randrange(1, len(classes))) % len(classes)
-                answers.answer(self.site, self.person, question.id, classes[label])
+                    label = self._slip(label, lineage.space, len(lineage.codes))
+                said = label_name(holding.project, label)
+                answers.answer(self.site, self.person, question.id, said)
         return holding
+
+    def _slip(self, label: int, space: LabelSpace, class_count: int) -> int:
+        """Another class; or one tag too many, or too few."""
+        if space.multilabel:
+            return space.label_of({*space.classes_of(label)} ^ {self.chance.randrange(class_count)})
+        return (label + self.chance.randrange(1, class_count)) % class_count
 
     def run(self, pace: float, stop: threading.Event, on_step: Callable[[Holding], None]) -> None:
         """Reply every `pace` seconds until `stop` is set, which `on_step` may do."""

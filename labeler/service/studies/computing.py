@@ -86,11 +86,11 @@ def select_kernel(work: Work) -> None:
     positive = options["positive"]
     if positive is None:
         positive = described_classes(len(classes))[0]
-    if positive not in labels:
+    if not (is_positive := run.problem.space.has(labels, positive)).any():
         raise InputError(f"No item is labeled {classes[positive]!r} yet.")
     choice = choose_kernel(
         points,
-        labels == positive,
+        is_positive,
         max_dimension=options["max_dimension"],
         cross_validate=True,
         complex_scale=options["complex_scale"],
@@ -126,7 +126,8 @@ def _among(rows: np.ndarray, labels: dict[int, int]) -> dict[int, int]:
 
 
 def _answered(run: Run) -> tuple[np.ndarray, np.ndarray]:
-    return run.problem.geometry.features[list(run.labels)], np.array(list(run.labels.values()))
+    labels = run.problem.space.array(run.labels.values())
+    return run.problem.geometry.features[list(run.labels)], labels
 
 
 def _completed_labels(work: Work, run: Run) -> np.ndarray:

@@ -51,6 +51,9 @@ def choose_classifier(
     uploaded = {PREDICTIONS: upload_id}
     requests.check_uploads(site, actor, uploaded)
     options = _label_options(site, actor, name, estimate, positive_class)
+    with site.database.read() as session:
+        if loaded_project(session, actor, name).question.multilabel:
+            raise ConflictError("This study ranks classifiers that give one class, and not tags.")
     options["file"] = find_upload(site, upload_id).filename
     return _submit(site, actor, name, Request(CLASSIFIER, options=options), uploaded)
 

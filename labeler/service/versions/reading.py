@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from sqlalchemy import select
 
 from labeler.errors import InputError, NotFoundError
+from labeler.label_space import TAG_SEPARATOR
 from labeler.loop.steps import Document
 from labeler.pools.export import FORMATS
 from labeler.pools.formats.label_studio_export import write_tasks
@@ -30,7 +31,7 @@ ROWS = "jsonl"
 """The format in which tables are kept. The others are written from it."""
 UNCHECKED = "unchecked"
 """A kept file that is no export: the places of the labels that nobody had checked."""
-_KINDS = {kind.__name__: kind for kind in (int, float, str)}
+_KINDS = {kind.__name__: kind for kind in (int, float, str, list)}
 
 
 def list_versions(site: Installation, actor: Person, name: str) -> list[Version]:
@@ -93,7 +94,9 @@ def export_version(
         return references_download(stem, list(columns), _rows(site, saved, file))
     if format == LABEL_STUDIO:
         rows, media = _rows(site, saved, file), _media(site, saved, file)
-        tasks = write_tasks(list(columns), rows, _unchecked(site, saved), media)
+        tasks = write_tasks(
+            list(columns), rows, _unchecked(site, saved), media, list in columns.values()
+        )
         return Download(f"{stem}.json", "application/json", tasks)
     return table_download(stem, format, list(columns), _rows(site, saved, file), columns)
 
@@ -107,7 +110,8 @@ def _bytes(site: Installation, version: Version, file: Document) -> Iterator[byt
 def _rows(site: Installation, version: Version, file: Document) -> Iterator[Row]:
     with _opened(site, version, file) as stream:
         for line in stream:
-            yield list(json.loads(line).values())
+            cells = json.loads(line).values()
+            yield [TAG_SEPARATOR.join(cell) if isinstance(cell, list) else cell for cell in cells]
 
 
 def _unchecked(site: Installation, version: Version) -> set[int]:

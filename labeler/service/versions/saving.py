@@ -16,7 +16,7 @@ from labeler.service import arrays, audit_log
 from labeler.service.access import Person, loaded_project, lock_project
 from labeler.service.events import Action
 from labeler.service.exports.download import Download
-from labeler.service.exports.labels import unchecked_places
+from labeler.service.exports.labels import TAG_COLUMNS, tag_columns_download, unchecked_places
 from labeler.service.installation import Installation
 from labeler.service.projects import exports, predictions
 from labeler.service.projects.methods import methods
@@ -116,6 +116,8 @@ def _exports(
         found = shares(pinned, actor, name, by)
         for content in (exports.SHARES, exports.DIFFERENCES):
             yield kept_as(content, by), ROWS, exports.shares_download(name, found, content, ROWS)
+    if project.question.multilabel:
+        yield TAG_COLUMNS, ROWS, tag_columns_download(pinned, actor, name, ROWS)
     yield UNCHECKED, "json", unchecked_places(pinned, actor, name)
     with suppress(ConflictError):  # There is none until two classes are answered.
         yield "model", "labeler", predictions.export_model(pinned, actor, name)

@@ -38,7 +38,7 @@ class Diagram(Output):
 
 class ConfirmedLoop(Output):
     classes: list[str]
-    """Those on its two sides."""
+    """Those on its two sides, or the one tag that it is of."""
     bar: list[float]
     """Its birth and death once the labels are smoothed."""
     carrier: list[int]

@@ -12,7 +12,7 @@ from labeler.pools.export import FORMATS
 from labeler.pools.formats import ris_export
 from labeler.pools.options import ReadOptions
 from labeler.service.exports.download import RIS
-from labeler.service.exports.labels import DECIDED, LABEL_STUDIO
+from labeler.service.exports.labels import DECIDED, LABEL_STUDIO, TAG_COLUMNS
 from labeler.service.projects import exports, predictions
 from labeler.service.versions import reading, saving
 from labeler.store import models
@@ -65,6 +65,10 @@ class ItemsFormat(Input):
 
 
 class AwaitedItems(ItemsFormat, Awaited):
+    pass
+
+
+class AwaitedTable(TableFormat, Awaited):
     pass
 
 
@@ -167,6 +171,13 @@ def export_labels(name: str, query: AwaitedItems) -> Response:
 def export_decided(name: str, query: ItemsFormat) -> Response:
     """Export only the items that people decided, with their own labels."""
     return download(exports.export(site(), actor(), name, DECIDED, query.format))
+
+
+@section.operation("GET /projects/<name>/exports/tag-columns", TABLE_TYPES)
+@viewers
+def export_tag_columns(name: str, query: AwaitedTable) -> Response:
+    """Export every item's tags, as a column of 0 and 1 for each. Only for a project with tags."""
+    return _awaited(name, TAG_COLUMNS, query)
 
 
 @section.operation("GET /projects/<name>/exports/shares", _CHART_TYPES)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
 
-from labeler.documents import LabeledItem
+from labeler.documents import Label, LabeledItem
 from labeler.service.items import browsing, item_history
 from labeler.service.items.item_status import ItemStatus
 from labeler.service.quality import review
@@ -26,7 +26,7 @@ class ItemHistory(LabeledItem):
 @dataclass(frozen=True)
 class Case(LabeledItem):
     replies: list[review.Said]
-    likelier: str | None
+    likelier: Label | None
     """For a doubted imported label, the class that the others speak for."""
 
 

@@ -174,7 +174,7 @@ class Board:
         if now.answers != seen.answers:
             data["answers"] = pool_map.answer_layer(site(), actor(), name, positive)
         if now.regions != seen.regions:
-            data["regions"] = pool_map.region_layer(site(), actor(), name)
+            data["regions"] = pool_map.region_layer(site(), actor(), name, positive)
         return data
 
 

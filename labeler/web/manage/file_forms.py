@@ -34,6 +34,7 @@ def reading_of(form: Mapping[str, str]) -> ReadOptions:
         | {
             "header": form.get("header") or "auto",
             "separator": form.get("separator") or None,
+            "blank_is_none": form.get("blank_is_none") == "yes",
             "standardize": _STANDARDIZE.get(form.get("standardize", "")),
         }
     )
@@ -44,6 +45,7 @@ def fields_of(reading: ReadOptions) -> dict[str, str | None]:
     return {name: getattr(reading, name) or "" for name in _TYPED_OPTIONS} | {
         "header": "" if reading.header == "auto" else str(reading.header),
         "separator": _SPELLED.get(reading.separator, reading.separator),
+        "blank_is_none": "yes" if reading.blank_is_none else "",
         "standardize": {True: "yes", False: "no", None: ""}[reading.standardize],
     }
 

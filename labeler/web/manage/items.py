@@ -3,17 +3,19 @@
 from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from labeler.documents import Label
 from labeler.errors import ConflictError, InputError
 from labeler.service.changing import taking_back
 from labeler.service.items import browsing, item_history
 from labeler.service.items.browsing import Filter
 from labeler.service.jobs import requests
 from labeler.service.quality import curation
+from labeler.store.models import Project
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers
 from labeler.web.manage.managing import (
     CARD_CELLS,
-    chosen_class,
+    chosen_label,
     done,
     linked_class,
     offset,
@@ -21,7 +23,7 @@ from labeler.web.manage.managing import (
     typed_number,
     within_list,
 )
-from labeler.wording import counted
+from labeler.wording import counted, label_in_words
 
 blueprint = Blueprint("items", __name__, url_prefix="/projects/<name>/items")
 
@@ -63,9 +65,8 @@ def confirm(name: str) -> ResponseReturnValue:
     """Each row has the class that was shown for it and, if the manager chose one, that class."""
     project, chosen = ready_project(name), {}
     for row in _rows():
-        shown = request.form.get(f"shown-class-{row}") if "all" in request.form else None
-        if code := request.form.get(f"class-{row}") or shown:
-            chosen[row] = chosen_class(project, code)
+        if (codes := _codes_to_save(project, row)) is not None:
+            chosen[row] = chosen_label(project, codes)
     if not chosen:
         raise InputError("Choose a label for at least one item.")
     labels = {row: label for row, label in chosen.items() if label is not None}
@@ -76,6 +77,15 @@ def confirm(name: str) -> ResponseReturnValue:
     if split := len(chosen) - len(labels):
         message += f" Left {counted(split, 'item')} whose class was split meanwhile."
     return done(message, url_for(".gallery", name=name))
+
+
+def _codes_to_save(project: Project, row: int) -> list[str] | None:
+    """None if the manager left the item alone. Its tags come ticked as they were inferred."""
+    form = request.form
+    shown, codes = form.getlist(f"shown-class-{row}"), [*filter(None, form.getlist(f"class-{row}"))]
+    if project.question.multilabel:
+        return codes if "all" in form or f"save-{row}" in form or {*codes} != {*shown} else None
+    return codes or (shown if "all" in form else None) or None
 
 
 @blueprint.get("/<int:row>")
@@ -99,15 +109,15 @@ def act(name: str) -> ResponseReturnValue:
     ids = item_history.ids_at(*who, _rows())
     if not ids:
         raise InputError("Select at least one item.")
-    label = _class_to_rule(name) if action in ("rule", "gold") else ""
+    label = _label_to_rule(name) if action in ("rule", "gold") else ""
     what = f"item {ids[0]}" if len(ids) == 1 else counted(len(ids), "item")
     match action:
         case "rule":
             curation.rule(*who, dict.fromkeys(ids, label))
-            return done(f"Ruled {what} to be {label}.", back)
+            return done(f"Ruled {what} to be {label_in_words(label)}.", back)
         case "gold":
             curation.make_gold(*who, dict.fromkeys(ids, label))
-            return done(f"Made {what} gold, as {label}.", back)
+            return done(f"Made {what} gold, as {label_in_words(label)}.", back)
         case "withdraw":
             curation.rule(*who, dict.fromkeys(ids))
             return done(f"Withdrew the ruling on {what}.", back)
@@ -129,10 +139,13 @@ def act(name: str) -> ResponseReturnValue:
     raise InputError("There is no such action.")
 
 
-def _class_to_rule(name: str) -> str:
-    if not (code := request.form.get("class")):
+def _label_to_rule(name: str) -> Label:
+    project, codes = ready_project(name), [*filter(None, request.form.getlist("class"))]
+    if not codes and not project.question.multilabel:
         raise InputError("Choose a class for the selected items.")
-    if (label := chosen_class(ready_project(name), code)) is None:
+    if not codes and "no-tags" not in request.form:
+        raise InputError("Choose the tags for the selected items, or choose “No tags”.")
+    if (label := chosen_label(project, codes)) is None:
         raise ConflictError("That class has just been split, so nothing was saved. Choose again.")
     return label
 

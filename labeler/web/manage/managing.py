@@ -1,12 +1,14 @@
 """What the manager's pages share: finding the project, reading forms, redirects and paging."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlencode
 
 from flask import Blueprint, abort, flash, redirect, request, url_for
 from werkzeug import Response
 
+from labeler.documents import Label
 from labeler.errors import InputError
 from labeler.service.access import require_loaded
 from labeler.service.classes import class_index, current_name
@@ -62,6 +64,14 @@ def chosen_class(project: Project, code: str) -> str | None:
         raise InputError("The project has no such class.")
     place = lineage.place(number)
     return None if place == NO_PLACE else project.question.classes[place]
+
+
+def chosen_label(project: Project, codes: Sequence[str]) -> Label | None:
+    """As `chosen_class`, for all that a form sent under one name."""
+    names = [chosen_class(project, code) for code in codes]
+    if not project.question.multilabel:
+        return names[0]
+    return None if None in names else [*dict.fromkeys(filter(None, names))]
 
 
 def standing_class(project: Project, code: str) -> str:

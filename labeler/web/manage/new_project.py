@@ -132,6 +132,7 @@ def _as_copy(draft: Draft) -> tuple[ProjectSettings, Request]:
     own = draft.request()
     settings, wanted = copy_of(site(), actor(), draft.source or "", new_pool=own.reading)
     draft.fields["classes"] = "\n".join(settings.classes)
+    draft.fields["multilabel"] = "yes" if settings.multilabel else ""
     reading = replace(wanted.reading, classes=tuple(settings.classes))
     return settings, Request(wanted.kind, reading, {**wanted.options, **own.options})
 

@@ -55,6 +55,7 @@ class Draft:
         fields |= job.arguments["uploads"] | {
             "name": project.name,
             "classes": "\n".join(project.question.classes),
+            "multilabel": "yes" if settings.multilabel else "",
             "graph": str(settings.graph),
             "bridges": "yes" if settings.graph.bridges else "no",
         }
@@ -81,6 +82,10 @@ class Draft:
         return without_none(name.strip() for name in names if name.strip())
 
     @property
+    def multilabel(self) -> bool:
+        return bool(self.fields.get("multilabel") == "yes")
+
+    @property
     def source(self) -> str | None:
         """The project whose classes, settings and members this one is to have."""
         return self.fields.get("source") or None
@@ -104,7 +109,8 @@ class Draft:
 
     def reading(self) -> ReadOptions:
         roles = {c: "ignored" if role == TRUTH else role for c, role in (self.roles or {}).items()}
-        return replace(file_forms.reading_of(self.fields), roles=roles, classes=tuple(self.classes))
+        own = file_forms.reading_of(self.fields)
+        return replace(own, roles=roles, classes=tuple(self.classes), multilabel=self.multilabel)
 
     def request(self) -> Request:
         if list((self.roles or {}).values()).count(TRUTH) > 1:
@@ -118,6 +124,7 @@ class Draft:
             fields.pop("recall_class_0", None)
         return ProjectSettings(
             self.classes,
+            multilabel=self.multilabel,
             graph=GraphSpec.parse(graph, self.fields.get("bridges") != "no"),
             **settings_form.settings_in(fields),
         )

@@ -6,13 +6,13 @@ const WIDEST_TRUE_SHAPE = 3;
 // Plotly gives the pointer to the topmost mark up to this size. A larger one loses it to the dots below.
 const MARK_SIZE = 6;
 
-/** Each class has a colour and a shape. Past the styles that stay distinct, one class stands out. */
-function groupsOf(classes, positive) {
-  if (classes.length <= CLASS_STYLES) {
+/** Each class has a colour and a shape. Past the styles that stay distinct, one class stands out, as a tag does. */
+function groupsOf(classes, positive, isTag) {
+  if (classes.length <= CLASS_STYLES && !isTag) {
     return { names: classes, styles: classes.map((_, at) => classStyle(at)), of: (label) => label };
   }
   return {
-    names: ["Other classes", positive],
+    names: isTag ? classes : ["Other classes", positive],
     tints: [colour("surface"), colour("completed")],
     styles: [
       { color: colour("muted"), symbol: "circle" },
@@ -86,8 +86,9 @@ function loopTrace({ x, y, rows, ids }) {
 }
 
 /** Inferred regions, answered items, the cut or a class's outline, and a chosen loop. */
-export function mapFigure({ regions, answers, classes, positive_class: positive, outlines }, loop) {
-  const groups = groupsOf(classes, positive);
+export function mapFigure({ regions, answers, classes: all, positive_class: positive, outlines }, loop) {
+  const classes = answers.sides ?? all;
+  const groups = groupsOf(classes, positive, Boolean(answers.sides));
   const { backdrop } = regions;
   const cut = {
     name: "Cut edge",

@@ -91,3 +91,8 @@ const settings = document.getElementById("settings");
 const warn = (event) => event.preventDefault();
 settings?.addEventListener("input", () => addEventListener("beforeunload", warn));
 settings?.addEventListener("submit", () => removeEventListener("beforeunload", warn));
+
+// To correct an inferred item's tags is to confirm them.
+document.querySelector(".checking")?.addEventListener("change", ({ target }) => {
+  if (target.closest(".of-tags")) target.closest("article").querySelector(".choices input").checked = true;
+});

@@ -13,7 +13,7 @@ form.addEventListener("change", ({ target }) => {
     const { budget } = form.elements;
     budget.value = (target.value === "find" && items) || budget.defaultValue;
   }
-  if (understood.contains(target) || ["show_ids", "classes"].includes(target.name)) update();
+  if (understood.contains(target) || ["show_ids", "classes", "multilabel"].includes(target.name)) update();
   // The server keeps whatever it was last sent, so that a reload loses nothing.
   else fetch(form.action, { method: "POST", body: new URLSearchParams(new FormData(form)) }).catch(() => {});
 });
@@ -58,6 +58,8 @@ function show(page, classesSent) {
     select.replaceChildren(...page.getElementById(select.id).options);
     select.selectedIndex = Math.max(0, [...select.options].findIndex(({ value }) => value === chosen));
   }
+  // Tags have another measure. The field itself stays, with whatever was typed in it.
+  for (const part of ["#target label", "#target .hint"]) form.querySelector(part)?.replaceWith(page.querySelector(part));
   understood.ariaBusy = null;
   document.getElementById(focused)?.focus({ preventScroll: true });
 }
