@@ -67,6 +67,7 @@ GET /api/v1/projects/<name>/exports/labels
 GET /api/v1/projects/<name>/exports/model
 GET /api/v1/projects/<name>/exports/report
 GET /api/v1/projects/<name>/exports/shares
+GET /api/v1/projects/<name>/exports/tag-columns
 GET /api/v1/projects/<name>/exports/differences
 GET /api/v1/projects/<name>/progress
 GET /api/v1/projects/<name>/shares

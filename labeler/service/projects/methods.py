@@ -260,8 +260,8 @@ def _test_set(test: Document | None, multilabel: bool) -> Iterator[str]:
     )
     if test["accuracy"]:
         yield (
-            f"Its {'mean F1' if multilabel else 'accuracy'} on {test['scored']:,} of them, against the "
-            f"annotators' answers and with the 95% Clopper–Pearson interval, was "
+            f"Its {'mean F1' if multilabel else 'accuracy'} on {test['scored']:,} of them, against "
+            f"the annotators' answers and with the 95% Clopper–Pearson interval, was "
             f"{in_words(test['accuracy'])}."
         )
     if test["unanswered"]:
