@@ -6,9 +6,9 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
-from labeler.pools.export import Cell, Rows
+from labeler.pools.export import NOTE, Cell, Rows
 from labeler.pools.kinds.base import Part
-from labeler.pools.labels.class_names import tags_of
+from labeler.pools.labels.class_names import NONE_OF_THESE, tags_of
 
 OUR_ID = "labeler_id"
 """Not `id`, over which JSON-MIN writes the task's own number."""
@@ -45,6 +45,8 @@ def write_tasks(
         if part := next(remaining, None):
             data[OUR_PICTURE] = part.data_url
         hidden = dict(zip(header[end + 1 :], row[end + 1 :], strict=True))
+        if hidden.get(NOTE) == NONE_OF_THESE and (row[2] not in _BY_PEOPLE or multilabel):
+            hidden[NOTE] = ""  # It would come back as a person's answer.
         meta = {OUR_META: {"names": renamed, "hidden": hidden}}
         source = f"{row[2]}, unchecked" if at in unchecked else row[2]
         label = str(row[1] or "")

@@ -71,7 +71,7 @@ class Count:
         """Items whose label was answered or ruled before the newest class was on offer."""
         self.reliability = Reliability()
         self.item_votes: list[ItemVotes] = []
-        """What the guarantee goes by. It only grows, and the last for an item stands."""
+        """What the guarantee goes by. The last for an item stands. It only grows, until a split."""
 
         # What is left to do, oldest first.
         self.unsettled: dict[int, int] = {}

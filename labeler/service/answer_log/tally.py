@@ -7,6 +7,7 @@ when an entry is withdrawn or changed, its item is counted again, and no other.
 from collections.abc import Callable, Collection, Sequence, Set
 from dataclasses import replace
 
+from labeler.evidence import ItemVotes
 from labeler.service.answer_log import entries
 from labeler.service.answer_log.counting import ANSWERED, IMPORTED, INFERRED, SIMULATED, Count
 from labeler.service.answer_log.entries import ItemEntry
@@ -162,6 +163,11 @@ class Tally(Count):
             self._compared -= {row for row in rows if not self._items[row].entries}
             self._recount(rows)
             self._learn()
+            self.item_votes = [one for one in self.item_votes if not self._has_any(one, split)]
+
+    def _has_any(self, said: ItemVotes, classes: Set[int]) -> bool:
+        labels = {*said.blind, *(vote.label for vote in said.votes)}
+        return any(not classes.isdisjoint(self.space.classes_of(label)) for label in labels)
 
     def _withdraw(self, row: int, is_withdrawn: Callable[[ItemEntry], bool]) -> None:
         if item := self._items.get(row):

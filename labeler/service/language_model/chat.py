@@ -261,13 +261,14 @@ def class_in(text: str, classes: Sequence[str]) -> tuple[int, str] | None:
 
 def tags_in(text: str, classes: Sequence[str]) -> tuple[int, str] | None:
     """As `class_in`, for a reply that lists tags. One that names anything else is none."""
-    bare = _HEADING.sub("", _FENCE.sub(r"\1", text).strip(), count=1).strip()
+    bare = _FENCE.sub(r"\1", text).strip()
     if isinstance(document := _parsed(bare), dict):
         if not isinstance(listed := _at(document, "tags"), list):
             return None
         spelling, cell = bare[bare.find("[") : bare.rfind("]") + 1], json.dumps(listed)
     else:
-        spelling, cell = bare, _BULLET.sub("", bare).rstrip(".").strip(_MARKUP)
+        spelling = _HEADING.sub("", bare, count=1).strip()
+        cell = _BULLET.sub("", spelling).rstrip(".").strip(_MARKUP)
     try:
         tags = read_cells([cell], classes)[0][cell]
     except UnclearCellError:

@@ -197,12 +197,13 @@ def test_a_language_model_is_asked_for_tags(boss, tagged, model_server, structur
 
 
 def test_an_answer_that_is_the_suggested_set_is_marked(boss, tagged):
-    truth = tagged(show_suggestions=True)
-    boss.label(truth, 30, "desk")
+    truth = tagged(show_suggestions=True, target_accuracy=0.99)
+    boss.label(truth, 20, "desk")
     drain(boss.site)
     asked = boss.label(truth, 15, "desk")
     taken = {q["item"]["id"] for q in asked if q["suggestions"] == truth[q["item"]["id"]] != []}
-    assert taken and labels_by_id(boss, status="suggested").keys() == taken
+    assert taken, [(q["phase"], q["suggestions"], truth[q["item"]["id"]]) for q in asked]
+    assert labels_by_id(boss, status="suggested").keys() == taken
 
 
 def test_a_manager_rules_on_tags_from_the_pages(boss, client_for, manager, tagged):
