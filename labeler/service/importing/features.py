@@ -20,7 +20,6 @@ from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.options import ROLES, ReadOptions
 from labeler.pools.pool import Column, Measures, Transform
 from labeler.pools.read import refit_features
-from labeler.pools.tables.label_cells import typed_labels
 from labeler.pools.tables.roles import MEASURED
 from labeler.service import arrays
 from labeler.service.answer_log import entries, log

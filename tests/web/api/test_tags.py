@@ -197,13 +197,12 @@ def test_a_language_model_is_asked_for_tags(boss, tagged, model_server, structur
 
 
 def test_an_answer_that_is_the_suggested_set_is_marked(boss, tagged):
-    truth = tagged(show_suggestions=True, target_accuracy=0.99)
-    boss.label(truth, 20, "desk")
+    truth = tagged(items=120, show_suggestions=True, target_accuracy=0.99)
+    boss(f"POST {DESK}/rulings", {"labels": dict(list(truth.items())[:60])}, 204)
     drain(boss.site)
     asked = boss.label(truth, 15, "desk")
     taken = {q["item"]["id"] for q in asked if q["suggestions"] == truth[q["item"]["id"]] != []}
-    assert taken, [(q["phase"], q["suggestions"], truth[q["item"]["id"]]) for q in asked]
-    assert labels_by_id(boss, status="suggested").keys() == taken
+    assert taken and labels_by_id(boss, status="suggested").keys() == taken
 
 
 def test_a_manager_rules_on_tags_from_the_pages(boss, client_for, manager, tagged):
