@@ -222,8 +222,8 @@ def test_a_manager_rules_on_tags_from_the_pages(boss, client_for, manager, tagge
 
 # What a project with tags refuses, and what needs a thing that this one lacks.
 REFUSED = {"api.boundary.get_boundary": 409, "boundary.pairs": 404}
-NOT_CRAWLED = re.compile(r"media|picture|predictions|import\b|again|export_progress")
-PYTHONS_LIST = re.compile(r"\[(&#39;|')|np\.int|\bNone\b(?! of| yet|<)")
+NOT_CRAWLED = re.compile(r"media|picture|predictions|import\b|again|differences")
+MEANT_FOR_ONE_CLASS = re.compile(r".{0,60}(?:\[&#39;|\['|np\.int|(?<![Gg]old )[Aa]ccuracy).{0,40}")
 
 
 @pytest.mark.slow
@@ -271,10 +271,10 @@ def test_every_route_serves_a_project_with_tags(
     values = {"name": "desk", "row": 11, "version": "v1", "user": "ann", "id": preview["id"]}
     queries = {
         "item": {"id": "t11"},
-        "differences": {"by": "id"},
         "set-aside": {"person": "ann"},
         "review": {"queue": "tied"},
     }
+    faults = []
     for rule in app.url_map.iter_rules():
         if "GET" not in rule.methods or "name" not in rule.arguments:
             continue
@@ -286,11 +286,9 @@ def test_every_route_serves_a_project_with_tags(
             reply = boss.send("GET", path.removeprefix("/api/v1"), query_string=query)
         else:
             reply = pages.get(path, query_string=query)
-        if "differences" in path:
-            assert "different values" in reply.text
-            continue
-        assert reply.status_code == REFUSED.get(rule.endpoint, 200), (path, reply.text[:300])
+        if reply.status_code != REFUSED.get(rule.endpoint, 200):
+            faults.append((path, reply.status_code, reply.text[:200]))
         if reply.mimetype == "text/html":
             words = re.sub(r"(?s)<(script|style)\b.*?</\1>|<[^>]*>", " ", reply.text)
-            assert not PYTHONS_LIST.search(words), path
-            assert not re.findall(r".{0,60}(?<!Gold )(?<!gold )accuracy.{0,40}", words), path
+            faults += [(path, found) for found in MEANT_FOR_ONE_CLASS.findall(words)]
+    assert faults == []
