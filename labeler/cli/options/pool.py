@@ -95,12 +95,16 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     "encoding": ("--encoding", {"metavar": "NAME", "help": "The encoding, such as cp1251."}),
     "sheet": ("--sheet", {"metavar": "NAME", "help": "The workbook's sheet."}),
     "table": ("--table", {"type": FILE, "help": "A table that describes a folder's files."}),
+    "kind": (
+        "--kind",
+        {"metavar": "KIND", "help": "Which of a folder's files are the items, such as `document`."},
+    ),
     "embeddings": ("--embeddings", {"type": FILE, "help": "Your own features, matched by id."}),
     "model": (
         "--model",
         {
             "metavar": "NAME|FOLDER",
-            "help": "Compute features with this model, or with none: `words` or `pixels`.",
+            "help": "Compute features with this model, or with none, such as `words` or `pixels`.",
         },
     ),
 }

@@ -9,17 +9,18 @@ import chardet
 
 from labeler.errors import InputError
 from labeler.pools.formats.files import File
+from labeler.pools.kinds.catalog import file_kinds
 from labeler.wording import listing
 
 _AS_TABLE = "Save its items as CSV, xlsx or JSON Lines"
-_DOCUMENT = "a document, not a table. Give a folder or a zip of them, or save its table as CSV"
+_DOCUMENT = "a document, not a table. Give a folder of them as PDF, or save its table as CSV"
 _SIGNATURES = {
     rb"\x80[\x02-\x05]": "a pickle, which could run code and is never loaded. Use .npz or CSV",
     rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd": (
         "compressed. Unpack it, or use a zip"
     ),
     rb"(?s).{257}ustar(\x00|  \x00)": "a tar archive. Unpack it, or use a zip",
-    rb"%PDF-": "a PDF, not a table. Save the table as CSV or xlsx",
+    rb"%PDF-": "a PDF, not a table. Give a folder or a zip of them, or save its table as CSV",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "a single picture. Give a folder or a zip of pictures",
     rb"SQLite format 3\x00": f"an SQLite database. {_AS_TABLE}",
     rb"(?s).{8}DUCK[\x00-\x7f]\x00\x00": f"a DuckDB database. {_AS_TABLE}",
@@ -87,6 +88,9 @@ def binary_cause(file: File) -> str | None:
     for pattern, cause in _SIGNATURES.items():
         if re.match(pattern, file.start):
             return cause
+    for own in file_kinds():
+        if file.suffix in own.suffixes and not own.has_texts:
+            return f"a single {own.noun}. Give a folder or a zip of {own.noun}s"
     if file.suffix in _BINARY_SUFFIXES:
         return f"damaged, or is not the {file.suffix} file that its name says"
     start, named = "".join(file.first_lines)[:4000], file.options.encoding

@@ -51,6 +51,7 @@ class Part(NamedTuple):
 
 
 NO_PART = Part("application/octet-stream", b"")
+"""What stands for a part that an item lacks, as a text file lacks a picture of its page."""
 
 
 class ItemFile(NamedTuple):

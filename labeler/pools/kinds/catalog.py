@@ -10,6 +10,7 @@ from labeler.wording import listing
 
 _FOLDERS = (
     "pictures",
+    "documents",
     "texts",
     "tables",
 )

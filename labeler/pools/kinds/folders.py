@@ -19,7 +19,7 @@ from labeler.pools.formats.listing import file_in, file_names
 from labeler.pools.identifying import COUNTER_NAME
 from labeler.pools.items import Items
 from labeler.pools.kinds.base import FileKind, ItemFile, UnreadableError, changed
-from labeler.pools.kinds.examining import examine, item_names, kind_of_files
+from labeler.pools.kinds.examining import examine, item_names, kind_by_suffix, kind_of_files
 from labeler.pools.labels.class_names import class_key
 from labeler.pools.labels.known_items import names_files, naming, only_naming
 from labeler.pools.options import ReadOptions
@@ -31,6 +31,8 @@ from labeler.progress import Progress
 from labeler.wording import counted, listing, quoted
 
 _TABLE_NAME = re.compile(r".*\.(csv|tsv|xlsx|jsonl|parquet)", re.IGNORECASE)
+_NOTES_BESIDE_A_TABLE = 5
+"""So few documents that a table does not name are its codebook and the like, and not the items."""
 
 Opener = Callable[[str], IO[bytes]]
 
@@ -102,6 +104,9 @@ def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: boo
         if is_table and options.image_column is None:
             return None
         raise InputError(" ".join([f"{root.name} holds no {kind.noun} that can be read.", *notes]))
+    if rivals := {kind_by_suffix(name) for name in files} - {kind, None}:
+        other = min(one.name for one in rivals if one)
+        notes.append(f"The items are the {kind.noun}s, and not the other files (--kind {other}).")
     if len(tables) > 1 and options.table is None:
         notes.append(
             f"Left out the tables {listing(tables)}. Give one as the {kind.noun}s' table (--table)."
@@ -116,11 +121,17 @@ def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: boo
         notes.append(f"Each page of {listing(paged, 5)} is an item.")
 
     names = [own for name, count in kept.items() for own in item_names(shown[name], count)]
-    if described is None:
+    items = None if described is None else _join(root, kind.noun, names, described, options)
+    if items is None:
+        are_notes = kind.has_texts and len(names) <= _NOTES_BESIDE_A_TABLE and not options.kind
+        if is_table and are_notes:
+            return None
         items = _plain_items(root, kind.noun, names, options)
         items.table.encoding = encoding
-    else:
-        items = _join(root, kind.noun, names, described, options)
+        if described is not None:
+            items.table.notes.append(
+                f"{_names_none(described, kind.noun, names)}, and is left out."
+            )
     return found.attach(items, partial(_files, root, kind, kept))
 
 
@@ -130,8 +141,14 @@ def _could_name(table: Table, at: int) -> bool:
     return not counter and mostly_distinct(table.columns[at])
 
 
-def _join(root: Path, noun: str, names: list[str], table: Table, options: ReadOptions) -> Items:
-    """One item for each file, with the cells of the row that names it."""
+def _names_none(table: Table, noun: str, names: list[str]) -> str:
+    return f"{table.name} has no column that names the {noun}s, such as {quoted(names[0])}"
+
+
+def _join(
+    root: Path, noun: str, names: list[str], table: Table, options: ReadOptions
+) -> Items | None:
+    """One item for each file, with the cells of the row that names it. None if no row does."""
     stated = options.image_column or next(
         (c for c, r in options.roles.items() if r == "image"), None
     )
@@ -146,12 +163,9 @@ def _join(root: Path, noun: str, names: list[str], table: Table, options: ReadOp
     for row in np.flatnonzero(named_rows >= 0)[::-1]:
         rows[named_rows[row]] = row
     if (rows < 0).all():
-        cause = f"{table.name} has no column that names the {noun}s, such as {quoted(names[0])}"
         if options.table is not None or stated:
-            raise InputError(f"{cause} (--image-column).")
-        items = _plain_items(root, noun, names, options)
-        items.table.notes.append(f"{cause}, and is left out.")
-        return items
+            raise InputError(f"{_names_none(table, noun, names)} (--image-column).")
+        return None
 
     typed = table.cells(column)
     matched = {typed[row] for row in rows[rows >= 0]}

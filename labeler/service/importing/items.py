@@ -296,6 +296,8 @@ def _stage_items(work: Work, first_row: int, pool: Pool, new: list[bool], ids: l
         for row, (id_, cells, own) in items
     )
     at_once = max(1, min(commit.ROWS_AT_ONCE, _CELLS_AT_ONCE // max(len(pool.columns), 1)))
+    if media and media.kind.columns:  # A cell may hold a whole file's text.
+        at_once = stored.PARTS_AT_ONCE
     commit.stage_rows(work, "Storing items", Item, commit.in_parts(rows, at_once), len(ids))
     if media:
         rows = (

@@ -78,8 +78,10 @@ class Reading(Input):
     separator: Omittable[str] = None
     decimal: Omittable[Literal[".", ","]] = None
     sheet: Omittable[str] = None
+    kind: Omittable[str] = None
+    """Which of a zip's files are the items, such as `document`."""
     model: Omittable[str] = None
-    """A pretrained model for the features, or `default`, `words` or `pixels`."""
+    """A pretrained model for the features, `default`, or none, such as `words` or `pixels`."""
 
 
 class WithFiles(Input):

@@ -12,6 +12,7 @@ from labeler.pools.read import read_more, read_pool
 from tests.pools.features import tiny_models
 from tests.pools.features.tiny_models import IMAGES, TEXTS, needs_embed
 from tests.pools.files import delimited, picture, zipped
+from tests.pools.kinds.samples import scan
 
 MODELS = {"sentences": tiny_models.text_model, "vision": tiny_models.picture_model}
 ROWS = [0, 1, 2, 3]
@@ -20,6 +21,8 @@ ROWS = [0, 1, 2, 3]
 def pool_file(name, rows):
     if name in ("pixels", "vision"):
         return zipped({f"{at}.png": picture(IMAGES[row]) for at, row in enumerate(rows)}), "p.zip"
+    if name == "scans":
+        return zipped({f"{at}.pdf": scan(row) for at, row in enumerate(rows)}), "p.zip"
     if name in ("words", "sentences"):
         return delimited([["text"], *([TEXTS[row]] for row in rows)]), "p.csv"
     return delimited([["id", "x", "y"], *([f"p{r}", r / 2, r**2 / 4] for r in rows)]), "p.csv"

@@ -76,7 +76,7 @@ class Model:
             files = [self.folder / "tokenizer.json", self.folder / self.onnx]
         else:
             files = sorted(p for p in self.folder.rglob("*") if _needed(p.relative_to(self.folder)))
-        return hashlib.sha256(b"".join(map(_digest, files))).hexdigest()
+        return hashlib.sha256(b"".join(map(digest, files))).hexdigest()
 
     @property
     def is_default_for_pictures(self) -> bool:
@@ -171,15 +171,15 @@ def _has_onnx(folder: Path, file: str) -> bool:
     return (folder / file).is_file() and (folder / "tokenizer.json").is_file()
 
 
-def _digest(path: Path) -> bytes:
+def digest(path: Path) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
 
 
 def _has_picture_model(folder: Path) -> bool:
     return all(
-        (folder / file).is_file() and _digest(folder / file).hex() == digest
-        for file, digest in _PICTURE_DIGESTS.items()
+        (folder / file).is_file() and digest(folder / file).hex() == known
+        for file, known in _PICTURE_DIGESTS.items()
     )
 
 
@@ -241,15 +241,20 @@ def _default_model(name: str, progress: Progress, fetch: bool) -> Model:
     return pinned(name, _REVISIONS[name], _FILES[name], progress, fetch)
 
 
-def pinned(name: str, revision: str, files: list[str], progress: Progress, fetch: bool) -> Model:
-    """Its files are known, so once they are here the network is never asked."""
+def pinned(
+    name: str, revision: str | None, files: list[str], progress: Progress, fetch: bool
+) -> Model:
+    """Its files are known, so once they are here the network is never asked.
+
+    With no `revision`, it is the one that was fetched first.
+    """
     if fetch and not all(_cached(name, revision, file) for file in files):
         _listing(name, revision)
         _download(name, revision, files, progress)
     *others, folder = (_cached(name, revision, file) for file in files)
     if not (folder and all(others)):
         raise UnavailableError(f"The model {name!r} has not been fetched.")
-    return Model(name, folder, files[-1] if files[-1] in _ONNX_FILES else "", revision)
+    return Model(name, folder, files[-1] if files[-1] in _ONNX_FILES else "", folder.name)
 
 
 def _from_hub(
@@ -305,7 +310,7 @@ def _listing(name: str, revision: str | None) -> tuple[str, list[str]]:
     return str(found.sha), [file.rfilename for file in found.siblings or ()]
 
 
-def _download(name: str, revision: str, files: list[str], progress: Progress) -> None:
+def _download(name: str, revision: str | None, files: list[str], progress: Progress) -> None:
     from huggingface_hub import hf_hub_download
     from tqdm import tqdm
 

@@ -1,0 +1,1 @@
+"""Documents: PDF, text, Markdown and HTML files."""
