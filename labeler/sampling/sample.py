@@ -84,7 +84,7 @@ class Sample:
         if not self.space.multilabel:
             return self, label
         rounds = [Round(design.of_tag(label), rows) for design, rows in self.rounds]
-        return self._recoded(self.space.has(self.answers, label), 2, rounds), 1
+        return self._recoded(self.space.has(self.answers[self._answered], label), 2, rounds), 1
 
     def each_class(self) -> "Iterator[tuple[Sample, int]]":
         return map(self.of_class, range(self.class_count))
@@ -94,12 +94,14 @@ class Sample:
 
         They are returned too. `ends` are the least and the most that a row with no answer may get.
         """
-        levels = np.union1d(values[self.answers != NO_LABEL], ends)
+        levels = np.union1d(values := values[self._answered], ends)
         rounds = [Round(design.unpredicted(len(levels)), rows) for design, rows in self.rounds]
         return self._recoded(np.searchsorted(levels, values), len(levels), rounds), levels
 
     def _recoded(self, classes: np.ndarray, count: int, rounds: Sequence[Round]) -> "Sample":
-        answers = np.where(self.answers == NO_LABEL, NO_LABEL, classes).astype(np.int16)
+        """`classes` are those of the answered rows."""
+        answers = ONE_CLASS.full(len(self.answers))
+        answers[self._answered] = classes
         return replace(self, answers=answers, class_count=count, rounds=rounds, space=ONE_CLASS)
 
     def without(self, rows: Collection[int]) -> "Sample":
@@ -192,6 +194,10 @@ class Sample:
         later_in_round = np.cumsum(by_round)[steps.round] - np.cumsum(shares)
         np.add.at(weights, steps.rows, shares / steps.chance + later_in_round.clip(min=0))
         return weights * self.is_present
+
+    @cached_property
+    def _answered(self) -> np.ndarray:
+        return np.flatnonzero(self.answers != NO_LABEL)
 
     @cached_property
     def _is_kept(self) -> np.ndarray:

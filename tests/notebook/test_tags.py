@@ -49,11 +49,10 @@ def test_the_guarantee_is_true_and_outlasts_saving(tmp_path):
     assert until_stable(loop) < 300 and mean_f1(loop.labels()) >= 0.9
     guarantee = loop.advice().guarantee
     assert guarantee["freeze"] and guarantee["wrong_allowed"] == pytest.approx(60)
-    assert np.mean(["top" in loop.labels()[row] for row in np.flatnonzero(Y > 0.6)]) >= 0.7
-    estimate = loop.advice().classes[-1]
-    assert estimate["labeled"] == sum("top" in own for own in loop.labels())
+    is_top, shares = np.array(["top" in own for own in loop.labels()]), loop.shares()
+    assert is_top[Y > 0.6].mean() >= 0.7 and loop.advice().classes[-1]["labeled"] == is_top.sum()
     for tag, share in zip(TAGS, MEMBERS.mean(axis=0), strict=True):
-        assert loop.shares()[tag].low <= share <= loop.shares()[tag].high
+        assert shares[tag].low <= share <= shares[tag].high
     loop.save(tmp_path / "work")
     again = ActiveLabeler(POINTS, MANY, multilabel=True, **options).resume(tmp_path / "work")
     assert again.answers == loop.answers and again.advice().guarantee == guarantee
@@ -68,8 +67,9 @@ def test_people_who_differ_are_held_to_each_tags_majority():
     def slipping(row):
         return lists([MEMBERS[row] ^ (random.random(3) < 0.08)])[0]
 
-    loop = ActiveLabeler(POINTS, TAGS, 0.85, multilabel=True)
-    assert until_stable(loop, slipping) < 900
+    # With many tags only the first has a diagram, so no loop has to settle.
+    loop = ActiveLabeler(POINTS, [*MANY[:8], *TAGS], 0.85, multilabel=True)
+    assert until_stable(loop, slipping) < 500
     advice = loop.advice()
     assert advice.guarantee["standard"] == "consensus" and mean_f1(loop.labels()) > 0.85
     assert advice.agreement["confusions"][0]["classes"] in [[tag, f"not {tag}"] for tag in TAGS]
@@ -77,10 +77,12 @@ def test_people_who_differ_are_held_to_each_tags_majority():
 
 @pytest.mark.slow
 def test_one_tag_is_found():
-    loop = ActiveLabeler(POINTS, MANY, multilabel=True, goal="find", target_recall={"top": 0.9})
-    assert until_stable(loop) < 350 and None in loop.labels()
+    loop = ActiveLabeler(
+        POINTS[:200], MANY, multilabel=True, goal="find", target_recall={"top": 0.9}
+    )
+    assert until_stable(loop) < 170 and None in loop.labels()
     found = sum("top" in (own or ()) for own in loop.labels())
-    assert loop.prisma()["included"] == found >= 0.9 * MEMBERS[:, 2].sum()
+    assert loop.prisma()["included"] == found >= 0.9 * MEMBERS[:200, 2].sum()
 
 
 @pytest.mark.slow
