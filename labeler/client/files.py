@@ -22,7 +22,7 @@ def as_file(given: Any, stem: str, column: str, multilabel: bool = False) -> tup
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from labeler.pools.in_memory import as_array, has_names, open_given
+    from labeler.pools.in_memory import as_array, has_names, holds_lists_of_records, open_given
     from labeler.pools.options import ReadOptions
 
     buffer = io.BytesIO()
@@ -33,7 +33,7 @@ def as_file(given: Any, stem: str, column: str, multilabel: bool = False) -> tup
                 for tags in given
             ]
         }
-    if not has_names(given):
+    if not has_names(given) and not holds_lists_of_records(given):
         given = as_array(given)
         if given.ndim == 1:
             given = {column: given}
@@ -46,9 +46,17 @@ def as_file(given: Any, stem: str, column: str, multilabel: bool = False) -> tup
 
 
 def as_json_items(given: Any) -> list[Any]:
-    from labeler.pools.in_memory import as_array, has_names, open_given, require_every_row
+    from labeler.pools.in_memory import (
+        as_array,
+        has_names,
+        holds_lists_of_records,
+        open_given,
+        require_every_row,
+    )
     from labeler.pools.options import ReadOptions
 
+    if holds_lists_of_records(given):
+        return open_given(given, ReadOptions()).table.cells(0)
     if not has_names(given):
         return list(as_array(given).tolist())
     items = open_given(given, ReadOptions())

@@ -34,7 +34,9 @@ class Geometry:
     words: "csr_array | None" = None
     """(n, terms): for texts, unit-length weights of the terms in each."""
     layers: np.ndarray | None = None
-    """(n, components): for texts, a unit-length summary of the encoder's inner layers."""
+    """(n, components): for texts, a unit-length summary of the encoder's inner layers.
+
+    For conversations it is (n, sections, components)."""
     present: np.ndarray | None = None
     """The rows that count, ascending, unless all do. The others keep their numbers and no edge."""
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from labeler.errors import InputError
+from labeler.models.blend.views import blank_layers
 from labeler.models.predictor import Predictor
 from labeler.named_arrays import prefixed, sparse_from, under
 from labeler.pools.features import release_1
@@ -61,8 +62,7 @@ def read(path: Path) -> Contents:
 def _try_out(predictor: Predictor, class_count: int) -> None:
     stored = under("own/words", predictor.arrays)
     words = sparse_from(stored)[:1] if stored else None
-    layers = predictor.arrays.get("own/layers/centres")
-    one = predictor.arrays["references"][:1], words, None if layers is None else layers[:1]
+    one = predictor.arrays["references"][:1], words, blank_layers(under("own", predictor.arrays))
     if (chances := predictor.predict(*one)[0]).shape != (1, class_count):
         raise ValueError("its classes do not match its model")
     predictor.best(chances)

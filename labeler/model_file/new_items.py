@@ -6,6 +6,7 @@ from typing import Any
 
 from labeler.errors import InputError
 from labeler.graph.build import check_range
+from labeler.pools.features.choice import kind_of
 from labeler.pools.in_memory import as_array, has_names, is_path, open_given, require_every_row
 from labeler.pools.items import Items
 from labeler.pools.options import ReadOptions
@@ -39,6 +40,7 @@ def measured(
     if _takes_embeddings(transform) and not has_names(given):
         return _as_features(given, transform)
     found = open_given(given, expecting(reading, columns, transform), progress)
+    found = kind_of(transform, columns).prepared(found, reading)
     table = found.table
     if by_position:
         require_every_row(table)

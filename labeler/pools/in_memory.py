@@ -1,5 +1,6 @@
 """Opens what a program holds as items, just as a file of the same contents would be."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -25,6 +26,8 @@ from labeler.wording import quoted
 
 TEXT = "text"
 """The column of a list of texts."""
+MESSAGES = "messages"
+"""That of a list of conversations."""
 _NAME = "The input"
 
 
@@ -39,13 +42,15 @@ def has_names(given: Any) -> bool:
 
 
 def open_given(given: Any, options: ReadOptions, progress: Progress = silent) -> Items:
-    """A path, a data frame, a dict of columns, a list of dicts or of texts, or an array."""
+    """A path, a data frame, a dict of columns, an array, or a list of dicts, texts or chats."""
     if is_path(given):
         if not os.path.exists(path := Path(given).expanduser()):  # noqa: PTH110 (Path's may raise)
             raise InputError(f"There is no file {quoted(str(given))}. Texts go in a list.")
         return open_items(path, options, progress)
     if has_names(given):
         return _table(_columns(given), options)
+    if holds_lists_of_records(given):
+        return _table({MESSAGES: given}, options)
     array = as_array(given)
     if array.dtype.kind in "biuf":
         return array_items(arrays_of(_NAME, {"X": array}))
@@ -56,8 +61,19 @@ def open_given(given: Any, options: ReadOptions, progress: Progress = silent) ->
     return _table({f"x{at}": cells for at, cells in enumerate(array.T, 1)}, options)
 
 
+def holds_lists_of_records(given: Any) -> bool:
+    """As a list of conversations does, or a data frame's column of them."""
+    is_flat = isinstance(given, Sequence) or getattr(given, "ndim", None) == 1
+    filled = (one for one in given if not isinstance(one, list) or one) if is_flat else iter(())
+    first = next(filled, None)
+    return isinstance(first, list | np.ndarray) and any(isinstance(one, Mapping) for one in first)
+
+
 def require_every_row(table: Table) -> None:
     """Results that go by position would join onto the wrong rows below one that was left out."""
+    if table.damaged:
+        causes = " ".join(note.removeprefix("Left out ") for note in table.damaged)
+        raise InputError(f"Results go by position, so first mend or delete {causes}")
     if len(moved := np.flatnonzero(table.row_numbers != np.arange(len(table)))):
         raise InputError(
             f"{table.place(int(moved[0]))} follows a row that is empty or holds no item, so "
@@ -122,10 +138,20 @@ def _cells(column: Any) -> pa.Array | pa.ChunkedArray:
         return column
     if isinstance(column, str) or not isinstance(column, Iterable):
         raise InputError("Each column must be a list of cells. A single item goes in a list.")
+    if holds_lists_of_records(column):  # Arrow would give each record the keys of all.
+        return text_array([_as_json(cell) for cell in column])
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, OverflowError, UnicodeEncodeError):  # Cells of mixed kinds.
         return text_array(["" if _is_missing(cell) else str(cell) for cell in column])
+
+
+def _as_json(cell: Any) -> str:
+    if isinstance(cell, str) or _is_missing(cell):
+        return cell if isinstance(cell, str) else ""
+    return json.dumps(
+        cell, ensure_ascii=False, default=lambda one: getattr(one, "tolist", one.__str__)()
+    )
 
 
 def _is_missing(cell: Any) -> bool:

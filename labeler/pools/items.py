@@ -57,6 +57,13 @@ class Items:
         return self.column("id")
 
 
+def prepared(items: Items, options: ReadOptions) -> Items:
+    """A new pool's items, once every kind has looked for its own columns among them."""
+    for kind in () if items.media or items.from_array else kinds().values():
+        items = kind.prepared(items, options)
+    return items
+
+
 def settle_roles(
     items: Items, options: ReadOptions, labels: Sequence[str | None] | None = None
 ) -> None:

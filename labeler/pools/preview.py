@@ -12,7 +12,7 @@ from labeler.pools.features.choice import check_measurable, default_features_not
 from labeler.pools.features.fingerprints import distinct_count, sameness_notes
 from labeler.pools.features.tables import apply_table, fit_table
 from labeler.pools.identifying import identifying_columns, sampled_rows
-from labeler.pools.items import Items, checked_ids, settle_roles
+from labeler.pools.items import Items, checked_ids, prepared, settle_roles
 from labeler.pools.kinds.base import Details, Part
 from labeler.pools.labels.class_names import (
     MISSING_MARKS,
@@ -74,7 +74,7 @@ class Preview:
 
 def preview_pool(path: Path, options: ReadOptions) -> Preview:
     """Raises only when there are no columns to show. A lesser fault is the preview's `problem`."""
-    items = open_items(Path(path), options, silent, quick=True)
+    items = prepared(open_items(Path(path), options, silent, quick=True), options)
     table, problem = items.table, None
     try:
         settle_roles(items, options)

@@ -10,13 +10,14 @@ import pyarrow as pa
 from labeler.errors import InputError
 from labeler.pools.features.choice import apply_features, fit_features, kind_of, versions
 from labeler.pools.features.fingerprints import content_groups, distinct_count, sameness_notes
-from labeler.pools.features.texts import word_weights
+from labeler.pools.features.words import word_weights
 from labeler.pools.items import (
     Items,
     check_short_rows,
     checked_ids,
     item_ids,
     own_columns,
+    prepared,
     settle_roles,
 )
 from labeler.pools.kinds.base import FileKind, ItemFile, Kind, Media
@@ -44,7 +45,7 @@ def read_items(
     given: Path | Items, options: ReadOptions, progress: Progress
 ) -> tuple[Items, list[str]]:
     """A new pool's items and their ids, to which a second file can be joined before `measure`."""
-    items = _opened(given, options, progress)
+    items = prepared(_opened(given, options, progress), options)
     settle_roles(items, options)
     return items, checked_ids(items)
 
@@ -62,7 +63,7 @@ def _as_pool(items: Items, ids: list[str], features: np.ndarray, transform: Tran
     return Pool(
         *(features, transform, word_weights(items, transform)),
         content_groups(items, features, transform),
-        items.kind.name,
+        kind_of(transform, columns).name,
         ids,
         columns,
         cells,
@@ -84,6 +85,7 @@ def read_more(
     """Items for a project that has these `columns`, measured by its `transform` as it stands."""
     columns = [Column(*column) for column in columns]
     found = _opened(given, expecting(options, columns, transform), progress)
+    found = kind_of(transform, columns).prepared(found, options)
     source = found.table
     source.pool_columns = dict(columns)
     method, roles = str(transform["method"]), [column.role for column in columns]

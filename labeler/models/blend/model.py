@@ -33,6 +33,7 @@ from labeler.models.blend.views import (
     Ranks,
     Views,
     WordKernel,
+    layer_views,
     views_of,
 )
 from labeler.models.calibration import Calibration
@@ -41,7 +42,8 @@ from labeler.models.tags.calibration import TagCalibration
 from labeler.named_arrays import Arrays, prefixed, sparse_from, sparse_parts, under
 
 FOREST = "forest"
-_STORED_AS = {GRAPH: "whitened", LAYERS: "layers", RANKS: "ranks"}
+_STORED_AS = {GRAPH: "whitened", RANKS: "ranks"}
+"""Views of layers are stored under their own names."""
 MOST_FOREST_CLASSES = 100
 NAMED_FROM = 0.05
 """A member with this much of the weight appears in the blend's name."""
@@ -111,7 +113,7 @@ class BlendClassifier:
             FEATURES: new.features,
             GRAPH: along_graph,
             WORDS: new.words,
-            LAYERS: new.layers,
+            **{name: own for name, own in layer_views(new.layers).items() if name in self.members},
             RANKS: self.ranks and self.ranks.points(new.features),
             FOREST: new.features,
         }
@@ -279,7 +281,8 @@ class Blend(BuiltIn):
                 arrays["graph_scores"] = weight * member.scores(smoothed, references)
             else:
                 parts = {"centres": member.centres, "centre": kernel.centre}
-                arrays |= prefixed(_STORED_AS[name], weights | parts | {"spread": kernel.spread})
+                prefix = _STORED_AS.get(name, name)
+                arrays |= prefixed(prefix, weights | parts | {"spread": kernel.spread})
         if own.axes is not None:
             arrays["whitened/axes"] = own.axes
         if own.ranks:
@@ -307,9 +310,10 @@ def loaded_blend(
     members = {FEATURES: (1, KernelRidge(scaling, plain["centres"], plain["weights"]))}
     if "graph_scores" in arrays:
         members[GRAPH] = 1, NeighborScores(arrays["graph_scores"])
-    for name, prefix in _STORED_AS.items():
+    of_layers = sorted({key.partition("/")[0] for key in arrays if key.startswith(LAYERS)})
+    for name, prefix in (_STORED_AS | {name: name for name in of_layers}).items():
         if own := under(prefix, arrays):
-            kernel = DistanceKernel(own["centre"], float(own["spread"]), name == LAYERS)
+            kernel = DistanceKernel(own["centre"], float(own["spread"]), name in of_layers)
             members[name] = 1, KernelRidge(kernel, own["centres"], own["weights"])
     if words := under("words", arrays):
         members[WORDS] = 1, KernelRidge(WordKernel(), sparse_from(words), words["weights"])

@@ -35,8 +35,12 @@ class PoolSample(NamedTuple):
 
 
 def _inputs(matrices: Mapping[str, Any], rows: Rows) -> np.ndarray:
-    each = (matrices.get(name) for name in (FEATURES, LAYERS))
-    return np.hstack([one[rows] for one in each if one is not None], dtype=np.float32)
+    each = (matrices[name][rows] for name in matrices if _is_linear(name))
+    return np.hstack(list(each), dtype=np.float32)
+
+
+def _is_linear(view: str) -> bool:
+    return view == FEATURES or view.startswith(LAYERS)
 
 
 @for_latest_pool
@@ -47,7 +51,7 @@ def pool_sample(geometry: Geometry) -> PoolSample | None:
         return None
     distinct = np.unique(geometry.near_duplicate_of)
     rows = distinct[sampled_rows(len(distinct), MOST_ITEMS)]
-    linear = {view.name: view.matrix for view in views.all if view.name in (FEATURES, LAYERS)}
+    linear = {view.name: view.matrix for view in views.all if _is_linear(view.name)}
     kernels = [DistanceKernel.of(matrix[rows], True) for matrix in linear.values()]
     centre = np.concatenate([kernel.centre for kernel in kernels], dtype=np.float32)
     scale = np.concatenate([np.full(len(k.centre), 1 / k.spread, np.float32) for k in kernels])

@@ -1,5 +1,7 @@
 """The ways of measuring how similar two items are. None depends on an answer."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -170,9 +172,9 @@ class Views:
         views = [self.plain, self.smoothed]
         if self._words is not None:
             views.append(View(WORDS, RIDGE, self._words, WordKernel()))
-        if self._layers is not None:
-            kernel = DistanceKernel.of(self._layers, is_embedding=True)
-            views.append(View(LAYERS, RIDGE, self._layers, kernel))
+        for name, layers in layer_views(self._layers).items():
+            if name == LAYERS or (layers != layers[0]).any():  # A section may be blank in all.
+                views.append(View(name, RIDGE, layers, DistanceKernel.of(layers, True)))
         if self.ranks:
             points = self.ranks.points(self.features)
             views.append(View(RANKS, SMOOTHED_RIDGE, points, DistanceKernel.of(points, False)))
@@ -184,6 +186,24 @@ class Views:
 
 
 views_of = for_latest_pool(Views)
+
+
+def layer_views(layers: np.ndarray | None) -> dict[str, np.ndarray]:
+    """By name. Each section of a conversation is a view, so that any one can decide the label."""
+    if layers is None:
+        return {}
+    if layers.ndim == 2:
+        return {LAYERS: layers}
+    return {f"{LAYERS} {at + 1}": layers[:, at] for at in range(layers.shape[1])}
+
+
+def blank_layers(arrays: Mapping[str, np.ndarray]) -> np.ndarray | None:
+    """One item's layers, in the shape that the views among a stored blend's `arrays` expect."""
+    centres = {key: arrays[key] for key in arrays if re.fullmatch(rf"{LAYERS}.*/centre", key)}
+    if not centres:
+        return None
+    sections = [int(number) for key in centres for number in re.findall(r"\d{1,4}", key)]
+    return np.zeros((1, *sorted(sections)[-1:], len(centres.popitem()[1])), np.float32)
 
 
 def _averaging(indptr: np.ndarray, indices: np.ndarray) -> sparse.csr_array:

@@ -11,7 +11,7 @@ import pyarrow as pa
 from labeler.errors import InputError
 from labeler.pools.features.embeddings import GivenFeatures
 from labeler.pools.features.featurizer import Choice, Featurizer, Source
-from labeler.pools.features.texts import fit_word_weights
+from labeler.pools.features.words import fit_word_weights
 from labeler.pools.items import Items
 from labeler.pools.kinds.base import Kind
 from labeler.pools.kinds.catalog import kind_named, kinds
@@ -86,9 +86,10 @@ def fit_features(
     if note:
         items.table.notes.append(note)
     progress("Computing features", 0)
-    source = Source(items, ids, options, progress, model)
-    transform = fit_word_weights(items) | {
-        "kind": np.array(items.kind.name),
+    fitted = {"kind": np.array(items.kind.name)} | items.kind.fit(items)
+    fitted |= fit_word_weights(items, fitted)
+    source = Source(items, ids, options, progress, model, fitted)
+    transform = fitted | {
         "method": np.array(_METHODS.get(names[0], names[0])),
         "featurizers": np.array(names),
         "versions": np.array([featurizers()[name].version for name in names]),
@@ -163,7 +164,7 @@ def text_vectors(transform: Transform, texts: Sequence[str]) -> np.ndarray | Non
         cells = pa.chunked_array([pa.array(texts, pa.string())])
         items = Items(Table("The texts", ["text"], [cells], np.arange(len(texts))), ["text"])
         source = Source(items, list(texts), ReadOptions(), silent)
-        block = featurizers()[name].apply(source, transform, version)
+        block = featurizers()[name].apply(source, transform | {"kind": np.array("text")}, version)
         vectors[:, -block.shape[1] :] = block
     return vectors
 

@@ -1,6 +1,6 @@
 """What every kind of features provides, and what it is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -34,6 +34,8 @@ class Source:
     progress: Progress
     model: Model | None = None
     """The pretrained model that was chosen, while fitting."""
+    fitted: Transform = field(default_factory=dict)
+    """While fitting, what every featurizer goes by: the kind, and what the pool's texts share."""
 
 
 class Featurizer(Protocol):

@@ -23,8 +23,10 @@ if TYPE_CHECKING:
     import numpy as np
 
     from labeler.pools.features.featurizer import Choice, Featurizer
+    from labeler.pools.features.sections import Section
     from labeler.pools.items import Items
     from labeler.pools.options import ReadOptions
+    from labeler.pools.pool import Transform
 
 SCREEN, THUMBNAIL = "screen", "thumbnail"
 """The two parts of an item that has a picture."""
@@ -106,8 +108,34 @@ class Kind(ABC):
     ) -> "Choice":
         """Its featurizers. `options.model` is None for the default, which `fetch` may download."""
 
+    def prepared(self, items: "Items", options: "ReadOptions") -> "Items":
+        """Before a table's roles are settled, it may name columns or leave damaged rows out."""
+        return items
+
+    def fit(self, items: "Items") -> "Transform":
+        """What `sections` must know of the pool, in order to cut later items alike."""
+        return {}
+
+    def sections(self, items: "Items", transform: "Transform") -> "list[Section]":
+        """The items' texts, in the parts that are measured apart."""
+        from labeler.pools.features.sections import text_columns
+
+        return text_columns(items, items.having("text"))
+
     def readable(self, text: str) -> str:
-        """A text cell as plain words, for lists and for a language model."""
+        """A text cell as plain words, for lists."""
+        return text
+
+    def for_a_model(self, text: str, room: int) -> tuple[str, bool]:
+        """A text cell in at most `room` characters, and whether it had to be cut."""
+        return text[:room], len(text) > room
+
+    def searched_as(self, text: str) -> list[str]:
+        """The ways in which its cells may spell what someone looks for."""
+        return [text]
+
+    def exported(self, text: str) -> Any:
+        """A text cell's value in JSON Lines."""
         return text
 
     def part_names(self, details: Details) -> Sequence[str]:

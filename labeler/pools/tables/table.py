@@ -73,6 +73,8 @@ class Table:
     """Where several rows may be about one item, the columns that say which."""
     pool_columns: dict[str, str] = field(default_factory=dict)
     """If it adds to a pool, the role of each column there."""
+    damaged: list[str] = field(default_factory=list)
+    """Those of the notes that name items which were left out."""
     _parsed: dict[int, Numbers] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:

@@ -18,7 +18,7 @@ from labeler.pools.features.choice import (
 from labeler.pools.features.encoders import models
 from labeler.pools.features.fingerprints import content_groups
 from labeler.pools.features.release_1 import converted
-from labeler.pools.features.texts import word_weights
+from labeler.pools.features.words import word_weights
 from labeler.pools.items import settle_roles
 from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
@@ -74,7 +74,7 @@ def test_pieces_weigh_as_much_of_a_text_as_they_are_taken_from(fitted):
 
 
 def test_the_vocabulary_keeps_the_commonest_terms_and_a_table_has_none(fitted, monkeypatch):
-    monkeypatch.setattr("labeler.pools.features.texts._MOST_TERMS", 3)
+    monkeypatch.setattr("labeler.pools.features.words._MOST_TERMS", 3)
     assert fitted(TEXT_POOL)[2]["word_terms"].tobytes() == b"at\ndinner\nnow"
     items, _, transform = fitted("x,y\n1,2\n3,5\n")
     assert word_weights(items, transform) is None

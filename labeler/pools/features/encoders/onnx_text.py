@@ -18,7 +18,7 @@ from labeler.pools.features.encoders.inner_layers import (
 )
 from labeler.pools.features.encoders.models import Model, TextPooling, unit
 from labeler.pools.features.encoders.onnx_session import open_session
-from labeler.pools.limits import MAX_MEASURED_CHARACTERS
+from labeler.pools.limits import MAX_WINDOW_CHARACTERS
 
 _LETTERS = re.compile(r"[^\W\d_]+")
 _ADDRESS = re.compile(r"\S*(?:://|@)\S*")
@@ -35,6 +35,12 @@ def _tokenizer(model: Model, most_tokens: int) -> Any:
         return Tokenizer.from_str(json.dumps(settings))
     except Exception as error:  # The library raises nothing narrower.
         raise InputError(f"The tokenizer of {model.name!r} cannot be read: {error}") from None
+
+
+def token_counter(model: Model) -> Callable[[str], int]:
+    # No token is shorter than a byte, so this cuts no text that could be a window.
+    tokenizer = _tokenizer(model, 4 * MAX_WINDOW_CHARACTERS)
+    return lambda text: len(tokenizer.encode(text))
 
 
 def letters_per_token(model: Model, texts: list[str]) -> float | None:
@@ -81,7 +87,8 @@ def text_encoder(model: Model, pooling: TextPooling) -> Callable[[list[str]], En
     def encode_one(text: str) -> tuple[np.ndarray, np.ndarray]:
         # Never in batches: a quantized model rounds by the range of its whole input, so that a
         # text's neighbours move its vector by an eighth of its length. Nor are batches faster.
-        ids = np.array([tokenizer.encode(text[:MAX_MEASURED_CHARACTERS]).ids], np.int64)
+        found = tokenizer.encode(text[:MAX_WINDOW_CHARACTERS]).ids
+        ids = np.array([found or [0]], np.int64)  # Some tokenizers make no token of nothing.
         inputs = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
         last, *inner = session.run(tokens_out + layers, {name: inputs[name] for name in wanted})
         return pooling(last[0]), summary([layer.reshape(ids.size, -1) for layer in inner])

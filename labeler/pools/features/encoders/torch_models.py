@@ -63,17 +63,27 @@ def _dense_layer(model: Model, folder: str) -> Callable[[np.ndarray], np.ndarray
     return lambda vectors: after(vectors @ layer["linear.weight"].T + layer.get("linear.bias", 0))
 
 
+def _tokenizer(model: Model) -> Any:
+    import transformers
+
+    return transformers.AutoTokenizer.from_pretrained(
+        model.folder, trust_remote_code=False, padding_side="right"
+    )
+
+
+def token_counter(model: Model) -> Callable[[str], int]:
+    with _using(model, "texts"):
+        tokenizer = _tokenizer(model)
+    return lambda text: len(tokenizer(text, verbose=False)["input_ids"])
+
+
 def text_encoder(model: Model, pooling: TextPooling) -> Callable[[list[str]], EncodedTexts]:
     with _using(model, "texts"):
-        import transformers
-
         network, _ = _load(model)
         if network.main_input_name != "input_ids":
             raise InputError(f"{model.name!r} is no model for texts.")
         network = network.get_encoder() if network.config.is_encoder_decoder else network
-        tokenizer = transformers.AutoTokenizer.from_pretrained(
-            model.folder, trust_remote_code=False, padding_side="right"
-        )
+        tokenizer = _tokenizer(model)
         if len(tokenizer) <= len(tokenizer.all_special_tokens):
             raise InputError(f"{model.name!r} lacks the files of its tokenizer.")
         tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token

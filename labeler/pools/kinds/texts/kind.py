@@ -6,7 +6,8 @@ from labeler.pools.features.encoders import models
 from labeler.pools.features.encoders.models import Model, UnavailableError
 from labeler.pools.features.encoders.onnx_text import letters_per_token
 from labeler.pools.features.featurizer import Choice
-from labeler.pools.features.texts import SentenceFeatures, WordFeatures
+from labeler.pools.features.texts import SentenceFeatures
+from labeler.pools.features.words import WordFeatures
 from labeler.pools.items import Items
 from labeler.pools.kinds.base import Kind
 from labeler.pools.options import ReadOptions
@@ -50,7 +51,8 @@ def _default(items: Items, progress: Progress, fetch: bool) -> Choice:
     except UnavailableError:
         return _measured_by(None, models.not_fetched(name, fetch, by_words))
     columns = items.having("text")
-    sample = [cell for at in columns for cell in items.table.sample(at, _TEXTS_TO_JUDGE_BY)]
+    cells = (cell for at in columns for cell in items.table.sample(at, _TEXTS_TO_JUDGE_BY))
+    sample = list(map(items.kind.readable, cells))
     letters = letters_per_token(model, sample)
     if letters is None or letters >= _ENGLISH:
         return _measured_by(model)

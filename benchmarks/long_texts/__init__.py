@@ -1,0 +1,1 @@
+"""Long texts and conversations: see `__main__`."""

@@ -1,0 +1,1 @@
+"""Conversations: lists of messages in a table's cells."""
