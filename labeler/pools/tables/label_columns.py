@@ -85,7 +85,7 @@ def label_columns(
     # Labels from a second file leave it open whether the pool has a column of them too.
     if "label" not in roles.values() and not found and not (given and (given[0].codes >= 0).all()):
         found = _likely_labels(table, roles, few, names)
-    for labels in given + [few[at] for at in found]:
+    for labels in given + [few[at] for at in found if at in few]:
         for at in few.keys() - found.keys():
             if _are_equivalent(few[at], labels, len(few)):
                 found[at] = "repeats the labels in other words"

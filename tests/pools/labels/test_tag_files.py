@@ -178,10 +178,11 @@ def test_a_comma_that_may_be_part_of_a_name_is_asked_about(save):
 
 @pytest.mark.parametrize("name", ["tags", "said"])
 def test_a_pools_column_of_tags_is_hidden_from_annotators(save, name):
-    sets = ["|".join(SPACE.named(at % 8, TAGS)) for at in range(40)]
-    rows = "".join(f"some words about item {at},{tags}\n" for at, tags in enumerate(sets))
-    seen = preview_pool(save(f"text,{name}\n{rows}"), ReadOptions(classes=TAGS, multilabel=True))
-    assert (seen.columns[1].role, seen.columns[1].values) == ("ignored", list(TAGS))
+    tags = [f"about {letter}" for letter in "abcdefg"]
+    sets = ["|".join(Tags(7).named(at, tags)) for at in range(128)]
+    rows = "".join(f"some words about item {at},{own}\n" for at, own in enumerate(sets))
+    seen = preview_pool(save(f"text,{name}\n{rows}"), ReadOptions(classes=tags, multilabel=True))
+    assert (seen.columns[1].role, seen.columns[1].values) == ("ignored", tags)
 
 
 def test_answers_and_guesses_hold_tags(save):
