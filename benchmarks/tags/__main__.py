@@ -21,6 +21,8 @@ from labeler.targets.choice import ACCURACY
 
 COUNTS = (200, 500)
 TARGET, BATCH = 0.9, 20
+UNIT_C = 10
+"""The regressions' C, for features of length 1."""
 
 
 def ours(truth: Truth, seed: int) -> list[float]:
@@ -40,7 +42,9 @@ def stock(truth: Truth, seed: int) -> list[float]:
     space, features = Tags(len(truth.classes)), truth.geometry.features
     members, scores = space.members(truth.labels, space.count), []
     asked = np.random.default_rng(seed).permutation(len(members))[:BATCH]
-    model = OneVsRestClassifier(LogisticRegression(C=1 if truth.class_vectors is None else 10))
+    # Without balanced classes it seldom gives a rare tag, and does far worse.
+    penalty = UNIT_C / np.square(features).sum(axis=1).mean()
+    model = OneVsRestClassifier(LogisticRegression(C=penalty, class_weight="balanced"))
     while len(asked) <= COUNTS[-1]:
         with warnings.catch_warnings(action="ignore"):
             chances = model.fit(features[asked], members[asked]).predict_proba(features)
