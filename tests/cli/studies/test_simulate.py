@@ -42,6 +42,21 @@ def test_json_has_a_run_for_each_strategy_and_seed(pool):
         assert last["completed"].keys() >= {"bottleneck", "error", "loops", "wrong_labels"}
 
 
+def test_tags_are_scored_by_their_mean_f1(tmp_path):
+    points = np.random.default_rng(0).uniform(-1, 1, (150, 2)).round(3)
+    tags = ["|".join(["right"] * int(x > 0) + ["top"] * int(y > 0)) for x, y in points]
+    rows = (f"{x},{y},{own}\n" for (x, y), own in zip(points, tags, strict=True))
+    (path := tmp_path / "tags.csv").write_text("x,y,tags\n" + "".join(rows))
+    words = path, "--label-column", "tags", "--multilabel", "--budget", 20, "--checkpoints", 20
+    result = document(*words)
+    (last,) = result["runs"][0]["checkpoints"]
+    assert result["classes"] == list(last["completed"]["per_class"]) == ["right", "top"]
+    assert last["completed"]["mean_f1"] >= max(0.8, 1 - last["completed"]["wrong_labels"] / 150)
+    assert last["shares"]["top"]["truth"] == pytest.approx(np.mean(points[:, 1] > 0))
+    assert "Mean F1" in simulate(*words, "--noise", 0.2, "--strategy", "s2").stdout
+    assert "describes no class" in simulate(*words, "--guidelines", "guidelines.txt").stderr
+
+
 def test_the_truth_may_come_from_a_second_file(pool, tmp_path):
     rows = [line.rpartition(",") for line in pool[0].read_text().splitlines()]
     bare, truth = tmp_path / "bare.csv", tmp_path / "truth.csv"
