@@ -1,6 +1,6 @@
 """From a file to a pool: a new one, more items for a project, or new features for its items."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
+from labeler.pools.features.boilerplate import Boilerplate
 from labeler.pools.features.choice import apply_features, fit_features, kind_of, versions
 from labeler.pools.features.fingerprints import content_groups, distinct_count, sameness_notes
 from labeler.pools.features.words import word_weights
@@ -20,7 +21,7 @@ from labeler.pools.items import (
     prepared,
     settle_roles,
 )
-from labeler.pools.kinds.base import FileKind, ItemFile, Kind, Media
+from labeler.pools.kinds.base import LONG_TEXT, OWN, Details, FileKind, ItemFile, Kind, Media
 from labeler.pools.kinds.catalog import kind_named
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.opening import open_items
@@ -34,6 +35,7 @@ from labeler.pools.tables.table import Table
 from labeler.progress import Progress, silent
 from labeler.wording import counted, listing, quoted
 
+_MOST_SPANS = 200
 _NO_TEXTS = {"number": "numbers", "dates": "dates", "file names": "file names", "empty": "nothing"}
 
 
@@ -121,6 +123,19 @@ def read_more(
         unseen = (at for at, role in enumerate(found.roles) if role in HIDDEN_ROLES)
         pool.label_offer = offered_labels(source, unseen, options.classes)
     return pool
+
+
+def item_details(pool: Pool) -> Iterator[Details]:
+    """For each item, what a project stores beside its cells in order to show it."""
+    boilerplate = Boilerplate.stored(pool.transform) if kind_named(pool.kind).has_prose else None
+    texts = {at: name for at, (name, role) in enumerate(pool.columns) if role == "text"}
+    of_files = iter(pool.media.details if pool.media else ())
+    for cells in pool.rows() if boilerplate else [()] * len(pool):
+        details = next(of_files, None) or {}
+        long = (at for at in texts if cells and len(cells[at]) >= LONG_TEXT)
+        spans = {texts[at]: boilerplate.split(cells[at]).spans for at in long if boilerplate}
+        own = {name: one for name, one in spans.items() if 0 < len(one) <= _MOST_SPANS}
+        yield {**details, OWN: own} if own else details
 
 
 def _check_kind(found: Items, kind: Kind, has_files: bool, transform: Transform) -> None:

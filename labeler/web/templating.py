@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from flask import Flask
 from jinja2 import ChoiceLoader, FileSystemLoader, PrefixLoader
 
+from labeler.pools.kinds.base import LONG_TEXT
 from labeler.pools.kinds.catalog import file_kinds, kind_named, kinds
 from labeler.pools.labels.class_names import NONE_OF_THESE
 from labeler.service.answer_log.freezes import project_goal
@@ -25,7 +26,7 @@ from labeler.store.models import Project
 from labeler.store.states import Status
 from labeler.voting import standard
 from labeler.web.annotate.media import KINDS
-from labeler.web.annotate.reading import LONG_TEXT, for_reading, is_title
+from labeler.web.annotate.reading import cell_for_reading, for_reading, is_title
 from labeler.web.context import actor, home_url, manages, role_in, site
 from labeler.web.manage.settings_form import shown
 from labeler.wording import counted, label_in_words, movement_in_words, without_flags
@@ -51,6 +52,7 @@ def init_templating(app: Flask) -> None:
     app.jinja_env.filters.update(
         texts=texts, facts=facts, in_a_line=in_a_line, for_reading=for_reading
     )
+    app.jinja_env.filters.update(cell_for_reading=cell_for_reading)
     app.jinja_env.tests.update(title=is_title)
     app.jinja_env.globals.update(long_text=LONG_TEXT, first_forecast=first_forecast)
     app.jinja_env.globals.update(finding_costs=finding_costs)
@@ -100,7 +102,7 @@ def facts(cells: Sequence[Cell]) -> list[Cell]:
 
 
 def in_a_line(item: ItemView) -> str:
-    values = item.texts or [cell.value for cell in facts(item.cells)]
+    values = item.excerpts or [cell.value for cell in facts(item.cells)]
     return " · ".join(values[:_CELLS_IN_A_LINE])
 
 

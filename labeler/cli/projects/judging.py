@@ -41,7 +41,7 @@ def judge_model(name: str, mistakes: str | None, as_json: bool) -> None:
             one.item.id,
             label_in_words(one.guess),
             label_in_words(one.answer),
-            " · ".join(cell.value for cell in one.item.cells),
+            " · ".join(one.item.kind.readable(cell.value) for cell in one.item.cells),
         )
         for one in found
     ]

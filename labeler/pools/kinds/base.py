@@ -4,7 +4,6 @@ Beside `kind.py`, which defines `KIND`, a kind's folder may hold `show.css`, `sh
 `show.html`. `templates/item.html` lists the macros that the last may define.
 """
 
-import json
 import warnings
 from abc import ABC, abstractmethod
 from base64 import b64encode
@@ -30,6 +29,11 @@ if TYPE_CHECKING:
 
 SCREEN, THUMBNAIL = "screen", "thumbnail"
 """The two parts of an item that has a picture."""
+
+LONG_TEXT = 400
+"""From so many characters, a text is set as prose."""
+OWN = "own"
+"""A detail of any kind: by column, the spans of a long text that are not boilerplate."""
 
 Details = Mapping[str, Any]
 """The little that a kind needs to know in order to show an item, such as its number of pages."""
@@ -87,6 +91,8 @@ class Kind(ABC):
     """What to give as the model in order to use none. None if it never uses one."""
     has_texts = False
     """Whether it is measured by words, so that the classes' names say something of its items."""
+    has_prose = True
+    """Whether its text cells are plain words, in which boilerplate can be pointed out."""
     has_grid = False
     """Whether nine of its items may be judged at a glance."""
     sent_part: str | None = None
@@ -188,10 +194,6 @@ class Media:
         first = copy(self)
         first.files = lambda: islice(self.files(), 1)
         return first
-
-    def stored_details(self, row: int) -> str | None:
-        own = self.details[row] if self.details else None
-        return json.dumps(own) if own else None
 
     def each(self, work: Callable[[ItemFile], Result]) -> Iterator[Result]:
         def attempt(file: ItemFile) -> Result:

@@ -66,7 +66,19 @@ def labels_download(
     numbers = {**LABEL_NUMBERS, WEIGHT: float} if labels.weights is not None else LABEL_NUMBERS
     if labels.project.question.multilabel:
         numbers = {**numbers, "label": list}
+    if format == "jsonl":
+        rows = _with_values(labels.project, rows)
     return table_download(f"{labels.project.name}-{content}", format, header, rows, numbers)
+
+
+def _with_values(project: Project, rows: Iterable[Row]) -> Iterator[Row]:
+    """A conversation goes out as the list that it came as, and not as a string."""
+    kind, shown = pool_kind(project), _shown_and_hidden(project)[0]
+    texts = {
+        place for place, at in enumerate(shown, 3) if project.pool.columns[at]["role"] == "text"
+    }
+    for row in rows:
+        yield [kind.exported(str(cell)) if at in texts else cell for at, cell in enumerate(row)]
 
 
 def tag_columns_download(site: Installation, actor: Person, name: str, format: str) -> Download:

@@ -1,5 +1,6 @@
 """Imports of items: a new project's, and more for a project that has some."""
 
+import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import compress, repeat
@@ -17,7 +18,7 @@ from labeler.pools.labels.known_items import KnownItems, known_items
 from labeler.pools.labels.label_files import FileLabels
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Column, Pool
-from labeler.pools.read import measure, read_items, read_more
+from labeler.pools.read import item_details, measure, read_items, read_more
 from labeler.pools.repeats import ChangedItemsError, content_codes, new_row_ids, repeated_rows
 from labeler.pools.tables.label_cells import typed_labels
 from labeler.service.answer_log import entries, log
@@ -288,15 +289,14 @@ def _replaced(id_: str, row: int) -> str:
 def _stage_items(work: Work, first_row: int, pool: Pool, new: list[bool], ids: list[str]) -> None:
     for column in (Item.row, MediaPart.row):  # An attempt that was killed may have left some.
         delete_rows(work.site, work.claim.project_id, column, first_row)
-    media, places = pool.media, compress(range(len(pool)), new)
-    details = (media.stored_details(at) if media else None for at in places)
+    details = (json.dumps(own) if own else None for own in compress(item_details(pool), new))
     items = enumerate(zip(ids, compress(pool.rows(), new), details, strict=True), first_row)
     rows = (
         {"row": row, "id": id_, "cells": stored.cells_to_text(cells), "details": own}
         for row, (id_, cells, own) in items
     )
     at_once = max(1, min(commit.ROWS_AT_ONCE, _CELLS_AT_ONCE // max(len(pool.columns), 1)))
-    if media and media.kind.columns:  # A cell may hold a whole file's text.
+    if (media := pool.media) and media.kind.columns:  # A cell may hold a whole file's text.
         at_once = stored.PARTS_AT_ONCE
     commit.stage_rows(work, "Storing items", Item, commit.in_parts(rows, at_once), len(ids))
     if media:

@@ -22,7 +22,7 @@ from labeler.service.items.item_status import (
     item_statuses,
     project_and_inferred,
 )
-from labeler.service.items.views import find_rows
+from labeler.service.items.views import find_rows, pool_kind
 from labeler.service.lineage import space_of
 from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
 from labeler.service.project_view import manager_view, view
@@ -217,7 +217,9 @@ def _noted(project: Project) -> Select:
 
 
 def _holding(session: Session, project: Project, search: str) -> Select:
-    found = [holds(session, Item.id, search), holds(session, Item.cells, search, is_json=True)]
+    found = [holds(session, Item.id, search)]
+    for spelled in pool_kind(project).searched_as(search):
+        found.append(holds(session, Item.cells, spelled, is_json=True))
     if (row := handles.row_of(project, search.lower())) is not None:
         found.append(Item.row == row)
     return select(Item.row).where(Item.project_id == project.id, or_(*found))

@@ -11,7 +11,7 @@ from sqlalchemy import Row, bindparam, select
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError, NotFoundError
-from labeler.pools.kinds.base import SCREEN, Details, Kind, Part
+from labeler.pools.kinds.base import OWN, SCREEN, Details, Kind, Part
 from labeler.pools.kinds.catalog import kind_named
 from labeler.pools.pool import HIDDEN_ROLES
 from labeler.service.access import VIEWING, Person, find_project, role_in
@@ -32,6 +32,13 @@ class Cell:
     column: str
     role: str
     value: str
+    own: Sequence[Sequence[int]] = ()
+    """Where a long text holds boilerplate, the spans of all else."""
+
+    @property
+    def without_boilerplate(self) -> str:
+        parts = [self.value[start:end] for start, end in self.own]
+        return "… " * (self.own[0][0] > 0) + " … ".join(parts) if parts else self.value
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,12 @@ class ItemView:
         """Its text cells, as plain words."""
         return [self.kind.readable(cell.value) for cell in self.cells if cell.role == "text"]
 
+    @property
+    def excerpts(self) -> list[str]:
+        """Its `texts` for a list, where only what tells items apart has room."""
+        texts = (cell for cell in self.cells if cell.role == "text")
+        return [self.kind.readable(cell.without_boilerplate) for cell in texts]
+
 
 def pool_kind(project: Project) -> Kind:
     return kind_named(project.pool.kind)
@@ -68,6 +81,8 @@ def _view(
     project: Project, item: Item | Row[Any], cells: list[Cell], left_out: int = 0
 ) -> ItemView:
     details = json.loads(item.details) if item.details else {}
+    if own := details.get(OWN):
+        cells = [replace(cell, own=own.get(cell.column, ())) for cell in cells]
     return ItemView(item.row, item.id, cells, pool_kind(project), details, str(item.row), left_out)
 
 

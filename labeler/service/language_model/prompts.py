@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 
 from sqlalchemy import ColumnElement, func, select
@@ -94,20 +94,20 @@ def messages(
         select(Item).where(Item.project_id == project.id, Item.row.in_(rows))
     ):
         view = view_item(project, item)
-        cells = [
-            replace(cell, value=view.kind.readable(cell.value)) if cell.role == "text" else cell
-            for cell in view.cells
-            if cell.column in wanted
-        ]
+        cells = [cell for cell in view.cells if cell.column in wanted]
         # Long texts share the room and come last, so that none pushes another column out.
         texts = sum(cell.role == "text" for cell in cells)
         room = ITEM_CHARACTERS // max(texts, 1)
-        lines = [
-            ("" if len(cells) == texts == 1 else f"{cell.column}: ") + cell.value[:room]
-            for cell in sorted(cells, key=lambda cell: cell.role == "text")
-        ]
+        lines: list[str] = []
+        is_cut = False
+        for cell in sorted(cells, key=lambda cell: cell.role == "text"):
+            name = "" if len(cells) == texts == 1 else f"{cell.column}: "
+            left = ITEM_CHARACTERS - sum(len(line) + 1 for line in lines) - len(name)
+            value, is_shortened = view.kind.for_a_model(cell.value, max(min(room, left), 0))
+            lines.append(name + value)
+            is_cut |= is_shortened
         text = "\n".join(lines)
-        is_cut = len(text) > ITEM_CHARACTERS or any(len(cell.value) > room for cell in cells)
+        is_cut |= len(text) > ITEM_CHARACTERS
         picture = NO_PART if view.kind.sent_part in view.part_names else None
         if picture and pictures:
             stored = session.get_one(MediaPart, (project.id, item.row, view.kind.sent_part))

@@ -5,6 +5,7 @@ import json
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from sqlalchemy import select
 
@@ -110,8 +111,15 @@ def _bytes(site: Installation, version: Version, file: Document) -> Iterator[byt
 def _rows(site: Installation, version: Version, file: Document) -> Iterator[Row]:
     with _opened(site, version, file) as stream:
         for line in stream:
-            cells = json.loads(line).values()
-            yield [TAG_SEPARATOR.join(cell) if isinstance(cell, list) else cell for cell in cells]
+            cells = zip(json.loads(line).values(), file["columns"], strict=True)
+            yield [_flat(cell, are_tags=kind == list.__name__) for cell, (_, kind) in cells]
+
+
+def _flat(cell: Any, are_tags: bool) -> Any:
+    """JSON Lines keeps tags and conversations as lists."""
+    if not isinstance(cell, list | dict):
+        return cell
+    return TAG_SEPARATOR.join(cell) if are_tags else json.dumps(cell, ensure_ascii=False)
 
 
 def _unchecked(site: Installation, version: Version) -> set[int]:

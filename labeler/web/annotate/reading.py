@@ -2,13 +2,13 @@
 
 import re
 from functools import lru_cache
+from itertools import chain, pairwise, repeat
 
 from markupsafe import Markup, escape
 
+from labeler.pools.kinds.base import LONG_TEXT
 from labeler.service.items.views import Cell
 
-LONG_TEXT = 400
-"""From so many characters, a text is set as prose."""
 _TITLE = re.compile(r"(.*[\s_])?(title|headline|subject)", re.IGNORECASE)
 _SECTION = re.compile(r"(?:^|(?<=[.)] ))([A-Z]{3}[A-Z ,/&]{0,40}:)(?= )")
 """As in a structured abstract: "METHODS: We ..."."""
@@ -26,6 +26,20 @@ def for_reading(text: str, keywords: str = "") -> Markup:
         for heading, body in zip(rest[::2], rest[1::2], strict=True)
     )
     return _marked(first, keywords) + Markup().join(sections)
+
+
+def cell_for_reading(cell: Cell, keywords: str = "") -> Markup:
+    """What many items share stands back. A page opens where the text's own part starts."""
+    if not cell.own:
+        return for_reading(cell.value, keywords)
+    edges = [0, *chain(*cell.own), len(cell.value)]
+    tags = chain(["<span data-start>{}</span>"], repeat("{}"))
+    return Markup().join(
+        Markup(next(tags) if at % 2 else '<span class="shared">{}</span>').format(
+            for_reading(cell.value[start:end], keywords)
+        )
+        for at, (start, end) in enumerate(pairwise(edges))
+    )
 
 
 def _marked(text: str, keywords: str) -> Markup:

@@ -31,7 +31,9 @@ from labeler.wording import counted, quoted
 
 _CELLS_TO_JUDGE_BY = 50
 _MOST_NAMED = 200
-_SYSTEM_COLUMN = re.compile(r"(.*\.)?system([ _]?(prompt|message|instruction)s?)?", re.IGNORECASE)
+_SYSTEM_COLUMN = re.compile(
+    r"(.*\.)?(system([ _]?(prompt|message|instruction)s?)?|tools|functions)", re.IGNORECASE
+)
 _EARLIER_WEIGHT = 0.3
 _OVERTAKEN_WEIGHT = 0.5
 """Of the last reply and its request, where the user has spoken again since."""
@@ -41,7 +43,7 @@ _LEFT_OUT = "[…]"
 class Conversations(Texts):
     name = noun = "conversation"
     featurizers = {}
-    has_grid = False
+    has_prose = has_grid = False
 
     def prepared(self, items: Items, options: ReadOptions) -> Items:
         """Columns of messages are texts, whatever their names. Damaged rows are left out."""
@@ -95,9 +97,9 @@ class Conversations(Texts):
         return sections
 
     def turns(self, cell: str, column: str = "") -> list[Turn]:
-        """Empty for the cell of another column. One of system prompts is a turn too."""
+        """Empty for the cell of another column. One of system prompts or tools is a turn too."""
         if _SYSTEM_COLUMN.fullmatch(column) and cell.strip():
-            return [Turn(SYSTEM, "System", cell)]
+            return [Turn(SYSTEM, column.capitalize(), cell)]
         try:
             return turns_in(cell)
         except UnreadableError:
@@ -117,7 +119,7 @@ class Conversations(Texts):
 
     def for_a_model(self, text: str, room: int) -> tuple[str, bool]:
         """To fit, the longest turns lose their middle, and then the first are left out."""
-        if not (turns := self.turns(text)):
+        if not (turns := self.turns(text)) or room <= len(_LEFT_OUT):
             return super().for_a_model(text, room)
         if len(whole := _transcript(turns)) <= room:
             return whole, False
