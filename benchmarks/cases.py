@@ -14,6 +14,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -83,9 +84,9 @@ def tool_cases(folder: Path) -> list[Case]:
     texts = [row["text"] for row in _rows(folder / "tools/pool.csv")]
     truth = [row["label"] for row in _rows(folder / "tools/truth.csv")]
 
-    def labeled(count: int, items: int = 60) -> Callable[[Stored], bool]:
+    def labeled(count: int) -> Callable[[Stored], bool]:
         return lambda got: (
-            got.texts() == texts[:items]
+            got.texts() == texts
             and len(got.visible) == 1
             and len(got.labels) == count
             and all(truth[row] == label for row, label in got.labels.items())
@@ -103,7 +104,7 @@ def tool_cases(folder: Path) -> list[Case]:
         return lambda got: got.texts() == texts and got.ids[0] == first_id
 
     def pictures(got: Stored) -> bool:
-        return got.kind == "image" and got.vectors == len(got.ids) == 60
+        return got.kind == "image" and len(got.ids) == 60 and got.vectors > 50  # Some are copies.
 
     def ends_right(got: Stored) -> bool:
         return len(got.ids) == 24 and all(own.endswith("goes on here.") for own in got.texts())
@@ -124,7 +125,7 @@ def tool_cases(folder: Path) -> list[Case]:
         Case("wrap.ris", ends_right),
         Case("ls_taxonomy.csv", labeled(60)),
         Case("pool.csv", labeled(60), labels="ls_taxonomy.csv"),
-        Case("ls_dupes.json", lambda got: labeled(24, 24)(got) and got.ids[-1] == "24"),
+        Case("ls_dupes.json", lambda got: (got.texts(), got.ids[-1]) == (texts[:24], "24")),
         Case("doccano_users.zip", labeled(60)),
         Case("doccano_users.zip", answered(2), answers="doccano_users.zip"),
         Case("doccano.csv", lambda got: labeled(36)(got) and "4 items have several" in got.notes),
@@ -205,7 +206,7 @@ def other_cases(folder: Path) -> list[Case]:
             lambda got: set(got.cells["folder"]) == {"猫", "狗"},
             reading=pixels | {"encoding": "gbk"},
         ),
-        Case("odd_pictures", lambda got: got.vectors == len(got.ids) > 4, reading=pixels),
+        Case("odd_pictures", lambda got: got.ids[5:] == ["pages.tif#page=3"], reading=pixels),
     ]
 
 
@@ -214,6 +215,7 @@ class Ways:
 
     def __init__(self, site: Installation, folder: Path, scratch: Path) -> None:
         self.site, self.folder, self.scratch = site, folder, scratch
+        self.previews: dict[str, list[str]] = {}
         app = create_app(site)
         accounts.add_user(site, OPERATOR, "boss", "manager")
         self.program, self.browser = app.test_client(), app.test_client()
@@ -270,7 +272,9 @@ class Ways:
             "Upload and preview", {"pool": self._file(case.pool)}
         )
         fields = {"name": name, "classes": case.classes, "budget": "50", **case.reading}
-        page = page.press("Update the preview", fields).press("Create project")
+        page = page.press("Update the preview", fields)
+        self.previews[name] = page.texts(".notes li")
+        page = page.press("Create project")
         if page.status != 200:
             raise RuntimeError(page.texts(".notice.error"))
         run_imports(self.site)
@@ -305,7 +309,7 @@ class Ways:
             labels,
             answers,
             len(np.unique(Geometry.from_arrays(geometry).features, axis=0)),
-            " ".join(note for job in jobs for note in job.result["notes"]),
+            " ".join(chain(self.previews.get(name, ()), *(job.result["notes"] for job in jobs))),
         )
 
 

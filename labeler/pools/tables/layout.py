@@ -58,6 +58,7 @@ class _Profile:
         self.length = median(map(len, values)) if values else 0
         self.counts = Counter(class_key(cell) for cell in cells if cell.strip())
         self.repeats = len(self.counts) - 1 <= self.counts.total() / 2
+        self.keys = set(map(class_key, values))
         self.most_words = max((len(cell.split()) for cell in values), default=0)
         self.is_typed = self.numeric or (self.coded and self.most_words <= 3)
         self.is_complete = len(values) == len(body)
@@ -70,7 +71,7 @@ class _Profile:
         A tick box's column has only one value, and its heading is the same.
         """
         if not self.is_typed:
-            return self.counts[class_key(cell)] > 1 and len(self.counts) > 2
+            return class_key(cell) in self.keys and len(self.keys) > 1
         if self.numeric:
             return looks_numeric(cell)
         is_short = len(cell.split()) <= self.most_words and not _TECHNICAL.fullmatch(cell)

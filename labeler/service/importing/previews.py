@@ -8,8 +8,8 @@ import json
 import multiprocessing
 import re
 import threading
-from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections import Counter, OrderedDict
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
@@ -20,7 +20,11 @@ from typing import TYPE_CHECKING
 
 from labeler.errors import BusyError, InputError
 from labeler.pools.labels.class_names import (
+    UnknownLabel,
+    class_key,
+    closest_class,
     encode_labels,
+    unknown_labels,
     match_class,
     without_none,
 )
@@ -37,6 +41,7 @@ if TYPE_CHECKING:
 LARGE_BYTES = 4 * 2**20
 BRIEF_SECONDS, _PATIENCE_SECONDS = 2.0, 30.0
 _LIKELY_CLASSES = 10
+_RARE, _COMMON = 2, 5
 _GROUP_NAME = re.compile(
     r"(.*[ _.-])?(forum|board|subreddit|thread|group|source|origin|site|domain|channel|platform"
     r"|region|country|state|city|store|branch|lang|language|locale|author|user|annotator|team"
@@ -65,6 +70,8 @@ class UploadPreview:
     """Suggested from a label or truth column, or such a file. Empty without one."""
     label_like: str | None
     """The pool's column that seems to hold labels, where the options name none."""
+    unknown_labels: list[UnknownLabel]
+    """The labels that are none of the options' classes, or else of the suggested ones."""
 
     def role_for_labels(self) -> dict[str, str]:
         """What to do with `label_like`: start from it if it is plainly work begun, else hide it."""
@@ -177,22 +184,40 @@ def _preview(
         names = [column.name for column in pool.columns]
         pool.problem = mismatch(reading, files["pool"].name, pool.kind, names) or pool.problem
         stated = [c for c in pool.columns if c.role == "label" or c.name == truth_column]
-        sources = {column.name: column.values or [] for column in stated}
+        others = []
         for path in (files[purpose] for purpose in ("labels", "truth") if purpose in files):
-            beside = ReadOptions(multilabel=reading.multilabel)
-            sources[path.name] = _classes_beside(preview_pool(path, beside), beside)
+            beside = ReadOptions(multilabel=reading.multilabel, label_map=reading.label_map)
+            beside = replace(beside, classes=reading.classes)
+            others += _labels_beside(path, beside)
     likely = None if stated else _label_like(pool, reading)
-    if likely and not any(sources.values()):
-        sources = {likely.name: likely.values or []}
-    classes, _ = encode_labels([value for values in sources.values() for value in values])
-    return UploadPreview(pool, without_none(classes), likely.name if likely else None)
+    sources = [column for column in (*stated, *others) if column.values]
+    suggested = _suggested_classes(sources or ([likely] if likely else []))
+    given = sum((Counter(column.labels) for column in (*stated, *others)), Counter[str]())
+    classes = reading.classes or suggested
+    unknown = unknown_labels(given, classes) if classes else []
+    return UploadPreview(pool, suggested, likely.name if likely else None, unknown)
 
 
-def _classes_beside(labels: "Preview", reading: ReadOptions) -> list[str]:
+def _suggested_classes(columns: Sequence["ColumnPreview"]) -> list[str]:
+    """A value that is given once or twice, and is nearly a common one, is taken for a slip."""
+    names, _ = encode_labels([value for column in columns for value in column.values or ()])
+    counts = Counter[str]()
+    for label, count in (pair for column in columns for pair in column.labels.items()):
+        counts[class_key(label)] += count
+    common = [name for name in names if counts[class_key(name)] >= _COMMON]
+    slips = [n for n in names if 0 < counts[class_key(n)] <= _RARE and closest_class(n, common)]
+    return without_none(name for name in names if name not in slips)
+
+
+def _labels_beside(path: Path, reading: ReadOptions) -> list["ColumnPreview"]:
+    """The column of a second file that seems to hold its labels, if one does."""
+    from labeler.pools.preview import preview_pool
+
+    labels = preview_pool(path, reading)
     few = [column for column in labels.columns if column.values and column.role != "id"]
     stated = [column for column in few if column.role == "label"]
     column = next(iter(stated), None) or _label_like(labels, reading) or (few[-1] if few else None)
-    return column.values or [] if column else []
+    return [column] if column else []
 
 
 def _label_like(preview: "Preview", reading: ReadOptions) -> "ColumnPreview | None":

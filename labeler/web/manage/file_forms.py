@@ -1,5 +1,6 @@
 """Forms that upload files and say how to read them."""
 
+import json
 from collections.abc import Iterable, Mapping
 
 from flask import jsonify, redirect, request
@@ -12,6 +13,7 @@ from labeler.web.context import actor, site, wants_json
 
 _TYPED_OPTIONS = ("id_column", "label_column", "encoding", "decimal", "sheet", "model")
 _SPELLED = {"\t": "tab", NO_SEPARATOR: "none", None: ""}
+_MAPPED = "mapped-"
 _STANDARDIZE = {"yes": True, "no": False}
 
 
@@ -32,6 +34,7 @@ def reading_of(form: Mapping[str, str]) -> ReadOptions:
     return ReadOptions.from_dict(
         typed
         | {
+            "label_map": label_map(form),
             "header": form.get("header") or "auto",
             "separator": form.get("separator") or None,
             "blank_is_none": form.get("blank_is_none") == "yes",
@@ -40,9 +43,19 @@ def reading_of(form: Mapping[str, str]) -> ReadOptions:
     )
 
 
+def label_map(form: Mapping[str, str]) -> dict[str, str]:
+    """Each choice is a label and its class, in JSON, since a form would alter line breaks."""
+    chosen = (form[name] for name in form if name.startswith(_MAPPED) and form[name])
+    try:
+        return {str(label): str(meant) for label, meant in map(json.loads, chosen)}
+    except (ValueError, TypeError, RecursionError):
+        raise InputError("A label's class is not one of those that the page offers.") from None
+
+
 def fields_of(reading: ReadOptions) -> dict[str, str | None]:
     """The inverse of `reading_of`."""
-    return {name: getattr(reading, name) or "" for name in _TYPED_OPTIONS} | {
+    mapped = {f"{_MAPPED}{at}": json.dumps(pair) for at, pair in enumerate(reading.label_map.items())}
+    return {name: getattr(reading, name) or "" for name in _TYPED_OPTIONS} | mapped | {
         "header": "" if reading.header == "auto" else str(reading.header),
         "separator": _SPELLED.get(reading.separator, reading.separator),
         "blank_is_none": "yes" if reading.blank_is_none else "",

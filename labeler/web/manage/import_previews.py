@@ -23,13 +23,15 @@ blueprint = Blueprint("previews", __name__)  # A part of the Data tab, under its
 def page(name: str, id: int) -> str:
     project = ready_project(name)
     job, is_started = plans.find_preview(site(), actor(), name, id)
+    reading = ReadOptions.from_dict(job.arguments["reading"])
     return render_template(
         "project_data/preview.html",
         project=project,
         job=job,
         is_started=is_started,
         filenames=filenames_of(job.arguments),
-        form=fields_of(ReadOptions.from_dict(job.arguments["reading"])),
+        form=fields_of(reading),
+        label_map=reading.label_map,
     )
 
 
@@ -38,11 +40,14 @@ def page(name: str, id: int) -> str:
 def decide(name: str, id: int) -> ResponseReturnValue:
     """Start the import, or preview it again as the form says."""
     form = request.form
-    if "start" in form:
+    job, _ = plans.find_preview(site(), actor(), name, id)
+    before, reading = ReadOptions.from_dict(job.arguments["reading"]), reading_of(form)
+    # A choice that was changed since the preview has to be previewed too.
+    if "start" in form and reading.label_map == before.label_map:
         plans.carry_out(site(), actor(), name, id)
         return redirect(url_for("project_data.page", name=name), 303)
-    reading = reading_of(form)
-    reading = replace(reading, label_column=form.get("offer", reading.label_column))
+    label_column = form.get("offer", reading.label_column)
+    reading = replace(reading, label_column=label_column, roles=before.roles)
     options = {"skip_unmatched": True} if "skip_unmatched" in form else {}
     job = plans.preview_again(site(), actor(), name, id, reading, options)
     return redirect(url_for(".page", name=name, id=job.id), 303)

@@ -155,13 +155,11 @@ def _look_and_suggest(draft: Draft) -> UploadPreview:
 
 
 def _stray_labels(draft: Draft, seen: UploadPreview) -> str | None:
-    allowed = [*draft.classes, NONE_OF_THESE]
-    for column in seen.pool.columns if draft.classes else ():
-        if column.role == "label" or column.name == draft.truth_column:
-            stray = [x for x in column.values or () if match_class(x, allowed) is None]
-            if stray:
-                return f"Column {column.name!r} holds {listing(stray, 5)}. Add that to the classes."
-    return None
+    if not (draft.classes and seen.unknown_labels):
+        return None
+    names = [one.label for one in seen.unknown_labels]
+    it = "each" if names[1:] else "it"
+    return f"The labels include {listing(names, 5)}. Add {it} to the classes, or say what {it} means."
 
 
 def _preview_page(draft: Draft, error: str | None = None) -> str:

@@ -1,7 +1,7 @@
 """A project that is not made yet. All of it travels in the preview's form."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -84,6 +84,10 @@ class Draft:
     @property
     def multilabel(self) -> bool:
         return bool(self.fields.get("multilabel") == "yes")
+
+    @property
+    def label_map(self) -> Mapping[str, str]:
+        return file_forms.label_map(self.fields)
 
     @property
     def source(self) -> str | None:

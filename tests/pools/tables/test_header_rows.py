@@ -27,6 +27,10 @@ def only(columns, *rows):
 HEADED = {
     "worded": ([SHORT, WORDED], ANSWERS),
     "worded and keyed": ([SHORT, WORDED, KEYS], ANSWERS),
+    "with a name that is its own wording": (
+        [[*SHORT, "Finished"], [*WORDED, "Finished"], [*KEYS, KEYS[0]]],
+        [[*row, str(at > 7)] for at, row in enumerate(ANSWERS)],
+    ),
     "under a title": ([["Survey of March"], SHORT, WORDED, KEYS], ANSWERS),
     "an id and a text": (only([2, 4], SHORT, WORDED), only([2, 4], *ANSWERS)),
     "two questions": (only([3, 4], SHORT, WORDED), only([3, 4], *ANSWERS)),
