@@ -223,7 +223,7 @@ def import_truth(name: str, file: Path, reading: ReadOptions, as_json: bool, dry
 
 @click.command("change-roles")
 @click.argument("name")
-@reading_options("roles", "decimal")
+@reading_options("roles", "label_map", "decimal")
 @import_options
 def change_roles(name: str, reading: ReadOptions, as_json: bool, dry_run: bool) -> None:
     """Give columns other roles, keeping every answer. The role `label` imports its labels."""

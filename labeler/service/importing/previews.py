@@ -24,8 +24,8 @@ from labeler.pools.labels.class_names import (
     class_key,
     closest_class,
     encode_labels,
-    unknown_labels,
     match_class,
+    unknown_labels,
     without_none,
 )
 from labeler.pools.options import ReadOptions

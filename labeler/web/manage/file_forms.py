@@ -54,13 +54,19 @@ def label_map(form: Mapping[str, str]) -> dict[str, str]:
 
 def fields_of(reading: ReadOptions) -> dict[str, str | None]:
     """The inverse of `reading_of`."""
-    mapped = {f"{_MAPPED}{at}": json.dumps(pair) for at, pair in enumerate(reading.label_map.items())}
-    return {name: getattr(reading, name) or "" for name in _TYPED_OPTIONS} | mapped | {
-        "header": "" if reading.header == "auto" else str(reading.header),
-        "separator": _SPELLED.get(reading.separator, reading.separator),
-        "blank_is_none": "yes" if reading.blank_is_none else "",
-        "standardize": {True: "yes", False: "no", None: ""}[reading.standardize],
+    mapped = {
+        f"{_MAPPED}{at}": json.dumps(pair) for at, pair in enumerate(reading.label_map.items())
     }
+    return (
+        {name: getattr(reading, name) or "" for name in _TYPED_OPTIONS}
+        | mapped
+        | {
+            "header": "" if reading.header == "auto" else str(reading.header),
+            "separator": _SPELLED.get(reading.separator, reading.separator),
+            "blank_is_none": "yes" if reading.blank_is_none else "",
+            "standardize": {True: "yes", False: "no", None: ""}[reading.standardize],
+        }
+    )
 
 
 def after_upload(url: str) -> Response:

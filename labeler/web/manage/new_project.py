@@ -10,7 +10,6 @@ from flask.typing import ResponseReturnValue
 
 from labeler.errors import InputError
 from labeler.pools.kinds.catalog import kind_named
-from labeler.pools.labels.class_names import NONE_OF_THESE, match_class
 from labeler.pools.limits import MAX_UPLOAD_BYTES
 from labeler.pools.pool import HIDDEN_ROLES
 from labeler.service.importing.previews import StillReadingError, UploadPreview, preview_upload
@@ -159,7 +158,9 @@ def _stray_labels(draft: Draft, seen: UploadPreview) -> str | None:
         return None
     names = [one.label for one in seen.unknown_labels]
     it = "each" if names[1:] else "it"
-    return f"The labels include {listing(names, 5)}. Add {it} to the classes, or say what {it} means."
+    return (
+        f"The labels include {listing(names, 5)}. Add {it} to the classes, or say what {it} means."
+    )
 
 
 def _preview_page(draft: Draft, error: str | None = None) -> str:
