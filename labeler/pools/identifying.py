@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from labeler.pools.kinds.catalog import file_suffix
 from labeler.pools.pool import Column
 
-ID_NAME = re.compile(r"(?i:(.*[ _.-])?(id|uuid|guid))|.*[a-z](Id|ID)")
+ID_NAME = re.compile(
+    r"(?i:(.*[ _.-]|respon(se|dent)|record|item|ticket|task)?(id|uuid|guid))|.*[a-z](Id|ID)"
+)
 COUNTER_NAME = re.compile(
     r"index|idx|row|row[ _]?(id|no|num|number)|#|no\.|nr\.?|unnamed: 0|__index_level_\d+__", re.I
 )

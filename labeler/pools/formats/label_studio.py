@@ -5,7 +5,7 @@ JSON holds whole tasks. JSON-MIN and CSV hold a flat row for each annotation.
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -35,6 +35,8 @@ class _Task:
     data: dict[str, Any]
     annotations: list[Annotation] = field(default_factory=list)
     hidden: dict[str, Any] = field(default_factory=dict)
+    seen: set[str] = field(default_factory=set)
+    """What tells apart the annotations that it has been given so far."""
 
 
 @dataclass
@@ -55,8 +57,8 @@ def is_flat_export(table: Table) -> bool:
 
 
 def from_tasks(name: str, records: Iterable[tuple[int, Any]], options: ReadOptions) -> Converted:
-    tasks: dict[str, _Task] = {}
-    seen: set[tuple[str, str]] = set()
+    tasks: list[_Task] = []
+    by_id: dict[str, list[_Task]] = defaultdict(list)
     other_kinds, guessed, rejected, repeats = Counter[str](), 0, 0, 0
     for number, record in records:
         if not (data := _dict(record, "data")):
@@ -67,22 +69,25 @@ def from_tasks(name: str, records: Iterable[tuple[int, Any]], options: ReadOptio
         done = _dicts(record, "annotations") or _dicts(record, "completions")
         # An export can hold a task twice. Another project's may give its id to other data.
         id_ = str(record.get("id") or "")
-        key = f"{id_} {data}" if id_ else str(len(tasks))
-        repeats += key in tasks
-        task = tasks.setdefault(key, _Task(id_, data, hidden=_dict(ours, "hidden")))
-        done = [one for one in done if (key, str(one.get("id") or one)) not in seen]
-        seen.update((key, str(one.get("id") or one)) for one in done if id_)
+        task = next((own for own in by_id[id_] if _agree(own.data, data)), None)
+        repeats += task is not None
+        if task is None:
+            tasks.append(task := _Task(id_, data, hidden=_dict(ours, "hidden")))
+            by_id[id_] += [task] * bool(id_)
+        done = [one for one in done if str(one.get("id") or one) not in task.seen]
+        task.seen.update(str(one.get("id") or one) for one in done)
         rejected += sum(bool(one.get("result")) for one in filter(_is_rejected, done))
         done = [one for one in done if not _is_rejected(one)]
         done = [one for one in done if one.get("ground_truth")] or done
         task.annotations += [_choices(one, other_kinds) for one in done]
         guessed += bool(record.get("predictions")) and not any(task.annotations)
-    every = list(tasks.values())
-    uses = Counter(key for task in every for one in task.annotations for key in one)
+    uses = Counter(key for task in tasks for one in task.annotations for key in one)
     controls = [name for name, _ in uses.most_common()]
-    converted = _converted(every, controls, _label_control(every, controls, options), options)
+    converted = _converted(tasks, controls, _label_control(tasks, controls, options), options)
     if repeats:
         converted.notes.append(f"Left out {counted(repeats, 'repeat')} of a task.")
+    if shared := [id_ for id_, own in by_id.items() if own[1:]]:
+        converted.notes.append(f"Tasks with different data have the id {listing(shared, 3)}.")
     if rejected:
         converted.notes.append(f"Left out {counted(rejected, 'rejected or skipped annotation')}.")
     if other_kinds:
@@ -92,6 +97,11 @@ def from_tasks(name: str, records: Iterable[tuple[int, Any]], options: ReadOptio
     if guessed:
         converted.notes.append(f"Left out the predictions of {counted(guessed, 'task')}.")
     return converted
+
+
+def _agree(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    shared = one.keys() & other.keys()
+    return bool(shared) and all(str(one[key]).split() == str(other[key]).split() for key in shared)
 
 
 def _is_rejected(annotation: dict[str, Any]) -> bool:

@@ -149,7 +149,8 @@ class _FirstRows:
         pairs = zip(map(str.strip, self.rows[at]), self.profiles, strict=True)
         cells = [(cell, profile) for cell, profile in pairs if cell.lower() not in MISSING_MARKS]
         return any(profile.numeric for _, profile in cells) and all(
-            _UNIT.fullmatch(cell) and profile.vote(cell) <= 0 for cell, profile in cells
+            _UNIT.fullmatch(cell) and profile.vote(cell) <= 0 and not COMMON_NAME.fullmatch(cell)
+            for cell, profile in cells
         )
 
     def _cells(self, at: int) -> list[tuple[str, _Profile]]:
@@ -157,8 +158,23 @@ class _FirstRows:
 
     def is_technical(self, at: int) -> bool:
         cells = [(cell, profile) for cell, profile in self._cells(at) if cell]
-        return len(cells) > 1 and all(
-            _TECHNICAL.fullmatch(cell) and not profile.is_technical for cell, profile in cells
+        count = sum(bool(_TECHNICAL.fullmatch(cell)) > own.is_technical for cell, own in cells)
+        has_values = any(own.is_typed and own.holds(cell) for cell, own in cells)
+        return count >= max(2, 0.75 * len(cells)) and not has_values
+
+    def is_echoed(self, at: int) -> bool:
+        """Whether the next row repeats some of this one's names, which then look like values."""
+        if at + 2 >= len(self.rows) or self.fills[at] < 1 or self._holds_values(at):
+            return False
+        names = [name for name in map(_letters, self.rows[at]) if name]
+        pairs = zip(self.rows[at], self._cells(at + 1), strict=True)
+        echoes = (
+            own.is_typed and _letters(name) == _letters(cell) != "" for name, (cell, own) in pairs
+        )
+        return (
+            any(echoes)
+            and len(set(names)) == len(names)
+            and self.heading_signs(at, at + 1) >= _LIKELY
         )
 
     def _holds_values(self, at: int) -> bool:
@@ -176,14 +192,15 @@ class _FirstRows:
         """That the row belongs to the header, as a survey's worded questions do."""
         if self.is_technical(at):
             return _CERTAIN
-        if self._holds_values(at):
+        held = [profile for cell, profile in self._cells(at) if cell and profile.holds(cell)]
+        if any(profile.is_typed for profile in held):
             return 0
         pairs = zip(map(str.strip, self.rows[header]), self._cells(at), strict=True)
         lacking = self._lacking(header, at)
         is_no_item = len(lacking) > 2 and any(map(ID_NAME.fullmatch, lacking))
         is_no_item &= all(profile.vote(cell) <= 0 for cell, profile in self._cells(at))
         signs = sum(profile.heading_signs(name, cell) for name, (cell, profile) in pairs)
-        return signs + is_no_item * len(lacking)
+        return signs + is_no_item * len(lacking) - _CERTAIN * len(held)
 
     def is_split(self, at: int) -> bool:
         """Whether the next row completes this one's names, as below cells that span columns."""
@@ -240,13 +257,16 @@ def find_header(rows: list[list[str]], wanted: Sequence[str]) -> Layout:
         return Layout(None, 0) if any(map(looks_numeric, rows[0])) else Layout(0, 1)
     top = _FirstRows(rows)
     count = len(top.rows)
-    for at in takewhile(lambda at: not (at and top.is_item(at - 1)), range(count)):
+    above_items = list(takewhile(lambda at: not (at and top.is_item(at - 1)), range(count)))
+    for at in above_items:
         if top.is_split(at):
             return top.layout(at)
     if names := {class_key(name) for name in wanted if not name.strip().isdecimal()}:
         for at in range(count):
             if names <= set(map(class_key, rows[at])):
                 return top.layout(at)
+    for at in filter(top.is_echoed, above_items):
+        return top.layout(at)
 
     begin = next((at for at in range(count) if not _is_comment(rows[at])), 0)
     full = next((at for at in range(begin, count) if top.fills[at] == 1), begin)

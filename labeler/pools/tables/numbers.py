@@ -80,7 +80,9 @@ def parse_numbers(
     """Reads a column by the `stated` decimal mark, else by its own, else by the file's `usual`."""
     if (stated or usual) == "." or not (stated or usual or separator == ";"):
         with suppress(pa.ArrowInvalid):
-            return Numbers(cells.cast(pa.float64()).to_numpy(), np.empty(0, np.int64))
+            values = cells.cast(pa.float64()).to_numpy()
+            doubtful = None if stated else _first_with_thousands(cells, values)
+            return Numbers(values, np.empty(0, np.int64), doubtful)
 
     plain = pc.utf8_trim_whitespace(cells)
     if not pc.all(pc.string_is_ascii(plain)).as_py():
@@ -117,3 +119,12 @@ def _first_doubtful(
     if separator == ";" and points.any() and (numeric & ~points).any():
         return int(points.argmax())
     return None
+
+
+def _first_with_thousands(cells: pa.ChunkedArray, values: np.ndarray) -> int | None:
+    """30.704 beside 35225, as where only some of a sheet's numbers were typed as text."""
+    whole = values == np.round(values)
+    if whole.all() or not whole.any() or np.median(values[whole]) < 1000:
+        return None
+    grouped = _mask(pc.match_substring_regex(cells, r"^[1-9][0-9]{0,2}\.[0-9]{3}$"))
+    return int(grouped.argmax()) if (whole | grouped).all() and grouped.sum() > 1 else None

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from labeler.errors import InputError
 from labeler.pools.identifying import COUNTER_NAME, ID_NAME
 from labeler.pools.kinds.catalog import file_suffix
-from labeler.pools.labels.class_names import class_key
+from labeler.pools.labels.class_names import class_key, in_words
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.label_columns import LABEL_NAME, label_columns
 from labeler.pools.tables.layout import mean_words
@@ -34,6 +34,7 @@ _DATE = re.compile(
     r"|\w{3,9}\.? \d\d?,? \d{4})([ T]\d\d?:.*)?"
 )
 _DURATION = re.compile(r"-?\d+ days?,? \+?\d\d?:\d\d:\d\d(\.\d+)?")
+_DAY_NUMBER = re.compile(r"[2-5]\d{4}(\.\d+)?|\d{8}")
 _RECENT_DAY = re.compile(r"4[0-7]\d{3}")  # Spreadsheets count days from 1900: 2009 to 2031.
 _WITH_UNIT = re.compile(r"[+-]?\d[\d.,]*(\s[^\d\s]{1,5})?")
 NUMBER_LIST = re.compile(r"\[\s*-?\d[\d.e+-]*[,\s]\s*-?\d")
@@ -194,7 +195,7 @@ def guess_content(table: Table, at: int) -> str:
     if ID_NAME.fullmatch(name) or COUNTER_NAME.fullmatch(name):
         return "ids"
     if _is_numeric(values):
-        if _DATE_NAME.fullmatch(name) and all(re.fullmatch(r"[2-5]\d{4}|\d{8}", v) for v in values):
+        if _DATE_NAME.fullmatch(in_words(name)) and all(map(_DAY_NUMBER.fullmatch, values)):
             return "dates"
         if len(values) > 2 and all(map(_RECENT_DAY.fullmatch, values)):
             return "dates as a spreadsheet's day numbers"

@@ -18,6 +18,8 @@ MARKS = [
     ("answer", "reject", "accept"),
     ("answer", "ignore", "accept"),
     ("AssignmentStatus", "Rejected", "Submitted"),
+    ("ASSIGNMENTSTATUS", "rejected", "approved"),
+    ("wascancelled", "1", "0"),
     ("ASSIGNMENT:status", "EXPIRED", "APPROVED"),
     ("review_status", "Rejected - off topic", "looks fine"),
     ("label.responses.status", '["discarded"]', '["submitted"]'),

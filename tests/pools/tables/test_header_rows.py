@@ -31,6 +31,12 @@ HEADED = {
         [[*SHORT, "Finished"], [*WORDED, "Finished"], [*KEYS, KEYS[0]]],
         [[*row, str(at > 7)] for at, row in enumerate(ANSWERS)],
     ),
+    "in nearly the same words": ([[*WORDED[:3], "Q1", "Q2"], WORDED, KEYS], ANSWERS),
+    "with a column filled in all the way up": (
+        [[*SHORT, "Remarks"], [*WORDED, "seen"], [*KEYS, "seen"]],
+        [[*row, ["seen", "new"][at % 2]] for at, row in enumerate(ANSWERS)],
+    ),
+    "under names for groups": ([["Details", "Values"], ["text", "age"]], only([4, 3], *ANSWERS)),
     "under a title": ([["Survey of March"], SHORT, WORDED, KEYS], ANSWERS),
     "an id and a text": (only([2, 4], SHORT, WORDED), only([2, 4], *ANSWERS)),
     "two questions": (only([3, 4], SHORT, WORDED), only([3, 4], *ANSWERS)),

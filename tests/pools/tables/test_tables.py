@@ -231,6 +231,7 @@ REFUSED = {
         {"ignore_columns": ("note",)},
     ),
     "row 6: 'oops'": (workbook(s=[[], [], ["x"], [1.5], [2.5], ["oops"], [3.5]]), {}),
+    "'30.704' in column 'x' can be read two ways": ("x\n30.704\n54.599\n35225\n39788\n", {}),
     "line 3 has 3 cells where 2 are expected": ("x,y\n1,2\n3,4,5\n6,7\n8,9\n", {}),
     "line 3 has 2 cells for 3 columns": ("x,y,z\n1,2,3\n4,5\n6,7,8\n", {}),
     "line 3: a quote opens a cell": ('x,t\n1,a\n2,"b, c\n3,d\n4,e\n', {}),

@@ -1,5 +1,6 @@
 """BibTeX and BibLaTeX files."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -24,6 +25,9 @@ _WORDS = {field for name in _COLUMNS if name != "doi" for field in _COLUMNS[name
 _ENTRY = re.compile(r"^\s*@[a-z]+\s*[{(][^\n=]*,\s*[\w-]+\s*=", re.IGNORECASE | re.MULTILINE)
 # Exports leave these bare, and to LaTeX the rest of "95% of them" would be a comment.
 _BARE_SIGN = re.compile(r"(?<!\\)[%&#]|(?<!\\)\$(?=\d[\d.,]*\s)")
+
+# It would print a fault that we report ourselves.
+logging.getLogger("bibtexparser").addHandler(logging.NullHandler())
 
 
 def recognizes(file: File) -> bool:

@@ -70,7 +70,7 @@ _ENDNOTE = Dialect(
 )
 _WEB_OF_SCIENCE = Dialect(
     "PT",
-    re.compile(r"([A-Z][A-Z0-9])(?: (.*))?"),
+    re.compile(r"([A-Z][A-Z0-9])(?:\s(.*))?"),
     {
         "accession": ("UT",),
         "title": ("TI",),
@@ -88,7 +88,7 @@ _REFWORKS = Dialect(
     "RT",
     re.compile(
         r"(A[1-6BDNV]|C[LNR]|D[BOS]|ED|FD|I[DPS]|J[AFO]|K1|L[AKL]|NO|O[LPT]|P[BMPR]|PMC?ID"
-        r"|R[DT]|S[FLNPRT]|T[1-3]|U[1-9L]|VO|WP|YR)(?: (.*))?"
+        r"|R[DT]|S[FLNPRT]|T[1-3]|U[1-9L]|VO|WP|YR)(?:\s(.*))?"
     ),
     {
         "title": ("T1",),
