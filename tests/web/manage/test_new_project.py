@@ -162,7 +162,7 @@ def test_another_header_is_previewed_before_it_is_imported(site, manager, upload
         ({"budget": "2.5"}, "whole number"),
         ({"name": "a/b"}, "slash"),
         ({"#role-4": "number"}, "is not a number"),
-        ({"#role-4": "label", "classes": "low, medium"}, "holds 'high'"),
+        ({"#role-4": "label", "classes": "low, medium"}, "include 'high'"),
         ({"#role-3": "truth", "#role-4": "truth"}, "Only one column"),
     ],
 )
@@ -206,13 +206,14 @@ def test_an_array_with_embeddings_labels_and_truth_beside_it(site, manager, uplo
 
 
 def test_a_failed_import_can_be_corrected_without_another_upload(show, upload, create):
-    preview = upload(table(), labels=("done.csv", "id,label\n001,medium\n"))
-    failed = create(preview, {"#role-3": "shown", "guidelines": "Mind the gap"} | CLASSES)
-    assert "none of the classes" in failed.text
+    preview = upload(table(), labels=("done.csv", "id,label\n001,low\n"))
+    chosen = {"#role-3": "shown", "guidelines": "Mind the gap", "test_items": "12"}
+    failed = create(preview, chosen | CLASSES)
+    assert "test" in failed.texts("[role=alert]")[0]
     assert show("/projects/parts/items").path == failed.path
     again = failed.follow("Correct and try again")
     assert (roles(again)[2], again.value("#guidelines")) == ("shown", "Mind the gap")
-    assert "Ready to label" in create(again, {"classes": "low, medium, high"}).text
+    assert "Ready to label" in create(again, {"test_items": "0"}).text
 
 
 def test_another_try_keeps_the_columns_that_a_program_named(site, manager, show):
