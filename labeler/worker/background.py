@@ -3,6 +3,7 @@
 import logging
 import random
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from labeler.service.webhooks.watching import Watcher
 logger = logging.getLogger(__name__)
 
 _AFTER_FAILURE_SECONDS = 5
-_FINISH_SECONDS = 2
+_FINISH_SECONDS = 10
 
 
 @dataclass
@@ -62,7 +63,7 @@ class _Duty:
 
 @contextmanager
 def background_duties(site: Installation) -> Iterator[None]:
-    """Leaving the block waits only briefly. What is cut short is done again later."""
+    """Leaving the block lets requests under way finish. What is cut short is done again later."""
     stop, watcher = threading.Event(), Watcher(site)
     duties = [
         _Duty(partial(sending.due_webhooks, site), partial(sending.send_due, site), 0.5, 32, stop),
@@ -76,5 +77,6 @@ def background_duties(site: Installation) -> Iterator[None]:
         yield
     finally:
         stop.set()
+        deadline = time.monotonic() + _FINISH_SECONDS
         for thread in threads:
-            thread.join(_FINISH_SECONDS)
+            thread.join(deadline - time.monotonic())
