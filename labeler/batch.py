@@ -1,4 +1,4 @@
-"""A batch, and what is reported of one. This module imports none of the numerical stack."""
+"""What is reported of a batch. This module imports none of the numerical stack."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum
@@ -9,6 +9,7 @@ from labeler.advice import GuaranteeFigures
 from labeler.errors import InputError
 from labeler.strategies.names import GUIDED
 from labeler.targets.choice import LABELS
+from labeler.timestamp import Timestamp
 from labeler.wording import counted, quoted
 
 FIRST_NAME = "initial"
@@ -16,18 +17,10 @@ FIRST_NAME = "initial"
 LONGEST_NAME = 80
 EXAMPLES = 6
 UNLIKE, WORSE = "unlike", "worse"
-
-
-@dataclass(frozen=True)
-class Batch:
-    """The rows that people are asked about, and that the guarantee is of."""
-
-    name: str
-    rows: range
-    unlike: tuple[int, ...] = ()
-    """A group of them that is unlike the earlier items, in the order to ask about them."""
-    is_finished: bool = False
-    """Nothing more is asked about it."""
+CHANGES = "changes"
+"""The export of what has changed in sealed batches since they were delivered."""
+MOST_SENT = 1000
+"""How many items one request may send."""
 
 
 class State(StrEnum):
@@ -77,10 +70,26 @@ class BatchReport:
     verdicts: list[Verdict] = field(default_factory=list)
     """One for each question, once it is being checked. They stay as they were when it is sealed."""
     alerts: list[Alert] = field(default_factory=list)
+    added_at: Timestamp | None = None
+    """When it was closed and imported, on a server."""
+    sealed_at: Timestamp | None = None
+    error: str | None = None
+    """Why its items could not be imported."""
 
     @property
     def is_guaranteed(self) -> bool:
         return bool(self.verdicts) and all(one["guarantee"]["holds"] for one in self.verdicts)
+
+
+@dataclass(frozen=True)
+class SentItems:
+    added: int
+    known: int
+    """How many had been sent before, or are in the project."""
+    batches: list[str]
+    """Those that the new ones went to."""
+    closed: list[str]
+    """Those of them that have reached their size."""
 
 
 def checked_name(name: object) -> str:
@@ -105,9 +114,9 @@ def check_supported(goal: str, strategy: str) -> None:
         raise InputError(f"Batches need the strategy {GUIDED}. {strategy} asks in the whole pool.")
 
 
-def unlike_alert(rows: "list[int] | tuple[int, ...]") -> Alert:
+def unlike_alert(rows: list[int]) -> Alert:
     text = f"A group of about {counted(len(rows), 'item')} is unlike the earlier ones."
-    return Alert(kind=UNLIKE, question=None, text=text, items=len(rows), rows=[*rows[:EXAMPLES]])
+    return Alert(kind=UNLIKE, question=None, text=text, items=len(rows), rows=rows[:EXAMPLES])
 
 
 def worse_alert(rows: list[int], answered: int, usual: float) -> Alert:

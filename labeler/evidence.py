@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labeler.batch import Batch
 from labeler.label_space import NO_LABEL as NO_LABEL
 from labeler.label_space import ONE_CLASS, LabelSpace
 from labeler.voting.agreement_sample import ENOUGH_TO_WEIGH, AgreementSample
@@ -60,6 +59,18 @@ class ItemVotes(NamedTuple):
     """
     repeat: int = NO_LABEL
     """A later blind answer, if it was asked for without regard to the model or the first."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """The rows that people are asked about, and that the guarantee is of."""
+
+    name: str
+    rows: range
+    unlike: tuple[int, ...] = ()
+    """A group of them that is unlike the earlier items, in the order to ask about them."""
+    is_finished: bool = False
+    """Nothing more is asked about it."""
 
 
 def standing_labels(evidence: Evidence) -> dict[int, int]:

@@ -5,8 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from labeler.batch import Batch
-from labeler.evidence import NO_LABEL, LabelArrays
+from labeler.evidence import NO_LABEL, Batch, LabelArrays
 from labeler.guarantee.checking import HOPELESS, Checking
 from labeler.guarantee.evaluation import Guarantee, exact_rule_of
 from labeler.guarantee.freeze import Freeze

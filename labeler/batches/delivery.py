@@ -46,12 +46,13 @@ class Delivery:
         return cls(int(arrays["start"]), labels, said)
 
 
-def as_delivered(fit: Fit, deliveries: Iterable[Delivery], standing: Mapping[int, int]) -> Fit:
-    """The fit with the sealed batches' labels. `standing` are those that people have given."""
+def as_delivered(fit: Fit, deliveries: Iterable[Delivery]) -> Fit:
+    """The fit with the sealed batches' labels, as far as they have any."""
     labels = fit.labels.copy()
     for delivery in deliveries:
-        kept, own = delivery.corrected(standing, fit.space), labels[delivery.start :]
-        own[: len(kept)] = np.where(kept == NO_LABEL, own[: len(kept)], kept)
+        own = labels[delivery.start : delivery.rows.stop]
+        kept = delivery.labels[: len(own)]
+        own[:] = np.where(kept == NO_LABEL, own, kept)
     rows = np.flatnonzero(labels != fit.labels)
     return fit.preferring(rows, labels[rows]) if len(rows) else fit
 

@@ -10,6 +10,7 @@ from typing import Any, cast
 from urllib.parse import quote
 
 from labeler.advice import EXAMPLES, KEEP_GOING, Advice, Judgment, Mistake
+from labeler.batch import CHANGES, BatchReport, SentItems
 from labeler.client import files
 from labeler.client.connection import Connection, Document, error_of, parsed, pauses
 from labeler.documents import (
@@ -29,7 +30,7 @@ from labeler.output_files import check_output, write_file
 from labeler.shares import Share, Shares
 
 _TEMPORARILY_IDLE = ("waiting", "preparing")
-_WITH_FORMATS = ("labels", "decided", "answers", "shares", "differences", "tag-columns")
+_WITH_FORMATS = ("labels", "decided", "answers", "shares", "differences", "tag-columns", CHANGES)
 _REPLIES_AT_ONCE = 100
 _ITEMS_AT_ONCE, _BYTES_AT_ONCE = 1000, 500_000
 
@@ -101,9 +102,9 @@ class RemoteProject:
         found = self._connection.each(f"{self._path}/items", conditions)
         return (parsed(LabeledItem, item) for item in found)
 
-    def labels(self) -> dict[str, Label | None]:
-        """By id, every item's label as an export holds it."""
-        rows = map(json.loads, self._exported("labels", "jsonl").splitlines())
+    def labels(self, batch: str | None = None) -> dict[str, Label | None]:
+        """By id, every item's label as an export holds it, or those of one batch."""
+        rows = map(json.loads, self._exported("labels", "jsonl", batch=batch).splitlines())
         return {row["id"]: None if row["label"] == "" else row["label"] for row in rows}
 
     def shares(self, by: str | None = None) -> dict[str, Any]:
@@ -115,12 +116,16 @@ class RemoteProject:
         return parsed(Shares, self._call("GET", "/shares", params={"by": by})).between()
 
     def export(
-        self, path: str | PathLike[str], content: str = "labels", by: str | None = None
+        self,
+        path: str | PathLike[str],
+        content: str = "labels",
+        by: str | None = None,
+        batch: str | None = None,
     ) -> None:
         """A table's format is that of the path's extension. `content` may be "model"."""
         check_output(target := Path(path))
         format = target.suffix[1:].lower() if content in _WITH_FORMATS else None
-        write_file(target, [self._exported(content, format or None, by)])
+        write_file(target, [self._exported(content, format or None, by, batch)])
 
     def prisma(self) -> Document:
         """The counts for a PRISMA flow diagram."""
@@ -128,7 +133,7 @@ class RemoteProject:
 
     def predict(self, new_items: Any) -> list[Prediction]:
         found: list[Prediction] = []
-        for items in _batches(files.as_json_items(new_items)):
+        for items in _in_parts(files.as_json_items(new_items)):
             reply = self._call("POST", "/predictions", json={"items": items}, repeatable=True)
             part = [parsed(Prediction, one) for one in reply["predictions"]]
             if not reply["has_ids"]:
@@ -136,8 +141,50 @@ class RemoteProject:
             found += part
         return found
 
-    def add_items(self, pool: Any) -> Document:
-        return self._job("/items", {"pool": self._upload(pool, "items", "text")})
+    def add_items(self, pool: Any, batch: str | None = None) -> Document:
+        """With a `batch`, they form a closed one of that name, with a guarantee of its own."""
+        body = {"pool": self._upload(pool, "items", "text")}
+        return self._job("/items", body | ({} if batch is None else {"batch": str(batch)}))
+
+    def send_items(
+        self, items: Any, batch: str | None = None, size: int | None = None
+    ) -> SentItems:
+        """Put items with ids into an open batch, which closes at `size`. It is safe twice."""
+        records = list(items) if isinstance(items, Sequence) else files.as_json_items(items)
+        chosen = {
+            key: own for key, own in {"batch": batch, "size": size}.items() if own is not None
+        }
+        sent = [
+            parsed(
+                SentItems,
+                self._call("POST", "/sent-items", json={"items": part} | chosen, repeatable=True),
+            )
+            for part in _in_parts(records)
+        ]
+        names = dict.fromkeys(name for one in sent for name in one.batches)
+        closed = [name for one in sent for name in one.closed]
+        return SentItems(sum(x.added for x in sent), sum(x.known for x in sent), [*names], closed)
+
+    def batches(self) -> list[BatchReport]:
+        """Oldest first: each one's state, cost, verdicts and alerts."""
+        return [
+            parsed(BatchReport, one) for one in self._connection.each(f"{self._path}/batches", {})
+        ]
+
+    def close_batch(self, batch: str) -> BatchReport:
+        return parsed(BatchReport, self._on_batch("POST", batch, "/close"))
+
+    def seal(self, batch: str) -> BatchReport:
+        """End the batch that is being checked as it stands, even with no guarantee."""
+        return parsed(BatchReport, self._on_batch("POST", batch, "/seal"))
+
+    def discard_batch(self, batch: str) -> None:
+        """One that is open or could not be imported, with its items."""
+        self._on_batch("DELETE", batch)
+
+    def changes(self, batch: str | None = None) -> list[Document]:
+        """The labels of sealed batches that have changed since they were delivered."""
+        return [*map(json.loads, self._exported(CHANGES, "jsonl", batch=batch).splitlines())]
 
     def import_labels(self, labels: Any) -> Document:
         return self._job("/labels", {"labels": self._upload(labels, "labels", "label")})
@@ -238,9 +285,17 @@ class RemoteProject:
     def _job(self, path: str, body: Document) -> Document:
         return self.wait_for(self._call("POST", path, json=body))
 
-    def _exported(self, content: str, format: str | None, by: str | None = None) -> bytes:
+    def _on_batch(self, method: str, batch: str, action: str = "") -> Any:
+        path = f"/batches/{quote(str(batch), safe='')}{action}"
+        return self._call(method, path, repeatable=method == "POST")
+
+    def _exported(
+        self, content: str, format: str | None, by: str | None = None, batch: str | None = None
+    ) -> bytes:
         path = f"{self._path}/exports/{quote(content, safe='')}"
-        return self._connection.send("GET", path, params={"format": format, "by": by}).content
+        return self._connection.send(
+            "GET", path, params={"format": format, "by": by, "batch": batch}
+        ).content
 
 
 def _sent(label: object) -> Label:
@@ -250,7 +305,7 @@ def _sent(label: object) -> Label:
     return str(label)
 
 
-def _batches(items: list[Any]) -> Iterator[list[Any]]:
+def _in_parts(items: list[Any]) -> Iterator[list[Any]]:
     start = size = 0
     for at, item in enumerate(items):
         size += (own := len(json.dumps(item)))

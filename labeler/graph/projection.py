@@ -57,6 +57,22 @@ def neighbor_map(geometry: Geometry) -> np.ndarray:
     return places.astype(np.float32)
 
 
+def map_with(places: np.ndarray, geometry: Geometry) -> np.ndarray:
+    """A `neighbor_map` of the geometry's first rows, with the others beside their nearest."""
+    from scipy.sparse.csgraph import dijkstra
+
+    # The search starts from the earlier items that have a new neighbour, and meets no others.
+    first, ends = len(places), geometry.indices[geometry.indptr[len(places)] :]
+    rows = np.append(np.unique(ends[ends < first]), np.arange(first, geometry.size))
+    nearest = np.zeros(geometry.size - first, int)
+    if anchors := len(rows) - len(nearest):
+        graph = geometry.weighted()[rows][:, rows]
+        found = dijkstra(graph, indices=np.arange(anchors), min_only=True, return_predecessors=True)
+        nearest = rows[found[2][anchors:].clip(min=0)]
+    scatter = np.random.default_rng(first).normal(0, SCATTER, (len(nearest), 2))
+    return np.concatenate([places, places[nearest] + scatter], dtype=np.float32)
+
+
 def _nearest_of(geometry: Geometry, rows: np.ndarray) -> np.ndarray:
     """For each item, the position in `rows` of the nearest, along the graph if it can."""
     from scipy.sparse.csgraph import dijkstra

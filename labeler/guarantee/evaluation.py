@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from labeler.batch import Batch
-from labeler.evidence import NO_LABEL, LabelArrays, Labels
+from labeler.evidence import NO_LABEL, Batch, LabelArrays, Labels
 from labeler.guarantee.bound import Draws
 from labeler.guarantee.exact_rule import ExactRule, exact_rule
 from labeler.guarantee.freeze import Freeze, in_force

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
+from labeler.advice import Advice
 from labeler.batch import (
     FIRST_NAME,
     WORSE,
     Alert,
-    Batch,
     BatchReport,
     State,
     Verdict,
@@ -19,10 +20,10 @@ from labeler.batch import (
 from labeler.batches.delivery import Delivery, as_delivered, class_shares
 from labeler.batches.novelty import unlike_group
 from labeler.errors import ConflictError, NotFoundError
-from labeler.evidence import Labels
+from labeler.evidence import Batch, Labels
 from labeler.loop.loop import Loop
 from labeler.loop.problem import Problem
-from labeler.loop.verdict import verdict_of
+from labeler.loop.verdict import as_sealed, verdict_of
 from labeler.models.fit import Fit
 from labeler.wording import listing, quoted
 
@@ -38,6 +39,17 @@ class Record:
     delivery: Delivery | None = None
     """It and the verdict are set when the batch is sealed."""
 
+    def to_dict(self) -> dict[str, Any]:
+        """All but the delivery."""
+        batch = vars(self.batch) | {"rows": [self.batch.rows.start, self.batch.rows.stop]}
+        return {key: own for key, own in vars(self).items() if key != "delivery"} | {"batch": batch}
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any], delivery: Delivery | None) -> "Record":
+        own = stored["batch"]
+        batch = Batch(**own | {"rows": range(*own["rows"]), "unlike": tuple(own["unlike"])})
+        return cls(**stored | {"batch": batch}, delivery=delivery)
+
 
 class BatchSeries:
     """Has the loop check one batch after another, and seals each. At first it has none."""
@@ -47,21 +59,28 @@ class BatchSeries:
         if self.records:
             loop.batch = (self._current or self.records[-1]).batch
 
-    def check_name(self, name: object) -> str:
+    def name_for(self, name: object) -> str:
+        """Of the next batch. With None it is its number."""
+        name = len(self.records) + 1 if name is None else name
         taken = [one.batch.name.casefold() for one in self.records] or [FIRST_NAME]
         if (checked := checked_name(name)).casefold() in taken:
             raise ConflictError(f"There is a batch {quoted(checked)} already.", "batch_closed")
         return checked
 
-    def add(self, problem: Problem, name: str, first_name: str = FIRST_NAME) -> None:
+    def begin(self, name: str = FIRST_NAME) -> None:
+        """Make a batch of the rows that the loop has."""
+        loop = self._loop
+        paid = sum(len(one.votes) for one in loop.known.votes.values())
+        self.records.append(Record(Batch(name, range(loop.known.size)), answers=paid))
+        loop.batch = self.records[0].batch
+        self._seal_if_done()
+
+    def add(self, problem: Problem, name: str) -> None:
         """`problem` is the loop's, with the batch's rows after its own."""
         loop = self._loop
         rows = range(loop.known.size, problem.geometry.size)
         if not self.records:
-            paid = sum(len(one.votes) for one in loop.known.votes.values())
-            self.records.append(Record(Batch(first_name, range(rows.start)), answers=paid))
-            loop.batch = self.records[0].batch
-            self._seal_if_done()
+            self.begin()
         unlike = unlike_group(problem.geometry, rows)
         alerts = [unlike_alert(unlike)] if unlike else []
         self.records.append(Record(Batch(name, rows, tuple(unlike)), alerts))
@@ -95,8 +114,9 @@ class BatchSeries:
 
     def published(self) -> Fit:
         """As `Loop.published`, with the sealed batches' labels as they were delivered."""
-        deliveries = (one.delivery for one in self.records if one.delivery)
-        return as_delivered(self._loop.published(), deliveries, self._loop.labels)
+        loop, sealed = self._loop, (one.delivery for one in self.records if one.delivery)
+        kept = (replace(one, labels=one.corrected(loop.labels, loop.known.space)) for one in sealed)
+        return as_delivered(loop.published(), kept)
 
     def labels(self, name: object) -> Labels:
         """Of a sealed batch, without any later correction."""
@@ -114,6 +134,11 @@ class BatchSeries:
                 for at in np.flatnonzero(now != delivery.labels).tolist():
                     changes[delivery.start + at] = int(delivery.labels[at]), int(now[at])
         return changes
+
+    def advice(self, advice: Advice) -> Advice:
+        """The loop's, unless every batch is sealed."""
+        verdict = self.records[-1].verdict if self.records else None
+        return as_sealed(advice, verdict) if verdict else advice
 
     def reports(self) -> list[BatchReport]:
         reports, current = [], self._current

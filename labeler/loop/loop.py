@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 
 from labeler.advice import Advice, Reason
-from labeler.batch import Alert, Batch
+from labeler.batch import Alert
 from labeler.batches import novelty
 from labeler.batches.checking import BatchChecking, unlike_awaited
 from labeler.batches.planner import BatchPlanner
 from labeler.evidence import (
     NO_LABEL,
+    Batch,
     EvidenceCursor,
     ItemVotes,
     LabelArrays,

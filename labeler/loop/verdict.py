@@ -40,7 +40,7 @@ def as_sealed(advice: Advice, verdict: Verdict) -> Advice:
     figures, why = verdict["guarantee"], verdict["text"]
     return Advice(
         verdict=STABLE,
-        headline=f"Every batch is sealed. {why}",
+        headline=f"Stable, no batch is waiting. {why}",
         reasons=[Reason(text=why, ok=figures["holds"])],
         guarantee=figures,
         at=advice.at,

@@ -12,12 +12,14 @@ from typing import Any, Self
 import numpy as np
 
 from labeler.advice import EXAMPLES, Advice, Judgment, Mistake
+from labeler.batch import BatchReport, check_supported
 from labeler.errors import ConflictError, InputError
 from labeler.evidence import NO_LABEL
 from labeler.goals.prisma import Prisma, prisma_counts
 from labeler.graph.spec import GraphSpec
 from labeler.loop import steps
 from labeler.loop.answer_book import AnswerBook
+from labeler.loop.batch_series import BatchSeries
 from labeler.loop.loop import Loop
 from labeler.loop.problem import Problem, has_one_boundary
 from labeler.loop.verdict import advise
@@ -45,6 +47,7 @@ from labeler.sampling import judging
 from labeler.sampling.draws import Draws
 from labeler.sampling.shares import answer_weights, shares_of
 from labeler.shares import Share, Shares
+from labeler.strategies.names import DEFAULT_STRATEGY
 from labeler.strategies.strategy import Query
 from labeler.targets.choice import (
     DEFAULT_TARGET_ACCURACY,
@@ -57,6 +60,11 @@ from labeler.topology.diagram import Diagram
 from labeler.topology.persistence import boundary_diagram
 from labeler.voting.standard import AUTO, standard_named
 from labeler.wording import counted
+
+
+def _fingerprint(pool: Pool) -> str:
+    contents = pool.features if pool.contents is None else pool.contents
+    return blake2b(contents.tobytes(), digest_size=16).hexdigest()
 
 
 class ActiveLabeler:
@@ -129,8 +137,7 @@ class ActiveLabeler:
             none_class=match_class(NONE_OF_THESE, names),
             space=space,
         )
-        assert measured.contents is not None
-        self._fingerprint = blake2b(measured.contents.tobytes(), digest_size=16).hexdigest()
+        self._fingerprint = _fingerprint(measured)
         self._start(Loop(problem, targets=targets), Work(self._fingerprint, names, space=space))
 
     def ask(self) -> Query | None:
@@ -145,13 +152,51 @@ class ActiveLabeler:
 
         One that was not asked for replaces the item's earlier ones, unless it is a new name's.
         """
-        self._enter([self._checked(item, label, person)])
+        self._enter([told := self._checked(item, label, person)])
+        if not told.corrects:
+            self._series.note_answer(told.item)
         self._loop.refit_if_due()
+        self._series.advance()
 
     def tell_many(self, labels: Mapping[int, Any]) -> None:
         """As `tell` for each row and its label, with one fit at the end."""
         self._enter([self._checked(*pair)._replace(free=True) for pair in labels.items()])
         self._loop.refit()
+        self._series.advance()
+
+    def add_items(self, items: Any, batch: Any = None) -> range:
+        """Returns their rows. With a `batch`, they get a guarantee of their own.
+
+        The earlier items then form the batch "initial", and later ones always form a batch.
+        """
+        loop, pool, name = self._loop, self._pool, None
+        if batch is not None or self._series.records:
+            check_supported(loop.targets.goal, DEFAULT_STRATEGY)
+            name = self._series.name_for(batch)
+        more = new_items.measured(items, ReadOptions(), pool.columns, pool.transform)
+        grown = inputs.pool_with(pool, more)
+        problem = inputs.problem_with(loop.problem, grown, items)
+        self._pool, self._outlook, self._model = grown, (None,), None
+        self._fingerprint = _fingerprint(grown)
+        if name is None:
+            loop.grow(problem)
+            loop.refit()
+        else:
+            self._series.add(problem, name)
+        return range(len(pool), len(grown))
+
+    def batches(self) -> list[BatchReport]:
+        """Oldest first: each one's state, cost, verdict and alerts."""
+        return self._series.reports()
+
+    def seal(self, batch: Any) -> None:
+        """End the batch that is being checked as it stands, even with no guarantee."""
+        self._series.seal(batch)
+
+    def changes(self, batch: Any = None) -> dict[int, tuple[Any, Any]]:
+        """By row of a sealed batch, the label that was delivered and the one given since."""
+        changes, value = self._series.changes(batch), self._classes.value
+        return {row: (value(old), value(new)) for row, (old, new) in changes.items()}
 
     def release(self, item: int) -> None:
         """Give up an open query, so that its item can be asked for again."""
@@ -167,12 +212,14 @@ class ActiveLabeler:
         """By row, what people said: the label that won their vote. A tie has none."""
         return {row: self._classes.value(label) for row, label in self._loop.labels.items()}
 
-    def labels(self) -> Any:
+    def labels(self, batch: Any = None) -> Any:
         """A label for every row, answered or inferred. These are what the guarantee is about.
 
         With the goal find none is inferred, and a row that nobody has decided has None.
-        It is an array; or for tags, a list of lists.
+        It is an array; or for tags, a list of lists. A sealed `batch`'s are as they were delivered.
         """
+        if batch is not None:
+            return self._classes.values_of(self._series.labels(batch))
         if not self._loop.goal.infers_labels:
             values = [*map(self._classes.value, self._loop.exported_labels().tolist())]
             return values if self._classes.space.multilabel else np.array(values, object)
@@ -183,7 +230,7 @@ class ActiveLabeler:
 
         For tags, it is the F1 to expect.
         """
-        confidence = self._loop.published().confidence.astype(float)
+        confidence = self._series.published().confidence.astype(float)
         return np.where(self._loop.exported_labels() == NO_LABEL, np.nan, confidence)
 
     def prisma(self) -> Prisma:
@@ -200,10 +247,17 @@ class ActiveLabeler:
         loop, names = self._loop, self._classes.names
         guarantee = loop.guarantee()
         assert loop.guidance is not None
-        state = loop.guidance.count, len(loop.freezes), guarantee.holds, len(loop.known.repeats)
+        state = (
+            loop.guidance.count,
+            len(loop.freezes),
+            guarantee.holds,
+            len(loop.known.repeats),
+            loop.batch,
+        )
         if self._outlook[0] != state:
             self._outlook = state, loop.outlook(names, loop.guidance)
-        return advise(loop.goal, loop.findings(), self._outlook[1], names, len(loop.labels))
+        advice = advise(loop.goal, loop.findings(), self._outlook[1], names, len(loop.labels))
+        return self._series.advice(advice)
 
     def shares(self, by: Any = None) -> dict[Any, Any]:
         """Each class's share of the pool, with its `.share`, `.low` and `.high`.
@@ -310,7 +364,8 @@ class ActiveLabeler:
         state = self._told, list(loop.freezes), loop.snapshots, guided_at, self._people
         shown = self._shown, {one.digest: len(one.shown) for one in loop.problem.guesses}
         work = Work(self._fingerprint, self._classes.names, *state, loop.draws.rounds, *shown)
-        replace(work, space=loop.known.space).save(Path(path).expanduser())
+        work = replace(work, space=loop.known.space, batches=self._series.records)
+        work.save(Path(path).expanduser())
 
     def resume(self, path: str | PathLike[str]) -> Self:
         """Take up the work that `save` kept, for the same pool and classes."""
@@ -337,7 +392,7 @@ class ActiveLabeler:
     def _exported(self) -> np.ndarray:
         if not self._loop.goal.infers_labels:
             return self._loop.exported_labels()
-        fit = self._loop.published()
+        fit = self._series.published()
         if fit.model == CONSTANT and not self._loop.labels:
             raise ConflictError("Nothing can be inferred before the first answer.", "no_model")
         return fit.labels
@@ -365,6 +420,7 @@ class ActiveLabeler:
         self._model = None
         self._enter(work.told)
         loop.freezes, loop.draws = work.freezes, Draws(work.rounds)
+        self._series = BatchSeries(loop, self._classes.names, work.batches)
         loop.resume(work.snapshots, {})
         loop.guide(loop.fit(work.guided_at))
 

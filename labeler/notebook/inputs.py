@@ -1,6 +1,7 @@
 """What a program hands to an `ActiveLabeler`: classes, guesses and a classifier."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,10 @@ from sklearn.feature_extraction.text import CountVectorizer, HashingVectorizer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
 from labeler.errors import InputError
+from labeler.graph.extension import can_extend, extended, extension_of
+from labeler.graph.spec import GraphSpec
 from labeler.label_space import NO_LABEL, TAG_SEPARATOR, label_space
+from labeler.loop.problem import Problem
 from labeler.models.model import Estimator
 from labeler.models.tags.chances import TagChances
 from labeler.pools.in_memory import as_array, has_names, is_path, open_given
@@ -159,6 +163,43 @@ def inputs_for(classifier: Any, given: Any, pool: Pool) -> Any:
             raise InputError("The estimator picks its own columns, so give the items as a frame.")
         return given
     return pool.features
+
+
+def pool_with(pool: Pool, more: Pool) -> Pool:
+    """`more` was measured by its transform. Items with no ids go by their rows."""
+    import pyarrow as pa
+
+    rows = range(len(pool), len(pool) + len(more))
+    blank = [pa.chunked_array([pa.repeat("", len(more))])] * len(pool.cells)
+    pairs = zip(pool.cells, more.cells or blank, strict=True)
+    cells = [
+        pa.chunked_array([chunk for one in pair for chunk in one.cast("string").chunks])
+        for pair in pairs
+    ]
+    ids = [*pool.ids, *(more.ids if more.has_id_column else map(str, rows))]
+    return replace(pool, **vars(pool.followed_by(more, [True] * len(more))), ids=ids, cells=cells)
+
+
+def problem_with(problem: Problem, pool: Pool, given: Any) -> Problem:
+    """For the pool, whose last rows are the `given` items."""
+    earlier, estimator = problem.geometry, problem.estimator
+    more = pool.take(slice(earlier.size, None))
+    if can_extend(GraphSpec(), len(more.features)):
+        beside = more.words, more.layers, pool.contents
+        geometry = extended(earlier, [extension_of(earlier, GraphSpec(), more.features, *beside)])
+    else:
+        geometry, _ = pool.geometry(GraphSpec())
+    if estimator:
+        inputs = inputs_for(estimator.classifier, given, pool)
+        if inputs is given and hasattr(given, "iloc"):
+            import pandas
+
+            inputs = pandas.concat([estimator.inputs, given], ignore_index=True)
+        elif inputs is given:
+            inputs = np.concatenate([estimator.inputs, given])
+        estimator = estimator._replace(inputs=inputs)
+    guesses = tuple(one.extended(len(pool)) for one in problem.guesses)
+    return replace(problem, geometry=geometry, estimator=estimator, guesses=guesses)
 
 
 def grouping(by: Any, pool: Pool) -> tuple[Grouping, dict[str, Any]]:

@@ -8,9 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from labeler.batches.delivery import Delivery
 from labeler.errors import InputError
 from labeler.guarantee.freeze import Freeze
 from labeler.label_space import ONE_CLASS, LabelSpace, loaded_labels, stored_labels
+from labeler.loop.batch_series import Record
 from labeler.loop.snapshot import Snapshot
 from labeler.named_arrays import prefixed, under
 from labeler.output_files import write_file
@@ -51,6 +53,8 @@ class Work:
     shown_before: dict[str, int] = field(default_factory=dict)
     """By each source's digest, how many of those there were when it came."""
     space: LabelSpace = ONE_CLASS
+    batches: Sequence[Record] = ()
+    """Where there are any, the freezes are of the one that is being checked."""
 
     def save(self, path: Path) -> None:
         document = {"pool": self.pool, "classes": self.classes, "guided_at": self.guided_at}
@@ -66,6 +70,11 @@ class Work:
         for place, (design, rows) in enumerate(self.rounds):
             drawn = {"drawn": np.array(rows, np.int32)}
             arrays |= prefixed(f"round{place}", design.to_arrays() | drawn)
+        document |= {"batches": [one.to_dict() for one in self.batches]}
+        for place, record in enumerate(self.batches):
+            arrays |= prefixed(
+                f"batch{place}", record.delivery.to_arrays() if record.delivery else {}
+            )
         write_file(path, [bundle_bytes(KIND, VERSION, document, arrays)])
 
     @classmethod
@@ -91,4 +100,10 @@ class Work:
         snapshots = [Snapshot.from_dict(one) for one in document["snapshots"]]
         state = snapshots, document["guided_at"], document.get("people", [])
         shown = document.get("shown", []), document.get("shown_before", {})
-        return cls(pool, classes, told, freezes, *state, rounds, *shown, space)
+        batches = []
+        for place, record in enumerate(document.get("batches", ())):
+            stored = under(f"batch{place}", arrays)
+            batches.append(
+                Record.from_dict(record, Delivery.from_arrays(stored) if stored else None)
+            )
+        return cls(pool, classes, told, freezes, *state, rounds, *shown, space, batches)

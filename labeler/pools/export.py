@@ -35,6 +35,8 @@ NOT_SCREENED = "not screened"
 """The note of an item that nobody has answered, where the goal infers no labels."""
 ANSWERS = "labeling_answers"
 """The last of our columns, with what people said, where that is more than the labels show."""
+BATCH = "labeling_batch"
+"""One more where the items come in batches."""
 COUNTED, WEIGHT = "counted_answer", "weight"
 """Two more where the goal is to count: the answer that the shares go by, and its weight."""
 LABEL_NUMBERS: Mapping[str, type] = {"confidence": float}
@@ -44,7 +46,7 @@ GUARDED = r"'*(?:[ \n]*[=+\-@]|[\t\r])"
 
 _GUARDED = re.compile(GUARDED)
 _SIGNED_NUMBER = re.compile(r" *[+-](\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?%? *")
-_CLASH = re.compile(rf"(pool_)*({'|'.join(OUR_COLUMNS)}|{NOTE}|{ANSWERS})", re.IGNORECASE)
+_CLASH = re.compile(rf"(pool_)*({'|'.join(OUR_COLUMNS)}|{NOTE}|{ANSWERS}|{BATCH})", re.IGNORECASE)
 _CELLS_AT_ONCE = 20_000
 _WITH_LISTS = ("jsonl", "parquet")
 
@@ -71,11 +73,12 @@ def export_header(
     note: bool = False,
     answers: bool = False,
     weights: bool = False,
+    batch: bool = False,
 ) -> list[str]:
     """The last `hidden` columns stand after `confidence`, which keeps them hidden when read."""
     ours = (*OUR_COLUMNS, *[SPLIT] * split, *[NOTE] * note, *[ANSWERS] * answers)
-    ours += (COUNTED, WEIGHT) * weights
-    clashes = {name for name in columns if name.lower() in (*ours, NOTE, ANSWERS)}
+    ours += (COUNTED, WEIGHT) * weights + (BATCH,) * batch
+    clashes = {name for name in columns if name.lower() in (*ours, NOTE, ANSWERS, BATCH)}
     # `label` becomes `pool_label`, so a `pool_label` beside it has to move on as well.
     while more := {f"pool_{name}" for name in clashes}.intersection(columns) - clashes:
         clashes |= more

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from sqlalchemy.orm import Session
 
+from labeler.graph.geometry import Geometry
 from labeler.label_space import loaded_labels
 from labeler.service.lineage import NO_PLACE, Lineage
 from labeler.store import chunks
@@ -12,6 +13,7 @@ from labeler.store.database import Database
 from labeler.store.models import Project
 
 GEOMETRY = "geometry"
+EXTENSION = "extension"
 TRANSFORM = "transform"
 CONTENTS = "contents"
 MAP = "map"
@@ -21,10 +23,11 @@ FIT = "fit"
 FREEZE = "freeze"
 DESIGN = "design"
 VERSION = "version"
+SEALED = "sealed"
 PREDICTIONS = "predictions"
 REPLACED = {kind: f"replaced-{kind}" for kind in (GEOMETRY, TRANSFORM)}
 """Where the features that a job replaced are kept, by its id, so that it can be undone."""
-OF_THE_POOL = (GEOMETRY, TRANSFORM, CONTENTS, MAP)
+OF_THE_POOL = (GEOMETRY, EXTENSION, TRANSFORM, CONTENTS, MAP)
 """The kinds whose version is the pool's."""
 
 
@@ -49,6 +52,29 @@ def save(
 def load(session: Session, project_id: int, kind: str, version: object) -> dict[str, np.ndarray]:
     """Use the session that the version was read in: a later one may no longer find it."""
     return chunks.read_arrays(session, owner(project_id), f"{kind}/{version}")
+
+
+def load_geometry(
+    session: Session, project: Project, earlier: tuple[int, Geometry] | None = None
+) -> Geometry:
+    """The last whole one, with each batch's extension. An `earlier` version saves reading."""
+    newest = project.pool.pool_version
+    whole = newest - project.pool.extensions
+    if earlier is None or not whole <= earlier[0] <= newest:
+        earlier = whole, Geometry.from_arrays(load(session, project.id, GEOMETRY, whole))
+    if not (versions := range(earlier[0] + 1, newest + 1)):
+        return earlier[1]
+    from labeler.graph.extension import Extension, extended
+
+    stored = (load(session, project.id, EXTENSION, version) for version in versions)
+    return extended(earlier[1], [*map(Extension.from_arrays, stored)])
+
+
+def drop_outdated_pool(database: Database, project: Project) -> None:
+    newest = project.pool.pool_version
+    for kind in OF_THE_POOL:
+        is_graph = kind in (GEOMETRY, EXTENSION)
+        drop_older(database, project.id, kind, newest - is_graph * project.pool.extensions)
 
 
 def load_truth(session: Session, project: Project) -> np.ndarray | None:

@@ -25,6 +25,7 @@ from labeler.service.studies import ordering
 from labeler.service.webhooks.sending import due_webhooks, send_due
 from labeler.service.webhooks.watching import Watcher
 from labeler.store.models import Job
+from labeler.store.states import JobState
 
 _PROGRESS_SECONDS = 0.5
 
@@ -89,6 +90,11 @@ def run_claimed(site: Installation, claim: claims.Claim, compute: Compute = comp
 
         refresh.run_standing(site, claim, compute)
         return
+    if claim.kind == kinds.SEAL:
+        from labeler.service.batches import sealing
+
+        sealing.run(site, claim)
+        return
     try:
         with uploads.as_files(site, claim.arguments["uploads"]) as files:
             _run(site, claim, files, silent)
@@ -98,11 +104,12 @@ def run_claimed(site: Installation, claim: claims.Claim, compute: Compute = comp
 
 def drain(site: Installation, project_id: int | None = None) -> None:
     """Do all due work in this process, with no caps; or only one project's standing jobs."""
+    own_kinds = (*kinds.STANDING, kinds.SEAL)
     while True:
         due = (
             job
             for job in claims.due_jobs(site)
-            if project_id is None or (job.project_id == project_id and job.kind in kinds.STANDING)
+            if project_id is None or (job.project_id == project_id and job.kind in own_kinds)
         )
         claim = next(filter(None, (claims.claim_job(site, job) for job in due)), None)
         if claim is None:
@@ -124,6 +131,20 @@ def _do_background_duties(site: Installation) -> None:
         watcher.report(project_id)
     for webhook_id in due_webhooks(site):
         send_due(site, webhook_id)
+
+
+def import_sent_batches(site: Installation, actor: Person, name: str) -> None:
+    """Import those that are closed in this process, or wait for the worker that does."""
+    while waiting := [
+        job
+        for job in claims.requested_jobs(site, actor, name)
+        if job.state == JobState.PENDING and job.arguments["options"].get("sent")
+    ]:
+        if claim := claims.claim_job(site, waiting[-1]):
+            with claims.renewing(site, claim):
+                run_claimed(site, claim)
+        else:
+            time.sleep(_PROGRESS_SECONDS)
 
 
 def _run_inline(

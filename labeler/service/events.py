@@ -26,6 +26,10 @@ class Action(StrEnum):
     GUARANTEE_WITHDRAWN = "withdrew the guarantee"
 
     ITEMS_ADDED = "added items"
+    BATCH_ADDED = "added a batch"
+    BATCH_SEALED = "sealed a batch"
+    BATCH_DISCARDED = "discarded a batch"
+    SOMETHING_NEW = "found something new in a batch"
     ITEMS_REMOVED = "removed items"
     ITEMS_RESTORED = "restored items"
     IMPORT_UNDONE = "undid an import"

@@ -136,7 +136,13 @@ class Project(Base):
         primaryjoin="and_(Project.id == Question.project_id, ~Question.is_removed)",
         order_by="Question.number",
     )
-    batch: Mapped["Batch"] = relationship(lazy="joined", innerjoin=True, cascade="all")
+    batches: Mapped[list["Batch"]] = relationship(
+        lazy="selectin",
+        cascade="all, delete-orphan",
+        primaryjoin="and_(Project.id == Batch.project_id, ~Batch.is_past)",
+    )
+    # Set only where the database is pinned, so that all that is read there is about this batch.
+    named_batch: ClassVar["Batch | None"] = None
 
     guidelines: Mapped[str]
     guidelines_version: Mapped[int] = mapped_column(default=1, server_default="1")
@@ -179,6 +185,17 @@ class Project(Base):
                 "Name the one that you mean (--question)."
             )
         return questions[0]
+
+    @property
+    def batch(self) -> "Batch":
+        """The oldest that is not finished, or else the one that was finished last."""
+        if self.named_batch is not None or len(self.batches) == 1:
+            return self.named_batch or self.batches[0]
+        closed = [one for one in self.batches if one.first_row is not None]
+        waiting = [one for one in closed if one.finished_at is None and one.item_count != 0]
+        if waiting:
+            return min(waiting, key=lambda one: one.first_row or 0)
+        return max(closed, key=lambda one: (one.finished_at or 0, one.first_row))
 
     @property
     def question_names(self) -> str:
@@ -260,6 +277,8 @@ class Pool(Base):
     report: Mapped[dict[str, Any]] = mapped_column(default=dict)
     # Raised when items or features change; it names the stored arrays.
     pool_version: Mapped[int] = mapped_column(default=0)
+    # How many of the latest versions only added a batch's rows to the graph.
+    extensions: Mapped[int] = mapped_column(default=0, server_default="0")
 
     @property
     def present_count(self) -> int:
@@ -318,13 +337,54 @@ class Question(Base):
 
 
 class Batch(Base):
-    """The rows that a guarantee is about: from `first_row` to the end of the pool."""
+    """The rows that a guarantee is about. Until a second comes, one with no name has them all."""
 
     __tablename__ = "batches"
 
     project_id: Mapped[int] = _project_key()
     number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    first_row: Mapped[int]
+    name: Mapped[str | None]
+    # Both are set once it is closed and imported.
+    first_row: Mapped[int | None]
+    stop_row: Mapped[int | None]
+    # Without those that were removed before it was sealed.
+    item_count: Mapped[int | None]
+    # While it is open, the number of items at which it closes. Then the job that imports it.
+    closes_at: Mapped[int | None]
+    job_id: Mapped[int | None]
+    added_at: Mapped[float | None]
+    # Nothing more is asked once it is finished. A job then seals it.
+    finished_at: Mapped[float | None]
+    sealed_at: Mapped[float | None]
+    # Another was sealed after it, so it need not be read with its project.
+    is_past: Mapped[bool] = mapped_column(default=False, server_default=false())
+    # Its alerts and, once it is sealed, its verdicts and the names of what it was delivered with.
+    about: Mapped[dict[str, Any]] = mapped_column(default=dict, server_default="{}")
+
+    @property
+    def rows(self) -> range:
+        assert self.first_row is not None
+        assert self.stop_row is not None
+        return range(self.first_row, self.stop_row)
+
+    @property
+    def is_open(self) -> bool:
+        return self.first_row is None and self.job_id is None
+
+
+class SentItem(Base):
+    """An item that a program sent as JSON. Its row stays, so that it is known if it comes again."""
+
+    __tablename__ = "sent_items"
+    __table_args__ = (Index(None, "project_id", "batch", "place"),)
+
+    project_id: Mapped[int] = _project_key()
+    id: Mapped[str] = mapped_column(primary_key=True)
+    batch: Mapped[int]
+    place: Mapped[int]
+    digest: Mapped[str]
+    # Until its batch is imported.
+    content: Mapped[str | None]
 
 
 @event.listens_for(Session, "before_flush")

@@ -14,7 +14,15 @@ from labeler.web.account import page as account
 from labeler.web.annotate import media
 from labeler.web.annotate import page as annotate
 from labeler.web.api import init_api
-from labeler.web.dashboard import examples, plotly_script, shares, sources, studies, versions
+from labeler.web.dashboard import (
+    batches,
+    examples,
+    plotly_script,
+    shares,
+    sources,
+    studies,
+    versions,
+)
 from labeler.web.dashboard import page as dashboard
 from labeler.web.errors import init_errors
 from labeler.web.guards.proxy import behind_proxy
@@ -37,7 +45,7 @@ from labeler.web.templating import init_templating
 
 _PAGES = (
     *(auth, sign_on, account, home, annotate, media),
-    *(dashboard, examples, shares, sources, studies, versions, plotly_script),
+    *(dashboard, examples, batches, shares, sources, studies, versions, plotly_script),
     *(managing, new_project, items, review, quality),
     *(project_data, project_settings, people, audit_log, webhooks),
 )

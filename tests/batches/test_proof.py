@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from labeler.batch import Batch
-from labeler.evidence import Observation
+from labeler.evidence import Batch, Observation
 from labeler.graph.build import build_geometry
 from labeler.graph.spec import GraphSpec
 from labeler.loop import steps

@@ -51,6 +51,11 @@ POST /api/v1/queries/<int:id>/undo
 """
 
 VIEWERS_AND_MANAGERS = """
+GET /projects/<name>/batches
+GET /projects/<name>/batches/<batch>
+GET /api/v1/projects/<name>/batches
+GET /api/v1/projects/<name>/batches/<batch>
+GET /api/v1/projects/<name>/exports/changes
 GET /api/v1/projects/<name>/checkpoints
 GET /api/v1/projects/<name>/boundary
 GET /api/v1/projects/<name>/estimate
@@ -125,6 +130,13 @@ POST /api/v1/projects/<name>/copies
 
 # Of the project, or of the site.
 MANAGERS = """
+POST /projects/<name>/batches/<batch>/close
+POST /projects/<name>/batches/<batch>/seal
+POST /projects/<name>/batches/<batch>/discard
+POST /api/v1/projects/<name>/sent-items
+POST /api/v1/projects/<name>/batches/<batch>/close
+POST /api/v1/projects/<name>/batches/<batch>/seal
+DELETE /api/v1/projects/<name>/batches/<batch>
 DELETE /api/v1/projects/<name>
 POST,PATCH /api/v1/projects/<name>/classes
 POST /api/v1/projects/<name>/classes/split

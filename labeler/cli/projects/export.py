@@ -35,7 +35,7 @@ if TYPE_CHECKING:
         [
             *("labels", "decided", "prisma", "answers", "guarantee", "diagrams", "convergence"),
             *("shares", "differences", "graph", "report", "label-studio-interface"),
-            "tag-columns",
+            *("tag-columns", "changes"),
         ]
     ),
     default="labels",
@@ -43,9 +43,11 @@ if TYPE_CHECKING:
     help="Every item with its label; only those that people decided; the counts for a PRISMA "
     "diagram; the log; the guarantee or diagrams as JSON; the convergence "
     "chart or its numbers; each class's share, or its differences between groups; "
-    "GraphML; the report as HTML; or a column of 0 and 1 for each tag.",
+    "GraphML; the report as HTML; a column of 0 and 1 for each tag; or what has changed in "
+    "sealed batches.",
 )
 @click.option("--by", metavar="COLUMN", help="Give the shares for each value of this column.")
+@click.option("--batch", help="Only this batch. Once it is sealed, its export never changes.")
 @click.option("--version", help="A saved version to export, in place of the project as it is now.")
 @positive_class_option
 @click.option(
@@ -60,12 +62,15 @@ def export(
     format_: str | None,
     content: str,
     by: str | None,
+    batch: str | None,
     version: str | None,
     positive_class: str | None,
     output: Path,
 ) -> None:
     """Write out a project's labels: id, label, source, then the pool's columns."""
+    from labeler.batch import CHANGES
     from labeler.service.access import OPERATOR
+    from labeler.service.batches.exports import export_batch
     from labeler.service.exports.download import RIS
     from labeler.service.exports.labels import TAG_COLUMNS
     from labeler.service.projects.exports import (
@@ -82,12 +87,16 @@ def export(
         check_output(output)
     site, extension = open_installation(), output.suffix.lower().lstrip(".")
     offered = [*CONTENTS.get(content, ()), *[RIS] * (content in OF_ITEMS)]
-    if content == TAG_COLUMNS:
+    if content in (TAG_COLUMNS, CHANGES):
         offered = [*CONTENTS["labels"]]
     if content in (SHARES, DIFFERENCES):
         offered = [*CONTENTS[SHARES], *PICTURES]
     format_ = format_ or (extension if extension in offered else "csv")
-    if version is None:
+    if batch is not None or content == CHANGES:
+        if version or by or positive_class:
+            raise click.UsageError("A batch's export takes no --version, --by or --positive-class.")
+        download = export_batch(site, OPERATOR, name, batch, content, format_, math.inf)
+    elif version is None:
         download = _as_of_now(site, name, content, format_, positive_class, by)
     elif positive_class is None:
         download = export_version(site, OPERATOR, name, version, content, format_, by)

@@ -142,12 +142,16 @@ def copy(
 @click.command("add-items")
 @click.argument("name")
 @_pool_argument
+@click.option("--batch", help="Make them a batch of this name, with a guarantee of its own.")
 @more_items_options
 @import_options
-def add_items(name: str, pool: Path, reading: ReadOptions, as_json: bool, dry_run: bool) -> None:
+def add_items(
+    name: str, pool: Path, batch: str | None, reading: ReadOptions, as_json: bool, dry_run: bool
+) -> None:
     """Add items to a project. Those that it has already give only their labels."""
-    result = _run(name, "add-items", reading, {"dry_run": dry_run}, pool=pool)
-    _report(f"Added {counted(result.get('added', 0), 'item')}.", result, as_json)
+    result = _run(name, "add-items", reading, {"dry_run": dry_run, "batch": batch}, pool=pool)
+    where = f", as the batch {result['batch']}" if "batch" in result else ""
+    _report(f"Added {counted(result.get('added', 0), 'item')}{where}.", result, as_json)
 
 
 @click.command("import-labels")

@@ -9,7 +9,7 @@ from labeler.advice import Agreement
 from labeler.cli.installation import open_installation
 from labeler.cli.options.pool import positive_class_option
 from labeler.cli.options.settings import settings_options
-from labeler.cli.projects import ask_model, export, files, judging, simulate, taking_back
+from labeler.cli.projects import ask_model, batches, export, files, judging, simulate, taking_back
 from labeler.cli.projects.files import class_list, json_option
 from labeler.cli.terminal import print_json, print_table, print_test_score, printable
 from labeler.shares import Shares
@@ -21,6 +21,9 @@ from labeler.wording import quoted
         files.create,
         files.copy,
         files.add_items,
+        batches.send_items,
+        batches.batches,
+        batches.batch,
         files.import_labels,
         files.import_answers,
         files.import_suggestions,

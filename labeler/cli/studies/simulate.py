@@ -54,7 +54,7 @@ def _parse_counts(ctx: click.Context, param: click.Parameter, given: str | None)
     try:
         return tuple(int(part) for part in given.split(",")) if given else ()
     except ValueError:
-        raise InputError(f"--checkpoints takes counts such as 50,100, not {given!r}.") from None
+        raise InputError(f"{param.opts[0]} takes counts such as 50,100, not {given!r}.") from None
 
 
 @click.command()
@@ -77,6 +77,17 @@ def _parse_counts(ctx: click.Context, param: click.Parameter, given: str | None)
     metavar="N,N,...",
     callback=_parse_counts,
     help="The answer counts at which to score a run.  [default: five, up to the budget]",
+)
+@click.option(
+    "--batch-column",
+    metavar="C",
+    help="Replay by batch: one for each of its values, or for each day if it holds times.",
+)
+@click.option(
+    "--batch-sizes",
+    metavar="N,N,...",
+    callback=_parse_counts,
+    help="Replay by batch, in the file's order. The last size repeats.",
 )
 @click.option("--noise", type=float, default=0.0, help="The chance that an answer is wrong.")
 @click.option(
@@ -135,6 +146,8 @@ def simulate(
     seeds: int | None,
     seed: int | None,
     checkpoints: tuple[int, ...],
+    batch_column: str | None,
+    batch_sizes: tuple[int, ...],
     noise: float,
     real_answers: Path | None,
     goal: str,
@@ -156,6 +169,7 @@ def simulate(
     processes: int | None,
 ) -> None:
     """Replay a labeled FILE with a simulated oracle, to see how many answers it needs."""
+    from labeler.batch import check_supported
     from labeler.goals.choice import goal_of
     from labeler.label_space import label_space
     from labeler.pools.labels.answer_files import read_recorded_answers
@@ -174,6 +188,15 @@ def simulate(
     )
     plan = replace(plan, target_margin=target_margin)
     names, run_seeds = list(dict.fromkeys(strategies)), range(seeds) if seeds else [seed or 0]
+    if is_by_batch := batch_column is not None or bool(batch_sizes):
+        for strategy in names:
+            check_supported(goal, strategy)
+        if checkpoints or plot:
+            raise InputError(
+                "A run by batch is scored as each is sealed, with no --checkpoints or --plot."
+            )
+    if batch_column is not None:
+        reading = replace(reading, ignore_columns=(*reading.ignore_columns, batch_column))
     pool, classes, labels = read_labeled(file, replace(reading, multilabel=multilabel), truth)
     space = label_space(len(classes), multilabel)
     sources, notes = read_each(suggestions, KnownItems.of_pool(pool), classes, space)
@@ -188,6 +211,14 @@ def simulate(
         recorded = read_recorded_answers(real_answers, KnownItems.of_pool(pool), classes, space)
     positive = positive_index(positive_class, classes)
     plan = replace(plan, target_recall=recall_by_index(target_recall, classes))
+    if is_by_batch:
+        from labeler.cli.studies import simulate_batches as by_batch
+
+        order, sizes = by_batch.cut(pool, batch_column, batch_sizes)
+        file_ = by_batch.Replayed(pool, classes, labels, space, guidelines, sources, recorded)
+        result = by_batch.simulate(file_, order, sizes, graph, plan, run_seeds)
+        (print_json if as_json else by_batch.print_batches)(result)
+        return
     alone = scheduler is None and (processes == 1 or len(names) * len(run_seeds) == 1)
     with (
         progress_bar() as progress,

@@ -10,6 +10,7 @@ import pyarrow as pa
 from labeler.errors import InputError
 from labeler.pools.export import (
     ANSWERS,
+    BATCH,
     NOTE,
     OUR_COLUMNS,
     SPLIT,
@@ -175,7 +176,7 @@ class Table:
         return {
             original_name(name): at
             for name, at in places.items()
-            if name not in (*OUR_COLUMNS, NOTE, ANSWERS)
+            if name not in (*OUR_COLUMNS, NOTE, ANSWERS, BATCH)
         }
 
     def filled(self, column: int) -> np.ndarray:

@@ -2,13 +2,14 @@
 
 import threading
 from collections import OrderedDict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sqlalchemy.orm import Session
 
+from labeler.batches.delivery import Delivery
 from labeler.evidence import NO_LABEL, EvidenceCursor, LabelArrays
 from labeler.graph.geometry import Geometry
 from labeler.guarantee.evaluation import Guarantee, guarantee_of
@@ -20,7 +21,7 @@ from labeler.sampling.design import Design, Round
 from labeler.sampling.draws import Draws
 from labeler.sampling.sample import Sample
 from labeler.service import arrays
-from labeler.service.answer_log import designs, freezes
+from labeler.service.answer_log import batches, designs, freezes
 from labeler.service.answer_log.entries import LogEntry
 from labeler.service.answer_log.ledger import CHANGING_THE_PAST, Ledger, ReplayFilter
 from labeler.service.answer_log.log import entries_after
@@ -49,6 +50,8 @@ class Judged(NamedTuple):
     guarantee: Guarantee
     known: LabelArrays
     reliability: Reliability
+    delivered: Sequence[Delivery] = ()
+    """The sealed batches' labels, with what people have corrected since."""
 
 
 @dataclass
@@ -68,6 +71,7 @@ class _OfQuestion:
     designs: dict[tuple[int, int], Design] = field(default_factory=dict)
     """By position, and the number of classes that it was read for."""
     sample: tuple[object, Sample] | None = None
+    deliveries: tuple[object, list[Delivery]] | None = None
 
     @property
     def frozen_rows(self) -> int:
@@ -169,9 +173,9 @@ class ProjectCache:
 
     def geometry(self, session: Session, project: Project) -> Geometry:
         if self._geometry is None or self._pool_version != project.pool.pool_version:
-            stored = arrays.load(session, project.id, arrays.GEOMETRY, project.pool.pool_version)
-            self._geometry = Geometry.from_arrays(stored)
-            self._geometry_bytes = sum(array.nbytes for array in stored.values())
+            earlier = (self._pool_version, self._geometry) if self._geometry else None
+            self._geometry = arrays.load_geometry(session, project, earlier)
+            self._geometry_bytes = sum(one.nbytes for one in self._geometry.to_arrays().values())
             self._pool_version = project.pool.pool_version
         return self._geometry
 
@@ -190,9 +194,10 @@ class ProjectCache:
         )
 
     def freezes(self, session: Session, project: Project) -> list[Freeze]:
-        """Oldest first."""
+        """Those of the project's `batch`, oldest first."""
         own = self._caught_up(session, project)
-        keys = [(position, position < own.ledger.void_until) for position in own.ledger.freezes]
+        positions = own.ledger.freezes_of(project.batch.number)
+        keys = [(position, position < own.ledger.void_until) for position in positions]
         if keys != list(own.freezes):
             own.freezes = {
                 key: own.freezes.get(key) or freezes.load(session, project, *key) for key in keys
@@ -254,10 +259,11 @@ class ProjectCache:
     def guarantee(self, session: Session, project: Project) -> Guarantee:
         """It needs neither the graph nor a fit."""
         own = self._caught_up(session, project)
-        state = project.revision, project.log_length, project.budget
+        batch = batches.batch_of(project)
+        state = project.revision, project.log_length, project.budget, batch
         if own.guarantee is None or own.guarantee[0] != state:
             frozen, known = self.freezes(session, project), self._known(session, project)
-            guarantee = guarantee_of(frozen, known, freezes.targets_of(project))
+            guarantee = guarantee_of(frozen, known.within(batch), freezes.targets_of(project))
             awaited = len(own.ledger.awaited_test_items())
             _, left = freezes.budget_of(project, own.ledger)
             guarantee = replace(guarantee, test_items_awaited=awaited, is_final=not left)
@@ -266,7 +272,31 @@ class ProjectCache:
 
     def judged(self, session: Session, project: Project) -> Judged:
         guarantee, known = self.guarantee(session, project), self.known(session, project)
-        return Judged(guarantee, known, self.ledger(session, project).tally.reliability)
+        tally = self.ledger(session, project).tally
+        delivered = [
+            replace(one, labels=one.corrected(tally.labels, known.space))
+            for one in self.deliveries(session, project)
+        ]
+        return Judged(guarantee, known, tally.reliability, delivered)
+
+    def deliveries(self, session: Session, project: Project) -> list[Delivery]:
+        """Of the sealed batches, in today's classes."""
+        if not (latest := [one.number for one in project.batches if one.sealed_at is not None]):
+            return []
+        own, state = self._caught_up(session, project), (latest, Lineage.of(project).codes[:])
+        if own.deliveries is None or own.deliveries[0] != state:
+            space, each = self._known(session, project).space, batches.all_batches(session, project)
+            own.deliveries = (
+                state,
+                [
+                    batches.in_todays_classes(
+                        batches.load_delivery(session, one, project), one, project, space
+                    )
+                    for one in each
+                    if batches.delivery_version(one, project)
+                ],
+            )
+        return own.deliveries[1]
 
     def guidance(self, session: Session, project: Project) -> Fit | None:
         """The newest stored fit, if anything is steered by it."""
@@ -286,7 +316,7 @@ class ProjectCache:
         loop, ledger = own.loop, own.ledger
         if loop.known.held_out != len(ledger.tally.held_out) + len(ledger.tally.removed):
             loop.hold_out(ledger.tally.left_out)
-        loop.targets = freezes.targets_of(project)
+        loop.targets, loop.batch = freezes.targets_of(project), batches.batch_of(project)
         loop.follow(ledger.tally.evidence, ledger.tally.item_votes)
         loop.reliability = ledger.tally.reliability
         loop.budget = freezes.budget_of(project, ledger)

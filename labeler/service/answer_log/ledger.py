@@ -143,6 +143,8 @@ class Ledger:
         """By query: the answer to this question as it now stands, read through the filter."""
         self.freezes: list[int] = []
         """The positions of those that count. No undo takes one back."""
+        self.batch_frozen: dict[int, int] = {}
+        """By position, the number of the batch that each is about."""
         self.void_until = 0
         """Those before this position only keep their share of the risk."""
         self.rounds: list[tuple[entries.Designed, list[int]]] = []
@@ -155,6 +157,10 @@ class Ledger:
         """By import: the entries that wait for its end."""
         self._being_imported: list[entries.ImportedAnswer] = []
         self._regroupings = 0
+
+    def freezes_of(self, batch: int) -> list[int]:
+        """Each batch has all of the risk to spend on its own."""
+        return [position for position in self.freezes if self.batch_frozen[position] == batch]
 
     def skipped_by(self, user: int) -> set[int]:
         return set(self.skips.get(user, {}).values())
@@ -248,6 +254,7 @@ class Ledger:
                 self.rounds[-1][1].append(entry.row)
             case entries.Frozen():
                 self.freezes.append(entry.position)
+                self.batch_frozen[entry.position] = entry.batch
             case entries.FreezesForgotten():
                 self.freezes = []
             case entries.FreezesVoided() | entries.Require() | entries.VoterEntry():

@@ -25,6 +25,7 @@ from labeler.pools.labels.class_names import NONE_OF_THESE, class_key, tags_of
 from labeler.pools.pool import HIDDEN_ROLES
 from labeler.sampling.shares import answer_weights
 from labeler.service.access import Person
+from labeler.service.answer_log.batches import all_batches
 from labeler.service.answer_log.freezes import project_goal
 from labeler.service.answer_log.tally import INFERRED
 from labeler.service.exports.download import (
@@ -47,7 +48,7 @@ from labeler.service.results.fitting import (
     unchecked_confidence,
     weighed_labels,
 )
-from labeler.store.models import Project
+from labeler.store.models import Batch, Project
 
 LABEL_STUDIO, DECIDED, TAG_COLUMNS = "label-studio", "decided", "tag-columns"
 
@@ -144,6 +145,7 @@ def _label_header(
         has_notes,
         has_answers,
         project_goal(project).makes_draws,
+        project.batch.name is not None,
     )
 
 
@@ -173,6 +175,8 @@ class _Labels:
     """The places in the export of the given labels that nobody has checked."""
     weights: dict[int, tuple[int, float]] | None
     """As `answer_weights`, where the goal makes draws."""
+    batches: list[Batch]
+    """Those that are imported, in the order of their rows."""
 
     @classmethod
     def of(
@@ -195,6 +199,7 @@ class _Labels:
             }
             held_out, left_out, skipped = set(tally.held_out), tally.removed, ledger.skipped()
             sample = cache.sample(session, project) if goal.makes_draws else None
+            batches = [one for one in all_batches(session, project) if one.stop_row]
         fit = None if only_decided else exported_fit(site, project, judged)
         chances = unchecked_confidence(fit, unchecked)
         given |= {row: (*given[row][:2], chances[row]) for row in unchecked}
@@ -209,11 +214,16 @@ class _Labels:
             left_out = left_out.union(unlabeled)
         elif not goal.infers_labels:
             notes = {row: TIE if row in said else NOT_SCREENED for row in unlabeled}
+        if named := project.named_batch:
+            left_out = left_out.union(
+                range(named.rows.start), range(named.rows.stop, project.pool.item_count)
+            )
+            notes = {row: note for row, note in notes.items() if row in named.rows}
         gaps = sorted(left_out)
-        places = [row - bisect(gaps, row) for row in unchecked]
+        places = [row - bisect(gaps, row) for row in unchecked if row not in left_out]
         rows = held_out, left_out, skipped - left_out
         weights = answer_weights(sample) if sample else None
-        return cls(project, given, notes, said, fit, *rows, places, weights)
+        return cls(project, given, notes, said, fit, *rows, places, weights, batches)
 
     @property
     def has_notes(self) -> bool:
@@ -235,7 +245,11 @@ def _label_rows(site: Installation, labels: _Labels) -> Iterator[Row]:
     def answered(label: int) -> str:
         return space.text(label, classes) or NONE_OF_THESE
 
-    for row, (id_, stored) in enumerate(stored_items(site, project.id, project.pool.item_count)):
+    rows = project.named_batch.rows if project.named_batch else range(project.pool.item_count)
+    stops = [one.rows.stop for one in labels.batches]
+    for row, (id_, stored) in enumerate(
+        stored_items(site, project.id, rows.stop, rows.start), rows.start
+    ):
         if row in labels.left_out:
             continue
         cells = json.loads(stored)
@@ -244,6 +258,8 @@ def _label_rows(site: Installation, labels: _Labels) -> Iterator[Row]:
         if found is None and row < len(inferred) and row not in labels.held_out:
             found = inferred[row], INFERRED, confidence[row]
         is_unfit = found is not None and found[0] == none
+        if stops:
+            hidden.insert(0, labels.batches[bisect(stops, row)].name)
         if labels.weights is not None:
             answer, weight = labels.weights.get(row, (NO_LABEL, None))
             hidden[:0] = "" if answer == NO_LABEL else answered(answer), weight

@@ -16,14 +16,16 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from labeler.errors import ConflictError, InputError
-from labeler.graph.build import checked_features
-from labeler.graph.projection import neighbor_map, pool_map
+from labeler.graph.build import GraphReport, check_range, checked_features
+from labeler.graph.extension import extended, extended_report, extension_of
+from labeler.graph.geometry import Geometry
+from labeler.graph.projection import map_with, neighbor_map, pool_map
 from labeler.pools.features.choice import describe
 from labeler.pools.labels.class_names import NONE_OF_THESE
 from labeler.service import arrays, audit_log
 from labeler.service.answer_log import class_changes, freezes, log
 from labeler.service.answer_log.entries import ImportBegun, ImportEnded, LabelEntry, LogEntry
-from labeler.service.importing import plans
+from labeler.service.importing import batches, plans
 from labeler.service.importing.plans import Features, Plan
 from labeler.service.items.stored import ROWS_AT_ONCE
 from labeler.service.jobs import claims
@@ -36,6 +38,8 @@ from labeler.store import disk_space
 from labeler.store.models import Base, Entry, Project
 
 T = TypeVar("T")
+_Graph = tuple[Geometry, GraphReport, dict[str, dict[str, np.ndarray]]]
+"""With its arrays and the map's, by kind."""
 
 
 def run(work: Work, planner: Callable[[Work, Project], Plan]) -> None:
@@ -65,8 +69,7 @@ def run(work: Work, planner: Callable[[Work, Project], Plan]) -> None:
         raise
     for kind, version in plan.outdated_arrays:
         arrays.drop(site.database, project.id, kind, version)
-    for kind in arrays.OF_THE_POOL:
-        arrays.drop_older(site.database, project.id, kind, project.pool.pool_version)
+    arrays.drop_outdated_pool(site.database, project)
 
 
 def _commit(work: Work, planned: Project, plan: Plan, new_none: int | None) -> Project:
@@ -142,7 +145,46 @@ def _stage_labels(work: Work, labels: Iterable[LogEntry], new_none: int | None) 
 
 
 def _stage_features(work: Work, project: Project, plan: Plan, new: Features) -> dict[str, Any]:
-    """Build the graph and store it as the next pool version. Returns the graph's report."""
+    """Make the graph and store it as the next pool version. Returns the graph's report."""
+    geometry, report, bundles = (_extended if new.earlier else _built)(work, project, plan, new)
+    for look in plan.with_graph:
+        look(geometry)
+    work.progress("Storing the graph", 0)
+    bundles[arrays.TRANSFORM] = new.measures.transform
+    if new.measures.contents is not None:
+        bundles[arrays.CONTENTS] = {"fingerprints": new.measures.contents}
+    with work.site.database.write() as session:
+        work.claim.lock(session)
+    for name, bundle in bundles.items():
+        arrays.save(work.site.database, project.id, name, project.pool.pool_version + 1, bundle)
+    work.progress("Storing the graph", 1)
+    return report.to_dict()
+
+
+def _extended(work: Work, project: Project, plan: Plan, new: Features) -> _Graph:
+    """Only the new rows are searched for, placed on the map and stored."""
+    assert new.earlier is not None
+    work.progress("Finding neighbours", 0)
+    more = new.measures.take(slice(new.earlier.size, None))
+    check_range(more.features)
+    beside = more.words, more.layers, new.measures.contents
+    extension = extension_of(new.earlier, new.graph, more.features, *beside)
+    geometry = extended(new.earlier, [extension])
+    report = extended_report(
+        GraphReport(**project.pool.report["graph"]), geometry, extension.bridges
+    )
+    with work.site.database.read() as session:
+        drawn = arrays.load(session, project.id, arrays.MAP, project.pool.pool_version)
+    is_table = project.pool.kind == "table"
+    drawn["points"] = (
+        pool_map(geometry.features) if is_table else map_with(drawn["points"], geometry)
+    )
+    if geometry.present is not None:
+        drawn["present"] = geometry.present
+    return geometry, report, {arrays.EXTENSION: extension.to_arrays(), arrays.MAP: drawn}
+
+
+def _built(work: Work, project: Project, plan: Plan, new: Features) -> _Graph:
     measures, removed = new.measures, new.removed
     kept = measures
     if removed:
@@ -156,20 +198,7 @@ def _stage_features(work: Work, project: Project, plan: Plan, new: Features) -> 
         geometry = geometry.spread_over(present, every, measures.words, measures.layers)
         places = np.searchsorted(present, np.arange(len(every))).clip(max=len(present) - 1)
         drawn = {"points": drawn["points"][places], "present": present}
-    work.progress("Storing the graph", 0)
-    bundles = {
-        arrays.GEOMETRY: geometry.to_arrays(),
-        arrays.TRANSFORM: measures.transform,
-        arrays.MAP: drawn,
-    }
-    if measures.contents is not None:
-        bundles[arrays.CONTENTS] = {"fingerprints": measures.contents}
-    with work.site.database.write() as session:
-        work.claim.lock(session)
-    for name, bundle in bundles.items():
-        arrays.save(work.site.database, project.id, name, project.pool.pool_version + 1, bundle)
-    work.progress("Storing the graph", 1)
-    return report.to_dict()
+    return geometry, report, {arrays.GEOMETRY: geometry.to_arrays(), arrays.MAP: drawn}
 
 
 def _switch_features(
@@ -179,7 +208,8 @@ def _switch_features(
     pool.item_count, pool.dimensions = measures.features.shape
     pool.removed_count = pool.item_count - graph["items"]
     pool.pool_version += 1
-    on_files = plan.notes if "added" in plan.result else []
+    pool.extensions = pool.extensions + 1 if new.earlier else 0
+    on_files = plan.notes if "added" in plan.result and "batch" not in plan.result else []
     pool.report = {
         "graph": graph,
         "features": describe(measures.transform),
@@ -188,6 +218,7 @@ def _switch_features(
     if plan.entries:  # The open questions, and the guarantee's draws, are of other rows now.
         leases.release(session, project, now)
         freezes.void_all(session, project, now, work.actor)
+        batches.count_items(session, project)
     holding_out.hold_out(session, project, now, work.actor)
 
 

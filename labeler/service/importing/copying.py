@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from labeler.errors import NotFoundError
 from labeler.service import arrays
+from labeler.service.answer_log.batches import all_batches
 from labeler.service.events import REDRAWING, STRATEGY_CHANGED, Action
 from labeler.service.importing import commit, items
 from labeler.service.importing.plans import Plan, Preview
@@ -23,6 +24,7 @@ from labeler.store import disk_space
 from labeler.store.models import (
     Assignment,
     Base,
+    Batch,
     Chunk,
     Entry,
     Event,
@@ -44,7 +46,7 @@ _OWN_COLUMNS = {
 }
 _OWN_ARRAYS = {arrays.FIT, arrays.VERSION, arrays.PREDICTIONS}
 _OWN_ARRAYS |= {*arrays.REPLACED.values()}
-_ARRAYS_OF_LABELS = {arrays.FREEZE, arrays.DESIGN}
+_ARRAYS_OF_LABELS = {arrays.FREEZE, arrays.DESIGN, arrays.SEALED}
 _COLUMNS_OF_LABELS = {"spent", "is_guaranteed", "guaranteed_at"}
 _ENTRIES_OF_LABELS = Entry.query_id.is_not(None) | Entry.kind.in_(
     [
@@ -99,6 +101,7 @@ def _stage_copy(work: Work, plan: Plan) -> None:
         _copy_prompts(work, then, source)
         _copy_arrays(work, then, source, _OWN_ARRAYS if labels else _OWN_ARRAYS | _ARRAYS_OF_LABELS)
         log_length = _copy_log(work, then, source, labels)
+        batches = [_copy_of(one, labels) for one in all_batches(then, source) if one.stop_row]
         # The history's marks and the methods paragraph tell from these how the labels came about.
         wanted = (Event.project_id == source.id) & Event.action.in_([*REDRAWING, STRATEGY_CHANGED])
         events = [*chain(*_rows(then, Event, wanted, _ROWS_AT_ONCE))] if labels else []
@@ -108,6 +111,10 @@ def _stage_copy(work: Work, plan: Plan) -> None:
         for copy, original in zip(_parts(project), _parts(source), strict=True):
             for column in set(copy.__table__.columns.keys()) - left:
                 setattr(copy, column, getattr(original, column))
+        if batches:
+            project.batches.clear()
+            session.flush()
+            project.batches.extend(batches)
         project.status, project.log_length = Status.ACTIVE, log_length
         own = {"id": None, "project_id": project.id, "project_name": project.name}
         session.add_all(Event(**event | own | {"inherited": True}) for event in events)
@@ -116,8 +123,17 @@ def _stage_copy(work: Work, plan: Plan) -> None:
     plan.result = dict.fromkeys(("added", "items"), source.pool.present_count)
 
 
+def _copy_of(batch: Batch, labels: bool) -> Batch:
+    """It stays sealed if the labels are copied too. An open batch stays with its sender."""
+    copied = ["number", "name", "first_row", "stop_row", "item_count", "added_at"]
+    if labels and batch.sealed_at is not None:
+        copied += ["finished_at", "sealed_at", "is_past"]
+    about = batch.about if labels else {}
+    return Batch(**{column: getattr(batch, column) for column in copied}, about=about)
+
+
 def _parts(project: Project) -> list[Base]:
-    return [project.whole, project.pool, project.batch, *project.questions]
+    return [project.whole, project.pool, *project.questions]
 
 
 def _copy_items(work: Work, then: Session, source: Project) -> None:

@@ -38,16 +38,27 @@ FIXED_ROLES = ("id", "image")
 
 def stored_measures(work: Work, project: Project, replaced_by: int | None = None) -> Measures:
     """Today's, or those that the job with this id replaced."""
+    return stored_graph(work, project, replaced_by)[1]
+
+
+def stored_graph(
+    work: Work, project: Project, replaced_by: int | None = None
+) -> tuple[Geometry, Measures]:
     with work.site.database.read() as session:
-        stored, transform, contents = (
-            arrays.load(session, project.id, arrays.REPLACED[kind], replaced_by)
-            if replaced_by and kind in arrays.REPLACED
-            else arrays.load(session, project.id, kind, project.pool.pool_version)
-            for kind in (arrays.GEOMETRY, arrays.TRANSFORM, arrays.CONTENTS)
-        )
-    geometry = Geometry.from_arrays(stored)
+        contents = arrays.load(session, project.id, arrays.CONTENTS, project.pool.pool_version)
+        if replaced_by:
+            stored, transform = (
+                arrays.load(session, project.id, arrays.REPLACED[kind], replaced_by)
+                for kind in (arrays.GEOMETRY, arrays.TRANSFORM)
+            )
+            geometry = Geometry.from_arrays(stored)
+        else:
+            geometry = arrays.load_geometry(session, project)
+            transform = arrays.load(
+                session, project.id, arrays.TRANSFORM, project.pool.pool_version
+            )
     beside = geometry.words, contents.get("fingerprints")
-    return Measures(geometry.features, transform, *beside, layers=geometry.layers)
+    return geometry, Measures(geometry.features, transform, *beside, layers=geometry.layers)
 
 
 def plan_rebuild(work: Work, project: Project) -> Plan:
@@ -84,10 +95,10 @@ def plan_rebuild(work: Work, project: Project) -> Plan:
 
 
 def _keep_for_undoing(work: Work, project: Project) -> None:
+    geometry, measures = stored_graph(work, project)
+    replaced = {arrays.GEOMETRY: geometry.to_arrays(), arrays.TRANSFORM: measures.transform}
     for kind, kept in arrays.REPLACED.items():
-        with work.site.database.read() as session:
-            replaced = arrays.load(session, project.id, kind, project.pool.pool_version)
-        arrays.save(work.site.database, project.id, kept, work.claim.job_id, replaced)
+        arrays.save(work.site.database, project.id, kept, work.claim.job_id, replaced[kind])
 
 
 def _measure_again(

@@ -10,6 +10,7 @@ import numpy as np
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
+from labeler.graph.extension import can_extend
 from labeler.graph.spec import GraphSpec
 from labeler.pools.items import Items, settle_roles
 from labeler.pools.kinds.base import NO_PART, THUMBNAIL, Part
@@ -25,11 +26,12 @@ from labeler.service.answer_log import entries, log
 from labeler.service.classes import labels_of_rows
 from labeler.service.events import Action
 from labeler.service.importing import commit, guesses, labels
-from labeler.service.importing.features import stored_measures
+from labeler.service.importing.batches import Arrival
+from labeler.service.importing.features import stored_graph
 from labeler.service.importing.plans import Features, Match, Outcome, Plan, Preview
 from labeler.service.items import stored
 from labeler.service.items.stored import project_items
-from labeler.service.items.views import find_rows
+from labeler.service.items.views import all_ids, find_rows
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
 from labeler.service.lineage import label_name, space_of
@@ -125,25 +127,35 @@ def _first_truth(
 
 
 def plan_items(work: Work, project: Project) -> Plan:
-    """Files: pool, and optionally table and embeddings. Known items give only their labels."""
-    known, first_row = stored_measures(work, project), project.pool.item_count
+    """Files: pool, and optionally table and embeddings. Known items give only their labels.
+
+    Options: batch, the name of the one that the new items form; and `batches.SENT`.
+    """
+    batch, first_row = Arrival.of(work, project), project.pool.item_count
+    (geometry, known), reading = stored_graph(work, project), work.reading(project)
     columns = [Column(**column) for column in project.pool.columns]
-    pool = read_more(
-        work.files["pool"], work.reading(project), columns, known.transform, work.progress
-    )
+    if batch and batch.sent:
+        pool = batch.read_sent(project, reading, known.transform)
+    else:
+        pool = read_more(work.files["pool"], reading, columns, known.transform, work.progress)
     labels.admit_none(project, pool.labels or ())
     typed = labels_of_rows(project, enumerate(pool.labels or ()), pool.ids)
     with work.site.database.read() as session:
         removed = log.removed_rows(session, project.id)
-        added_earlier = set[int]().union(*rows_by_import(session, project).values())
+        added_earlier = set[int]().union(
+            *() if batch else rows_by_import(session, project).values()
+        )
 
     changed, problem = np.full(len(pool), -1), None
     try:
-        rows = _known_rows(work, project, known.features, pool)
+        is_compared = not batch or batch.may_repeat_items(project, known, pool)
+        rows = _known_rows(work, project, known.features, pool) if is_compared else changed.copy()
     except ChangedItemsError as error:
         # Another version of an item that was removed is a new item.
         changed = np.where(np.isin(error.changed, [*removed]), -1, error.changed)
         rows, problem = np.maximum(error.same, changed), str(error) if changed.max() >= 0 else None
+    if batch:  # Its rows follow each other, so what went with an undone import is new again.
+        rows[[bool(removed.get(row)) for row in rows.tolist()]] = -1
     # Rows that went with an undone import come back. Those that a manager removed do not.
     returning = [row for row in rows.tolist() if removed.get(row)]
     new, present = (rows < 0).tolist(), np.where(np.isin(rows, returning), -1, rows)
@@ -182,8 +194,11 @@ def plan_items(work: Work, project: Project) -> Plan:
     if added:
         graph, still_removed = GraphSpec(**project.pool.graph), removed.keys() - returning
         plan.action = Action.ITEMS_ADDED
-        plan.features = Features(known.followed_by(pool, new), graph, still_removed)
+        earlier = geometry if batch and can_extend(graph, added) else None
+        plan.features = Features(known.followed_by(pool, new), graph, still_removed, earlier)
         _add_rows(work, project, plan, pool, new)
+    if batch:
+        batch.add_to(plan, project, added)
     return plan
 
 
@@ -263,10 +278,10 @@ def _add_rows(work: Work, project: Project, plan: Plan, pool: Pool, new: list[bo
     """A new version of a removed item takes over its id, though only in the last transaction."""
     first_row, ids = project.pool.item_count, list(compress(pool.ids, new))
     taken: dict[str, int] = {}
-    if not pool.has_id_column:
-        ids = new_row_ids(project_items(work.site, project).ids, pool.ids, new)
-    elif project.pool.removed_count:
-        with work.site.database.read() as session:
+    with work.site.database.read() as session:
+        if not pool.has_id_column:
+            ids = new_row_ids(all_ids(session, project), pool.ids, new)
+        elif project.pool.removed_count:
             taken = find_rows(session, project, ids)
     successors = {id_: row for row, id_ in enumerate(ids, first_row) if id_ in taken}
     staged = [_replaced(id_, successors[id_]) if id_ in taken else id_ for id_ in ids]

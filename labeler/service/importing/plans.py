@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from labeler.documents import Label
 from labeler.errors import ConflictError, NotFoundError
+from labeler.graph.geometry import Geometry
 from labeler.graph.spec import GraphSpec
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Measures
@@ -78,12 +79,14 @@ def row_preview(joined: "Join", matches: Iterable[Match]) -> Preview:
 
 @dataclass(frozen=True)
 class Features:
-    """What the pool's graph is built from anew."""
+    """What the pool's graph is built from."""
 
     measures: Measures
     graph: GraphSpec
     removed: Collection[int] = ()
     """The rows that the graph leaves out."""
+    earlier: Geometry | None = None
+    """The graph of the first rows, if it is kept and the others are joined to it."""
 
 
 @dataclass
@@ -110,6 +113,8 @@ class Plan:
     outdated_arrays: Sequence[tuple[str, object]] = ()
     outdates_estimates: bool = False
     """New features always do."""
+    with_graph: list[Callable[[Geometry], None]] = field(default_factory=list)
+    """They are shown the new graph, before the last transaction."""
     stage: list[Callable[[], None]] = field(default_factory=list)
     """Further bulk writes, of what nobody sees before the last transaction."""
     switch: list[Callable[[Session, Project], None]] = field(default_factory=list)

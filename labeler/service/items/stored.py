@@ -20,10 +20,12 @@ REPLACED = " (replaced, row "
 cells_to_text = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
-def stored_items(site: Installation, project_id: int, count: int) -> Iterator[tuple[str, str]]:
-    """Each item's id, and its cells as stored."""
+def stored_items(
+    site: Installation, project_id: int, count: int, first: int = 0
+) -> Iterator[tuple[str, str]]:
+    """Each item's id, and its cells as stored, from the row `first` on."""
     own = select(Item.id, Item.cells).where(Item.project_id == project_id).order_by(Item.row)
-    for start in range(0, count, ROWS_AT_ONCE):
+    for start in range(first, count, ROWS_AT_ONCE):
         page = own.where(Item.row >= start, Item.row < min(start + ROWS_AT_ONCE, count))
         with site.database.read() as session:
             rows = session.connection().execute(page).all()

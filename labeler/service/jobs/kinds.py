@@ -11,7 +11,9 @@ STANDING = (ANSWERED, FIT, COMPLETED)
 QUICK = (ANSWERED, FIT)
 ASK_MODEL = states.ASK_MODEL
 """It may wait on a server for hours, so it holds up no other job, and hands its lane back often."""
-SIDE_BY_SIDE = (*QUICK, ASK_MODEL)
+SEAL = "seal"
+"""A finished batch leaves it. Nobody asks for it, and it is tried until it is done."""
+SIDE_BY_SIDE = (*QUICK, ASK_MODEL, SEAL)
 """Of the other kinds, a project runs one at a time, so that it cannot fill every worker."""
 
 DRY_RUN = "dry_run"
@@ -30,7 +32,7 @@ class ImportKind(NamedTuple):
 IMPORTS = {
     "import": ImportKind("importing.items:plan_project"),
     "copy": ImportKind("importing.copying:plan_copy"),
-    "add-items": ImportKind("importing.items:plan_items", "Add items"),
+    "add-items": ImportKind("batches.adding:plan_items", "Add items"),
     "import-labels": ImportKind("importing.labels:plan_labels", "Import labels"),
     "import-answers": ImportKind("importing.labels:plan_answers", "Import answers"),
     "import-truth": ImportKind("importing.labels:plan_truth", "Give the truth"),

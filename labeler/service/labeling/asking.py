@@ -18,6 +18,7 @@ from labeler.service.access import (
     no_project,
 )
 from labeler.service.answer_log import designs, log
+from labeler.service.answer_log.batches import is_being_checked
 from labeler.service.answer_log.ledger import Replied
 from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, as_seen_in_role, item_at
@@ -25,6 +26,7 @@ from labeler.service.labeling.leases import Lease
 from labeler.service.labeling.locked_project import LockedProject, run_locked
 from labeler.service.labeling.next_item import (
     GOLD_PHASE,
+    REQUESTED_PHASE,
     TEST_PHASE,
     choose,
     has_answered,
@@ -144,8 +146,15 @@ def hold_queries(
     if not as_grid:
         leave_page(locked, user)
     ledger, own = locked.team_ledger, leases.of(user)
-    if project.status == Status.ACTIVE and project.pause_when_stable and len(own) < hold:
-        _pause_if_stable(locked)
+    has_batches = project.batch.name is not None
+    is_watched = has_batches or (project.pause_when_stable and len(own) < hold)
+    if project.status == Status.ACTIVE and is_watched:
+        _act_on_verdict(locked)
+    if has_batches and has_replied:
+        leases.close(
+            session, [one for one in own if _is_too_late(project, one)], QueryState.RELEASED
+        )
+        own = leases.of(user)
     is_active, is_aside = project.status == Status.ACTIVE, user in ledger.set_aside
     if has_replied and not is_active:
         leases.close(session, own, QueryState.RELEASED)
@@ -193,8 +202,14 @@ def item_of(locked: LockedProject, actor: Person, query: Lease) -> ItemView:
     return as_seen_in_role(session, locked.role_of(actor), project, [item])[0]
 
 
-def _pause_if_stable(locked: LockedProject) -> None:
-    """The worker does this too, but later, when further answers would have been paid for."""
+def _is_too_late(project: Project, query: Lease) -> bool:
+    """Whether its batch is finished. A manager may still send an item, or make it gold."""
+    is_own = query.phase not in (GOLD_PHASE, REQUESTED_PHASE)
+    return is_own and not is_being_checked(project, query.row)
+
+
+def _act_on_verdict(locked: LockedProject) -> None:
+    """Pause, or finish a batch. The worker would too, after further answers were paid for."""
     session, project = locked.session, locked.project
     if needs_action(session, project, locked.cache):
         with locked.editing():
@@ -248,6 +263,9 @@ def obstacle(locked: LockedProject, query: Lease) -> str | None:
         return "This item has gone to someone else"
     if query.row in ledger.tally.removed:
         return "A manager has removed this item"
+    # An answer that is undone may be given again, as a correction.
+    if query.state in (QueryState.RELEASED, QueryState.EXPIRED) and _is_too_late(project, query):
+        return "This item's batch has been finished meanwhile"
     if not _is_wanted(locked, query):
         return "This item has been labeled meanwhile"
     has_unit = project.spent + len(holders) < project.budget

@@ -151,7 +151,8 @@ class _Trial:
         touched = max(len(one.labels) + len(one.votes) + len(one.tied) for one in tallies)
         touched += len(holders) + sum(map(len, ledgers[0].skips.values()))
         distinct = stored.pool.present_count - stored.pool.report["graph"]["duplicates"]
-        if distinct > touched and can_start_item(ledgers, spare_budget(project, ledgers, holders)):
+        is_sure = distinct > touched and stored.batch.name is None
+        if is_sure and can_start_item(ledgers, spare_budget(project, ledgers, holders)):
             return True
         states = zip(question_states(self.session, stored, self.cache), ledgers, strict=True)
         questions = [state._replace(ledger=ledger) for state, ledger in states]
@@ -193,6 +194,8 @@ def _why_nobody_is_asked(trial: _Trial, team: list[int]) -> ProjectState:
         state = ProjectState(Stage.BLOCKED, message, Cause.TOO_FEW_PEOPLE, tuple(remedies))
     elif (richer := skips_put_back.with_budget()).finds_item([*team, _NEWCOMER]):
         state = _out_of_budget(project, ledgers, project.budget + richer.more_budget)
+    elif project.batch.finished_at is not None:
+        return ProjectState(Stage.FINISHED, "There is nothing to ask until the next batch comes.")
     elif tied:
         state = ProjectState(Stage.BLOCKED if holding_up else Stage.FINISHED, "", Cause.TIES)
     else:

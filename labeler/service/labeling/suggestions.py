@@ -13,6 +13,7 @@ import numpy as np
 from labeler.evidence import NO_LABEL
 from labeler.guarantee.freeze import in_force
 from labeler.models.fit import CONSTANT, Fit
+from labeler.service.answer_log.batches import is_being_checked
 from labeler.service.items.views import item_at, pool_kind
 from labeler.service.labeling.leases import Lease
 from labeler.service.labeling.locked_project import LockedProject
@@ -76,7 +77,8 @@ def _may_suggest(locked: LockedProject, row: int) -> bool:
     """Blindness goes by item, so that no reload shows a question both ways."""
     tally = locked.ledger.tally
     if (
-        row in tally.removed
+        not is_being_checked(locked.project, row)
+        or row in tally.removed
         or row in tally.labels
         or row in tally.votes
         or row in tally.tied

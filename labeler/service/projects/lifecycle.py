@@ -114,7 +114,7 @@ def new_project(
         created_at=site.now(),
         pool=models.Pool(),
         questions=[models.Question(number=models.FIRST_QUESTION)],
-        batch=models.Batch(number=1, first_row=0),
+        batches=[models.Batch(number=1, first_row=0)],
     )
     for setting, value in settings.columns().items():
         setattr(project.row_with(setting), setting, value)
@@ -176,7 +176,7 @@ def _purge(site: Installation, project_id: int) -> None:
         # The project's row is locked before its parts, as everywhere.
         session.get(Project, project_id, with_for_update=True)
         session.execute(delete(models.Webhook).filter_by(project_id=project_id))
-        for part in (models.Batch, models.Question, models.Pool):
+        for part in (models.SentItem, models.Batch, models.Question, models.Pool):
             session.execute(delete(part).filter_by(project_id=project_id))
         session.execute(
             update(models.Event).filter_by(project_id=project_id).values(project_id=None)

@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from labeler.batch import check_supported
 from labeler.errors import ConflictError, InputError
 from labeler.pools.labels.class_names import NONE_OF_THESE, match_class, with_names
 from labeler.service import audit_log
@@ -119,6 +120,12 @@ def _apply(
     changed = {
         key: new for key, new in wanted.items() if new != getattr(project.row_with(key), key)
     }
+    if any(one.name is not None for one in project.batches):
+        check_supported(wanted["goal"], wanted["strategy"])
+        if "test_items" in changed:
+            raise ConflictError(
+                "The test set cannot grow once items come in batches, which are sealed."
+            )
     if "budget" in changed:
         _require_enough_budget(session, project, changed["budget"], now)
     if "pause_when_stable" in changed or _raises_a_target(project, wanted):

@@ -16,6 +16,7 @@ from labeler.models.fit import CONSTANT
 from labeler.pools.export import OUTWEIGHED, TIE
 from labeler.service import arrays
 from labeler.service.access import Person
+from labeler.service.answer_log.batches import all_batches
 from labeler.service.answer_log.freezes import project_goal
 from labeler.service.answer_log.tally import ANSWERED, IMPORTED, SIMULATED
 from labeler.service.events import STRATEGY_CHANGED
@@ -91,6 +92,7 @@ def methods(site: Installation, actor: Person, name: str) -> Methods:
         goal, findings = project_goal(project), findings_of(session, project, cache)
         ways = _ways(session, project, goal, len(ledger.rounds))
         vouched = len(tally.imported - tally.guessed - {*tally.gold})
+        shown = goal.methods(findings, project.question.classes, vouched) if tally.evidence else ()
         sentences = [
             _pool(project, about),
             *_measuring(about, ways, model),
@@ -108,7 +110,7 @@ def methods(site: Installation, actor: Person, name: str) -> Methods:
             *_accepted(len(tally.suggested)),
             *_outdated(len(tally.outdated)),
             *_changes(estimates["changes"]),
-            *(goal.methods(findings, project.question.classes, vouched) if tally.evidence else ()),
+            *(_batches(session, project, estimates["advice"]) or shown),
             *_topology(project, estimates["completed"]),
         ]
     paragraph = " ".join(sentences)
@@ -269,6 +271,22 @@ def _test_set(test: Document | None, multilabel: bool) -> Iterator[str]:
             f"The {test['unanswered']:,} that had no answer, being skipped or tied, counted as "
             "misses, except for the top of the interval."
         )
+
+
+def _batches(session: Session, project: Project, advice: Advice | None) -> list[str]:
+    """In place of the goal's sentences, which would be read as of the whole pool."""
+    if project.batch.name is None:
+        return []
+    batches = [one for one in all_batches(session, project) if one.stop_row and one.item_count]
+    sealed = (one.about.get("questions", {}).get(str(project.question.number)) for one in batches)
+    guaranteed = sum(one["verdict"]["guarantee"]["holds"] for one in sealed if one)
+    return [
+        f"The items came in {counted(len(batches), 'batch', 'batches')}, which were checked one by "
+        f"one, and {guaranteed:,} had been sealed with a guarantee.",
+        "Each guarantee is of its own batch and has its own risk of being false, so together they "
+        "make no claim about the whole pool.",
+        *(reason["text"] for reason in (advice.reasons if advice else ())),
+    ]
 
 
 def _accepted(count: int) -> Iterator[str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlalchemy.orm import Session
 
+from labeler.batches.delivery import as_delivered
 from labeler.errors import BusyError
 from labeler.evidence import NO_LABEL, LabelArrays
 from labeler.guarantee.evaluation import exported
@@ -24,6 +25,7 @@ from labeler.service.answer_log.freezes import project_goal
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
 from labeler.service.lineage import Lineage
+from labeler.service.results.batches import look_for_mistakes
 from labeler.service.results.guesses import source_versions
 from labeler.service.results.refresh_run import Run
 from labeler.service.results.verdict import note_verdict
@@ -50,6 +52,7 @@ def refresh_fits(runs: Sequence[Run]) -> None:
     ]
     arrays.keep_only(site.database, project.id, arrays.FIT, versions)
     for run, (fit, freeze) in zip(runs, plans, strict=True):
+        look_for_mistakes(run, fit)
         if freeze:
             _store_freeze(run, freeze)
         if is_drawing:
@@ -59,7 +62,8 @@ def refresh_fits(runs: Sequence[Run]) -> None:
 
 def _fit_inputs(run: Run) -> Document:
     project, count = run.project, len(run.evidence)
-    return {"digest": run.digests([count])[count], "guesses": source_versions(project)}
+    inputs = {"digest": run.digests([count])[count], "guesses": source_versions(project)}
+    return inputs | {"extensions": project.pool.extensions or None}
 
 
 def _newest_fit(run: Run) -> tuple[Fit, Document | None]:
@@ -129,8 +133,8 @@ def exported_fit(site: Installation, project: Project, judged: Judged) -> Fit | 
     """
     if not project_goal(project).infers_labels:
         return None
-    guarantee, known, reliability = judged
-    is_promised = guarantee.holds or (guarantee.is_final and guarantee.draws > 0)
+    guarantee, known, reliability, delivered = judged
+    is_promised = guarantee.holds or bool(delivered) or (guarantee.is_final and guarantee.draws > 0)
     with site.database.read() as session:
         stored = Result.find(session, project.question, kinds.FIT)
         now = project_by_id(session, project.id).about(project.question.number)
@@ -139,7 +143,8 @@ def exported_fit(site: Installation, project: Project, judged: Judged) -> Fit | 
         if stored is None or (stored.result["model"] == CONSTANT and not is_promised):
             return None
         fit = _load(session, project, stored)
-    return exported(guarantee, weigh(fit, known, reliability))
+    fit = exported(guarantee, weigh(fit, known, reliability))
+    return as_delivered(fit, delivered) if delivered else fit
 
 
 class Weighed(NamedTuple):

@@ -27,15 +27,16 @@ _IDS_AT_ONCE = 5_000
 
 def proof(site: Installation, actor: Person, name: str) -> Document:
     with results_view(site, actor, name) as (session, project, ledger, cache):
-        guarantee, known, _ = judged = cache.judged(session, project)
-        freezes = list(zip(ledger.freezes, cache.freezes(session, project), strict=True))
+        guarantee, known, *_ = judged = cache.judged(session, project)
+        known, positions = known.within(guarantee.batch), ledger.freezes_of(project.batch.number)
+        freezes = list(zip(positions, cache.freezes(session, project), strict=True))
         vouched = len(ledger.tally.imported - ledger.tally.guessed)
     exported = exported_fit(site, project, judged)
     void = len(freezes) - len(in_force([freeze for _, freeze in freezes], known.standard))
     with site.database.read() as session:
         return {
             "project": project.name,
-            "items": project.pool.present_count,
+            "items": project.batch.item_count or project.pool.present_count,
             "log_position": project.log_length,
             "unanswered": guarantee.unanswered,
             "vouched": vouched,
@@ -121,7 +122,7 @@ def _check(
             {
                 "class": None if key == ACCURACY else classes[bound.target.label],
                 "risk": bound.risk,
-                "intruder_loss": bound.target.parameter,
+                "intruder_loss": 0.0 if key == ACCURACY else bound.target.parameter,
                 "exact_rule": _exact_rule(freeze, bound),
                 "loss_found": bound.found,
                 "loss_at_most": bound.loss,

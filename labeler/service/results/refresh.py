@@ -120,7 +120,8 @@ def _refresh_completed_and_advice(run: Run) -> int | None:
         "revision": fitted.revision,
         "focus": loop.problem.focus,
     }
-    run.store(VERDICT, result | {"advice": asdict(advice), "convergence": curve})
+    kept = None if loop.batch else asdict(advice)  # Sealing changes it, with no new entry.
+    run.store(VERDICT, result | {"advice": kept, "convergence": curve})
     note_verdict(run.site, run.project.id)
     return min(fitted.revision, run.project.revision) if whole else None
 

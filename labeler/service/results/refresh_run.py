@@ -20,6 +20,7 @@ from labeler.pools.kinds.catalog import kind_named
 from labeler.pools.labels.class_names import described
 from labeler.sampling.draws import Draws
 from labeler.service import arrays
+from labeler.service.answer_log.batches import batch_of
 from labeler.service.answer_log.freezes import budget_of, targets_of
 from labeler.service.installation import Installation
 from labeler.service.jobs.claims import Claim
@@ -97,6 +98,7 @@ class Run:
         problem = with_priors(self.site, self.project, self.problem)
         loop = Loop(problem, self.project.strategy, self.compute, targets_of(self.project))
         loop.freezes, loop.reliability, loop.budget = self.freezes, self.reliability, self.budget
+        loop.batch = batch_of(self.project)
         loop.hold_out([*self.held_out, *problem.geometry.removed.tolist()])
         loop.follow(self.evidence, self.votes)
         loop.test_items_awaited, loop.draws = self.test_items_awaited, self.draws
@@ -106,11 +108,11 @@ class Run:
         """For each of these lengths of the evidence, a fingerprint of what a snapshot depends on.
 
         The guesses are left out, so that a snapshot keeps those that there were when it was taken.
+        So are the batches that have been added since.
         """
         digests, start = {}, 0
-        running = hashlib.sha256(
-            repr((self.project.inputs_version, class_texts(self.project))).encode()
-        )
+        inputs = self.project.inputs_version - self.project.pool.extensions
+        running = hashlib.sha256(repr((inputs, class_texts(self.project))).encode())
         if sought := targets_of(self.project).sought:
             running.update(repr(sought).encode())
         if allowed := self.problem.allowed:

@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from labeler.advice import Advice, Forecast, MoreAnswers, Reason
 from labeler.goals.goal import Findings
 from labeler.loop.outlook import Outlook
-from labeler.loop.verdict import advise, is_stable
+from labeler.loop.verdict import advise, as_sealed, is_stable, verdict_of
 from labeler.service import audit_log, outbox
 from labeler.service.access import AUTOMATIC, lock_project
 from labeler.service.answer_log.cache import ProjectCache
@@ -21,6 +21,7 @@ from labeler.service.answer_log.ledger import Ledger
 from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.project_view import view, views
+from labeler.service.results import batches
 from labeler.store.models import Project, Result
 from labeler.store.states import EventType, Status
 from labeler.wording import counted
@@ -47,6 +48,10 @@ def current_advice(site: Installation, project_id: int) -> Advice | None:
     if result.get("inputs") != outlook_inputs(project, guarantee.standard):
         outlook = Outlook(shape=outlook.shape, no_shape=outlook.no_shape)
     advice = advise(goal, findings, outlook, project.question.classes, labels)
+    if project.batch.finished_at is not None:
+        sealed = project.batch.about.get("questions", {}).get(str(project.question.number))
+        shown = verdict_of(goal, guarantee, project.question.classes, {})
+        return as_sealed(advice, sealed["verdict"] if sealed else shown)
     was_given = goal.seeks_guarantee and project.question.guaranteed_at is not None
     return replace(
         advice,
@@ -82,6 +87,7 @@ def outlook_inputs(project: Project, standard: int) -> list[object]:
         project.question.goal,
         project.question.target_margin,
         project.question.positive_class,
+        *[project.batch.number] * (project.batch.name is not None),
     ]
 
 
@@ -98,7 +104,7 @@ def needs_action(session: Session, project: Project, cache: ProjectCache) -> boo
     each = project.each_question()
     if any(_is_guaranteed(session, one, cache) != one.question.is_guaranteed for one in each):
         return True
-    if project.paused_itself_at is not None:
+    if project.paused_itself_at is not None or _is_batch_done(session, project, cache):
         return True
     if not project.pause_when_stable:
         return False
@@ -106,10 +112,24 @@ def needs_action(session: Session, project: Project, cache: ProjectCache) -> boo
 
 
 def _is_guaranteed(session: Session, project: Project, cache: ProjectCache) -> bool:
-    return project_goal(project).seeks_guarantee and cache.guarantee(session, project).holds
+    is_sought = project_goal(project).seeks_guarantee and project.batch.finished_at is None
+    return is_sought and cache.guarantee(session, project).holds
+
+
+def _is_batch_done(session: Session, project: Project, cache: ProjectCache) -> bool:
+    """Every question is guaranteed of it, and none of its items waits for more people."""
+    batch, each = project.batch, project.each_question()
+    if batch.name is None or batch.finished_at is not None or not batch.item_count:
+        return False
+    if not all(is_stable(project_goal(one), findings_of(session, one, cache)) for one in each):
+        return False
+    ledgers = cache.ledgers(session, project)
+    return not any(row in batch.rows for one in ledgers for row in one.tally.unsettled)
 
 
 def _all_are_stable(session: Session, project: Project, cache: ProjectCache) -> bool:
+    if project.batch.name is not None:
+        return project.batch.finished_at is not None
     each = project.each_question()
     return all(is_stable(project_goal(one), findings_of(session, one, cache)) for one in each)
 
@@ -121,11 +141,13 @@ def _note_guarantee(session: Session, project: Project, cache: ProjectCache, now
             project.question.guaranteed_at = now
         else:
             about = {"question": project.question.name}
+            about |= {"batch": project.batch.name} if project.batch.name else {}
             outbox.emit(session, now, project, EventType.GUARANTEE_WITHDRAWN, **about)
         action = Action.GUARANTEE_GIVEN if holds else Action.GUARANTEE_WITHDRAWN
-        audit_log.record(
-            session, now, AUTOMATIC, action, f"at {counted(project.spent, 'answer')}", project
-        )
+        detail = f"at {counted(project.spent, 'answer')}"
+        if project.batch.name is not None:
+            detail += f", of the batch {project.batch.name}"
+        audit_log.record(session, now, AUTOMATIC, action, detail, project)
 
 
 def act_on(session: Session, project: Project, cache: ProjectCache, now: float) -> None:
@@ -133,9 +155,13 @@ def act_on(session: Session, project: Project, cache: ProjectCache, now: float) 
 
     The caller holds the project's lock.
     """
-    outbox.emit_once(session, now, project, done_state(session, project, cache))
     for one in project.each_question():
         _note_guarantee(session, one, cache, now)
+    while _is_batch_done(session, project, cache):
+        batches.finish(session, project, now)
+        for one in project.each_question():
+            _note_guarantee(session, one, cache, now)
+    outbox.emit_once(session, now, project, done_state(session, project, cache))
     if not (project.pause_when_stable or project.paused_itself_at is not None):
         return
     if not _all_are_stable(session, project, cache):

@@ -78,9 +78,12 @@ def export_version(
     format: str = "csv",
     by: str | None = None,
 ) -> Download:
+    return export_kept(site, get_version(site, actor, name, version), kept_as(content, by), format)
+
+
+def export_kept(site: Installation, saved: Version, content: str, format: str) -> Download:
     """An export that has only one format comes in that one."""
-    saved = get_version(site, actor, name, version)
-    offered, content = formats_in(saved), kept_as(content, by)
+    offered = formats_in(saved)
     if content not in offered:
         raise InputError(f"The version holds {', '.join(offered)}; not {content!r}.")
     formats = offered[content]

@@ -59,10 +59,10 @@ def save_version(
             saved.saved_at, saved.saved_by = pinned.now(), actor.name
             saved.about = _about(pinned, actor, name)
             for content, format, file in _exports(pinned, actor, name, shown):
-                _keep(site, saved, content, format, file)
-            _keep(site, saved, "report", "html", report(pinned, actor, name, version))
+                keep(site, saved, content, format, file)
+            keep(site, saved, "report", "html", report(pinned, actor, name, version))
     except BaseException:
-        _discard(site, saved)
+        discard(site, saved)
         raise
     # Only a refusal discards the files: a commit that seems to fail may have gone through.
     try:
@@ -72,7 +72,7 @@ def save_version(
             session.add(saved)
             audit_log.record(session, site.now(), actor, Action.VERSION_SAVED, version, project)
     except ConflictError:
-        _discard(site, saved)
+        discard(site, saved)
         raise
     return saved
 
@@ -123,12 +123,19 @@ def _exports(
         yield "model", "labeler", predictions.export_model(pinned, actor, name)
 
 
-def _keep(site: Installation, version: Version, content: str, format: str, file: Download) -> None:
-    name = f"{arrays.VERSION}/{secrets.token_hex(12)}"
+def keep(
+    site: Installation,
+    version: Version,
+    content: str,
+    format: str,
+    file: Download,
+    kind: str = arrays.VERSION,
+) -> None:
+    name = f"{kind}/{secrets.token_hex(12)}"
     kept: Document = {"content": content, "format": format, "mime": file.mime, "chunks": name}
     kept["extension"] = file.filename.rpartition(".")[2]
     if file.columns is not None:
-        kept["columns"] = [[column, kind.__name__] for column, kind in file.columns.items()]
+        kept["columns"] = [[column, own.__name__] for column, own in file.columns.items()]
     version.files.append(kept)
     with tempfile.TemporaryFile() as spool:
         with gzip.GzipFile(fileobj=spool, mode="wb", compresslevel=_PACKING) as packed:
@@ -137,6 +144,6 @@ def _keep(site: Installation, version: Version, content: str, format: str, file:
         chunks.write_stream(site.database, arrays.owner(version.project_id), name, spool)
 
 
-def _discard(site: Installation, version: Version) -> None:
+def discard(site: Installation, version: Version) -> None:
     written = [file["chunks"] for file in version.files]
     chunks.remove(site.database, arrays.owner(version.project_id), written)

@@ -4,6 +4,7 @@ from apiflask import APIBlueprint, APIFlask
 
 from labeler.web.api import (
     ask_model,
+    batches,
     estimates,
     exports,
     items,
@@ -21,7 +22,7 @@ from labeler.web.api.openapi import PREFIX, describe_api
 
 _SECTIONS = (
     *(labeling.section, projects.section, settings.section, projects.changes),
-    *(pools.section, jobs.section, estimates.section, estimates.boundary),
+    *(pools.section, batches.section, jobs.section, estimates.section, estimates.boundary),
     *(exports.section, exports.versions, exports.model, pools.sources),
     *(items.section, quality.section, studies.section),
     *(ask_model.section, webhooks.section),

@@ -7,10 +7,12 @@ from flask import Response
 from pydantic import AfterValidator, Field, WithJsonSchema
 from pydantic_core import PydanticCustomError
 
+from labeler.batch import CHANGES
 from labeler.documents import Prediction, Timestamp
 from labeler.pools.export import FORMATS
 from labeler.pools.formats import ris_export
 from labeler.pools.options import ReadOptions
+from labeler.service.batches.exports import export_batch
 from labeler.service.exports.download import RIS
 from labeler.service.exports.labels import DECIDED, LABEL_STUDIO, TAG_COLUMNS
 from labeler.service.projects import exports, predictions
@@ -64,11 +66,20 @@ class ItemsFormat(Input):
     format: Annotated[str, one_of([*FORMATS, RIS])] = "csv"
 
 
-class AwaitedItems(ItemsFormat, Awaited):
+class AwaitedTable(TableFormat, Awaited):
     pass
 
 
-class AwaitedTable(TableFormat, Awaited):
+class OfBatch(Awaited):
+    batch: Omittable[str] = None
+    """Only this one's. A sealed batch's export never changes."""
+
+
+class ItemsOfBatch(ItemsFormat, OfBatch):
+    pass
+
+
+class TableOfBatch(TableFormat, OfBatch):
     pass
 
 
@@ -151,6 +162,8 @@ def _awaited(name: str, content: str, query: Awaited, **options: str) -> Respons
     chosen = query.arguments("revision") | options
     format, positive = chosen.get("format", "csv"), chosen.get("positive_class")
     make = partial(exports.export, site(), actor(), name, content, format, positive_class=positive)
+    if (batch := chosen.get("batch")) is not None or content == CHANGES:
+        make = partial(export_batch, site(), actor(), name, batch, content, format)
     return download_or_defer(make, query.revision)
 
 
@@ -161,9 +174,16 @@ def _described(version: models.Version) -> Document:
 
 @section.operation("GET /projects/<name>/exports/labels", _ITEM_TYPES)
 @viewers
-def export_labels(name: str, query: AwaitedItems) -> Response:
+def export_labels(name: str, query: ItemsOfBatch) -> Response:
     """Export every item: id, label, source, its own columns and confidence."""
     return _awaited(name, "labels", query)
+
+
+@section.operation("GET /projects/<name>/exports/changes", TABLE_TYPES)
+@viewers
+def export_changes(name: str, query: TableOfBatch) -> Response:
+    """Export the labels of sealed batches that have changed since they were delivered."""
+    return _awaited(name, CHANGES, query)
 
 
 @section.operation("GET /projects/<name>/exports/decided", _ITEM_TYPES)
@@ -224,7 +244,7 @@ def export_answers(name: str, query: TableFormat) -> Response:
 
 @section.operation("GET /projects/<name>/exports/guarantee", ("application/json",))
 @viewers
-def export_guarantee(name: str, query: Awaited) -> Response:
+def export_guarantee(name: str, query: OfBatch) -> Response:
     """Export the guarantee, with the random checks that it rests on."""
     return _awaited(name, "guarantee", query)
 

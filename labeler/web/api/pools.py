@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, InstanceOf, WithJsonSchema, computed_field
 from werkzeug.datastructures import FileStorage
 
+from labeler.batch import checked_name
 from labeler.documents import Timestamp
 from labeler.graph.spec import GraphSpec
 from labeler.pools.kinds.base import SCREEN
@@ -120,6 +121,8 @@ class ItemFiles(WithFiles):
 class MoreItems(ItemFiles, Importing):
     pool: str
     """The upload that holds the items."""
+    batch: Omittable[str] = None
+    """The name of a closed batch that they form, which gets a guarantee of its own."""
 
 
 class ColumnRoles(DryRun):
@@ -309,7 +312,8 @@ def get_pool(name: str) -> models.Pool:
 @managers
 def add_items(name: str, body: MoreItems) -> Document:
     """Add items. Those that the project has already are left out."""
-    return _submit(name, "add-items", body)
+    batch = None if body.batch is None else checked_name(body.batch)
+    return _submit(name, "add-items", body, batch=batch)
 
 
 @section.operation("POST /projects/<name>/labels", Job, status=202)

@@ -52,7 +52,8 @@ def report(
     versions = current_versions(site(), actor(), name)
     board = Board.read(name, positive_class)
     own_style = own_file(pool_kind(board.project), STYLE)
-    styles = [*(_STATIC / "styles" / style for style in _STYLES), *filter(None, [own_style])]
+    sheets = [*_STYLES, *["batches.css"] * (board.project.batch.name is not None)]
+    styles = [*(_STATIC / "styles" / style for style in sheets), *filter(None, [own_style])]
     page = render_template(
         "dashboard/report.html",
         project=board.project,

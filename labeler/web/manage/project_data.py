@@ -6,9 +6,11 @@ from functools import partial
 from flask import Blueprint, jsonify, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
+from labeler.batch import CHANGES, checked_name
 from labeler.errors import BusyError, InputError
 from labeler.graph.spec import GraphSpec
 from labeler.pools.limits import MAX_UPLOAD_BYTES
+from labeler.service.batches.exports import export_batch
 from labeler.service.changing import taking_back
 from labeler.service.importing import guesses, plans
 from labeler.service.jobs import claims, kinds, requests
@@ -68,6 +70,8 @@ def export(name: str) -> ResponseReturnValue:
     content, format = request.args.get("content", "labels"), request.args.get("format", "csv")
     make = partial(exports.export, site(), actor(), name, content, format)
     make = partial(make, by=request.args.get("by"))
+    if (batch := request.args.get("batch")) or content == CHANGES:
+        make = partial(export_batch, site(), actor(), name, batch, content, format)
     return download_when_current(name, content, make)
 
 
@@ -104,7 +108,9 @@ def vouch(name: str) -> ResponseReturnValue:
 @takes_files
 @managers
 def add_items(name: str) -> ResponseReturnValue:
-    return _submit(name, "add-items", save_files(("pool", "table", "embeddings"), needed="pool"))
+    batch = checked_name(typed) if (typed := request.form.get("batch", "").strip()) else None
+    uploaded = save_files(("pool", "table", "embeddings"), needed="pool")
+    return _submit(name, "add-items", uploaded, batch=batch)
 
 
 @blueprint.post("/labels")

@@ -38,6 +38,7 @@ TRUTH = {f"{MARKUP} {n}": IN if np.hypot(*p) < 0.7 else OUT for n, p in enumerat
 NOT_PAGES = {
     "static",
     *("sign_on.begin", "sign_on.callback", "sign_on.account"),  # test_sign_on_browser.py has them
+    *("batches.page", "batches.one"),  # test_batches_pages.py has them
     "media.part",
     "media.kind_file",
     "dashboard.changes",

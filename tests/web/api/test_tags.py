@@ -222,7 +222,7 @@ def test_a_manager_rules_on_tags_from_the_pages(boss, client_for, manager, tagge
 
 # What a project with tags refuses, and what needs a thing that this one lacks.
 REFUSED = {"api.boundary.get_boundary": 409, "boundary.pairs": 404}
-NOT_CRAWLED = re.compile(r"media|picture|predictions|import\b|again|differences")
+NOT_CRAWLED = re.compile(r"media|picture|predictions|import\b|again|differences|<batch>")
 MEANT_FOR_ONE_CLASS = re.compile(r".{0,60}(?:\[&#39;|\['|np\.int|(?<![Gg]old )[Aa]ccuracy).{0,40}")
 
 

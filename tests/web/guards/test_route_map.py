@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import select
 
 from labeler.service.access import OPERATOR
-from labeler.service.dispatch import create_project, drain
+from labeler.service.dispatch import create_project, drain, run_now
 from labeler.service.items.handles import handle_of
 from labeler.service.jobs.work import Request
 from labeler.service.labeling import answers, asking
@@ -77,6 +77,7 @@ class Walk:
         values |= {"key": self.question.item.media_key, "part": "screen"}
         values |= {"kind": "image", "file": "show.css"}
         values |= {"filename": "styles/base.css", "secret": "unknown", "version": "v1"}
+        values |= {"batch": "w1"}
         path = re.sub(r"<(?:\w+:)?(\w+)>", lambda part: str(values.get(part[1], number)), rule)
         body = {}
         if is_for_programs(rule) and method != "GET":
@@ -137,7 +138,10 @@ def test_everyone_else_is_refused_and_nothing_changes(site, walk, people, client
 
 
 @pytest.fixture
-def version(site, people, clients_of):
+def version(site, people, clients_of, tmp_path):
+    """A saved version, and a batch."""
+    np.save(more := tmp_path / "more.npy", np.random.default_rng(1).random((4, 8, 8)))
+    run_now(site, OPERATOR, "ours", Request("add-items", options={"batch": "w1"}), {"pool": more})
     drain(site)
     clients_of("manager")[False].post("/projects/ours/versions", data={"version": "v1"})
 

@@ -1,0 +1,1 @@
+"""Batches: taking in the items that programs send, sealing, and what is reported of each."""
