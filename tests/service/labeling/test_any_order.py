@@ -68,14 +68,23 @@ class Team(RuleBasedStateMachine):
         size=st.integers(1, 4),
         items=st.sampled_from([4, 12]),
         budget=st.sampled_from([7, 14]),
+        multilabel=st.booleans(),
     )
-    def create(self, strategy, votes, standard, size, items, budget):
-        self.items, self.budget = items, budget
+    def create(self, strategy, votes, standard, size, items, budget, multilabel):
+        self.items, self.budget, self.multilabel = items, budget, multilabel
         chosen = {"strategy": strategy, "answers_per_item": votes, "lease_seconds": LEASE}
-        self.make_project(self.name, items, budget, standard=standard, **chosen)
+        self.make_project(
+            self.name, items, budget, standard=standard, multilabel=multilabel, **chosen
+        )
         self.project_id = managing.get_project(*self.manage).id
         for _ in range(size):
             self.add_person()
+
+    def meant(self, label, who=0):
+        """With tags, people agree that "out" is none, and each has their own for "in"."""
+        if label is None or not self.multilabel:
+            return label
+        return [] if label == "out" else [["in"], ["out", "in"], ["out"]][who % 3]
 
     def add_person(self):
         self.team.append(self.make_annotator(f"{self.name}-{len(self.team)}", self.name))
@@ -102,10 +111,11 @@ class Team(RuleBasedStateMachine):
         if ask_first or who not in self.held:
             self.turn(who)
         if question := self.held.get(who):
+            label = self.meant(label, who)
             with suppress(ConflictError):
                 answers.give(self.site, self.team[who], answers.Given(question.id, label))
                 self.replies.append((who, question.id))
-                if label:
+                if label is not None:
                     self.given.setdefault(question.id, (who, question.item.row, label))
                     assert self.given[question.id][2] == label
 
@@ -133,6 +143,7 @@ class Team(RuleBasedStateMachine):
     @rule(back=recent, label=labels)
     def change(self, back, label):
         query, (who, row, _) = list(self.given.items())[-back:][0]
+        label = self.meant(label, who)
         with suppress(ConflictError):
             answers.change(self.site, self.team[who], query, label)
             self.given[query] = (who, row, label)
@@ -143,8 +154,8 @@ class Team(RuleBasedStateMachine):
 
     @rule(row=st.integers(0, 3), label=st.none() | labels)
     def give_ruling(self, row, label):
-        curation.rule(*self.manage, {f"p{row}": label})
-        self.rulings[row] = label
+        self.rulings[row] = self.meant(label)
+        curation.rule(*self.manage, {f"p{row}": self.rulings[row]})
 
     @rule(row=st.integers(0, 3))
     def send_to_be_asked(self, row):
@@ -286,15 +297,21 @@ class Team(RuleBasedStateMachine):
             if who not in self.aside:
                 said[row].append((who, label))
         for row in range(self.items):
-            voters, given = ({vote[part] for vote in said[row]} for part in (0, 1))
-            if self.rulings.get(row):
-                assert classes[tally.labels[row]] == self.rulings[row]
+            voters, given = {who for who, _ in said[row]}, [label for _, label in said[row]]
+            if self.rulings.get(row) is not None:
+                assert tally.space.named(tally.labels[row], classes) == self.rulings[row]
             elif row in tally.labels:
-                assert classes[tally.labels[row]] in given
+                assert self.follows_from(tally.space.named(tally.labels[row], classes), given)
             elif row in tally.tied:
-                assert len(given) > 1
+                assert any(label != given[0] for label in given)
             elif voters:
                 assert tally.unsettled[row] == tally.required - len(voters) > 0
+
+    def follows_from(self, label, given):
+        if not self.multilabel:
+            return label in given
+        self.seen["tags voted on"] += any(other != label for other in given)
+        return set.intersection(*map(set, given)) <= set(label) <= set.union(*map(set, given))
 
 
 @pytest.mark.slow
@@ -305,3 +322,4 @@ def test_nobody_is_stuck_and_the_budget_is_exact(site, clock, make_project, make
         settings=settings(max_examples=50, stateful_step_count=30),
     )
     assert all(seen[met] for met in ("undone", Stage.BLOCKED, Cause.BUDGET, Cause.SKIPS)), seen
+    assert seen["tags voted on"], seen

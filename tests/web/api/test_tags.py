@@ -227,7 +227,11 @@ MEANT_FOR_ONE_CLASS = re.compile(r".{0,60}(?:\[&#39;|\['|np\.int|(?<![Gg]old )[A
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("count", "goal"), [(3, "labels"), (WIDE, "labels"), (3, "count")])
+@pytest.mark.parametrize(
+    ("count", "goal", "database_url"),
+    [(WIDE, "labels", "postgres"), (3, "count", "sqlite")],
+    indirect=["database_url"],
+)
 def test_every_route_serves_a_project_with_tags(
     app, boss, caller, client_for, manager, make_annotator, tagged, model_server, count, goal
 ):
