@@ -322,4 +322,15 @@ def test_nobody_is_stuck_and_the_budget_is_exact(site, clock, make_project, make
         settings=settings(max_examples=50, stateful_step_count=30),
     )
     assert all(seen[met] for met in ("undone", Stage.BLOCKED, Cause.BUDGET, Cause.SKIPS)), seen
-    assert seen["tags voted on"], seen
+
+
+@pytest.mark.parametrize("size", [2, 3])
+def test_a_team_that_differs_on_tags_finishes(site, clock, make_project, make_annotator, size):
+    team = Team(site, clock, make_project, make_annotator, "tags", seen := Counter())
+    team.create("s2-guided", size, "auto", size, items=4, budget=14, multilabel=True)
+    for _ in range(4):
+        team.work_until_stuck(["in"] * size, choice=0)
+        team.someone_can_be_asked_or_the_manager_is_told_why_not()
+        team.the_budget_the_leases_and_the_caches_hold()
+    assert team.state().stage == Stage.FINISHED
+    assert seen["tags voted on" if size == 3 else Step.RULE_ON_TIES], seen
