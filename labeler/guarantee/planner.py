@@ -99,13 +99,15 @@ class FreezePlanner:
         """Of freezing the newest labels, now or later."""
         losses = self.expected.losses(target, self.expected.newest)
         risk = risk_of(len(self.freezes))
+        # A tag's only rival is its lack, however many other tags there are.
+        is_of_one_tag = target.space.multilabel and target.label != NO_LABEL
         return Costs(
             losses,
             self._answered,
             LEARNING_RATE,
             risk,
             self.is_guided,
-            class_count=self.class_count,
+            class_count=2 if is_of_one_tag else self.class_count,
         )
 
     def onward(self, target: Target, allowed: float) -> Costs | None:
