@@ -1,6 +1,6 @@
 # Build from the repository's root: docker build --file docker/Dockerfile --tag labeler .
 FROM python:3.11-slim AS build
-ARG EXTRAS=postgres,cluster,stats
+ARG EXTRAS=postgres,cluster,sound,stats
 WORKDIR /source
 COPY pyproject.toml README.md ./
 COPY labeler labeler

@@ -50,6 +50,7 @@ def _own_environment(tmp_path_factory):
         # Nor does a test need the network or a model, unless it asks for `real_models`.
         patch.setenv("LABELER_TEXT_MODEL", "words")
         patch.setenv("LABELER_PICTURE_MODEL", "pixels")
+        patch.setenv("LABELER_SOUND_MODEL", "spectra")
         yield
 
 
@@ -58,6 +59,7 @@ def real_models(monkeypatch):
     """The default features as users get them, which a slow test may fetch from the model hub."""
     monkeypatch.delenv("LABELER_TEXT_MODEL")
     monkeypatch.delenv("LABELER_PICTURE_MODEL")
+    monkeypatch.delenv("LABELER_SOUND_MODEL")
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ from labeler.wording import listing
 _FOLDERS = (
     "pictures",
     "documents",
+    "sound",
     "conversations",
     "texts",
     "tables",

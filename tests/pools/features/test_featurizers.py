@@ -12,15 +12,22 @@ from labeler.pools.read import read_more, read_pool
 from tests.pools.features import tiny_models
 from tests.pools.features.tiny_models import IMAGES, TEXTS, needs_embed
 from tests.pools.files import delimited, picture, zipped
-from tests.pools.kinds.samples import scan
+from tests.pools.kinds.samples import scan, tone, wav
 
-MODELS = {"sentences": tiny_models.text_model, "vision": tiny_models.picture_model}
+MODELS = {
+    "sentences": tiny_models.text_model,
+    "vision": tiny_models.picture_model,
+    "whisper": tiny_models.sound_model,
+}
 ROWS = [0, 1, 2, 3]
 
 
 def pool_file(name, rows):
     if name in ("pixels", "vision"):
         return zipped({f"{at}.png": picture(IMAGES[row]) for at, row in enumerate(rows)}), "p.zip"
+    if name in ("spectra", "whisper"):
+        sounds = {f"{at}.wav": wav(tone(300 * (row + 1))) for at, row in enumerate(rows)}
+        return zipped(sounds), "p.zip"
     if name == "scans":
         return zipped({f"{at}.pdf": scan(row) for at, row in enumerate(rows)}), "p.zip"
     if name in ("words", "sentences"):

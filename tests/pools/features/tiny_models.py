@@ -105,3 +105,18 @@ def picture_model(folder, family="ViT"):
 def unit(vectors):
     vectors = np.asarray(vectors).reshape(len(vectors), -1)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def sound_model(folder, seed=0):
+    """A Whisper model that takes ten seconds."""
+    import torch
+    import transformers as t
+
+    torch.manual_seed(seed)
+    sizes = {"layers": 2, "attention_heads": 2, "ffn_dim": 16}
+    both = {f"{half}_{name}": sizes[name] for half in ("encoder", "decoder") for name in sizes}
+    network = t.WhisperModel(
+        t.WhisperConfig(d_model=8, max_source_positions=500, init_std=0.3, **both)
+    )
+    network.save_pretrained(folder)
+    return network.eval()

@@ -1,6 +1,8 @@
 """A small pool of each kind of item, in which items with odd numbers are of the class "b"."""
 
+import io
 import json
+import wave
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -69,6 +71,17 @@ def document(number):
     ][number // 2 % 5]
 
 
+def tone(hertz, seconds=0.6):
+    return np.sin(2 * np.pi * hertz * np.arange(seconds * 16_000) / 16_000).astype(np.float32) / 2
+
+
+def wav(samples):
+    with wave.open(file := io.BytesIO(), "wb") as sound:
+        sound.setparams((1, 2, 16_000, 0, "NONE", ""))
+        sound.writeframes((samples * 32_000).astype("<i2").tobytes())
+    return file.getvalue()
+
+
 def _rows(numbers):
     rows = ([f"item{n}", n % 2 + n / 200, n % 2 - n / 100] for n in numbers)
     return "pool.csv", delimited([["id", "x", "y"], *rows]).encode()
@@ -105,5 +118,6 @@ SAMPLES = {
     "conversation": _conversations,
     "image": _folder(lambda n: ("png", picture((200 * (n % 2), 2 * n, 0)))),
     "document": _folder(document),
+    "sound": _folder(lambda n: ("wav", wav(tone(300 + 1700 * (n % 2) + n)))),
 }
 """By kind, a function from the items' numbers to a file's name and bytes."""

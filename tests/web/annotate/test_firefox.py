@@ -15,6 +15,7 @@ from labeler.service.jobs.work import Request
 from labeler.service.labeling import answers
 from labeler.service.people import links
 from labeler.service.projects.settings import ProjectSettings
+from tests.pools.kinds.samples import SAMPLES
 from tests.suggesting import TextCampaign, make_texts, next_with_suggestion
 from tests.web.conftest import PATIENCE_MS
 from tests.web.desk import LABEL
@@ -142,3 +143,18 @@ def test_a_picture_fills_its_frame_and_zooms(site, tmp_path, open_desk):
     assert fitted == pytest.approx(desk.find("#viewer").size["height"], abs=1) and fitted > 300
     desk.press("z")
     assert desk.find("#viewer img").size["height"] > 1.5 * fitted
+
+
+def test_a_sound_plays(firefox, site, manager, address, tmp_path):
+    name, content = SAMPLES["sound"](range(4))
+    (path := tmp_path / name).write_bytes(content)
+    create_project(
+        site, OPERATOR, "disc", ProjectSettings(["a", "b"], 4), Request("import"), {"pool": path}
+    )
+    desk = Desk(firefox, site, manager, address)
+    desk.ready()
+    desk.wait_for("document.querySelector('#stage audio').readyState >= 2")
+    assert desk.find("#stage audio").get_property("duration") == pytest.approx(0.6, abs=0.15)
+    firefox.execute_script("addEventListener('play', () => (window.played = true), true)")
+    ActionChains(firefox).send_keys(Keys.SPACE).perform()
+    desk.wait_for("window.played")

@@ -18,6 +18,7 @@ FITS = """() => {
   const { top, bottom } = document.querySelector('#choices button').getBoundingClientRect();
   return top >= 0 && bottom <= innerHeight && document.documentElement.scrollWidth <= innerWidth;
 }"""
+HAS_PLAYED = "() => document.querySelector('#stage audio').currentTime > 0"
 
 
 @pytest.fixture
@@ -47,3 +48,20 @@ def test_it_is_labeled_with_the_classes_in_reach(kind, ana_with, site, page_for,
         expect(page.locator("#said")).to_have_text("Saved: b")
     assert [label for _, label in saved(site, ana)] == ["a", "b", "a", "b"]
     check_accessible(page)
+
+
+def test_space_plays_a_sound_and_the_next_is_held_ready(ana_with, site, page_for):
+    page, fetched = page_for(ana := ana_with("sound"), LABEL), []
+    page.on("request", lambda sent: sent.url.endswith("/clip") and fetched.append(sent.url))
+    first = ready(page)
+    page.keyboard.press("Space")
+    page.wait_for_function(HAS_PLAYED)
+    assert (ready(page), saved(site, ana)) == (first, [])
+
+    press(page, "a")
+    page.wait_for_function(HAS_PLAYED)  # Whoever listened hears the next one too.
+    while len({address for address in fetched if first not in address}) < 2:
+        page.wait_for_event("request")
+    early = set(fetched)
+    press(page, "b")
+    assert page.locator("#stage audio").evaluate("(audio) => audio.src") in early

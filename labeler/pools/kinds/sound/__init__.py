@@ -1,0 +1,1 @@
+"""Sound: clips to listen to."""
