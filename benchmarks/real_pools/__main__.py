@@ -86,8 +86,9 @@ def alternatives(bench: Bench) -> None:
 
 def _needed(own: dict[str, float], rival: dict[str, float]) -> float:
     """The answers that match the rival's 1,000. A run that never does counts as twice as many."""
-    reached = np.maximum.accumulate(list(own.values()))
-    return float(np.interp(rival["1000"], reached, list(map(int, own)), right=2 * COUNTS[-1]))
+    reached, firsts = np.unique(np.maximum.accumulate(list(own.values())), return_index=True)
+    counts = np.array(list(own), int)[firsts]
+    return float(np.interp(rival["1000"], reached, counts, right=2 * COUNTS[-1]))
 
 
 def accuracy(bench: Bench, text_rival: str = rivals.STOCK) -> None:
