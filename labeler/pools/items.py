@@ -27,6 +27,8 @@ class Items:
     matrix: np.ndarray | None = None
     """An array's numbers, if they are pixels or too many to be the table's columns."""
     media: Media | None = None
+    other_kinds: list[str] = field(default_factory=list)
+    """The kinds of the files in their folder that were left out."""
     layers: np.ndarray | None = None
     """What encoding the texts gave beside their features: see `Measures.layers`."""
     role_notes: list[str] = field(default_factory=list)

@@ -52,6 +52,7 @@ class ColumnPreview:
 @dataclass
 class Preview:
     kind: str
+    other_kinds: list[str]
     rows: int
     header_row: int | None
     separator: str | None
@@ -92,6 +93,7 @@ def preview_pool(path: Path, options: ReadOptions) -> Preview:
     sameness = [] if options.embeddings else sameness_notes(len(table), len(table) - duplicates)
     return Preview(
         kind=items.kind.name,
+        other_kinds=items.other_kinds,
         rows=len(table),
         header_row=table.header_row,
         separator=table.separator,

@@ -13,6 +13,8 @@ from labeler.pools.labels.class_names import NONE_OF_THESE, tags_of
 OUR_ID = "labeler_id"
 """Not `id`, over which JSON-MIN writes the task's own number."""
 OUR_PICTURE = "labeler_picture"
+_BLANK = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' width='800' height='1'/%3E"
+"""For an item with no picture, since every task must fill each field of the interface."""
 OUR_META = "labeler"
 CONTROL = "label"
 _SUBJECT = "item"
@@ -43,7 +45,7 @@ def write_tasks(
     for at, row in enumerate(rows):
         data: dict[str, Cell] = {OUR_ID: row[0]} | dict(zip(keys.values(), row[3:end], strict=True))
         if part := next(remaining, None):
-            data[OUR_PICTURE] = part.data_url
+            data[OUR_PICTURE] = part.data_url if part.content else _BLANK
         hidden = dict(zip(header[end + 1 :], row[end + 1 :], strict=True))
         if hidden.get(NOTE) == NONE_OF_THESE and (row[2] not in _BY_PEOPLE or multilabel):
             hidden[NOTE] = ""  # It would come back as a person's answer.

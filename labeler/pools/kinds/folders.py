@@ -104,9 +104,9 @@ def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: boo
         if is_table and options.image_column is None:
             return None
         raise InputError(" ".join([f"{root.name} holds no {kind.noun} that can be read.", *notes]))
-    if rivals := {kind_by_suffix(name) for name in files} - {kind, None}:
-        other = min(one.name for one in rivals if one)
-        notes.append(f"The items are the {kind.noun}s, and not the other files (--kind {other}).")
+    rivals = sorted({own.name for own in map(kind_by_suffix, files) if own} - {kind.name})
+    if rivals:
+        notes.append(f"The items are the {kind.noun}s, and not the other files (--kind).")
     if len(tables) > 1 and options.table is None:
         notes.append(
             f"Left out the tables {listing(tables)}. Give one as the {kind.noun}s' table (--table)."
@@ -132,7 +132,7 @@ def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: boo
             items.table.notes.append(
                 f"{_names_none(described, kind.noun, names)}, and is left out."
             )
-    return found.attach(items, partial(_files, root, kind, kept))
+    return replace(found.attach(items, partial(_files, root, kind, kept)), other_kinds=rivals)
 
 
 def _could_name(table: Table, at: int) -> bool:

@@ -11,7 +11,7 @@ from labeler.pools.options import NO_SEPARATOR, ReadOptions
 from labeler.service.jobs import uploads
 from labeler.web.context import actor, site, wants_json
 
-_TYPED_OPTIONS = ("id_column", "label_column", "encoding", "decimal", "sheet", "model")
+_TYPED_OPTIONS = ("id_column", "label_column", "encoding", "decimal", "sheet", "model", "kind")
 _SPELLED = {"\t": "tab", NO_SEPARATOR: "none", None: ""}
 _MAPPED = "mapped-"
 _STANDARDIZE = {"yes": True, "no": False}

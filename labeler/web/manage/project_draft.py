@@ -22,7 +22,7 @@ from labeler.web.manage import file_forms, settings_form
 TRUTH = "truth"
 """A role of this form's own: the column is ignored, and its cells are the true labels."""
 
-_LAYOUT = ("header", "separator", "encoding", "sheet")
+_LAYOUT = ("header", "separator", "encoding", "sheet", "kind")
 
 
 @dataclass

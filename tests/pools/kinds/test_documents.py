@@ -79,6 +79,13 @@ def test_markdown_is_set_for_reading():
     assert [page.select_one(own).text for own in (".heading", "li strong", "td")] == ["A", "b", "d"]
 
 
+def test_lists_show_the_start_as_plain_words():
+    assert (
+        markup.excerpt("# A title\n\nSee **[this](x.md)** and `that`.")
+        == "A title See this and that."
+    )
+
+
 def test_what_cannot_be_read_is_named_with_its_cause(documents, monkeypatch):
     monkeypatch.setattr(pdf, "MOST_PAGES", 2)
     monkeypatch.setattr(limits, "MAX_CELL_CHARACTERS", 50)

@@ -14,7 +14,7 @@ from labeler.service.dispatch import drain
 from labeler.service.installation import Installation
 from labeler.service.items.views import media_part
 from labeler.store.backup import back_up, restore
-from tests.pools.files import zipped
+from tests.pools.files import picture, zipped
 from tests.pools.kinds.samples import CLASSES, SAMPLES
 
 PROJECT = "/projects/disc"
@@ -141,3 +141,16 @@ def test_it_works_from_the_preview_to_the_backup(
         for name in items[0]["media"]:
             own = media_part(site, OPERATOR, "disc", "0", name)
             assert media_part(other, OPERATOR, "copy", "0", name) == own
+
+
+def test_the_preview_offers_the_other_files_of_a_zip(boss, manager, client_for):
+    files = {f"{n}.png": picture((n, 0, 0)) for n in range(3)} | {"a.txt": "one", "b.md": "two"}
+    pages, pool = client_for(manager), boss.upload("mixed.zip", zipped(files))
+    page = BeautifulSoup(pages.get(f"/new/preview?pool={pool}").text, "html.parser")
+    assert page.select_one("select[name=kind] [value=document]")
+    chosen = pages.post(
+        page.select_one("#draft")["action"], data={"pool": pool, "kind": "document"}
+    )
+    assert "documents" in BeautifulSoup(chosen.text, "html.parser").select_one(".stats").text
+    seen = boss("POST /previews", {"pool": pool, "reading": {"kind": "document"}})
+    assert (seen["kind"], seen["rows"]) == ("document", 2)

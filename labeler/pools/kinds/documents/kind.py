@@ -73,6 +73,9 @@ class Documents(FileKind):
         pages = map(self.page_part, details["pictured"])
         return [THUMBNAIL, *pages, *([_SCANS] if _SCANS in details else [])]
 
+    def readable(self, text: str) -> str:
+        return markup.excerpt(text)
+
     def page_part(self, number: int) -> str:
         return SCREEN if number == 1 else f"page-{number}"
 

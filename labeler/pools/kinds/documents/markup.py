@@ -18,6 +18,9 @@ from labeler.pools.kinds.base import UnreadableError
 _BINARY = re.compile("[\0-\x08]")
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)\n(\w[\w -]*[:=].*?)\n\1\n", re.DOTALL)
 _TITLE = re.compile(r"^title *[:=] *[\"']?(.*?)[\"']?$", re.MULTILINE)
+_EXCERPT = 1_000
+_LINK = re.compile(r"!?\[([^][]*)\]\([^()]*\)")
+_SIGNS = re.compile(r"^#+ |\*\*|`", re.MULTILINE)
 
 _UNSEEN = {"script", "style", "template", "noscript", "svg", "iframe", "select", "nav"}
 _HEADINGS = {"title", "h1", "h2", "h3", "h4", "h5", "h6"}
@@ -52,6 +55,11 @@ def markdown_text(source: str) -> str:
         return source
     title = _TITLE.search(front[2])
     return (f"# {title[1]}\n\n" if title else "") + source[front.end() :].lstrip("\n")
+
+
+def excerpt(text: str) -> str:
+    """The start of a document in one line, without the signs of Markdown."""
+    return " ".join(_SIGNS.sub("", _LINK.sub(r"\1", text[:_EXCERPT])).split())
 
 
 class _Reader(HTMLParser):
@@ -109,8 +117,9 @@ def html_text(source: str) -> str:
         raise UnreadableError("damaged or incomplete") from None
     lines = (line.rstrip() for line in "".join(reader.pieces).strip().split("\n"))
     first, *rest = "\n".join(lines).split("\n\n")
-    # A page's title is often its first heading too.
-    return "\n\n".join(rest if rest[:1] == [first] else [first, *rest])
+    # A page's title is often its first heading again, perhaps with the name of its site.
+    is_twice = rest and rest[0].startswith(HEADING) and first.startswith(rest[0])
+    return "\n\n".join(rest if is_twice else [first, *rest])
 
 
 @cache
@@ -120,6 +129,9 @@ def _markdown() -> Any:
     def words(renderer: Any, tokens: Any, at: int, options: Any, env: Any) -> str:
         return str(env["marked"](tokens[at].content))
 
+    def description(renderer: Any, tokens: Any, at: int, options: Any, env: Any) -> str:
+        return f"[{words(renderer, tokens, at, options, env)}]"
+
     def heading(renderer: Any, tokens: Any, at: int, *_: Any) -> str:
         """The page has headings of its own, among which a document's would be out of order."""
         return '<p class="heading">' if tokens[at].nesting > 0 else "</p>"
@@ -128,7 +140,7 @@ def _markdown() -> Any:
         return f"<pre>{escape(tokens[at].content)}</pre>"
 
     parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-    rules = {"text": words, "image": words, "fence": code}
+    rules = {"text": words, "image": description, "fence": code}
     rules |= {"heading_open": heading, "heading_close": heading}
     rules |= {"link_open": lambda *_: "<u>", "link_close": lambda *_: "</u>"}
     for name, rule in rules.items():
