@@ -116,12 +116,14 @@ def serve(
 ) -> None:
     """Serve the pages and the API, and compute estimates in the background."""
     from labeler.service.people.links import setup_link
+    from labeler.service.people.sign_on import shorten_access
     from labeler.web.server import listen, local_address, serving
     from labeler.web.settings import WebSettings
     from labeler.worker.loop import companion_worker
 
     web = WebSettings(proxies=proxies, url=url)
     site, stop = open_installation(), stop_on_signal()
+    shorten_access(site)
     with listen(host, port) as listener, ExitStack() as running:
         address = url.rstrip("/") if url else local_address(listener)
         if not no_worker:

@@ -29,6 +29,8 @@ _CLOCK_LEEWAY_SECONDS = 30
 _METADATA_SECONDS = 600
 """For this long the provider's endpoints and keys are remembered."""
 _MAX_CLAIM = 255
+_NEEDS_ID_TOKEN = "labeler_needs_id_token"
+"""Kept beside an ID token's claims: whether it alone told something that decides on access."""
 
 
 class ProviderError(BusyError):
@@ -92,27 +94,35 @@ def refresh(settings: SignOnSettings, refresh_token: str) -> Claims:
 
 
 def refreshed_claims(settings: SignOnSettings, tokens: Claims, original: Claims) -> Claims:
-    """A provider need not give a new ID token."""
+    """A provider need not give a new ID token. What only that tells is then unknown, not gone."""
     with _asking(settings) as client:
         claims = client.parse_refreshed_id_token(tokens, original, leeway=_CLOCK_LEEWAY_SECONDS)
+    if claims is None and original.get(_NEEDS_ID_TOKEN):
+        raise ProviderError("The provider gave no new ID token, and tells too little without one.")
     return dict(claims or original)
 
 
-def identifying(claims: Claims) -> Claims:
-    """What `refreshed_claims` compares a later ID token with."""
-    return {name: claims[name] for name in ("iss", "sub", "aud", "nonce")}
+def user_details(settings: SignOnSettings, tokens: Claims, claims: Claims) -> Claims:
+    """What the provider tells when asked, beside the ID token's claims."""
+    with _asking(settings) as client:
+        if not client.load_server_metadata().get("userinfo_endpoint"):
+            return {}
+        # Given an expiry, Authlib might use up the refresh token by itself.
+        bearer = {"access_token": tokens["access_token"], "token_type": "Bearer"}
+        return dict(client.userinfo(token=bearer | {"userinfo": claims}))
+
+
+def identifying(settings: SignOnSettings, claims: Claims, details: Claims) -> Claims:
+    """What `refreshed_claims` needs of an ID token."""
+    kept = {name: claims[name] for name in ("iss", "sub", "aud", "nonce")}
+    only_there = claims.keys() - details.keys()
+    return kept | {_NEEDS_ID_TOKEN: not only_there.isdisjoint(settings.deciding_claims)}
 
 
 def email_and_groups(
-    settings: SignOnSettings, tokens: Claims, claims: Claims
+    settings: SignOnSettings, claims: Claims, details: Claims
 ) -> tuple[str, list[str]]:
     """Some providers put them in the ID token, and others tell them only when asked."""
-    details: Claims = {}
-    with _asking(settings) as client:
-        if client.load_server_metadata().get("userinfo_endpoint"):
-            # Given an expiry, Authlib might use up the refresh token by itself.
-            bearer = {"access_token": tokens["access_token"], "token_type": "Bearer"}
-            details = client.userinfo(token=bearer | {"userinfo": claims})
     known = claims | details
     email = known.get("email")
     if not (isinstance(email, str) and "@" in email and _is_plain(email)):

@@ -12,7 +12,7 @@ from dataclasses import asdict, dataclass
 from itertools import count
 from typing import Any
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
@@ -113,6 +113,19 @@ def join_account(site: Installation, secret: str, owner: Person) -> Person:
         return _attach(session, user, confirmed)
 
 
+def shorten_access(site: Installation) -> None:
+    """At a start. What was granted under a longer setting lasts no longer than today's allows."""
+    if (settings := sign_on_settings()) is None:
+        return
+    until = site.now() + settings.access_seconds
+    check_by = site.now() + settings.access_seconds / _CHECKS_PER_PERIOD
+    with site.database.write() as session:
+        longer = update(User).where(User.access_until > until).values(access_until=until)
+        own = Identity.user_id.in_(session.scalars(longer.returning(User.id)).all())
+        late = update(Identity).where(own, Identity.check_at > check_by)
+        session.execute(late.values(check_at=check_by))
+
+
 def due_checks(site: Installation) -> list[int]:
     """The ids of the users about whom the provider should be asked again."""
     if (settings := sign_on_settings()) is None:
@@ -168,10 +181,11 @@ def _confirmation(
     tokens: provider.Claims,
     claims: provider.Claims,
 ) -> Confirmation:
-    email, groups = provider.email_and_groups(settings, tokens, claims)
+    details = provider.user_details(settings, tokens, claims)
+    email, groups = provider.email_and_groups(settings, claims, details)
     encrypted = site.encrypt(tokens["refresh_token"]) if tokens.get("refresh_token") else None
     role = settings.role_for(email, groups)
-    return Confirmation(at, email, role, provider.identifying(claims), encrypted)
+    return Confirmation(at, email, role, provider.identifying(settings, claims, details), encrypted)
 
 
 def _apply(

@@ -34,6 +34,12 @@ class SignOnSettings:
     def decides_roles(self) -> bool:
         return bool(self.managers)
 
+    @property
+    def deciding_claims(self) -> set[str]:
+        """Those that say whether someone may enter, and in which role."""
+        groups_matter = self.decides_roles or (self.groups and _EVERYONE not in self.groups)
+        return {"email", self.verified_claim} | ({self.groups_claim} if groups_matter else set())
+
     def role_for(self, email: str, groups: Collection[str]) -> str | None:
         """None if roles are given in labeler. It raises if the person may not enter."""
         if self.domains and email.rpartition("@")[2].lower() not in self.domains:
@@ -63,6 +69,11 @@ def sign_on_settings() -> SignOnSettings | None:
             f"Say who may enter, with {_PREFIX}DOMAINS or {_PREFIX}GROUPS. The group {_EVERYONE} "
             "is everyone whom the provider knows."
         )
+    if any(_EVERYONE in name or len(name.split()) > 1 for name in _names("DOMAINS")):
+        raise InputError(f"{_PREFIX}DOMAINS must list whole domains, with commas between them.")
+    for role in ("MANAGERS", "VIEWERS"):
+        if _EVERYONE in _names(role):
+            raise InputError(f"{_PREFIX}{role} must name groups, and cannot be {_EVERYONE}.")
     if _names("VIEWERS") and not _names("MANAGERS"):
         raise InputError(f"If groups give the roles, {_PREFIX}MANAGERS must name one too.")
     scopes, minutes = _text("SCOPES"), _text("MINUTES") or str(_USUAL_MINUTES)

@@ -29,6 +29,7 @@ class StandIn:
         """Each replaces fields of its document. None leaves a field out."""
         self.key, self.gives_refresh_tokens, self.down = signing_key(), True, set()
         self.codes, self.access, self.refresh = {}, {}, {}
+        self.renews_id_tokens = True
         self.app = Flask(__name__)
         self.app.before_request(lambda: ("", 503) if request.path in self.down else None)
         self.app.get("/.well-known/openid-configuration")(self._discover)
@@ -79,7 +80,8 @@ class StandIn:
             signed = f"{header}.{signed.split('.')[1]}."
         tokens = {"access_token": access, "token_type": "Bearer", "expires_in": 30}
         kept = {"refresh_token": refresh} if self.gives_refresh_tokens else {}
-        return tokens | kept | {"id_token": signed}
+        is_given = self.renews_id_tokens or "code" in form
+        return tokens | kept | ({"id_token": signed} if is_given else {})
 
     def _userinfo(self):
         return _changed(self.people[self.access[request.authorization.token]], self.userinfo)

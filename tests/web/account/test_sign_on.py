@@ -212,6 +212,33 @@ def test_without_a_refresh_token_a_sign_in_lasts_the_stated_time(
     assert who(client) is None
 
 
+@pytest.mark.parametrize("untold", [None, "groups", "email_verified"])
+def test_a_renewal_that_tells_too_little_neither_demotes_nor_confirms(
+    site, provider, request, clock, untold
+):
+    provider.renews_id_tokens, provider.userinfo = False, {untold: None}
+    ways_in = request.getfixturevalue("ways_in")
+    for seconds, works in [(HOUR / 4, True), (3 * HOUR / 4, untold is None)]:
+        clock.advance(seconds)
+        drain(site)
+        assert ways_in() == [works] * 4
+        assert roles(site)["ann@example.org"] == "manager"
+
+
+@on_both
+def test_a_shorter_time_also_holds_for_those_who_are_signed_in(
+    site, provider, sign_on_with, operator_sets, clock
+):
+    operator_sets(minutes="10000")
+    client = sign_on_with()
+    operator_sets(minutes="60")
+    sign_on.shorten_access(site)
+    clock.advance(HOUR / 4)
+    assert who(client) and sign_on.due_checks(site)
+    clock.advance(3 * HOUR / 4)
+    assert who(client) is None
+
+
 def test_deactivating_keeps_someone_out_whom_the_provider_lets_in(site, sign_on_with):
     accounts.update_user(site, OPERATOR, who(sign_on_with()), active=False)
     client = sign_on_with()
@@ -281,7 +308,11 @@ def test_with_passwords_off_links_lead_through_the_provider(
         ({"issuer": "", "passwords": "no"}, "nobody could enter"),
         ({"client_id": ""}, "CLIENT_ID"),
         ({"domains": " , "}, "who may enter"),
+        ({"domains": "example.org example.net"}, "DOMAINS"),
+        ({"domains": "*.example.org"}, "DOMAINS"),
         ({"viewers": "board"}, "MANAGERS"),
+        ({"managers": "*"}, "MANAGERS"),
+        ({"managers": "leads", "viewers": "*"}, "VIEWERS"),
         ({"scopes": "openid,email"}, "SCOPES"),
         ({"minutes": "1h"}, "MINUTES"),
         ({"passwords": "nope"}, "PASSWORDS"),
