@@ -112,13 +112,15 @@ class Destination:
         return "".join("[key]" if any(part in word for part in parts) else word for word in words)
 
     def post(self, document: object, seconds: float) -> Reply:
-        return self.post_bytes(json.dumps(document, ensure_ascii=False).encode(), seconds, {})
+        return send(self._request(json.dumps(document, ensure_ascii=False).encode(), {}), seconds)
 
-    def post_bytes(self, body: bytes, seconds: float, headers: Mapping[str, str]) -> Reply:
-        """`body` is JSON."""
+    def notify(self, body: bytes, seconds: float, headers: Mapping[str, str]) -> Reply:
+        """`body` is JSON. The reply's own is not awaited: a receiver may answer and then work."""
+        return send(self._request(body, headers), seconds, with_body=False)
+
+    def _request(self, body: bytes, headers: Mapping[str, str]) -> requests.PreparedRequest:
         own = {"Content-Type": "application/json", "User-Agent": "labeler", **headers}
-        request = requests.Request("POST", self.url, own, data=body, auth=self._sign)
-        return send(request.prepare(), seconds)
+        return requests.Request("POST", self.url, own, data=body, auth=self._sign).prepare()
 
     def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         if self.key:
@@ -194,7 +196,7 @@ def _origin(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc}"
 
 
-def send(request: requests.PreparedRequest, seconds: float) -> Reply:
+def send(request: requests.PreparedRequest, seconds: float, with_body: bool = True) -> Reply:
     """Send it once, and wait about `seconds` for the whole reply.
 
     Each request has a connection of its own. On one that was kept open, a request that never
@@ -214,7 +216,7 @@ def send(request: requests.PreparedRequest, seconds: float) -> Reply:
                 **session.merge_environment_settings(url, {}, stream=True, verify=None, cert=None),
             ) as reply,
         ):
-            while part := reply.raw.read1(2**16, decode_content=True):
+            while with_body and (part := reply.raw.read1(2**16, decode_content=True)):
                 body += part
                 if len(body) > MAX_REPLY_BYTES:
                     raise NoReplyError("The reply was too long.")

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -18,17 +19,20 @@ from sqlalchemy import (
     update,
 )
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.orm import Session
 
 from labeler.errors import ConflictError, InputError
 from labeler.output_files import drafted
 from labeler.progress import Progress, silent
 from labeler.store.database import Database, sqlite_url
-from labeler.store.models import Base, Job, Project, Token, User
+from labeler.store.models import Base, Delivery, Job, Project, Token, User
 from labeler.store.schema import migrate, stored_revision, upgrade
-from labeler.store.states import ASK_MODEL, JobState
+from labeler.store.states import ASK_MODEL, DeliveryState, JobState
 
 _ROWS_AT_ONCE = 5_000
 _BINARY_ROWS_AT_ONCE = 32
+_OLD_EVENT_SECONDS = 3 * 24 * 3600
+"""By then, the installation that was backed up has delivered an event or given it up."""
 
 
 def back_up(database: Database, path: Path, progress: Progress = silent) -> dict[str, int]:
@@ -81,6 +85,16 @@ def restore(path: Path, database: Database, progress: Progress = silent) -> None
                 asking = update(Job).filter_by(kind=ASK_MODEL, state=JobState.PENDING)
                 why = "It was under way in a backup that has been restored."
                 target.execute(asking.values(state=JobState.FAILED, claim=None, error=why))
+                _give_up_old_events(target, time.time())
+
+
+def _give_up_old_events(session: Session, now: float) -> None:
+    """A receiver would take them for news. Recent ones still go, so that a move loses none."""
+    why = "It was waiting in an old backup that has been restored."
+    old = select(Delivery).where(Delivery.due_at < now - _OLD_EVENT_SECONDS)
+    for delivery in session.scalars(old).all():
+        delivery.state, delivery.due_at, delivery.claim = DeliveryState.FAILED, None, None
+        delivery.attempts = [*delivery.attempts, {"at": now, "status": None, "error": why}]
 
 
 def _is_sound(backup: Database) -> bool:

@@ -177,7 +177,9 @@ def act_on(session: Session, project: Project, cache: ProjectCache, now: float) 
 
 
 def done_state(session: Session, project: Project, cache: ProjectCache) -> outbox.State:
-    occurrence = "stable" if _all_are_stable(session, project, cache) else None
+    """Never with batches: each has its own guarantee, or none, and says nothing of the whole."""
+    is_done = project.batch.name is None and _all_are_stable(session, project, cache)
+    occurrence = "stable" if is_done else None
     return outbox.State(EventType.PROJECT_DONE, occurrence, {"spent": project.spent})
 
 

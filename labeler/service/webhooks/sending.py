@@ -79,7 +79,7 @@ def _attempt(site: Installation, webhook: Webhook, delivery: Delivery, at: float
             "webhook-timestamp": str(timestamp),
             "webhook-signature": signature(secret, delivery.message_id, timestamp, body),
         }
-        reply = destination.post_bytes(body, REPLY_SECONDS, headers)
+        reply = destination.notify(body, REPLY_SECONDS, headers)
     except (InputError, NotSentError, NoReplyError) as error:
         return _Outcome(error=str(error))
     if 200 <= reply.status < 300:

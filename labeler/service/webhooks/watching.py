@@ -85,7 +85,8 @@ def _states(
     state, states = project_state(session, project, cache, holders, now), [done]
     if project.spent == project.budget or state.cause == Cause.BUDGET:
         states.append(outbox.budget_spent(project))
-    if state.stage == Stage.BLOCKED and done.occurrence is None:
+    is_needed = done.occurrence is None and project.batch.finished_at is None
+    if state.stage == Stage.BLOCKED and is_needed:
         steps = [remedy.step for remedy in state.remedies]
         details = {"cause": state.cause, "message": state.message, "remedies": steps}
         states.append(outbox.State(EventType.TEAM_STUCK, f"{state.cause} {project.spent}", details))

@@ -53,6 +53,8 @@ def test_batches_are_checked_in_turn_each_with_all_of_the_risk(site, open_weekly
         "w2",
     ]
     assert not {"guarantee.withdrawn", "batch.something_new"} & {x["type"] for x in told}
+    # Only the first items were ever the whole project.
+    assert [x["type"] for x in told if x["type"].endswith(".done")][1:] == ["batch.done"] * 3
 
 
 @on_sqlite

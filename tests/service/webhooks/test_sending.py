@@ -93,6 +93,13 @@ def test_a_redirect_is_a_failure(site, delivery, receiver):
     assert "redirects are not followed" in log(site)[0].attempts[0].error
 
 
+@on_sqlite
+def test_a_receiver_that_has_answered_2xx_need_not_finish_its_reply(site, delivery, receiver):
+    receiver.respond = lambda _: (200, {"Content-Length": "5"})
+    send(site)
+    assert log(site)[0].state == "delivered"
+
+
 def test_an_attempt_that_a_crash_cuts_short_is_made_again(
     site, delivery, receiver, clock, monkeypatch
 ):
@@ -100,7 +107,7 @@ def test_an_attempt_that_a_crash_cuts_short_is_made_again(
         raise SystemExit
 
     with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(Destination, "post_bytes", crash)
+        patch.setattr(Destination, "notify", crash)
         send(site)
     send(site)
     assert receiver.requests == []
@@ -182,6 +189,33 @@ def test_no_secret_is_in_a_backup_and_only_the_same_key_sends_from_one(
         clock.advance(2)
         sending.send_due(restored, hook.id)
     Webhook(hook.secret).verify(receiver.requests[0].body, receiver.requests[0].headers)
+
+
+@on_sqlite
+def test_a_restored_backup_sends_recent_events_and_gives_old_ones_up(
+    site, hook, delivery, receiver, tmp_path, clock, monkeypatch
+):
+    clock.advance(-4 * 86_400)
+    old = managing.send_test(site, OPERATOR, "disc", hook.id)
+    clock.advance(4 * 86_400 + 1)
+    back_up(site.database, backup := tmp_path / "backup")
+    monkeypatch.setenv("LABELER_SECRET_KEY", site.secret_key())
+    with closing(Installation(tmp_path / "elsewhere", None, clock)) as restored:
+        restore(backup, restored.database)
+        send(restored)
+        assert [sent.headers["webhook-id"] for sent in receiver.requests] == [delivery.message_id]
+        assert log(restored)[0].state == "failed"
+        assert "old backup" in log(restored)[0].attempts[0].error
+        managing.send_again(restored, OPERATOR, "disc", old.id)
+        send(restored)
+        assert log(restored)[0].state == "delivered"
+
+
+@on_sqlite
+def test_without_webhooks_a_worker_needs_no_secret_key(site, make_project, monkeypatch):
+    make_project(items=12, budget=5)
+    monkeypatch.setattr(Installation, "secret_key", lambda _: pytest.fail("It read the key."))
+    drain(site)
 
 
 def test_webhooks_belong_to_one_project_and_go_with_it(site, hook, delivery, make_project):
