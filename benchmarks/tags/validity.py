@@ -52,9 +52,18 @@ class Trial:
         frozen, losses = np.where(is_wrong, frozen, truth), losses * is_wrong
         weights = (1 + is_hostile * TILT * random.random(size) * ~is_wrong).astype(np.float32)
         order = drawn_order(weights, random)
-        claims = np.array([ACCURACY]), np.array([risk_of(0)]), np.zeros(1)
+        keys, risks = np.array([ACCURACY]), np.array([risk_of(0)])
         foreseen = np.empty((1, 0), np.float32)
-        freeze = Freeze(frozen, order.astype(np.int32), weights[order], *claims, foreseen, count=0)
+        freeze = Freeze(
+            frozen,
+            order.astype(np.int32),
+            weights[order],
+            keys,
+            risks,
+            np.zeros(1),
+            foreseen,
+            count=0,
+        )
         trouble = is_hostile * (1 + is_wrong[order])
         arrival = np.argsort(np.arange(size) + DELAY * trouble * random.exponential(size=size))
         answered = order[arrival[(random.random(size) >= SKIPPED * trouble)[arrival]]]

@@ -391,10 +391,18 @@ class Loop:
         if not (self._is_design_due() and is_open.any()):
             return None
         fit, present = fit or self.fit(), self.known.size - len(self.draws.removed)
-        listed = (fit.tags.tags, fit.tags.chances) if fit.tags else (fit.likeliest, fit.chances)
+        likeliest, chances = fit.likeliest, fit.chances
+        if fit.tags:
+            likeliest, chances = fit.tags.tags, fit.tags.chances
         design = Design.predicting(
-            *(*listed, is_open, self.problem.class_count, present),
-            *(len(self.evidence), len(self.draws.rows), self.targets.margin),
+            likeliest,
+            chances,
+            is_open,
+            self.problem.class_count,
+            present,
+            len(self.evidence),
+            len(self.draws.rows),
+            self.targets.margin,
             EVEN_SHARE if self.is_guided else 1,
             fit.tags.rest if fit.tags else None,
         )

@@ -68,8 +68,15 @@ def _whole_task(problem: Problem, evidence: Evidence) -> "Task":
     from labeler.models.model import Task
 
     return Task(
-        *(problem.geometry, tally(evidence, problem.space), problem.class_count, problem.seed),
-        *(problem.class_vectors, problem.guesses, problem.estimator, problem.focus, problem.space),
+        problem.geometry,
+        tally(evidence, problem.space),
+        problem.class_count,
+        problem.seed,
+        problem.class_vectors,
+        problem.guesses,
+        problem.estimator,
+        problem.focus,
+        problem.space,
     )
 
 

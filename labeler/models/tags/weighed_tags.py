@@ -35,10 +35,10 @@ class _Votes(NamedTuple):
     """Each is (2, rows with votes, tags): for the tag, and against it."""
 
     prior: Floats
-    counts: Floats
-    weighed: Floats
+    counts: np.ndarray
+    weighed: np.ndarray
     """By how reliable each person is."""
-    blind: Floats
+    blind: np.ndarray
     """Those that count toward the standard."""
 
 
@@ -85,7 +85,7 @@ class WeighedTags(WeighedAnswers):
         rows = random.integers(len(self.fit.labels), size=SAMPLED)
         forecast = self._forecast_tags.take(rows[self.known.answers[rows] >= NO_LABEL])
         kappa, standard = max(self.concentration, CONCENTRATIONS[0]), self.known.standard
-        shares = random.beta(*kappa * _sides(forecast.of_every_tag()))
+        shares = np.asarray(random.beta(*kappa * _sides(forecast.of_every_tag())))
         votes = random.binomial(standard, shares, (2, *shares.shape))
         first, second = map(forecast.space.from_members, 2 * votes > standard)
         return float(forecast.space.f1(first, second).mean())
