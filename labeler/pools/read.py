@@ -129,6 +129,8 @@ def item_details(pool: Pool) -> Iterator[Details]:
     """For each item, what a project stores beside its cells in order to show it."""
     boilerplate = Boilerplate.stored(pool.transform) if kind_named(pool.kind).has_prose else None
     texts = {at: name for at, (name, role) in enumerate(pool.columns) if role == "text"}
+    if boilerplate and not len(boilerplate.hashes):
+        boilerplate = None
     of_files = iter(pool.media.details if pool.media else ())
     for cells in pool.rows() if boilerplate else [()] * len(pool):
         details = next(of_files, None) or {}
