@@ -14,7 +14,7 @@ from labeler.pools.features.encoders import onnx_text
 from labeler.pools.features.windows import MOST_WINDOWS, Windows
 from labeler.pools.options import ReadOptions
 from labeler.pools.read import read_more
-from tests.pools.features.tiny_models import onnx_text_model, unit
+from tests.pools.features.tiny_models import TEXTS, needs_embed, onnx_text_model, text_model, unit
 from tests.pools.files import delimited
 
 RANDOM = random.Random(0)
@@ -154,6 +154,14 @@ def test_a_text_that_fits_is_encoded_as_it_is_and_a_longer_one_in_halves(read, m
     halves = sorted(set(seen) - set(fitting), key=long.index)
     assert set(fitting) < set(seen) and (len(halves), "".join(halves)) == (2, long)
     np.testing.assert_allclose(pool.features[-1], unit([sum(map(vector, halves))])[0], atol=1e-4)
+
+
+@pytest.mark.slow
+@needs_embed
+def test_a_torch_model_reads_past_its_window_too(read, tmp_path):
+    text_model(tmp_path / "bert")
+    pool = read(pool_of("call " * 600 + text for text in TEXTS[2:]), model=str(tmp_path / "bert"))
+    assert np.abs(pool.features[0] - pool.features[1]).max() > 1e-3
 
 
 def test_words_count_to_the_very_end(read):

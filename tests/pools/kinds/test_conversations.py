@@ -199,3 +199,23 @@ def test_a_language_model_gets_the_last_exchange_whole_and_no_forged_turn():
         text, is_cut = KIND.for_a_model(cell, room)
         assert len(text) <= room and is_cut == (room < 200_000)
         assert text.endswith("User: Why?\n  \n  Assistant: fine\n\nAssistant: Because.")
+
+
+@pytest.mark.slow
+def test_tags_may_come_from_the_request_and_the_reply(tmp_path, monkeypatch):
+    monkeypatch.setenv("LABELER_CACHE", str(tmp_path / "cache"))
+    onnx_text_model(tmp_path / "tiny", [*WORDS, "yes", "no"], depth=1)
+    marks = np.random.default_rng(0).integers(0, 2, (70, 2))
+    chats = [
+        chat(*(f"{WORDS[at % 60]} {['no', 'yes'][m]}" for m in row)) for at, row in enumerate(marks)
+    ]
+    truth = [[tag for tag, m in zip("ab", row, strict=True) if m] for row in marks]
+    loop = labeler.ActiveLabeler(
+        chats[:60], ["a", "b"], multilabel=True, model=str(tmp_path / "tiny")
+    )
+    for item in range(40):
+        loop.tell(item, truth[item])
+    loop.model().save(tmp_path / "shipped")
+    assert (
+        list(map(list, labeler.load_model(tmp_path / "shipped").predict(chats[60:]))) == truth[60:]
+    )
