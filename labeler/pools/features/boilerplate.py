@@ -115,7 +115,7 @@ def _runs(mask: np.ndarray, is_break: np.ndarray | None = None) -> list[list[int
     if is_break is not None:
         is_edge |= is_break
     edges = np.flatnonzero(is_edge)
-    return np.column_stack([edges[:-1], edges[1:]])[mask[edges[:-1]]].tolist()  # type: ignore[no-any-return]
+    return np.column_stack([edges[:-1], edges[1:]])[mask[edges[:-1]]].tolist()
 
 
 @dataclass(frozen=True)
@@ -241,11 +241,11 @@ class Boilerplate:
     def _telling(self, words: _Words) -> np.ndarray:
         """Which words show a run to be a stretch of its own, and no mere edit of a shared one."""
         is_usual = self._looked_up(words.pairs) > max(self.items / 2, 1)
-        return ~(words.is_number | np.append(is_usual, False) | np.append(False, is_usual))  # type: ignore[no-any-return]
+        return ~(words.is_number | np.append(is_usual, False) | np.append(False, is_usual))
 
     def _rarity(self, holders: np.ndarray) -> np.ndarray:
         """The inverse document frequency, scaled to lie between 0 and 1."""
-        return np.log(self.items / holders) / np.log(self.items)  # type: ignore[no-any-return]
+        return np.log(self.items / holders) / np.log(self.items)
 
     def _weights(
         self, holders: np.ndarray, level: int, own: np.ndarray, fills_blank: np.ndarray
@@ -262,7 +262,7 @@ class Boilerplate:
         shared = ~own & ~fills_blank
         rarity = self._rarity(holders[shared])
         weights[shared] = np.maximum(weights[shared], rarity * most / max(rarity.sum(), most))
-        return weights / own.sum()  # type: ignore[no-any-return]
+        return weights / own.sum()
 
 
 def _sampled(rows: Sequence[Sequence[str]]) -> Iterator[Sequence[str]]:

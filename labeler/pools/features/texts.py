@@ -106,7 +106,8 @@ class _Reader:
     def sample(self, sections: list[Section]) -> list[str]:
         """Passages to fit the layers' axes to. Copies or side matter would draw the axes away."""
         each = ((cell, one.holds_turns) for one in sections for cell in chain(*_filled(one.rows)))
-        cells, sample = list(dict.fromkeys(each)), {}
+        cells = list(dict.fromkeys(each))
+        sample: dict[str, bool] = {}
         for at in np.random.default_rng(0).permutation(len(cells)):
             weights, _ = self.passages(*cells[at])
             most = max(weights.values())
@@ -185,7 +186,7 @@ class _Means:
         vectors = np.ascontiguousarray(vectors)
         means = self._weights @ vectors
         wanted = self._weights @ np.linalg.norm(vectors, axis=1)
-        return means * (wanted / np.maximum(np.linalg.norm(means, axis=1), 1e-12))[:, None]  # type: ignore[no-any-return]
+        return means * (wanted / np.maximum(np.linalg.norm(means, axis=1), 1e-12))[:, None]
 
 
 def _filled(rows: list[Row]) -> Iterator[list[str]]:
