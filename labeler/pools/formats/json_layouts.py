@@ -1,7 +1,7 @@
 """Finds the records in a JSON object: under any path, by their keys, or as columns."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -21,6 +21,14 @@ _ABOUT_A_PAGE = re.compile(
     re.IGNORECASE,
 )
 _NAMES_OF_COLUMNS = ("columns", "fields", "header", "headers", "cols")
+_EACH = "[]"
+"""In a path, it stands for each record of a list: `products[].reviews`."""
+_PART_OF_A_RECORD = re.compile(
+    r"messages|turns|conversations?|dialog(ue)?|chat|thread|utterances|history|replies|comments"
+    r"|annotations|completions|predictions|spans|entities|options|choices",
+    re.IGNORECASE,
+)
+_PROSE_WORDS = 4
 _GROUP = "group"
 _FEWEST_KEYS = 5  # With fewer, {"Q1": "yes", "Q2": "no"} is one record.
 _SAMPLED = 50
@@ -28,7 +36,7 @@ _SAMPLED = 50
 
 @dataclass
 class Records:
-    records: Sequence[Any]
+    records: Iterable[Any]
     paths: list[str] = field(default_factory=list)
     """Where these lie, and then where others do."""
     notes: list[str] = field(default_factory=list)
@@ -48,8 +56,8 @@ def records_in(file: File, document: dict[str, Any], path: str | None = None) ->
     found = dict(_candidates(document, "", file.options.classes))
     if path is not None or not found:
         return found.get(path or "")
-    paths = sorted(found, key=lambda own: -_size(found[own].records))
-    if wanted := file.options.sheet:
+    paths = sorted(found, key=lambda own: -_size(found[own]))
+    if wanted := (file.options.sheet or "").partition(_EACH)[0]:
         if wanted not in paths:
             raise InputError(
                 f"{file.name} has no records under {quoted(wanted)}, but under {listing(paths)}."
@@ -66,8 +74,60 @@ def records_in(file: File, document: dict[str, Any], path: str | None = None) ->
     return replace(chosen, paths=paths, notes=notes + chosen.notes)
 
 
-def _size(records: Sequence[Any]) -> float:
+def inner_records(file: File, outer: Records, sample: Sequence[Any]) -> Records | None:
+    """Records may only group the items, as products do their reviews. These then take their cells.
+
+    `sample` is the start of `outer.records`, which may be a stream.
+    """
+    if not sample or not all(isinstance(record, dict) for record in sample):
+        return None
+    path = "".join(outer.paths[:1]).removesuffix(_EACH) + _EACH
+    lists = {
+        f"{path}.{key}": key
+        for key in sample[0]
+        if any(_holds_prose(one) for own in sample[:_SAMPLED] for one in _objects(own.get(key)))
+    }
+    if wanted := file.options.sheet:
+        chosen = next(
+            (own for own in lists if wanted == own or wanted.startswith(own + _EACH)), None
+        )
+    elif file.suffix == ".json" and not any(map(_holds_prose, sample)):
+        chosen = next((own for own in lists if not _PART_OF_A_RECORD.fullmatch(lists[own])), None)
+    else:
+        chosen = None
+    if chosen is None:
+        return None
+    key = lists[chosen]
+    records = [
+        one
+        | {
+            (f"parent.{name}" if name in one else name): group[name]
+            for name in group
+            if name != key
+        }
+        for group in outer.records
+        for one in _objects(group.get(key) if isinstance(group, dict) else None)
+    ]
+    note = f"Read the records under {quoted(chosen)}, each with its group's cells (--sheet)."
+    found = replace(outer, records=records, paths=[chosen, path, *outer.paths[1:]], notes=[note])
+    return inner_records(file, found, records[:_SAMPLED]) or found
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+
+
+def _holds_prose(record: dict[str, Any]) -> bool:
+    return any(
+        _holds_prose(cell) if isinstance(cell, dict) else len(cell.split()) >= _PROSE_WORDS
+        for cell in record.values()
+        if isinstance(cell, str | dict)
+    )
+
+
+def _size(found: Records) -> float:
     """Many records count for more than a long one."""
+    records = list(found.records)
     sample = records[:_SAMPLED]
     return len(records) * (len(str(sample)) / len(sample)) ** 0.5
 

@@ -3,13 +3,14 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
 from labeler.errors import InputError
 from labeler.pools.formats.files import File
 from labeler.pools.formats.grid import Grid, gather, text_array
-from labeler.pools.formats.json_layouts import Records, is_page, records_in
+from labeler.pools.formats.json_layouts import Records, inner_records, is_page, records_in
 from labeler.pools.formats.label_studio import from_tasks, is_task
 from labeler.wording import listing
 
@@ -18,7 +19,7 @@ BINARY = "(binary data)"
 _START = re.compile(r'\s*(\[?\s*\{\s*"|\[\s*\[\s*["\d-]|\[\s*"[^"\n]*"\s*,)')
 _SPACE = re.compile(r"[\s,]*(```\s*)?")
 _LINE_SUFFIXES = (".jsonl", ".ndjson")
-_SPEAKER_KEYS = {"role", "from", "speaker"}
+_MESSAGE_KEYS = ({"role", "content"}, {"role", "parts"}, {"from", "value"}, {"speaker", "text"})
 _RECORDS_TO_JUDGE_BY = 1024
 
 Numbered = Iterator[tuple[int, Any]]
@@ -45,6 +46,10 @@ def read(file: File) -> list[Grid]:
         if any(is_task(record) for _, record in start):
             tasks = from_tasks(file.name, records, file.options)
             records = enumerate(tasks.records, 1)
+        elif not any(map(_is_chat, sample := [record for _, record in start])):
+            outer = replace(found, records=(record for _, record in records))
+            if inner := inner_records(file, outer, sample):
+                found, records = inner, enumerate(inner.records, 1)
         if start and _are_messages(start[0][1]):
             grid = _keyed(file.name, ((at, {"messages": own}) for at, own in records))
         elif all(isinstance(record, list) for _, record in start):
@@ -109,7 +114,7 @@ def _records(file: File) -> tuple[Records, Numbered]:
         first = next(iter(first or ()), None)
     elif len(start) == 1 and isinstance(first, dict) and not is_task(first):
         found = None if _is_record(file, first) else records_in(file, first)
-        if found and (len(found.records) > 1 or "id" not in first):
+        if found and (len(list(found.records)) > 1 or "id" not in first):
             return found, enumerate(found.records, 1)
     if not is_page(first) or not (found := records_in(file, first)):
         return Records([]), values
@@ -124,8 +129,13 @@ def _records(file: File) -> tuple[Records, Numbered]:
 
 def _is_record(file: File, only: dict[str, Any]) -> bool:
     """Whether a file's only object is one item, whatever lists it holds."""
-    is_wrapper = len(only) == 1 and not any(map(_are_messages, only.values()))
-    return isinstance(only.get("text"), str) or (file.suffix in _LINE_SUFFIXES and not is_wrapper)
+    is_chat = _is_chat(only) and not is_page(only)
+    is_line = file.suffix in _LINE_SUFFIXES and len(only) > 1
+    return is_chat or is_line or isinstance(only.get("text"), str)
+
+
+def _is_chat(record: Any) -> bool:
+    return isinstance(record, dict) and any(map(_are_messages, record.values()))
 
 
 def _holds_objects(value: Any) -> bool:
@@ -134,7 +144,7 @@ def _holds_objects(value: Any) -> bool:
 
 def _are_messages(value: Any) -> bool:
     """A conversation is one item, however many turns it has."""
-    return _holds_objects(value) and not _SPEAKER_KEYS.isdisjoint(value[0])
+    return _holds_objects(value) and any(keys <= value[0].keys() for keys in _MESSAGE_KEYS)
 
 
 def _values(name: str, lines: Iterator[str]) -> Numbered:

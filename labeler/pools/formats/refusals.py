@@ -40,7 +40,8 @@ _BY_SUFFIX = {
 _BINARY_SUFFIXES = (".npy", ".npz", ".parquet", ".feather", ".arrow", ".zip", ".xlsx")
 
 _STARTS = {
-    r"(?i)<(!doctype|!--|html|svg|\?xml|table)|<[\w:.-]+(\s[^<>]*)?>\s*<": "a web page or XML",
+    r"(?i)<(!doctype|!--|html|svg|\?xml|table)": "a web page or XML",
+    r"<[\w:.-]+(\s[^<>]*)?>(\n\s*)?<(?s:.*)(</|/>)": "a web page or XML",
     r"\{\\rtf": "an RTF document",
     r"(%.*\s+)*\\documentclass": "a LaTeX document",
     r"(?i)(%.*\s+)*@relation\s": "an ARFF file",
@@ -74,8 +75,8 @@ _TEXT_SUFFIXES = {
 }
 # "title: ...", "- id: ...", "TI  - ...", "%T ...", or a short heading on a line of its own.
 _FIELD = re.compile(
-    r"[\s-]*([^\W\d][\w ./-]{0,24}?(?= ?[:=](?:\s|$))"
-    r"|%\w\b|[A-Z][A-Z0-9]{1,3}\b|[A-Z][a-z ]{2,20}$)"
+    r"[\s-]*([^\W\d][\w ./-]{0,24}?(?= ?:(?:\s|$)| ?=| \")"
+    r"|%\w\b|=\w{3}\b|[A-Z][A-Z0-9]{1,3}(?= |$)|[A-Z][a-z ]{2,20}$)"
 )
 _RULE = re.compile(r"\W*|ER\W*|<?\d+[>.]?")
 _FIELD_NAME = re.compile(r"id|text|title|abstract|label|authors?|body|ti|ab|%[tx]", re.IGNORECASE)
@@ -140,7 +141,8 @@ def _structure(file: File) -> str | None:
     for pattern, structure in _STARTS.items():
         if re.match(pattern, start, re.MULTILINE):
             return structure
-    if file.suffix in (".csv", ".tsv"):  # Their cells may hold lines of any kind.
+    # A table's cells may hold lines of any kind.
+    if file.suffix in (".csv", ".tsv") and (re.search("[,;\t]", filled[0]) or '"' in start):
         return None
     for pattern, structure in _MOST_LINES.items():
         if sum(bool(re.fullmatch(pattern, line)) for line in filled) > 0.8 * len(filled):

@@ -85,6 +85,7 @@ class _Profile:
         return (
             self.is_typed
             + (self.numeric and len(cell.split()) >= 3)
+            + (self.is_typed and " " in cell and bool(ID_NAME.fullmatch(name)))
             + (_letters(cell) == _letters(name))
             + is_question * (1 + bool(_QUESTION_CODE.fullmatch(name)))
             + 2 * bool(_KIND_OF_ANSWER.fullmatch(cell) and len(name.split()) >= 3)

@@ -97,12 +97,15 @@ def _join_files(root: str, parts: dict[str, Table]) -> Table:
                 f"{quoted(name)}. Give one alone."
             )
     titles = {name: _title(name) for name in parts}
-    again = [
-        name
+    if (label := label_column(first)) is None:
+        label = first.named(next(filter(LABEL_NAME.fullmatch, first.header), "label"))
+    personal = {COMMENTS, *([] if label is None else [first.header[label]])}
+    keys = {
+        name: [own for own in _shared_columns(first, part) if own not in personal]
         for name, part in others
         if titles[name] != titles[first_name]
-        and _repeats(first, part, _shared_columns(first, part))
-    ]
+    }
+    again = next((name for name in keys if _repeats(first, parts[name], keys[name], 0)), None)
     if len(set(titles.values())) > 1:
         column = (
             PART if all(part.named(PART) is None for part in parts.values()) else f"{PART} (file)"
@@ -118,19 +121,13 @@ def _join_files(root: str, parts: dict[str, Table]) -> Table:
     for name in [name for name, role in table.implied.items() if role == "id"]:
         table.implied[name] = "id" if names_each_row(table, table.find(name)) else "shown"
     if again:  # Each is one person's work, if there are labels.
-        if (label := label_column(table)) is None:
-            named = (name for name in table.header if LABEL_NAME.fullmatch(name))
-            label = table.named(next(named, "label"))
         if label is None:
             raise InputError(
-                f"{quoted(first_name)} and {quoted(again[0])} in {root} seem to hold the same "
+                f"{quoted(first_name)} and {quoted(again)} in {root} seem to hold the same "
                 "items. Give one alone."
             )
         table.implied.setdefault(table.header[label], "label")
-        own = {table.header[label], COMMENTS, column}
-        table.item_key = [
-            name for name in _shared_columns(first, parts[again[0]]) if name not in own
-        ]
+        table.item_key = keys[again]
     return table
 
 
@@ -215,7 +212,9 @@ def _shared_columns(main: Table, part: Table) -> list[str]:
 
 def _continues(main: Table, sheet: Table) -> bool:
     """Whether a sheet holds further items, and neither notes nor more about the same ones."""
-    if not (shared := _shared_columns(main, sheet)) or not _repeats(main, sheet, shared):
+    if not (shared := _shared_columns(main, sheet)) or not _repeats(
+        main, sheet, shared, _MOST_LEFT_OUT
+    ):
         return bool(shared)
     if len(shared) == len(main.header) == len(sheet.header):
         raise InputError(
@@ -225,11 +224,11 @@ def _continues(main: Table, sheet: Table) -> bool:
     return False
 
 
-def _repeats(main: Table, part: Table, shared: list[str]) -> bool:
-    """Whether most of the part's rows are in the main one, perhaps with a cell corrected."""
+def _repeats(main: Table, part: Table, shared: list[str], tried: int) -> bool:
+    """Whether most of the part's rows are in the main one, but for one of `tried` columns."""
     pairs = [(main.columns[main.find(name)], part.columns[part.find(name)]) for name in shared]
     counters = {at for at, name in enumerate(shared[:2]) if part.counts_up(part.find(name))}
-    for left_out in [None, *range(min(len(pairs), _MOST_LEFT_OUT))]:
+    for left_out in [None, *range(min(len(pairs), tried))]:
         if not (places := set(range(len(pairs))) - {left_out}) - counters:
             continue
         kept = [pairs[at] for at in sorted(places)]

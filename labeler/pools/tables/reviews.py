@@ -29,9 +29,9 @@ _VOID = re.compile(
 _STANDING = re.compile(
     rf"(fixed and |auto ?)?({_JUDGED_GOOD})|submitted|ok|good|valid(ated)?|correct(ed)?|confirmed"
     r"|verified|done|completed?|finished|pending|(awaiting|in|needs) review|(un|not )?reviewed"
-    r"|fixed|(un)?labell?ed|annotated|passed|final|paid|todo"
+    r"|fixed|(un)?labell?ed|annotated|passed|final|paid|todo|default|edited"
 )
-_JUDGED = re.compile(f"{_JUDGED_BAD}|{_JUDGED_GOOD}")
+_JUDGED = re.compile(f"{_JUDGED_BAD}|{_JUDGED_GOOD}|skip(ped)?|ignored?")
 _STATUS = r"(status|state|result|decision|verdict|outcome|action|answer|review|approval|qa|qc)"
 _OF_LABELS = r"label(l?ing)?|annotations?|annotator|assignment|review(er)?|responses|qa|qc"
 _STATUS_NAME = re.compile(rf"(.* )?({_OF_LABELS})?{_STATUS}")

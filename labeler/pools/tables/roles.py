@@ -31,7 +31,7 @@ _PROSE_WORDS = 3  # Shorter cells that all differ are mostly names, which say no
 _DATE_NAME = re.compile(r"(.*[ _])?(date|day|datum|created|updated)([ _].*)?", re.IGNORECASE)
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?[ -]\w{3,9}\.?[ -]\d{2,4}"
-    r"|\w{3,9}\.? \d\d?,? \d{4})([ T]\d\d?:.*)?"
+    r"|\w{3,9}\.? \d\d?,? \d{4})([ T]\d\d?:\S*( \S+){0,2})?"
 )
 _DURATION = re.compile(r"-?\d+ days?,? \+?\d\d?:\d\d:\d\d(\.\d+)?")
 _DAY_NUMBER = re.compile(r"[2-5]\d{4}(\.\d+)?|\d{8}")

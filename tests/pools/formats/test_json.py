@@ -19,6 +19,8 @@ DOCUMENTS = {
     "deep": {"meta": {"took": 3}, "result": {"total": {"value": 12}, "hits": RECORDS}},
     "beside others": {"users": USERS, "tickets": RECORDS},
     "pages": PAGES,
+    "in groups": [{"id": n, "shop": "a", "reviews": RECORDS[n : n + 6]} for n in (0, 6)],
+    "in groups under a key": {"data": [{"title": "a", "paragraphs": RECORDS}]},
     "columns": FRAME.to_dict("list"),
     "wrapped columns": {"name": "tickets", "data": FRAME.to_dict("list")},
     "by id": {id_: {"text": text} for id_, text in zip(IDS, TEXTS, strict=True)},
@@ -96,3 +98,11 @@ def test_a_list_of_messages_is_one_cell_as_it_was_written(save):
     ):
         table = read_table(save(content, "chats.jsonl"), ReadOptions())
         assert list(map(json.loads, table.cells(table.find("messages")))) == chats[:count]
+
+
+def test_the_groups_can_be_the_items_and_a_threads_replies_too(read):
+    assert read(FILES["in groups"], "a.json", sheet="[]").ids == ["0", "6"]
+    threads = json.dumps([{"id": n, "replies": RECORDS[n : n + 6]} for n in (0, 6)])
+    assert read(threads, "a.json").ids == ["0", "6"]
+    replies = read(threads, "a.json", sheet="[].replies")
+    assert (replies.ids, column(replies, "parent.id")) == (IDS, ["0"] * 6 + ["6"] * 6)

@@ -29,6 +29,8 @@ MARKS = [
     ("status", "REJECTED", "approved"),
     ("Status", "abgelehnt", "angenommen"),
     ("verdict", "declined", "pending"),
+    ("status", "Discarded", "Default"),
+    ("skipped", "true", "false"),
     ("is_rejected", "1", "0"),
     ("approved", "no", "yes"),
 ]

@@ -41,6 +41,7 @@ HEADED = {
     "an id and a text": (only([2, 4], SHORT, WORDED), only([2, 4], *ANSWERS)),
     "two questions": (only([3, 4], SHORT, WORDED), only([3, 4], *ANSWERS)),
     "one question": (only([4], SHORT, WORDED), only([4], *ANSWERS)),
+    "described": ([["id", "text"], ["Ticket number", "What was written"]], only([2, 4], *ANSWERS)),
     "types": ([SHORT, ["datetime", "int", "string", "int", "string"]], ANSWERS),
     "hashtags": ([SHORT, ["#date+start", "", "#meta+id", "#age", "#description"]], ANSWERS),
     "kinds of answer": (

@@ -154,3 +154,12 @@ def test_pictures_inside_parquet_are_the_items(read, stored, ids, in_parts):
 def test_bytes_that_are_no_files_leave_a_table_a_table(read):
     pool = read(parquet(text=TEXTS, shape=[bytes([255, at, 0]) for at in range(12)]))
     assert pool.kind == "text" and noted(pool, "The bytes in 'shape' are left out")
+
+
+def test_a_file_for_each_record_is_one_table(read):
+    files = {
+        f"{id_}.json": json.dumps({"text": text, "status": "open"})
+        for id_, text in zip(IDS, TEXTS, strict=True)
+    }
+    pool = read(zipped(files), "set.zip")
+    assert (column(pool, "text"), column(pool, "part")) == (TEXTS, IDS)
