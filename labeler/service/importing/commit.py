@@ -7,6 +7,7 @@ counts until one last transaction, so an import that fails or is killed changes 
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import asdict
 from itertools import islice
 from typing import Any, TypeVar
 
@@ -21,7 +22,7 @@ from labeler.graph.extension import extended, extended_report, extension_of
 from labeler.graph.geometry import Geometry
 from labeler.graph.projection import map_with, neighbor_map, pool_map
 from labeler.pools.features.choice import describe
-from labeler.pools.labels.class_names import NONE_OF_THESE
+from labeler.pools.labels.class_names import NONE_OF_THESE, UnknownLabelsError
 from labeler.service import arrays, audit_log
 from labeler.service.answer_log import class_changes, freezes, log
 from labeler.service.answer_log.entries import ImportBegun, ImportEnded, LabelEntry, LogEntry
@@ -46,10 +47,13 @@ def run(work: Work, planner: Callable[[Work, Project], Plan]) -> None:
     """The planner's project is in no session, and may gain the class "none of these"."""
     site, planned = work.site, work.project()
     class_count = len(planned.question.classes)
-    plan = planner(work, planned)
+    try:
+        plan, unknown = planner(work, planned), []
+    except UnknownLabelsError as error:  # A preview asks what they stand for.
+        plan, unknown = Plan(None, problem=str(error)), list(map(asdict, error.labels))
     if work.option(DRY_RUN):
         with site.database.read() as session:
-            result = plans.describe(session, planned, plan)
+            result = plans.describe(session, planned, plan) | {"unknown_labels": unknown}
         with site.database.write() as session:
             claims.finish(work.claim.lock(session)[1], result)
         return

@@ -125,10 +125,10 @@ def plan_roles(work: Work, project: Project) -> Plan:
     columns = _with_roles(known, reading)
     changed = [new for old, new in zip(known.columns, columns, strict=True) if old != new]
     given: dict[int, int] = {}
+    notes: list[str] = []
     for name in (name for name, role in changed if role == "label"):
-        typed, _ = labels.typed_in_column(
-            project, known.table, known.table.find(name), reading.blank_is_none
-        )
+        table = replace(known.table, options=reading, notes=notes)
+        typed, _ = labels.typed_in_column(project, table, table.find(name), reading.blank_is_none)
         # A folder such as `unsorted` is no class.
         if name == FOLDER and isinstance(pool_kind(project), FileKind):
             classes = project.question.classes
@@ -140,7 +140,7 @@ def plan_roles(work: Work, project: Project) -> Plan:
     plan = Plan(
         Action.COLUMNS_CHANGED,
         ", ".join(f"{name} to {role}" for name, role in changed),
-        [f"{quoted(name)} {_does(role)}." for name, role in changed] + compared.notes,
+        [f"{quoted(name)} {_does(role)}." for name, role in changed] + notes + compared.notes,
         result={"added": 0, "imported_labels": compared.changes},
         preview=Preview("", (compared.match(row, row, project) for row in given)),
         labels=compared.to_log(),

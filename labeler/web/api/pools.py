@@ -63,6 +63,8 @@ class Reading(Input):
     id_column: Omittable[str] = None
     label_column: Omittable[str] = None
     """Holds labels that were given already."""
+    label_map: Omittable[dict[str, str]] = None
+    """For a label as the file spells it, the class that it stands for; "" for no label."""
     blank_is_none: Omittable[bool] = None
     """With tags: a blank means no tags, and not an unlabeled item."""
     ignore_columns: Omittable[list[str]] = None
@@ -128,6 +130,8 @@ class MoreItems(ItemFiles, Importing):
 class ColumnRoles(DryRun):
     roles: dict[str, Role]
     """The new roles, by column. `label` imports that one's labels."""
+    label_map: Omittable[dict[str, str]] = None
+    """As in `reading`."""
 
 
 class PoolFiles(ItemFiles):
@@ -213,6 +217,13 @@ class PreviewColumn(Column):
     """Where they are few enough to be classes."""
 
 
+class UnknownLabel(Output):
+    label: str
+    rows: int
+    closest: str | None
+    """The class that it may be a slip for."""
+
+
 class Preview(Output):
     kind: str
     rows: int
@@ -235,6 +246,8 @@ class Preview(Output):
     """Suggested from the labels, if there are any."""
     label_like: str | None
     """A column that seems to hold labels."""
+    unknown_labels: list[UnknownLabel]
+    """The rare labels that were taken for slips, and are not among the `classes`."""
 
 
 class Pool(Output):
@@ -348,7 +361,8 @@ def switch_features(name: str, body: Features) -> Document:
 @managers
 def change_roles(name: str, body: ColumnRoles) -> Document:
     """Give columns other roles. Every answer stays."""
-    request = Request("change-roles", ReadOptions(roles=body.roles), {"dry_run": body.dry_run})
+    reading = ReadOptions(roles=body.roles, label_map=body.label_map or {})
+    request = Request("change-roles", reading, {"dry_run": body.dry_run})
     return start_job(name, request, {})
 
 
