@@ -186,8 +186,10 @@ class RemoteProject:
         """The labels of sealed batches that have changed since they were delivered."""
         return [*map(json.loads, self._exported(CHANGES, "jsonl", batch=batch).splitlines())]
 
-    def import_labels(self, labels: Any) -> Document:
-        return self._job("/labels", {"labels": self._upload(labels, "labels", "label")})
+    def import_labels(self, labels: Any, **reading: Any) -> Document:
+        """`reading` is as in the API, such as `label_map={"biling": "billing"}`."""
+        body = {"labels": self._upload(labels, "labels", "label"), "reading": reading}
+        return self._job("/labels", body)
 
     def import_suggestions(self, suggestions: Any, source: str | None = None) -> Document:
         """They replace any earlier ones from a source of the same name, by default the file's."""

@@ -101,10 +101,11 @@ def _first_labels(work: Work, project: Project, items: Items, known: KnownItems)
         typed += enumerate(column)
         items.table.notes += labels.left_out_notes(len(inferred))
     if "labels" in work.files:
-        reading = ReadOptions(blank_is_none=work.reading(project).blank_is_none)
+        pools = work.reading(project)
+        reading = ReadOptions(blank_is_none=pools.blank_is_none, label_map=pools.label_map)
         found = labels.read(work.files["labels"], project, known, reading)
         typed += found.by_row.items()
-        items.table.notes += labels.left_out_notes(found.inferred)
+        items.table.notes += [*found.notes, *labels.left_out_notes(found.inferred)]
     labels.admit_none(project, (label for _, label in typed))
     return labels_of_rows(project, typed, known.ids)
 
@@ -113,9 +114,9 @@ def _first_truth(
     work: Work, project: Project, items: Items, known: KnownItems, column: str | None
 ) -> np.ndarray | None:
     if path := work.files.get("truth"):
-        found = labels.read(
-            path, project, known, ReadOptions(label_column=column, blank_is_none=True)
-        )
+        label_map = work.reading(project).label_map
+        reading = ReadOptions(label_column=column, label_map=label_map, blank_is_none=True)
+        found = labels.read(path, project, known, reading)
         return labels.whole_truth(found, path.name, project, known.ids)
     if column is None:
         return None
