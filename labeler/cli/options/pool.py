@@ -39,9 +39,12 @@ def _parse_roles(ctx: click.Context, param: click.Parameter, given: Sequence[str
 
 
 def _parse_label_map(ctx: click.Context, param: click.Parameter, given: Sequence[str]) -> dict:
-    pairs = [re.split(r"(?<=[^<>])=", entry, maxsplit=1) for entry in given]  # Not in "<=50K".
-    if any(len(pair) < 2 for pair in pairs):
-        raise InputError("--map-label takes LABEL=CLASS, such as --map-label biling=billing.")
+    pairs = []
+    for entry in given:  # The sign in a label such as "<=50K" parts nothing, unless it is alone.
+        pair = re.fullmatch(r"(.*?[^<>])=(.*)", entry) or re.fullmatch(r"(.+)=(.*)", entry)
+        if pair is None:
+            raise InputError("--map-label takes LABEL=CLASS, such as --map-label biling=billing.")
+        pairs.append((pair[1], pair[2]))
     return dict(pairs)
 
 

@@ -2,7 +2,9 @@
 
 import io
 import json
+import wave
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -12,8 +14,10 @@ from labeler.errors import InputError
 from labeler.pools.labels.answer_files import read_answers
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.label_files import read_labels
+from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
 from labeler.pools.read import read_pool
+from labeler.progress import silent
 from tests.pools.files import (
     CLASSES,
     IDS,
@@ -149,6 +153,17 @@ def test_pictures_inside_parquet_are_the_items(read, stored, ids, in_parts):
     for parts, at in zip(pool.media.parts(), (0, 1, 3), strict=True):
         shown = Image.open(io.BytesIO(parts["screen"].content)).convert("RGB").getpixel((0, 0))
         assert shown == pytest.approx(COLOURS[at], abs=3)
+
+
+def test_sounds_inside_parquet_are_the_items(save):
+    def tone(pitch):
+        with wave.open(file := io.BytesIO(), "w") as clip:
+            clip.setparams((1, 2, 8000, 0, "NONE", ""))
+            clip.writeframes((9000 * np.sin(np.arange(4000) * pitch)).astype("<i2").tobytes())
+        return {"bytes": file.getvalue(), "path": None}
+
+    items = open_items(save(parquet(audio=[tone(0.1), tone(0.3)])), ReadOptions(), silent)
+    assert (items.kind.noun, len(items.table)) == ("sound", 2)
 
 
 def test_bytes_that_are_no_files_leave_a_table_a_table(read):

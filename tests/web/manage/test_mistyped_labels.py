@@ -60,7 +60,7 @@ def test_in_an_imports_preview(site, show, imported):
     run_imports(site)
     page = after(show("/projects/inbox/data"), "Preview the labels", {"labels": ("a.csv", LABELS)})
     assert not page.texts("[name=start]")
-    page = after(page, "Preview with these choices", {"mapped-1": "No label", "mapped-2": "login"})
+    page = after(page, "Use these choices", {"mapped-1": "No label", "mapped-2": "login"})
     # A choice that is changed at the last moment is previewed, and not passed over.
     page = after(page, "Import 9 labels", {"mapped-2": "billing"})
     assert "Read 'biling' as 'billing' in 2 rows" in page.text and imported() == {}
