@@ -1,17 +1,20 @@
-"""Opens a file as text or as a zip, whatever its format. No name in a zip becomes a path."""
+"""Opens a file as text, and a zip or a folder as its files. No name in a zip becomes a path."""
 
 import io
 import lzma
 import re
+import shutil
+import tempfile
 import unicodedata
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import chardet
 
@@ -19,12 +22,14 @@ from labeler.errors import InputError
 from labeler.pools import limits
 from labeler.pools.options import ReadOptions
 from labeler.progress import Progress, silent
+from labeler.wording import quoted
 
 # These read the same in every encoding, and many of them would drown the few lines that tell.
 _ASCII_LINE = re.compile(rb"^[\t\r -~]*\n", re.MULTILINE)
 
 DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
 
+_CLUTTER = re.compile(r"(.*/)?(\.[^./].*|__MACOSX/.*|thumbs\.db|desktop\.ini)", re.IGNORECASE)
 _SAYS_UTF8 = 0x800
 # What Windows writes into a zip, by its language. The format's own, cp437, is the fallback.
 _CODE_PAGES = ["cp437", "cp866", "gb18030", "cp932", "cp949", "big5hkscs"]
@@ -188,3 +193,54 @@ def _undeclared(root: Path, names: list[str]) -> dict[str, bytes]:
 
 def _is_utf8(raw: bytes) -> bool:
     return raw.decode(errors="replace").encode() == raw
+
+
+def _files_under(root: Path) -> Iterator[Path]:
+    """Links to folders are followed last, and only to folders that no other path has reached."""
+    seen: set[Path] = set()
+    folders = deque([root])
+    while folders:
+        folder = folders.popleft()
+        if (real := folder.resolve()) in seen:
+            continue
+        seen.add(real)
+        try:
+            paths = sorted(folder.iterdir())
+        except OSError as error:
+            raise InputError(f"{folder} cannot be read: {error.strerror}.") from None
+        for path in paths:
+            if _CLUTTER.fullmatch(path.name):
+                continue
+            if path.is_dir():
+                (folders.append if path.is_symlink() else folders.appendleft)(path)
+            elif path.is_file() or not path.exists():  # A broken link is listed as unreadable.
+                yield path
+
+
+def file_names(root: Path) -> list[str]:
+    if root.is_dir():
+        names = {path.relative_to(root).as_posix() for path in _files_under(root)}
+    else:
+        with open_archive(root) as archive:
+            names = {entry.filename for entry in archive.infolist() if not entry.is_dir()}
+    limits.refuse_above(limits.MAX_ROWS, len(names), "files", root.name)
+
+    def natural(name: str) -> tuple[str, str]:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name), name
+
+    return sorted((name for name in names if not _CLUTTER.fullmatch(name)), key=natural)
+
+
+@contextmanager
+def file_in(root: Path, name: str) -> Iterator[Path]:
+    """One in a zip is copied out for the while."""
+    if root.is_dir():
+        yield root / name
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, re.sub(r"[^\w. -]", "_", PurePosixPath(name).name)[-60:])
+        with open_archive(root) as archive, archive.open(name) as source, copy.open("wb") as target:
+            size = archive.getinfo(name).file_size
+            limits.refuse_above(limits.MAX_TABLE_BYTES, size, "bytes", quoted(name))
+            shutil.copyfileobj(source, target)
+        yield copy

@@ -13,9 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
-from labeler.pools.formats.files import DAMAGE, decoded_names, open_archive
+from labeler.pools.formats.files import DAMAGE, decoded_names, file_in, file_names, open_archive
 from labeler.pools.formats.grid import text_array
-from labeler.pools.formats.listing import file_in, file_names
 from labeler.pools.identifying import COUNTER_NAME
 from labeler.pools.items import Items
 from labeler.pools.kinds.base import FileKind, ItemFile, UnreadableError, changed

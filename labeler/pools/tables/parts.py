@@ -13,8 +13,7 @@ import pyarrow.compute as pc
 
 from labeler.errors import InputError
 from labeler.pools import limits
-from labeler.pools.formats.files import EmptyFileError
-from labeler.pools.formats.listing import file_in
+from labeler.pools.formats.files import EmptyFileError, file_in
 from labeler.pools.tables.label_columns import LABEL_NAME
 from labeler.pools.tables.roles import names_each_row
 from labeler.pools.tables.table import Table

@@ -13,10 +13,9 @@ from labeler.pools import limits
 from labeler.pools.export import GUARDED, is_export
 from labeler.pools.formats.arrays import read_array_table
 from labeler.pools.formats.catalog import FORMATS, format_of
-from labeler.pools.formats.files import EmptyFileError, File
+from labeler.pools.formats.files import EmptyFileError, File, file_names
 from labeler.pools.formats.grid import Grid, gather
 from labeler.pools.formats.label_studio import from_flat, is_flat_export
-from labeler.pools.formats.listing import file_names
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.layout import SAMPLE_ROWS, Layout, find_header, is_footer, stated_header
 from labeler.pools.tables.parts import join_files, join_sheets
