@@ -43,10 +43,8 @@ class Records:
     hidden: tuple[str, ...] = ()
 
 
-def is_page(value: Any) -> bool:
+def is_page(value: dict[str, Any]) -> bool:
     """Whether it is one reply of an API: lists of records, and how to get the next ones."""
-    if not isinstance(value, dict):
-        return False
     others = [key for key in value if not isinstance(value[key], list)]
     return any(map(_PAGING.fullmatch, others)) and all(map(_ABOUT_A_PAGE.fullmatch, others))
 

@@ -116,7 +116,7 @@ def _records(file: File) -> tuple[Records, Numbered]:
         found = None if _is_record(file, first) else records_in(file, first)
         if found and (len(list(found.records)) > 1 or "id" not in first):
             return found, enumerate(found.records, 1)
-    if not is_page(first) or not (found := records_in(file, first)):
+    if not (isinstance(first, dict) and is_page(first) and (found := records_in(file, first))):
         return Records([]), values
 
     def of_every_page() -> Iterator[Any]:

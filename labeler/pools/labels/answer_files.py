@@ -20,8 +20,20 @@ from labeler.wording import counted, listing
 
 # The likeliest name first: beside `item`, a column called `id` numbers the answers.
 _ITEM_NAMES = ("item", "itemid", "task", "taskid", "question")
-_WORKER_NAMES = ("worker", "workerid", "annotator", "annotatorid", "rater", "person", "user")
-_WORKER_NAMES += ("participantid", "prolificpid", "userid", "sessionid", PART)
+_WORKER_NAMES = (
+    "worker",
+    "workerid",
+    "annotator",
+    "annotatorid",
+    "rater",
+    "person",
+    "user",
+    "participantid",
+    "prolificpid",
+    "userid",
+    "sessionid",
+    PART,
+)
 _ANSWER_NAMES = ("answer", "label", "class", "tags", "labels")
 
 

@@ -214,7 +214,8 @@ def _repeats(element: Element, what: str) -> int:
 
 def _ods_codes(row: Element) -> dict[int, str]:
     """A cell holds its text as shown, which serves as a format with each digit made a 0."""
-    codes, column = {}, 0
+    codes: dict[int, str] = {}
+    column = 0
     for cell in row:
         columns = range(column, column := column + _repeats(cell, "columns"))
         value, shown = cell.get(_ODF_VALUE, ""), cell.findtext("{*}p", "")
