@@ -25,6 +25,22 @@ class _KnownValues:
 
 
 @dataclass(frozen=True)
+class AskedQuestion:
+    name: str
+    classes: list[str]
+    multilabel: bool
+
+
+@dataclass(frozen=True)
+class QuestionStanding(AskedQuestion):
+    labeled: int
+    """Items with a settled label."""
+    verdict: str | None
+    """`keep going` or `stable`. Null before the first label."""
+    headline: str | None
+
+
+@dataclass(frozen=True)
 class ProjectStatus:
     """What every member may know."""
 
@@ -33,7 +49,10 @@ class ProjectStatus:
     kind: str
     """What its items are, such as `table`, `text` or `image`."""
     classes: list[str]
-    """With `none of these`, once someone has answered that."""
+    """With `none of these`, once someone has answered that. Empty if there are several questions
+    and none is named."""
+    questions: list[AskedQuestion] = field(default_factory=list, kw_only=True)
+    """What is asked about each item."""
     multilabel: bool = field(default=False, kw_only=True)
     """Whether a label is a list of the classes, which are then called tags."""
     guidelines: str
@@ -91,6 +110,8 @@ class OpenQuery:
     suggestions: list[str] = field(compare=False)
     """If the project shows them: the likeliest classes or set of tags. An answer that
     takes a suggestion is marked."""
+    suggested_for: str | None = field(default=None, compare=False, kw_only=True)
+    """The question whose classes those are, if there are any."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from labeler.store.database import Database
 
 DEFAULT_PORT = 8000
+_QUESTION = "labeler.question"
 
 
 def open_installation() -> "Installation":
@@ -21,7 +22,17 @@ def open_installation() -> "Installation":
     context = click.get_current_context()
     site = context.with_resource(closing(Installation.from_environment()))
     context.with_resource(explaining_failures_of(site.database))
-    return site
+    return site.about(context.meta.get(_QUESTION))
+
+
+question_option = click.option(
+    "--question",
+    metavar="NAME",
+    expose_value=False,
+    callback=lambda context, _, name: context.meta.update({_QUESTION: name}),
+    help="Which of the project's questions is meant, if it has several.",
+)
+"""The installation that the command opens is then about that question."""
 
 
 @contextmanager

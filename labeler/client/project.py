@@ -23,14 +23,17 @@ from labeler.documents import (
     Prediction,
     ProjectStatus,
     PromptRecord,
+    QuestionStanding,
     Webhook,
 )
-from labeler.errors import InputError
+from labeler.errors import InputError, QuestionNeededError
 from labeler.output_files import check_output, write_file
 from labeler.shares import Share, Shares
+from labeler.wording import listing
 
 _TEMPORARILY_IDLE = ("waiting", "preparing")
 _WITH_FORMATS = ("labels", "decided", "answers", "shares", "differences", "tag-columns", CHANGES)
+_OF_NO_QUESTION = ("/answers", "/batches", "/jobs", "/webhooks", "/deliveries")
 _REPLIES_AT_ONCE = 100
 _ITEMS_AT_ONCE, _BYTES_AT_ONCE = 1000, 500_000
 
@@ -43,14 +46,39 @@ def upload(
 
 
 class RemoteProject:
-    def __init__(self, connection: Connection, name: str) -> None:
-        self.name, self._connection = name, connection
+    def __init__(self, connection: Connection, name: str, question: str | None = None) -> None:
+        self.name, self._connection, self._about = name, connection, {"question": question}
         self._path = f"/projects/{quote(name, safe='')}"
         self.idle: str | None = None
         """Why the last request for a query got none, such as "finished" or "paused"."""
 
     def status(self) -> ProjectStatus:
         return parsed(ProjectStatus, self._call("GET", ""))
+
+    def question(self, name: str) -> "RemoteProject":
+        """The same project, whose advice, labels, imports and model are of this question."""
+        return RemoteProject(self._connection, self.name, name)
+
+    def questions(self) -> list[QuestionStanding]:
+        found = self._connection.each(f"{self._path}/questions", {})
+        return [parsed(QuestionStanding, one) for one in found]
+
+    def add_question(
+        self, name: str, classes: Iterable[object], multilabel: bool = False
+    ) -> "RemoteProject":
+        body = {"name": name, "classes": [*map(str, classes)], "multilabel": multilabel}
+        self._connection.call("POST", f"{self._path}/questions", json=body)
+        return self.question(name)
+
+    def rename_question(self, old: str, new: str) -> None:
+        self._connection.call("PATCH", self._of_question(old), json={"name": new})
+
+    def remove_question(self, name: str) -> None:
+        """Its answers are kept, for `restore_question`."""
+        self._connection.call("DELETE", self._of_question(name))
+
+    def restore_question(self, name: str) -> None:
+        self._connection.call("POST", f"{self._of_question(name)}/restore")
 
     def ask(self) -> OpenQuery | None:
         """Your open query, or a new one. It waits a while for items that are with other people."""
@@ -68,12 +96,15 @@ class RemoteProject:
         return [parsed(OpenQuery, query) for query in batch["queries"][:count]]
 
     def tell(self, query: OpenQuery, label: object) -> None:
-        """When this returns, the answer is on disk. Tags are given as a list."""
-        self._connection.call("PUT", f"/queries/{query.id}/answer", json={"label": _sent(label)})
+        """When this returns, the answer is on disk. Tags are given as a list.
+
+        With several questions, give a dict that has each one's answer under its name.
+        """
+        self._connection.call("PUT", f"/queries/{query.id}/answer", json=_answer(label))
 
     def tell_many(self, labels: Mapping[OpenQuery, object]) -> None:
         """An answer that is refused leaves the others standing, and is then raised."""
-        answers = [{"query": query.id, "label": _sent(label)} for query, label in labels.items()]
+        answers = [{"query": query.id} | _answer(label) for query, label in labels.items()]
         refused = []
         for start in range(0, len(answers), _REPLIES_AT_ONCE):
             body = {"answers": answers[start : start + _REPLIES_AT_ONCE]}
@@ -99,13 +130,20 @@ class RemoteProject:
 
     def items(self, **conditions: str) -> Iterator[LabeledItem]:
         """All that meet the conditions, such as `status="answered"`, a page at a time."""
-        found = self._connection.each(f"{self._path}/items", conditions)
+        found = self._connection.each(f"{self._path}/items", self._about | conditions)
         return (parsed(LabeledItem, item) for item in found)
 
     def labels(self, batch: str | None = None) -> dict[str, Label | None]:
         """By id, every item's label as an export holds it, or those of one batch."""
+        if not (self._about["question"] or (status := self.status()).classes):
+            names = listing([one.name for one in status.questions], len(status.questions))
+            message = f"{self.name!r} asks {names}. Use `.question(name).labels()`."
+            raise QuestionNeededError(message)
         rows = map(json.loads, self._exported("labels", "jsonl", batch=batch).splitlines())
-        return {row["id"]: None if row["label"] == "" else row["label"] for row in rows}
+        # A sealed batch comes as it was delivered, with a column for each question.
+        name = self._about["question"]
+        own = ((row["id"], row[name if f"{name}_source" in row else "label"]) for row in rows)
+        return {id_: None if label == "" else label for id_, label in own}
 
     def shares(self, by: str | None = None) -> dict[str, Any]:
         """By class, or with a column by group and then class: `.share`, `.low` and `.high`."""
@@ -227,7 +265,7 @@ class RemoteProject:
 
     def prompts(self) -> list[PromptRecord]:
         """Every version that the language model has been asked, oldest first."""
-        found = self._connection.each(f"{self._path}/prompts", {})
+        found = self._connection.each(f"{self._path}/prompts", self._about)
         return [parsed(PromptRecord, record) for record in found]
 
     def judge_sources(self) -> Judgment:
@@ -278,7 +316,12 @@ class RemoteProject:
         return f"<project {self.name!r} at {self._connection.address}>"
 
     def _call(self, method: str, path: str, **parts: Any) -> Any:
+        if self._about["question"] and not path.startswith(_OF_NO_QUESTION):
+            parts["params"] = parts.get("params", {}) | self._about
         return self._connection.call(method, self._path + path, **parts)
+
+    def _of_question(self, name: str) -> str:
+        return f"{self._path}/questions/{quote(name, safe='')}"
 
     def _upload(self, given: Any, stem: str, column: str) -> str:
         multilabel = not isinstance(given, str | PathLike) and self.status().multilabel
@@ -296,8 +339,14 @@ class RemoteProject:
     ) -> bytes:
         path = f"{self._path}/exports/{quote(content, safe='')}"
         return self._connection.send(
-            "GET", path, params={"format": format, "by": by, "batch": batch}
+            "GET", path, params={"format": format, "by": by, "batch": batch} | self._about
         ).content
+
+
+def _answer(label: object) -> Document:
+    if isinstance(label, Mapping):
+        return {"labels": {str(name): _sent(own) for name, own in label.items()}}
+    return {"label": _sent(label)}
 
 
 def _sent(label: object) -> Label:

@@ -87,6 +87,14 @@ def export_header(
     return [*ours[:3], *own[:shown], *ours[3:], *own[shown:]]
 
 
+def question_columns(question: str) -> dict[str, str]:
+    """In an export of several questions: this one's name for each column that they all have."""
+    own = {name: name for name in (*OUR_COLUMNS[1:], NOTE, ANSWERS, COUNTED, WEIGHT)}
+    if question == "label":
+        return own
+    return {name: f"{question}_{name}" for name in own} | {"label": question}
+
+
 def is_export(header: Sequence[str]) -> bool:
     return tuple(header[:3]) == OUR_COLUMNS[:3] and OUR_COLUMNS[3] in header
 

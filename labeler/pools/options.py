@@ -50,6 +50,8 @@ class ReadOptions:
     """Which of a folder's files are the items. None means those of which it has most."""
     classes: tuple[str, ...] = ()
     """The project's classes, where known, so that a column of answers is never measured."""
+    questions: tuple[str, ...] = ()
+    """Where a project has named its questions: the one that is meant, and then the others."""
     former_classes: Mapping[str, int] = field(default_factory=dict)
     """The place in `classes` for each name that they once had."""
     label_map: Mapping[str, str] = field(default_factory=dict)
@@ -89,6 +91,11 @@ class ReadOptions:
         """Every column that the user referred to."""
         single = [self.id_column, self.label_column, self.text_column, self.image_column]
         return [str(name) for name in (*single, *self.ignore_columns, *self.roles) if name]
+
+    @property
+    def names_labels(self) -> bool:
+        """Whether a column is said to hold labels."""
+        return bool(self.label_column) or "label" in self.roles.values()
 
     def to_dict(self) -> dict[str, Any]:
         values = {entry.name: getattr(self, entry.name) for entry in fields(self)}

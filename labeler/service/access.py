@@ -12,7 +12,7 @@ from labeler.service.events import Action
 from labeler.service.text import name_key
 from labeler.store import prepared
 from labeler.store.database import named_question
-from labeler.store.models import Event, Member, Project, User
+from labeler.store.models import Event, Member, Project, Question, User
 from labeler.store.states import Role, Status
 
 MAX_ID = 2**31 - 1
@@ -189,6 +189,11 @@ def require_loaded(project: Project) -> Project:
     if project.status == Status.FAILED:
         raise ConflictError(f"The pool of {project.name!r} could not be imported.", "import_failed")
     return project
+
+
+def require_question(project: Project) -> Question:
+    """The one that is named, or the only one."""
+    return project.question
 
 
 def require_editable(project: Project) -> Project:

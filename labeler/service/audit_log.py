@@ -13,7 +13,7 @@ from labeler.service.access import (
     memberships,
     require_role_somewhere,
 )
-from labeler.service.events import Action
+from labeler.service.events import OF_A_QUESTION, Action
 from labeler.service.installation import Installation
 from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
 from labeler.service.search import holds, pattern
@@ -30,12 +30,17 @@ def record(
     action: Action | str,
     detail: str = "",
     project: Project | None = None,
+    of_question: bool = False,
 ) -> None:
     """Note a change inside the transaction that makes it. A detail names every item it is about."""
     event = Event(at=at, actor=actor.name, action=action, detail=detail)
     if project:
         event.project_id, event.project_name = project.id, project.name
         event.log_position = project.log_length
+        if of_question or action in OF_A_QUESTION:
+            event.question = project.question.number
+            if project.questions[1:]:
+                event.detail = f"{detail} (question {project.question.name})".lstrip()
     session.add(event)
 
 

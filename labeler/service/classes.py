@@ -110,3 +110,23 @@ def labels_of_rows(
     """As `match_labels`, for a file that may be older than a rename or a merge."""
     former, space = Lineage.of(project).former_places(), space_of(project)
     return match_labels(typed, project.question.classes, ids, former, space)
+
+
+def guidelines_for(project: Project) -> str:
+    """Without the parts that are about its other questions."""
+    return "".join(part for part, is_own in guideline_parts(project, project.guidelines) if is_own)
+
+
+def guideline_parts(project: Project, text: str) -> list[tuple[str, bool]]:
+    """Each with whether it bears on the question. A line with a question's name starts its part."""
+    parts = [("", True)]
+    for line in text.splitlines(keepends=True) if project.questions[1:] else [text]:
+        if project.questions[1:] and (headed := project.find_question(heading_in(line))):
+            parts.append(("", headed is project.question))
+        parts[-1] = parts[-1][0] + line, parts[-1][1]
+    return parts
+
+
+def heading_in(line: str) -> str:
+    """ "Topic" for "## Topic", "**Topic**" and "Topic:"."""
+    return line.strip().strip("#*_: ")

@@ -16,7 +16,7 @@ from labeler.service.access import Person, editable_project, require_manager
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds, uploads
 from labeler.service.jobs.requests import INLINE_CLAIM_SECONDS, claim_inline
-from labeler.service.jobs.work import Request, Work
+from labeler.service.jobs.work import Request, Work, question_of
 from labeler.service.language_model import sending
 from labeler.service.language_model.ordering import Order, approving
 from labeler.service.projects import lifecycle
@@ -88,7 +88,7 @@ def run_claimed(site: Installation, claim: claims.Claim, compute: Compute = comp
     if claim.kind in kinds.STANDING:
         from labeler.service.results import refresh
 
-        refresh.run_standing(site, claim, compute)
+        refresh.run_standing(site.about(None), claim, compute)
         return
     if claim.kind == kinds.SEAL:
         from labeler.service.batches import sealing
@@ -165,6 +165,7 @@ def _run_inline(
 def _run(
     site: Installation, claim: claims.Claim, files: Mapping[str, Path], progress: Progress
 ) -> None:
+    site = site.about(question_of(claim.arguments))
     work = Work(site, claim, files, _stored_progress(site, claim, progress))
     # Importing late keeps the numerical stack out of the web process.
     if claim.kind in kinds.IMPORTS:

@@ -15,6 +15,10 @@ class Action(StrEnum):
     PROJECT_COPIED = "copied the project"
     VERSION_SAVED = "saved a version"
     TEST_SET_RESERVED = "reserved a test set"
+    QUESTION_ADDED = "added a question"
+    QUESTION_RENAMED = "renamed a question"
+    QUESTION_REMOVED = "removed a question"
+    QUESTION_RESTORED = "restored a question"
     CLASS_ADDED = "added a class"
     CLASS_RENAMED = "renamed a class"
     CLASS_SPLIT = "split a class"
@@ -98,3 +102,13 @@ REDRAWING = {
     Action.TEST_SET_RESERVED: "test set reserved",
 }
 """The changes after which the whole history is drawn again, each with its mark on a chart."""
+OF_A_QUESTION = {
+    *(Action.CLASS_ADDED, Action.CLASS_RENAMED, Action.CLASS_SPLIT, Action.CLASSES_MERGED),
+    *(Action.CLASS_MADE, Action.REGROUPING_UNDONE, Action.GUARANTEE_GIVEN),
+    *(Action.GUARANTEE_WITHDRAWN, Action.LABELS_IMPORTED, Action.ANSWERS_IMPORTED),
+    *(Action.GOLD_IMPORTED, Action.IMPORTS_VOUCHED_FOR, Action.VOUCHING_STOPPED),
+    *(Action.SUGGESTIONS_GIVEN, Action.SUGGESTIONS_REMOVED, Action.MODEL_ASKED, Action.TRUTH_GIVEN),
+    *(Action.RULED, Action.GOLD_MADE, Action.GOLD_RETIRED, Action.ITEMS_SENT),
+    *(Action.CLASSIFIERS_COMPARED, Action.KERNEL_CHOSEN, Action.BUDGET_PLANNED),
+}
+"""Where a project has several, the trail names the one that these were about."""

@@ -15,7 +15,7 @@ import numpy as np
 from labeler.documents import Label
 from labeler.label_space import LabelSpace, label_space
 from labeler.loop.problem import has_one_boundary
-from labeler.store.models import Project
+from labeler.store.models import FIRST_QUESTION_NAME, Project
 from labeler.targets.choice import usual_positive
 
 NO_PLACE = -1
@@ -170,3 +170,10 @@ def positive_place(project: Project) -> int:
     if (chosen := project.question.positive_class) is not None:
         return project.question.classes.index(chosen)
     return usual_positive(len(named_classes(project)))
+
+
+def question_names(project: Project) -> tuple[str, ...]:
+    """As `ReadOptions.questions` holds them."""
+    own = project.question.name
+    names = (own, *(one.name for one in project.questions if one.name != own))
+    return () if names == (FIRST_QUESTION_NAME,) else names

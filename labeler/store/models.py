@@ -179,12 +179,22 @@ class Project(Base):
     @property
     def question(self) -> "Question":
         """The one that was named with `about`, or the only one."""
-        if len(questions := self.questions) > 1:
+        if self.needs_question:
             raise QuestionNeededError(
                 f"{self.name!r} asks several questions: {self.question_names}. "
                 "Name the one that you mean (--question)."
             )
-        return questions[0]
+        return self.questions[0]
+
+    @property
+    def needs_question(self) -> bool:
+        """Whether it has several, and none is named."""
+        return len(self.questions) > 1
+
+    @property
+    def stem(self) -> str:
+        """How the names of its files begin."""
+        return self.name
 
     @property
     def batch(self) -> "Batch":
@@ -253,6 +263,14 @@ class _AboutQuestion:
     def __setattr__(self, name: str, value: object) -> None:
         setattr(self.whole, name, value)
 
+    @property
+    def stem(self) -> str:
+        return f"{self.name}-{self.question.name}"
+
+    def about(self, question: str | int | None) -> Project:
+        return cast(Project, self) if question is None else self.whole.about(question)
+
+    needs_question = False
     row_with = Project.row_with
 
 

@@ -36,10 +36,12 @@ from labeler.web.manage import (
     project_data,
     project_settings,
     quality,
+    questions,
     review,
     webhooks,
 )
 from labeler.web.monitoring import init_monitoring
+from labeler.web.question_addresses import WithQuestions
 from labeler.web.settings import WebSettings
 from labeler.web.templating import init_templating
 
@@ -47,7 +49,7 @@ _PAGES = (
     *(auth, sign_on, account, home, annotate, media),
     *(dashboard, examples, batches, shares, sources, studies, versions, plotly_script),
     *(managing, new_project, items, review, quality),
-    *(project_data, project_settings, people, audit_log, webhooks),
+    *(project_data, project_settings, questions, people, audit_log, webhooks),
 )
 
 
@@ -57,7 +59,7 @@ class _Environment(Environment):
         return {**self.globals, **(d or {})}
 
 
-class _Application(APIFlask):
+class _Application(WithQuestions):
     jinja_environment = _Environment
 
     def ensure_sync(self, func: Callable[..., Any]) -> Callable[..., Any]:

@@ -9,9 +9,18 @@ from flask_wtf.csrf import CSRFError
 from sqlalchemy import exc as sql
 from werkzeug.exceptions import HTTPException, InternalServerError, NotFound
 
-from labeler.errors import BusyError, ConflictError, ForbiddenError, InputError, NotFoundError
-from labeler.web.context import wants_json
+from labeler.errors import (
+    BusyError,
+    ConflictError,
+    ForbiddenError,
+    InputError,
+    NotFoundError,
+    QuestionNeededError,
+)
+from labeler.service.projects.managing import get_project
+from labeler.web.context import actor, site, wants_json
 from labeler.web.guards.sessions import identify
+from labeler.web.question_addresses import named_in_address
 from labeler.wording import without_flags
 
 _STATUSES = {NotFoundError: 404, ForbiddenError: 403, ConflictError: 409, BusyError: 503}
@@ -28,6 +37,7 @@ _HEADINGS = {
 
 def init_errors(app: Flask) -> None:
     app.register_error_handler(InputError, refusal)
+    app.register_error_handler(QuestionNeededError, _which_question)
     app.register_error_handler(HTTPException, _http_failure)
     app.register_error_handler(CSRFError, _stale_form)
     app.register_error_handler(OSError, _disk_failure)
@@ -42,6 +52,21 @@ def status_of(error: InputError) -> int:
 
 def refusal(error: InputError) -> Response:
     return failure(status_of(error), str(error), error.code)
+
+
+def _which_question(error: QuestionNeededError) -> ResponseReturnValue:
+    """A tab opens at the first question, and says so. Anything else, such as a file, asks."""
+    values = request.view_args or {}
+    if request.method != "GET" or wants_json() or "name" not in values:
+        return refusal(error)
+    query = f"?{request.query_string.decode(errors='replace')}".removesuffix("?")
+    choices = [
+        (one.name, url_for(str(request.endpoint), **values, question=one.number) + query)
+        for one in get_project(site(), actor(), values["name"]).questions
+    ]
+    if str(request.endpoint).endswith(".page") and named_in_address() is None:
+        return redirect(choices[0][1])
+    return render_template("questions/which.html", choices=choices), status_of(error)
 
 
 def failure(status: int, message: str, reason: str | None = None) -> Response:

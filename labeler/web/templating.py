@@ -74,7 +74,7 @@ def init_templating(app: Flask) -> None:
 def waiting_for_manager(project: Project) -> Attention:
     """Nothing, for anyone who is not one."""
     if manages(project) and project.status not in (Status.IMPORTING, Status.FAILED):
-        return attention(site(), actor(), project.name)
+        return attention(site().about(project.question.number), actor(), project.name)
     return Attention(0, 0, [])
 
 

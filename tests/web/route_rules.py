@@ -88,6 +88,7 @@ GET /projects/<name>/data/export
 GET /projects/<name>/data/export/progress
 GET /projects/<name>/data/model
 GET /projects/<name>/report
+GET /api/v1/projects/<name>/questions
 GET /projects/<name>/versions
 GET /projects/<name>/versions/<version>
 GET /projects/<name>/versions/<version>/export
@@ -138,6 +139,10 @@ POST /api/v1/projects/<name>/batches/<batch>/close
 POST /api/v1/projects/<name>/batches/<batch>/seal
 DELETE /api/v1/projects/<name>/batches/<batch>
 DELETE /api/v1/projects/<name>
+GET,POST /projects/<name>/questions
+POST /api/v1/projects/<name>/questions
+PATCH,DELETE /api/v1/projects/<name>/questions/<question>
+POST /api/v1/projects/<name>/questions/<question>/restore
 POST,PATCH /api/v1/projects/<name>/classes
 POST /api/v1/projects/<name>/classes/split
 POST /api/v1/projects/<name>/classes/merge

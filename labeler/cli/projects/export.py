@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from labeler.cli.installation import open_installation
+from labeler.cli.installation import open_installation, question_option
 from labeler.cli.options.pool import positive_class_option
 from labeler.cli.projects.files import json_option
 from labeler.cli.terminal import print_json, print_table, printable
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("name")
+@question_option
 @click.option(
     "--format",
     "format_",
@@ -158,12 +159,14 @@ def _as_of_now(
 def save_version(name: str, version: str, note: str) -> None:
     """Keep the labels, the report and every other export as they are now, for good."""
     from labeler.service.access import OPERATOR
+    from labeler.service.projects.managing import get_project
     from labeler.service.versions import saving
     from labeler.web.app import create_app
     from labeler.web.dashboard.report import report_of_version
 
     site = open_installation()
-    bring_up_to_date(site, name)
+    for question in get_project(site, OPERATOR, name).questions:
+        bring_up_to_date(site.about(question.number), name)
     with create_app(site).app_context():
         saved = saving.save_version(
             site, OPERATOR, name, version, report_of_version, note, math.inf

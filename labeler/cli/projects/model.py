@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from labeler.cli.installation import open_installation
+from labeler.cli.installation import open_installation, question_option
 from labeler.cli.options.pool import new_items_options
 from labeler.cli.terminal import print_notes, print_test_score, progress_bar
 from labeler.output_files import check_output, write_file
@@ -16,6 +16,7 @@ from labeler.wording import counted
 @click.command()
 @click.argument("name")
 @click.argument("file", type=click.Path(exists=True, path_type=Path))
+@question_option
 @new_items_options
 def predict(name: str, file: Path, reading: ReadOptions) -> None:
     """Label the items in FILE, as CSV: id, label, confidence, unfamiliar.
@@ -54,6 +55,7 @@ def predict(name: str, file: Path, reading: ReadOptions) -> None:
 @click.command("export-model")
 @click.argument("name")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@question_option
 @click.option("--version", help="A saved version whose model to write.")
 def export_model(name: str, file: Path, version: str | None) -> None:
     """Write a project's model to FILE, which labels new items with no database."""

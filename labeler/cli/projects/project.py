@@ -6,10 +6,19 @@ from typing import Any
 import click
 
 from labeler.advice import Agreement
-from labeler.cli.installation import open_installation
+from labeler.cli.installation import open_installation, question_option
 from labeler.cli.options.pool import positive_class_option
 from labeler.cli.options.settings import settings_options
-from labeler.cli.projects import ask_model, batches, export, files, judging, simulate, taking_back
+from labeler.cli.projects import (
+    ask_model,
+    batches,
+    export,
+    files,
+    judging,
+    questions,
+    simulate,
+    taking_back,
+)
 from labeler.cli.projects.files import class_list, json_option
 from labeler.cli.terminal import print_json, print_table, print_test_score, printable
 from labeler.shares import Shares
@@ -20,27 +29,32 @@ from labeler.wording import quoted
     commands=[
         files.create,
         files.copy,
-        files.add_items,
+        questions.questions,
+        questions.add_question,
+        questions.rename_question,
+        questions.remove_question,
+        questions.restore_question,
+        question_option(files.add_items),
         batches.send_items,
         batches.batches,
         batches.batch,
-        files.import_labels,
-        files.import_answers,
-        files.import_suggestions,
-        files.remove_suggestions,
-        ask_model.ask_model,
-        ask_model.prompts,
-        judging.judge_model,
-        files.import_truth,
+        question_option(files.import_labels),
+        question_option(files.import_answers),
+        question_option(files.import_suggestions),
+        question_option(files.remove_suggestions),
+        question_option(ask_model.ask_model),
+        question_option(ask_model.prompts),
+        question_option(judging.judge_model),
+        question_option(files.import_truth),
         files.change_roles,
         files.rebuild,
         taking_back.imports,
         taking_back.undo_import,
         taking_back.remove_items,
         taking_back.restore_items,
-        simulate.simulate,
+        question_option(simulate.simulate),
         export.save_version,
-        export.versions,
+        question_option(export.versions),
     ]
 )
 def project() -> None:
@@ -67,6 +81,7 @@ def list_(as_json: bool) -> None:
 
 @project.command()
 @click.argument("name")
+@question_option
 @positive_class_option
 @json_option
 def status(name: str, positive_class: str | None, as_json: bool) -> None:
@@ -81,6 +96,13 @@ def status(name: str, positive_class: str | None, as_json: bool) -> None:
     from labeler.service.results.published import ask_for_diagram, current_estimates
 
     site = open_installation()
+    if (project := get_project(site, OPERATOR, name)).needs_question and not (
+        as_json or positive_class
+    ):
+        drain(site, project.id)
+        click.echo(f"{project.spent:,} of {project.budget:,} answers spent.")
+        questions.print_standings(name, as_json=False)
+        return
     ask_for_diagram(site, OPERATOR, name, positive_class)
     drain(site, get_project(site, OPERATOR, name).id)
     counts = overview(site, OPERATOR, name)
@@ -135,6 +157,7 @@ def _print_loops(estimates: dict[str, Any], many_classes: bool) -> None:
 
 @project.command()
 @click.argument("name")
+@question_option
 @click.option("--budget", type=int, help="How many answers may be given.")
 @settings_options
 @click.option("--no-target-recall", is_flag=True, help="Remove every recall target.")

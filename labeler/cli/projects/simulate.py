@@ -2,6 +2,7 @@
 
 import math
 import threading
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -49,7 +50,8 @@ def simulate(
     """Have a simulated annotator answer a project that no person labels.
 
     It takes the labels from --real-answers, from --truth, from the pool's own --label-column, or
-    from the truth that the project was given.
+    from the truth that the project was given. With several questions, a column that is named like
+    one holds its labels.
     """
     from labeler.loop.schedule import is_refit
     from labeler.pools.labels.answer_files import read_recorded_answers
@@ -65,12 +67,20 @@ def simulate(
 
     site, labels, recorded = open_installation(), None, None
     project = require_loaded(get_project(site, OPERATOR, name))
+    truths, columns = {}, {column["name"] for column in project.pool.columns}
+    for one in project.each_question() if project.questions[1:] else ():
+        question = one.question
+        if truth and project.needs_question:
+            own = replace(reading, label_column=question.name)
+            truths[question.number] = labels_in_file(site, one, truth, own)
+        elif question.name in columns and not question.truth:
+            truths[question.number] = labels_in_column(site, one, question.name)
     if real_answers:
         known = project_items(site, project)
         recorded = read_recorded_answers(
             real_answers, known, project.question.classes, space_of(project)
         )
-    elif truth:
+    elif truth and not project.needs_question:
         labels = labels_in_file(site, project, truth, reading)
     elif reading.label_column:
         labels = labels_in_column(site, project, reading.label_column)
@@ -78,13 +88,14 @@ def simulate(
         *(site, OPERATOR, name, person, labels, noise, seed),
         beside_people=beside_people,
         recorded=recorded,
+        truths=truths,
     )
     stop, given, waited = threading.Event(), 0, 0
     with progress_bar() as progress:
 
         def on_step(holding: Holding) -> None:
             nonlocal given, waited
-            given += bool(holding.question and holding.question.item.row in annotator.truth)
+            given += bool(holding.question and annotator.knows(holding.question.item.row))
             waited = waited + 1 if holding.idle else 0
             progress("Answering", holding.project.spent / holding.project.budget)
             is_over = holding.idle not in (None, Idle.WAITING, Idle.BLOCKED)

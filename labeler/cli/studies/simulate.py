@@ -89,6 +89,11 @@ def _parse_counts(ctx: click.Context, param: click.Parameter, given: str | None)
     callback=_parse_counts,
     help="Replay by batch, in the file's order. The last size repeats.",
 )
+@click.option(
+    "--questions",
+    metavar="A,B",
+    help="Several label columns, which one reply answers together, until each is guaranteed.",
+)
 @click.option("--noise", type=float, default=0.0, help="The chance that an answer is wrong.")
 @click.option(
     "--real-answers",
@@ -148,6 +153,7 @@ def simulate(
     checkpoints: tuple[int, ...],
     batch_column: str | None,
     batch_sizes: tuple[int, ...],
+    questions: str | None,
     noise: float,
     real_answers: Path | None,
     goal: str,
@@ -188,6 +194,19 @@ def simulate(
     )
     plan = replace(plan, target_margin=target_margin)
     names, run_seeds = list(dict.fromkeys(strategies)), range(seeds) if seeds else [seed or 0]
+    if questions:
+        from labeler.cli.studies import simulate_questions as several
+
+        others = (truth, checkpoints, batch_column, batch_sizes, real_answers, multilabel, plot)
+        if any((*others, guidelines, recall, suggestions, names[1:], goal != LABELS)):
+            raise InputError(
+                "--questions takes one strategy, --seeds, --noise, --standard and "
+                "--target-accuracy. For more, simulate a project (labeler project simulate)."
+            )
+        columns = list(dict.fromkeys(map(str.strip, questions.split(","))))
+        result = several.simulate(file, columns, reading, graph, plan, names[0], run_seeds)
+        (print_json if as_json else several.print_questions)(result)
+        return
     if is_by_batch := batch_column is not None or bool(batch_sizes):
         for strategy in names:
             check_supported(goal, strategy)

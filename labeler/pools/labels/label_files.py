@@ -96,9 +96,7 @@ def match_file(path: Path, known: KnownItems, options: ReadOptions) -> MatchedLa
     if options.header == "auto" and _header_is_item(table, known.ids, options):
         table = read_table(path, replace(options, header="none"))
     table.pool_columns = dict(known.columns)
-    label = stated_label_column(table, options)
-    if label is None:
-        label = guess_label_column(table, known, options)
+    label = _label_column(table, known, options)
     labels, inferred = typed_labels(table, label)
     # Label Studio's own count of its tasks says nothing about a pool that did not come from it.
     foreign = {TASK_ID} - {column.name for column in known.columns} if table.implied else set()
@@ -119,6 +117,23 @@ def match_file(path: Path, known: KnownItems, options: ReadOptions) -> MatchedLa
                 f"as {quoted(earlier)} and as {quoted(typed)}."
             )
     return found
+
+
+def _label_column(table: Table, known: KnownItems, options: ReadOptions) -> int:
+    """A column that is named like a question holds that question's labels."""
+    own, *others = [table.named(name.lower()) for name in options.questions] or [None]
+    if own is not None and not options.names_labels:
+        return own
+    label = stated_label_column(table, options)
+    if label is None:
+        label = guess_label_column(table, known, options)
+    is_plain = table.named("label") == label and table.source_column is None
+    if label in others and not (options.names_labels or is_plain):
+        raise InputError(
+            f"{table.name} has a column for {quoted(table.header[label])}, and none for "
+            f"{quoted(options.questions[0])}. Name the column that holds it (--label-column)."
+        )
+    return label
 
 
 def _key(label: str | None) -> str | None:

@@ -113,9 +113,16 @@ class Table:
         marks = self.columns[self.header.index(SPLIT)]
         return among(marks, [TEST]) if among(marks, [TRAIN, TEST]).all() else None
 
+    def beside(self, column: int, ours: str) -> int | None:
+        """In an export of several questions, that of `ours` which goes with these labels."""
+        return self.named(f"{self.header[column]}_{ours}".lower())
+
     def none_of_these_rows(self, column: int) -> np.ndarray:
         """Which blank cells of an export's labels stand for "none of these"."""
-        if self.header[column] != OUR_COLUMNS[1] or (at := self.named(NOTE)) is None:
+        at = (
+            self.named(NOTE) if self.header[column] == OUR_COLUMNS[1] else self.beside(column, NOTE)
+        )
+        if at is None:
             return np.zeros(len(self), bool)
         return among(self.columns[at].cast(pa.string()), [NONE_OF_THESE]) & ~self.filled(column)
 
@@ -123,6 +130,8 @@ class Table:
         """Which cells of a column of labels an export marks as inferred or simulated."""
         if self.named("event") is not None and (at := self.named("simulated")) is not None:
             return among(self.columns[at], ["yes"])  # An exported log.
+        if (at := self.beside(column, "source")) is not None:
+            return among(self.columns[at].cast(pa.string()), _NOT_BY_PEOPLE)
         at = self.source_column
         if at is None or self.named("label") not in (None, column):
             return np.zeros(len(self), bool)

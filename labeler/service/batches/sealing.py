@@ -105,8 +105,9 @@ def _seal(site: Installation, project: Project, batch: Batch) -> None:
                 )
             labels = labels_download(pinned, AUTOMATIC, project.name, "labels", ROWS)
             saving.keep(site, kept, "labels", ROWS, labels, arrays.SEALED)
-            unchecked = unchecked_places(pinned, AUTOMATIC, project.name)
-            saving.keep(site, kept, UNCHECKED, "json", unchecked, arrays.SEALED)
+            if len(asked) == 1:  # Only one question's labels can go to Label Studio.
+                unchecked = unchecked_places(pinned, AUTOMATIC, project.name)
+                saving.keep(site, kept, UNCHECKED, "json", unchecked, arrays.SEALED)
         # A commit that seems to fail may have gone through, so from here on nothing is discarded.
         is_sealed = True
         with site.database.write() as session:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from sqlalchemy import delete, update
+from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from labeler.documents import Timestamp
@@ -16,13 +16,13 @@ from labeler.service.answer_log.entries import ClassesNamed
 from labeler.service.classes import checked_classes, class_index
 from labeler.service.events import Action
 from labeler.service.installation import Installation
-from labeler.service.jobs import requests
+from labeler.service.jobs import claims, requests
 from labeler.service.labeling import leases
 from labeler.service.labeling.class_keys import class_keys
 from labeler.service.lineage import Class, ClassChange, Lineage, named_classes
 from labeler.service.text import checked_name
-from labeler.store.models import Checkpoint, Job, Project, Result, User
-from labeler.store.states import EntryKind, JobState
+from labeler.store.models import Checkpoint, Project, Result, User
+from labeler.store.states import EntryKind
 from labeler.wording import listing, quoted
 
 
@@ -208,6 +208,5 @@ def _carry_out(
 def _discard_results(session: Session, project: Project) -> None:
     """They go by places that now mean other classes. So does any work that is under way."""
     for table in (Result, Checkpoint):
-        session.execute(delete(table).filter_by(project_id=project.id))
-    standing = update(Job).filter_by(project_id=project.id, state=JobState.STANDING)
-    session.execute(standing.values(claim=None, held_until=0.0, revision=0))
+        session.execute(delete(table).where(table.of(project.question)))
+    claims.restart_standing(session, project)

@@ -1,5 +1,6 @@
 """What can be taken back, and the requests for it. `masking` carries them out."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,10 +14,10 @@ from labeler.service.answer_log.entries import ImportUndone
 from labeler.service.installation import Installation
 from labeler.service.items.views import rows_of
 from labeler.service.jobs import claims
-from labeler.service.jobs.kinds import REMOVE, RESTORE, UNDO
-from labeler.service.jobs.work import Request, filenames_of, from_files
+from labeler.service.jobs.kinds import OF_THE_POOL, REMOVE, RESTORE, UNDO
+from labeler.service.jobs.work import Request, filenames_of, from_files, question_of
 from labeler.store.models import Job, Project
-from labeler.wording import counted
+from labeler.wording import counted, quoted
 
 MAX_AT_ONCE = 100_000
 _REPLACING = {"truth": "a truth file", "graph": "other features or another graph"}
@@ -52,13 +53,21 @@ def imports(site: Installation, actor: Person, name: str) -> list[Import]:
 def imports_of(session: Session, project: Project) -> list[Import]:
     undone = {entry.undone_import for entry in log.find(session, project.id, [ImportUndone])}
     listed: list[Import] = []
+    standing: dict[tuple[str, int | None], bool] = defaultdict(bool)
     for job in reversed(claims.done_jobs(session, project)):
         if brought := _brought(job):
             is_undone = job.id in undone
-            later = [one for one in listed if one.kind == job.kind and not one.undone]
+            subject = job.kind, None if job.kind in OF_THE_POOL else question_of(job.arguments)
+            later = standing[subject]
             obstacle = "It is undone already." if is_undone else _obstacle(project, job, later)
             origin = job.id, job.kind, job.started_at, job.arguments["actor"]["name"]
             files = filenames_of(job.arguments)
+            question = subject[1] and project.find_question(subject[1])
+            if subject[1] and not question:
+                continue  # It was for a question that has been removed.
+            if question and project.questions[1:]:
+                brought += f" for {quoted(question.name)}"
+            standing[subject] |= not is_undone
             listed.append(Import(*origin, brought, files, is_undone, obstacle))
     return listed
 
@@ -77,8 +86,9 @@ def undoable(session: Session, project: Project, id_: int | None) -> Import:
 
 def undoing(site: Installation, actor: Person, name: str, id_: int | None) -> Request:
     with site.database.read() as session:
-        found = undoable(session, loaded_project(session, actor, name), id_)
-    return Request(UNDO, options={"import": found.id})
+        found = undoable(session, project := loaded_project(session, actor, name), id_)
+        question = project.find_question(question_of(session.get_one(Job, found.id).arguments))
+    return Request(UNDO, options={"import": found.id}, question=question and question.number)
 
 
 def removing(
@@ -106,7 +116,7 @@ def _brought(job: Job) -> str:
     )
 
 
-def _obstacle(project: Project, job: Job, later: list[Import]) -> str | None:
+def _obstacle(project: Project, job: Job, later: bool) -> str | None:
     if later and job.arguments["effect"].keys() & _REPLACING:
         return "A later one has replaced it, so undo that first."
     before, now = job.arguments["effect"], (project.pool.item_count, project.pool.columns)

@@ -3,9 +3,9 @@
 import json
 from bisect import bisect
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from labeler.errors import InputError
+from labeler.errors import BusyError, InputError
 from labeler.evidence import NO_LABEL
 from labeler.models.fit import Fit
 from labeler.pools.export import (
@@ -18,13 +18,14 @@ from labeler.pools.export import (
     WEIGHT,
     check_row_count,
     export_header,
+    question_columns,
 )
 from labeler.pools.formats.label_studio_export import labeling_interface, write_tasks
 from labeler.pools.kinds.base import Part
 from labeler.pools.labels.class_names import NONE_OF_THESE, class_key, tags_of
 from labeler.pools.pool import HIDDEN_ROLES
 from labeler.sampling.shares import answer_weights
-from labeler.service.access import Person
+from labeler.service.access import Person, viewable_project
 from labeler.service.answer_log.batches import all_batches
 from labeler.service.answer_log.freezes import project_goal
 from labeler.service.answer_log.tally import INFERRED
@@ -56,20 +57,24 @@ LABEL_STUDIO, DECIDED, TAG_COLUMNS = "label-studio", "decided", "tag-columns"
 def labels_download(
     site: Installation, actor: Person, name: str, content: str, format: str
 ) -> Download:
+    with site.database.read() as session:
+        project = viewable_project(session, actor, name)
+    if project.needs_question and format not in (LABEL_STUDIO, RIS):
+        return _all_questions(site, actor, project, content, format)
     labels = _Labels.of(site, actor, name, only_decided=content == DECIDED)
     header = _label_header(labels.project, labels.has_notes, bool(labels.said))
     rows = _label_rows(site, labels)
     if format == LABEL_STUDIO:
         return _tasks(site, labels, header, rows)
     if format == RIS:
-        return references_download(f"{labels.project.name}-{content}", header, rows)
+        return references_download(f"{labels.project.stem}-{content}", header, rows)
     check_row_count(format, labels.project.pool.item_count - len(labels.left_out))
     numbers = {**LABEL_NUMBERS, WEIGHT: float} if labels.weights is not None else LABEL_NUMBERS
     if labels.project.question.multilabel:
         numbers = {**numbers, "label": list}
     if format == "jsonl":
         rows = _with_values(labels.project, rows)
-    return table_download(f"{labels.project.name}-{content}", format, header, rows, numbers)
+    return table_download(f"{labels.project.stem}-{content}", format, header, rows, numbers)
 
 
 def _with_values(project: Project, rows: Iterable[Row]) -> Iterator[Row]:
@@ -80,6 +85,45 @@ def _with_values(project: Project, rows: Iterable[Row]) -> Iterator[Row]:
     }
     for row in rows:
         yield [kind.exported(str(cell)) if at in texts else cell for at, cell in enumerate(row)]
+
+
+def _all_questions(
+    site: Installation, actor: Person, project: Project, content: str, format: str
+) -> Download:
+    """The id, each question's label, the shown columns, and then the rest of each one's export."""
+    sites = [site.about(question.number) for question in project.questions]
+    each = [_Labels.of(one, actor, project.name, content == DECIDED) for one in sites]
+    if len({one.project.inputs_version for one in each}) > 1:
+        raise BusyError("The project has just changed. Try again.")
+    left_out = frozenset.intersection(*(frozenset(one.left_out) for one in each))
+    check_row_count(format, project.pool.item_count - len(left_out))
+    shown, hidden = map(len, _shown_and_hidden(each[0].project))
+    headers = [_label_header(one.project, one.has_notes, bool(one.said)) for one in each]
+    # By its name in the export, each column's question and its place in that one's rows.
+    labels, rest, numbers = {}, {}, dict[str, type]()
+    for at, (one, header) in enumerate(zip(each, headers, strict=True)):
+        names = question_columns(one.project.question.name)
+        labels[names["label"]] = at, 1
+        for place in (2, *range(3 + shown, len(header) - hidden)):
+            rest[names.get(header[place], header[place])] = at, place
+        numbers |= {names["confidence"]: float} | ({names[WEIGHT]: float} if one.weights else {})
+        numbers |= {names["label"]: list} if one.project.question.multilabel else {}
+    taken, first = {name.casefold() for name in (*labels, *rest)}, headers[0]
+
+    def of_pool(places: range) -> dict[str, tuple[int, int]]:
+        def free(name: str) -> str:
+            return free(f"pool_{name}") if name.casefold() in taken or name in first else name
+
+        return {
+            free(first[at]) if first[at].casefold() in taken else first[at]: (0, at)
+            for at in places
+        }
+
+    columns = {"id": (0, 0)} | labels | of_pool(range(3, 3 + shown)) | rest
+    columns |= of_pool(range(len(first) - hidden, len(first)))
+    own = (_label_rows(site, replace(one, left_out=left_out)) for one in each)
+    rows = ([row[at][place] for at, place in columns.values()] for row in zip(*own, strict=True))
+    return table_download(f"{project.name}-{content}", format, [*columns], rows, numbers)
 
 
 def tag_columns_download(site: Installation, actor: Person, name: str, format: str) -> Download:
@@ -98,7 +142,7 @@ def tag_columns_download(site: Installation, actor: Person, name: str, format: s
         return [row[0], row[2], row[confidence], *(int(t in own) if row[2] else None for t in tags)]
 
     rows, numbers = map(flags, _label_rows(site, labels)), dict.fromkeys(columns, int)
-    stem = f"{project.name}-{TAG_COLUMNS}"
+    stem = f"{project.stem}-{TAG_COLUMNS}"
     return table_download(stem, format, ours + columns, rows, {**LABEL_NUMBERS, **numbers})
 
 
@@ -116,7 +160,7 @@ def _tasks(
         every = enumerate(stored_parts(site, project.id, project.pool.item_count, exported[0]))
         media = (part for row, part in every if row not in labels.left_out)
     chunks = write_tasks(header, rows, set(labels.unchecked), media, project.question.multilabel)
-    return Download(f"{project.name}-label-studio.json", "application/json", chunks)
+    return Download(f"{project.stem}-label-studio.json", "application/json", chunks)
 
 
 def interface_download(site: Installation, project: Project) -> Download:
@@ -130,7 +174,7 @@ def interface_download(site: Installation, project: Project) -> Download:
     text = labeling_interface(
         header, shown, named_classes(project), tag, project.question.multilabel
     )
-    return Download(f"{project.name}-label-studio.xml", "application/xml", iter([text.encode()]))
+    return Download(f"{project.stem}-label-studio.xml", "application/xml", iter([text.encode()]))
 
 
 def _label_header(

@@ -42,8 +42,9 @@ _ENTRIES_AT_ONCE = 5_000
 
 def log_download(site: Installation, project: Project, format: str) -> Download:
     check_row_count(format, project.log_length)
-    rows = _log_rows(site, project)
-    return table_download(f"{project.name}-answers", format, LOG_HEADER, rows, LOG_NUMBERS)
+    header = LOG_HEADER + ["question"] * (len(project.questions) > 1)
+    rows = (row[: len(header)] for row in _log_rows(site, project))
+    return table_download(f"{project.stem}-answers", format, header, rows, LOG_NUMBERS)
 
 
 def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
@@ -67,13 +68,20 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
         .order_by(Entry.position)
     )
     with site.database.read() as session:
-        names = Names(session, session.get_one(Project, project.id))
+        now = session.get_one(Project, project.id)
+        wanted = (
+            now.each_question() if project.needs_question else [now.about(project.question.number)]
+        )
+        each = {one.question.number: (one.question.name, Names(session, one)) for one in wanted}
+    entries = entries.where(Entry.question.is_(None) | Entry.question.in_(each))
     for start in range(0, project.log_length, _ENTRIES_AT_ONCE):
         stop = min(start + _ENTRIES_AT_ONCE, project.log_length)
         with site.database.read() as session:
             page = session.execute(entries.where(Entry.position.between(start + 1, stop))).all()
         for entry, person, simulated, id_, phase, reason, uniform, about in page:
             typed, label = from_columns(entry), stored_label(entry)
+            question, names = each.get(entry.question) or ("", next(iter(each.values()))[1])
+            uniform = entry.uniform_draw if entry.incidental else uniform
             yield [
                 entry.position,
                 datetime.fromtimestamp(entry.at, UTC).isoformat(timespec="milliseconds"),
@@ -95,6 +103,7 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
                 if isinstance(typed, ImportUndone | Remove)
                 else entry.import_id,
                 "yes" if entry.saw_suggestions else "no",
+                question,
             ]
 
 

@@ -19,9 +19,12 @@ from labeler.service.importing import commit, items
 from labeler.service.importing.plans import Plan, Preview
 from labeler.service.items.stored import PARTS_AT_ONCE
 from labeler.service.jobs.work import Work
+from labeler.service.projects.copies import settings_afresh
 from labeler.service.projects.lifecycle import delete_contents
+from labeler.service.projects.settings import QUESTION_SETTINGS
 from labeler.store import disk_space
 from labeler.store.models import (
+    FIRST_QUESTION,
     Assignment,
     Base,
     Batch,
@@ -34,6 +37,7 @@ from labeler.store.models import (
     ModelReply,
     Project,
     Prompt,
+    Question,
     User,
 )
 from labeler.store.states import EntryKind, QueryState, Status
@@ -68,6 +72,7 @@ def plan_copy(work: Work, project: Project) -> Plan:
         team = {member.user_id: member.role for member in session.scalars(people)}
     if "pool" in work.files:
         plan = items.plan_project(work, project)
+        plan.switch.append(lambda _, copy: _ask_the_same(copy, source))
     else:
         which = "with" if work.option("labels") else "without"
         note = f"The copy gets {counted(source.pool.present_count, 'item')}, {which} their labels."
@@ -77,12 +82,22 @@ def plan_copy(work: Work, project: Project) -> Plan:
         plan.stage.append(lambda: _stage_copy(work, plan))
 
     def copy_team(session: Session, copy: Project) -> None:
-        copy.question.class_keys = source.question.class_keys
         for user_id, role in team.items():
             session.merge(Member(project_id=copy.id, user_id=user_id, role=role))
 
     plan.switch.insert(0, copy_team)
     return plan
+
+
+def _ask_the_same(copy: Project, source: Project) -> None:
+    """The copy was created with the first question's settings."""
+    for number, one in enumerate(source.each_question(), FIRST_QUESTION):
+        if number > FIRST_QUESTION:
+            settings = settings_afresh(one).columns()
+            own = {key: settings[key] for key in QUESTION_SETTINGS}
+            copy.questions.append(Question(number=number, **own))
+        copy.questions[-1].name = one.question.name
+        copy.questions[-1].class_keys = one.question.class_keys
 
 
 def _source(work: Work, session: Session) -> Project:
@@ -97,6 +112,8 @@ def _stage_copy(work: Work, plan: Plan) -> None:
     labels = bool(work.option("labels"))
     with work.site.database.read() as then:
         source = _source(work, then)
+        asked = select(Question).filter_by(project_id=source.id).order_by(Question.number)
+        questions = then.scalars(asked).all()  # The log has the answers to removed ones too.
         _copy_items(work, then, source)
         _copy_prompts(work, then, source)
         _copy_arrays(work, then, source, _OWN_ARRAYS if labels else _OWN_ARRAYS | _ARRAYS_OF_LABELS)
@@ -108,7 +125,12 @@ def _stage_copy(work: Work, plan: Plan) -> None:
 
     def take_over(session: Session, project: Project) -> None:
         left = _OWN_COLUMNS if labels else _OWN_COLUMNS | _COLUMNS_OF_LABELS
-        for copy, original in zip(_parts(project), _parts(source), strict=True):
+        for question in questions:
+            if question.number > FIRST_QUESTION:
+                project.questions.append(Question(number=question.number))
+            project.questions[-1].name = question.name
+        copies, originals = [*_parts(project), *project.questions], [*_parts(source), *questions]
+        for copy, original in zip(copies, originals, strict=True):
             for column in set(copy.__table__.columns.keys()) - left:
                 setattr(copy, column, getattr(original, column))
         if batches:
@@ -133,7 +155,7 @@ def _copy_of(batch: Batch, labels: bool) -> Batch:
 
 
 def _parts(project: Project) -> list[Base]:
-    return [project.whole, project.pool, *project.questions]
+    return [project.whole, project.pool]
 
 
 def _copy_items(work: Work, then: Session, source: Project) -> None:

@@ -139,6 +139,12 @@ def plan_items(work: Work, project: Project) -> Plan:
         pool = batch.read_sent(project, reading, known.transform)
     else:
         pool = read_more(work.files["pool"], reading, columns, known.transform, work.progress)
+    if pool.labels and project.questions[1:] and not reading.names_labels:
+        pool = replace(pool, labels=None)
+        pool.notes.append(
+            "Any labels are left out, since the project asks several questions. Import the file "
+            "as labels for each."
+        )
     labels.admit_none(project, pool.labels or ())
     typed = labels_of_rows(project, enumerate(pool.labels or ()), pool.ids)
     with work.site.database.read() as session:

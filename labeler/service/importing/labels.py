@@ -41,7 +41,7 @@ from labeler.service.installation import Installation
 from labeler.service.items.item_status import project_and_inferred
 from labeler.service.items.stored import project_items
 from labeler.service.jobs.work import Work
-from labeler.service.lineage import NO_PLACE, Lineage, label_name, space_of
+from labeler.service.lineage import NO_PLACE, Lineage, label_name, question_names, space_of
 from labeler.service.project_view import view
 from labeler.service.text import checked_name
 from labeler.store.models import Project
@@ -167,6 +167,8 @@ def _take_corrections(
     """
     table = found.joined.table
     source, confidence = table.source_column, table.named("confidence")
+    if (own := table.beside(found.column, "source")) is not None:
+        source, confidence = own, table.beside(found.column, "confidence")
     if not found.inferred or source is None or confidence is None:
         return []
     sources, (_, marked) = table.cells(source), typed_labels(table, found.column)
@@ -310,6 +312,7 @@ def read(path: Path, project: Project, known: KnownItems, reading: ReadOptions) 
 
 def _of_project(project: Project, reading: ReadOptions) -> ReadOptions:
     question = project.question
+    reading = replace(reading, questions=question_names(project))
     return replace(reading, classes=tuple(question.classes), multilabel=question.multilabel)
 
 

@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
@@ -24,7 +24,7 @@ from labeler.service.installation import Installation
 from labeler.service.items.views import ItemView, item_at
 from labeler.service.jobs import claims, requests
 from labeler.service.jobs.kinds import DRY_RUN
-from labeler.service.jobs.work import Request
+from labeler.service.jobs.work import Request, question_of
 from labeler.store.models import Job, Project
 from labeler.store.states import JobState
 
@@ -187,6 +187,7 @@ def preview_again(
     """The same files, read in another way."""
     job, _ = find_preview(site, actor, name, job_id)
     request = Request(job.kind, reading, {**job.arguments["options"], **options})
+    request = replace(request, question=question_of(job.arguments))
     return requests.submit(site, actor, name, request, job.arguments["uploads"])
 
 
@@ -198,6 +199,7 @@ def carry_out(site: Installation, actor: Person, name: str, job_id: int) -> Job:
         raise ConflictError("This preview found nothing that can be imported.")
     options = job.arguments["options"] | {DRY_RUN: False, _PLANNED_BY: job.id}
     request = Request(job.kind, ReadOptions.from_dict(job.arguments["reading"]), options)
+    request = replace(request, question=question_of(job.arguments))
     return requests.submit(site, actor, name, request, job.arguments["uploads"])
 
 

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from labeler.documents import Label, Timestamp
 from labeler.errors import NotFoundError
 from labeler.service.access import MAX_ID, OPERATOR, Person, viewable_project
+from labeler.service.answer_log import log
 from labeler.service.answer_log.class_changes import Names
 from labeler.service.answer_log.entries import ImportedAnswer, from_columns
 from labeler.service.answer_log.ledger import Ledger
@@ -63,6 +64,7 @@ def item_history(site: Installation, actor: Person, name: str, item_id: str) -> 
         .outerjoin(User, User.id == Entry.user_id)
         .outerjoin(Assignment, Assignment.id == Entry.query_id)
         .where(Entry.project_id == project.id, Entry.row == row, Entry.kind != EntryKind.DRAW)
+        .where(log.of_question(project))
     )
     leased = (
         select(Assignment, User)

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, case, false, or_, select, update
+from sqlalchemy import ColumnElement, and_, case, false, func, or_, select, update
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session, aliased
 
@@ -16,7 +16,7 @@ from labeler.service import outbox
 from labeler.service.access import MAX_ID, Person, lock_project, managed_project
 from labeler.service.installation import Installation
 from labeler.service.jobs.kinds import COMPLETED, DRY_RUN, FIT, IMPORTS, SEAL, SIDE_BY_SIDE
-from labeler.store.models import Job, Pool, Project
+from labeler.store.models import FIRST_QUESTION, Job, Pool, Project
 from labeler.store.states import EventType, JobState, Status
 from labeler.wording import listing
 
@@ -241,3 +241,15 @@ def _update(site: Installation, held: Claim, **values: Any) -> bool:
     own = update(Job).filter_by(id=held.job_id, claim=held.token)
     with site.database.write(durable=False) as session:
         return bool(session.connection().execute(own.values(values)).rowcount)
+
+
+def restart_standing(session: Session, project: Project) -> None:
+    """Whoever is doing one of the project's standing jobs loses the claim."""
+    standing = update(Job).filter_by(project_id=project.id, state=JobState.STANDING)
+    session.execute(standing.values(claim=None, held_until=0.0, revision=0))
+
+
+def about(project: Project) -> ColumnElement[bool]:
+    """The jobs that work with the project's question."""
+    number = func.coalesce(Job.arguments["question"].as_integer(), FIRST_QUESTION)
+    return number == project.question.number

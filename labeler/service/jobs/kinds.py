@@ -20,6 +20,8 @@ DRY_RUN = "dry_run"
 """The option with which an import only says what it would do."""
 
 REMOVE, RESTORE, UNDO = "remove-items", "restore-items", "undo-import"
+OF_THE_POOL = ("add-items", "rebuild", "change-roles", REMOVE, RESTORE, UNDO)
+"""These need no question to be named."""
 
 
 class ImportKind(NamedTuple):

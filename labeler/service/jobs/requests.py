@@ -36,7 +36,10 @@ def check_uploads(site: Installation, actor: Person, uploaded: Mapping[str, str]
 def add_job(
     session: Session, project: Project, actor: Person, request: Request, uploaded: Mapping[str, str]
 ) -> Job:
+    if request.kind in kinds.OF_THE_POOL and not request.reading.names_labels:
+        project = project.each_question()[0]
     arguments = {
+        "question": project.about(request.question).question.number,
         "actor": {"id": actor.id, "name": actor.name, "role": actor.role},
         "reading": request.reading.to_dict(),
         "options": dict(request.options),

@@ -11,8 +11,8 @@ from labeler.service.access import Person, project_by_id
 from labeler.service.installation import Installation
 from labeler.service.jobs.claims import Claim
 from labeler.service.jobs.kinds import DRY_RUN
-from labeler.service.lineage import Lineage
-from labeler.store.models import Project
+from labeler.service.lineage import Lineage, question_names
+from labeler.store.models import FIRST_QUESTION, Project
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,16 @@ class Request:
     kind: str
     reading: ReadOptions = field(default_factory=ReadOptions)
     options: Mapping[str, object] = field(default_factory=dict)
+    question: int | None = None
+    """The number of the one that it is about, if not the one that the caller names."""
 
     def as_dry_run(self) -> "Request":
         return replace(self, options={**self.options, DRY_RUN: True})
+
+
+def question_of(arguments: Mapping[str, Any]) -> int:
+    """The number of the question that a job works with. Releases 1 and 2 had only one."""
+    return int(arguments.get("question", FIRST_QUESTION))
 
 
 def filenames_of(arguments: Mapping[str, Any]) -> list[str]:
@@ -67,6 +74,7 @@ class Work:
         return replace(
             given,
             classes=tuple(project.question.classes),
+            questions=question_names(project),
             former_classes=Lineage.of(project).former_places(),
             multilabel=project.question.multilabel,
             table=self.files.get("table", given.table),

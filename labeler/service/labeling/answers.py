@@ -60,8 +60,8 @@ _CLOSED_BECAUSE: dict[str, str] = {
 }
 
 
-Labels = GivenLabel | Mapping[str, GivenLabel]
-"""By the question's name. A project with one question also takes its label alone."""
+Labels = GivenLabel | Mapping[str, GivenLabel] | Mapping[int, GivenLabel]
+"""By the question's name or number. A project with one question also takes its label alone."""
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,8 @@ class Reply:
 
     @property
     def label(self) -> Label | None:
-        """The only one, or several in a line. None for a skip."""
-        return next(iter(self.labels.values())) if len(self.labels) == 1 else self.in_words or None
+        """The only one, if there is just one."""
+        return next(iter(self.labels.values())) if len(self.labels) == 1 else None
 
     @property
     def in_words(self) -> str:
@@ -405,6 +405,8 @@ def _places_of(project: Project, labels: Labels) -> dict[int, int]:
     places: dict[int, int] = {}
     for name, label in labels.items():
         if (question := project.find_question(name)) is None:
+            if isinstance(name, int):  # A page may still show a question that has been removed.
+                continue
             raise InputError(
                 f"There is no question named {name!r}. The project asks {project.question_names}.",
                 "unknown_question",

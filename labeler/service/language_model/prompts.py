@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from labeler.documents import PromptRecord, TrialReply
 from labeler.errors import InputError
 from labeler.pools.kinds.base import NO_PART, Part
+from labeler.service.classes import guidelines_for
 from labeler.service.items.handles import naming_columns
 from labeler.service.items.views import pool_kind, view_item
 from labeler.service.language_model.chat import Document, Endpoint
@@ -63,7 +64,7 @@ def default_text(project: Project) -> str:
     kind = pool_kind(project)
     verb = "Tag" if project.question.multilabel else "Classify"
     task = f"{verb} the {'record' if kind.layout == 'row' else kind.noun} in the next message."
-    guidelines = project.guidelines.strip()
+    guidelines = guidelines_for(project).strip()
     return f"{task} Follow these guidelines.\n\n{guidelines}" if guidelines else task
 
 
@@ -118,7 +119,7 @@ def messages(
 
 def saved_prompts(session: Session, project: Project) -> list[Prompt]:
     """Oldest first."""
-    own = select(Prompt).filter_by(project_id=project.id)
+    own = select(Prompt).filter_by(project_id=project.id, question=project.question.number)
     return list(session.scalars(own.order_by(Prompt.number)))
 
 
@@ -164,7 +165,11 @@ def prompt_for(
         name = next(one for one in numbered if one not in taken)
     return Prompt(
         project_id=project.id,
-        number=len(saved) + 1,
+        number=(
+            session.scalar(select(func.max(Prompt.number)).filter_by(project_id=project.id)) or 0
+        )
+        + 1,
+        question=project.question.number,
         source=name,
         version=version,
         model=endpoint.model,

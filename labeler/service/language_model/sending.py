@@ -298,6 +298,7 @@ def is_published(project: Project, prompt: Prompt, guesses: int) -> bool:
 
 def publish(site: Installation, prompt: Prompt) -> None:
     """Make the prompt's source hold every guess that it has got."""
+    site = site.about(prompt.question)
     stored = select(ModelReply.row, ModelReply.label, ModelReply.tags, ModelReply.confidence)
     with site.database.read() as session:
         project = project_by_id(session, prompt.project_id)

@@ -13,6 +13,7 @@ from labeler.service.jobs import claims
 from labeler.service.jobs.work import Request
 from labeler.service.lineage import named_classes
 from labeler.service.projects.settings import ProjectSettings
+from labeler.store.models import Project
 from labeler.wording import listing
 
 COPY = "copy"
@@ -34,7 +35,7 @@ def copy_of(
     if labels and new_pool:
         raise InputError("A copy with other items cannot have the project's labels.")
     with site.database.read() as session:
-        project = loaded_project(session, actor, name)
+        project = loaded_project(session, actor, name).each_question()[0]
         jobs = claims.done_jobs(session, project)
     readings = [job.arguments["reading"] for job in jobs if job.kind in ("import", "rebuild", COPY)]
     reading = new_pool or ReadOptions()
@@ -54,11 +55,15 @@ def copy_of(
         replace(reading, usual_roles=roles, multilabel=project.question.multilabel, **inherited),
         options,
     )
+    return settings_afresh(project), request
+
+
+def settings_afresh(project: Project) -> ProjectSettings:
+    """For other items, of which nobody has yet said that one fits no class."""
     settings, classes = ProjectSettings.of(project), named_classes(project)
     recall = {name: share for name, share in settings.target_recall.items() if name in classes}
     positive = settings.positive_class if settings.positive_class in classes else None
-    settings = replace(settings, classes=classes, target_recall=recall, positive_class=positive)
-    return settings, request
+    return replace(settings, classes=classes, target_recall=recall, positive_class=positive)
 
 
 def mismatch(reading: ReadOptions, filename: str, kind: str, columns: Sequence[str]) -> str | None:

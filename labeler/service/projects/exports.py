@@ -8,7 +8,7 @@ from labeler.loop.steps import Document
 from labeler.pools.export import (
     FORMATS,
 )
-from labeler.service.access import Person, viewable_project
+from labeler.service.access import Person, require_question, viewable_project
 from labeler.service.answer_log.freezes import project_goal
 from labeler.service.exports.download import (
     Download,
@@ -28,6 +28,7 @@ from labeler.service.items.views import all_ids
 from labeler.service.jobs import kinds
 from labeler.service.lineage import has_many_boundaries, space_of
 from labeler.service.project_view import results_view
+from labeler.service.projects.managing import get_project
 from labeler.service.projects.methods import provenance
 from labeler.service.projects.shares import shares
 from labeler.service.results import published
@@ -42,6 +43,8 @@ SHARES, DIFFERENCES = "shares", "differences"
 """These go by a column, which the differences need. Shares also come as `PICTURES`."""
 OF_ITEMS = ("labels", DECIDED)
 """The exports that have a row for each item. They also come as `RIS`."""
+OF_ALL_QUESTIONS = (*OF_ITEMS, "answers", "graph")
+"""These need no question to be named."""
 PICTURES = {"svg": "image/svg+xml", "png": "image/png"}
 CONTENTS: dict[str, Sequence[str]] = {
     "labels": [*FORMATS],
@@ -109,27 +112,30 @@ def export(
     """Wait as `await_current` does, then give the export."""
     check_grouping(content, by)
     if content in (SHARES, DIFFERENCES):
-        return shares_download(name, shares(site, actor, name, by), content, format)
+        stem = get_project(site, actor, name).stem
+        return shares_download(stem, shares(site, actor, name, by), content, format)
     if content not in (*CONTENTS, TAG_COLUMNS):
         known = ", ".join([*CONTENTS, DIFFERENCES])
         raise InputError(f"An export holds one of {known}; not {content!r}.")
-    published.ask_for_diagram(site, actor, name, positive_class)
+    if positive_class or content not in OF_ALL_QUESTIONS:
+        require_question(get_project(site, actor, name))
+        published.ask_for_diagram(site, actor, name, positive_class)
     project = await_current(site, actor, name, content, patience, revision)
     if content == "guarantee":
-        return json_download(f"{project.name}-guarantee", proof(site, actor, name))
+        return json_download(f"{project.stem}-guarantee", proof(site, actor, name))
     if content == "prisma":
-        return json_download(f"{project.name}-prisma", prisma(site, actor, name))
+        return json_download(f"{project.stem}-prisma", prisma(site, actor, name))
     if content == "diagrams":
         with site.database.read() as session:
             document = {"provenance": provenance(session, project)}
         document |= published.current_estimates(site, actor, name, positive_class)
         history = published.history(site, actor, name, positive_class)
-        return json_download(f"{project.name}-diagrams", document | {"history": history})
+        return json_download(f"{project.stem}-diagrams", document | {"history": history})
     if content == "convergence":
         estimates = published.current_estimates(site, actor, name, positive_class)
         return _convergence(project, estimates, format)
     if content == "graph":
-        return Download(f"{project.name}.graphml", "application/xml", _graphml(site, actor, name))
+        return Download(f"{project.stem}.graphml", "application/xml", _graphml(site, actor, name))
     if content == TAG_COLUMNS:
         return tag_columns_download(site, actor, name, format)
     if content == INTERFACE:
@@ -177,7 +183,7 @@ def prisma(site: Installation, actor: Person, name: str) -> Prisma:
 def _convergence(project: Project, estimates: Document, format: str) -> Download:
     from labeler.studies import convergence_plot as plot
 
-    stem, title = f"{project.name}-convergence", project.name
+    stem, title = f"{project.stem}-convergence", project.stem
     if format not in PICTURES:
         return table_download(
             stem, format, plot.HEADER, plot.convergence_rows(estimates), plot.NUMBERS
@@ -191,6 +197,7 @@ def _convergence(project: Project, estimates: Document, format: str) -> Download
 def _graphml(site: Installation, actor: Person, name: str) -> Iterator[bytes]:
     from labeler.graph.interchange import graphml_chunks
 
+    site = site.about(get_project(site, actor, name).questions[0].number)
     with results_view(site, actor, name) as (session, project, _, cache):
         geometry = cache.geometry(session, project)
     with site.database.read() as session:

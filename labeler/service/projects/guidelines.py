@@ -11,7 +11,9 @@ from labeler.documents import Timestamp
 from labeler.service.access import Person, find_project
 from labeler.service.answer_log import log
 from labeler.service.answer_log.entries import GuidelinesReplaced
+from labeler.service.classes import heading_in
 from labeler.service.installation import Installation
+from labeler.service.text import name_key
 from labeler.store.models import Assignment, Entry, Project
 from labeler.store.states import QueryState
 
@@ -38,6 +40,20 @@ def supersede(session: Session, project: Project, now: float, actor: Person) -> 
     entry = GuidelinesReplaced(project.guidelines_version, project.guidelines)
     log.append(session, project, now, actor, [entry])
     project.guidelines_version += 1
+
+
+def rename_heading(
+    session: Session, project: Project, now: float, actor: Person, old: str, new: str
+) -> None:
+    """The line that starts a question's part."""
+    lines = project.guidelines.splitlines(keepends=True)
+    is_old = name_key(old).__eq__
+    renamed = [
+        x.replace(own, new, 1) if is_old(name_key(own := heading_in(x))) else x for x in lines
+    ]
+    if renamed != lines:
+        supersede(session, project, now, actor)
+        project.guidelines = "".join(renamed)
 
 
 def guideline_versions(site: Installation, actor: Person, name: str) -> list[GuidelineVersion]:

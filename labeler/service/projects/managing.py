@@ -14,7 +14,7 @@ from labeler.service import audit_log
 from labeler.service.access import Person, editable_project, find_project, loaded_project, role_in
 from labeler.service.answer_log import class_changes, freezes, log
 from labeler.service.answer_log.entries import LabelsOutdated, Require
-from labeler.service.classes import checked_classes, class_index
+from labeler.service.classes import checked_classes, class_index, guideline_parts
 from labeler.service.events import Action
 from labeler.service.installation import Installation
 from labeler.service.labeling import leases
@@ -22,7 +22,12 @@ from labeler.service.labeling.class_keys import class_keys
 from labeler.service.lineage import Class, ClassChange, Lineage, named_classes
 from labeler.service.projects.guidelines import supersede
 from labeler.service.projects.holding_out import hold_out
-from labeler.service.projects.settings import SETTINGS, ProjectSettings, changes_in_words
+from labeler.service.projects.settings import (
+    QUESTION_SETTINGS,
+    SETTINGS,
+    ProjectSettings,
+    changes_in_words,
+)
 from labeler.store.models import Member, Project
 from labeler.store.states import Role, Status
 from labeler.wording import counted, quoted
@@ -99,17 +104,22 @@ def save_settings(
         raise InputError(f"The {fixed.pop()} cannot be changed as a setting.")
     with site.database.write() as session:
         project, now = editable_project(session, actor, name), site.now()
-        names = [*project.question.classes, *added]
+        own = renamed or added or changes.keys() & QUESTION_SETTINGS
+        one = project if own else project.each_question()[0]
+        names = [*one.question.classes, *added]
         for old, new in renamed:
-            names[class_index(project, old)] = new
-        names = checked_classes(names, project.question.multilabel)
+            names[class_index(one, old)] = new
+        names = checked_classes(names, one.question.multilabel)
         if renamed:
-            guidelines = changes.get("guidelines", project.guidelines)
-            renaming = with_names(guidelines, project.question.classes, names)
-            changes = {**changes, "guidelines": renaming}
-        _apply(session, project, now, actor, changes)
+            parts = guideline_parts(one, changes.get("guidelines", project.guidelines))
+            old_names = one.question.classes
+            renaming = (with_names(x, old_names, names) if is_own else x for x, is_own in parts)
+            changes = {**changes, "guidelines": "".join(renaming)}
+        _apply(session, one, now, actor, changes)
         if renamed or added:
-            _change_classes(session, project, now, actor, names)
+            _change_classes(session, one, now, actor, names)
+        for other in project.each_question():
+            ProjectSettings.of(other)  # The project's settings must suit every question.
         return project
 
 
@@ -136,7 +146,7 @@ def _apply(
     for key, new in changed.items():
         row = project.row_with(key)
         for action, detail in changes_in_words(key, getattr(row, key), new):
-            audit_log.record(session, now, actor, action, detail, project)
+            audit_log.record(session, now, actor, action, detail, project, row is project.question)
         if key == "guidelines":
             supersede(session, project, now, actor)
         setattr(row, key, new)

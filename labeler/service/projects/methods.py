@@ -95,6 +95,7 @@ def methods(site: Installation, actor: Person, name: str) -> Methods:
         shown = goal.methods(findings, project.question.classes, vouched) if tally.evidence else ()
         sentences = [
             _pool(project, about),
+            *_among_questions(project),
             *_measuring(about, ways, model),
             *_asking(project, ways, Counter(simulated)),
             *_repeats(estimates["advice"]),
@@ -141,6 +142,14 @@ def _pool(project: Project, about: Document) -> str:
     )
 
 
+def _among_questions(project: Project) -> Iterator[str]:
+    if (count := len(project.questions)) > 1:
+        yield (
+            f"This is about {quoted(project.question.name)}, one of {count} questions that each "
+            "reply answered, and for each of which items were chosen."
+        )
+
+
 def _measuring(about: Document, ways: list[str], model: str | None) -> Iterator[str]:
     """Features and the graph play a part once they have chosen a question or inferred a label."""
     if {*ways} - {_STRATEGIES["passive"]} or model not in (None, CONSTANT):
@@ -169,7 +178,8 @@ def _strategies_used(session: Session, project: Project) -> list[str]:
     ]
     answers = (
         select(Entry.position)
-        .filter_by(project_id=project.id, kind=EntryKind.ANSWER)
+        .filter_by(project_id=project.id, kind=EntryKind.ANSWER, question=project.question.number)
+        .where(~Entry.incidental)
         .join(Assignment, Assignment.id == Entry.query_id)
         .where(Assignment.phase.not_in((DRAW, TEST_PHASE, VOTE_PHASE, REQUESTED_PHASE)))
         .limit(1)
@@ -335,6 +345,7 @@ def provenance(session: Session, project: Project) -> Document:
     transform = arrays.load(session, project.id, arrays.TRANSFORM, project.pool.pool_version)
     return {
         "project": project.name,
+        **({"question": project.question.name} if project.questions[1:] else {}),
         "items": project.pool.present_count,
         "classes": project.question.classes,
         "multilabel": project.question.multilabel,

@@ -18,6 +18,7 @@ from labeler.service.access import Person
 from labeler.service.exports.download import Download
 from labeler.service.installation import Installation
 from labeler.service.project_view import results_view
+from labeler.service.projects.managing import get_project
 from labeler.service.results.refresh_run import with_priors
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ def current_model(site: Installation, actor: Person, name: str) -> "Model":
             predictor = steps.predictor(with_priors(site, project, problem), evidence)
             columns = [Column(**column) for column in pool.columns]
             about = {
+                **({"question": project.question.name} if project.questions[1:] else {}),
                 "items": pool.present_count,
                 "labels": len({one.item for one in evidence}),
                 "test": _score(predictor, problem.geometry, test_labels, classes, problem.space),
@@ -78,7 +80,9 @@ def export_model(site: Installation, actor: Person, name: str) -> Download:
     from labeler.model_file.archive import to_bytes
 
     contents = current_model(site, actor, name).contents
-    return Download(f"{name}.labeler", MIME, iter([to_bytes(contents)]))
+    return Download(
+        f"{get_project(site, actor, name).stem}.labeler", MIME, iter([to_bytes(contents)])
+    )
 
 
 def predict(

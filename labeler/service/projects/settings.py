@@ -336,6 +336,12 @@ def _entries() -> Iterator[Setting]:
 SETTINGS = {setting.name: setting for setting in _entries()}
 """All but the classes, `multilabel`, the graph and the topology, which have their own options."""
 
+QUESTION_SETTINGS = (
+    *("classes", "multilabel", "goal", "standard", "positive_class"),
+    *("target_accuracy", "target_recall", "target_margin"),
+)
+"""Each question has its own. The others are the whole project's."""
+
 TOPOLOGY_PARTS = {
     part.name: replace(part, default=getattr(TopologySettings, part.name))
     for part in (

@@ -12,6 +12,7 @@ from labeler.service import audit_log
 from labeler.service.access import (
     Person,
     editable_project,
+    loaded_project,
     lock_project,
     require_editable,
 )
@@ -25,7 +26,7 @@ from labeler.service.items.views import rows_of
 from labeler.service.labeling import leases
 from labeler.service.labeling.project_state import stranded_items, team_of
 from labeler.service.lineage import label_name
-from labeler.service.project_view import manager_view
+from labeler.service.project_view import manager_view, views
 from labeler.store.models import Project
 from labeler.wording import counted, label_in_words
 
@@ -103,17 +104,22 @@ def send_to_be_asked(site: Installation, actor: Person, name: str, ids: Sequence
 
 def settle_stranded(site: Installation, actor: Person, name: str) -> int:
     """Let the answers given decide the started items that the team or the budget cannot finish."""
-    with manager_view(site, actor, name) as seen, site.database.write() as session:
-        project, now = require_editable(lock_project(session, seen.project.id)), site.now()
-        ledger = seen.cache.ledger(session, project)
-        rows = list(stranded_items(ledger, team_of(session, project.id, ledger)))
-        if project.spent == project.budget:
-            rows = list(ledger.tally.unsettled)
-        if rows:
-            log.append(session, project, now, actor, map(entries.Settle, rows))
-            detail = counted(len(rows), "item")
+    with site.database.read() as session:
+        project_id = loaded_project(session, actor, name).id
+    with views(site, project_id) as (seen, *_), site.database.write() as session:
+        project, now = require_editable(lock_project(session, project_id)), site.now()
+        settled: set[int] = set()
+        for one in project.each_question():
+            ledger = seen.cache.ledger(session, one)
+            rows = list(stranded_items(ledger, team_of(session, project.id, ledger)))
+            if project.spent == project.budget:
+                rows = list(ledger.tally.unsettled)
+            log.append(session, one, now, actor, map(entries.Settle, rows))
+            settled.update(rows)
+        if settled:
+            detail = counted(len(settled), "item")
             audit_log.record(session, now, actor, Action.ITEMS_SETTLED, detail, project)
-        return len(rows)
+        return len(settled)
 
 
 def vouch_for_imports(site: Installation, actor: Person, name: str, vouched: bool = True) -> None:

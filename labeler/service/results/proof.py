@@ -36,6 +36,7 @@ def proof(site: Installation, actor: Person, name: str) -> Document:
     with site.database.read() as session:
         return {
             "project": project.name,
+            **({"question": project.question.name} if project.questions[1:] else {}),
             "items": project.batch.item_count or project.pool.present_count,
             "log_position": project.log_length,
             "unanswered": guarantee.unanswered,

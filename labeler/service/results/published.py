@@ -204,6 +204,9 @@ def changes_in(site: Installation, project_id: int) -> list[Document]:
     """Oldest first. One before the first label redrew nothing, so it is left out."""
     wanted = select(Event).where(Event.project_id == project_id, Event.action.in_(REDRAWING))
     with view(site, project_id) as seen:
+        wanted = wanted.where(
+            Event.question.is_(None) | (Event.question == seen.project.question.number)
+        )
         return [
             {
                 "count": count,

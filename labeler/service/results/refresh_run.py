@@ -22,6 +22,7 @@ from labeler.sampling.draws import Draws
 from labeler.service import arrays
 from labeler.service.answer_log.batches import batch_of
 from labeler.service.answer_log.freezes import budget_of, targets_of
+from labeler.service.classes import guidelines_for
 from labeler.service.installation import Installation
 from labeler.service.jobs.claims import Claim
 from labeler.service.lineage import Lineage
@@ -162,7 +163,7 @@ class Run:
 def class_texts(project: Project) -> tuple[str, ...]:
     """Empty unless the project measures text."""
     has_texts = kind_named(project.pool.kind).has_texts
-    return described(project.question.classes, project.guidelines) if has_texts else ()
+    return described(project.question.classes, guidelines_for(project)) if has_texts else ()
 
 
 def class_vectors(site: Installation, project: Project) -> np.ndarray | None:

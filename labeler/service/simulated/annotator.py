@@ -7,7 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
+from labeler.documents import Label
 from labeler.errors import ConflictError, InputError
 from labeler.label_space import LabelSpace
 from labeler.service import arrays, audit_log
@@ -21,7 +23,7 @@ from labeler.service.people.accounts import new_user
 from labeler.service.people.members import add_member
 from labeler.service.project_view import view
 from labeler.service.text import name_key
-from labeler.store.models import Assignment, Member, User
+from labeler.store.models import Assignment, Member, Project, User
 from labeler.store.states import QueryState, Role
 from labeler.studies.simulation.replay import Oracle
 from labeler.wording import listing
@@ -30,20 +32,28 @@ _IDLE_SECONDS = 0.5
 
 
 @dataclass
-class SimulatedAnnotator:
-    site: Installation
-    person: Person
-    project: str
+class _Knowledge:
+    """What it answers one question from."""
+
     truth: Mapping[int, int]
-    """Labels by row, as of its joining. It skips an item that is not here."""
-    noise: float
-    chance: random.Random
-    beside_people: bool
-    """Whether it may spend the budget of a project that people label."""
+    """Labels by row, as of its joining."""
     codes: list[int]
     """Of the classes when it joined."""
     recorded: Oracle | None = None
     """Real people's answers, which take the place of the truth."""
+
+
+@dataclass
+class SimulatedAnnotator:
+    site: Installation
+    person: Person
+    project: str
+    knowledge: Mapping[int, _Knowledge]
+    """By the question's number. It skips an item unless it knows every answer."""
+    noise: float
+    chance: random.Random
+    beside_people: bool
+    """Whether it may spend the budget of a project that people label."""
 
     @classmethod
     def join(
@@ -58,10 +68,12 @@ class SimulatedAnnotator:
         *,
         beside_people: bool = False,
         recorded: Sequence[Sequence[int]] | None = None,
+        truths: Mapping[int, Mapping[int, int]] | None = None,
     ) -> "SimulatedAnnotator":
         """Without `truth`, it answers from the project's own.
 
         `recorded` has people's answers for each row. Annotators with one seed never draw the same.
+        Both are for the question that is named. `truths` are for any, by the question's number.
         """
         if not 0 <= noise <= 1:
             raise InputError(f"The share of wrong answers must be from 0 to 1, not {noise}.")
@@ -69,38 +81,58 @@ class SimulatedAnnotator:
             found = loaded_project(session, actor, project)
             if recorded is not None:
                 truth = {row: own[0] for row, own in enumerate(recorded)}
-            elif truth is None:
-                if (stored := arrays.load_truth(session, found)) is None:
-                    raise InputError(f"{found.name!r} has no truth: name a file or a column.")
-                truth = dict(enumerate(stored.tolist()))
+            given = {**(truths or {})} | ({} if truth is None else {found.question.number: truth})
+            knowledge = {
+                one.question.number: _Knowledge(
+                    given[one.question.number]
+                    if one.question.number in given
+                    else _truth_of(session, one),
+                    Lineage.of(one).codes,
+                )
+                for one in found.each_question()
+            }
         if not beside_people:
             _require_no_people(site, actor, project)
         person = _account(site, actor, name)
         add_member(site, actor, project, name)
+        if recorded:
+            own = knowledge[found.question.number]
+            firsts = Lineage.of(found).space.array(own.truth.values())
+            own.recorded = Oracle(firsts, len(own.codes), seed, recorded=recorded)
         chance = random.Random(f"{seed}/{name}")
-        codes, firsts = Lineage.of(found).codes, Lineage.of(found).space.array(truth.values())
-        oracle = Oracle(firsts, len(codes), seed, recorded=recorded) if recorded else None
-        return cls(site, person, project, truth, noise, chance, beside_people, codes, oracle)
+        return cls(site, person, project, knowledge, noise, chance, beside_people)
+
+    def knows(self, row: int) -> bool:
+        return all(row in one.truth for one in self.knowledge.values())
 
     def step(self) -> Holding:
-        """Ask, and reply if there is a question."""
+        """Ask, and reply if there is an item."""
         holding = ask(self.site, self.person, self.project)
-        if question := holding.question:
-            label, lineage = self.truth.get(question.item.row), Lineage.of(holding.project)
-            if label is not None and self.recorded:
-                with view(self.site, holding.project.id) as seen:
-                    earlier = len(seen.ledger.tally.votes.get(question.item.row, ()))
-                label, _ = self.recorded.answer(question.item.row, earlier)
-            if label is not None and label != NO_PLACE:
-                label = lineage.space.mapped(label, [*map(lineage.place, self.codes)])
-            if label is None or label == NO_PLACE:
-                answers.skip(self.site, self.person, question.id, "Not in the truth file.")
+        if query := holding.question:
+            each = holding.project.each_question()
+            said = {one.question.name: self._answer(one, query.item.row) for one in each}
+            labels = {name: label for name, label in said.items() if label is not None}
+            if len(labels) < len(said):
+                answers.skip(self.site, self.person, query.id, "Not in the truth file.")
             else:
-                if self.chance.random() < self.noise:
-                    label = self._slip(label, lineage.space, len(lineage.codes))
-                said = label_name(holding.project, label)
-                answers.answer(self.site, self.person, question.id, said)
+                answers.answer(self.site, self.person, query.id, labels)
         return holding
+
+    def _answer(self, project: Project, row: int) -> Label | None:
+        known, lineage = self.knowledge.get(project.question.number), Lineage.of(project)
+        if known is None or (label := known.truth.get(row)) is None:
+            return None
+        if known.recorded:
+            with view(self.site.about(project.question.number), project.id) as seen:
+                earlier = len(seen.ledger.tally.votes.get(row, ()))
+            label, _ = known.recorded.answer(row, earlier)
+        if label != NO_PLACE:
+            label = lineage.space.mapped(label, [*map(lineage.place, known.codes)])
+        if label == NO_PLACE:
+            return None
+        if self.chance.random() < self.noise:
+            label = self._slip(label, lineage.space, len(lineage.codes))
+        return label_name(project, label)
 
     def _slip(self, label: int, space: LabelSpace, class_count: int) -> int:
         """Another class; or one tag too many, or too few."""
@@ -119,6 +151,13 @@ class SimulatedAnnotator:
                 idle = holding.idle
                 on_step(holding)
             stop.wait(max(pace, _IDLE_SECONDS) if idle else pace)
+
+
+def _truth_of(session: Session, project: Project) -> dict[int, int]:
+    if (stored := arrays.load_truth(session, project)) is None:
+        which = f" for {project.question.name!r}" if project.questions[1:] else ""
+        raise InputError(f"{project.name!r} has no truth{which}: name a file or a column.")
+    return dict(enumerate(stored.tolist()))
 
 
 def _require_no_people(site: Installation, actor: Person, name: str) -> None:

@@ -8,6 +8,7 @@ from labeler.loop.steps import Document, compute_here
 from labeler.pools.features.choice import model_inputs
 from labeler.pools.labels.predictions import read_predictions
 from labeler.service import arrays
+from labeler.service.access import project_by_id
 from labeler.service.items.stored import project_items
 from labeler.service.jobs import claims, kinds
 from labeler.service.jobs.work import Work
@@ -145,6 +146,7 @@ def _finish(work: Work, result: Document) -> None:
     with database.write() as session:
         claims.finish(claim.lock(session)[1], result)
         own = select(Job.id).filter_by(project_id=claim.project_id, kind=claim.kind)
+        own = own.where(claims.about(project_by_id(session, claim.project_id)))
         old = session.scalars(own.order_by(Job.id.desc()).offset(KEPT)).all()
         session.execute(delete(Job).where(Job.id.in_(old)))
     chunks.remove(database, arrays.owner(claim.project_id), [f"{PREDICTIONS}/{id_}" for id_ in old])

@@ -16,7 +16,7 @@ from labeler.service.installation import Installation
 from labeler.service.items.stored import stored_items
 from labeler.service.jobs import claims, requests
 from labeler.service.jobs.uploads import find_upload
-from labeler.service.jobs.work import Request
+from labeler.service.jobs.work import Request, question_of
 from labeler.service.lineage import Lineage
 from labeler.service.project_view import manager_view
 from labeler.store.models import Job
@@ -94,7 +94,7 @@ def latest_study(
     """The newest study of a kind, whatever its state, and the newest that has a result."""
     with site.database.read() as session:
         project = loaded_project(session, actor, name)
-        own = select(Job).filter_by(project_id=project.id, kind=kind)
+        own = select(Job).filter_by(project_id=project.id, kind=kind).where(claims.about(project))
         newest = own.order_by(Job.id.desc()).limit(1)
         return session.scalar(newest), session.scalar(newest.filter_by(state=JobState.DONE))
 
@@ -112,7 +112,7 @@ def chosen_predictions(
     if rule not in RULES:
         raise InputError(f"The rule is one of {', '.join(RULES)}; not {rule!r}.")
     with site.database.read() as session:
-        project = loaded_project(session, actor, name)
+        project = loaded_project(session, actor, name).about(question_of(job.arguments))
         stored = arrays.load(session, project.id, PREDICTIONS, job.id)
     if job.state != JobState.DONE or not stored:
         raise NotFoundError(f"Job {job_id} is not a finished comparison of classifiers.")
@@ -122,7 +122,7 @@ def chosen_predictions(
     ids = (id_ for row, (id_, _) in every if row in compared)
     names = [lineage.called(code) for code in range(len(lineage.names))]
     rows = predicted_rows(ids, names, labels, confidence)
-    return table_download(f"{project.name}-predictions-{rule}", format, HEADER, rows)
+    return table_download(f"{project.stem}-predictions-{rule}", format, HEADER, rows)
 
 
 def _label_options(

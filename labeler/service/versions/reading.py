@@ -9,7 +9,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from labeler.errors import InputError, NotFoundError
+from labeler.errors import InputError, NotFoundError, QuestionNeededError
 from labeler.label_space import TAG_SEPARATOR
 from labeler.loop.steps import Document
 from labeler.pools.export import FORMATS
@@ -25,7 +25,7 @@ from labeler.service.items.views import pool_kind
 from labeler.service.projects.exports import OF_ITEMS
 from labeler.service.text import name_key
 from labeler.store import chunks
-from labeler.store.models import Item, MediaPart, Project, Version
+from labeler.store.models import FIRST_QUESTION, Item, MediaPart, Project, Version
 from labeler.wording import listing
 
 ROWS = "jsonl"
@@ -38,18 +38,41 @@ _KINDS = {kind.__name__: kind for kind in (int, float, str, list)}
 def list_versions(site: Installation, actor: Person, name: str) -> list[Version]:
     """Newest first."""
     with site.database.read() as session:
-        own = select(Version).filter_by(project_id=viewable_project(session, actor, name).id)
-        return list(session.scalars(own.order_by(Version.saved_at.desc(), Version.key)))
+        project = viewable_project(session, actor, name)
+        own = select(Version).filter_by(project_id=project.id)
+        saved = session.scalars(own.order_by(Version.saved_at.desc(), Version.key))
+        return [*filter(None, (_as_asked(version, project) for version in saved))]
 
 
 def get_version(site: Installation, actor: Person, name: str, version: str) -> Version:
     with site.database.read() as session:
         project = viewable_project(session, actor, name)
-        if found := session.get(Version, (project.id, name_key(version))):
-            return found
+        found = session.get(Version, (project.id, name_key(version)))
+    if found and (asked := _as_asked(found, project)):
+        return asked
+    if found:
+        raise NotFoundError(f"The version {found.name!r} does not hold {project.question.name!r}.")
     saved = [one.name for one in list_versions(site, actor, name)]
     others = f"It has {listing(saved, 10)}." if saved else "None has been saved."
     raise NotFoundError(f"{project.name!r} has no version named {version!r}. {others}")
+
+
+def _as_asked(version: Version, project: Project) -> Version | None:
+    """With the files of the project's question; or, if it needs one, with those of the whole."""
+    held = {file.get("question", FIRST_QUESTION) for file in version.files}
+    number = None if project.needs_question else project.question.number
+    if len(held) == 1:
+        return version if number in (None, *held) or not project.questions[1:] else None
+    if number not in held:
+        return None
+    files = [file for file in version.files if file["question"] == number]
+    about = version.about
+    if number is not None:
+        whole = (file for file in version.files if file["question"] is None)
+        files += [file | {"content": f"{file['content']} of all questions"} for file in whole]
+        about = about["questions"][str(number)]
+    columns = {column: getattr(version, column) for column in Version.__table__.columns.keys()}  # noqa: SIM118
+    return Version(**columns | {"files": files, "about": about})
 
 
 def formats_in(version: Version) -> dict[str, dict[str, Document]]:
@@ -58,6 +81,8 @@ def formats_in(version: Version) -> dict[str, dict[str, Document]]:
     for file in (one for one in version.files if one["content"] != UNCHECKED):
         formats = FORMATS if "columns" in file else [file["format"]]
         offered.setdefault(file["content"], {}).update(dict.fromkeys(formats, file))
+    if "questions" in version.about:
+        return offered
     offered["labels"][LABEL_STUDIO] = offered["labels"][ROWS]
     for content in offered.keys() & OF_ITEMS:
         offered[content][RIS] = offered[content][ROWS]
@@ -84,13 +109,20 @@ def export_version(
 def export_kept(site: Installation, saved: Version, content: str, format: str) -> Download:
     """An export that has only one format comes in that one."""
     offered = formats_in(saved)
+    if content not in offered and "questions" in saved.about:
+        raise QuestionNeededError(
+            f"Of all its questions, the version holds {', '.join(offered)}. For {content!r}, name "
+            "the question that you mean (--question)."
+        )
     if content not in offered:
         raise InputError(f"The version holds {', '.join(offered)}; not {content!r}.")
     formats = offered[content]
     format = next(iter(formats)) if len(formats) == 1 else format
     if format not in formats:
         raise InputError(f"There is no format {format!r}. Choose from: {', '.join(formats)}.")
-    file, stem = formats[format], f"{saved.about['provenance']['project']}-{saved.name}-{content}"
+    file, origin = formats[format], saved.about["provenance"]
+    question = origin.get("question") if file.get("question") else None
+    stem = "-".join(filter(None, [origin["project"], question, saved.name, content]))
     if format == file["format"]:
         return Download(f"{stem}.{file['extension']}", file["mime"], _bytes(site, saved, file))
     columns = {column: _KINDS[kind] for column, kind in file["columns"]}

@@ -9,6 +9,7 @@ from dataclasses import asdict
 
 from sqlalchemy.orm import Session
 
+from labeler.advice import KEEP_GOING
 from labeler.errors import ConflictError
 from labeler.loop.steps import Document
 from labeler.pools.export import FORMATS
@@ -21,11 +22,11 @@ from labeler.service.installation import Installation
 from labeler.service.projects import exports, predictions
 from labeler.service.projects.methods import methods
 from labeler.service.projects.overview import overview
-from labeler.service.projects.settings import ProjectSettings
+from labeler.service.projects.settings import QUESTION_SETTINGS, ProjectSettings
 from labeler.service.projects.shares import group_columns, shares
 from labeler.service.results import published
 from labeler.service.text import MAX_NOTE, checked_address_name, checked_text, name_key
-from labeler.service.versions.reading import ROWS, UNCHECKED, kept_as
+from labeler.service.versions.reading import ROWS, UNCHECKED, get_version, kept_as
 from labeler.store import chunks
 from labeler.store.models import Project, Version
 
@@ -47,20 +48,33 @@ def save_version(
     """It first waits, as an export does, for the results of every answer so far."""
     version = checked_address_name(version, "A version's name")
     note = checked_text(note.strip(), "A note", MAX_NOTE)
+    asked, site = site, site.about(None)
     with site.database.read() as session:
         project = loaded_project(session, actor, name)
         _require_free(session, project, version)
-    shown = overview(site, actor, name).class_to_show
-    published.ask_for_diagram(site, actor, name, shown)
+    shown: dict[int, str | None] = {}
+    for number in (question.number for question in project.questions):
+        shown[number] = overview(site.about(number), actor, name).class_to_show
+        published.ask_for_diagram(site.about(number), actor, name, shown[number])
     exports.await_current(site, actor, name, "report", patience)
     saved = Version(project_id=project.id, key=name_key(version), name=version, note=note, files=[])
     try:
         with site.pinned() as pinned:
             saved.saved_at, saved.saved_by = pinned.now(), actor.name
-            saved.about = _about(pinned, actor, name)
-            for content, format, file in _exports(pinned, actor, name, shown):
-                keep(site, saved, content, format, file)
-            keep(site, saved, "report", "html", report(pinned, actor, name, version))
+            each = {}
+            for number, positive in shown.items():
+                one, start = pinned.about(number), len(saved.files)
+                each[str(number)] = _about(one, actor, name)
+                for content, format, file in _exports(one, actor, name, positive):
+                    keep(site, saved, content, format, file)
+                keep(site, saved, "report", "html", report(one, actor, name, version))
+                for kept in saved.files[start:]:
+                    kept["question"] = number
+            for content in (*exports.OF_ITEMS, "answers") if len(each) > 1 else ():
+                file = exports.export(pinned, actor, name, content, ROWS, revision=0)
+                keep(site, saved, content, ROWS, file)
+                saved.files[-1]["question"] = None
+            saved.about = _about_all(each)
     except BaseException:
         discard(site, saved)
         raise
@@ -74,7 +88,7 @@ def save_version(
     except ConflictError:
         discard(site, saved)
         raise
-    return saved
+    return get_version(asked, actor, name, version)
 
 
 def _require_free(session: Session, project: Project, version: str) -> None:
@@ -96,6 +110,27 @@ def _about(pinned: Installation, actor: Person, name: str) -> Document:
         "labeled": overview(pinned, actor, name).labeled,
         **{key: advice and getattr(advice, key) for key in ("verdict", "headline")},
         "guarantee": advice.guarantee if advice and advice.promises_labels else None,
+    }
+
+
+def _about_all(each: dict[str, Document]) -> Document:
+    """`each` is by the question's number. The whole is stable if they all are."""
+    first, *others = each.values()
+    if not others:
+        return first
+    verdicts = {one["verdict"] for one in each.values()}
+    return first | {
+        "questions": each,
+        "verdict": verdicts.pop() if len(verdicts) == 1 else KEEP_GOING,
+        "headline": None,
+        "guarantee": None,
+        "labeled": min(one["labeled"] for one in each.values()),
+        "paragraph": "\n\n".join(one["paragraph"] for one in each.values()),
+        "references": sorted({work for one in each.values() for work in one["references"]}),
+        "settings": {k: v for k, v in first["settings"].items() if k not in QUESTION_SETTINGS},
+        "provenance": {
+            k: v for k, v in first["provenance"].items() if k not in ("question", "classes")
+        },
     }
 
 

@@ -75,9 +75,12 @@ class Replay:
                 return False
             self.queries.append(query)
             self.loop.note_asked(query)
-            label, person = self.oracle.answer(query.item, self._asked[query.item])
-            self._asked[query.item] += 1
-            self._book.answer(query.item, label, person, query.uniform_draw)
-            self._book.show_to(self.loop)
+            self.answer(query.item, query.uniform_draw)
             self.loop.refit_if_due()
         return True
+
+    def answer(self, item: int, uniform_draw: bool) -> None:
+        label, person = self.oracle.answer(item, self._asked[item])
+        self._asked[item] += 1
+        self._book.answer(item, label, person, uniform_draw)
+        self._book.show_to(self.loop)

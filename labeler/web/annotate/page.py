@@ -4,6 +4,8 @@ The script also holds the following item ready, so most replies need only what i
 """
 
 import hashlib
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -21,10 +23,11 @@ from flask import (
 from flask.typing import ResponseReturnValue
 from markupsafe import Markup
 
-from labeler.errors import InputError
+from labeler.documents import Label
+from labeler.errors import InputError, QuestionNeededError
 from labeler.pools.labels.class_names import NONE_OF_THESE, match_class, meanings
 from labeler.service.answer_log.ledger import WITHIN_REACH, Replied
-from labeler.service.classes import GivenLabel
+from labeler.service.classes import GivenLabel, guidelines_for
 from labeler.service.items import item_map
 from labeler.service.items.views import ItemView
 from labeler.service.labeling import answers, asking, suggestions, undoing
@@ -46,6 +49,9 @@ _HELD_BY_SCRIPT = 2
 _ROW_ROLES = ("number", "category", "shown")
 _LISTED_CLASSES = 10
 """More than these can also be found by typing."""
+_FIELD = re.compile(r"class-(\d{1,9})")
+"""With several questions, each one's answer comes in a field with its number."""
+_NEW_QUESTION = "There is a new question, so nothing was saved. Answer this item again."
 
 
 @blueprint.get("")
@@ -69,7 +75,8 @@ def reply(name: str) -> ResponseReturnValue:
     try:
         said, receipt = _carry_out(name, _HELD_BY_SCRIPT if _holds_next() else 0)
     except InputError as error:
-        return _page(_ask(name), str(error), "error", status=status_of(error))
+        said = _NEW_QUESTION if isinstance(error, QuestionNeededError) else str(error)
+        return _page(_ask(name), said, "error", status=status_of(error))
     if not wants_json():
         flash(said)
         return redirect(_here(name), 303)
@@ -130,13 +137,13 @@ def _carry_out(name: str, hold: int) -> tuple[str, answers.Receipt | None]:
     """Do what the form asks, and say what was done."""
     form = request.form
     query, note = form.get("query", 0, type=int), form.get("note", "")
-    label, read = _label_in_form(), form.get("guidelines", type=int)
+    label, read = _labels_in_form(), form.get("guidelines", type=int)
     match _action():
         case "answer":
             receipt = _give(name, answers.Given(query, label, note, "unsure" in form, read), hold)
             return f"Saved{' as unsure' * ('unsure' in form)}: {receipt.in_words}", receipt
         case "confirm":
-            return _confirm(name, label, read), None
+            return _confirm(name, _label_in_form(), read), None
         case "skip":
             receipt = _give(name, answers.Given(query, None, note, guidelines=read), hold)
             return "Skipped. The item goes to someone else.", receipt
@@ -144,6 +151,15 @@ def _carry_out(name: str, hold: int) -> tuple[str, answers.Receipt | None]:
             receipt = answers.change(site(), actor(), query, label, guidelines=read)
             return f"Changed to: {receipt.in_words}", receipt
     raise InputError("A reply must answer, change, skip or undo.")
+
+
+def _labels_in_form() -> answers.Labels:
+    form, tagged = request.form, request.form.getlist("tags")
+    labels: dict[int, GivenLabel] = {}
+    for found in filter(None, map(_FIELD.fullmatch, [*form, *tagged])):
+        codes, field = form.getlist(found[0], type=int), found[0]
+        labels[int(found[1])] = codes if field in tagged else codes[0] if codes else form[field]
+    return labels or _label_in_form()
 
 
 def _label_in_form() -> GivenLabel:
@@ -189,8 +205,10 @@ def _known(holding: Holding, ready: asking.HeldQuery, earlier: list[Replied]) ->
     project = holding.project
     shown = (
         project.status,
-        project.question.classes,
-        Lineage.of(project).codes,
+        [
+            (one.question.name, one.question.classes, Lineage.of(one).codes)
+            for one in project.each_question()
+        ],
         project.guidelines_version,
         project.pool.pool_version,
         project.show_suggestions,
@@ -217,7 +235,9 @@ def _ahead(holding: Holding) -> Markup:
         return Markup()
     ready = holding.questions[1]
     known, then = _known(holding, ready, holding.recent), replace(holding, questions=[ready])
-    return Markup(render_template("annotate/ahead.html", known=known, **_stage(then, ready.item)))
+    project, stage = holding.project, _stage(then, ready.item)
+    asked = Asked.each(project, {}) if project.show_suggestions and project.questions[1:] else []
+    return Markup(render_template("annotate/ahead.html", known=known, asked=asked, **stage))
 
 
 def _stage(holding: Holding, item: ItemView | None) -> dict[str, Any]:
@@ -246,7 +266,8 @@ def _page(
     if stop:
         holding = replace(holding, questions=[], is_grid=False)
     recent = answers.recent_replies(site(), actor(), holding.project.name) if holding.recent else []
-    editing = next((r for r in recent if r.query_id == edit and r.label is not None), None)
+    editing = next((r for r in recent if r.query_id == edit and r.labels), None)
+    asked = Asked.each(holding.project, reply.labels if (reply := editing or undone) else {})
     html = render_template(
         "annotate/page.html",
         **_stage(
@@ -258,11 +279,9 @@ def _page(
         undone=undone,
         recent=recent,
         ahead="" if editing else _ahead(holding),
-        meanings=meanings(holding.project.question.classes, holding.project.guidelines),
+        asked=[one for one in asked if not editing or one.given is not None],
         news=guidelines.changes_for(site(), actor(), holding.project),
-        offers_none=match_class(NONE_OF_THESE, named_classes(holding.project)) is None,
         has_grid=suggestions.has_grid(holding.project),
-        listed_classes=_LISTED_CLASSES,
         said=said,
         tone=tone,
         max_note=MAX_NOTE,
@@ -273,22 +292,62 @@ def _page(
 @dataclass(frozen=True)
 class Keys:
     of_class: dict[str, str]
+    taken: frozenset[str]
+    """By the classes of every question meant. With an empty key, letters are typed to find one."""
 
     @classmethod
     def of(cls, project: Project) -> "Keys":
+        """Those of the whole page. An action's key is the same whichever question is in front."""
+        each = [cls.of_question(one) for one in project.each_question()]
+        return cls(each[0].of_class, frozenset().union(*(one.taken for one in each)))
+
+    @classmethod
+    def of_question(cls, project: Project) -> "Keys":
         return cls._of(tuple(named_classes(project)), tuple(project.question.class_keys.items()))
 
     @classmethod
     @lru_cache(maxsize=64)
     def _of(cls, classes: tuple[str, ...], kept: tuple[tuple[str, str], ...]) -> "Keys":
-        return cls(class_keys(classes, dict(kept)))
+        keys = class_keys(classes, dict(kept))
+        return cls(keys, frozenset([*filter(None, keys.values())] or [""]))
 
     @property
     def are_typed(self) -> bool:
         """Whether letters go to finding a class, since no class has a key."""
-        return not any(self.of_class.values())
+        return "" in self.taken
 
     def of_action(self, letter: str) -> list[str]:
         """Alt and the letter always work. The letter alone comes first, where it is free."""
-        is_taken = self.are_typed or letter in self.of_class.values()
+        is_taken = self.are_typed or letter in self.taken
         return [f"alt+{letter}"] if is_taken else [letter, f"alt+{letter}"]
+
+
+@dataclass(frozen=True)
+class Asked:
+    """One question, as the page shows it."""
+
+    project: Project
+    name: str
+    field: str
+    keys: Keys
+    meanings: list[str]
+    is_searched: bool
+    offers_none: bool
+    given: Label | None
+    """The answer that is being changed, or was just undone."""
+
+    @classmethod
+    def each(cls, project: Project, given: Mapping[str, Label]) -> list["Asked"]:
+        return [
+            cls(
+                one,
+                one.question.name,
+                f"class-{one.question.number}",
+                Keys.of_question(one),
+                meanings(one.question.classes, guidelines_for(one)),
+                len(named_classes(one)) > _LISTED_CLASSES,
+                match_class(NONE_OF_THESE, named_classes(one)) is None,
+                given.get(one.question.name),
+            )
+            for one in project.each_question()
+        ]

@@ -21,7 +21,7 @@ from labeler.web.api import (
 from labeler.web.api.openapi import PREFIX, describe_api
 
 _SECTIONS = (
-    *(labeling.section, projects.section, settings.section, projects.changes),
+    *(labeling.section, projects.section, settings.section, projects.asked, projects.changes),
     *(pools.section, batches.section, jobs.section, estimates.section, estimates.boundary),
     *(exports.section, exports.versions, exports.model, pools.sources),
     *(items.section, quality.section, studies.section),

@@ -1,9 +1,10 @@
 """An annotator's work. Nothing here tells of the truth or of another's answer."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from flask import Response, url_for
-from pydantic import Field
+from pydantic import Field, model_validator
+from pydantic_core import PydanticCustomError
 
 from labeler.documents import Item, Label, OpenQuery
 from labeler.errors import InputError
@@ -40,8 +41,20 @@ class AndNext(Input):
 
 
 class Change(Input):
-    label: GivenLabel
+    label: Omittable[GivenLabel] = None
     """One of the project's classes, in any letter case, or `none of these`; or a list of tags."""
+    labels: Omittable[dict[str, GivenLabel]] = None
+    """In place of `label`, where there are several questions: each one's, by its name."""
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if (self.label is None) == (self.labels is None) or self.labels == {}:
+            raise PydanticCustomError("label_missing", "Give either `label` or `labels`")
+        return self
+
+    @property
+    def given(self) -> answers.Labels:
+        return self.label if self.label is not None else self.labels or {}
 
 
 class Note(Input):
@@ -68,7 +81,9 @@ class Receipt(Output):
     query: int = Field(validation_alias="query_id")
     project: str
     label: Label | None
-    """The answer as it now stands."""
+    """The answer as it now stands. Null where there are several questions."""
+    labels: dict[str, Label]
+    """By the question's name."""
     spent: int
     budget: int
     next: OpenQuery | None = None
@@ -96,6 +111,7 @@ class Outcome(Output):
     query: int
     label: Label | None
     """Null for a skip, and for a reply that was refused."""
+    labels: dict[str, Label]
     error: Problem | None
 
 
@@ -114,7 +130,8 @@ class Reply(Output):
     query: int
     item: Item
     label: Label | None
-    """Null for a skip."""
+    """Null for a skip, and where there are several questions."""
+    labels: dict[str, Label]
 
 
 class PictureSize(Input):
@@ -161,7 +178,7 @@ def answer(id: int, body: Answer) -> Document:
 @signed_in
 def change_answer(id: int, body: Change) -> Document:
     """Correct one of the caller's last ten answers, at no cost."""
-    return _receipt(answers.change(site(), actor(), id, body.label))
+    return _receipt(answers.change(site(), actor(), id, body.given))
 
 
 @section.operation("POST /queries/<int:id>/skip", Receipt)
@@ -201,18 +218,21 @@ def answer_batch(name: str, body: Batch) -> Document:
 
 
 def _given(query: int, body: Note) -> answers.Given:
-    label, unsure = (body.label, body.unsure) if isinstance(body, Choice) else (None, False)
+    label, unsure = (body.given, body.unsure) if isinstance(body, Choice) else (None, False)
     return answers.Given(query, label, body.note, unsure, body.guidelines)
 
 
 def _queries(holding: asking.Holding) -> list[Document]:
-    name, classes = holding.project.name, holding.project.question.classes
-    return [
-        vars(question)
-        | {"item": item_document(name, question.item), "answered": holding.answered}
-        | {"suggestions": [classes[index] for index in question.suggested]}
-        for question in holding.questions
-    ]
+    def described(query: asking.HeldQuery) -> Document:
+        question = holding.project.about(query.chosen_for).question
+        return vars(query) | {
+            "item": item_document(holding.project.name, query.item),
+            "answered": holding.answered,
+            "suggestions": [question.classes[index] for index in query.suggested],
+            "suggested_for": question.name if query.suggested else None,
+        }
+
+    return [*map(described, holding.questions)]
 
 
 def _receipt(receipt: answers.Receipt) -> Document:
@@ -225,8 +245,13 @@ def _receipt(receipt: answers.Receipt) -> Document:
 def _outcome(given: answers.Given, outcome: answers.Receipt | InputError) -> Document:
     if isinstance(outcome, InputError):
         problem = refusal(outcome).get_json()["error"]
-        return {"query": given.query_id, "label": None, "error": problem}
-    return {"query": given.query_id, "label": outcome.label, "error": None}
+        return {"query": given.query_id, "label": None, "labels": {}, "error": problem}
+    return {
+        "query": given.query_id,
+        "label": outcome.label,
+        "labels": outcome.labels,
+        "error": None,
+    }
 
 
 @section.operation("GET /projects/<name>/replies", [Reply])
@@ -234,7 +259,12 @@ def _outcome(given: answers.Given, outcome: answers.Receipt | InputError) -> Doc
 def list_replies(name: str, query: Paging) -> Document:
     """List the answers and skips that the caller can still change or undo, newest first."""
     replies = [
-        {"query": reply.query_id, "item": item_document(name, reply.item), "label": reply.label}
+        {
+            "query": reply.query_id,
+            "item": item_document(name, reply.item),
+            "label": reply.label,
+            "labels": reply.labels,
+        }
         for reply in answers.recent_replies(site(), actor(), name)
     ]
     return page_from(replies, query)

@@ -29,6 +29,14 @@ _REFUSALS = {
     "422": "A value cannot be used.",
     "503": "The database is not available, or the result is not ready. See `Retry-After`.",
 }
+_QUESTION = {
+    "in": "query",
+    "name": "question",
+    "required": False,
+    "description": "Of several questions, the one that is meant. Where one must be named, the "
+    "error's reason is `question_needed`.",
+    "schema": {"type": "string"},
+}
 _OF_A_BODY = ("400", "413", "415")
 
 
@@ -62,6 +70,7 @@ def _with_types(spec: Document, operations: list[Operation]) -> Document:
     def typed(entry: Document) -> Document:
         operation = by_name[entry["operationId"]]
         added: Document = {"parameters": entry.get("parameters", []) + _parameters(operation)}
+        added["parameters"] += [_QUESTION] * operation.takes_question
         responses = entry["responses"] | {
             status: {"$ref": f"#/components/responses/{status}"}
             for status in _REFUSALS

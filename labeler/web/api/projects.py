@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from labeler.documents import ProjectStatus
+from labeler.documents import AskedQuestion, ProjectStatus, QuestionStanding
 from labeler.service.changing import regrouping, taking_back
 from labeler.service.labeling.project_state import ProjectState
-from labeler.service.projects import guidelines, lifecycle, managing, overview, summaries
+from labeler.service.projects import guidelines, lifecycle, managing, overview, questions, summaries
 from labeler.store import models
 from labeler.store.states import Status
 from labeler.web.api.fields import Document, Input, Paging, one_of, page_from
@@ -17,6 +17,7 @@ from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers, signed_in, viewers
 
 section = Section("projects", "Create, set up, pause, archive and delete projects.")
+asked = Section("questions", "What is asked about each item. One reply answers all of it.")
 changes = Section("changes", "Split and merge classes, remove items and undo imports.")
 
 
@@ -60,24 +61,36 @@ class ClassFromNone(NewClass):
     """Whether others among them still fit no class."""
 
 
+class NewQuestion(Input):
+    name: str
+    classes: list[str]
+    multilabel: bool = False
+    """Whether the classes are tags, of which an item may have any number."""
+
+
+class QuestionRenaming(Input):
+    name: str
+
+
 class Deletion(Input):
     confirm: str
     """The project's name again."""
 
 
 def _described(project: models.Project) -> Document:
-    pool, classes = project.pool, project.question.classes
-    return vars(project) | {
-        "kind": pool.kind,
-        "items": pool.present_count,
-        "classes": classes,
-        "multilabel": project.question.multilabel,
+    each = [AskedQuestion(one.name, one.classes, one.multilabel) for one in project.questions]
+    own = None if project.needs_question else project.question
+    return vars(project.whole) | {
+        "kind": project.pool.kind,
+        "items": project.pool.present_count,
+        "classes": own.classes if own else [],
+        "multilabel": own is not None and own.multilabel,
+        "questions": each,
     }
 
 
 def _listed(summary: summaries.Summary) -> Document:
-    verdict = summary.advice and summary.advice.verdict
-    return _described(summary.project) | {"state": summary.state, "verdict": verdict}
+    return _described(summary.project) | {"state": summary.state, "verdict": summary.verdict}
 
 
 @section.operation("GET /projects", [ListedProject])
@@ -114,6 +127,42 @@ def get_progress(name: str) -> overview.Overview:
 def set_status(name: str, body: NewStatus) -> Document:
     """Pause, resume or archive a project."""
     return _described(managing.set_status(site(), actor(), name, body.status))
+
+
+@asked.operation("GET /projects/<name>/questions", [QuestionStanding])
+@viewers
+def list_questions(name: str, query: Paging) -> Document:
+    """List the questions, each with its verdict."""
+    return page_from([one.document for one in questions.standings(site(), actor(), name)], query)
+
+
+@asked.operation("POST /projects/<name>/questions", ProjectStatus, status=201)
+@managers
+def add_question(name: str, body: NewQuestion) -> Document:
+    """Add a question. Items that were answered before lack its answer."""
+    about = site(), actor(), name, body.name
+    return _described(questions.add_question(*about, body.classes, multilabel=body.multilabel))
+
+
+@asked.operation("PATCH /projects/<name>/questions/<question>", ProjectStatus)
+@managers
+def rename_question(name: str, question: str, body: QuestionRenaming) -> Document:
+    """Rename a question."""
+    return _described(questions.rename_question(site(), actor(), name, question, body.name))
+
+
+@asked.operation("DELETE /projects/<name>/questions/<question>")
+@managers
+def remove_question(name: str, question: str) -> None:
+    """Stop asking and exporting a question. Its answers are kept."""
+    questions.remove_question(site(), actor(), name, question)
+
+
+@asked.operation("POST /projects/<name>/questions/<question>/restore")
+@managers
+def restore_question(name: str, question: str) -> None:
+    """Ask a removed question again, with its answers."""
+    questions.restore_question(site(), actor(), name, question)
 
 
 @section.operation("POST /projects/<name>/classes", ProjectStatus)

@@ -11,13 +11,14 @@ from functools import wraps
 from typing import Any, NewType, NoReturn
 
 from apiflask import APIBlueprint
-from flask import Response, jsonify, request
+from flask import Response, g, jsonify, request
 from pydantic import TypeAdapter, ValidationError
 from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
 from labeler.errors import InputError
 from labeler.service.text import storable
 from labeler.web.api.fields import Document, Input, Output, page_of
+from labeler.web.context import site
 from labeler.web.guards.rules import body_limit_of, rule_of
 from labeler.wording import listing
 
@@ -27,6 +28,7 @@ JSON, UPLOAD = "application/json", "multipart/form-data"
 MAX_JSON_DEPTH = 8
 
 _TOO_DEEP = f"The body is nested more than {MAX_JSON_DEPTH} levels deep."
+_OF_NO_QUESTION = ("labeling", "questions", "batches", "webhooks", "people", "jobs")
 _FAULTS_NAMED = 10
 # Pydantic's own words for these faults are written for Python programmers.
 _FAULTS = {
@@ -46,14 +48,18 @@ class Operation:
     query: type[Input] | None
     reply: TypeAdapter[Any] | None
     status: int
+    takes_question: bool = False
+    """Whether `?question=` may name one of its project's questions."""
 
     def read(self) -> dict[str, Input]:
         """The view's `query` and `body`."""
         _screen_query()
         body = _uploaded() if self.media_type == UPLOAD else _json_body()
-        arguments = {}
+        arguments, query = {}, request.args.to_dict()
+        if self.takes_question and "question" in query:
+            g.site = site().about(query.pop("question"))
         if self.query:
-            arguments["query"] = _validated(self.query, request.args.to_dict())
+            arguments["query"] = _validated(self.query, query)
         if self.body:
             arguments["body"] = _validated(self.body, body)
         elif body:
@@ -108,7 +114,10 @@ class Section(APIBlueprint):
         def declare(view: View) -> View:
             body, query = map(view.__annotations__.get, ("body", "query"))
             media_type = UPLOAD if body_limit_of(view) else JSON
-            operation = Operation(view.__name__, media_type, body, query, adapter, status)
+            of_question = path.startswith("/projects/<name>") and self.name not in _OF_NO_QUESTION
+            operation = Operation(
+                view.__name__, media_type, body, query, adapter, status, of_question
+            )
             self.operations.append(operation)
 
             @wraps(view)

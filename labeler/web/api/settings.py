@@ -9,7 +9,7 @@ from labeler.errors import InputError
 from labeler.graph.spec import GraphSpec
 from labeler.service.access import MAX_ID
 from labeler.service.projects import managing
-from labeler.service.projects.settings import SETTINGS, TOPOLOGY_PARTS, Setting
+from labeler.service.projects.settings import QUESTION_SETTINGS, SETTINGS, TOPOLOGY_PARTS, Setting
 from labeler.store.models import Project
 from labeler.topology.settings import TopologySettings
 from labeler.web.api.fields import NOT_NULL, Document, Input, Omittable, one_of
@@ -67,14 +67,17 @@ Topology: Any = create_model("Topology", __base__=_Derived, **_fields(TOPOLOGY_P
 Settings: Any = create_model(
     "Settings",
     __base__=_Derived,
-    __doc__="A reply holds every field. In a request, what is left out stays as it is.",
+    __doc__="A reply holds every field, but a question's own only if it is named or the only one. "
+    "In a request, what is left out stays as it is.",
     topology=(Annotated[Topology | None, NOT_NULL], None),
     **_fields(SETTINGS),
 )
 
 
 def _described(project: Project) -> Document:
-    return {name: getattr(project.row_with(name), name) for name in Settings.model_fields}
+    left_out = QUESTION_SETTINGS if project.needs_question else ()
+    names = (name for name in Settings.model_fields if name not in left_out)
+    return {name: getattr(project.row_with(name), name) for name in names}
 
 
 @section.operation("GET /projects/<name>/settings", Settings)

@@ -18,6 +18,8 @@ from labeler.errors import InputError
 from labeler.service.labeling.project_state import Step
 from labeler.service.projects import managing
 from labeler.service.projects.overview import Versions, current_versions
+from labeler.service.projects.questions import standings
+from labeler.service.projects.summaries import state_of
 from labeler.service.quality import curation
 from labeler.web.context import actor, site
 from labeler.web.dashboard.board import Board
@@ -40,7 +42,13 @@ LIVE_PARTS = (
 @blueprint.get("")
 @viewers
 def page(name: str) -> ResponseReturnValue:
-    ready_project(name)
+    if (project := ready_project(name)).needs_question:
+        return render_template(
+            "questions/overview.html",
+            project=project,
+            standings=standings(site(), actor(), name),
+            state=state_of(site(), actor(), project),
+        )
     versions = current_versions(site(), actor(), name)
     board = Board.read(name, request.args.get("class"))
     data = board.chart_data(versions, Versions())

@@ -8,11 +8,12 @@ from importlib.resources import files
 
 from flask import render_template
 
-from labeler.service.access import Person
+from labeler.service.access import Person, require_question
 from labeler.service.exports.download import Download
 from labeler.service.installation import Installation
 from labeler.service.items.views import media_part, pool_kind
 from labeler.service.projects.exports import await_current
+from labeler.service.projects.managing import get_project
 from labeler.service.projects.methods import methods
 from labeler.service.projects.overview import Versions, current_versions
 from labeler.service.quality.examples import stored_boundary
@@ -47,6 +48,7 @@ def report(
     revision: int | None = None,
     version: str | None = None,
 ) -> Download:
+    require_question(get_project(site(), actor(), name))
     await_current(site(), actor(), name, "report", patience, revision)
     grounds = proof(site(), actor(), name)
     versions = current_versions(site(), actor(), name)
@@ -69,7 +71,7 @@ def report(
         plotly=PLOTLY.read_text("utf-8"),
         imports={module: _as_address(module) for module in _MODULES},
     )
-    filename = f"{board.project.name}-report.html"
+    filename = f"{board.project.stem}-report.html"
     return Download(filename, "text/html; charset=utf-8", iter([page.encode()]))
 
 

@@ -1,6 +1,6 @@
 """The Versions tab: saving a version, and everything that one holds."""
 
-from flask import Blueprint, render_template, request, url_for
+from flask import Blueprint, redirect, render_template, request, url_for
 from flask.typing import ResponseReturnValue
 
 from labeler.errors import InputError
@@ -37,8 +37,11 @@ def save(name: str) -> ResponseReturnValue:
 
 @blueprint.get("/<version>")
 @viewers
-def one(name: str, version: str) -> str:
+def one(name: str, version: str) -> ResponseReturnValue:
     project, saved = ready_project(name), reading.get_version(site(), actor(), name, version)
+    if "questions" in saved.about:
+        first = next(iter(saved.about["questions"]))
+        return redirect(url_for(".one", name=name, version=version, question=first))
     offered = reading.formats_in(saved)
     return render_template("versions/version.html", project=project, version=saved, offered=offered)
 

@@ -1,7 +1,7 @@
 """Whatever people do, in whatever order, nobody is stuck and the budget is exact."""
 
 from collections import Counter, defaultdict
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from copy import copy
 from itertools import count
 
@@ -28,7 +28,7 @@ from labeler.service.labeling.asking import Idle
 from labeler.service.labeling.project_state import Cause, Stage, Step
 from labeler.service.people import accounts
 from labeler.service.project_view import view
-from labeler.service.projects import managing
+from labeler.service.projects import managing, questions
 from labeler.service.projects.summaries import state_of
 from labeler.service.quality import curation, review
 from labeler.service.results import refresh
@@ -89,6 +89,15 @@ class Team(RuleBasedStateMachine):
     def add_person(self):
         self.team.append(self.make_annotator(f"{self.name}-{len(self.team)}", self.name))
 
+    def said(self, label):
+        return label
+
+    def each_question(self):
+        return ["label"]
+
+    def about(self, question="label"):
+        return self.site.about(question), OPERATOR, self.name
+
     def pick(self, who):
         return who % len(self.team)
 
@@ -113,7 +122,9 @@ class Team(RuleBasedStateMachine):
         if question := self.held.get(who):
             label = self.meant(label, who)
             with suppress(ConflictError):
-                answers.give(self.site, self.team[who], answers.Given(question.id, label))
+                answers.give(
+                    self.site, self.team[who], answers.Given(question.id, self.said(label))
+                )
                 self.replies.append((who, question.id))
                 if label is not None:
                     self.given.setdefault(question.id, (who, question.item.row, label))
@@ -128,7 +139,9 @@ class Team(RuleBasedStateMachine):
     @rule(back=recent)
     def repeat(self, back):
         query, (who, _, label) = list(self.given.items())[-back:][0]
-        assert answers.answer(self.site, self.team[who], query, label).spent == len(self.given)
+        with suppress(ConflictError) if self.said(label) != label else nullcontext():
+            spent = answers.answer(self.site, self.team[who], query, self.said(label)).spent
+            assert spent == len(self.given)
 
     @precondition(lambda self: self.replies)
     @rule(back=recent)
@@ -145,7 +158,7 @@ class Team(RuleBasedStateMachine):
         query, (who, row, _) = list(self.given.items())[-back:][0]
         label = self.meant(label, who)
         with suppress(ConflictError):
-            answers.change(self.site, self.team[who], query, label)
+            answers.change(self.site, self.team[who], query, self.said(label))
             self.given[query] = (who, row, label)
 
     @rule(seconds=st.sampled_from([LEASE / 2, LEASE + 1]))
@@ -155,12 +168,12 @@ class Team(RuleBasedStateMachine):
     @rule(row=st.integers(0, 3), label=st.none() | labels)
     def give_ruling(self, row, label):
         self.rulings[row] = self.meant(label)
-        curation.rule(*self.manage, {f"p{row}": self.rulings[row]})
+        curation.rule(*self.about(), {f"p{row}": self.rulings[row]})
 
     @rule(row=st.integers(0, 3))
     def send_to_be_asked(self, row):
         with suppress(ConflictError):
-            curation.send_to_be_asked(*self.manage, [f"p{row}"])
+            curation.send_to_be_asked(*self.about(), [f"p{row}"])
 
     @rule(who=people)
     def set_aside_or_restore(self, who):
@@ -187,7 +200,7 @@ class Team(RuleBasedStateMachine):
     @rule(standard=st.sampled_from(["auto", "one-answer", "consensus"]))
     def change_standard(self, standard):
         with suppress(InputError):
-            managing.update_settings(*self.manage, standard=standard)
+            managing.update_settings(*self.about(), standard=standard)
 
     @rule()
     def fit(self):
@@ -224,7 +237,7 @@ class Team(RuleBasedStateMachine):
                 return
             remedy = state.remedies[choice % len(state.remedies)]
             self.seen[remedy.step] += 1
-            self.take(remedy.step, remedy.value)
+            self.take(remedy.step, remedy.value, state.question or "label")
             assert self.state() != state
         raise AssertionError(f"still {self.state()}")
 
@@ -236,7 +249,7 @@ class Team(RuleBasedStateMachine):
             self.reply(who, label, ask_first=True)
         self.follow_the_advice([choice] * MOST_STEPS)
 
-    def take(self, step, value):
+    def take(self, step, value, question):
         match step:
             case Step.RESUME:
                 self.set_status("active")
@@ -252,8 +265,11 @@ class Team(RuleBasedStateMachine):
                 self.add_person()
             case _:
                 queue = "tied" if step == Step.RULE_ON_TIES else "skipped"
-                for case in review.review_queue(*self.manage, queue).entries:
-                    self.give_ruling(case.standing.item.row, "in")
+                for case in review.review_queue(*self.about(question), queue).entries:
+                    if question == "label":
+                        self.give_ruling(case.standing.item.row, "in")
+                    else:
+                        curation.rule(*self.about(question), {case.standing.item.id: ["b"]})
 
     @invariant()
     def someone_can_be_asked_or_the_manager_is_told_why_not(self):
@@ -263,14 +279,20 @@ class Team(RuleBasedStateMachine):
             self.seen[state.cause] += 1
             assert not self.someone_is_asked(state)
         assert state.remedies or state.stage in (Stage.OPEN, Stage.FINISHED)
-        with view(self.site, self.project_id) as (session, project, ledger, cache):
-            if state.stage == Stage.FINISHED and state.cause != Cause.BUDGET:
+        is_over = state.stage == Stage.FINISHED and state.cause != Cause.BUDGET
+        for question in self.each_question() if is_over else ():
+            with view(self.site.about(question), self.project_id) as (
+                session,
+                project,
+                ledger,
+                cache,
+            ):
                 assert len(ledger.tally.labels) + len(ledger.tally.tied) == self.items
                 assert cache.guarantee(session, project).is_certain
 
     @invariant()
     def the_budget_the_leases_and_the_caches_hold(self):
-        with view(self.site, self.project_id) as (session, project, ledger, cache):
+        with view(self.site.about("label"), self.project_id) as (session, project, ledger, cache):
             stored = session.scalars(select(Assignment).filter_by(project_id=project.id)).all()
             leases = [q for q in stored if q.state == "open" and q.expires_at > self.clock()]
             assert {q.id for q in stored if q.state == "answered"} == set(self.given)
@@ -334,3 +356,47 @@ def test_a_team_that_differs_on_tags_finishes(site, clock, make_project, make_an
         team.the_budget_the_leases_and_the_caches_hold()
     assert team.state().stage == Stage.FINISHED
     assert seen["tags voted on" if size == 3 else Step.RULE_ON_TIES], seen
+
+
+class TeamWithQuestions(Team):
+    """A second question takes tags. It may come late, and may be removed and restored."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.is_added = self.is_asked = False
+
+    def said(self, label):
+        tags = {"tags": ["a"] if label in ("out", []) else ["a", "b"]} if self.is_asked else {}
+        return None if label is None else {"label": label} | tags
+
+    def each_question(self):
+        return ["label", "tags"][: 1 + self.is_asked]
+
+    @rule()
+    def add_or_remove_the_tags(self):
+        if self.is_asked:
+            questions.remove_question(*self.manage, "tags")
+        elif self.is_added:
+            questions.restore_question(*self.manage, "tags")
+        else:
+            questions.add_question(*self.manage, "tags", ["a", "b"], multilabel=True)
+        self.is_added, self.is_asked = True, not self.is_asked
+
+    def add_person(self):
+        super().add_person()
+        if not self.is_added and len(self.team) == 2:  # A lone annotator starts with one question.
+            self.add_or_remove_the_tags()
+
+    @invariant()
+    def count_the_runs_with_both(self):
+        self.seen["both"] += self.is_asked and bool(self.given)
+
+
+@pytest.mark.slow
+def test_nobody_is_stuck_with_several_questions(site, clock, make_project, make_annotator):
+    names, seen = (f"project{n}" for n in count()), Counter()
+    run_state_machine_as_test(
+        lambda: TeamWithQuestions(site, clock, make_project, make_annotator, next(names), seen),
+        settings=settings(max_examples=25, stateful_step_count=30),
+    )
+    assert all(seen[met] for met in ("both", "undone", Stage.BLOCKED)), seen

@@ -240,7 +240,8 @@ def test_a_project_is_labeled_on_to_a_guarantee(site, sample, tmp_path):
     assert current_advice(site, project.id).verdict == "stable"
     rows = records(exported(site, "table", "labels"))
     right = [
-        row["label"] == project.question.classes[annotator.truth[at]] for at, row in enumerate(rows)
+        row["label"] == project.question.classes[annotator.knowledge[1].truth[at]]
+        for at, row in enumerate(rows)
     ]
     assert sum(right) >= 0.7 * len(rows) and "inferred" in {row["source"] for row in rows}
 

@@ -1,5 +1,6 @@
 // Type to find a class. The list that is typed for, or else the suggestions, are chosen by digit.
 
+import { inFront } from "./annotate-questions.js";
 import { standIn } from "./annotate-tags.js";
 import { ranked, searchable } from "./class-search.js";
 
@@ -7,14 +8,14 @@ const PICKS = [..."1234567890"];
 const MOST_LISTED = 50;
 
 const byId = (id) => document.getElementById(id);
-const listed = () => [...byId(byId("find").value.trim() ? "found" : "suggested")?.querySelectorAll("button") ?? []];
+const listed = () => [...byId(byId("find").value.trim() ? "found" : "suggested")?.querySelectorAll("button:not([data-behind] *)") ?? []];
 let indexed = { list: null, classes: [] };
 
 /** With too many classes for a key each, letters are typed and are no shortcuts. */
-const isTypedFor = () => Boolean(document.querySelector(".choices[data-keyless]"));
+const isTypedFor = () => Boolean(inFront(".choices[data-keyless]"));
 
 function classes() {
-  const list = byId("choices").firstElementChild;
+  const list = inFront("#choices .choices") ?? byId("choices");
   if (indexed.list !== list) {
     const words = (control, part) => control.querySelector(part)?.textContent ?? "";
     const each = (control) => ({ control, ...searchable(words(control, "bdi"), words(control, "small")) });
@@ -54,6 +55,7 @@ function copyOf({ control }) {
 export function listMatches() {
   const field = byId("find");
   byId("finder").hidden = !byId("choices").querySelector("[data-searched]");
+  byId("finder").inert = !inFront("[data-searched]");
   const text = field.value.trimStart();
   const matches = text ? ranked([...classes(), ...noneFor(text)], text) : [];
   byId("found").replaceChildren(...matches.slice(0, MOST_LISTED).map(copyOf));
@@ -76,7 +78,7 @@ export function takeKey(event, digit) {
   const { key, target, repeat } = event;
   const [field, buttons] = [byId("find"), listed()];
   const isInside = target === field || byId("found").contains(target);
-  if (byId("finder").hidden || !(isInside || isTypedFor() || key === "/")) return false;
+  if (byId("finder").inert || !(isInside || isTypedFor() || key === "/")) return false;
   const act = (action) => {
     event.preventDefault();
     if (!repeat || key.startsWith("Arrow")) action();
@@ -86,7 +88,7 @@ export function takeKey(event, digit) {
   if (picked) return act(() => picked.click());
   if (isInside && key === "Escape") return act(stopFinding);
   if (target === field && key === "Enter") {
-    return act(() => (field.value.trim() ? buttons[0] : document.querySelector("[data-bar] .confirm"))?.click());
+    return act(() => (field.value.trim() ? buttons[0] : inFront("[data-bar] .confirm"))?.click());
   }
   if (isInside && (key === "ArrowDown" || key === "ArrowUp")) {
     const place = buttons.indexOf(target) + (key === "ArrowDown" ? 1 : -1);

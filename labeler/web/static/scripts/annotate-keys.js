@@ -1,6 +1,7 @@
 // A key presses the control that names it in `aria-keyshortcuts`.
 
 import { takeKey } from "./annotate-find.js";
+import { inFront } from "./annotate-questions.js";
 
 const SWITCHED_OFF = "labeler-shortcuts-off";
 
@@ -20,7 +21,7 @@ function shortcutOf(event) {
   }
   // On a Mac, Alt makes another character of the key.
   if (altKey) return `alt+${/^[a-z]$/.test(key) ? key : code.replace("Key", "").toLowerCase()}`;
-  return key === "Enter" && target.closest("button, a, summary") ? null : keyOf(event);
+  return key === "Enter" && target.closest("button:not([data-step]), a, summary") ? null : keyOf(event);
 }
 
 /** `onEarlyUndo` hears of an undo while its button is disabled: the first answer may be on its way. */
@@ -52,7 +53,7 @@ export function listenForShortcuts(desk, onEarlyUndo) {
       if (takeKey(event, digit)) return;
     }
     const shortcut = wanted.checked && shortcutOf(event);
-    const control = shortcut && desk.querySelector(`[aria-keyshortcuts~="${CSS.escape(shortcut)}"]`);
+    const control = shortcut && inFront(`#desk [aria-keyshortcuts~="${CSS.escape(shortcut)}"]`);
     if (!control || !control.getClientRects().length) return; // A hidden control has no key.
     event.preventDefault();
     if (repeat) return;
@@ -63,7 +64,7 @@ export function listenForShortcuts(desk, onEarlyUndo) {
 
   // A clicked button would keep the focus, and a Space meant to scroll would press it again.
   desk.addEventListener("click", ({ target, detail }) => {
-    const control = detail && target.closest("button, a, [type=checkbox]");
+    const control = detail && target.closest("button, a, [type=checkbox], [type=radio]");
     if (!control) return;
     control.blur();
     desk.querySelector("#words")?.focus({ preventScroll: true });

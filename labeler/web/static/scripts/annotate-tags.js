@@ -1,7 +1,9 @@
 // The tags that are ticked for the item shown. They are kept here and not in the checkboxes, which
 // the server may redraw at any time. A group of tags is a `data-tags` element and its `data-bar`.
+// Where there are several questions, every answer is kept in this way.
 
 const BOXES = "[data-tags] input";
+const INPUTS = `${BOXES}, #choices [data-question] input`;
 
 const keyOf = ({ name, value }) => `${name}=${value}`;
 const isChanging = (page) => Boolean(page.getElementById("keep"));
@@ -14,7 +16,7 @@ const drafts = new Map();
 
 /** Keep the tags that the server has ticked on a page: those of an answer that is undone or changed. */
 export function keepTags(page) {
-  const given = [...page.querySelectorAll(`${BOXES}[checked]`)].map(keyOf);
+  const given = [...page.querySelectorAll(`:is(${INPUTS})[checked]`)].map(keyOf);
   if (given.length || isChanging(page)) drafts.set(draftKey(page), given);
 }
 
@@ -32,9 +34,9 @@ export function restoreTags() {
 
 /** Call it whenever the page is redrawn. */
 export function drawTags() {
+  for (const input of document.querySelectorAll(INPUTS)) input.checked = ticked.includes(keyOf(input));
   for (const group of document.querySelectorAll("[data-tags]")) {
     const boxes = new Map([...group.querySelectorAll("input")].map((box) => [keyOf(box), box]));
-    for (const [key, box] of boxes) box.checked = ticked.includes(key);
     const chosen = ticked.flatMap((key) => boxes.get(key) ?? []);
     const bar = document.querySelector(`[data-bar="${group.dataset.tags}"]`);
     const chips = bar.querySelector(".chosen");
@@ -45,10 +47,18 @@ export function drawTags() {
   }
 }
 
+/** Tick the input with this `name=value`. A radio button takes the place of the others in its group. */
+export function tick(key) {
+  const inputs = [...document.querySelectorAll(INPUTS)];
+  const { name, type } = inputs.find((input) => keyOf(input) === key);
+  ticked = [...ticked.filter((other) => other !== key && !(type === "radio" && other.startsWith(`${name}=`))), key];
+  drawTags();
+}
+
 /** A button that stands for a tag's checkbox elsewhere on the page. */
 export function standIn(box, content) {
   const button = Object.assign(document.createElement("button"), { type: "button" });
-  button.dataset.toggles = keyOf(box);
+  button.dataset[box.type === "radio" ? "picks" : "toggles"] = keyOf(box);
   button.style.cssText = box.closest("label").style.cssText;
   button.append(content.cloneNode(true));
   return button;

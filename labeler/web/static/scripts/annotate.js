@@ -13,6 +13,7 @@ import { listenForShortcuts } from "./annotate-keys.js";
 import { fetchPage } from "./annotate-network.js";
 import { forgetDraft, keepDraft, notedItem, putDraftAway, restoreDraft } from "./annotate-note.js";
 import { known, queryOn, showReady, takeParts } from "./annotate-parts.js";
+import { drawQuestions, listenForQuestions, restartQuestions } from "./annotate-questions.js";
 import { drawTags, forgetTags, keepTags, listenForTags, putTagsAway, restoreTags } from "./annotate-tags.js";
 
 // The next item comes no sooner than this, so that a bouncing key or a double click answers once.
@@ -45,6 +46,8 @@ let opensAt = { skip: Infinity, answer: Infinity };
 let isOpen = false;
 let keepsPressing = false;
 let pressed = UNPRESSED;
+// The press that last moved on to another question.
+let stepped = null;
 let requests = 0;
 let renewedAt = performance.now();
 let pollTimer;
@@ -63,6 +66,7 @@ function redraw(change) {
   const [focused, before] = [document.activeElement, shownQuery()];
   change();
   drawTags();
+  drawQuestions();
   listMatches();
   if (shownQuery() !== before && byId("stage").getBoundingClientRect().top < 0) byId("stage").scrollIntoView();
   if (!focused.isConnected) (byId(focused.id) ?? byId("words") ?? byId("viewer"))?.focus({ preventScroll: true });
@@ -76,6 +80,8 @@ function openScreen(askedAt) {
   document.querySelector(".sending")?.classList.remove("sending");
   restoreDraft();
   restoreTags();
+  restartQuestions();
+  listMatches();
   const open = (reply) => requestAnimationFrame(async () => {
     if (times !== opensAt) return;
     const wait = keepsPressing || performance.now() - askedAt > PROMPT_MS ? LOOK_MS : 0;
@@ -193,6 +199,18 @@ function isInTime(kind) {
   return false;
 }
 
+/** A bouncing key or a double click answers one question, and not the next too. */
+function mayAnswerQuestion() {
+  if (!isInTime("answer")) return false;
+  const { at, by, key } = pressed;
+  if (stepped?.by === by && stepped.key === key && at > stepped.at && at - stepped.at < LEAST_GAP_MS[by]) {
+    say("Too quick, so not counted. Look at this question first.");
+    return false;
+  }
+  stepped = pressed;
+  return true;
+}
+
 function reply(form, submitter) {
   if (isInTime(submitter?.id === "skip-button" ? "skip" : "answer")) {
     submitter?.classList.add("sending");
@@ -202,7 +220,9 @@ function reply(form, submitter) {
   stopFinding();
 }
 
+/** It takes back one key: an answer to an earlier question, or else the last reply. */
 function undo() {
+  if (!leftBy && stepBack()) return;
   if (waiting?.isReply) {
     waiting = null; // It has not been sent, so there is nothing to take back.
     openScreen(UNASKED);
@@ -264,13 +284,14 @@ desk.addEventListener("click", (event) => {
 });
 
 // A press counts from when it went down, not from when it ended or a busy page came to handle it.
-addEventListener("keydown", ({ timeStamp }) => (pressed = { at: timeStamp, by: "key" }), true);
+addEventListener("keydown", ({ timeStamp, key }) => (pressed = { at: timeStamp, by: "key", key }), true);
 addEventListener("pointerdown", ({ timeStamp }) => (pressed = { at: timeStamp, by: "pointer" }), true);
 for (const sign of ["pointermove", "scroll", "input"]) addEventListener(sign, renewLease, true);
 addEventListener("beforeunload", (event) => underWay?.body() && event.preventDefault());
 
-listenForShortcuts(desk, () => underWay && undo());
+listenForShortcuts(desk, () => (underWay ? undo() : stepBack()));
 listenForTags(desk, () => isInTime("answer"));
+const stepBack = listenForQuestions(desk, { mayAnswer: mayAnswerQuestion, moved: stopFinding });
 listenForFinding();
 openScreen(performance.now());
 pollWhileIdle();
