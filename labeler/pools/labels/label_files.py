@@ -30,7 +30,7 @@ from labeler.pools.tables.label_cells import typed_labels
 from labeler.pools.tables.label_columns import is_label_name
 from labeler.pools.tables.reader import read_table
 from labeler.pools.tables.table import NoSuchColumnError, Table
-from labeler.pools.tables.tag_columns import holds_known_tags
+from labeler.pools.tables.tag_columns import holds_known_tags, lacking_columns
 from labeler.progress import Progress
 from labeler.wording import counted, listing, quoted
 
@@ -188,6 +188,11 @@ def guess_label_column(table: Table, known: KnownItems, options: ReadOptions) ->
         ]
         if ranks[0] != ranks[1]:
             return ranks.index(min(ranks))
+    if lacking := lacking_columns(table, options):
+        raise InputError(
+            f"{table.name} has no column of 0 and 1 for {listing(lacking, 5)}. If no item has "
+            "such a tag, name the other columns, with commas between them (--label-column)."
+        )
     raise InputError(
         f"Name the column of {table.name} that holds the labels (--label-column). "
         f"Its columns are {listing(table.header)}."

@@ -121,11 +121,8 @@ def _gather_flags(table: Table, options: ReadOptions) -> None:
     named = _named_columns(table, wanted) if wanted else []
     if named:
         tags = {at: _tag_of(table.header[at], options) or table.header[at] for at in named}
-    else:
-        found = {at: _tag_of(name, options) for at, name in enumerate(table.header)}
-        tags = {at: tag for at, tag in found.items() if tag and _are_flags(table, at)}
-        if len(tags) < 2:
-            return
+    elif len(tags := _flag_columns(table, options)) < 2:
+        return
     names = [table.header[at] for at in tags]
     table.implied |= dict.fromkeys(names, "ignored")
     others = [name for name in table.header if name not in names]
@@ -166,6 +163,17 @@ def _tag_of(column: str, options: ReadOptions) -> str | None:
             if found := next((tag for tag in known if key(tag) == key(name)), None):
                 return found
     return bare
+
+
+def lacking_columns(table: Table, options: ReadOptions) -> list[str]:
+    """Where only some of the tags have a column of 0 and 1, the others."""
+    tags = _flag_columns(table, options) if options.multilabel else {}
+    return _lacking(tags.values(), options) if tags else []
+
+
+def _flag_columns(table: Table, options: ReadOptions) -> dict[int, str]:
+    found = {at: _tag_of(name, options) for at, name in enumerate(table.header)}
+    return {at: tag for at, tag in found.items() if tag and _are_flags(table, at)}
 
 
 def _lacking(tags: Collection[str], options: ReadOptions) -> list[str]:

@@ -120,7 +120,7 @@ def test_a_blank_that_may_mean_no_tags_is_left_out_with_a_note(save, content):
         (jsonl({"id": "a", "tags": [[0, 4, "card"]]}), "spans"),
         ("id,card,fee,late pay\na,1,0,1\nb,0,,1\n", "line 3: the empty cell in column 'fee'"),
         ("id,card,fee,late pay\n" + "a,1,0,1\n" * 5 + "b,0,2,1\n", "'2' in column 'fee'"),
-        ("id,card,fee\na,1,0\nb,0,1\n", "Name the column"),
+        ("id,card,fee\na,1,0\nb,0,1\n", "no column of 0 and 1 for 'late pay'"),
     ],
 )
 def test_an_unclear_file_is_refused_by_its_place(save, content, cause):
