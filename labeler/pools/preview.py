@@ -107,7 +107,7 @@ def preview_pool(path: Path, options: ReadOptions) -> Preview:
         identifying=_identifying(items),
         problem=problem,
         parts=next(items.media.first().parts()) if items.media else {},
-        details=next(iter(items.media.details if items.media else ()), None) or {},
+        details=(items.media.details[0] or {}) if items.media and items.media.details else {},
     )
 
 

@@ -79,6 +79,19 @@ def test_markdown_is_set_for_reading():
     assert [page.select_one(own).text for own in (".heading", "li strong", "td")] == ["A", "b", "d"]
 
 
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("R&D", "R&D"),
+        ("a<svg><svg></svg>hidden</svg> b<svg/> c", "a b c"),
+        ("words" + "<a " * 2_000, "words"),
+    ],
+    ids=["ampersand", "nested", "unfinished"],
+)
+def test_damaged_html_reads_as_in_a_browser(source, text):
+    assert markup.html_text(source) == text
+
+
 def test_lists_show_the_start_as_plain_words():
     assert (
         markup.excerpt("# A title\n\nSee **[this](x.md)** and `that`.")

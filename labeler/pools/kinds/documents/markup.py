@@ -14,6 +14,7 @@ from typing import Any
 import chardet
 
 from labeler.pools.kinds.base import UnreadableError
+from labeler.pools.kinds.documents.pdf import check_length
 
 _BINARY = re.compile("[\0-\x08]")
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)\n(\w[\w -]*[:=].*?)\n\1\n", re.DOTALL)
@@ -71,13 +72,16 @@ class _Reader(HTMLParser):
         self.breaks = 0
         """How many line ends are due before the next words."""
         self.prefix = ""
-        self.unseen: list[str] = []
+        self.characters = 0
+        self.unseen, self.depth = "", 0
+        """The tag whose contents are being passed over, and how many of it are open."""
         self.is_preformatted = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag in _UNSEEN:
-            self.unseen.append(tag)
-        if self.unseen:
+        if not self.depth and tag in _UNSEEN:
+            self.unseen = tag
+        self.depth += tag == self.unseen
+        if self.depth:
             return
         self._break_at(tag)
         self.is_preformatted |= tag == "pre"
@@ -89,9 +93,9 @@ class _Reader(HTMLParser):
             self.handle_data(f" [{description}] ")
 
     def handle_endtag(self, tag: str) -> None:
-        if tag in self.unseen:
-            del self.unseen[self.unseen.index(tag) :]
-        elif not self.unseen:
+        if self.depth:
+            self.depth -= tag == self.unseen
+        else:
             self._break_at(tag)
             self.is_preformatted &= tag != "pre"
             self.prefix = "" if tag in _HEADINGS else self.prefix
@@ -100,7 +104,9 @@ class _Reader(HTMLParser):
         words = data if self.is_preformatted else re.sub(r"[ \t\n\f]+", " ", data)
         if not self.is_preformatted and (self.breaks or self.prefix):
             words = words.lstrip()
-        if words and not self.unseen:
+        if words and not self.depth:
+            self.characters += len(words)
+            check_length(self.characters)
             self.pieces += ["\n" * self.breaks, self.prefix, words]
             self.breaks, self.prefix = 0, ""
 
@@ -111,8 +117,9 @@ class _Reader(HTMLParser):
 def html_text(source: str) -> str:
     reader = _Reader()
     try:
-        reader.feed(source)
-        reader.close()
+        # The line end brings out the last words. `close` would too, but it takes minutes over tags
+        # that never end, which a browser drops.
+        reader.feed(source + "\n")
     except AssertionError:  # How the parser meets a declaration that it does not know.
         raise UnreadableError("damaged or incomplete") from None
     lines = (line.rstrip() for line in "".join(reader.pieces).strip().split("\n"))
