@@ -2,23 +2,10 @@
 
 from apiflask import APIBlueprint, APIFlask
 
-from labeler.web.api import (
-    ask_model,
-    batches,
-    estimates,
-    exports,
-    items,
-    jobs,
-    labeling,
-    people,
-    pools,
-    projects,
-    quality,
-    settings,
-    studies,
-    webhooks,
-)
-from labeler.web.api.openapi import PREFIX, describe_api
+from labeler.web.api import items, jobs, labeling, people, projects, quality, settings, webhooks
+from labeler.web.api.conventions.openapi import PREFIX, describe_api
+from labeler.web.api.importing import ask_model, batches, pools
+from labeler.web.api.results import estimates, exports, studies
 
 _SECTIONS = (
     *(labeling.section, projects.section, settings.section, projects.asked, projects.changes),

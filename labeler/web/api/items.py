@@ -8,9 +8,9 @@ from labeler.documents import Label, LabeledItem
 from labeler.service.items import browsing, item_history
 from labeler.service.items.item_status import ItemStatus
 from labeler.service.quality import review
-from labeler.web.api.fields import Document, Input, Omittable, Paging, one_of, paged
+from labeler.web.api.conventions.fields import Document, Input, Omittable, Paging, one_of, paged
+from labeler.web.api.conventions.section import Section
 from labeler.web.api.labeling import item_document
-from labeler.web.api.section import Section
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers
 

@@ -8,8 +8,16 @@ from labeler.service.jobs import claims, requests
 from labeler.service.jobs.work import Request
 from labeler.store import models
 from labeler.store.states import JobState
-from labeler.web.api.fields import Document, Message, Output, Paging, Report, one_of, page_from
-from labeler.web.api.section import Section
+from labeler.web.api.conventions.fields import (
+    Document,
+    Message,
+    Output,
+    Paging,
+    Report,
+    one_of,
+    page_from,
+)
+from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers
 

@@ -15,7 +15,7 @@ from labeler.service.labeling import answers, asking
 from labeler.service.labeling.asking import MOST_HELD, Idle
 from labeler.store.states import Status
 from labeler.web.annotate.media import part_response
-from labeler.web.api.fields import (
+from labeler.web.api.conventions.fields import (
     Document,
     GivenLabel,
     Input,
@@ -25,7 +25,7 @@ from labeler.web.api.fields import (
     Problem,
     page_from,
 )
-from labeler.web.api.section import Section
+from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
 from labeler.web.errors import refusal
 from labeler.web.guards.rules import signed_in

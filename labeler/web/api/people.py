@@ -10,7 +10,7 @@ from labeler.service.access import Person
 from labeler.service.people import accounts, links, members, tokens
 from labeler.store import models
 from labeler.store.states import Role
-from labeler.web.api.fields import (
+from labeler.web.api.conventions.fields import (
     Document,
     Input,
     Omittable,
@@ -20,7 +20,7 @@ from labeler.web.api.fields import (
     page_from,
     paged,
 )
-from labeler.web.api.section import Section
+from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, public_url, site
 from labeler.web.guards.rules import any_manager, managers, signed_in
 

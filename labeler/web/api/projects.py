@@ -9,10 +9,10 @@ from labeler.service.labeling.project_state import ProjectState
 from labeler.service.projects import guidelines, lifecycle, managing, overview, questions, summaries
 from labeler.store import models
 from labeler.store.states import Status
-from labeler.web.api.fields import Document, Input, Paging, one_of, page_from
+from labeler.web.api.conventions.fields import Document, Input, Paging, one_of, page_from
+from labeler.web.api.conventions.section import Section
 from labeler.web.api.jobs import Job, start_job
 from labeler.web.api.quality import Ids
-from labeler.web.api.section import Section
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers, signed_in, viewers
 

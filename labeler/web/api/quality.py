@@ -2,8 +2,8 @@
 
 from labeler.advice import EXAMPLES, Judgment, Mistake
 from labeler.service.quality import curation, effects, measures, sources
-from labeler.web.api.fields import Document, GivenLabel, Input, Omittable, Output
-from labeler.web.api.section import Section
+from labeler.web.api.conventions.fields import Document, GivenLabel, Input, Omittable, Output
+from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers, viewers
 

@@ -12,8 +12,8 @@ from labeler.service.projects import managing
 from labeler.service.projects.settings import QUESTION_SETTINGS, SETTINGS, TOPOLOGY_PARTS, Setting
 from labeler.store.models import Project
 from labeler.topology.settings import TopologySettings
-from labeler.web.api.fields import NOT_NULL, Document, Input, Omittable, one_of
-from labeler.web.api.section import Section
+from labeler.web.api.conventions.fields import NOT_NULL, Document, Input, Omittable, one_of
+from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers
 

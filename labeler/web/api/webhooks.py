@@ -4,8 +4,16 @@ from typing import Annotated
 
 from labeler.documents import Delivery, NewWebhook, Webhook
 from labeler.service.webhooks import managing
-from labeler.web.api.fields import Document, Input, Omittable, Paging, one_of, page_from, paged
-from labeler.web.api.section import Section
+from labeler.web.api.conventions.fields import (
+    Document,
+    Input,
+    Omittable,
+    Paging,
+    one_of,
+    page_from,
+    paged,
+)
+from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers
 

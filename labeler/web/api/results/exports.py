@@ -18,8 +18,7 @@ from labeler.service.exports.labels import DECIDED, LABEL_STUDIO, TAG_COLUMNS
 from labeler.service.projects import exports, predictions
 from labeler.service.versions import reading, saving
 from labeler.store import models
-from labeler.web.api.estimates import ByColumn, OfClass
-from labeler.web.api.fields import (
+from labeler.web.api.conventions.fields import (
     FROM_TEXT,
     Document,
     Input,
@@ -29,7 +28,8 @@ from labeler.web.api.fields import (
     one_of,
     page_from,
 )
-from labeler.web.api.section import Section
+from labeler.web.api.conventions.section import Section
+from labeler.web.api.results.estimates import ByColumn, OfClass
 from labeler.web.context import actor, site
 from labeler.web.dashboard.report import report, report_of_version
 from labeler.web.downloads import download, download_or_defer

@@ -5,9 +5,9 @@ from pydantic import Field
 from labeler.documents import AskPreview, PromptRecord
 from labeler.service.access import MAX_ID
 from labeler.service.language_model import ordering
-from labeler.web.api.fields import Document, Input, Omittable, Paging, page_from
+from labeler.web.api.conventions.fields import Document, Input, Omittable, Paging, page_from
+from labeler.web.api.conventions.section import Section
 from labeler.web.api.jobs import Job, job_document
-from labeler.web.api.section import Section
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers
 from labeler.wording import without_flags

@@ -6,8 +6,8 @@ from pydantic import Field
 
 from labeler.batch import MOST_SENT, BatchReport, SentItems
 from labeler.service.batches import reports, sealing, sending
-from labeler.web.api.fields import Document, Input, Omittable, Paging, page_from
-from labeler.web.api.section import Section
+from labeler.web.api.conventions.fields import Document, Input, Omittable, Paging, page_from
+from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import managers, viewers
 

@@ -6,8 +6,8 @@ from labeler.service.projects.shares import shares
 from labeler.service.quality import examples
 from labeler.service.results import published
 from labeler.shares import Shares
-from labeler.web.api.fields import Document, Input, Omittable, Output, Paging, page_from
-from labeler.web.api.section import Section
+from labeler.web.api.conventions.fields import Document, Input, Omittable, Output, Paging, page_from
+from labeler.web.api.conventions.section import Section
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import viewers
 

@@ -20,7 +20,7 @@ from labeler.service.projects.copies import copy_of
 from labeler.service.projects.settings import SETTINGS, ProjectSettings
 from labeler.store import models
 from labeler.topology.settings import TopologySettings
-from labeler.web.api.fields import (
+from labeler.web.api.conventions.fields import (
     Document,
     Input,
     Message,
@@ -31,8 +31,8 @@ from labeler.web.api.fields import (
     one_of,
     page_from,
 )
+from labeler.web.api.conventions.section import Section
 from labeler.web.api.jobs import Job, job_document, start_job
-from labeler.web.api.section import Section
 from labeler.web.api.settings import Graph, Settings, declared
 from labeler.web.context import actor, site
 from labeler.web.guards.rules import any_manager, managers, site_managers, takes_files

@@ -8,11 +8,11 @@ from pydantic import Field
 from labeler.service.access import MAX_ID
 from labeler.service.studies import ordering
 from labeler.studies.selection.rules import ESTIMATES, RECOMMENDED, RULES
-from labeler.web.api.estimates import OfClass
-from labeler.web.api.exports import TABLE_TYPES, TableFormat
-from labeler.web.api.fields import Document, Input, Omittable, one_of
+from labeler.web.api.conventions.fields import Document, Input, Omittable, one_of
+from labeler.web.api.conventions.section import Section
 from labeler.web.api.jobs import Job, job_document
-from labeler.web.api.section import Section
+from labeler.web.api.results.estimates import OfClass
+from labeler.web.api.results.exports import TABLE_TYPES, TableFormat
 from labeler.web.context import actor, site
 from labeler.web.downloads import download
 from labeler.web.guards.rules import managers

@@ -10,8 +10,8 @@ from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 from typing_extensions import get_original_bases, is_typeddict
 
-from labeler.web.api.fields import Document, Error
-from labeler.web.api.section import JSON, Operation, reply_adapter
+from labeler.web.api.conventions.fields import Document, Error
+from labeler.web.api.conventions.section import JSON, Operation, reply_adapter
 from labeler.web.guards.rules import public
 
 PREFIX = "/api/v1"

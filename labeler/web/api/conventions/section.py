@@ -17,7 +17,7 @@ from werkzeug.exceptions import BadRequest, UnsupportedMediaType
 
 from labeler.errors import InputError
 from labeler.service.text import storable
-from labeler.web.api.fields import Document, Input, Output, page_of
+from labeler.web.api.conventions.fields import Document, Input, Output, page_of
 from labeler.web.context import site
 from labeler.web.guards.rules import body_limit_of, rule_of
 from labeler.wording import listing

@@ -1,0 +1,1 @@
+"""Routes that bring data in: files, batches of items, and a language model's guesses."""

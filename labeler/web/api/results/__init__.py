@@ -1,0 +1,1 @@
+"""Routes for what a project has found: estimates, exports and studies."""
