@@ -22,7 +22,7 @@ from labeler.targets.target import Target
 
 MOST_ALLOWED = 75
 """Where more mistakes are allowed, the doubtful rows are too many to ask, and weights do better."""
-TEACHING = 0.3
+TEACHING = 0.5
 """An answer for a doubtful row teaches the model, which saves later batches this much of one."""
 STEPS_AHEAD = 40
 CLEARLY_CHEAPER = 0.8
