@@ -64,7 +64,7 @@ def class_shares(labels: Labels, space: LabelSpace, classes: list[str]) -> dict[
 
 def _said(rows: range, standing: Mapping[int, int], space: LabelSpace) -> Labels:
     said = space.full(len(rows))
-    given = rows if len(rows) < len(standing) else standing
-    given = [row for row in given if row in standing and row in rows]
+    shorter = rows if len(rows) < len(standing) else standing
+    given = [row for row in shorter if row in standing and row in rows]
     said[np.array(given, np.intp) - rows.start] = space.array(standing[row] for row in given)
     return said

@@ -86,9 +86,13 @@ def extension_of(
     edges, first = np.unique(np.sort(edges, axis=1), axis=0, return_index=True)
     lengths, is_edge = np.append(lengths, way_back[1][bridged])[first], edges[:, 0] != edges[:, 1]
     return Extension(
-        *(features, duplicate_of.astype(geometry.duplicate_of.dtype)),
-        *(None if geometry.words is None else words, None if geometry.layers is None else layers),
-        *(edges[is_edge].astype(np.int32), lengths[is_edge].astype(np.float32), len(bridged)),
+        features=features,
+        duplicate_of=duplicate_of.astype(geometry.duplicate_of.dtype),
+        words=None if geometry.words is None else words,
+        layers=None if geometry.layers is None else layers,
+        edges=edges[is_edge].astype(np.int32),
+        lengths=lengths[is_edge].astype(np.float32),
+        bridges=len(bridged),
     )
 
 

@@ -48,7 +48,8 @@ class Record:
     def from_dict(cls, stored: dict[str, Any], delivery: Delivery | None) -> "Record":
         own = stored["batch"]
         batch = Batch(**own | {"rows": range(*own["rows"]), "unlike": tuple(own["unlike"])})
-        return cls(**stored | {"batch": batch}, delivery=delivery)
+        kept = stored["alerts"], stored["answers"], stored["usual"], stored["verdict"]
+        return cls(batch, *kept, delivery)
 
 
 class BatchSeries:

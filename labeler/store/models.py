@@ -142,7 +142,7 @@ class Project(Base):
         primaryjoin="and_(Project.id == Batch.project_id, ~Batch.is_past)",
     )
     # Set only where the database is pinned, so that all that is read there is about this batch.
-    named_batch: ClassVar["Batch | None"] = None
+    named_batch = cast("Batch | None", None)
 
     guidelines: Mapped[str]
     guidelines_version: Mapped[int] = mapped_column(default=1, server_default="1")
