@@ -18,6 +18,13 @@ from labeler.service.projects.settings import ProjectSettings
 CENTRES = {"a": (0, 0, 0, 0), "b": (9, 0, 0, 0), "c": (0, 9, 0, 0), "new": (-9, -9, 9, 0)}
 
 
+def work(site):
+    """Do the worker's jobs, but for the diagrams."""
+    slow = kinds.ANSWERED, kinds.COMPLETED
+    while due := [job for job in claims.due_jobs(site) if job.kind not in slow]:
+        run_claimed(site, claims.claim_job(site, due[0]))
+
+
 class Weekly:
     """A project of points in three far groups, with a target that few answers prove."""
 
@@ -65,13 +72,7 @@ class Weekly:
         return self.run(Request("add-items", options={"batch": batch}), pool=self.file(items))
 
     def work(self):
-        """Do the worker's jobs, but for the diagrams."""
-        while due := [
-            job
-            for job in claims.due_jobs(self.site)
-            if job.kind not in (kinds.ANSWERED, kinds.COMPLETED)
-        ]:
-            run_claimed(self.site, claims.claim_job(self.site, due[0]))
+        work(self.site)
 
     def answer(self, most=500, given=None):
         """Until nothing is asked. Returns the ids."""

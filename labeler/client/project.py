@@ -351,7 +351,7 @@ def _answer(label: object) -> Document:
 
 def _sent(label: object) -> Label:
     # A NumPy scalar in an array of no dimensions cannot be iterated.
-    if isinstance(label, Iterable) and not isinstance(label, str) and getattr(label, "ndim", 1):
+    if isinstance(label, Iterable) and not isinstance(label, str) and getattr(label, "ndim", 1) > 0:
         return [str(tag) for tag in label]
     return str(label)
 

@@ -23,7 +23,7 @@ def finish(session: Session, project: Project, now: float, by_hand: Person | Non
     for question in project.questions:  # The next batch has not lost a guarantee: it had none.
         question.is_guaranteed, question.guaranteed_at = False, None
     project.revision += 1  # The next one needs a freeze.
-    requests.add_job(session, project, AUTOMATIC, Request(kinds.SEAL), {})
+    requests.add_job(session, project.each_question()[0], AUTOMATIC, Request(kinds.SEAL), {})
 
 
 def raise_alert(session: Session, project: Project, batch: Batch, alert: Alert, now: float) -> None:

@@ -57,6 +57,7 @@ def test_batches_are_checked_in_turn_each_with_all_of_the_risk(site, open_weekly
     assert [x["type"] for x in told if x["type"].endswith(".done")][1:] == ["batch.done"] * 3
 
 
+@pytest.mark.slow
 @on_sqlite
 def test_nothing_speaks_of_the_whole_project(site, weekly):
     project = managing.get_project(site, OPERATOR, "weekly")

@@ -1,15 +1,20 @@
+from contextlib import closing
+
 import numpy as np
 import pytest
 
 from labeler.service import arrays
 from labeler.service.access import OPERATOR
+from labeler.service.batches import sending
 from labeler.service.changing import regrouping, taking_back
 from labeler.service.dispatch import create_project, drain
+from labeler.service.installation import Installation
 from labeler.service.project_view import manager_view
 from labeler.service.projects import lifecycle, managing
 from labeler.service.projects.copies import copy_of
 from labeler.service.quality import curation
 from labeler.store import chunks
+from labeler.store.backup import back_up, restore
 from labeler.store.models import Checkpoint
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
@@ -30,6 +35,7 @@ def assert_changes_lead_to_today(weekly):
     }
 
 
+@pytest.mark.slow
 def test_the_export_stays_as_delivered_and_changes_are_listed(site, weekly):
     delivered = {format: weekly.export("w1", format=format) for format in ("csv", "parquet")}
     # The next batch teaches the model the opposite, and no sealed label follows it.
@@ -83,6 +89,7 @@ def test_a_batch_whose_import_is_undone_is_passed_over_and_can_come_again(site, 
     assert weekly.batches["w2"].is_guaranteed
 
 
+@pytest.mark.slow
 @on_sqlite
 def test_adding_a_batch_stores_only_its_own_part_of_the_graph_and_keeps_the_history(site, weekly):
     drain(site)
@@ -98,3 +105,16 @@ def test_adding_a_batch_stores_only_its_own_part_of_the_graph_and_keeps_the_hist
     names = chunks.names(site.database, arrays.owner(project.id))
     graph = sorted(name for name in names if name.startswith((arrays.GEOMETRY, arrays.EXTENSION)))
     assert graph == ["extension/2", "extension/3", "geometry/1"]
+
+
+@on_sqlite
+def test_a_backup_holds_sealed_batches_and_open_ones(site, weekly, tmp_path, clock):
+    sending.send_items(site, OPERATOR, "weekly", weekly.items("n", 5), batch="w2")
+    before = weekly.batches, weekly.export("w1")
+    back_up(site.database, tmp_path / "backup")
+    with closing(Installation(tmp_path / "other", None, clock)) as weekly.site:
+        restore(tmp_path / "backup", weekly.site.database)
+        assert (weekly.batches, weekly.export("w1")) == before
+        sending.close_batch(weekly.site, OPERATOR, "weekly", "w2")
+        weekly.work()
+        assert len(weekly.rows("w2")) == 5

@@ -7,8 +7,9 @@ from labeler.service.access import OPERATOR
 from labeler.service.dispatch import drain
 from labeler.service.people import tokens
 from labeler.service.quality import curation
+from tests.questioned import make_questioned
 from tests.tagged import WIDE, make_tagged, tag_names
-from tests.weekly import Weekly
+from tests.weekly import Weekly, work
 
 WEEKLY = "/projects/weekly"
 
@@ -84,3 +85,43 @@ def test_a_batch_of_tags_is_guaranteed_sealed_and_corrected(
     assert [(row["id"], row["label"]) for row in lines("changes")] == [("n0", "rare 66|late")]
     for page in ("", "/batches", "/batches/w1"):
         assert client_for(manager).get(f"/projects/desk{page}").status_code == 200
+
+
+@pytest.mark.slow
+def test_a_batch_is_done_when_all_its_questions_are(site, tmp_path, boss, client_for, manager):
+    truth = make_questioned(site, tmp_path, items=40, target_accuracy=0.7)
+    said = {f"n{at}": own for at, own in enumerate(truth.values())}
+    items = [
+        {"id": id_, "text": f"{own['urgency']} {own['topic']} {' '.join(own['tags'])} no{id_}"}
+        for id_, own in said.items()
+    ]
+    boss("POST /projects/desk/sent-items", {"items": items, "batch": "w1", "size": 40})
+    work(site)
+    while queries := boss("POST /projects/desk/answers", {"hold": 10})["queries"]:
+        given = [{"query": x["id"], "labels": (truth | said)[x["item"]["id"]]} for x in queries]
+        boss("POST /projects/desk/answers", {"answers": given, "hold": 0})
+        work(site)
+    work(site)
+    report = boss("GET /projects/desk/batches/w1")
+    assert report["state"] == "sealed"
+    held = [(one["question"], one["guarantee"]["holds"]) for one in report["verdicts"]]
+    assert held == [("topic", True), ("tags", True), ("urgency", True)]
+    proof = boss("GET /projects/desk/exports/guarantee", batch="w1", question="urgency")
+    assert proof["guarantee"] == report["verdicts"][2]["guarantee"]
+
+    def lines(content):
+        query = {"batch": "w1", "format": "jsonl"}
+        reply = boss.send("GET", f"/projects/desk/exports/{content}", query_string=query)
+        return [json.loads(line) for line in reply.text.splitlines()]
+
+    delivered = lines("labels")
+    assert [(row["id"], row["labeling_batch"]) for row in delivered] == [(x, "w1") for x in said]
+    other = "calm" if delivered[0]["urgency"] == "urgent" else "urgent"
+    boss("POST /projects/desk/rulings", {"labels": {"n0": other}}, 204, question="urgency")
+    assert [(x["id"], x["question"], x["label"]) for x in lines("changes")] == [
+        ("n0", "urgency", other)
+    ]
+    assert lines("labels") == delivered
+    pages = client_for(manager)
+    for page in ("", "/batches", "/batches/w1", "/data/export?batch=w1"):
+        assert pages.get(f"/projects/desk{page}", follow_redirects=True).status_code == 200

@@ -25,6 +25,7 @@ def words(reply):
     return " ".join(re.sub(r"(?s)<(script|style)\b.*?</\1>|<[^>]*>", " ", reply.text).split())
 
 
+@pytest.mark.slow
 def test_a_batch_is_added_by_page_and_no_page_claims_more_than_it(
     site, weekly, client_for, manager
 ):
