@@ -7,7 +7,11 @@ import pytest
 from click.testing import CliRunner
 from playwright.sync_api import expect
 
+from labeler import Client
 from labeler.cli.main import main
+from labeler.client.project import RemoteProject
+from labeler.service.access import OPERATOR
+from labeler.service.people import tokens
 from labeler.service.projects import exports
 from tests.pools.files import IDS, TEXTS, delimited
 from tests.web.manage.forms import rows_of, run_imports
@@ -89,6 +93,15 @@ def test_by_api(site, manager, api_for, imported):
     plan = job("labels", {"labels": body["pool"], "reading": {"label_map": MAP}, "dry_run": True})
     assert plan["result"]["labels"] == 9
     job("columns", {"roles": {"label": "label"}, "label_map": MAP})
+    assert imported() == MEANT
+
+
+def test_by_client(site, manager, address, monkeypatch, imported):
+    monkeypatch.setattr(RemoteProject, "wait_for", lambda *_: run_imports(site) or {})
+    with Client(address, tokens.create_token(site, OPERATOR, manager.name)[1]) as client:
+        pool = {"id": IDS, "text": TEXTS}
+        project = client.create_project("inbox", pool, ["billing", "login"], 5)
+        project.import_labels({"id": IDS, "label": TYPED}, label_map=MAP)
     assert imported() == MEANT
 
 
