@@ -43,7 +43,8 @@ def test_a_whole_number_names_the_class_that_is_written_so(ann, boss, contract):
     ann.refused(answer, {"label": True})
     assert ann(answer, {"label": 1})["label"] == "1"
     described = contract.document["components"]["schemas"]["Answer"]["properties"]["label"]
-    assert described["type"] == ["string", "integer"]
+    one = {"type": ["string", "integer"]}
+    assert described["anyOf"] == [one, {"type": "array", "items": one}]
 
 
 def test_an_item_that_went_to_another_takes_no_late_answer(ann, boss, clock):
