@@ -77,3 +77,25 @@ def test_the_client_sends_and_gets_lists(site, manager, address, monkeypatch):  
         drain(site)
         assert desk.labels().items() >= expected.items()
         assert [item.label for item in desk.items(status="answered")] == [["2"]]
+
+
+@pytest.mark.slow
+def test_a_batch_of_tagged_items_gets_a_guarantee_that_is_true(run, tmp_path):
+    path, truth = write_tagged(tmp_path, 260)
+    header, *lines = path.read_text().splitlines(keepends=True)
+    for name, own in [("first.csv", lines[:100]), ("more.csv", lines[100:])]:
+        (tmp_path / name).write_text("".join([header, *own]))
+    options = "--classes card,fee,late --multilabel --budget 200 --target-accuracy 0.8"
+    run(f"project create desk first.csv {options} --pause-when-stable")
+    run("project add-items desk more.csv --batch week2")
+    run("project simulate desk --label-column tags")
+    guarantee = json.loads(run("export desk --batch week2 --content guarantee"))["guarantee"]
+    labels = labels_in(run("export desk --batch week2"))
+    assert guarantee["holds"] and list(labels) == list(truth)[100:]
+
+    def f1(id_):
+        given, true = set(filter(None, labels[id_].split("|"))), set(truth[id_])
+        return 2 * len(given & true) / (len(given) + len(true)) if given or true else 1
+
+    assert sum(map(f1, labels)) / len(labels) >= 0.8
+    assert run("export desk --batch week2 --content changes").startswith("id,")
