@@ -16,7 +16,15 @@ def test_asking_again_gives_the_same_open_query(ann):
 
 def test_a_query_shows_the_item_and_never_its_truth(ann):
     query = ann(ASK)
-    assert query.keys() == {"id", "phase", "item", "expires_at", "answered", "suggestions"}
+    assert query.keys() == {
+        "id",
+        "phase",
+        "item",
+        "expires_at",
+        "answered",
+        "suggestions",
+        "suggested_for",
+    }
     assert query["item"].keys() == {"id", "cells", "picture", "media"}
     assert query["item"]["cells"].keys() == {"id", "x", "y"}
     assert query["expires_at"] == "2027-01-15T08:10:00.000+00:00"
@@ -112,8 +120,8 @@ def test_replies_list_changed_answers_and_skips_newest_first(ann):
     second = ann(ASK)
     ann(f"POST /queries/{second['id']}/skip")
     assert ann("GET /projects/disc/replies")["results"] == [
-        {"query": second["id"], "item": second["item"], "label": None},
-        {"query": first["id"], "item": first["item"], "label": "out"},
+        {"query": second["id"], "item": second["item"], "label": None, "labels": {}},
+        {"query": first["id"], "item": first["item"], "label": "out", "labels": {"label": "out"}},
     ]
 
 
@@ -129,7 +137,8 @@ def test_an_annotator_gets_nothing_that_tells_gold_or_a_repeat_from_another_ques
     asked += ann.label(truth, 3)
     items = [query.pop("item")["id"] for query in asked]
     assert items.count(repeated) == 2 and gold.keys() & items
-    same = {"phase": None, "suggestions": [], "expires_at": asked[0]["expires_at"]}
+    same = {"phase": None, "suggestions": [], "suggested_for": None}
+    same["expires_at"] = asked[0]["expires_at"]
     assert asked == [same | {"id": asked[0]["id"] + n, "answered": n} for n in range(15)]
     assert boss(ASK)["phase"] in ("random", "bisection")
 
