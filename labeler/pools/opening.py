@@ -26,7 +26,7 @@ def open_items(path: Path, options: ReadOptions, progress: Progress, quick: bool
     """With `quick`, only the first files of a folder are examined."""
     file = File(path, options, progress)
     form = format_of(file)
-    if form == "folder" and (items := open_folder(path, options, progress, quick)):
+    if form == "folder" and (items := open_folder(file, quick)):
         return items
     if options.table is not None:
         raise InputError(

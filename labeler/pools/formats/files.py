@@ -9,7 +9,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -46,6 +46,8 @@ class File:
     path: Path
     options: ReadOptions
     progress: Progress = silent
+    has_siblings: bool = False
+    """Whether it is one of a folder's several tables, and so may hold a single item."""
 
     @property
     def name(self) -> str:
@@ -231,16 +233,17 @@ def file_names(root: Path) -> list[str]:
     return sorted((name for name in names if not _CLUTTER.fullmatch(name)), key=natural)
 
 
-@contextmanager
-def file_in(root: Path, name: str) -> Iterator[Path]:
-    """One in a zip is copied out for the while."""
+def files_in(root: Path, names: Iterable[str]) -> Generator[Path, None, None]:
+    """One in a zip is copied out until the next is asked for."""
     if root.is_dir():
-        yield root / name
+        yield from (root / name for name in names)
         return
-    with tempfile.TemporaryDirectory() as folder:
-        copy = Path(folder, re.sub(r"[^\w. -]", "_", PurePosixPath(name).name)[-60:])
-        with open_archive(root) as archive, archive.open(name) as source, copy.open("wb") as target:
+    with tempfile.TemporaryDirectory() as folder, open_archive(root) as archive:
+        for name in names:
             size = archive.getinfo(name).file_size
             limits.refuse_above(limits.MAX_TABLE_BYTES, size, "bytes", quoted(name))
-            shutil.copyfileobj(source, target)
-        yield copy
+            copy = Path(folder, re.sub(r"[^\w. -]", "_", PurePosixPath(name).name)[-60:])
+            with archive.open(name) as source, copy.open("wb") as target:
+                shutil.copyfileobj(source, target)
+            yield copy
+            copy.unlink()

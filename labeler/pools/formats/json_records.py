@@ -108,7 +108,8 @@ def _records(file: File) -> tuple[Records, Numbered]:
     start = list(islice(values, 2))
     values, first = chain(start, values), start[0][1] if start else None
     is_array = isinstance(first, list) and (len(start) == 1 or _holds_objects(first))
-    if is_array and not (start[1:] and _are_messages(first)):
+    # Among other lists of messages, in this file or in its folder, each is one conversation.
+    if is_array and not ((start[1:] or file.has_siblings) and _are_messages(first)):
         arrays = (value if isinstance(value, list) else [value] for _, value in values)
         values = enumerate(chain.from_iterable(arrays), 1)
         first = next(iter(first or ()), None)

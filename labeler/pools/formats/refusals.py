@@ -22,6 +22,7 @@ _SIGNATURES = {
     rb"(?s).{257}ustar(\x00|  \x00)": "a tar archive. Unpack it, or use a zip",
     rb"%PDF-": "a PDF, not a table. Give a folder or a zip of them, or save its table as CSV",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "a single picture. Give a folder or a zip of pictures",
+    rb"version https://git-lfs": "only Git LFS's pointer to the file. Fetch it with `git lfs pull`",
     rb"SQLite format 3\x00": f"an SQLite database. {_AS_TABLE}",
     rb"(?s).{8}DUCK[\x00-\x7f]\x00\x00": f"a DuckDB database. {_AS_TABLE}",
     rb"\x00\x01\x00\x00Standard (Jet|ACE)": f"an Access database. {_AS_TABLE}",

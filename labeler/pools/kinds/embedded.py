@@ -13,15 +13,12 @@ from labeler.pools.formats.grid import text_array
 from labeler.pools.formats.json_records import BINARY
 from labeler.pools.items import Items
 from labeler.pools.kinds.base import FileKind, ItemFile
-from labeler.pools.kinds.catalog import file_kinds
-from labeler.pools.kinds.examining import examine, item_names, kind_of_files
+from labeler.pools.kinds.examining import TRIED, examine, item_names, kind_by_content, kind_of_files
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.roles import stated_roles
 from labeler.pools.tables.table import Table
-from labeler.progress import Progress, silent
+from labeler.progress import Progress
 from labeler.wording import listing, quoted
-
-_TRIED = 8
 
 
 def items_of(table: Table, progress: Progress, quick: bool) -> Items:
@@ -30,7 +27,7 @@ def items_of(table: Table, progress: Progress, quick: bool) -> Items:
     free = [at for at in map(table.find, table.files) if roles.get(at, "image") == "image"]
     for at in sorted(free, key=lambda at: at not in roles):
         name = table.header[at]
-        first = [own for own in table.files[name].drop_null().slice(0, _TRIED).to_pylist() if own]
+        first = [own for own in table.files[name].drop_null().slice(0, TRIED).to_pylist() if own]
         # Bytes without a name need not be files: they may be a vector or a shape.
         if kind := _kind(table.cells(at), first, is_file=table.cell(0, at) != BINARY):
             if others := [own for own in table.files if own != name]:
@@ -75,10 +72,11 @@ def _embedded_items(
 
 
 def _kind(names: list[str], first: list[bytes], is_file: bool) -> FileKind | None:
-    """The first kind that can read the first files, starting with the one of their names."""
     likely = kind_of_files(names, ReadOptions())
-    for kind in (likely, *file_kinds()):
-        loaders = [partial(bytes, content) for content in first]
-        if examine(kind, names[: len(first)], loaders, silent, quick=False).counts:
-            return kind
-    return likely if is_file else None
+    try:
+        found = kind_by_content(names, (partial(bytes, content) for content in first), likely)
+    except InputError:  # A kind lacks its extra, which matters only if these are files.
+        if is_file:
+            raise
+        return None
+    return found or (likely if is_file else None)

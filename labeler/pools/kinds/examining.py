@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -21,10 +22,10 @@ from labeler.pools.kinds.base import (
 )
 from labeler.pools.kinds.catalog import file_kinds, kind_named
 from labeler.pools.options import ReadOptions
-from labeler.progress import Progress
+from labeler.progress import Progress, silent
 from labeler.wording import counted, listing
 
-_PREVIEWED = 24
+_PREVIEWED, TRIED = 24, 8
 
 
 def kind_by_suffix(name: str) -> FileKind | None:
@@ -46,6 +47,17 @@ def kind_of_files(names: Iterable[str], options: ReadOptions) -> FileKind:
     described = {stem for stem, kind in found if not kind.has_texts}
     counts = Counter(kind for stem, kind in found if not (kind.has_texts and stem in described))
     return max(file_kinds(), key=counts.__getitem__)
+
+
+def kind_by_content(
+    names: Sequence[str], loaders: Iterable[Callable[[], bytes]], likely: FileKind
+) -> FileKind | None:
+    """The first kind that can read one of the first files, starting with the `likely` one."""
+    first = list(islice(loaders, TRIED))
+    for kind in dict.fromkeys([likely, *file_kinds()]):
+        if examine(kind, names[: len(first)], first, silent, quick=False).counts:
+            return kind
+    return None
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -13,12 +13,26 @@ import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
-from labeler.pools.formats.files import DAMAGE, decoded_names, file_in, file_names, open_archive
+from labeler.pools.formats.files import (
+    DAMAGE,
+    File,
+    decoded_names,
+    file_names,
+    files_in,
+    open_archive,
+)
 from labeler.pools.formats.grid import text_array
 from labeler.pools.identifying import COUNTER_NAME
 from labeler.pools.items import Items
 from labeler.pools.kinds.base import FileKind, ItemFile, UnreadableError, changed
-from labeler.pools.kinds.examining import examine, item_names, kind_by_suffix, kind_of_files
+from labeler.pools.kinds.catalog import file_kinds
+from labeler.pools.kinds.examining import (
+    examine,
+    item_names,
+    kind_by_content,
+    kind_by_suffix,
+    kind_of_files,
+)
 from labeler.pools.labels.class_names import class_key
 from labeler.pools.labels.known_items import names_files, naming, only_naming
 from labeler.pools.options import ReadOptions
@@ -26,12 +40,14 @@ from labeler.pools.tables.comparing import mostly_distinct
 from labeler.pools.tables.parts import table_files
 from labeler.pools.tables.reader import read_table
 from labeler.pools.tables.table import Table
-from labeler.progress import Progress
 from labeler.wording import counted, listing, quoted
 
 _TABLE_NAME = re.compile(r".*\.(csv|tsv|xlsx|jsonl|parquet)", re.IGNORECASE)
 _NOTES_BESIDE_A_TABLE = 5
 """So few documents that a table does not name are its codebook and the like, and not the items."""
+
+_SAVED_PAGE = re.compile(r"(.*)\.html?", re.IGNORECASE)
+_PAGE_ASSET = re.compile(r"(.*?)[_.-](files|Dateien|fichiers|archivos|arquivos|bestanden|file)/.*")
 
 Opener = Callable[[str], IO[bytes]]
 
@@ -75,12 +91,14 @@ def _files(root: Path, kind: FileKind, counts: dict[str, int]) -> Iterator[ItemF
                 raise changed(name, error) from None
 
 
-def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: bool) -> Items | None:
+def open_folder(folder: File, quick: bool) -> Items | None:
     """None if it holds a table, perhaps in parts, and no file that is an item."""
+    root, options, progress = folder.path, folder.options, folder.progress
     files = file_names(root)
-    parts, others = table_files(files)
+    parts, others = table_files(folder, files)
     is_table = bool(parts) and options.table is None
-    if is_table and not others:
+    # Where text files proved to be tables, no other file is an item.
+    if is_table and (not others or any(map(kind_by_suffix, parts))):
         return None
     tables = [name for name in files if _TABLE_NAME.fullmatch(name)]
     given = {Path(path).name for path in (options.table, options.embeddings) if path}
@@ -90,19 +108,36 @@ def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: boo
     if options.table is not None:
         described = read_table(options.table, options)
     elif len(tables) == 1:
-        with file_in(root, tables[0]) as path:
-            described = read_table(path, options)
+        with closing(files_in(root, tables)) as paths:
+            described = read_table(next(paths), options)
 
     shown, encoding = decoded_names(root, files, options.encoding, has_table=described is not None)
-    kind = kind_of_files(files, options)
+    assets = _page_assets(files)
+    kind = kind_of_files([name for name in files if name not in assets], options)
+    files = [name for name in files if not (kind.has_texts and name in assets)]
+    is_named = bool(options.kind) or any(map(kind_by_suffix, files))
     with _opener(root) as open_file:
+        if not is_named and not is_table:
+            loaders = (partial(_content, open_file, name, kind.most_bytes) for name in files)
+            with suppress(InputError):  # A kind lacks its extra, but these may not be its files.
+                kind = kind_by_content(files, loaders, kind) or kind
         loaders = (partial(_content, open_file, name, kind.most_bytes) for name in files)
         found = examine(kind, [shown[name] for name in files], loaders, progress, quick)
     kept, notes = {files[at]: count for at, count in found.counts.items()}, found.notes
     if not kept:
         if is_table and options.image_column is None:
             return None
+        if not is_named:
+            nouns = ", ".join(own.noun for own in file_kinds())
+            raise InputError(
+                f"{root.name} holds no {nouns} or table in a format that labeler reads"
+                + (f", only {listing(list(shown.values()), 5)}." if shown else ".")
+            )
         raise InputError(" ".join([f"{root.name} holds no {kind.noun} that can be read.", *notes]))
+    if assets and kind.has_texts:
+        notes.append(
+            f"Left out {counted(len(assets), 'file')} that a browser saved with the pages."
+        )
     rivals = sorted({own.name for own in map(kind_by_suffix, files) if own} - {kind.name})
     if rivals:
         notes.append(f"The items are the {kind.noun}s, and not the other files (--kind).")
@@ -122,8 +157,8 @@ def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: boo
     names = [own for name, count in kept.items() for own in item_names(shown[name], count)]
     items = None if described is None else _join(root, kind.noun, names, described, options)
     if items is None:
-        are_notes = kind.has_texts and len(names) <= _NOTES_BESIDE_A_TABLE and not options.kind
-        if is_table and are_notes:
+        are_notes = len(names) <= (_NOTES_BESIDE_A_TABLE if kind.has_texts else 1)
+        if is_table and are_notes and not options.kind:
             return None
         items = _plain_items(root, kind.noun, names, options)
         items.table.encoding = encoding
@@ -132,6 +167,13 @@ def open_folder(root: Path, options: ReadOptions, progress: Progress, quick: boo
                 f"{_names_none(described, kind.noun, names)}, and is left out."
             )
     return replace(found.attach(items, partial(_files, root, kind, kept)), other_kinds=rivals)
+
+
+def _page_assets(names: list[str]) -> set[str]:
+    """Beside `a.html`, a browser saves the page's pictures, scripts and frames in `a_files/`."""
+    pages = {found[1] for found in map(_SAVED_PAGE.fullmatch, names) if found}
+    inside = filter(None, map(_PAGE_ASSET.fullmatch, names if pages else ()))
+    return {found[0] for found in inside if found[1] in pages}
 
 
 def _could_name(table: Table, at: int) -> bool:

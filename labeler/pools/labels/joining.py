@@ -140,6 +140,7 @@ def _id_column(
         for at, own in named.items()
         if ID_NAME.fullmatch(table.header[at]) and names_each_row(known.table, own)
     ]
+    ids.sort(key=lambda at: table.header[at] != known.columns[named[at]].name)  # `id`, not `_id`.
     ids += [at for at in among if at not in named and ITEM_NAME.fullmatch(table.header[at])]
     return ids[0] if ids else None
 

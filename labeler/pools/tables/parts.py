@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 import numpy as np
@@ -13,7 +13,9 @@ import pyarrow.compute as pc
 
 from labeler.errors import InputError
 from labeler.pools import limits
-from labeler.pools.formats.files import EmptyFileError, file_in
+from labeler.pools.formats.files import EmptyFileError, File, file_names, files_in
+from labeler.pools.formats.references import bibtex, tagged
+from labeler.pools.kinds.catalog import file_suffix
 from labeler.pools.tables.label_columns import LABEL_NAME
 from labeler.pools.tables.roles import names_each_row
 from labeler.pools.tables.table import Table
@@ -32,6 +34,7 @@ _BESIDE_PARTS = re.compile(
     r"(.*/)?(_[^/.]*|readme[^/]*|licen[cs]e[^/]*|(dataset_\w+|state|manifest)\.json|.*\.(crc|py))",
     re.IGNORECASE,
 )
+_PLAIN_NAME = re.compile(r"(.*/)?[^/.]*|.*\.(txt|tab|data?)", re.IGNORECASE)
 _VERSIONED = re.compile(r"(.*/)?(_delta_log/.*|metadata/.*\.metadata\.json)")
 _SHARD = re.compile(
     r"(part|data|chunk|shard)[-_.]?\d.*|[-_]\d+-of-\d+.*|^\d+(_\d+)?$|[0-9a-f-]{32,}.*",
@@ -40,30 +43,60 @@ _SHARD = re.compile(
 _MOST_LEFT_OUT = 20
 
 
-def table_files(names: Sequence[str]) -> tuple[list[str], list[str]]:
+def table_files(folder: File, names: Sequence[str]) -> tuple[list[str], list[str]]:
     """A folder's tables; and its other files, without those that programs write beside tables."""
     own = [name for name in names if not _BESIDE_PARTS.fullmatch(name)]
     tables = list(filter(_PART_NAME.fullmatch, own))
-    return tables, [name for name in own if not _PART_NAME.fullmatch(name)]
+    others = [name for name in own if not _PART_NAME.fullmatch(name)]
+    if tables or folder.options.kind or folder.options.table:
+        return tables, others
+    plain = list(filter(_PLAIN_NAME.fullmatch, others))
+    rest = [name for name in others if not _PLAIN_NAME.fullmatch(name)]
+    if not plain or any(map(file_suffix().search, rest)):
+        return [], others
+    # One document alone would make no pool.
+    return (plain, rest) if len(others) == 1 or _are_tables(folder, plain) else ([], others)
 
 
-def join_files(root: Path, names: Sequence[str], read: Callable[[Path], Table]) -> Table:
-    """`names` are all the files in `root`."""
+def _are_tables(folder: File, names: Sequence[str]) -> bool:
+    """Whether text files are no documents, but references or rows under one header."""
+    openings = set()
+    with closing(files_in(folder.path, names)) as paths:
+        for path in paths:
+            try:
+                file = replace(folder, path=path)
+                if b"\0" in file.start and not file.start.startswith((b"\xff\xfe", b"\xfe\xff")):
+                    return False
+                is_references = tagged.recognizes(file) or bibtex.recognizes(file)
+            except InputError:  # Among documents, it will be named and left out.
+                return False
+            openings.add(None if is_references else file.first_lines[0].rstrip())
+            if len(openings) > 1 or not (is_references or _has_tab_cells(file.first_lines)):
+                return False
+    return True
+
+
+def _has_tab_cells(lines: Sequence[str]) -> bool:
+    return len(lines) > 1 and all("\t" in line.strip() for line in lines[:2])
+
+
+def join_files(folder: File, read: Callable[[File], Table]) -> Table:
+    root, names = folder.path, file_names(folder.path)
     if any(map(_VERSIONED.fullmatch, names)):
         raise InputError(
             f"{root.name} is a Delta or Iceberg table, whose folder also holds deleted rows. "
             "Save its current rows as Parquet."
         )
-    tables, others = table_files(names)
+    tables, others = table_files(folder, names)
     if not tables:
         raise InputError(f"{root.name} is a folder or a zip with no table in it.")
     parts, rows = {}, 0
-    for name in tables:
-        with suppress(*[EmptyFileError] * (len(tables) > 1)), file_in(root, name) as path:
-            parts[name] = _with_partitions(read(path), name)
-            limits.check_table_size(
-                root.name, rows := rows + len(parts[name]), len(parts[name].header)
-            )
+    with closing(files_in(root, tables)) as paths:
+        for name, path in zip(tables, paths, strict=True):
+            file = replace(folder, path=path, has_siblings=len(tables) > 1)
+            with suppress(*[EmptyFileError] * file.has_siblings):
+                parts[name] = part = _with_partitions(read(file), name)
+                limits.check_table_size(root.name, rows := rows + len(part), len(part.header))
     if not parts:
         raise InputError(f"The tables in {root.name} are all empty.")
     table = _join_files(root.name, parts) if len(parts) > 1 else next(iter(parts.values()))
@@ -102,7 +135,8 @@ def _join_files(root: str, parts: dict[str, Table]) -> Table:
     keys = {
         name: [own for own in _shared_columns(first, part) if own not in personal]
         for name, part in others
-        if titles[name] != titles[first_name]
+        # Where each file is one item, two may well be alike.
+        if titles[name] != titles[first_name] and len(first) > 1
     }
     again = next((name for name in keys if _repeats(first, parts[name], keys[name], 0)), None)
     if len(set(titles.values())) > 1:

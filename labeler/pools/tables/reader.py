@@ -13,7 +13,7 @@ from labeler.pools import limits
 from labeler.pools.export import GUARDED, is_export
 from labeler.pools.formats.arrays import read_array_table
 from labeler.pools.formats.catalog import FORMATS, format_of
-from labeler.pools.formats.files import EmptyFileError, File, file_names
+from labeler.pools.formats.files import EmptyFileError, File
 from labeler.pools.formats.grid import Grid, gather
 from labeler.pools.formats.label_studio import from_flat, is_flat_export
 from labeler.pools.options import ReadOptions
@@ -30,11 +30,7 @@ def read_table(path: Path, options: ReadOptions, by_item: bool = True) -> Table:
 
 
 def table_in(file: File, by_item: bool = True) -> Table:
-    if format_of(file) == "folder":
-        names = file_names(file.path)
-        table = join_files(file.path, names, lambda path: _one_file(replace(file, path=path)))
-    else:
-        table = _one_file(file)
+    table = join_files(file, _one_file) if format_of(file) == "folder" else _one_file(file)
     return settle_labels(table, by_item)
 
 

@@ -3,6 +3,7 @@
 import io
 import json
 import random
+from unittest.mock import ANY
 
 import numpy as np
 import pandas as pd
@@ -219,3 +220,20 @@ def test_tags_may_come_from_the_request_and_the_reply(tmp_path, monkeypatch):
     assert (
         list(map(list, labeler.load_model(tmp_path / "shipped").predict(chats[60:]))) == truth[60:]
     )
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"type": "ai", "content": "Yes."},
+        {"type": "ai", "data": {"content": "Yes.", "name": None}},
+        {"index": 0, "message": {"role": "assistant", "content": "Yes."}},
+    ],
+)
+def test_a_wrapped_message_is_a_turn(message):
+    assert turns_in(json.dumps([message])) == [("assistant", ANY, "Yes.")]
+
+
+def test_a_list_of_payments_is_no_conversation(read):
+    paid = [{"text": f"Sent on {word}", "paid": [{"from": word, "value": 12}]} for word in WORDS]
+    assert read(lines(paid), "p.jsonl").kind != "conversation"

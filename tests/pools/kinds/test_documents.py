@@ -160,3 +160,24 @@ def test_captions_beside_pictures_and_notes_beside_a_table_are_no_documents(read
     table = "x,y\n" + "".join(f"{n},{n * n % 7}\n" for n in range(40))
     beside = {"data.csv": table, "notes.txt": "some words", "codebook.pdf": text_pdf(["x and y"])}
     assert read(zipped(beside), "t.zip").kind == "table"
+
+
+def test_an_empty_file_is_left_out_and_a_stray_byte_spoils_only_itself(documents):
+    words = "Schöne Grüße aus Köln. " * 200
+    files = {"a.txt": "", "b.txt": words.encode() + b"\x92", "c.txt": words + "end\0."}
+    pool = documents(files)
+    assert noted(pool, "(empty): 'a.txt'")
+    assert column(pool, "text")[:2] == [words + "\ufffd", words + "end."]
+
+
+@pytest.mark.parametrize(
+    ("named", "saved", "words"),
+    [
+        ("iso-8859-2", "iso-8859-2", "Łódź"),
+        ("iso-8859-1", "cp1252", "“Café”"),
+        ("iso-8859-1", "utf-8", "Grüße"),
+        ("utf-8", "cp1252", "Schöne Grüße aus Köln für alle"),
+    ],
+)
+def test_a_page_is_read_in_the_encoding_that_it_names_unless_it_errs(named, saved, words):
+    assert markup.decoded(f'<meta charset="{named}"><p>{words}'.encode(saved)).endswith(words)

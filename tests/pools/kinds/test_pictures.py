@@ -104,7 +104,7 @@ def test_a_table_that_names_no_picture_is_refused(read_files, save):
 
 
 def test_without_any_picture_the_cause_is_given(read_files):
-    with pytest.raises(InputError, match=r"no picture that can be read.*logo\.svg"):
+    with pytest.raises(InputError, match=r"no picture, .* that labeler reads, only .logo\.svg"):
         read_files({"logo.svg": SVG})
 
 

@@ -6,6 +6,7 @@ import av
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.io import wavfile
 
 import labeler
 from labeler.errors import InputError
@@ -158,3 +159,23 @@ def test_the_default_model_tells_real_sounds_apart(data, real_models, save):
     truth = np.repeat(folders, 10)
     loop.tell_many({row: truth[row] for row in range(0, 40, 2)})
     assert not loop.notes and np.mean(loop.labels() == truth) >= 0.9
+
+
+def test_tags_and_padding_among_an_mp3s_frames_are_passed_over():
+    whole = encoded("mp3")
+    for content, seconds in [(whole + whole, 4), (whole + bytes(1000), 2)]:
+        assert len(clips.samples(content)) / clips.RATE == pytest.approx(seconds, abs=0.15)
+
+
+def test_floats_of_any_scale_and_a_browsers_recording_are_played_cleanly(read):
+    wavfile.write(loud := io.BytesIO(), 16_000, tone(440) * 30_000)
+    frame = av.AudioFrame.from_ndarray(tone(440)[None], "fltp", "mono")
+    frame.rate = 16_000
+    with av.open(recorded := io.BytesIO(), "w", "webm") as output:
+        stream = output.add_stream("libopus", 16_000, layout="mono")
+        output.mux([*stream.encode(frame), *stream.encode(None)])
+    pool = read(zipped({"a.wav": loud.getvalue(), "b.wav": recorded.getvalue()}), "s.zip")
+    assert len(pool) == 2
+    for clip in map(clips.samples, parts(pool, "clip")):
+        assert pitch(clip) == pytest.approx(440, abs=2)
+        assert clip.std() < 0.75  # A clipped tone is a square wave, of deviation 1.

@@ -1,5 +1,6 @@
 """The contract of a kind of item: each works wherever the others do."""
 
+import json
 import re
 import zipfile
 from contextlib import closing
@@ -16,6 +17,7 @@ from labeler.service.items.views import media_part
 from labeler.store.backup import back_up, restore
 from tests.pools.files import picture, zipped
 from tests.pools.kinds.samples import CLASSES, SAMPLES
+from tests.weekly import work
 
 PROJECT = "/projects/disc"
 COUNT = 30
@@ -154,3 +156,50 @@ def test_the_preview_offers_the_other_files_of_a_zip(boss, manager, client_for):
     assert "documents" in BeautifulSoup(chosen.text, "html.parser").select_one(".stats").text
     seen = boss("POST /previews", {"pool": pool, "reading": {"kind": "document"}})
     assert (seen["kind"], seen["rows"]) == ("document", 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["document", "sound"])
+def test_a_batch_of_files_is_sealed_with_tags_and_several_questions(
+    kind, boss, site, manager, make_annotator, client_for
+):
+    def upload(numbers):
+        return {"pool": boss.upload(*SAMPLES[kind](numbers))}
+
+    def said(id_):
+        return {"label": class_of(id_), "traits": ["x", "y"] if class_of(id_) == "a" else []}
+
+    chosen = {"budget": 100, "target_accuracy": 0.7, "show_ids": True}
+    boss("POST /projects", {"name": "disc", "classes": CLASSES} | chosen | upload(range(16)), 202)
+    drain(site)
+    traits = {"name": "traits", "classes": ["x", "y"], "multilabel": True}
+    boss(f"POST {PROJECT}/questions", traits, 201)
+    added = boss.finish(f"POST {PROJECT}/items", upload(range(16, 32)) | {"batch": "w1"})
+    assert added["result"]["added"] == 16
+    work(site)
+    while queries := boss(f"POST {PROJECT}/answers", {"hold": 8})["queries"]:
+        assert all(boss.client.get(one).data for one in queries[0]["item"]["media"].values())
+        given = [{"query": one["id"], "labels": said(one["item"]["id"])} for one in queries]
+        boss(f"POST {PROJECT}/answers", {"answers": given, "hold": 0})
+        work(site)
+    work(site)
+    report = boss(f"GET {PROJECT}/batches/w1")
+    assert report["state"] == "sealed"
+    assert [one["guarantee"]["holds"] for one in report["verdicts"]] == [True, True]
+    query = {"batch": "w1", "format": "jsonl"}
+    lines = boss.send("GET", f"{PROJECT}/exports/labels", query_string=query).text.splitlines()
+    rows = list(map(json.loads, lines))
+    assert len(rows) == 16
+    assert all(said(row["id"]).items() <= row.items() for row in rows)
+
+    pages = client_for(manager)
+    for path in (
+        "/batches/w1",
+        *(f"/questions/2/{own}" for own in ("items", "items/20", "report")),
+    ):
+        assert pages.get(PROJECT + path, follow_redirects=True).status_code == 200, path
+    boss.finish(f"POST {PROJECT}/items", upload(range(32, 40)) | {"batch": "w2"})
+    work(site)
+    desk = client_for(make_annotator("ann", "disc"))
+    page = BeautifulSoup(desk.get(f"{PROJECT}/label").text, "html.parser")
+    assert shows_items(desk, page.select_one("#stage")) and "traits" in page.text.lower()

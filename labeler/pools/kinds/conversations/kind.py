@@ -25,11 +25,13 @@ from labeler.pools.kinds.conversations.messages import (
 from labeler.pools.kinds.texts.kind import Texts
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Transform
+from labeler.pools.tables.layout import mean_words
 from labeler.pools.tables.roles import stated_roles
 from labeler.pools.tables.table import Table
 from labeler.wording import counted, quoted
 
 _CELLS_TO_JUDGE_BY = 50
+_SENTENCE_WORDS = 3
 _MOST_NAMED = 200
 _SYSTEM_COLUMN = re.compile(
     r"(.*\.)?(system([ _]?(prompt|message|instruction)s?)?|tools|functions)", re.IGNORECASE
@@ -146,16 +148,25 @@ class Conversations(Texts):
 
 
 def _holds_messages(table: Table, at: int) -> bool:
-    """Whether half of the column's cells do, the blank ones aside."""
+    """Whether half of the column's cells do, the blank ones aside.
+
+    A list of payments has a `from` and a `value` too, but no known speaker and no sentence.
+    """
     if table.columns[at].type != pa.string():
         return False
     whole = damaged = 0
+    is_talk = False
     for cell in table.sample(at, _CELLS_TO_JUDGE_BY):
         try:
-            whole += bool(turns_in(cell))
+            turns = turns_in(cell)
         except UnreadableError:
             damaged += 1
-    return whole >= max(damaged, 1)
+            continue
+        whole += bool(turns)
+        is_talk = is_talk or any(
+            turn.has_known_speaker or mean_words([turn.text]) >= _SENTENCE_WORDS for turn in turns
+        )
+    return is_talk and whole >= damaged
 
 
 def _without(table: Table, causes: dict[int, str]) -> Table:

@@ -16,6 +16,8 @@ CALL, RESULT, THINKING = "call", "result", "thinking"
 _LISTS = ("messages", "conversations", "conversation", "turns", "contents")
 _SPEAKERS = ("role", "from", "speaker", "author", "sender")
 _CONTENTS = ("content", "value", "text", "parts", "message", "utterance", "body")
+_WRAPPERS = ("message", "data", "kwargs")
+"""OpenAI's choices and LangChain hold each message one level down."""
 _CALLS = ("tool_calls", "function_call")
 _NAMES = {
     SYSTEM: "system developer",
@@ -38,6 +40,10 @@ class Turn(NamedTuple):
     """One of the six names above."""
     heading: str
     text: str
+
+    @property
+    def has_known_speaker(self) -> bool:
+        return self.side not in (USER, ASSISTANT) or self.heading.lower().split(" (")[0] in _SIDES
 
 
 def decoded(cell: str) -> Any:
@@ -85,6 +91,11 @@ def _turns_of(message: Any, strangers: dict[str, str]) -> Iterator[Turn]:
     if not isinstance(message, dict):
         raise UnreadableError("no list of messages")
     speaker = _first(message, _SPEAKERS)
+    if speaker is None and isinstance(inner := _first(message, _WRAPPERS), dict):
+        message = {"type": message.get("type")} | inner
+        speaker = _first(message, _SPEAKERS)
+    if speaker is None and str(message.get("type")) in _SIDES and "content" in message:
+        speaker = message["type"]  # LangChain's.
     if isinstance(speaker, dict):
         speaker = _first(speaker, ("role", "name"))
     if speaker is None and re.search("_call|^reasoning$", str(message.get("type"))):

@@ -55,7 +55,7 @@ class Documents(FileKind):
 
     def examine(self, file: ItemFile) -> list[Examined]:
         text, details = _read(file)
-        pdf.check_length(len(text))
+        pdf.check_length(len(text := text.replace("\0", "")))  # PostgreSQL cannot store a NUL.
         if not text.strip() and _SCANS not in details:
             raise UnreadableError("empty")
         return [Examined(blake2b(file.content, digest_size=16).digest(), (text,), details)]

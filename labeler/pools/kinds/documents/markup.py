@@ -17,6 +17,9 @@ from labeler.pools.kinds.base import UnreadableError
 from labeler.pools.kinds.documents.pdf import check_length
 
 _BINARY = re.compile("[\0-\x08]")
+_CHARSET = re.compile(rb"<meta[^<>]*charset", re.IGNORECASE)
+_MOST_STRAYS = 0.2
+"""Of the characters outside ASCII. In an older encoding, most are no valid UTF-8."""
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)\n(\w[\w -]*[:=].*?)\n\1\n", re.DOTALL)
 _TITLE = re.compile(r"^title *[:=] *[\"']?(.*?)[\"']?$", re.MULTILINE)
 _EXCERPT = 1_000
@@ -35,16 +38,24 @@ HEADING = "# "
 
 
 def decoded(content: bytes) -> str:
-    found = chardet.detect(
-        content,
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-        prefer_superset=True,
-        max_bytes=len(content),
-    )
-    try:
-        text = content.decode(found["encoding"] or "utf-8")
-    except (UnicodeError, LookupError):
-        raise UnreadableError("not text in any known encoding") from None
+    if not content:
+        raise UnreadableError("empty")
+    # UTF-8 that was cut short, or has a stray byte, would be guessed to be in another script.
+    text = content.decode(errors="replace")
+    strays, whole = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
+    if not whole or strays > whole * _MOST_STRAYS:
+        # Older encodings, such as ISO 8859-2, are not guessed, but a page may name one.
+        eras, is_declared = chardet.EncodingEra, _CHARSET.search(content[:1024])
+        found = chardet.detect(
+            content,
+            encoding_era=eras.ALL if is_declared else eras.MODERN_WEB,
+            prefer_superset=True,
+            max_bytes=len(content),
+        )
+        try:
+            text = content.decode(found["encoding"] or "utf-8")
+        except (UnicodeError, LookupError):
+            raise UnreadableError("not text in any known encoding") from None
     if len(_BINARY.findall(text[:4000])) > 3:
         raise UnreadableError("binary data, not text")
     return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))

@@ -16,11 +16,14 @@ MOST_SECONDS = 600
 _MOST_CHANNELS, _HIGHEST_RATE = 16, 768_000
 
 # FFmpeg also reads playlists, which name other files and addresses.
-_ONLY_SOUND = {"format_whitelist": "wav,w64,flac,ogg,mp3,mov,aac,aiff", "protocol_whitelist": ""}
+# Browsers record WebM, and speech corpora use SPHERE, both often under the name `.wav`.
+_FORMATS = "wav,w64,flac,ogg,mp3,mov,aac,aiff,matroska,nistsphere"
+_ONLY_SOUND = {"format_whitelist": _FORMATS, "protocol_whitelist": ""}
 _MP3_RATES = (16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
 _BITS_PER_SAMPLE, _MOST_BITS_PER_CHANNEL = 3, 80_000
 # A file may stop a little short of what it declares, since encoders pad and guess.
 _LEAST_SHARE, _SLACK_SECONDS = 0.9, 0.25
+_MOST_BAD_PACKETS = 10
 _NOT_SOUND = "not a WAV, FLAC, Ogg, MP3 or M4A file"
 
 
@@ -69,10 +72,21 @@ def _declared_seconds(stream: Any, content: bytes) -> float:
     return seconds
 
 
+def _decoded(stream: Any) -> Iterator[Any]:
+    """An MP3 may have tags or padding among its frames, which players pass over."""
+    spare = _MOST_BAD_PACKETS if stream.container.format.name == "mp3" else 0
+    for packet in stream.container.demux(stream):
+        try:
+            yield from packet.decode()
+        except _av().InvalidDataError:
+            if (spare := spare - 1) < 0:
+                raise
+
+
 def _resampled(stream: Any, layout: str, rate: int) -> Iterator[Any]:
     """Files that were joined may change their rate or channels along the way."""
     av, resampler, form, seconds = _av(), None, None, 0.0
-    for frame in stream.container.decode(stream):
+    for frame in _decoded(stream):
         if (seconds := seconds + frame.samples / frame.rate) > MOST_SECONDS + _SLACK_SECONDS:
             raise _too_long()
         if form != (form := (frame.format.name, frame.layout.name, frame.rate)):
@@ -104,8 +118,11 @@ def samples(content: bytes) -> np.ndarray:
     return whole
 
 
-def as_mp3(content: bytes) -> Part:
-    """With none of the file's tags, since a title or a genre may give the class away."""
+def as_mp3(content: bytes, peak: float) -> Part:
+    """With none of the file's tags, since a title or a genre may give the class away.
+
+    Samples stored as floats may have any `peak`, but an MP3's lie within ±1.
+    """
     av, file = _av(), io.BytesIO()
     with _opened(content) as stream, av.open(file, "w", "mp3") as output:
         rate = next((rate for rate in _MP3_RATES if rate >= stream.rate), _MP3_RATES[-1])
@@ -115,7 +132,9 @@ def as_mp3(content: bytes) -> Part:
         # At a constant rate, browsers seek exactly.
         encoder.bit_rate = channels * min(_BITS_PER_SAMPLE * rate, _MOST_BITS_PER_CHANNEL)
         for frame in _resampled(stream, layout, rate):
-            frame.pts = None
-            output.mux(encoder.encode(frame))
+            scaled = np.clip(frame.to_ndarray() / max(peak, 1), -1, 1)
+            own = av.AudioFrame.from_ndarray(scaled, "fltp", layout)
+            own.rate = rate
+            output.mux(encoder.encode(own))
         output.mux(encoder.encode(None))
     return Part("audio/mpeg", file.getvalue())

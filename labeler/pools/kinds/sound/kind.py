@@ -49,7 +49,9 @@ class Sounds(FileKind):
         def of_file(file: ItemFile) -> dict[str, Part]:
             clip = clips.samples(file.content)
             drawn = {name: _waveform(clip, *size) for name, size in _WAVEFORMS.items()}
-            return drawn if thumbnails_only else drawn | {CLIP: clips.as_mp3(file.content)}
+            if thumbnails_only:
+                return drawn
+            return drawn | {CLIP: clips.as_mp3(file.content, float(np.abs(clip).max()))}
 
         return media.each(of_file)
 
