@@ -192,6 +192,7 @@ def test_a_batch_of_files_is_sealed_with_tags_and_several_questions(
     assert len(rows) == 16
     assert all(said(row["id"]).items() <= row.items() for row in rows)
 
+    drain(site)  # The report waits for the diagrams.
     pages = client_for(manager)
     for path in (
         "/batches/w1",
