@@ -25,7 +25,7 @@ from labeler.web.app import create_app
 from tests.model_file.samples import TOPICS, texts
 from tests.processes import environment, free_port, serving, wait_for
 
-QUERY = OpenQuery(1, "random", Item("0", {}, None), 0.0, 0, [])
+QUERY = OpenQuery(1, "random", Item("0", {}, None, {}), 0.0, 0, [])
 
 
 def code_of(action, *arguments):

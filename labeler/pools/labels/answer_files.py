@@ -81,7 +81,7 @@ def read_answers(
     )
     blank, repeated = (count and counted(count, *words) for count, *words in left_out)
     notes = table.notes + ([f"Left out {blank}."] if blank else [])
-    if blank and options.multilabel and not any("--blank-is-none" in note for note in notes):
+    if blank and options.multilabel and not any(" (--blank-is-none)" in note for note in notes):
         notes.append("If a blank answer stands for no tags, say so (--blank-is-none).")
     if repeated:
         notes.append(f"Left out {repeated} that the same worker gave again further down.")
