@@ -36,6 +36,7 @@ class Combined:
         questions.rename_question(site, OPERATOR, self.name, "label", "topic")
         if has_tags:
             self.ask_tags()
+        SimulatedAnnotator.join(site, OPERATOR, self.name, truths={1: {}, 2: {}})
         add_webhook(site, OPERATOR, self.name, receiver.url, [])
 
     def ask_tags(self):

@@ -17,7 +17,7 @@ from tests.combined import Combined
 pytestmark = pytest.mark.slow
 
 PAGE, SIZES = "/projects/desk", {"initial": 150, "w1": 120}
-CLAIM = re.compile(r"[^.]*(?:[Aa]t least \d+(?:\.\d+)?%|Guaranteed (?:accuracy|mean F1)).{0,20}")
+CLAIM = re.compile(r"[Aa]t least \d+(?:\.\d+)?%|Guaranteed (?:accuracy|mean F1)")
 
 
 def f1(one, other):
@@ -84,9 +84,16 @@ def kind_of(link):
     return re.sub(r"items/\d+", "items/1", parts.path), *query
 
 
+def claims_in(page):
+    """Each with the words around it."""
+    text = html.unescape(re.sub(r"(?s)<(script|style)\b.*?</\1>|<[^>]*>", " ", page))
+    text = " ".join(text.split())
+    return [text[max(one.start() - 40, 0) : one.end() + 10] for one in CLAIM.finditer(text)]
+
+
 def crawl(app, pages, api):
-    """Returns the faults. A route may refuse what it is given here, but no link may."""
-    waiting, faults = [(None, path) for path in addresses(app)], []
+    """Returns the faults and the claims. A route may refuse what it is given here, but no link may."""
+    waiting, faults, claims = [(None, path) for path in addresses(app)], [], []
     seen = {kind_of(path) for _, path in waiting}
     for linked_from, path in waiting:
         reply = (api if path.startswith("/api") else pages).get(path, follow_redirects=True)
@@ -95,14 +102,12 @@ def crawl(app, pages, api):
         if reply.mimetype not in ("text/html", "application/json"):
             assert reply.data is not None  # An export is made as it is read.
             continue
-        text = html.unescape(re.sub(r"(?s)<(script|style)\b.*?</\1>|<[^>]*>", " ", reply.text))
-        claims = CLAIM.findall(" ".join(text.split()))
-        faults += [f"{path} says {one!r}" for one in claims if not re.search("initial|w1", one)]
+        claims += [(path, one) for one in claims_in(reply.text)]
         for link in map(html.unescape, re.findall(rf'href="({PAGE}[^"#]*)', reply.text)):
             if kind_of(link) not in seen:
                 seen.add(kind_of(link))
                 waiting.append((path, link))
-    return faults
+    return faults, claims
 
 
 def test_a_project_with_all_of_them(site, tmp_path, receiver, app, manager, client_for, api_for):
@@ -125,7 +130,10 @@ def test_a_project_with_all_of_them(site, tmp_path, receiver, app, manager, clie
     drain(site)
     pages = client_for(manager)
     assert pages.post(f"{PAGE}/versions", data={"version": "v1"}).status_code == 303
-    assert crawl(app, pages, api_for(manager)) == []
+    faults, claims = crawl(app, pages, api_for(manager))
+    assert faults == []
+    assert {PAGE, f"{PAGE}/questions/2/report"} <= {path for path, _ in claims}
+    assert [(path, claim) for path, claim in claims if not re.search("initial|w1", claim)] == []
     assert "promise nothing of the whole project" in pages.get(PAGE).text
 
     regrouping.split_class(site.about("tags"), OPERATOR, "desk", "card", ["debit", "credit"])

@@ -4,6 +4,7 @@ A freeze's arrays are no cache: nothing could make the same ones again.
 """
 
 import math
+from collections.abc import Collection
 
 from sqlalchemy.orm import Session
 
@@ -75,6 +76,17 @@ def void_all(session: Session, project: Project, now: float, actor: Person) -> N
     """Once their draws no longer show what annotators would answer, to any question."""
     if log.find(session, project.id, [Frozen], Entry.row.is_(None)):
         log.append(session, project, now, actor, [FreezesVoided()], for_every_question=True)
+
+
+def void_if_rows_moved(
+    session: Session, project: Project, now: float, actor: Person, rows: Collection[int]
+) -> None:
+    """These were removed or restored. A batch's draws do not depend on another batch's rows."""
+    frozen = {one.batch for one in log.find(session, project.id, [Frozen], Entry.row.is_(None))}
+    unsealed = (one for one in project.batches if one.number in frozen and one.sealed_at is None)
+    in_use = project.batch, *unsealed
+    if project.batch.name is None or any(row in one.rows for one in in_use for row in rows):
+        void_all(session, project, now, actor)
 
 
 def void_if_standard_changed(session: Session, project: Project, now: float, actor: Person) -> None:

@@ -9,13 +9,14 @@ import numpy as np
 from sqlalchemy import select
 
 from labeler.batch import CHANGES
-from labeler.errors import ConflictError, InputError
+from labeler.errors import ConflictError, InputError, NotFoundError
 from labeler.label_space import LabelSpace
 from labeler.service.access import Person, viewable_project
 from labeler.service.answer_log.batches import all_batches, delivery_version, load_delivery
 from labeler.service.batches.reports import about_batch, current_verdict, named_batch
-from labeler.service.batches.sealing import as_version, proof_name, seal_finished
-from labeler.service.exports.download import Download, table_download
+from labeler.service.batches.sealing import as_version, seal_finished
+from labeler.service.exports.download import RIS, Download, table_download
+from labeler.service.exports.labels import LABEL_STUDIO
 from labeler.service.installation import Installation
 from labeler.service.items.stored import REPLACED
 from labeler.service.lineage import Lineage
@@ -23,6 +24,7 @@ from labeler.service.project_view import view
 from labeler.service.projects import exports
 from labeler.service.versions.reading import export_kept
 from labeler.store import chunks
+from labeler.store.database import named_question
 from labeler.store.models import Batch, Item, Project
 from labeler.wording import quoted
 
@@ -70,15 +72,35 @@ def export_batch(
         exports.await_current(site, actor, name, content, patience, revision)
         seal_finished(site, project.id)
         project, found = _closed_batch(site, actor, name, batch)
-    stem = f"{project.name}-{found.name}-{content}"
+    stem = f"{project.stem}-{found.name}-{content}"
     if found.sealed_at is not None:
-        kept = proof_name(project) if content == "guarantee" else content
-        file = export_kept(site, as_version(project, found), kept, format)
+        kept = as_version(project, found, _question_meant(site, project, found, content, format))
+        file = export_kept(site, kept, content, format)
         return replace(file, filename=f"{stem}.{file.filename.rpartition('.')[2]}")
     with about_batch(site, actor, name, found.number) as pinned:
         file = exports.export(pinned, actor, name, content, format, revision=0)
         filename = f"{stem}.{file.filename.rpartition('.')[2]}"
         return replace(file, filename=filename, chunks=_spooled(file.chunks))
+
+
+def _question_meant(
+    site: Installation, project: Project, sealed: Batch, content: str, format: str
+) -> int | None:
+    """Its number, or None for all. With none named, a table is what was delivered."""
+    held = [*map(int, sealed.about["questions"])]
+    with site.database.read() as session:
+        is_named = named_question(session) is not None
+    if content == "labels" and not is_named:
+        if len(held) == 1:
+            return held[0]
+        if format not in (LABEL_STUDIO, RIS):
+            return None
+    if project.question.number not in held:
+        raise NotFoundError(
+            f"The batch {quoted(str(sealed.name))} was sealed without "
+            f"{quoted(project.question.name)}, which was not asked then."
+        )
+    return project.question.number
 
 
 def _closed_batch(

@@ -20,7 +20,7 @@ from labeler.service.items.views import ItemView, previews
 from labeler.service.labeling.next_item import GOLD_PHASE
 from labeler.service.project_view import view
 from labeler.service.results.fitting import exported_fit
-from labeler.store.models import Assignment, Batch, Item, Job, Project
+from labeler.store.models import Assignment, Batch, Item, Job, Project, Question
 from labeler.store.states import JobState, QueryState
 from labeler.wording import listing, quoted
 
@@ -77,7 +77,7 @@ def _report(site: Installation, project: Project, batch: Batch) -> BatchReport:
     about, verdicts, error = batch.about, list[Verdict](), None
     if batch.sealed_at is not None:
         state, answers = State.SEALED, about["answers"]
-        verdicts = [one["verdict"] for one in about["questions"].values()]
+        verdicts = _sealed_verdicts(site, project, batch)
     else:
         with site.database.read() as session:
             job = session.get(Job, batch.job_id) if batch.job_id else None
@@ -94,6 +94,18 @@ def _report(site: Installation, project: Project, batch: Batch) -> BatchReport:
         sealed_at=batch.sealed_at,
         error=error,
     )
+
+
+def _sealed_verdicts(site: Installation, project: Project, batch: Batch) -> list[Verdict]:
+    """Under today's names, since questions may have been renamed, added or removed since."""
+    sealed = {int(number): one["verdict"] for number, one in batch.about["questions"].items()}
+    if len({*sealed, *(one.number for one in project.questions)}) == 1:
+        return list(sealed.values())
+    with site.database.read() as session:
+        return [
+            verdict | {"question": session.get_one(Question, (project.id, number)).name}
+            for number, verdict in sealed.items()
+        ]
 
 
 def _state(project: Project, batch: Batch, job: Job | None) -> State:

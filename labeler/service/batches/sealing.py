@@ -21,10 +21,10 @@ from labeler.service.labeling.next_item import GOLD_PHASE, REQUESTED_PHASE
 from labeler.service.lineage import Lineage
 from labeler.service.project_view import view
 from labeler.service.results.awaiting import await_results
-from labeler.service.results.batches import finish
+from labeler.service.results.batches import finish, forget_guarantees
 from labeler.service.results.proof import proof
 from labeler.service.versions import saving
-from labeler.service.versions.reading import ROWS, UNCHECKED, kept_as
+from labeler.service.versions.reading import ROWS, UNCHECKED
 from labeler.store.models import Batch, Project, Version
 from labeler.store.states import EventType, QueryState
 from labeler.wording import counted, quoted
@@ -74,15 +74,14 @@ def seal_finished(site: Installation, project_id: int, waits: bool = False) -> b
     return True
 
 
-def as_version(project: Project, batch: Batch) -> Version:
-    """For the code that keeps and reads a version's files. It is in no session."""
+def as_version(project: Project, batch: Batch, question: int | None = None) -> Version:
+    """For the code that keeps and reads a version's files. It is in no session.
+
+    It has the files of the question with this number, or else the one with a column for each.
+    """
     about = {"provenance": {"project": project.name}, "rows": batch.stop_row}
-    files = list(batch.about.get("files", ()))
+    files = [one for one in batch.about.get("files", ()) if one["question"] == question]
     return Version(project_id=project.id, name=batch.name, about=about, files=files)
-
-
-def proof_name(project: Project) -> str:
-    return kept_as("guarantee", f"question {project.question.number}")
 
 
 def _leases_in(batch: Batch, held: list[leases.Lease]) -> list[leases.Lease]:
@@ -103,11 +102,9 @@ def _seal(site: Installation, project: Project, batch: Batch) -> None:
                 questions[str(question.number)] = _keep_question(
                     site, pinned.about(question.number), kept
                 )
-            labels = labels_download(pinned, AUTOMATIC, project.name, "labels", ROWS)
-            saving.keep(site, kept, "labels", ROWS, labels, arrays.SEALED)
-            if len(asked) == 1:  # Only one question's labels can go to Label Studio.
-                unchecked = unchecked_places(pinned, AUTOMATIC, project.name)
-                saving.keep(site, kept, UNCHECKED, "json", unchecked, arrays.SEALED)
+            if len(asked) > 1:
+                labels = labels_download(pinned, AUTOMATIC, project.name, "labels", ROWS)
+                saving.keep(site, kept, "labels", ROWS, labels, None, arrays.SEALED)
         # A commit that seems to fail may have gone through, so from here on nothing is discarded.
         is_sealed = True
         with site.database.write() as session:
@@ -127,8 +124,12 @@ def _keep_question(site: Installation, pinned: Installation, kept: Version) -> d
     with view(pinned, kept.project_id) as (session, project, ledger, cache):
         space = cache.known(session, project).space
         delivery = Delivery.of(project.batch.rows, labels, ledger.tally.labels, space)
-    file = json_download("guarantee", proof(pinned, AUTOMATIC, project.name))
-    saving.keep(site, kept, proof_name(project), "json", file, arrays.SEALED)
+    for content, format, file in [
+        ("guarantee", "json", json_download("guarantee", proof(pinned, AUTOMATIC, project.name))),
+        ("labels", ROWS, labels_download(pinned, AUTOMATIC, project.name, "labels", ROWS)),
+        (UNCHECKED, "json", unchecked_places(pinned, AUTOMATIC, project.name)),
+    ]:
+        saving.keep(site, kept, content, format, file, project.question.number, arrays.SEALED)
     version = secrets.token_hex(12)
     arrays.save(site.database, project.id, arrays.SEALED, version, delivery.to_arrays())
     classes = {"classes": project.question.classes, "codes": Lineage.of(project).codes}
@@ -150,6 +151,7 @@ def _switch(
     is_guaranteed = all(one["verdict"]["guarantee"]["holds"] for one in about["questions"].values())
     if not (is_guaranteed or batch.about["sealed_by"]):
         batch.finished_at = None  # An answer was undone, or a class added. People go back to it.
+        forget_guarantees(project.questions)
         project.revision += 1
         return False
     for earlier in project.batches:

@@ -121,7 +121,9 @@ def _all_questions(
 
     columns = {"id": (0, 0)} | labels | of_pool(range(3, 3 + shown)) | rest
     columns |= of_pool(range(len(first) - hidden, len(first)))
-    own = (_label_rows(site, replace(one, left_out=left_out)) for one in each)
+    own = [_label_rows(site, replace(one, left_out=left_out)) for one in each]
+    if format == "jsonl":
+        own[0] = _with_values(project, own[0])
     rows = ([row[at][place] for at, place in columns.values()] for row in zip(*own, strict=True))
     return table_download(f"{project.name}-{content}", format, [*columns], rows, numbers)
 

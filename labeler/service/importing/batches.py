@@ -28,7 +28,7 @@ from labeler.service.events import Action
 from labeler.service.importing.plans import Plan
 from labeler.service.items.views import all_ids, find_rows
 from labeler.service.jobs.work import Work
-from labeler.service.results.batches import raise_alert
+from labeler.service.results.batches import forget_guarantees, raise_alert
 from labeler.service.text import name_key
 from labeler.store.models import Batch, Project, SentItem
 from labeler.store.states import Status
@@ -221,11 +221,14 @@ def count_items(session: Session, project: Project) -> None:
         session.connection().execute(
             own.where(SentItem.content.is_(None)), [{"gone": ids[row]} for row in undone]
         )
+    before = project.batch
     for batch in project.batches:
         if batch.stop_row is not None and batch.sealed_at is None:
             rows = batch.rows
             gone = np.count_nonzero((removed >= rows.start) & (removed < rows.stop))
             batch.item_count = len(rows) - int(gone)
+    if project.batch is not before:
+        forget_guarantees(project.questions)
 
 
 def undone_rows(session: Session, project: Project) -> set[int]:

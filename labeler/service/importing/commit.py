@@ -25,7 +25,13 @@ from labeler.pools.features.choice import describe
 from labeler.pools.labels.class_names import NONE_OF_THESE, UnknownLabelsError
 from labeler.service import arrays, audit_log
 from labeler.service.answer_log import class_changes, freezes, log
-from labeler.service.answer_log.entries import ImportBegun, ImportEnded, LabelEntry, LogEntry
+from labeler.service.answer_log.entries import (
+    ImportBegun,
+    ImportEnded,
+    ItemEntry,
+    LabelEntry,
+    LogEntry,
+)
 from labeler.service.importing import batches, plans
 from labeler.service.importing.plans import Features, Plan
 from labeler.service.items.stored import ROWS_AT_ONCE
@@ -221,7 +227,8 @@ def _switch_features(
     }
     if plan.entries:  # The open questions, and the guarantee's draws, are of other rows now.
         leases.release(session, project, now)
-        freezes.void_all(session, project, now, work.actor)
+        moved = [entry.row for entry in plan.entries if isinstance(entry, ItemEntry)]
+        freezes.void_if_rows_moved(session, project, now, work.actor, moved)
         batches.count_items(session, project)
     holding_out.hold_out(session, project, now, work.actor)
 

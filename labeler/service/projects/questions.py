@@ -21,6 +21,7 @@ from labeler.service.labeling import leases
 from labeler.service.project_view import views
 from labeler.service.projects.guidelines import rename_heading
 from labeler.service.projects.settings import QUESTION_SETTINGS, ProjectSettings
+from labeler.service.results.batches import forget_guarantees
 from labeler.service.results.verdict import current_advice, note_verdict
 from labeler.service.text import checked_address_name, name_key
 from labeler.store.models import Job, Project, Question
@@ -124,6 +125,7 @@ def remove_question(site: Installation, actor: Person, name: str, question: str)
             )
         leases.release(session, project, site.now())
         going.is_removed, going.fit = True, None
+        forget_guarantees([going])
         _note(site, session, actor, project, Action.QUESTION_REMOVED, going.name)
     note_verdict(site.about(None), project.id)
 

@@ -1,5 +1,7 @@
 """Moving on from a batch whose guarantee holds, and telling of what is new in one."""
 
+from collections.abc import Iterable
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -11,7 +13,7 @@ from labeler.service.events import Action
 from labeler.service.jobs import kinds, requests
 from labeler.service.jobs.work import Request
 from labeler.service.results.refresh_run import Run
-from labeler.store.models import Batch, Item, Project
+from labeler.store.models import Batch, Item, Project, Question
 from labeler.store.states import EventType
 
 
@@ -20,10 +22,15 @@ def finish(session: Session, project: Project, now: float, by_hand: Person | Non
     batch = project.batch
     batch.finished_at = now
     batch.about = batch.about | {"sealed_by": by_hand and by_hand.name}
-    for question in project.questions:  # The next batch has not lost a guarantee: it had none.
-        question.is_guaranteed, question.guaranteed_at = False, None
+    forget_guarantees(project.questions)
     project.revision += 1  # The next one needs a freeze.
     requests.add_job(session, project.each_question()[0], AUTOMATIC, Request(kinds.SEAL), {})
+
+
+def forget_guarantees(questions: Iterable[Question]) -> None:
+    """As they leave a batch. The next one that they are asked of has lost none: it had none."""
+    for question in questions:
+        question.is_guaranteed, question.guaranteed_at = False, None
 
 
 def raise_alert(session: Session, project: Project, batch: Batch, alert: Alert, now: float) -> None:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from labeler.errors import InputError, NotFoundError, QuestionNeededError
 from labeler.label_space import TAG_SEPARATOR
@@ -25,6 +26,7 @@ from labeler.service.items.views import pool_kind
 from labeler.service.projects.exports import OF_ITEMS
 from labeler.service.text import name_key
 from labeler.store import chunks
+from labeler.store.database import named_question
 from labeler.store.models import FIRST_QUESTION, Item, MediaPart, Project, Version
 from labeler.wording import listing
 
@@ -41,15 +43,15 @@ def list_versions(site: Installation, actor: Person, name: str) -> list[Version]
         project = viewable_project(session, actor, name)
         own = select(Version).filter_by(project_id=project.id)
         saved = session.scalars(own.order_by(Version.saved_at.desc(), Version.key))
-        return [*filter(None, (_as_asked(version, project) for version in saved))]
+        return [*filter(None, (_as_asked(session, version, project) for version in saved))]
 
 
 def get_version(site: Installation, actor: Person, name: str, version: str) -> Version:
     with site.database.read() as session:
         project = viewable_project(session, actor, name)
         found = session.get(Version, (project.id, name_key(version)))
-    if found and (asked := _as_asked(found, project)):
-        return asked
+        if found and (asked := _as_asked(session, found, project)):
+            return asked
     if found:
         raise NotFoundError(f"The version {found.name!r} does not hold {project.question.name!r}.")
     saved = [one.name for one in list_versions(site, actor, name)]
@@ -57,12 +59,12 @@ def get_version(site: Installation, actor: Person, name: str, version: str) -> V
     raise NotFoundError(f"{project.name!r} has no version named {version!r}. {others}")
 
 
-def _as_asked(version: Version, project: Project) -> Version | None:
+def _as_asked(session: Session, version: Version, project: Project) -> Version | None:
     """With the files of the project's question; or, if it needs one, with those of the whole."""
     held = {file.get("question", FIRST_QUESTION) for file in version.files}
     number = None if project.needs_question else project.question.number
     if len(held) == 1:
-        return version if number in (None, *held) or not project.questions[1:] else None
+        return version if number in held or named_question(session) is None else None
     if number not in held:
         return None
     files = [file for file in version.files if file["question"] == number]

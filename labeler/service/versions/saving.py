@@ -63,17 +63,14 @@ def save_version(
             saved.saved_at, saved.saved_by = pinned.now(), actor.name
             each = {}
             for number, positive in shown.items():
-                one, start = pinned.about(number), len(saved.files)
+                one = pinned.about(number)
                 each[str(number)] = _about(one, actor, name)
                 for content, format, file in _exports(one, actor, name, positive):
-                    keep(site, saved, content, format, file)
-                keep(site, saved, "report", "html", report(one, actor, name, version))
-                for kept in saved.files[start:]:
-                    kept["question"] = number
+                    keep(site, saved, content, format, file, number)
+                keep(site, saved, "report", "html", report(one, actor, name, version), number)
             for content in (*exports.OF_ITEMS, "answers") if len(each) > 1 else ():
                 file = exports.export(pinned, actor, name, content, ROWS, revision=0)
-                keep(site, saved, content, ROWS, file)
-                saved.files[-1]["question"] = None
+                keep(site, saved, content, ROWS, file, None)
             saved.about = _about_all(each)
     except BaseException:
         discard(site, saved)
@@ -164,11 +161,13 @@ def keep(
     content: str,
     format: str,
     file: Download,
+    question: int | None,
     kind: str = arrays.VERSION,
 ) -> None:
+    """`question` is the number of the one that the file is of, or None for all."""
     name = f"{kind}/{secrets.token_hex(12)}"
     kept: Document = {"content": content, "format": format, "mime": file.mime, "chunks": name}
-    kept["extension"] = file.filename.rpartition(".")[2]
+    kept |= {"extension": file.filename.rpartition(".")[2], "question": question}
     if file.columns is not None:
         kept["columns"] = [[column, own.__name__] for column, own in file.columns.items()]
     version.files.append(kept)

@@ -15,6 +15,8 @@ from labeler.service.quality import curation
 from labeler.service.results.verdict import note_verdict
 from tests.combined import Combined
 
+pytestmark = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+
 
 @pytest.fixture
 def open_desk(site, tmp_path, receiver):
@@ -110,4 +112,23 @@ def test_only_a_change_to_its_own_items_voids_a_batchs_draws(site, open_desk):
     assert guarantee() == before
     desk.run(taking_back.removing(site, OPERATOR, "desk", ["w2-0"]))
     assert not guarantee()["holds"]
-    assert [one for one in desk.events() if "withdrawn" in one[0]] == [("guarantee.withdrawn", "w2")]
+    assert [one for one in desk.events() if "withdrawn" in one[0]] == [
+        ("guarantee.withdrawn", "w2")
+    ]
+
+
+@pytest.mark.parametrize("is_sealed", [True, False])
+def test_the_import_of_the_last_finished_batch_can_be_undone(site, open_desk, is_sealed):
+    desk = open_desk()
+    for batch in ("initial", "w1"):
+        rule(desk, "topic", batch)
+        rule(desk, "tags", batch)
+    if is_sealed:
+        desk.export("w1")
+    desk.run(taking_back.undoing(site, OPERATOR, "desk", None))
+    assert desk.batches["w1"].state == ("sealed" if is_sealed else "removed")
+    assert all(one.is_stable for one in questions.standings(site, OPERATOR, "desk"))
+    assert len(desk.rows(content="changes")) == 24 * is_sealed
+    assert [batch for _, batch in desk.events()] == ["initial", "w1"][: 1 + is_sealed]
+    desk.add("w2", 12)
+    assert desk.batches["w2"].state == "checking"
