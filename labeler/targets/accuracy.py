@@ -40,7 +40,8 @@ class Accuracy(Target):
         return known.covered
 
     def share(self, loss: Any, certain: Any, inferred: Any) -> Any:
-        return 1 - np.minimum(loss / certain, 1)
+        # A sealed batch may have lost all its items.
+        return 1 - np.minimum(loss / np.maximum(certain, 1), 1)
 
     def allowed_loss(self, rows: int) -> float:
         return math.floor(round((1 - self.level) * rows, 6))

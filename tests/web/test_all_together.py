@@ -142,6 +142,12 @@ def test_a_project_with_all_of_them(site, tmp_path, receiver, app, manager, clie
     assert desk.rows("initial") + desk.rows("w1") == [*delivered.values()]
     assert desk.label() == []
 
+    desk.run(taking_back.undoing(site, OPERATOR, "desk", None))
+    assert check_changes(desk, delivered)["w1-1", "tags"] == "removed"
+    drain(site)
+    for path in ("", "/batches", "/batches/w1", "/questions/1", "/questions/2/report"):
+        assert pages.get(PAGE + path).status_code == 200
+
     desk.events()
     for webhook in sending.due_webhooks(site):
         sending.send_due(site, webhook)

@@ -227,6 +227,8 @@ def count_items(session: Session, project: Project) -> None:
             rows = batch.rows
             gone = np.count_nonzero((removed >= rows.start) & (removed < rows.stop))
             batch.item_count = len(rows) - int(gone)
+            if not batch.item_count:  # Nothing is left to seal.
+                batch.finished_at = None
     if project.batch is not before:
         forget_guarantees(project.questions)
 
