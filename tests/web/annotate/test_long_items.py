@@ -6,12 +6,14 @@ import pytest
 from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
+from labeler.errors import NotFoundError
 from labeler.service.access import OPERATOR
 from labeler.service.dispatch import create_project, drain
 from labeler.service.exports.download import json_download
 from labeler.service.jobs.work import Request
 from labeler.service.language_model.prompts import messages
 from labeler.service.projects.exports import export
+from labeler.service.projects.questions import add_question, remove_question
 from labeler.service.projects.settings import ProjectSettings
 from labeler.service.versions.reading import export_version
 from labeler.service.versions.saving import save_version
@@ -85,6 +87,12 @@ def test_a_conversation_is_exported_whole_and_sent_as_a_transcript(ana_with, sit
     with site.database.read() as session:
         [sent] = messages(session, session.query(Project).one(), Prompt(columns=["said"]), [3])
     assert sent.text.startswith(f"System: {FILLER}\n\nUser: Hello\n\n") and not sent.is_cut
+    add_question(site, OPERATOR, "disc", "tone", ["warm", "cold"])
+    lines = b"".join(export(site, OPERATOR, "disc", "labels", "jsonl").chunks).splitlines()
+    assert [json.loads(line)["said"] for line in lines] == list(map(chat, range(12)))
+    remove_question(site, OPERATOR, "disc", "label")
+    with pytest.raises(NotFoundError, match="does not hold 'tone'"):
+        export_version(site.about("tone"), OPERATOR, "disc", "first")
     assert sent.text.endswith(f"\n\nAssistant: {MARKUP} {OWN[-3]}")
 
 
