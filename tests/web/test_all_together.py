@@ -92,7 +92,7 @@ def claims_in(page):
 
 
 def crawl(app, pages, api):
-    """Returns the faults and the claims. A route may refuse what it is given here, but no link may."""
+    """Returns the faults and the claims. A route may refuse these values, but no link may."""
     waiting, faults, claims = [(None, path) for path in addresses(app)], [], []
     seen = {kind_of(path) for _, path in waiting}
     for linked_from, path in waiting:
@@ -100,7 +100,7 @@ def crawl(app, pages, api):
         if reply.status_code >= (400 if linked_from else 500):
             faults.append(f"{path} gave {reply.status_code}, from {linked_from}")
         if reply.mimetype not in ("text/html", "application/json"):
-            assert reply.data is not None  # An export is made as it is read.
+            reply.get_data()  # An export is made as it is read, and may fail then.
             continue
         claims += [(path, one) for one in claims_in(reply.text)]
         for link in map(html.unescape, re.findall(rf'href="({PAGE}[^"#]*)', reply.text)):

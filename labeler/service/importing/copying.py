@@ -41,7 +41,7 @@ from labeler.store.models import (
     User,
 )
 from labeler.store.states import EntryKind, QueryState, Status
-from labeler.wording import counted
+from labeler.wording import counted, quoted
 
 _ROWS_AT_ONCE = 1_000
 _OWN_COLUMNS = {
@@ -70,6 +70,7 @@ def plan_copy(work: Work, project: Project) -> Plan:
         source = _source(work, session)
         people = select(Member).join(User).where(Member.project_id == source.id, ~User.simulated)
         team = {member.user_id: member.role for member in session.scalars(people)}
+        unimported = [one for one in all_batches(session, source) if one.first_row is None]
     if "pool" in work.files:
         plan = items.plan_project(work, project)
         plan.switch.append(lambda _, copy: _ask_the_same(copy, source))
@@ -78,6 +79,11 @@ def plan_copy(work: Work, project: Project) -> Plan:
         note = f"The copy gets {counted(source.pool.present_count, 'item')}, {which} their labels."
         detail = f"from {source.name}, {which} its labels"
         plan = Plan(Action.PROJECT_COPIED, detail, preview=Preview(notes=[note]))
+        plan.notes += [
+            f"The batch {quoted(str(one.name))} is not imported yet, so the copy lacks its "
+            f"{counted(one.item_count or 0, 'item')}."
+            for one in unimported
+        ]
         plan.outdates_estimates = True
         plan.stage.append(lambda: _stage_copy(work, plan))
 

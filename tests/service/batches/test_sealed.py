@@ -118,3 +118,22 @@ def test_a_backup_holds_sealed_batches_and_open_ones(site, weekly, tmp_path, clo
         sending.close_batch(weekly.site, OPERATOR, "weekly", "w2")
         weekly.work()
         assert len(weekly.rows("w2")) == 5
+
+
+@on_sqlite
+def test_a_copy_says_that_it_lacks_an_open_batch_and_takes_its_items_anew(site, open_weekly):
+    weekly = open_weekly()
+    closed, still_open = weekly.items("m", 5), weekly.items("n", 4)
+    sending.send_items(site, OPERATOR, "weekly", closed, batch="w1", size=5)
+    sending.send_items(site, OPERATOR, "weekly", still_open, batch="w2")
+    weekly.work()
+    made = create_project(
+        site, OPERATOR, "copy", *copy_of(site, OPERATOR, "weekly", True, None), {}
+    )
+    assert made["notes"] == ["The batch 'w2' is not imported yet, so the copy lacks its 4 items."]
+    assert weekly.states["w2"] == "open"
+    weekly.name = "copy"
+    sent = sending.send_items(site, OPERATOR, "copy", closed + still_open, batch="w2", size=4)
+    assert (sent.added, sent.known) == (4, 5)
+    weekly.work()
+    assert weekly.states == {"initial": "checking", "w1": "waiting", "w2": "waiting"}

@@ -158,4 +158,5 @@ def test_no_table_of_a_project_is_overlooked():
         "prompts",
         "model_replies",
     }
-    assert of_projects - copied == {"estimates", "snapshots", "jobs", "versions", "webhooks"}
+    left = {"estimates", "snapshots", "jobs", "versions", "webhooks", "sent_items"}
+    assert of_projects - copied == left
