@@ -144,7 +144,7 @@ def open_archive(path: Path) -> Iterator[zipfile.ZipFile]:
 
 
 def decoded_names(
-    root: Path, names: list[str], encoding: str | None, has_table: bool
+    root: Path, names: list[str], encoding: str | None, has_text: bool
 ) -> tuple[dict[str, str], str | None]:
     """Each file's name as people typed it, and the code page that this needed, if any.
 
@@ -152,8 +152,8 @@ def decoded_names(
     """
     raw = {} if root.is_dir() else _undeclared(root, names)
     every = b"\n".join(raw.values())
-    # macOS writes UTF-8 without saying so. A named encoding is then meant for the table.
-    if not raw or (_is_utf8(every) and (has_table or not encoding)):
+    # macOS writes UTF-8 without saying so. A named encoding is then meant for the files' text.
+    if not raw or (_is_utf8(every) and (has_text or not encoding)):
         encoding = None
     elif not encoding:
         encoding = _code_page(every)

@@ -35,6 +35,8 @@ class Grid:
     sheets: list[str] = field(default_factory=list)
     hidden: set[int] = field(default_factory=set)
     """The columns that are hidden in the workbook."""
+    struck: dict[int, list[int]] = field(default_factory=dict)
+    """By column, the `row_numbers` of the cells that the workbook strikes through."""
     implied: dict[str, str] = field(default_factory=dict)
     """By column name, the roles that the format gives."""
     files: dict[int, pa.ChunkedArray] = field(default_factory=dict)

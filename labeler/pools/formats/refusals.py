@@ -53,6 +53,8 @@ _STARTS = {
     r"BEGIN:V(CARD|CALENDAR)": "a vCard or iCalendar file",
     r"(From \S+ .*\n)?(?=(.+\n)*From: .*@)(?=(.+\n)*Subject:)[\w-]+: ": "e-mail with its headers",
     r">\S.*\n[A-Za-z*-]{20,}$": "a FASTA file of sequences",
+    r"(>.*(\n+[A-Za-z*-]+$)+\n*)+(>.*\n*)?\Z": "a FASTA file of sequences",
+    r"@\S.*\n[A-Za-z.]+\n\+.*\n[!-~]+$": "a FASTQ file of sequences",
     r"%YAML|---\n(- )?[\w-]+:": "YAML",
     r"(#.*\s+)*\[\[?[\w.\" -]+\]\]?\s+[\w.-]+ ?=": "a TOML or INI file",
     r"# (newdoc|sent_id|text = |global\.columns)|-DOCSTART-": "a CoNLL file, with a word a line",

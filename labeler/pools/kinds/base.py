@@ -34,6 +34,7 @@ LONG_TEXT = 400
 """From so many characters, a text is set as prose."""
 OWN = "own"
 """A detail of any kind: by column, the spans of a long text that are not boilerplate."""
+_MIDDLE = " […] "
 
 Details = Mapping[str, Any]
 """The little that a kind needs to know in order to show an item, such as its number of pages."""
@@ -65,6 +66,8 @@ class ItemFile(NamedTuple):
     content: bytes
     items: int = 1
     """How many items it was found to give."""
+    encoding: str | None = None
+    """The one that the user named."""
 
 
 class Examined(NamedTuple):
@@ -133,8 +136,10 @@ class Kind(ABC):
         return text
 
     def for_a_model(self, text: str, room: int) -> tuple[str, bool]:
-        """A text cell in at most `room` characters, and whether it had to be cut."""
-        return text[:room], len(text) > room
+        """A text cell in at most `room` characters, and whether it lost its middle for that."""
+        if len(text) <= room or (kept := room - len(_MIDDLE)) < 2:
+            return text[:room], len(text) > room
+        return text[: kept - kept // 2] + _MIDDLE + text[-(kept // 2) :], True
 
     def searched_as(self, text: str) -> list[str]:
         """The ways in which its cells may spell what someone looks for."""

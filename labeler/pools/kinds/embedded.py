@@ -52,7 +52,8 @@ def _embedded_items(
 
     if not all(map(str.strip, names)) or max(Counter(names).values()) > 1:
         names = list(map(str, table.row_numbers.tolist()))
-    found = examine(kind, names, (partial(bytes, own) for own in contents()), progress, quick)
+    loaders = (partial(bytes, own) for own in contents())
+    found = examine(kind, names, loaders, progress, quick, table.options.encoding)
     if not (counts := found.counts):
         column = f"Column {quoted(table.header[at])} of {table.name}"
         raise InputError(" ".join([f"{column} holds no file that can be read.", *found.notes]))

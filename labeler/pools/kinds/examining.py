@@ -93,6 +93,7 @@ def examine(
     loaders: Iterable[Callable[[], bytes]],
     progress: Progress,
     quick: bool,
+    encoding: str | None = None,
 ) -> Examination:
     """Each of `loaders` gives one file's bytes. With `quick`, only the first of many are tried."""
 
@@ -101,7 +102,7 @@ def examine(
         try:
             if len(content := load()) > kind.most_bytes:
                 return f"more than the limit of {kind.most_bytes:,} bytes"
-            return kind.examine(ItemFile(name, content))
+            return kind.examine(ItemFile(name, content, encoding=encoding))
         except UnreadableError as error:
             return str(error)
 

@@ -111,9 +111,10 @@ def open_folder(folder: File, quick: bool) -> Items | None:
         with closing(files_in(root, tables)) as paths:
             described = read_table(next(paths), options)
 
-    shown, encoding = decoded_names(root, files, options.encoding, has_table=described is not None)
     assets = _page_assets(files)
     kind = kind_of_files([name for name in files if name not in assets], options)
+    has_text = described is not None or kind.has_texts
+    shown, encoding = decoded_names(root, files, options.encoding, has_text)
     files = [name for name in files if not (kind.has_texts and name in assets)]
     is_named = bool(options.kind) or any(map(kind_by_suffix, files))
     with _opener(root) as open_file:
@@ -122,7 +123,8 @@ def open_folder(folder: File, quick: bool) -> Items | None:
             with suppress(InputError):  # A kind lacks its extra, but these may not be its files.
                 kind = kind_by_content(files, loaders, kind) or kind
         loaders = (partial(_content, open_file, name, kind.most_bytes) for name in files)
-        found = examine(kind, [shown[name] for name in files], loaders, progress, quick)
+        names = [shown[name] for name in files]
+        found = examine(kind, names, loaders, progress, quick, options.encoding)
     kept, notes = {files[at]: count for at, count in found.counts.items()}, found.notes
     if not kept:
         if is_table and options.image_column is None:
@@ -228,6 +230,10 @@ def _join(
     named = [name if row < 0 else typed[row] for name, row in zip(names, rows, strict=True)]
     cells[column] = pa.chunked_array([text_array(named)])
     joined = replace(table, columns=cells, lines=table.lines[rows], shortest=None, numbering=None)
+    joined.struck = {
+        name: np.flatnonzero(table.struck_rows(table.find(name))[rows]).tolist()
+        for name in table.struck
+    }
     if bare:
         joined.name, joined.unit, joined.lines = root.name, noun, np.arange(1, len(names) + 1)
     return Items(joined, known={column: "image"})

@@ -41,6 +41,8 @@ _TECHNICAL = re.compile(
     re.IGNORECASE,
 )
 _KIND_OF_ANSWER = re.compile(r"(open-ended )?response|other \(please specify\)", re.IGNORECASE)
+_ORANGE_TYPE = re.compile(r"continuous|discrete|string|text|time|[cdst]|")
+_ORANGE_FLAGS = re.compile(r"((class|meta|ignore|weight|[cmiw]|[^\s=]+=\S*)( +|$))*")
 _QUESTION_CODE = re.compile(r"[QV]\d+\w*")
 
 
@@ -247,8 +249,30 @@ def _joined_names(upper: list[str], lower: list[str]) -> list[str]:
     return names
 
 
+def _fixed_layout(rows: list[list[str]]) -> Layout | None:
+    """Of the formats that fix what each row of the header says, whatever it looks like."""
+    if rows[0][0] == "TOA5" and len(rows) > 3:  # The logger, the names, units, and processing.
+        return Layout(1, 4)
+    if len(rows) < 4:
+        return None
+    # Orange writes the names, then each column's type or its categories, then flags if it has any.
+    has_flags = True
+    for _, kind, flags, *cells in zip(*rows, strict=True):
+        values = {cell.replace(" ", "\\ ") for cell in cells} - {"", "?"}
+        listed = set(re.split(r"(?<!\\) ", kind))
+        is_list = len(listed) > 1 and bool(values) and values <= listed
+        if kind in values or not (is_list or _ORANGE_TYPE.fullmatch(kind)):
+            return None
+        has_flags &= flags not in values and bool(_ORANGE_FLAGS.fullmatch(flags))
+    if has_flags:
+        return Layout(0, 3)
+    return Layout(0, 2) if len(rows[1]) > 1 and all(rows[1]) else None
+
+
 def stated_header(rows: list[list[str]]) -> Layout:
     """The first row is the header. Below it, only what cannot be an item is left out."""
+    if (fixed := _fixed_layout(rows)) and fixed.header == 0:
+        return fixed
     return _FirstRows(rows).layout(0, signs=_CERTAIN)
 
 
@@ -256,6 +280,8 @@ def find_header(rows: list[list[str]], wanted: Sequence[str]) -> Layout:
     """`wanted` are column names that the user gave, which settle the matter where they appear."""
     if len(rows) == 1:
         return Layout(None, 0) if any(map(looks_numeric, rows[0])) else Layout(0, 1)
+    if fixed := _fixed_layout(rows):
+        return fixed
     top = _FirstRows(rows)
     count = len(top.rows)
     above_items = list(takewhile(lambda at: not (at and top.is_item(at - 1)), range(count)))

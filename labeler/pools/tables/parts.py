@@ -210,6 +210,11 @@ def _stacked(main: Table, named_parts: dict[str, Table]) -> Table:
     starts = np.cumsum([0, *(part.row_span for part in parts)])
     joined.numbering = np.concatenate([p.row_numbers + starts[at] for at, p in enumerate(parts)])
     joined.row_span = int(starts[-1])
+    joined.struck = {}
+    for part, start in zip(parts, starts.tolist(), strict=False):
+        for name, numbers in part.struck.items():
+            own = joined.struck.setdefault(joined.header[joined.find(name)], [])
+            own += [start + number for number in numbers]
     ends = np.cumsum([len(part) for part in parts]).tolist()
     joined.part_ends = dict(zip(named_parts, ends, strict=True))
     short = (

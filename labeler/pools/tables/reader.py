@@ -149,6 +149,11 @@ def _as_table(name: str, grid: Grid, options: ReadOptions) -> Table:
         sheet=grid.sheet,
         sheets=grid.sheets,
         hidden={own for own, at in zip(names, kept, strict=True) if at in grid.hidden},
+        struck={
+            own: [number - first for number in grid.struck[at] if number >= first]
+            for own, at in zip(names, kept, strict=True)
+            if at in grid.struck
+        },
         implied={name: role for name, role in grid.implied.items() if name in names},
         files={names[kept.index(at)]: contents for at, contents in grid.files.items()},
         numbering=grid.row_numbers[start:] - first,

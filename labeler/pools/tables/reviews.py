@@ -1,7 +1,7 @@
 """Finds the labels that their own file marks as rejected, cancelled or skipped.
 
 A column such as `AssignmentStatus` can only be about the labels. A plain `status` may as well be
-an order's or a loan's, so it needs a further sign.
+an order's or a loan's, so it needs a further sign. `loan_status` says that it is the loan's.
 """
 
 import re
@@ -36,6 +36,13 @@ _STATUS = r"(status|state|result|decision|verdict|outcome|action|answer|review|a
 _OF_LABELS = r"label(l?ing)?|annotations?|annotator|assignment|review(er)?|responses|qa|qc"
 _STATUS_NAME = re.compile(rf"(.* )?({_OF_LABELS})?{_STATUS}")
 _SURE_NAME = re.compile(rf"(.* )?({_OF_LABELS}) ?\w.*|was ?cancelled|tainted")
+_NO_SUBJECT = re.compile(
+    rf"({_OF_LABELS})?{_STATUS}|task|hit|job|work(er)?|submission|response|judge?ment|rating"
+    r"|cod(er|ing)|rater|tag(ging)?|class|row|record|entry|item|meta(data)?|data|fields|output"
+    r"|validation|verification|acceptance|adjudication|audit|quality|check|control"
+    r"|final|current|last|latest|overall|manual|expert|\d+"
+)
+"""The words of a status's name that leave open whether it is about the item or its label."""
 _FLAG_NAME = re.compile(rf"((is|was|{_OF_LABELS}) ?)*(?P<word>\w+)")
 _REASON_NAME = re.compile(r"reject(ion ?(time|reason))?")
 _PERSON_NAME = re.compile(r"(.* )?(worker|annotator|reviewer|rater|coder|labell?er)( ?id| name)?")
@@ -62,7 +69,12 @@ def review_columns(table: Table, label: int) -> list[int]:
 
 def rejected_rows(table: Table, label: int) -> np.ndarray:
     """The rows whose label does not count. The table's notes say how many, and why."""
-    rejected = np.zeros(len(table), bool)
+    rejected = table.struck_rows(label)
+    if rejected.any():
+        table.note(
+            f"Left out {counted(int(rejected.sum()), 'struck-through label')} "
+            f"in column {quoted(table.header[label])}."
+        )
     for column, voiding, counts in _reviews(table, label):
         cells, codes = table.encoded(column)
         rows = np.isin(codes, [cells.index(cell) for cell in voiding])
@@ -114,8 +126,15 @@ def _reviews(table: Table, label: int) -> list[_Review]:
         elif not _is_shown(table.header[at], {**pools, **options.usual_roles}):
             is_added = bool(pools) and class_key(table.header[at]) not in map(class_key, pools)
             follows = at == label + 1 and any(map(_JUDGED.fullmatch, words))
-            found.append(_Review(at, voiding, is_known and (has_person or is_added or follows)))
+            has_sign = (has_person or is_added or follows) and not _has_subject(name, names[label])
+            found.append(_Review(at, voiding, is_known and has_sign))
     return found
+
+
+def _has_subject(name: str, label_name: str) -> bool:
+    """Whether it names what it is the status of, other than the labels or the work on them."""
+    before = name.removeprefix(f"{label_name} ").split()[:-1]
+    return bool(_STATUS_NAME.fullmatch(name)) and not all(map(_NO_SUBJECT.fullmatch, before))
 
 
 def _is_shown(name: str, roles: Mapping[str, str]) -> bool:

@@ -58,6 +58,8 @@ class Table:
     """Where sheets or files were joined: what to call each, and the rows up to its end."""
     hidden: set[str] = field(default_factory=set)
     """The columns that are hidden in the workbook."""
+    struck: dict[str, list[int]] = field(default_factory=dict)
+    """By column name, the `row_numbers` of the cells that the workbook strikes through."""
     implied: dict[str, str] = field(default_factory=dict)
     """By column name, the roles that the format gives."""
     no_labels: dict[str, set[str]] = field(default_factory=dict)
@@ -136,6 +138,11 @@ class Table:
         if at is None or self.named("label") not in (None, column):
             return np.zeros(len(self), bool)
         return among(self.columns[at], _NOT_BY_PEOPLE)
+
+    def struck_rows(self, column: int) -> np.ndarray:
+        if not (numbers := self.struck.get(self.header[column])):
+            return np.zeros(len(self), bool)
+        return np.isin(self.row_numbers, numbers) & self.filled(column)
 
     def note(self, note: str) -> None:
         """For what may be found out more than once."""

@@ -139,6 +139,8 @@ def _gather_flags(table: Table, options: ReadOptions) -> None:
     table.header.append(name := wanted if wanted and named else _GATHERED)
     table.columns.append(pa.chunked_array([text_array(cells)]))
     table.implied[name] = "label"
+    if struck := [table.row_numbers[table.struck_rows(at)] for at in tags if table.struck]:
+        table.struck[name] = np.concatenate(struck).tolist()
     table.notes.append(f"Column {quoted(name)} lists the tags of the columns {listing(names, 5)}.")
 
 

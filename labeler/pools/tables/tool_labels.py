@@ -182,6 +182,7 @@ def _one_row_each(table: Table, at: int, asks_each_tag: bool) -> Table:
         lines=table.lines[kept],
         numbering=table.row_numbers[[rows[0] for rows in groups.values()]],
         files={name: contents.take(kept) for name, contents in table.files.items()},
+        struck={},
         part_ends={},
         shortest=None,
     )

@@ -40,6 +40,16 @@ class Cell:
         parts = [self.value[start:end] for start, end in self.own]
         return "… " * (self.own[0][0] > 0) + " … ".join(parts) if parts else self.value
 
+    def around_own(self, room: int) -> str:
+        """Without the boilerplate that does not fit in `room` characters, the farthest first."""
+        if len(self.value) <= room or not self.own:
+            return self.value
+        first, last = self.own[0][0], self.own[-1][1]
+        if last - first > room:
+            return self.without_boilerplate
+        start = max(0, min((first + last - room) // 2, len(self.value) - room))
+        return self.value[start : start + room]
+
 
 @dataclass(frozen=True)
 class ItemView:

@@ -104,9 +104,10 @@ def messages(
         for cell in sorted(cells, key=lambda cell: cell.role == "text"):
             name = "" if len(cells) == texts == 1 else f"{cell.column}: "
             left = ITEM_CHARACTERS - sum(len(line) + 1 for line in lines) - len(name)
-            value, is_shortened = view.kind.for_a_model(cell.value, max(min(room, left), 0))
+            kept = cell.around_own(most := max(min(room, left), 0))
+            value, is_shortened = view.kind.for_a_model(kept, most)
             lines.append(name + value)
-            is_cut |= is_shortened
+            is_cut |= is_shortened or kept != cell.value
         text = "\n".join(lines)
         is_cut |= len(text) > ITEM_CHARACTERS
         picture = NO_PART if view.kind.sent_part in view.part_names else None

@@ -35,7 +35,7 @@ def xlsb_sheet(hidden, coded=False):
     return b"".join([*parts, record(146), record(130)])
 
 
-def xlsb(coded=False):
+def xlsb(coded=False, other_styles=None):
     sheets = {"first": xlsb_sheet(None, coded), "staff": xlsb_sheet(2)}
     listed = (record(156, struct.pack("<2I", 0, 1) + text(f"r{n}") + text(n)) for n in sheets)
     links = "".join(f'<Relationship Id="r{n}" Target="worksheets/{n}.bin"/>' for n in sheets)
@@ -44,7 +44,7 @@ def xlsb(coded=False):
     styles += [record(47, struct.pack("<2H12x", 0, number_format)) for number_format in (0, 164)]
     return zipped(
         {
-            "xl/styles.bin": b"".join([*styles, record(618)]),
+            "xl/styles.bin": b"".join([*(other_styles or styles), record(618)]),
             "xl/workbook.bin": b"".join(
                 [record(131), *listed, record(144), record(157), record(132)]
             ),

@@ -181,3 +181,17 @@ def test_an_empty_file_is_left_out_and_a_stray_byte_spoils_only_itself(documents
 )
 def test_a_page_is_read_in_the_encoding_that_it_names_unless_it_errs(named, saved, words):
     assert markup.decoded(f'<meta charset="{named}"><p>{words}'.encode(saved)).endswith(words)
+
+
+def test_a_named_encoding_reads_the_files_that_do_not_show_their_own(documents):
+    words = "Zażółć gęślą jaźń"
+    saved = ("iso-8859-2", "utf-8", "utf-16")
+    files = {f"{own}.txt": words.encode(own) for own in saved}
+    assert column(documents(files), "text")[0] != words
+    pool = documents(files, encoding="iso-8859-2")
+    assert column(pool, "text") == [words] * 3 + ["last words"]
+    pool = documents({"a.md": "Да".encode("utf-16-le"), "b.md": b"\xe9"}, encoding="utf-16-le")
+    assert column(pool, "text") == ["Да", "last words"]
+    assert noted(pool, "(not in the encoding utf-16-le): 'b.md'")
+    with pytest.raises(InputError, match="no encoding called 'polish'"):
+        documents(files, encoding="polish")

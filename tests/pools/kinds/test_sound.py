@@ -179,3 +179,10 @@ def test_floats_of_any_scale_and_a_browsers_recording_are_played_cleanly(read):
     for clip in map(clips.samples, parts(pool, "clip")):
         assert pitch(clip) == pytest.approx(440, abs=2)
         assert clip.std() < 0.75  # A clipped tone is a square wave, of deviation 1.
+
+
+@pytest.mark.parametrize("gain", [1, 0, -0.9, -1])
+def test_two_channels_never_cancel(gain):
+    wavfile.write(file := io.BytesIO(), 16_000, np.column_stack([tone(440), gain * tone(440)]))
+    expected = tone(440) * (1 + abs(gain)) / np.sqrt(2)
+    assert clips.samples(file.getvalue()) == pytest.approx(expected, abs=1e-4)

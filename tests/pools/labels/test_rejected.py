@@ -29,6 +29,8 @@ MARKS = [
     ("status", "REJECTED", "approved"),
     ("Status", "abgelehnt", "angenommen"),
     ("verdict", "declined", "pending"),
+    ("final_approval_status", "rejected", "approved"),
+    ("TaskStatus", "skipped", "completed"),
     ("status", "Discarded", "Default"),
     ("skipped", "true", "false"),
     ("is_rejected", "1", "0"),
@@ -66,6 +68,9 @@ def test_a_status_that_the_pool_lacks_is_about_the_labels(save, known):
     [
         (("status", "rejected", "open"), [0, 1, 2, 3], {}),
         (("order status", "cancelled", "completed"), [0, 1, 2, 3], {}),
+        (("loan_status", "rejected", "approved"), [0, 1, 2, 3], {}),
+        (("OrderStatus", "Rejected", "Accepted"), [0, 1, 2, 3], {}),
+        (("application_decision", "rejected", "approved"), [0, 1, 2, 3], {}),
         (("is_canceled", "1", "0"), [0, 1, 2, 3], {}),
         (("status", "rejected", "approved"), [0, 1, 3, 2], {}),
         (("status", "rejected", "approved"), [0, 1, 2, 3], {"roles": {"status": "category"}}),
@@ -77,6 +82,18 @@ def test_an_items_own_status_takes_no_label_back(read, save, mark, order, stated
     assert pool.labels == LABELS and roles(pool)[mark[0]] != "ignored"
     assert bool(stated) != noted(pool, "taken to describe the items")
     assert len(read_labels(save(content), KnownItems.of_pool(pool), OPTIONS).by_row) == 12
+
+
+def test_a_named_subject_outweighs_a_worker_and_a_column_that_the_pool_lacks(save, known):
+    header, *rows = marked("loan_status", "rejected", "approved")
+    path = save(delimited([[*header, "annotator"], *([*row, "ann"] for row in rows)]))
+    assert read_labels(path, known, OPTIONS).by_row == dict(enumerate(LABELS))
+
+
+def test_a_status_that_is_named_after_the_label_column_is_about_it(read):
+    _, *rows = marked("", "rejected", "approved")
+    content = delimited([["id", "text", "topic", "topic_status"], *rows])
+    assert read(content, label_column="topic").labels == STANDING
 
 
 def test_rejected_can_be_a_class(read):

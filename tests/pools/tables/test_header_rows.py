@@ -1,5 +1,6 @@
 """Rows that belong to the header are no items, and odd first items are no header."""
 
+import csv
 import json
 
 import pandas as pd
@@ -110,3 +111,39 @@ def test_questions_and_type_names_can_be_items(read):
     assert len(read(delimited(asked))) == len(TEXTS)
     types = [["from", "to"], *[["int", "string"], ["float", "text"], ["date", "bool"]] * 4]
     assert len(read(delimited(types))) == 12
+
+
+FLOWERS = [[f"{n}.5", str(n * n), ["wild iris", "rose"][n % 2], IDS[n]] for n in range(12)]
+
+
+@pytest.mark.parametrize("stated", [{}, {"header": 1}])
+@pytest.mark.parametrize("flags", [["", "", "class", "meta"], ["", "i", "c", "m unit=cm"], []])
+@pytest.mark.parametrize(
+    "types",
+    [
+        ["continuous", "continuous", "discrete", "string"],
+        ["c", "c", "d", "s"],
+        ["continuous", "continuous", r"rose wild\ iris", "string"],
+    ],
+)
+def test_oranges_types_and_flags_are_no_items(read, types, flags, stated):
+    names = ["length", "width", "kind", "id"]
+    pool = read(delimited([names, types, flags, *FLOWERS], delimiter="\t"), "a.tab", **stated)
+    assert (list(roles(pool)), list(pool.rows())) == (names, FLOWERS)
+
+
+def test_letters_that_are_categories_are_not_oranges(read):
+    rows = [["cap", "gill"], *[["c", "d"], ["m", "w"], ["s", "c"]] * 4]
+    assert len(read(delimited(rows))) == 12
+
+
+@pytest.mark.parametrize("width", [4, 10])
+def test_a_loggers_names_are_its_second_line(read, width):
+    logger = ["TOA5", "Mast", "CR1000", "4711", "CR1000.Std.32", "CPU:mast.CR1", "2207", "Hourly"]
+    names = ["TIMESTAMP", "RECORD", *(f"T{at}_Avg" for at in range(2, width))]
+    units, processing = ["TS", "RN", *["Deg C"] * (width - 2)], ["", "", *["Avg"] * (width - 2)]
+    rows = [[f"2026-03-01 {n + 10}:00:00", n, *[n + 0.5] * (width - 2)] for n in range(12)]
+    content = delimited([logger, names, units, processing, *rows], quoting=csv.QUOTE_NONNUMERIC)
+    pool = read(content, "Mast_Hourly.dat")
+    assert list(roles(pool)) == names
+    assert list(pool.rows()) == [list(map(str, row)) for row in rows]

@@ -377,6 +377,24 @@ def test_long_items_are_cut_and_a_rename_costs_nothing(site, tmp_path, model_ser
 
 
 @on_sqlite
+def test_a_long_text_keeps_what_is_its_own_or_else_its_start_and_end(site, tmp_path, model_server):
+    def filler(seed):
+        words = np.random.default_rng(seed).choice(list("abcdefghijklmnop"), (300, 9, 4))
+        return " ".join(" ".join(map("".join, sentence)) + "." for sentence in words)
+
+    own = ["Did my aunt win a prize there?", "Where is the gate for Oslo?", "Who took my blue hat?"]
+    before, after = filler(0), filler(1)
+    texts = [f"{before} {one} {after}" for one in own] + [f"Dear Ann. {filler(2)} Take the prize."]
+    make_inbox(site, tmp_path, texts)
+    assert "100% of the items are too long" in preview(site).notes[0]
+    ask(site)
+    assert guesses(site) == {"small": [1, 0, 0, 1]}
+    assert all(any(f" {one} {after[:99]}" in sent for sent in model_server.paid) for one in own)
+    assert any(sent.startswith("Dear Ann.") and "[…]" in sent for sent in model_server.paid)
+    assert set(map(len, model_server.paid)) == {prompts.ITEM_CHARACTERS}
+
+
+@on_sqlite
 def test_the_methods_name_the_model_and_each_other_source(site, tmp_path, model_server):
     make_inbox(site, tmp_path, inbox_texts(8))
     ask(site, trial=True, source="mine")

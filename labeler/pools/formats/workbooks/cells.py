@@ -56,11 +56,14 @@ def read(file: File) -> list[Grid]:
                 sheet = book.get_sheet_by_name(name, load_merged_cells=False)
                 if sheet.start is None:
                     continue
-                spans, codes = appearance(file, sheet.name)
+                spans, codes, struck = appearance(file, sheet.name)
                 grid = gather(path.name, _rows(sheet.iter_rows(), sheet.start[1], codes))
                 grid.widths, grid.sheet, grid.sheets = None, sheet.name, names
                 places = range(len(grid.columns))
                 grid.hidden = {at for at in places if any(sheet.start[1] + at in s for s in spans)}
+                for row in struck.keys() & grid.row_numbers.tolist() if struck else ():
+                    for column in struck[row]:
+                        grid.struck.setdefault(column - sheet.start[1], []).append(row)
                 grids.append(grid)
     except PasswordError:
         raise InputError(f"{path.name} is protected by a password. Save it without one.") from None

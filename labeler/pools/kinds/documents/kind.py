@@ -106,7 +106,7 @@ def _read(file: ItemFile) -> tuple[str, Details]:
         raise UnreadableError("not a PDF, text, Markdown or HTML file")
     if len(file.content) > _MOST_MARKUP_BYTES:
         raise UnreadableError(f"more than the limit of {_MOST_MARKUP_BYTES:,} bytes")
-    source = markup.decoded(file.content)
+    source = markup.decoded(file.content, file.encoding)
     as_text = {"html": markup.html_text, "markdown": markup.markdown_text}.get(form, str)
     return as_text(source).strip("\n"), {"form": form}
 

@@ -4,6 +4,7 @@ No tag of a file ever reaches a page. HTML is reduced to plain text when it is r
 is drawn with a few tags of our own, none of which has an address.
 """
 
+import codecs
 import re
 from collections.abc import Callable
 from functools import cache
@@ -13,10 +14,13 @@ from typing import Any
 
 import chardet
 
+from labeler.errors import InputError
 from labeler.pools.kinds.base import UnreadableError
 from labeler.pools.kinds.documents.pdf import check_length
 
 _BINARY = re.compile("[\0-\x08]")
+_NOT_PLAIN = re.compile("[^\t-\r -~]")
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _CHARSET = re.compile(rb"<meta[^<>]*charset", re.IGNORECASE)
 _MOST_STRAYS = 0.2
 """Of the characters outside ASCII. In an older encoding, most are no valid UTF-8."""
@@ -37,13 +41,27 @@ HEADING = "# "
 """What starts a heading's line in the text of an HTML file."""
 
 
-def decoded(content: bytes) -> str:
+def decoded(content: bytes, encoding: str | None = None) -> str:
+    """A folder's files may differ, so `encoding` is for those that do not show their own."""
     if not content:
         raise UnreadableError("empty")
     # UTF-8 that was cut short, or has a stray byte, would be guessed to be in another script.
     text = content.decode(errors="replace")
     strays, whole = text.count("\ufffd"), len(text) - len(text.encode("ascii", "ignore"))
-    if not whole or strays > whole * _MOST_STRAYS:
+    is_open = not whole or strays > whole * _MOST_STRAYS
+    if (
+        is_open
+        and encoding
+        and _NOT_PLAIN.search(text)
+        and not content.startswith(_BYTE_ORDER_MARKS)
+    ):
+        try:
+            text = content.decode(encoding)
+        except LookupError:
+            raise InputError(f"There is no encoding called {encoding!r}.") from None
+        except UnicodeError:
+            raise UnreadableError(f"not in the encoding {encoding}") from None
+    elif is_open:
         # Older encodings, such as ISO 8859-2, are not guessed, but a page may name one.
         eras, is_declared = chardet.EncodingEra, _CHARSET.search(content[:1024])
         found = chardet.detect(

@@ -24,6 +24,8 @@ _BITS_PER_SAMPLE, _MOST_BITS_PER_CHANNEL = 3, 80_000
 # A file may stop a little short of what it declares, since encoders pad and guess.
 _LEAST_SHARE, _SLACK_SECONDS = 0.9, 0.25
 _MOST_BAD_PACKETS = 10
+_CANCELLING = 3
+"""Channels cancel if their difference has so many times the energy of their sum."""
 _NOT_SOUND = "not a WAV, FLAC, Ogg, MP3 or M4A file"
 
 
@@ -108,14 +110,21 @@ def samples(content: bytes) -> np.ndarray:
         if float((stream.duration or 0) * stream.time_base) > 2 * MOST_SECONDS:
             raise _too_long()
         declared = _declared_seconds(stream, content)
-        pieces = [frame.to_ndarray()[0] for frame in _resampled(stream, "mono", RATE)]
+        layout = "stereo" if stream.channels > 1 else "mono"
+        pieces = [frame.to_ndarray() for frame in _resampled(stream, layout, RATE)]
     if not pieces:
         raise UnreadableError("empty")
-    whole = np.concatenate(pieces)
-    is_cut = len(whole) / RATE < _LEAST_SHARE * declared - _SLACK_SECONDS
+    whole = np.concatenate(pieces, axis=1)
+    is_cut = whole.shape[1] / RATE < _LEAST_SHARE * declared - _SLACK_SECONDS
     if is_cut or not np.isfinite(whole).all():
         raise UnreadableError("damaged or incomplete")
-    return whole
+    return _mixed(*whole) if len(whole) == 2 else whole[0]
+
+
+def _mixed(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """As FFmpeg mixes them, unless one is inverted, as by a miswired cable, and they cancel."""
+    added, subtracted = (np.square(own, dtype=float).sum() for own in (left + right, left - right))
+    return (left - right if _CANCELLING * added < subtracted else left + right) * 0.5**0.5
 
 
 def as_mp3(content: bytes, peak: float) -> Part:
