@@ -10,13 +10,11 @@ from benchmarks.service.stage import API, Stage
 
 
 class Program:
-    """Release 1 takes two requests for a round."""
-
     def __init__(
         self, stage: Stage, port: int, name: str, truth: Sequence[str], project: str = "timed"
     ) -> None:
         self.client = Client(port, stage.member(port, name, project))
-        self._truth, self._is_first = truth, bool(stage.first)
+        self._truth = truth
         self._ask = "POST", f"{API}/projects/{project}/queries"
         self._query = self.client.send(*self._ask)
         self._answered = 0
@@ -33,11 +31,7 @@ class Program:
 
     def _reply(self, method: str, action: str, body: dict[str, object]) -> None:
         path = f"{API}/queries/{self._answered}/{action}"
-        if self._is_first:
-            self.client.send(method, path, body)
-            self._query = self.client.send(*self._ask)
-        else:
-            self._query = self.client.send(method, path, body | {"next": True})["next"]
+        self._query = self.client.send(method, path, body | {"next": True})["next"]
 
 
 class Page:
@@ -45,12 +39,10 @@ class Page:
         self, stage: Stage, port: int, name: str, truth: Sequence[str], project: str = "timed"
     ) -> None:
         stage.member(port, name, project)
-        made = stage.manager(port).send("POST", f"{API}/users/{name}/sign-in-links", {})
-        self._client, link = Client(port), urlsplit(made["url"]).path
-        self._client.submit(link, _token(self._client.exchange("GET", link).decode()))
+        self._client = signed_in(stage, port, name)
         self._truth, self._address = truth, f"/projects/{project}/label"
         page = self._client.exchange("GET", self._address).decode()
-        self._form = _token(page) | {"do": "answer"}
+        self._form = form_token(page) | {"do": "answer"}
         self._items = _items(page)
 
     def round(self) -> bool:
@@ -65,7 +57,15 @@ class Page:
         return bool(self._items)
 
 
-def _token(page: str) -> dict[str, str]:
+def signed_in(stage: Stage, port: int, name: str) -> Client:
+    """With this user's cookie, as their browser would be."""
+    made = stage.manager(port).send("POST", f"{API}/users/{name}/sign-in-links", {})
+    client, link = Client(port), urlsplit(made["url"]).path
+    client.submit(link, form_token(client.exchange("GET", link).decode()))
+    return client
+
+
+def form_token(page: str) -> dict[str, str]:
     return {"csrf_token": re.findall(r'name="csrf_token" value="(.*?)"', page)[0]}
 
 

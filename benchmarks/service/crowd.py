@@ -109,10 +109,10 @@ def main(
     projects: int,
     by_page: bool,
     database: str | None,
-    first: Path | None,
+    release: Path | None,
 ) -> None:
     names, kind = [f"timed-{n}" for n in range(projects)], Page if by_page else Program
-    with staged(database, first) as stage, ExitStack() as running:
+    with staged(database, release) as stage, ExitStack() as running:
         pool = texts(file) if file else stage.circles(items)
         port, web = running.enter_context(stage.serving())
         stage.create(port, pool, *names)

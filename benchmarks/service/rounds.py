@@ -63,7 +63,7 @@ def main(
     sizes: tuple[int, ...],
     count: int,
     pause: float,
-    first: Path | None,
+    release: Path | None,
     program: Path | None,
 ) -> None:
     click.echo("| Items | | Round by API | Round from the page | Undo and answer again |")
@@ -72,11 +72,11 @@ def main(
     for size in sizes:
         with staged() as stage:
             ours[size] = measure(stage, size, count, pause)
-        if first:
-            with staged(first=first) as stage:
+        if release:
+            with staged(release=release) as stage:
                 api, page, _ = measure(stage, size, count, pause)
             share = f"{ours[size][0] / api:.2f} by API, {ours[size][1] / page:.2f} from the page"
-            shares.append(f"Share of release 1's cost at {size:,} items: {share}.")
+            shares.append(f"Share of release 2's cost at {size:,} items: {share}.")
     click.echo("\n".join(["", *shares]))
     click.echo(f"Largest pool to smallest: {ours[max(sizes)][0] / ours[min(sizes)][0]:.2f} times.")
     if program:

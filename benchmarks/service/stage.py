@@ -1,4 +1,4 @@
-"""An installation of this code or of release 1, set up through its commands and its API."""
+"""An installation of this code or of release 2, set up through its commands and its API."""
 
 import csv
 import os
@@ -23,10 +23,10 @@ API = "/api/v1"
 _HERE = Path(__file__).parents[2]
 
 release_option = click.option(
-    "--release-1",
-    "first",
+    "--release-2",
+    "release",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
-    help="Run release 1 from this folder, as made by `git worktree add FOLDER d6828e0`.",
+    help="Run release 2 from this folder, as made by `git worktree add FOLDER 7e1542d`.",
 )
 database_option = click.option(
     "--database", metavar="URL", help="An empty database.  [default: a new SQLite one]"
@@ -48,12 +48,12 @@ class Server(NamedTuple):
 class Stage:
     home: Path
     database: str
-    first: Path | None
-    """Where release 1 is, if that is what runs."""
+    release: Path | None
+    """Where release 2 is, if that is what runs."""
 
     @property
     def title(self) -> str:
-        return "Release 1" if self.first else "This code"
+        return "Release 2" if self.release else "This code"
 
     def points(self, points: np.ndarray, truth: np.ndarray) -> Pool:
         np.save(file := self.home / "pool.npy", points)
@@ -66,8 +66,7 @@ class Stage:
         """With the default strategy and settings. It needs a worker, and waits for the imports."""
         manager, jobs = self.manager(port), []
         wanted = {"classes": sorted(set(pool.truth)), "budget": len(pool.truth)} | settings
-        wanted |= {"reading": {"ignore_columns": pool.ignored}}
-        wanted |= {} if self.first else {"show_ids": True}
+        wanted |= {"reading": {"ignore_columns": pool.ignored}, "show_ids": True}
         for name in names or ["timed"]:
             project = wanted | {"name": name, "pool": manager.upload(f"{API}/uploads", pool.file)}
             jobs.append(manager.send("POST", f"{API}/projects", project)["url"])
@@ -102,16 +101,20 @@ class Stage:
 
     @cached_property
     def _managers_token(self) -> str:
-        self._run("user", "add", "manager", "--role", "manager")
-        return f"Bearer {self._run('user', 'token', 'manager').strip()}"
+        self.run("user", "add", "manager", "--role", "manager")
+        return f"Bearer {self.run('user', 'token', 'manager').strip()}"
 
     @property
     def _env(self) -> dict[str, str]:
         own = {"LABELER_HOME": str(self.home), "LABELER_DATABASE_URL": self.database}
-        return os.environ | own | {"PYTHONPATH": str((self.first or _HERE).absolute())}
+        return os.environ | own | {"PYTHONPATH": str((self.release or _HERE).absolute())}
 
-    def _run(self, *arguments: object) -> str:
-        command = [sys.executable, "-m", "labeler", *map(str, arguments)]
+    def run(self, *arguments: object) -> str:
+        """What this `labeler` command prints."""
+        return self.python("-m", "labeler", *arguments)
+
+    def python(self, *arguments: object) -> str:
+        command = [sys.executable, *map(str, arguments)]
         done = subprocess.run(command, env=self._env, cwd=self.home, capture_output=True, text=True)
         if done.returncode:
             raise click.ClickException(done.stderr[-2000:])
@@ -119,9 +122,9 @@ class Stage:
 
 
 @contextmanager
-def staged(database: str | None = None, first: Path | None = None) -> Iterator[Stage]:
+def staged(database: str | None = None, release: Path | None = None) -> Iterator[Stage]:
     with tempfile.TemporaryDirectory() as home:
-        yield Stage(Path(home), database or f"sqlite:///{home}/labeler.db", first)
+        yield Stage(Path(home), database or f"sqlite:///{home}/labeler.db", release)
 
 
 def texts(file: Path) -> Pool:
