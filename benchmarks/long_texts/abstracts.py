@@ -6,7 +6,7 @@ Each review gives its wanted papers and some of the others. The blend learns fro
 and ranks the rest.
 """
 
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from unittest.mock import patch
 
@@ -53,7 +53,7 @@ def main(data: Path, others: int) -> None:
         is_wanted = papers.label == papers.label.value_counts().idxmin()
         papers = pd.concat([papers[is_wanted], papers[~is_wanted].sample(others, random_state=0)])
         wanted = is_wanted[papers.index].to_numpy()
-        ways = {
+        ways: dict[str, AbstractContextManager[object]] = {
             "start": patch.object(Boilerplate, "stored", lambda _: None),
             "whole": nullcontext(),
         }

@@ -49,13 +49,13 @@ class Trial:
         sizes = np.bitwise_count(truth) + np.bitwise_count(frozen)
         losses = np.bitwise_count(truth ^ frozen) / sizes
         is_wrong = np.cumsum(losses) - losses < excess * allowed
-        frozen, losses = np.where(is_wrong, frozen, truth), losses * is_wrong
+        labels, losses = np.where(is_wrong, frozen, truth), losses * is_wrong
         weights = (1 + is_hostile * TILT * random.random(size) * ~is_wrong).astype(np.float32)
         order = drawn_order(weights, random)
         keys, risks = np.array([ACCURACY]), np.array([risk_of(0)])
         foreseen = np.empty((1, 0), np.float32)
         freeze = Freeze(
-            frozen,
+            labels,
             order.astype(np.int32),
             weights[order],
             keys,

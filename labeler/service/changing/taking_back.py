@@ -88,7 +88,8 @@ def undoing(site: Installation, actor: Person, name: str, id_: int | None) -> Re
     with site.database.read() as session:
         found = undoable(session, project := loaded_project(session, actor, name), id_)
         question = project.find_question(question_of(session.get_one(Job, found.id).arguments))
-    return Request(UNDO, options={"import": found.id}, question=question and question.number)
+    number = question.number if question else None
+    return Request(UNDO, options={"import": found.id}, question=number)
 
 
 def removing(

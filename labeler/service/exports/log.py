@@ -80,7 +80,7 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
             page = session.execute(entries.where(Entry.position.between(start + 1, stop))).all()
         for entry, person, simulated, id_, phase, reason, uniform, about in page:
             typed, label = from_columns(entry), stored_label(entry)
-            question, names = each.get(entry.question) or ("", next(iter(each.values()))[1])
+            question, names = each.get(entry.question or 0) or ("", next(iter(each.values()))[1])
             uniform = entry.uniform_draw if entry.incidental else uniform
             yield [
                 entry.position,

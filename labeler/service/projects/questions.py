@@ -46,9 +46,8 @@ class Standing:
     def document(self) -> QuestionStanding:
         question, advice = self.project.question, self.advice
         asked = question.name, question.classes, question.multilabel
-        return QuestionStanding(
-            *asked, self.labeled, advice and advice.verdict, advice and advice.headline
-        )
+        said = (advice.verdict, advice.headline) if advice else (None, None)
+        return QuestionStanding(*asked, self.labeled, *said)
 
 
 def standings(site: Installation, actor: Person, name: str) -> list[Standing]:
@@ -83,8 +82,9 @@ def add_question(
     with site.about(None).database.write() as session:
         project = editable_project(session, actor, name)
         _require_room(project)
-        held = {"budget": project.budget, "answers_per_item": project.answers_per_item}
-        columns = ProjectSettings(classes, **held, **settings).columns()
+        columns = ProjectSettings(
+            classes, project.budget, answers_per_item=project.answers_per_item, **settings
+        ).columns()
         _require_supported(project, columns["goal"])
         added = Question(
             number=_every(session, project)[-1].number + 1,

@@ -267,7 +267,8 @@ def _page(
         holding = replace(holding, questions=[], is_grid=False)
     recent = answers.recent_replies(site(), actor(), holding.project.name) if holding.recent else []
     editing = next((r for r in recent if r.query_id == edit and r.labels), None)
-    asked = Asked.each(holding.project, reply.labels if (reply := editing or undone) else {})
+    earlier = editing or undone
+    asked = Asked.each(holding.project, earlier.labels if earlier else {})
     html = render_template(
         "annotate/page.html",
         **_stage(
