@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from labeler.by_row import ByRow, by_row, places_in
 from labeler.named_arrays import SPARSE_PARTS, sparse_from, sparse_parts
 
 if TYPE_CHECKING:
@@ -17,9 +18,26 @@ _PLAIN = ("features", "indptr", "indices", "lengths", "duplicate_of")
 _OPTIONAL = ("layers", "present")
 
 
+class Block(NamedTuple):
+    """Some rows of a pool, ascending, with their measures as in `Geometry`."""
+
+    rows: np.ndarray
+    features: np.ndarray
+    words: "csr_array | None" = None
+    layers: np.ndarray | None = None
+
+    def take(self, places: np.ndarray) -> "Block":
+        each: Any = (None if own is None else own[places] for own in self)
+        return Block(*each)
+
+
 @dataclass(frozen=True, eq=False)
 class Geometry:
-    """Items 0..n-1 and a symmetric graph on them, in compressed sparse rows."""
+    """Items 0..n-1 and a symmetric graph on them, in compressed sparse rows.
+
+    That of a large pool `is_sampled`: it has measures and edges only for the `present` rows, and
+    its measures can only be indexed by those. Whatever needs them whole takes `compact`.
+    """
 
     features: np.ndarray
     """(n, d) floats."""
@@ -55,8 +73,18 @@ class Geometry:
         return np.arange(self.size) if self.present is None else self.present
 
     @property
-    def removed(self) -> np.ndarray:
-        return np.setdiff1d(np.arange(self.size), self.rows, assume_unique=True)
+    def is_sampled(self) -> bool:
+        return isinstance(self.features, ByRow)
+
+    def holds(self, rows: Any) -> np.ndarray:
+        """Whether each of these rows is present."""
+        if self.present is None:
+            return np.asarray(rows, np.intp) < self.size
+        return places_in(self.present, rows)[1]
+
+    def has_measures(self, rows: Any) -> np.ndarray:
+        """Whether `measures_of` takes each of these rows."""
+        return self.holds(rows) if self.is_sampled else np.asarray(rows, np.intp) < self.size
 
     @cached_property
     def compact(self) -> "Geometry":
@@ -86,19 +114,26 @@ class Geometry:
         layers: np.ndarray | None,
     ) -> "Geometry":
         """The reverse of `compact`: as these rows of a pool with these measures."""
-        degrees, duplicate_of = np.zeros(len(features) + 1, int), np.arange(len(features))
+        degrees = np.zeros(len(features) + 1, np.int32)
+        duplicate_of = np.arange(len(features), dtype=self.duplicate_of.dtype)
         degrees[rows + 1], duplicate_of[rows] = np.diff(self.indptr), rows[self.duplicate_of]
         indptr, indices = degrees.cumsum(dtype=np.int32), rows[self.indices].astype(np.int32)
-        return Geometry(
-            features,
-            indptr,
-            indices,
-            self.lengths,
-            duplicate_of.astype(self.duplicate_of.dtype),
-            words,
-            layers,
-            rows,
-        )
+        return Geometry(features, indptr, indices, self.lengths, duplicate_of, words, layers, rows)
+
+    def as_sample(self, rows: np.ndarray, size: int) -> "Geometry":
+        """As these rows, ascending, of a pool of this size whose other measures lie elsewhere."""
+        if len(rows) == size:
+            return self
+        rows = np.asarray(rows, np.intp)
+        measures = (by_row(rows, own, size) for own in (self.features, self.words, self.layers))
+        sampled = self.spread_over(rows, *measures)
+        vars(sampled)["compact"] = self
+        return sampled
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        if self.is_sampled:  # Nothing of the pool's size is sent to another process.
+            return Geometry.as_sample, (self.compact, self.present, self.size)
+        return super().__reduce_ex__(protocol)
 
     def neighbors(self, item: int) -> np.ndarray:
         return self.indices[self.indptr[item] : self.indptr[item + 1]]
@@ -110,6 +145,8 @@ class Geometry:
         return csr_array((self.lengths, self.indices, self.indptr), shape=(self.size,) * 2)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
+        if self.is_sampled:
+            return self.compact.to_arrays() | {"sample": self.rows, "size": np.array(self.size)}
         each = {name: getattr(self, name) for name in (*_PLAIN, *_OPTIONAL)}
         arrays = {name: array for name, array in each.items() if array is not None}
         if self.words is not None:
@@ -117,12 +154,15 @@ class Geometry:
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Geometry":
         words = None
         if "words_data" in arrays:
             words = sparse_from({name: arrays[f"words_{name}"] for name in SPARSE_PARTS})
         optional = {name: arrays[name] for name in _OPTIONAL if name in arrays}
-        return cls(**{name: arrays[name] for name in _PLAIN}, **optional, words=words)
+        stored = cls(**{name: arrays[name] for name in _PLAIN}, **optional, words=words)
+        if "sample" in arrays:
+            return stored.as_sample(arrays["sample"], int(arrays["size"]))
+        return stored
 
     @cached_property
     def near_duplicate_of(self) -> np.ndarray:

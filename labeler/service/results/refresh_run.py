@@ -100,7 +100,7 @@ class Run:
         loop = Loop(problem, self.project.strategy, self.compute, targets_of(self.project))
         loop.freezes, loop.reliability, loop.budget = self.freezes, self.reliability, self.budget
         loop.batch = batch_of(self.project)
-        loop.hold_out([*self.held_out, *problem.geometry.removed.tolist()])
+        loop.hold_out([*self.held_out, *self.draws.removed])
         loop.follow(self.evidence, self.votes)
         loop.test_items_awaited, loop.draws = self.test_items_awaited, self.draws
         return loop
