@@ -1,8 +1,8 @@
 # Build from the repository's root: docker build --file docker/Dockerfile --tag labeler .
 FROM python:3.11-slim AS build
-ARG EXTRAS=postgres,cluster,sound,stats
+ARG EXTRAS=postgres,cluster,sound,stats,plots,voids
 WORKDIR /source
-COPY pyproject.toml README.md ./
+COPY pyproject.toml setup.py README.md ./
 COPY labeler labeler
 COPY migrations migrations
 COPY templates templates

@@ -17,6 +17,7 @@ from sqlalchemy.orm import Session
 from sqlalchemy.pool import ConnectionPoolEntry, NullPool
 
 from labeler.errors import BusyError, InputError
+from labeler.extras import missing_extra
 from labeler.store import prepared
 
 BACKGROUND_SECONDS = 60.0
@@ -238,7 +239,7 @@ def _postgres_engine(address: URL, **options: Any) -> Engine:
         connecting = {"connect_timeout": 10, "client_encoding": "utf8"}
         engine = create_engine(address, connect_args=connecting, **options)
     except ImportError:
-        raise InputError("PostgreSQL needs labeler's `postgres` extra to be installed.") from None
+        raise missing_extra("postgres", "PostgreSQL") from None
 
     @event.listens_for(engine, "connect")
     def bound_readers(connection: Any, _: object) -> None:

@@ -17,6 +17,7 @@ from typing import Any
 from joblib import cpu_count
 
 from labeler.errors import InputError
+from labeler.extras import missing_extra
 from labeler.worker.settings import Caps
 
 _CONNECT_SECONDS = 10
@@ -87,7 +88,7 @@ def open_cluster(scheduler: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError("A Dask scheduler needs labeler's `cluster` extra installed.") from None
+        raise missing_extra("cluster", "A Dask scheduler") from None
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -21,7 +21,7 @@ from importlib.util import find_spec
 from labeler.pools.features.choice import describe
 from labeler.pools.options import ReadOptions
 from labeler.pools.read import read_pool
-assert not find_spec("torch") and not find_spec("transformers")
+assert not any(map(find_spec, ["torch", "transformers", "matplotlib", "plotly", "ripser"]))
 for file in ("texts.csv", "photos.npz"):
     pool = read_pool(file, ReadOptions(), lambda step, share: None)
     nearest = (pool.features @ pool.features.T).argsort(axis=1)[:, -2].tolist()
@@ -101,6 +101,7 @@ def test_the_demo_prints_one_link_to_its_projects_and_one_is_moving(source, tmp_
         assert "<img" in browser.get(f"{address}/projects/digits/label").text
         assert browser.get(f"{address}/projects/circles").ok
         assert browser.get(f"{address}/static/styles/base.css").ok
+        assert "plotly.js v" in browser.get(f"{address}/plotly.js").text[:100]
 
         def completed():
             # As they stand: on a busy machine, the history never catches up with the annotator.

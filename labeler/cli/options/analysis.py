@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from labeler.errors import InputError
+from labeler.extras import require_extra
 from labeler.graph.spec import GraphSpec
 from labeler.output_files import drafted
 from labeler.topology.settings import COMPLEXES, LOCAL_MAX_SCALE, TopologySettings
@@ -129,7 +130,7 @@ def plot_option(subject: str) -> Callable[[Callable[..., Any]], Any]:
         "--plot",
         type=click.Path(dir_okay=False, path_type=Path),
         callback=_check_plot_path,
-        help=f"Draw {subject} to this PNG, SVG or PDF file.",
+        help=f"Draw {subject} to this PNG, SVG or PDF file. It needs the extra `plots`.",
     )
 
 
@@ -143,6 +144,8 @@ def _check_plot_path(ctx: click.Context, param: click.Parameter, path: Path | No
         raise InputError(f"--plot must end in one of {', '.join(PLOT_FORMATS)}: {path}.")
     if path and not path.parent.is_dir():
         raise InputError(f"--plot names a folder that does not exist: {path.parent}.")
+    if path:
+        require_extra("plots", "--plot")
     return path
 
 

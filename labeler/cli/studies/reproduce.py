@@ -8,6 +8,7 @@ import click
 
 from labeler.cli.options.analysis import executor_options
 from labeler.cli.terminal import progress_bar
+from labeler.extras import require_extra
 
 PAPERS = ("li", "varshney")
 
@@ -46,6 +47,7 @@ def reproduce(
     processes: int | None,
 ) -> None:
     """Run both papers' experiments on the public data sets in DATA, and write a report."""
+    require_extra("plots", "The report")
     from labeler.studies.reproduction import run
     from labeler.worker.executors import open_executor
 

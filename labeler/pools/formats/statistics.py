@@ -3,6 +3,7 @@
 import re
 
 from labeler.errors import InputError
+from labeler.extras import missing_extra
 from labeler.pools import limits
 from labeler.pools.formats.files import File
 from labeler.pools.formats.grid import Grid, cell_text, gather
@@ -27,10 +28,8 @@ def read(file: File) -> list[Grid]:
     try:
         import pyreadstat
     except ImportError:
-        raise InputError(
-            f"{file.name} is {program} file. To read those, install labeler with its extra "
-            "'stats'. Or save the table as CSV."
-        ) from None
+        needed_by = f"{file.name} is {program} file. Unless you save it as CSV, it"
+        raise missing_extra("stats", needed_by) from None
     load, encoding = getattr(pyreadstat, function), file.options.encoding
     try:
         _, about = load(file.path, metadataonly=True, encoding=encoding, output_format="dict")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from labeler.errors import InputError
+from labeler.extras import require_extra
 from labeler.goals.prisma import Prisma, prisma_counts
 from labeler.loop.steps import Document
 from labeler.pools.export import (
@@ -36,6 +37,7 @@ from labeler.service.results.awaiting import await_results
 from labeler.service.results.proof import proof
 from labeler.shares import Shares
 from labeler.store.models import Project
+from labeler.studies.convergence import HEADER, NUMBERS, convergence_rows
 from labeler.wording import quoted
 
 INTERFACE = "label-studio-interface"
@@ -155,6 +157,7 @@ def check_grouping(content: str, by: str | None) -> None:
 def shares_download(name: str, found: Shares, content: str, format: str) -> Download:
     stem = f"{name}-{content}"
     if content == SHARES and format in PICTURES:
+        require_extra("plots", "A chart as a file")
         from labeler.studies.shares_plot import shares_picture
 
         title = name if found.by is None else f"{name}, by {found.by}"
@@ -181,16 +184,15 @@ def prisma(site: Installation, actor: Person, name: str) -> Prisma:
 
 
 def _convergence(project: Project, estimates: Document, format: str) -> Download:
-    from labeler.studies import convergence_plot as plot
-
     stem, title = f"{project.stem}-convergence", project.stem
     if format not in PICTURES:
-        return table_download(
-            stem, format, plot.HEADER, plot.convergence_rows(estimates), plot.NUMBERS
-        )
+        return table_download(stem, format, HEADER, convergence_rows(estimates), NUMBERS)
+    require_extra("plots", "A chart as a file")
+    from labeler.studies.convergence_plot import convergence_picture
+
     if has_many_boundaries(project):
         title += f": {quoted(estimates['positive_class'])} against the rest"
-    picture = plot.convergence_picture(estimates, title, format)
+    picture = convergence_picture(estimates, title, format)
     return Download(f"{stem}.{format}", PICTURES[format], iter([picture]))
 
 

@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 
 from labeler.advice import KEEP_GOING
 from labeler.errors import ConflictError
+from labeler.extras import has_extra
 from labeler.loop.steps import Document
 from labeler.pools.export import FORMATS
 from labeler.service import arrays, audit_log
@@ -134,9 +135,10 @@ def _about_all(each: dict[str, Document]) -> Document:
 def _exports(
     pinned: Installation, actor: Person, name: str, shown: str | None
 ) -> Iterator[tuple[str, str, Download]]:
-    """A table is kept once, as rows."""
+    """A table is kept once, as rows, and a chart only where it can be drawn."""
+    left_out = {*FORMATS, *(() if has_extra("plots") else exports.PICTURES)} - {ROWS}
     for content, formats in exports.CONTENTS.items():
-        for format in (one for one in formats if one == ROWS or one not in FORMATS):
+        for format in (one for one in formats if one not in left_out):
             positive = shown if content == "convergence" else None
             file = exports.export(
                 pinned, actor, name, content, format, revision=0, positive_class=positive

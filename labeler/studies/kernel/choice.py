@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from labeler.errors import InputError
+from labeler.extras import require_extra
 from labeler.progress import Progress, silent
 from labeler.studies.kernel import accuracy
 from labeler.studies.kernel.recommendation import recommend
@@ -85,6 +86,8 @@ def select_kernel(
     items, dimensions = points.shape
     if max_dimension not in (1, 2):
         raise InputError(f"The highest dimension must be 1 or 2, not {max_dimension!r}.")
+    if max_dimension == 2 and dimensions > 2:
+        require_extra("voids", "Counting voids")
     if complex_scale is not None and not 0 < complex_scale < math.inf:
         raise InputError(f"The scale of the complex must be above 0, not {complex_scale!r}.")
     if complex_scale is not None and dimensions != 2:

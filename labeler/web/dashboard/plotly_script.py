@@ -1,6 +1,7 @@
-"""plotly.js, served from the installed `plotly` package."""
+"""Serves plotly.js, which `setup.py` copies beside this file."""
 
 import gzip
+import zlib
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
@@ -11,14 +12,14 @@ from labeler.web.guards.rules import public
 
 blueprint = Blueprint("plotly_script", __name__)
 
-_PACKAGE = distribution("plotly")
-_VERSION = _PACKAGE.version
-PLOTLY = Path(str(_PACKAGE.locate_file("plotly/package_data/plotly.min.js")))
+PLOTLY = Path(__file__).with_name("plotly.min.js")
+if not PLOTLY.exists():  # These sources were never built, as in a second checkout.
+    PLOTLY = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
 
 
 @blueprint.app_template_global()
 def plotly_url() -> str:
-    return url_for("plotly_script.script", v=_VERSION)
+    return url_for("plotly_script.script", v=_checksum())
 
 
 @blueprint.get("/plotly.js")
@@ -31,6 +32,11 @@ def script() -> Response:
     response.vary.add("Accept-Encoding")
     response.headers["Cache-Control"] = "public, max-age=31536000, immutable"
     return response
+
+
+@cache
+def _checksum() -> int:
+    return zlib.crc32(PLOTLY.read_bytes())
 
 
 @cache

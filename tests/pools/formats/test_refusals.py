@@ -127,5 +127,5 @@ def test_stata_and_spss_files_are_read_with_their_value_labels(read, tmp_path, w
     with pytest.raises(InputError, match=r"cannot be read as an? (Stata|SPSS) file"):
         read(content[:400], "survey")
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    with pytest.raises(InputError, match=r"is an? (Stata|SPSS) file.*extra 'stats'"):
+    with pytest.raises(InputError, match=r"is an? (Stata|SPSS) file.*`stats` extra"):
         read(content, "survey")

@@ -1,4 +1,5 @@
 import json
+import sys
 from contextlib import closing
 
 import pytest
@@ -105,6 +106,18 @@ def test_a_version_stays_the_same_byte_for_byte(request, site, labeled, tmp_path
 
 
 @pytest.mark.slow
+def test_without_matplotlib_a_version_keeps_all_but_its_charts(site, labeled, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    monkeypatch.delitem(sys.modules, "labeler.studies.convergence_plot", raising=False)
+    save(site)
+    kept = every_export(site)
+    assert kept["convergence", "csv"] == live(site, "convergence")
+    assert ("report", "html") in kept and not {"svg", "png"} & {format for _, format in kept}
+    for content in ("convergence", "shares"):
+        with pytest.raises(InputError, match="pip install matplotlib"):
+            live(site, content, "svg")
+
+
 def test_answers_that_come_while_it_is_saved_are_in_no_part_of_it(site, labeled, monkeypatch):
     export = exports.export
 

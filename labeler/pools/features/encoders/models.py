@@ -10,7 +10,6 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from importlib.util import find_spec
 from operator import attrgetter
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -18,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from labeler.errors import InputError
+from labeler.extras import has_extra, missing_extra
 from labeler.pools.pool import Transform
 from labeler.progress import Progress
 
@@ -110,7 +110,7 @@ def not_fetched(name: str, fetch: bool, instead: str) -> str:
 
 
 def has_torch() -> bool:
-    return bool(find_spec("torch") and find_spec("transformers"))
+    return has_extra("embed")
 
 
 def installed(name: str) -> bool:
@@ -196,7 +196,7 @@ def _model_in(folder: Path, name: str, revision: str = "") -> Model:
     if (onnx := _runnable(folder)) is not None:
         return Model(name, folder, onnx, revision)
     if any(folder.glob("*.safetensors")):
-        raise InputError(f"The model {name!r} needs labeler's `embed` extra installed.")
+        raise missing_extra("embed", f"The model {name!r}")
     raise InputError(
         f"{name!r} has no file named model.safetensors, nor an ONNX model with its tokenizer.json."
     )
@@ -290,7 +290,7 @@ def _wanted(name: str, files: list[str], onnx: str | None) -> list[str]:
     if onnx:
         return [*small, onnx]
     if weights and not has_torch():
-        raise InputError(f"The model {name!r} needs labeler's `embed` extra installed.")
+        raise missing_extra("embed", f"The model {name!r}")
     return small + (["model.safetensors"] if "model.safetensors" in weights else weights)
 
 
@@ -369,7 +369,7 @@ class TextPooling:
             raise InputError(f"The pooling of {model.name!r} is not supported: {min(unknown)}.")
         dense = [path for kind, path in modules if kind.endswith("Dense")]
         if dense and model.onnx:
-            raise InputError(f"{model.name!r} needs its safetensors and labeler's `embed` extra.")
+            raise missing_extra("embed", f"{model.name!r} must be run from its safetensors, which")
         usual = _ONNX_TOKENS if model.onnx else _MOST_TOKENS
         trained = model.settings("sentence_bert_config.json").get("max_seq_length") or usual
         return cls(modes, min(trained, _MOST_TOKENS), dense)

@@ -9,6 +9,7 @@ from joblib import cpu_count
 from PIL import Image
 
 from labeler.errors import InputError
+from labeler.extras import missing_extra
 from labeler.pools.features.encoders.inner_layers import EncodedTexts, evenly_spaced, summary
 from labeler.pools.features.encoders.models import Model, TextPooling, has_torch, unit
 
@@ -28,7 +29,7 @@ def has_graphics_card() -> bool:
 def _using(model: Model, purpose: str) -> Iterator[None]:
     """Turns any failure into one line."""
     if not has_torch():
-        raise InputError(f"The model {model.name!r} needs labeler's `embed` extra installed.")
+        raise missing_extra("embed", f"The model {model.name!r}")
     try:
         yield
     except InputError:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from labeler.errors import InputError
+from labeler.extras import missing_extra
 from labeler.pools.kinds.base import Part, UnreadableError
 
 RATE = 16_000
@@ -33,9 +33,7 @@ def _av() -> Any:
     try:
         import av
     except ImportError:
-        raise InputError(
-            "Sound needs labeler's `sound` extra: pip install 'labeler[sound]'."
-        ) from None
+        raise missing_extra("sound", "Sound") from None
     return av
 
 
