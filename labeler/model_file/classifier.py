@@ -141,7 +141,7 @@ class Model(ClassifierMixin, BaseEstimator):
         chances, space = chances[:, np.argsort(contents.classes)], contents.predictor.space
         best, confidence = contents.predictor.best(chances)
         found = space.all_named(best, self.classes_), confidence, unfamiliar, chances
-        return Predictions(pool.ids, pool.has_id_column, *found, pool.notes)
+        return Predictions(list(pool.ids), pool.has_id_column, *found, pool.notes)
 
     def save(self, path: str | PathLike[str]) -> None:
         write_file(Path(path), [archive.to_bytes(self.contents)])

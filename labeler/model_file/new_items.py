@@ -7,6 +7,7 @@ from typing import Any
 from labeler.errors import InputError
 from labeler.graph.build import check_range
 from labeler.pools.features.choice import kind_of
+from labeler.pools.ids import Ids
 from labeler.pools.in_memory import as_array, has_names, is_path, open_given, require_every_row
 from labeler.pools.items import Items
 from labeler.pools.options import ReadOptions
@@ -54,7 +55,9 @@ def measured(
         found.known = dict.fromkeys(range(len(table.header)), "ignored") | found.known
     pool = read_more(found, reading, columns, transform, progress)
     check_range(pool.features)
-    return pool if id_at is None else replace(pool, ids=table.cells(id_at), has_id_column=True)
+    return (
+        pool if id_at is None else replace(pool, ids=Ids(table.columns[id_at]), has_id_column=True)
+    )
 
 
 def width(columns: Sequence[Column], transform: Transform) -> int:

@@ -18,6 +18,7 @@ from labeler.label_space import NO_LABEL, TAG_SEPARATOR, label_space
 from labeler.loop.problem import Problem
 from labeler.models.model import Estimator
 from labeler.models.tags.chances import TagChances
+from labeler.pools.ids import Ids
 from labeler.pools.in_memory import as_array, has_names, is_path, open_given
 from labeler.pools.labels.class_names import class_key, encode_labels, tags_of, typed_label
 from labeler.pools.labels.guesses import Guesses, match_table, read_each, sources_in, together
@@ -176,7 +177,7 @@ def pool_with(pool: Pool, more: Pool) -> Pool:
         pa.chunked_array([chunk for one in pair for chunk in one.cast("string").chunks])
         for pair in pairs
     ]
-    ids = [*pool.ids, *(more.ids if more.has_id_column else map(str, rows))]
+    ids = Ids([*pool.ids, *(more.ids if more.has_id_column else map(str, rows))])
     return replace(pool, **vars(pool.followed_by(more, [True] * len(more))), ids=ids, cells=cells)
 
 

@@ -1,17 +1,20 @@
 """The items of a file with each column's role, before any feature is computed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from labeler.errors import InputError
 from labeler.pools import limits
+from labeler.pools.ids import Ids
 from labeler.pools.kinds.base import Kind, Media
 from labeler.pools.kinds.catalog import kinds
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Column
+from labeler.pools.tables.cells import first_repeat
 from labeler.pools.tables.roles import MEASURED, assign_roles
 from labeler.pools.tables.table import Table
 from labeler.wording import counted, quoted
@@ -44,6 +47,11 @@ class Items:
     def sketches(self) -> np.ndarray | None:
         """Only items that were read from files have them."""
         return self.media.sketches if self.media else None
+
+    def take(self, rows: np.ndarray) -> "Items":
+        """These rows of the table and the matrix. The caller chooses among any `media`."""
+        matrix = None if self.matrix is None else self.matrix[rows]
+        return replace(self, table=self.table.take(rows), matrix=matrix, layers=None)
 
     def column(self, role: str) -> int | None:
         return self.roles.index(role) if role in self.roles else None
@@ -96,29 +104,38 @@ def check_short_rows(items: Items) -> None:
         table.notes.append(f"{short}; the last cells of short rows are taken as empty.")
 
 
-def item_ids(items: Items) -> list[str]:
+def item_ids(items: Items) -> Ids:
     table, at = items.table, items.id_column
     if at is None:
-        return list(map(str, table.row_numbers.tolist()))
-    ids, name = table.cells(at), quoted(table.header[at])
-    seen: dict[str, int] = {}
-    for row, typed in enumerate(ids):
-        if not (key := typed.strip()):
+        return Ids(table.row_numbers)
+    ids, name = Ids(table.columns[at]), quoted(table.header[at])
+    keys = pc.utf8_trim_whitespace(ids.array)
+    lengths = pc.utf8_length(keys).to_numpy()
+    unfit = np.flatnonzero((lengths == 0) | (lengths > limits.MAX_ID_CHARACTERS))[:1].tolist()
+    if repeat := first_repeat(keys.slice(0, *unfit)):
+        row, first = repeat
+        raise InputError(
+            f"{table.place(row)}: the id {quoted(ids[row])} in column {name} is a duplicate "
+            f"of {table.unit} {table.lines[first]}. Each item needs its own id."
+        )
+    for row in unfit:
+        if not lengths[row]:
             raise InputError(f"{table.place(row)} has no id in column {name}.")
-        if len(key) > limits.MAX_ID_CHARACTERS:
-            raise InputError(
-                f"{table.place(row)}: the id in column {name} is longer than "
-                f"the limit of {limits.MAX_ID_CHARACTERS} characters."
-            )
-        if (first := seen.setdefault(key, row)) != row:
-            raise InputError(
-                f"{table.place(row)}: the id {quoted(typed)} in column {name} is a duplicate "
-                f"of {table.unit} {table.lines[first]}. Each item needs its own id."
-            )
+        raise InputError(
+            f"{table.place(row)}: the id in column {name} is longer than "
+            f"the limit of {limits.MAX_ID_CHARACTERS} characters."
+        )
     return ids
 
 
-def checked_ids(items: Items) -> list[str]:
+def check_numbers(items: Items) -> None:
+    """Refuses any cell that cannot be measured, so that no later part of the rows can."""
+    for at in items.having("number") if items.matrix is None else ():
+        if items.table.columns[at].type == pa.string():
+            items.table.numbers(at)
+
+
+def checked_ids(items: Items) -> Ids:
     """The ids of a new pool, once its rows are known to make one."""
     if len(items.table) < 2:
         raise InputError(f"{items.table.name} has only one row. A pool needs at least two items.")
@@ -126,9 +143,7 @@ def checked_ids(items: Items) -> list[str]:
     return item_ids(items)
 
 
-def own_columns(
-    items: Items, ids: Sequence[str]
-) -> tuple[list[Column], list[pa.ChunkedArray], bool]:
+def own_columns(items: Items, ids: Ids) -> tuple[list[Column], list[pa.ChunkedArray], bool]:
     """The columns and their cells without what an export added, and whether the ids are typed."""
     table, has_ids = items.table, items.id_column is not None
     places = table.own_names()
@@ -139,7 +154,7 @@ def own_columns(
         copies = [at for at, own in enumerate(columns) if own.role == "shown" and cells[at] == ours]
         if copies:
             columns[copies[0]] = columns[copies[0]]._replace(role="id")
-        elif all(own == str(row) for row, own in enumerate(ids)):
+        elif ids == Ids(np.arange(len(ids))):
             has_ids = False
         elif not any(own.name == "id" or own.role == "image" for own in columns):
             columns, cells = [Column("id", "id"), *columns], [ours, *cells]

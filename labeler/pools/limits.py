@@ -12,6 +12,7 @@ MAX_WINDOW_CHARACTERS = 20_000
 MAX_MESSAGES = 1_000
 MAX_ID_CHARACTERS = 500
 MAX_ARRAY_VALUES = 1_000_000_000
+MAX_FEATURE_VALUES = 4_000_000_000
 MAX_PIXELS = 120_000_000
 MAX_PAGES = 10_000
 MAX_PICTURE_BYTES = 200 * 2**20
@@ -28,3 +29,11 @@ def check_table_size(name: str, rows: int, columns: int) -> None:
     refuse_above(MAX_ROWS, rows, "rows", name)
     refuse_above(MAX_COLUMNS, columns, "columns", name)
     refuse_above(MAX_CELLS, rows * columns, "cells", name)
+
+
+def check_feature_size(name: str, rows: int, width: int) -> None:
+    if rows * width > MAX_FEATURE_VALUES:
+        raise InputError(
+            f"{name} is too large: {rows:,} items of {width:,} features each are more than the "
+            f"limit of {MAX_FEATURE_VALUES:,} values. Measure fewer columns, or split the pool."
+        )

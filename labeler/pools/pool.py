@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from labeler.graph.build import GraphReport
     from labeler.graph.geometry import Geometry
     from labeler.graph.spec import GraphSpec
+    from labeler.pools.ids import Ids
 
 Transform = dict[str, np.ndarray]
 """What was fitted to turn items into features. It saves with `np.savez`, without pickle."""
@@ -80,7 +81,7 @@ class Measures:
 class Pool(Measures):
     kind: str
     """A name from `kinds.catalog`."""
-    ids: list[str]
+    ids: "Ids"
     columns: list[Column]
     cells: list["pa.ChunkedArray"] = field(repr=False)
     """One array for each column."""

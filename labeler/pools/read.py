@@ -12,8 +12,10 @@ from labeler.pools.features.boilerplate import Boilerplate
 from labeler.pools.features.choice import apply_features, fit_features, kind_of, versions
 from labeler.pools.features.fingerprints import content_groups, distinct_count, sameness_notes
 from labeler.pools.features.words import word_weights
+from labeler.pools.ids import Ids
 from labeler.pools.items import (
     Items,
+    check_numbers,
     check_short_rows,
     checked_ids,
     item_ids,
@@ -43,16 +45,17 @@ def read_pool(path: Path, options: ReadOptions, progress: Progress = silent) -> 
     return measure(*read_items(path, options, progress), options, progress)
 
 
-def read_items(
-    given: Path | Items, options: ReadOptions, progress: Progress
-) -> tuple[Items, list[str]]:
+def read_items(given: Path | Items, options: ReadOptions, progress: Progress) -> tuple[Items, Ids]:
     """A new pool's items and their ids, to which a second file can be joined before `measure`."""
     items = prepared(_opened(given, options, progress), options)
     settle_roles(items, options)
-    return items, checked_ids(items)
+    ids = checked_ids(items)
+    if not options.embeddings:
+        check_numbers(items)
+    return items, ids
 
 
-def measure(items: Items, ids: list[str], options: ReadOptions, progress: Progress) -> Pool:
+def measure(items: Items, ids: Ids, options: ReadOptions, progress: Progress) -> Pool:
     pool = _as_pool(items, ids, *fit_features(items, ids, options, progress))
     pool.notes += sameness_notes(len(pool), distinct_count(pool.features))
     if (label := items.column("label")) is not None:
@@ -60,7 +63,7 @@ def measure(items: Items, ids: list[str], options: ReadOptions, progress: Progre
     return pool
 
 
-def _as_pool(items: Items, ids: list[str], features: np.ndarray, transform: Transform) -> Pool:
+def _as_pool(items: Items, ids: Ids, features: np.ndarray, transform: Transform) -> Pool:
     columns, cells, has_ids = own_columns(items, ids)
     return Pool(
         *(features, transform, word_weights(items, transform)),
@@ -231,7 +234,7 @@ def refit_features(
     if isinstance(own := kind_named(kind), FileKind):
         part = own.measured_part
         items.media = Media(own, lambda: map(ItemFile, ids, stored_parts(part)))
-    features, transform = fit_features(items, list(ids), options, progress)
+    features, transform = fit_features(items, Ids(ids), options, progress)
     items.table.notes += sameness_notes(len(features), distinct_count(features))
     # Stored files are smaller copies, and no longer tell which originals were the same.
     contents = None if items.media else content_groups(items, features, transform)

@@ -79,7 +79,7 @@ def _refuse_one_value(items: Items) -> None:
 
 
 def fit_features(
-    items: Items, ids: list[str], options: ReadOptions, progress: Progress
+    items: Items, ids: Sequence[str], options: ReadOptions, progress: Progress
 ) -> tuple[np.ndarray, Transform]:
     check_measurable(items, options)
     names, model, note, is_balanced = _choose(items, options, progress, fetch=True)
@@ -105,7 +105,7 @@ def fit_features(
 
 
 def apply_features(
-    items: Items, ids: list[str], transform: Transform, options: ReadOptions, progress: Progress
+    items: Items, ids: Sequence[str], transform: Transform, options: ReadOptions, progress: Progress
 ) -> np.ndarray:
     features = _joined(_blocks(Source(items, ids, options, progress), transform), transform)
     if features.shape[1] != transform.get("width", features.shape[1]):

@@ -1,5 +1,6 @@
 """What every kind of features provides, and what it is given."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -29,7 +30,7 @@ class Source:
     """Items to be measured. Notes for the manager go to `items.table.notes`."""
 
     items: Items
-    ids: list[str]
+    ids: Sequence[str]
     options: ReadOptions
     progress: Progress
     model: Model | None = None

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from labeler.errors import InputError
 from labeler.pools.formats.grid import gather
+from labeler.pools.ids import Ids
 from labeler.pools.items import Items, own_columns
 from labeler.pools.kinds.catalog import file_suffix
 from labeler.pools.pool import Column, Pool
@@ -21,7 +22,7 @@ from labeler.wording import quoted
 
 @dataclass
 class KnownItems:
-    ids: Sequence[str]
+    ids: Ids
     columns: Sequence[Column] = ()
     load: Callable[[], list[pa.ChunkedArray]] = list
     """Gives each column's cells. A file that goes by id needs none of them."""
@@ -36,7 +37,7 @@ class KnownItems:
     ) -> "KnownItems":
         # The leading cell keeps a row whose own cells are all empty.
         numbered = enumerate(("item", *row) for row in rows)
-        return cls(ids, columns, lambda: gather("The project", numbered).columns[1:])
+        return cls(Ids(ids), columns, lambda: gather("The project", numbered).columns[1:])
 
     @cached_property
     def table(self) -> Table:
@@ -59,8 +60,8 @@ class KnownItems:
 
 
 def known_items(items: Items, ids: Sequence[str]) -> KnownItems:
-    columns, cells, _ = own_columns(items, ids)
-    return KnownItems(ids, columns, lambda: cells)
+    columns, cells, _ = own_columns(items, Ids(ids))
+    return KnownItems(Ids(ids), columns, lambda: cells)
 
 
 def _plain(name: str) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 
 from labeler.errors import InputError
 from labeler.pools.formats.label_studio import TASK_ID
+from labeler.pools.ids import Ids
 from labeler.pools.items import Items, settle_roles
 from labeler.pools.labels.class_names import (
     DASHES,
@@ -251,7 +252,7 @@ def read_labeled_pool(
 
 def _read_beside_truth(
     path: Path, options: ReadOptions, progress: Progress
-) -> tuple[Items, list[str], ReadOptions]:
+) -> tuple[Items, Ids, ReadOptions]:
     """The label column is the truth file's. If the pool has one of that name, it is set aside."""
     if options.label_column and not options.label_column.strip().isdecimal():
         with suppress(NoSuchColumnError):

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from labeler.pools.labels.class_names import MISSING_MARKS
+from labeler.pools.tables.cells import flags, may_hold, parts
 
 NO_NUMBER = MISSING_MARKS | {"-", "--", "–", "—", ".", "none", "missing", "unknown", "n.a.", "-nan"}
 """What stands for "no value" among numbers. Among words, most of these are values."""
@@ -38,6 +39,7 @@ class Numbers:
     """NaN where a cell is missing, or is no number."""
     strays: np.ndarray
     """The rows that hold something other than a number."""
+    mark: str
     doubtful: int | None = None
     """A row such as `1,234`, when nothing says which mark is the decimal one."""
 
@@ -66,33 +68,30 @@ def usual_decimal(columns: Iterable[list[str]]) -> str | None:
 
 def among(cells: pa.ChunkedArray, marks: Iterable[str]) -> np.ndarray:
     """Which cells are one of `marks`, whatever their letter case or surrounding spaces."""
-    plain = pc.ascii_lower(pc.utf8_trim_whitespace(cells))
-    return _mask(pc.is_in(plain, pa.array(list(marks))))
-
-
-def _mask(flags: pa.ChunkedArray) -> np.ndarray:
-    return flags.to_numpy(zero_copy_only=False)
+    wanted = pa.array(list(marks), pa.string())
+    each = (pc.is_in(pc.ascii_lower(pc.utf8_trim_whitespace(own)), wanted) for own in parts(cells))
+    return flags(pa.chunked_array(each, pa.bool_()))
 
 
 def parse_numbers(
     cells: pa.ChunkedArray, stated: str | None, usual: str | None, separator: str | None
 ) -> Numbers:
     """Reads a column by the `stated` decimal mark, else by its own, else by the file's `usual`."""
-    if (stated or usual) == "." or not (stated or usual or separator == ";"):
-        with suppress(pa.ArrowInvalid):
-            values = cells.cast(pa.float64()).to_numpy()
-            doubtful = None if stated else _first_with_thousands(cells, values)
-            return Numbers(values, np.empty(0, np.int64), doubtful)
+    likely = stated or usual or ("," if separator == ";" else ".")
+    is_open = not (stated or usual) and likely == "," and may_hold(cells, ",")
+    if not is_open and (values := _plain_numbers(cells, likely)) is not None:
+        doubtful = None if stated or likely == "," else _first_with_thousands(cells, values)
+        return Numbers(values, np.empty(0, np.int64), likely, doubtful)
 
     plain = pc.utf8_trim_whitespace(cells)
     if not pc.all(pc.string_is_ascii(plain)).as_py():
         plain = pc.replace_substring(pc.utf8_normalize(plain, "NFKC"), "−", "-")
-    percent = _mask(pc.match_substring(plain, "%"))
+    percent = flags(pc.match_substring(plain, "%"))
     plain = pc.ascii_lower(plain)
     if pc.any(pc.match_substring_regex(plain, "[($€£¥₹%]|-$")).as_py():
         for pattern, replacement in _REWRITES:
             plain = pc.replace_substring_regex(plain, pattern, replacement)
-    fits = {mark: _mask(pc.match_substring_regex(plain, rule)) for mark, rule in _SPELLINGS.items()}
+    fits = {mark: flags(pc.match_substring_regex(plain, rule)) for mark, rule in _SPELLINGS.items()}
     lead = int(fits[","].sum()) - int(fits["."].sum())
     mark = stated or ("," if lead > 0 else "." if lead < 0 else usual)
     doubtful = None
@@ -103,7 +102,28 @@ def parse_numbers(
     digits = pc.replace_substring(pc.replace_substring(digits, ",", "."), "∞", "inf")
     values = pc.if_else(pa.array(fits[mark]), digits, "nan").cast(pa.float64()).to_numpy()
     strays = np.flatnonzero(~fits[mark] & ~among(cells, NO_NUMBER))
-    return Numbers(np.where(percent, values / 100, values), strays, doubtful)
+    return Numbers(np.where(percent, values / 100, values), strays, mark, doubtful)
+
+
+def _plain_numbers(cells: pa.ChunkedArray, mark: str) -> np.ndarray | None:
+    """The column's values, if each cell is missing or is written as a program writes numbers."""
+    if mark == "," and may_hold(cells, "."):
+        return None
+    values, start, is_bare = np.empty(len(cells)), 0, True
+    for part in parts(cells):
+        part, found = pc.replace_substring(part, ",", ".") if mark == "," else part, None
+        if is_bare:
+            with suppress(pa.ArrowInvalid):
+                found = part.cast(pa.float64())
+        if found is None:
+            is_bare, part = False, pc.ascii_lower(pc.utf8_trim_whitespace(part))
+            missing = pc.is_in(part, pa.array(NO_NUMBER - {"."} if mark == "," else NO_NUMBER))
+            try:
+                found = pc.if_else(missing, None, part).cast(pa.float64())
+            except pa.ArrowInvalid:
+                return None
+        values[start : (start := start + len(part))] = flags(found)
+    return values
 
 
 def _first_doubtful(
@@ -111,11 +131,11 @@ def _first_doubtful(
 ) -> int | None:
     if separator == ",":  # Where commas separate cells, the point is the decimal mark.
         return None
-    commas = numeric & _mask(pc.match_substring(plain, ","))
+    commas = numeric & flags(pc.match_substring(plain, ","))
     if commas.any():
         return int(commas.argmax())
     # 950 beside 1.234, in the kind of file that goes with decimal commas.
-    points = numeric & _mask(pc.match_substring(plain, "."))
+    points = numeric & flags(pc.match_substring(plain, "."))
     if separator == ";" and points.any() and (numeric & ~points).any():
         return int(points.argmax())
     return None
@@ -124,7 +144,8 @@ def _first_doubtful(
 def _first_with_thousands(cells: pa.ChunkedArray, values: np.ndarray) -> int | None:
     """30.704 beside 35225, as where only some of a sheet's numbers were typed as text."""
     whole = values == np.round(values)
-    if whole.all() or not whole.any() or np.median(values[whole]) < 1000:
+    is_plain = whole | np.isnan(values)
+    if is_plain.all() or not whole.any() or np.median(values[whole]) < 1000:
         return None
-    grouped = _mask(pc.match_substring_regex(cells, r"^[1-9][0-9]{0,2}\.[0-9]{3}$"))
-    return int(grouped.argmax()) if (whole | grouped).all() and grouped.sum() > 1 else None
+    grouped = flags(pc.match_substring_regex(cells, r"^[1-9][0-9]{0,2}\.[0-9]{3}$"))
+    return int(grouped.argmax()) if (is_plain | grouped).all() and grouped.sum() > 1 else None

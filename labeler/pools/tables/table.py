@@ -1,6 +1,6 @@
 """Named columns of cells as typed, from whatever kind of file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -21,12 +21,14 @@ from labeler.pools.export import (
 )
 from labeler.pools.labels.class_names import NONE_OF_THESE, class_key
 from labeler.pools.options import ReadOptions
+from labeler.pools.tables.cells import encoded, first_distinct, release, take
 from labeler.pools.tables.numbers import Numbers, among, looks_numeric, parse_numbers, usual_decimal
 from labeler.wording import listing, quoted
 
 _NOT_BY_PEOPLE = {"inferred", "simulated"}
 _SOURCES = {"answered", "imported", "", *_NOT_BY_PEOPLE}
 _LARGEST = 1e100  # Distances square it, and must stay finite.
+_MOST_PARSED = 25_000_000  # Beyond so many numbers, a column is parsed again when it is needed.
 
 
 class NoSuchColumnError(InputError):
@@ -78,10 +80,28 @@ class Table:
     """If it adds to a pool, the role of each column there."""
     damaged: list[str] = field(default_factory=list)
     """Those of the notes that name items which were left out."""
+    marks: dict[str, str] = field(default_factory=dict)
+    """By column name, the decimal mark that `numbers` found. Some rows alone may not show it."""
     _parsed: dict[int, Numbers] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """These rows with their lines and numbers, and no notes. `place` needs them sorted."""
+        short = self.shortest and np.flatnonzero(rows == self.shortest[0]).tolist()
+        ends = np.searchsorted(rows, list(self.part_ends.values())).tolist()
+        return replace(
+            self,
+            header=list(self.header),
+            columns=[take(column, rows) for column in self.columns],
+            files={name: take(contents, rows) for name, contents in self.files.items()},
+            lines=self.lines[rows],
+            numbering=rows if self.numbering is None else self.numbering[rows],
+            part_ends=dict(zip(self.part_ends, ends, strict=True)),
+            shortest=(short[0], self.shortest[1]) if self.shortest and short else None,
+            notes=[],
+        )
 
     @property
     def tag_options(self) -> ReadOptions | None:
@@ -96,15 +116,14 @@ class Table:
     @property
     def is_export(self) -> bool:
         """Whether we wrote it. Other people's tables can have the same column names."""
-        return is_export(self.header) and set(self.columns[2].unique().to_pylist()) <= _SOURCES
+        return is_export(self.header) and set(first_distinct(self.columns[2], 9)) <= _SOURCES
 
     @property
     def source_column(self) -> int | None:
         """An export's `source`, even after its columns were moved, renamed or dropped."""
         if (at := self.named("source")) is None:
             return None
-        values = self.columns[at].unique()
-        keys = {class_key(str(value)) for value in values.slice(0, 50).to_pylist()}
+        keys = set(map(class_key, first_distinct(self.columns[at], 49)))
         return at if keys <= _SOURCES and keys != {""} else None
 
     @property
@@ -154,8 +173,8 @@ class Table:
 
     def encoded(self, column: int) -> tuple[list[str], np.ndarray]:
         """The column's distinct cells, and each row's index among them."""
-        encoded = self.columns[column].cast(pa.string()).combine_chunks().dictionary_encode()
-        return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
+        distinct, codes = encoded(self.columns[column].cast(pa.string()))
+        return distinct.to_pylist(), codes
 
     def cell(self, row: int, column: int) -> str:
         return self.columns[column][row].cast(pa.string()).as_py()
@@ -163,7 +182,7 @@ class Table:
     def sample(self, column: int, size: int = 200) -> list[str]:
         """Cells spread evenly over the column."""
         rows = np.linspace(0, len(self) - 1, min(size, len(self))).astype(np.int64)
-        return self.columns[column].take(rows).cast(pa.string()).to_pylist()
+        return take(self.columns[column], rows).cast(pa.string()).to_pylist()
 
     def place(self, row: int) -> str:
         parts = [f", {name}" for name, end in self.part_ends.items() if row < end]
@@ -196,7 +215,7 @@ class Table:
         }
 
     def filled(self, column: int) -> np.ndarray:
-        return ~among(self.columns[column].cast(pa.string()), [""])
+        return ~among(self.columns[column], [""])
 
     def holds_whole_numbers(self, column: int) -> bool:
         values = self.parse(column).values[self.filled(column)]
@@ -204,6 +223,8 @@ class Table:
 
     def counts_up(self, column: int) -> bool:
         """Whether it numbers the rows in their order, from 0 or 1."""
+        if not looks_numeric(first := self.cell(0, column)) or set(first) & set("23456789"):
+            return False
         values = self.parse(column).values
         return values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
@@ -225,11 +246,14 @@ class Table:
         return usual_decimal(self.sample(at, 100) for at in range(min(len(self.header), 50)))
 
     def parse(self, column: int) -> Numbers:
-        if column not in self._parsed:
+        if (parsed := self._parsed.get(column)) is None:
             cells = self.columns[column].cast(pa.string())
-            usual = self._usual_decimal
-            self._parsed[column] = parse_numbers(cells, self.decimal, usual, self.separator)
-        return self._parsed[column]
+            stated = self.marks.get(self.header[column], self.decimal)
+            parsed = parse_numbers(cells, stated, stated or self._usual_decimal, self.separator)
+            release()
+            if len(self) * (len(self._parsed) + 1) <= _MOST_PARSED:
+                self._parsed[column] = parsed
+        return parsed
 
     def numbers(self, column: int) -> np.ndarray:
         """The column as floats, NaN where a cell is missing. Anything else is refused."""
@@ -256,4 +280,5 @@ class Table:
             row = int(huge.argmax())
             size = "infinite" if np.isinf(parsed.values[row]) else "too large"
             raise refuse(row, f"is {size} and cannot be measured. Correct the cell or empty it.")
+        self.marks[self.header[column]] = parsed.mark
         return parsed.values

@@ -17,6 +17,7 @@ from labeler.batch import FIRST_NAME, check_supported, checked_name, unlike_aler
 from labeler.batches.novelty import unlike_group
 from labeler.errors import ConflictError, InputError
 from labeler.graph.geometry import Geometry
+from labeler.pools.ids import Ids
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Column, Measures, Pool, Transform
 from labeler.pools.read import read_more
@@ -126,7 +127,7 @@ class Arrival:
             pool = read_more(path, reading, columns, transform, self.work.progress)
         if len(pool) != len(ids):
             raise InputError(f"Only {len(pool):,} of the {len(ids):,} items could be read.")
-        return replace(pool, ids=ids, has_id_column=True)
+        return replace(pool, ids=Ids(ids), has_id_column=True)
 
     @contextmanager
     def _sent_file(self, project: Project) -> Iterator[tuple[Path, list[str]]]:

@@ -1,6 +1,7 @@
 import pytest
 
 from labeler.errors import InputError
+from labeler.pools.ids import Ids
 from labeler.pools.labels.class_names import encode_labels, match_labels
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.label_files import read_labeled_pool, read_labels
@@ -44,7 +45,7 @@ def test_a_class_may_be_called_na():
     ],
 )
 def test_a_labels_file_is_matched_by_id_or_else_by_position(save, content):
-    assert read_labels(save(content), KnownItems(IDS), KNOWN).by_row == {0: "cat", 2: "dog"}
+    assert read_labels(save(content), KnownItems(Ids(IDS)), KNOWN).by_row == {0: "cat", 2: "dog"}
 
 
 @pytest.mark.parametrize(
@@ -59,7 +60,7 @@ def test_a_labels_file_is_matched_by_id_or_else_by_position(save, content):
 )
 def test_a_labels_file_that_does_not_fit_is_refused(save, cause, content):
     with pytest.raises(InputError, match=cause):
-        read_labels(save(content), KnownItems(IDS), KNOWN)
+        read_labels(save(content), KnownItems(Ids(IDS)), KNOWN)
 
 
 def test_the_truth_may_come_from_a_second_file(save):

@@ -8,6 +8,7 @@ import pytest
 from labeler.errors import InputError
 from labeler.label_space import Tags
 from labeler.pools.formats.label_studio_export import write_tasks
+from labeler.pools.ids import Ids
 from labeler.pools.labels.answer_files import read_answers
 from labeler.pools.labels.class_names import match_labels
 from labeler.pools.labels.guesses import read_each
@@ -27,7 +28,7 @@ RIGHT = {"a": ["card", "late pay"], "b": ["fee"], "c": []}
 
 def read(path, **options):
     reading = ReadOptions(classes=TAGS, multilabel=True, **options)
-    found = match_file(path, KnownItems(IDS), reading)
+    found = match_file(path, KnownItems(Ids(IDS)), reading)
     labels = match_labels(found.by_row.items(), TAGS, IDS, space=SPACE)
     named = {IDS[row]: SPACE.named(label, TAGS) for row, label in labels.items()}
     return named, " ".join(found.joined.table.notes)
@@ -187,11 +188,11 @@ def test_a_pools_column_of_tags_is_hidden_from_annotators(save, name):
 
 def test_answers_and_guesses_hold_tags(save):
     path = save("item,worker,answer\na,ann,card|fee\na,bob,[]\nb,ann,\n")
-    found = read_answers(path, KnownItems(IDS), ReadOptions(classes=TAGS, multilabel=True))
+    found = read_answers(path, KnownItems(Ids(IDS)), ReadOptions(classes=TAGS, multilabel=True))
     assert found.labels == {(0, "ann"): 0b011, (0, "bob"): 0}
     assert "--blank-is-none" in found.notes[1]
 
     path = save("id,label\na,card|late pay\nb,fee\nc,[]\nd,fee|pin\n")
-    (source,), notes = read_each([path], KnownItems(IDS), TAGS, SPACE)
+    (source,), notes = read_each([path], KnownItems(Ids(IDS)), TAGS, SPACE)
     assert source.labels.tolist() == [0b101, 0b010, 0, -1]
     assert "'fee|pin'" in notes[0]

@@ -185,17 +185,7 @@ def _without(table: Table, causes: dict[int, str]) -> Table:
     kept = np.setdiff1d(np.arange(len(table)), list(causes))
     if not len(kept):
         raise InputError(" ".join([f"{table.name} has no row that can be read.", *notes]))
-    shortest = table.shortest and table.shortest[0] not in causes and table.shortest
-    return replace(
-        table,
-        columns=[column.take(kept) for column in table.columns],
-        lines=table.lines[kept],
-        notes=table.notes + notes,
-        damaged=notes,
-        numbering=table.row_numbers[kept],
-        shortest=(int(kept.searchsorted(shortest[0])), shortest[1]) if shortest else None,
-        part_ends={name: int(kept.searchsorted(end)) for name, end in table.part_ends.items()},
-    )
+    return replace(table.take(kept), notes=table.notes + notes, damaged=notes)
 
 
 def _last_run(turns: list[Turn], side: str, before: int | None) -> slice:
