@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from labeler.cli.help import SectionedGroup
 from labeler.errors import InputError
 
 COMMANDS = {
@@ -31,7 +32,7 @@ COMMANDS = {
 }
 
 
-class Commands(click.Group):
+class Commands(SectionedGroup):
     """Imports a command's module only when that command is wanted."""
 
     def main(self, *arguments: Any, **options: Any) -> Any:
@@ -61,7 +62,16 @@ class Commands(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-@click.group(cls=Commands)
+@click.group(
+    cls=Commands,
+    sections={
+        "Start here": "demo sample serve",
+        "Projects": "project export predict export-model",
+        "Running a server": "user worker webhook backup restore",
+        "Studying a file, with no project": "simulate topology select-model select-kernel plan "
+        "reproduce",
+    },
+)
 @click.version_option(package_name="labeler")
 def main() -> None:
     """Label only the items that matter, and see when to stop."""

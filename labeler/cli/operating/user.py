@@ -6,6 +6,7 @@ from labeler.cli.installation import link_address, open_installation, public_add
 from labeler.cli.terminal import print_table
 
 _ROLES = click.Choice(["manager", "annotator", "viewer"], case_sensitive=False)
+_ROLE_HELP = "An annotator answers, a viewer reads results, and a manager runs every project."
 _projects_option = click.option(
     "--project", "projects", metavar="NAME", multiple=True, help="A project to join. Repeatable."
 )
@@ -18,7 +19,7 @@ def user() -> None:
 
 @user.command()
 @click.argument("name")
-@click.option("--role", type=_ROLES, required=True)
+@click.option("--role", type=_ROLES, required=True, help=_ROLE_HELP)
 @_projects_option
 def add(name: str, role: str, projects: tuple[str, ...]) -> None:
     """Add a person, and print a sign-in link that works once."""
@@ -50,7 +51,7 @@ def link(name: str, reset: bool) -> None:
 
 
 @user.command()
-@click.option("--role", type=_ROLES, default="annotator", show_default=True)
+@click.option("--role", type=_ROLES, default="annotator", show_default=True, help=_ROLE_HELP)
 @_projects_option
 def invite(role: str, projects: tuple[str, ...]) -> None:
     """Print a link with which one person makes their own account."""
@@ -75,7 +76,7 @@ def token(name: str, token_name: str, days: int | None) -> None:
 
 @user.command()
 @click.argument("name")
-@click.option("--role", type=_ROLES)
+@click.option("--role", type=_ROLES, help=_ROLE_HELP)
 @click.option("--active/--inactive", default=None, help="Inactive ends sign-ins and tokens.")
 def change(name: str, role: str | None, active: bool | None) -> None:
     """Change a person's role, or deactivate them."""

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 PLOT_FORMATS = (".png", ".svg", ".pdf")
+GEOMETRY_SECTIONS = {
+    "The graph and the diagram": "--graph --bridges --complex --neighbors --max-scale --loop-share"
+}
 
 scheduler_option = click.option(
     "--scheduler",

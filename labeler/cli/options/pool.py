@@ -112,6 +112,13 @@ _OPTIONS: dict[str, tuple[str, dict[str, Any]]] = {
     ),
 }
 
+READING_SECTIONS = {
+    "Columns, if they are guessed wrongly": "--id-column --text-column --image-column "
+    "--ignore-column --role",
+    "Reading the file": "--header --separator --decimal --encoding --sheet --table --kind",
+    "Features": "--model --embeddings --standardize",
+}
+
 positive_class_option = click.option(
     "--positive-class",
     metavar="NAME",

@@ -13,6 +13,14 @@ from labeler.service.projects.settings import QUESTION_SETTINGS, SETTINGS, Setti
 # The budget and the recall targets have no plain default, and have options of their own.
 _PLAIN = {name: setting for name, setting in SETTINGS.items() if setting.default is not MISSING}
 
+SETTINGS_SECTIONS = {
+    "When to stop": "--goal --target-accuracy --target-recall --no-target-recall --target-margin "
+    "--positive-class --standard --pause-when-stable",
+    "Annotators": "--guidelines --keywords --show-suggestions --show-ids --answers-per-item "
+    "--gold-rate --lease-seconds",
+    "Choosing items": "--strategy --seed --test-items",
+}
+
 
 def settings_options(
     command: Callable[..., Any], plain: Mapping[str, Setting] = _PLAIN
@@ -44,5 +52,6 @@ def _option(setting: Setting) -> Callable[..., Any]:
     else:
         flags, default = f"--{flag}", "" if setting.default is None else str(setting.default)
         kind = click.Choice(list(setting.choices)) if setting.choices else setting.type
-    about = f"{setting.help}  [{default}]" if default else setting.help
-    return click.option(flags, setting.name, type=kind, default=None, help=about)
+    about = f"{setting.help}  [default: {default}]" if default else setting.help
+    metavar = "CLASS" if setting.names_a_class else None
+    return click.option(flags, setting.name, type=kind, default=None, metavar=metavar, help=about)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from labeler.cli.help import SectionedCommand
 from labeler.cli.installation import open_installation, question_option
 from labeler.cli.options.pool import positive_class_option
 from labeler.cli.projects.files import json_option
@@ -17,8 +18,33 @@ if TYPE_CHECKING:
     from labeler.service.exports.download import Download
     from labeler.service.installation import Installation
 
+_CONTENTS = {
+    "labels": "Every item with its label.",
+    "decided": "Only the items that people answered, ruled on or vouched for.",
+    "answers": "The log of every answer.",
+    "report": "The dashboard, as one HTML file.",
+    "guarantee": "The guarantee and its grounds, as JSON.",
+    "shares": "Each class's share, as a table or a chart.",
+    "differences": "How the shares differ between the groups of --by.",
+    "prisma": "The counts for a PRISMA diagram, as JSON.",
+    "tag-columns": "A column of 0 and 1 for each tag.",
+    "diagrams": "The persistence diagrams, as JSON.",
+    "convergence": "How the diagram has settled, as a table or a chart.",
+    "graph": "The pool's graph, as GraphML.",
+    "label-studio-interface": "A labeling interface for Label Studio.",
+    "changes": "What has changed in sealed batches.",
+}
 
-@click.command()
+
+@click.command(
+    cls=SectionedCommand,
+    sections={
+        "Most exports need only these": "--output --content",
+        "More choices": "--format --version --by --positive-class",
+        "Batches, or several questions": "--batch --question",
+    },
+    terms={"What --content can be": _CONTENTS},
+)
 @click.argument("name")
 @question_option
 @click.option(
@@ -28,24 +54,17 @@ if TYPE_CHECKING:
         ["csv", "xlsx", "jsonl", "parquet", "ris", "label-studio", "svg", "png"],
         case_sensitive=False,
     ),
-    help="For tables and the chart.  [default: by the output's extension, else csv]",
+    help="csv, xlsx, jsonl, parquet, ris or label-studio for a table. svg or png for a chart, "
+    "with the extra `plots`.  [default: by the output's extension, else csv]",
+    metavar="FORMAT",
 )
 @click.option(
     "--content",
-    type=click.Choice(
-        [
-            *("labels", "decided", "prisma", "answers", "guarantee", "diagrams", "convergence"),
-            *("shares", "differences", "graph", "report", "label-studio-interface"),
-            *("tag-columns", "changes"),
-        ]
-    ),
+    type=click.Choice(list(_CONTENTS)),
+    metavar="WHAT",
     default="labels",
     show_default=True,
-    help="Every item with its label; only those that people decided; the counts for a PRISMA "
-    "diagram; the log; the guarantee or diagrams as JSON; the convergence "
-    "chart or its numbers; each class's share, or its differences between groups; "
-    "GraphML; the report as HTML; a column of 0 and 1 for each tag; or what has changed in "
-    "sealed batches.",
+    help="What to export. The list is at the end.",
 )
 @click.option("--by", metavar="COLUMN", help="Give the shares for each value of this column.")
 @click.option("--batch", help="Only this batch. Once it is sealed, its export never changes.")
@@ -68,7 +87,11 @@ def export(
     positive_class: str | None,
     output: Path,
 ) -> None:
-    """Write out a project's labels: id, label, source, then the pool's columns."""
+    """Write out a project's labels: id, label, source, then the pool's columns.
+
+    \b
+      labeler export tickets -o labels.xlsx
+    """
     from labeler.batch import CHANGES
     from labeler.service.access import OPERATOR
     from labeler.service.batches.exports import export_batch

@@ -7,10 +7,12 @@ from typing import Any
 
 import click
 
+from labeler.cli.help import SectionedCommand
 from labeler.cli.installation import open_installation
-from labeler.cli.options.analysis import graph_options, topology_options
+from labeler.cli.options.analysis import GEOMETRY_SECTIONS, graph_options, topology_options
 from labeler.cli.options.pool import (
     FILE,
+    READING_SECTIONS,
     Command,
     label_file_options,
     more_items_options,
@@ -18,7 +20,7 @@ from labeler.cli.options.pool import (
     reading_options,
     suggestions_option,
 )
-from labeler.cli.options.settings import settings_options
+from labeler.cli.options.settings import SETTINGS_SECTIONS, settings_options
 from labeler.cli.terminal import print_json, print_notes, print_table, printable, progress_bar
 from labeler.errors import InputError
 from labeler.graph.spec import GraphSpec
@@ -44,11 +46,28 @@ def import_options(command: Command) -> Command:
     return click.option("--dry-run", is_flag=True, help=dry_run)(json_option(command))
 
 
-@click.command()
+@click.command(
+    cls=SectionedCommand,
+    sections={
+        "Most projects need only these": "--classes --budget --goal --guidelines --multilabel",
+        **SETTINGS_SECTIONS,
+        "Labels that you have already": "--label-column --labels --map-label --blank-is-none "
+        "--suggestions --truth --truth-column",
+        **READING_SECTIONS,
+        **GEOMETRY_SECTIONS,
+    },
+)
 @click.argument("name")
 @_pool_argument
-@click.option("--classes", required=True, metavar="A,B", help="Quote one that holds a comma.")
-@click.option("--multilabel", is_flag=True, help="They are tags: an item may have any number.")
+@click.option(
+    "--classes",
+    required=True,
+    metavar="A,B",
+    help="What an item can be labeled as. Quote a name that holds a comma.",
+)
+@click.option(
+    "--multilabel", is_flag=True, help="The classes are tags: an item may have any number."
+)
 @click.option("--budget", required=True, type=int, help="How many answers may be given.")
 @click.option("--labels", type=FILE, help="Labels to start from, as --label-column gives too.")
 @click.option("--truth", type=FILE, help="Every item's true label, to measure estimates against.")
@@ -75,7 +94,12 @@ def create(
     reading: ReadOptions,
     as_json: bool,
 ) -> None:
-    """Create a project from a table, an array, or a folder or zip of files."""
+    """Create a project from a table, an array, or a folder or zip of files.
+
+    \b
+      labeler project create tickets messages.xlsx \\
+        --classes delivery,refund,damage --budget 400
+    """
     from labeler.pools.labels.class_names import without_none
     from labeler.service.access import OPERATOR
     from labeler.service.dispatch import create_project

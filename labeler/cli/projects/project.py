@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from labeler.advice import Agreement
+from labeler.cli.help import SectionedCommand, SectionedGroup
 from labeler.cli.installation import open_installation, question_option
 from labeler.cli.options.pool import positive_class_option
-from labeler.cli.options.settings import settings_options
+from labeler.cli.options.settings import SETTINGS_SECTIONS, settings_options
 from labeler.cli.projects import (
     ask_model,
     batches,
@@ -26,6 +27,17 @@ from labeler.wording import quoted
 
 
 @click.group(
+    cls=SectionedGroup,
+    sections={
+        "Every project": "create list status change copy delete",
+        "Items and labels": "add-items import-labels import-answers import-truth imports "
+        "undo-import remove-items restore-items change-roles rebuild",
+        "A model's guesses": "ask-model prompts import-suggestions remove-suggestions judge-model",
+        "Handing over": "save-version versions",
+        "Several questions about each item": "questions add-question rename-question "
+        "remove-question restore-question",
+        "Items that come in batches": "send-items batches batch",
+    },
     commands=[
         files.create,
         files.copy,
@@ -55,7 +67,7 @@ from labeler.wording import quoted
         question_option(simulate.simulate),
         export.save_version,
         question_option(export.versions),
-    ]
+    ],
 )
 def project() -> None:
     """Create and manage projects."""
@@ -155,7 +167,15 @@ def _print_loops(estimates: dict[str, Any], many_classes: bool) -> None:
     click.echo(f"A loop around fewer than about {smallest:,} items could be missed.")
 
 
-@project.command()
+@project.command(
+    cls=SectionedCommand,
+    sections={
+        "The project": "--budget --status --add-member --member-role --remove-member --vouch",
+        "Classes": "--add-class --rename-class --split-class --merge-classes --class-from-none "
+        "--undo-class-change",
+        **SETTINGS_SECTIONS,
+    },
+)
 @click.argument("name")
 @question_option
 @click.option("--budget", type=int, help="How many answers may be given.")
@@ -166,20 +186,41 @@ def _print_loops(estimates: dict[str, Any], many_classes: bool) -> None:
     default=None,
     help="Count the labels imported so far as answers, or have them checked again.",
 )
-@click.option("--status", type=click.Choice(["active", "paused", "archived"]))
-@click.option("--add-class", metavar="NAME", multiple=True)
-@click.option("--rename-class", metavar="OLD NEW", nargs=2, multiple=True)
-@click.option("--split-class", metavar="OLD A,B", nargs=2, multiple=True)
-@click.option("--merge-classes", metavar="A,B NEW", nargs=2, multiple=True)
+@click.option(
+    "--status",
+    type=click.Choice(["active", "paused", "archived"]),
+    help="Resume or pause the labeling, or lock the project and hide it from annotators.",
+)
+@click.option(
+    "--add-class",
+    metavar="NAME",
+    multiple=True,
+    help="Add a class. The labels so far then count as unchecked.",
+)
+@click.option(
+    "--rename-class", metavar="OLD NEW", nargs=2, multiple=True, help="The class keeps its answers."
+)
+@click.option(
+    "--split-class",
+    metavar="OLD A,B",
+    nargs=2,
+    multiple=True,
+    help="Put several classes in the place of one.",
+)
+@click.option(
+    "--merge-classes", metavar="A,B NEW", nargs=2, multiple=True, help="Make one class of several."
+)
 @click.option("--class-from-none", metavar="NAME", help="Make a class of the items that fit none.")
 @click.option("--undo-class-change", is_flag=True, help="Undo the latest split or merge.")
-@click.option("--add-member", metavar="USER", multiple=True)
+@click.option("--add-member", metavar="USER", multiple=True, help="Give this person access.")
 @click.option(
     "--member-role",
     type=click.Choice(["annotator", "viewer", "manager"]),
     help="The role, in this project alone, of those that --add-member names.",
 )
-@click.option("--remove-member", metavar="USER", multiple=True)
+@click.option(
+    "--remove-member", metavar="USER", multiple=True, help="End their access. Their answers stay."
+)
 def change(
     name: str,
     budget: int | None,

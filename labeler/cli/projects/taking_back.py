@@ -51,7 +51,7 @@ def undo_import(name: str, id_: int | None, as_json: bool) -> None:
 @_ids_argument
 @json_option
 def remove_items(name: str, ids: tuple[str, ...], as_json: bool) -> None:
-    """Take items out of the questions, the estimates and the export."""
+    """Take items out of the labeling, the estimates and the export."""
     _move(name, ids, as_json, restore=False)
 
 

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from labeler.cli.help import SectionedCommand
 from labeler.cli.options.analysis import (
+    GEOMETRY_SECTIONS,
     executor_options,
     graph_options,
     plot_option,
@@ -19,6 +21,7 @@ from labeler.cli.options.analysis import (
 )
 from labeler.cli.options.pool import (
     FILE,
+    READING_SECTIONS,
     pool_options,
     positive_class_option,
     positive_index,
@@ -57,7 +60,20 @@ def _parse_counts(ctx: click.Context, param: click.Parameter, given: str | None)
         raise InputError(f"{param.opts[0]} takes counts such as 50,100, not {given!r}.") from None
 
 
-@click.command()
+@click.command(
+    cls=SectionedCommand,
+    sections={
+        "Most runs need only these": "--label-column --budget --until-stable --seeds --strategy",
+        "When to stop": "--goal --target-accuracy --target-recall --target-margin "
+        "--positive-class --standard",
+        "The labels and the answers": "--truth --map-label --multilabel --guidelines --noise "
+        "--real-answers --suggestions",
+        "The result": "--checkpoints --plot --json",
+        **READING_SECTIONS,
+        **GEOMETRY_SECTIONS,
+        "Batches, or several questions": "--batch-column --batch-sizes --questions",
+    },
+)
 @click.argument("file", type=click.Path(exists=True, path_type=Path))
 @click.option("--budget", type=int, required=True, help="Answers for each run, repeats included.")
 @click.option("--truth", type=FILE, help="A second file that holds the labels.")
@@ -98,7 +114,7 @@ def _parse_counts(ctx: click.Context, param: click.Parameter, given: str | None)
 @click.option(
     "--real-answers",
     type=FILE,
-    help="People's recorded answers, as rows of `item` and `answer`. Each question draws one.",
+    help="People's recorded answers, as rows of `item` and `answer`. One is drawn each time.",
 )
 @click.option(
     "--goal",
@@ -174,7 +190,12 @@ def simulate(
     scheduler: str | None,
     processes: int | None,
 ) -> None:
-    """Replay a labeled FILE with a simulated oracle, to see how many answers it needs."""
+    """Replay a labeled FILE with a simulated oracle, to see how many answers it needs.
+
+    \b
+      labeler simulate tickets.csv --label-column topic \\
+        --budget 1000 --until-stable
+    """
     from labeler.batch import check_supported
     from labeler.goals.choice import goal_of
     from labeler.label_space import label_space

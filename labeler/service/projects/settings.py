@@ -121,8 +121,8 @@ class ProjectSettings:
         str,
         Setting(
             "Keywords to highlight",
-            "With commas between them. A final * stands for any ending, and a leading - marks a "
-            "word that speaks against an item: random*, placebo, -rats.",
+            "Annotators see these words marked. A final * stands for any ending, and a leading - "
+            "for a word that speaks against an item: random*, placebo, -rats.",
         ),
     ] = ""
     strategy: Annotated[
@@ -157,8 +157,8 @@ class ProjectSettings:
     gold_rate: Annotated[
         float,
         Setting(
-            "Gold questions, %",
-            "The share of questions whose label is known, to check annotators. Paid from the "
+            "Gold items, %",
+            "How often an item with a known label is asked, to check annotators. Paid from the "
             "budget.",
             words="the share of gold questions",
             within=(0, 0.5),
@@ -179,7 +179,8 @@ class ProjectSettings:
         str,
         Setting(
             "What you need",
-            "It decides what is asked, and when the project is done.",
+            "Label every item, find the items of a class, count each class's share, or map a "
+            "class's shape. It decides what is asked, and when the project is done.",
             words="the goal",
             choices=GOAL_NAMES,
             outdates="results",
