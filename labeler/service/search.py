@@ -12,16 +12,12 @@ _ACCENT = "[\u0300-\u036f]"
 _SPACE = "[ \t\r\n\f\u00a0\u2009\u202f\u2028\u3000]"
 _STROKED = re.compile(r"LATIN (?:SMALL|CAPITAL) LETTER (?:DOTLESS )?([A-Z])(?: WITH .*)?")
 _QUOTES = {"‘": "'", "’": "'", "“": '"', "”": '"'}
-_IN_JSON = {'"': r'(?:\\"|[“”])', "\\": r"\\\\"}
 # The alphabets that have letter case or accents, and the ligatures.
 _LETTERS = (range(0x20, 0x590), range(0x1E00, 0x2020), range(0xFB00, 0xFB07))
 
 
-def holds(
-    session: Session, text: SQLColumnExpression[str], search: str, *, is_json: bool = False
-) -> ColumnElement[bool]:
-    """With `is_json`, the text is JSON whose strings are searched."""
-    found = text.regexp_match(pattern(search, is_json=is_json))
+def holds(session: Session, text: SQLColumnExpression[str], search: str) -> ColumnElement[bool]:
+    found = text.regexp_match(pattern(search))
     if session.get_bind().dialect.name != "sqlite":
         return found
     # SQLite calls Python for a regular expression, so it first rules out plain rows by itself.
@@ -30,12 +26,9 @@ def holds(
     return (likely | text.bool_op("GLOB")("*[^ -~]*")) & found
 
 
-def pattern(search: str, *, is_json: bool = False) -> str:
-    """A regular expression that Python and PostgreSQL read alike, in any locale."""
-    gap = rf"(?:{_SPACE}|\\[nrtf])+" if is_json else f"{_SPACE}+"
-    words = [_word(word, is_json) for word in _plain(search).split()] or [re.escape(search)]
-    # In JSON, the n of a line break is no letter.
-    return (r"(?<![^\\]\\)" if is_json else "") + gap.join(words)
+def pattern(search: str) -> str:
+    """A regular expression that Python, PostgreSQL and Arrow read alike, in any locale."""
+    return f"{_SPACE}+".join([*map(_word, _plain(search).split())] or [re.escape(search)])
 
 
 def _plain(text: str) -> str:
@@ -59,10 +52,8 @@ def _spellings() -> dict[str, list[str]]:
     return dict(found)
 
 
-def _word(word: str, is_json: bool) -> str:
+def _word(word: str) -> str:
     def any_of(plain: str) -> str:
-        if is_json and plain in _IN_JSON:
-            return _IN_JSON[plain]
         letters = _spellings().get(plain) or sorted({plain, plain.upper()[0]})
         return f"[{''.join(map(re.escape, letters))}]{_ACCENT}*"
 

@@ -422,19 +422,34 @@ class Member(Base):
     role: Mapped[str] = mapped_column(default="annotator", server_default="annotator")
 
 
-class Item(Base):
-    """Rows from the pool's `item_count` on belong to an import that has not finished."""
+class ItemBlock(Base):
+    """Consecutive items, from `row` on. `item_blocks.py` packs them.
 
-    __tablename__ = "items"
-    __table_args__ = (UniqueConstraint("project_id", "id"),)
+    Rows from the pool's `item_count` on belong to an import that has not finished.
+    """
+
+    __tablename__ = "item_blocks"
 
     project_id: Mapped[int] = _project_key()
     row: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
-    id: Mapped[str]
-    # A JSON list, kept as text so that both databases can search it.
-    cells: Mapped[str]
-    # JSON that the pool's kind needs in order to show the item, such as its number of pages.
-    details: Mapped[str | None]
+    rows: Mapped[int]
+    # In bytes, before compression.
+    size: Mapped[int] = mapped_column(BigInteger)
+    ids: Mapped[bytes]
+    details: Mapped[bytes]
+    cells: Mapped[bytes]
+
+
+class ItemKeys(Base):
+    """What one import added to one bucket of the index of ids. See `item_keys.py`."""
+
+    __tablename__ = "item_keys"
+
+    project_id: Mapped[int] = _project_key()
+    bucket: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    # The first that it has a key for.
+    row: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    packed: Mapped[bytes]
 
 
 class MediaPart(Base):

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import select
 
 from labeler.batch import CHANGES
 from labeler.errors import ConflictError, InputError, NotFoundError
@@ -25,7 +24,8 @@ from labeler.service.projects import exports
 from labeler.service.versions.reading import export_kept
 from labeler.store import chunks
 from labeler.store.database import named_question
-from labeler.store.models import Batch, Item, Project
+from labeler.store.items import ids_of
+from labeler.store.models import Batch, Project
 from labeler.wording import quoted
 
 CONTENTS = ("labels", "guarantee", CHANGES)
@@ -35,7 +35,6 @@ CORRECTED, CLASSES_CHANGED, REMOVED, RESTORED = (
     "removed",
     "restored",
 )
-_IDS_AT_ONCE = 5_000
 
 
 class Change(NamedTuple):
@@ -187,10 +186,6 @@ def _texts(
 
 def _ids(site: Installation, project: Project, rows: list[int]) -> dict[int, str]:
     """As they were delivered: a removed item may have given up its own since."""
-    own, ids = select(Item.row, Item.id).where(Item.project_id == project.id), dict[int, str]()
     with site.database.read() as session:
-        for start in range(0, len(rows), _IDS_AT_ONCE):
-            ids |= dict(
-                session.execute(own.where(Item.row.in_(rows[start : start + _IDS_AT_ONCE]))).all()
-            )
+        ids = ids_of(session, project.id, rows)
     return {row: id_.removesuffix(f"{REPLACED}{row})") for row, id_ in ids.items()}

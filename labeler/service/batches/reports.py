@@ -20,7 +20,7 @@ from labeler.service.items.views import ItemView, previews
 from labeler.service.labeling.next_item import GOLD_PHASE
 from labeler.service.project_view import view
 from labeler.service.results.fitting import exported_fit
-from labeler.store.models import Assignment, Batch, Item, Job, Project, Question
+from labeler.store.models import Assignment, Batch, Job, Project, Question
 from labeler.store.states import JobState, QueryState
 from labeler.wording import listing, quoted
 
@@ -67,10 +67,7 @@ def examples(site: Installation, actor: Person, name: str, rows: list[int]) -> d
     """The items that alerts name."""
     with site.database.read() as session:
         project = viewable_project(session, actor, name)
-        items = session.scalars(
-            select(Item).filter_by(project_id=project.id).where(Item.row.in_(rows))
-        )
-        return {item.row: item for item in previews(project, items, _CELLS_SHOWN)}
+        return previews(session, project, rows, _CELLS_SHOWN)
 
 
 def _report(site: Installation, project: Project, batch: Batch) -> BatchReport:

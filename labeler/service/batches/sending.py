@@ -24,7 +24,8 @@ from labeler.service.items.views import find_rows
 from labeler.service.jobs import requests
 from labeler.service.jobs.work import Request
 from labeler.service.text import storable
-from labeler.store.models import Batch, Item, Job, Project, SentItem
+from labeler.store.items import items_at
+from labeler.store.models import Batch, Job, Project, SentItem
 from labeler.store.states import JobState
 from labeler.wording import counted, listing, quoted
 
@@ -183,8 +184,7 @@ def _new_items(
     stored = find_rows(session, project, items.keys() - sent.keys())
     gone = batches.undone_rows(session, project) if stored else set()
     stored = {id_: row for id_, row in stored.items() if row not in gone}
-    for id_, row in stored.items():
-        cells = json.loads(session.get_one(Item, (project.id, row)).cells)
+    for _, id_, cells, _ in items_at(session, project.id, stored.values()):
         pairs = zip(project.pool.columns, cells, strict=True)
         if any(
             _differs(items[id_].get(one["name"]), cell)

@@ -1,9 +1,9 @@
 """The exports that have a row for each item."""
 
-import json
 from bisect import bisect
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from labeler.errors import BusyError, InputError
 from labeler.evidence import NO_LABEL
@@ -39,7 +39,7 @@ from labeler.service.exports.download import (
 )
 from labeler.service.installation import Installation
 from labeler.service.items.handles import naming_columns
-from labeler.service.items.stored import stored_items, stored_parts
+from labeler.service.items.stored import column_batches, stored_parts
 from labeler.service.items.views import pool_kind
 from labeler.service.lineage import Lineage, named_classes, space_of
 from labeler.service.project_view import results_view
@@ -159,7 +159,9 @@ def _tasks(
     project = labels.project
     media: Iterable[Part] = ()
     if exported := pool_kind(project).exported_part:
-        every = enumerate(stored_parts(site, project.id, project.pool.item_count, exported[0]))
+        every = enumerate(
+            stored_parts(site, project.id, range(project.pool.item_count), exported[0])
+        )
         media = (part for row, part in every if row not in labels.left_out)
     chunks = write_tasks(header, rows, set(labels.unchecked), media, project.question.multilabel)
     return Download(f"{project.stem}-label-studio.json", "application/json", chunks)
@@ -293,12 +295,13 @@ def _label_rows(site: Installation, labels: _Labels) -> Iterator[Row]:
 
     rows = project.named_batch.rows if project.named_batch else range(project.pool.item_count)
     stops = [one.rows.stop for one in labels.batches]
-    for row, (id_, stored) in enumerate(
-        stored_items(site, project.id, rows.stop, rows.start), rows.start
-    ):
+    batches = column_batches(site, project.id, rows)
+    items = (
+        zip(*(own.to_pylist() for own in (one.ids, *one.cells)), strict=True) for one in batches
+    )
+    for row, (id_, *cells) in enumerate(chain.from_iterable(items), rows.start):
         if row in labels.left_out:
             continue
-        cells = json.loads(stored)
         shown, hidden = ([cells[at] for at in part] for part in parts)
         found = labels.given.get(row)
         if found is None and row < len(inferred) and row not in labels.held_out:

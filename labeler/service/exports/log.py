@@ -28,7 +28,8 @@ from labeler.service.exports.download import (
 )
 from labeler.service.installation import Installation
 from labeler.service.lineage import ClassChange
-from labeler.store.models import Assignment, Entry, Item, Project, User, stored_label
+from labeler.store.items import ids_of
+from labeler.store.models import Assignment, Entry, Project, User, stored_label
 from labeler.store.states import EntryKind
 
 LOG_HEADER = [
@@ -54,7 +55,6 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
             Entry,
             User.name,
             User.simulated,
-            Item.id,
             Assignment.phase,
             Assignment.reason,
             Assignment.uniform_draw,
@@ -63,7 +63,6 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
         .outerjoin(User, User.id == Entry.user_id)
         .outerjoin(subject, (subject.id == Entry.subject) & Entry.kind.in_(about_someone))
         .outerjoin(Assignment, Assignment.id == Entry.query_id)
-        .outerjoin(Item, (Item.project_id == Entry.project_id) & (Item.row == Entry.row))
         .where(Entry.project_id == project.id)
         .order_by(Entry.position)
     )
@@ -72,13 +71,16 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
         wanted = (
             now.each_question() if project.needs_question else [now.about(project.question.number)]
         )
+        count = now.pool.item_count  # An unfinished import may have logged labels of later rows.
         each = {one.question.number: (one.question.name, Names(session, one)) for one in wanted}
     entries = entries.where(Entry.question.is_(None) | Entry.question.in_(each))
     for start in range(0, project.log_length, _ENTRIES_AT_ONCE):
         stop = min(start + _ENTRIES_AT_ONCE, project.log_length)
         with site.database.read() as session:
             page = session.execute(entries.where(Entry.position.between(start + 1, stop))).all()
-        for entry, person, simulated, id_, phase, reason, uniform, about in page:
+            rows = {found[0].row for found in page} - {None}
+            ids = ids_of(session, project.id, (row for row in rows if row < count))
+        for entry, person, simulated, phase, reason, uniform, about in page:
             typed, label = from_columns(entry), stored_label(entry)
             question, names = each.get(entry.question or 0) or ("", next(iter(each.values()))[1])
             uniform = entry.uniform_draw if entry.incidental else uniform
@@ -90,7 +92,7 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
                     person or "",
                     "yes" if simulated else "no",
                     entry.query_id,
-                    id_ or "",
+                    ids.get(entry.row, ""),
                 ),
                 "" if label is None else _cell(names.today(label)),
                 *(phase or "", reason or ""),

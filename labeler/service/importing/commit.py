@@ -34,7 +34,6 @@ from labeler.service.answer_log.entries import (
 )
 from labeler.service.importing import batches, plans
 from labeler.service.importing.plans import Features, Plan
-from labeler.service.items.stored import ROWS_AT_ONCE
 from labeler.service.jobs import claims
 from labeler.service.jobs.kinds import DRY_RUN
 from labeler.service.jobs.work import Work
@@ -44,6 +43,7 @@ from labeler.service.projects import holding_out, lifecycle
 from labeler.store import disk_space
 from labeler.store.models import Base, Entry, Project
 
+ROWS_AT_ONCE = 5_000
 T = TypeVar("T")
 _Graph = tuple[Geometry, GraphReport, dict[str, dict[str, np.ndarray]]]
 """With its arrays and the map's, by kind."""
@@ -234,7 +234,12 @@ def _switch_features(
 
 
 def stage_rows(
-    work: Work, step: str, table: type[Base], parts: Iterable[list[dict[str, Any]]], count: int
+    work: Work,
+    step: str,
+    table: type[Base],
+    parts: Iterable[list[dict[str, Any]]],
+    count: int,
+    counted_as: Callable[[list[dict[str, Any]]], int] = len,
 ) -> None:
     """Insert rows that lie beyond those which the project counts as its own."""
     statement, written = insert(table).values(project_id=work.claim.project_id), 0
@@ -244,7 +249,7 @@ def stage_rows(
         with work.site.database.write() as session:
             work.claim.lock(session)
             session.connection().execute(statement, part)
-        written += len(part)
+        written += counted_as(part)
         work.progress(step, written / count)
         _give_way(work)
 

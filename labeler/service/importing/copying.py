@@ -31,7 +31,8 @@ from labeler.store.models import (
     Chunk,
     Entry,
     Event,
-    Item,
+    ItemBlock,
+    ItemKeys,
     MediaPart,
     Member,
     ModelReply,
@@ -168,7 +169,8 @@ def _copy_items(work: Work, then: Session, source: Project) -> None:
     # A new project starts with log entries of its own, and a killed attempt may have left more.
     delete_contents(work.site, work.claim.project_id)
     for step, table, at_once in [
-        ("items", Item, _ROWS_AT_ONCE),
+        ("items", ItemBlock, PARTS_AT_ONCE),
+        ("the index", ItemKeys, PARTS_AT_ONCE),
         ("files", MediaPart, PARTS_AT_ONCE),
     ]:
         stored = table.__table__.c

@@ -3,7 +3,6 @@
 Items, ids and answers stay as they are.
 """
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
@@ -27,7 +26,7 @@ from labeler.service.classes import labels_of_rows
 from labeler.service.events import Action
 from labeler.service.importing import labels
 from labeler.service.importing.plans import Features, Match, Outcome, Plan, Preview
-from labeler.service.items.stored import project_items, stored_items, stored_parts
+from labeler.service.items.stored import cell_rows, project_items, stored_parts
 from labeler.service.items.views import pool_kind
 from labeler.service.jobs.work import Work
 from labeler.store.models import Project
@@ -104,8 +103,8 @@ def _keep_for_undoing(work: Work, project: Project) -> None:
 def _measure_again(
     work: Work, project: Project, known: KnownItems, columns: Sequence[Column], reading: ReadOptions
 ) -> tuple[Measures, list[str]]:
-    where = work.site, project.id, project.pool.item_count
-    rows = (json.loads(cells) for _, cells in stored_items(*where))
+    where = work.site, project.id, range(project.pool.item_count)
+    rows = cell_rows(*where)
 
     def parts(name: str) -> Iterator[bytes]:
         return (part.content for part in stored_parts(*where, name))

@@ -7,6 +7,7 @@ from itertools import compress, repeat
 from pathlib import PurePosixPath
 
 import numpy as np
+import pyarrow as pa
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
@@ -25,7 +26,7 @@ from labeler.pools.tables.label_cells import typed_labels
 from labeler.service.answer_log import entries, log
 from labeler.service.classes import labels_of_rows
 from labeler.service.events import Action
-from labeler.service.importing import commit, guesses, labels
+from labeler.service.importing import commit, guesses, labels, storing
 from labeler.service.importing.batches import Arrival
 from labeler.service.importing.features import stored_graph
 from labeler.service.importing.plans import Features, Match, Outcome, Plan, Preview
@@ -36,13 +37,12 @@ from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
 from labeler.service.lineage import label_name, space_of
 from labeler.service.projects import copies, holding_out
-from labeler.service.projects.lifecycle import delete_rows
 from labeler.service.results.forecast_words import first_forecast_in_words
-from labeler.store.models import Item, MediaPart, Project
+from labeler.store.item_blocks import ItemColumns
+from labeler.store.models import MediaPart, Project
 from labeler.store.states import Status
+from labeler.text_arrays import TEXT
 from labeler.wording import counted, quoted
-
-_CELLS_AT_ONCE = 200_000
 
 
 def plan_project(work: Work, project: Project) -> Plan:
@@ -85,7 +85,7 @@ def plan_project(work: Work, project: Project) -> Plan:
             "kind": pool.kind,
             "columns": [column._asdict() for column in pool.columns],
         },
-        stage=[lambda: _stage_items(work, 0, pool, [True] * len(pool), pool.ids)],
+        stage=[lambda: _stage_items(work, 0, pool, [True] * len(pool), pool.ids, {})],
     )
     guesses.add_sources(work, project, plan, guessed.sources)
     if truth is not None:
@@ -240,7 +240,7 @@ def _known_rows(work: Work, project: Project, features: np.ndarray, pool: Pool) 
     """Each item's row in the project, or -1 if it is new. `features` are the project's."""
     known, given, content = project_items(work.site, project), KnownItems.of_pool(pool), None
     if pool.media and pool.kind == project.pool.kind:
-        ours = stored.stored_parts(work.site, project.id, len(features), THUMBNAIL)
+        ours = stored.stored_parts(work.site, project.id, range(len(features)), THUMBNAIL)
         theirs = (parts.get(THUMBNAIL, NO_PART) for parts in pool.media.parts(thumbnails_only=True))
         content = content_codes(_with_names(known, ours), _with_names(given, theirs))
     elif not pool.has_id_column and not any(column.visible for column in pool.columns):
@@ -290,38 +290,24 @@ def _add_rows(work: Work, project: Project, plan: Plan, pool: Pool, new: list[bo
             ids = new_row_ids(all_ids(session, project), pool.ids, new)
         elif project.pool.removed_count:
             taken = find_rows(session, project, ids)
-    successors = {id_: row for row, id_ in enumerate(ids, first_row) if id_ in taken}
-    staged = [_replaced(id_, successors[id_]) if id_ in taken else id_ for id_ in ids]
-
-    def hand_over_ids(session: Session, _: Project) -> None:
-        for id_, row in taken.items():
-            session.get_one(Item, (project.id, row)).id = _replaced(id_, row)
-        session.flush()
-        for id_, row in successors.items():
-            session.get_one(Item, (project.id, row)).id = id_
-
-    plan.stage.append(lambda: _stage_items(work, first_row, pool, new, staged))
-    plan.switch.append(hand_over_ids)
+    plan.stage.append(lambda: _stage_items(work, first_row, pool, new, ids, taken))
+    plan.switch.append(lambda session, _: storing.hand_over_ids(session, project, taken))
 
 
-def _replaced(id_: str, row: int) -> str:
-    return f"{id_}{stored.REPLACED}{row})"
-
-
-def _stage_items(work: Work, first_row: int, pool: Pool, new: list[bool], ids: list[str]) -> None:
-    for column in (Item.row, MediaPart.row):  # An attempt that was killed may have left some.
-        delete_rows(work.site, work.claim.project_id, column, first_row)
-    details = (json.dumps(own) if own else None for own in compress(item_details(pool), new))
-    items = enumerate(zip(ids, compress(pool.rows(), new), details, strict=True), first_row)
-    rows = (
-        {"row": row, "id": id_, "cells": stored.cells_to_text(cells), "details": own}
-        for row, (id_, cells, own) in items
-    )
-    at_once = max(1, min(commit.ROWS_AT_ONCE, _CELLS_AT_ONCE // max(len(pool.columns), 1)))
-    if (media := pool.media) and media.kind.columns:  # A cell may hold a whole file's text.
-        at_once = stored.PARTS_AT_ONCE
-    commit.stage_rows(work, "Storing items", Item, commit.in_parts(rows, at_once), len(ids))
-    if media:
+def _stage_items(
+    work: Work,
+    first_row: int,
+    pool: Pool,
+    new: list[bool],
+    ids: list[str],
+    taken: Mapping[str, int],
+) -> None:
+    details = [json.dumps(own) if own else "" for own in compress(item_details(pool), new)]
+    kept = pa.array(new)
+    cells = pool.cells if len(ids) == len(pool) else [own.filter(kept) for own in pool.cells]
+    items = ItemColumns(pa.array(ids, TEXT), cells, pa.array(details, TEXT))
+    storing.stage_items(work, first_row, [items], len(ids), taken)
+    if media := pool.media:
         rows = (
             {"row": row, "name": name, **part._asdict()}
             for row, parts in enumerate(compress(media.parts(), new), first_row)

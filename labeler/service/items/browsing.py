@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Select, Text, cast, func, or_, select
+from sqlalchemy import Select, Text, cast, func, select
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
@@ -15,20 +15,19 @@ from labeler.service.answer_log.ledger import Ledger
 from labeler.service.answer_log.tally import ANSWERED, IMPORTED, INFERRED, SIMULATED
 from labeler.service.classes import class_index
 from labeler.service.installation import Installation
-from labeler.service.items import handles
 from labeler.service.items.item_status import (
     Inferred,
     ItemStatus,
     item_statuses,
     project_and_inferred,
 )
-from labeler.service.items.views import find_rows, pool_kind
+from labeler.service.items.searching import holding
+from labeler.service.items.views import find_rows
 from labeler.service.lineage import space_of
 from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
 from labeler.service.project_view import manager_view, view
-from labeler.service.search import holds
 from labeler.service.text import checked_text
-from labeler.store.models import Assignment, Entry, Item, Project, User
+from labeler.store.models import Assignment, Entry, Project, User
 from labeler.store.states import QueryState
 
 REMOVED = "removed"
@@ -138,8 +137,8 @@ def _matching_rows(
                 state=QueryState.ANSWERED,
             )
             keep &= _mask(project, _selected_rows(session, answered))
-        if search := wanted.search.strip():
-            keep &= _mask(project, _selected_rows(session, _holding(session, project, search)))
+    if search := wanted.search.strip():
+        keep &= holding(site, project, search)
     return np.flatnonzero(keep)
 
 
@@ -214,15 +213,6 @@ def _noted(project: Project) -> Select:
     stands = Assignment.state.in_((QueryState.ANSWERED, QueryState.SKIPPED))
     replies = select(Entry.row).join(Assignment, Assignment.id == Entry.query_id).where(stands)
     return replies.where(Entry.project_id == project.id, Entry.unsure | (Entry.note != ""))
-
-
-def _holding(session: Session, project: Project, search: str) -> Select:
-    found = [holds(session, Item.id, search)]
-    for spelled in pool_kind(project).searched_as(search):
-        found.append(holds(session, Item.cells, spelled, is_json=True))
-    if (row := handles.row_of(project, search.lower())) is not None:
-        found.append(Item.row == row)
-    return select(Item.row).where(Item.project_id == project.id, or_(*found))
 
 
 def _selected_rows(session: Session, rows: Select) -> np.ndarray:

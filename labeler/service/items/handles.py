@@ -5,15 +5,14 @@ has its own, always the same, and none needs storing.
 """
 
 import hashlib
-import json
 import re
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from labeler.pools.identifying import identifying_columns, sampled_rows
 from labeler.pools.pool import Column
-from labeler.store.models import Item, Project
+from labeler.store.items import items_at
+from labeler.store.models import Project
 
 _HEX, _LETTERS = "0123456789abcdef", "bcdfghjkmnpqrstv"  # no vowels, so no words
 _HANDLE = re.compile(f"([{_LETTERS}]{{4}})-([{_LETTERS}]{{4}})")
@@ -65,7 +64,6 @@ def naming_columns(session: Session, project: Project) -> set[str]:
 def _find(session: Session, project: Project) -> set[str]:
     columns = [Column(**column) for column in project.pool.columns]
     rows = sampled_rows(project.pool.item_count) if any(c.role == "shown" for c in columns) else []
-    sample = select(Item.id, Item.cells).where(Item.project_id == project.id, Item.row.in_(rows))
-    items = session.execute(sample.order_by(Item.row)).all()
-    ids, cells = [item.id for item in items], [json.loads(item.cells) for item in items]
+    items = items_at(session, project.id, rows)
+    ids, cells = [item.id for item in items], [item.cells for item in items]
     return identifying_columns(columns, rows, ids, cells)

@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from labeler.documents import Label, Timestamp
 from labeler.errors import NotFoundError
-from labeler.service.access import MAX_ID, OPERATOR, Person, viewable_project
+from labeler.service.access import OPERATOR, Person, viewable_project
 from labeler.service.answer_log import log
 from labeler.service.answer_log.class_changes import Names
 from labeler.service.answer_log.entries import ImportedAnswer, from_columns
@@ -17,7 +17,8 @@ from labeler.service.installation import Installation
 from labeler.service.items.item_status import ItemStatus, item_statuses, project_and_inferred
 from labeler.service.items.views import find_rows
 from labeler.service.project_view import view
-from labeler.store.models import Assignment, Entry, Item, User, stored_label
+from labeler.store.items import ids_of
+from labeler.store.models import Assignment, Entry, User, stored_label
 from labeler.store.states import EntryKind, QueryState
 
 _REPLIES = (EntryKind.ANSWER, EntryKind.GOLD_ANSWER, EntryKind.SKIP)
@@ -88,12 +89,9 @@ def ids_at(site: Installation, actor: Person, name: str, rows: Sequence[int]) ->
     """The id of each row. Pages go by row, since an id need not survive an address or a form."""
     with site.database.read() as session:
         project = viewable_project(session, actor, name)
-        within = [row for row in rows if 0 <= row < min(project.pool.item_count, MAX_ID)]
-        wanted = select(Item.row, Item.id).where(Item.project_id == project.id)
-        found = session.execute(wanted.where(Item.row.in_(within)))
-        ids = {item.row: item.id for item in found}
-    if len(within) < len(rows):
-        raise NotFoundError(f"{project.name!r} has no such item.")
+        if not all(0 <= row < project.pool.item_count for row in rows):
+            raise NotFoundError(f"{project.name!r} has no such item.")
+        ids = ids_of(session, project.id, rows)
     return [ids[row] for row in rows]
 
 

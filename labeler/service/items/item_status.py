@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import select
 
 from labeler.documents import Label
 from labeler.evidence import LabelArrays
@@ -24,7 +23,8 @@ from labeler.service.results.fitting import (
     unchecked_confidence,
     weighed_labels,
 )
-from labeler.store.models import Item, Project
+from labeler.store.items import items_at
+from labeler.store.models import Project
 
 
 @dataclass(frozen=True)
@@ -82,12 +82,11 @@ def item_statuses(
 ) -> list[ItemStatus]:
     """For a page's worth of rows, in the order given. With `most_cells`, as previews."""
     with site.database.read() as session:
-        wanted = select(Item).where(Item.project_id == project.id, Item.row.in_(rows))
-        stored = session.scalars(wanted).all()
-    if most_cells is None:
-        items = {item.row: view_item(project, item, every_column=True) for item in stored}
-    else:
-        items = {item.row: item for item in previews(project, stored, most_cells)}
+        if most_cells is None:
+            stored = items_at(session, project.id, rows)
+            items = {item.row: view_item(project, item, every_column=True) for item in stored}
+        else:
+            items = previews(session, project, rows, most_cells)
     with view(site, project.id) as seen:
         skipped = seen.ledger.skipped()
         return [_status(items[row], seen.project, seen.ledger, skipped, inferred) for row in rows]

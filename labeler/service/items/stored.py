@@ -1,54 +1,76 @@
-"""A pool's items and media as stored, read a part at a time."""
+"""A pool's items and media as stored, read a part at a time.
 
-import json
-from collections.abc import Iterator
+What goes by a project's id and rows also reads rows that an import has only staged.
+"""
 
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice, repeat
+
+import numpy as np
+import pyarrow as pa
 from sqlalchemy import select
 
 from labeler.pools.kinds.base import NO_PART, Part
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.pool import Column
 from labeler.service.installation import Installation
-from labeler.service.items.views import all_ids
-from labeler.store.models import Item, MediaPart, Project
+from labeler.store.item_blocks import Blocks, ItemColumns
+from labeler.store.items import blocks_from, id_array, is_only_ids, joined
+from labeler.store.models import MediaPart, Project
 
-ROWS_AT_ONCE = 5_000
 PARTS_AT_ONCE = 50
 REPLACED = " (replaced, row "
 """In the id of a removed item, after the one that it gave up to a new version of itself."""
 
-cells_to_text = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+def column_batches(
+    site: Installation, project_id: int, rows: range, places: Sequence[int] | None = None
+) -> Iterator[ItemColumns]:
+    """The ids and cells of these rows, in order, a few megabytes at a time."""
+    for blocks in block_batches(site, project_id, rows, is_only_ids(places)):
+        at = np.flatnonzero((blocks.rows >= rows.start) & (blocks.rows < rows.stop))
+        yield blocks.columns(at, places)
 
 
-def stored_items(
-    site: Installation, project_id: int, count: int, first: int = 0
-) -> Iterator[tuple[str, str]]:
-    """Each item's id, and its cells as stored, from the row `first` on."""
-    own = select(Item.id, Item.cells).where(Item.project_id == project_id).order_by(Item.row)
-    for start in range(first, count, ROWS_AT_ONCE):
-        page = own.where(Item.row >= start, Item.row < min(start + ROWS_AT_ONCE, count))
+def block_batches(
+    site: Installation, project_id: int, rows: range, only_ids: bool = False
+) -> Iterator[Blocks]:
+    """Those that hold these rows. Each batch has its own short transaction."""
+    row = rows.start
+    while row < rows.stop:
         with site.database.read() as session:
-            rows = session.connection().execute(page).all()
-        yield from ((id_, cells) for id_, cells in rows)
+            blocks = blocks_from(session, project_id, range(row, rows.stop), only_ids)
+        yield blocks
+        row = int(blocks.rows[-1]) + 1
 
 
-def stored_parts(site: Installation, project_id: int, count: int, name: str) -> Iterator[Part]:
-    """Each item's part of this name. It is empty where the item has none."""
+def cell_rows(site: Installation, project_id: int, rows: range) -> Iterator[Sequence[str]]:
+    for batch in column_batches(site, project_id, rows):
+        each = [cells.to_pylist() for cells in batch.cells]
+        yield from zip(*each, strict=True) if each else repeat((), len(batch))
+
+
+def stored_parts(
+    site: Installation, project_id: int, rows: Iterable[int], name: str
+) -> Iterator[Part]:
+    """Each one's part of this name. It is empty where the item has none."""
     own = select(MediaPart.row, MediaPart.mime, MediaPart.content)
     own = own.filter_by(project_id=project_id, name=name)
-    for start in range(0, count, PARTS_AT_ONCE):
-        rows = range(start, min(start + PARTS_AT_ONCE, count))
+    remaining = map(int, rows)
+    while wanted := list(islice(remaining, PARTS_AT_ONCE)):
         with site.database.read() as session:
-            page = session.execute(own.where(MediaPart.row.between(start, rows[-1])))
+            page = session.execute(own.where(MediaPart.row.in_(wanted)))
             found = {row: Part(mime, content) for row, mime, content in page}
-        yield from (found.get(row, NO_PART) for row in rows)
+        yield from (found.get(row, NO_PART) for row in wanted)
 
 
 def project_items(site: Installation, project: Project) -> KnownItems:
     """For matching a file against them."""
     with site.database.read() as session:
-        ids = all_ids(session, project)
-    rows = (
-        json.loads(cells) for _, cells in stored_items(site, project.id, project.pool.item_count)
-    )
-    return KnownItems.of_rows(ids, [Column(**column) for column in project.pool.columns], rows)
+        ids = id_array(session, project).to_pylist()
+
+    def cells() -> list[pa.ChunkedArray]:
+        batches = column_batches(site, project.id, range(project.pool.item_count))
+        return [own.cast(pa.string()) for own in joined(batches).cells]
+
+    return KnownItems(ids, [Column(**column) for column in project.pool.columns], cells)

@@ -1,13 +1,11 @@
 """Items as people see them."""
 
-import json
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
-from typing import Any
 
-from sqlalchemy import Row, bindparam, select
+import pyarrow as pa
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError, NotFoundError
@@ -18,13 +16,12 @@ from labeler.service.access import VIEWING, Person, find_project, role_in
 from labeler.service.installation import Installation
 from labeler.service.items import handles
 from labeler.service.text import storable
-from labeler.store import prepared
-from labeler.store.models import Assignment, Item, MediaPart, Project
+from labeler.store.items import StoredItem, id_array, items_at, rows_with_ids
+from labeler.store.models import Assignment, MediaPart, Project
+from labeler.text_arrays import TEXT
 from labeler.wording import listing
 
-_LOOKUP_BATCH = 5_000
 _ROW = re.compile(r"[0-9]{1,9}")
-_ITEM = select(Item).where(Item.project_id == bindparam("project"), Item.row == bindparam("row"))
 
 
 @dataclass(frozen=True)
@@ -87,36 +84,35 @@ def pool_kind(project: Project) -> Kind:
     return kind_named(project.pool.kind)
 
 
-def _view(
-    project: Project, item: Item | Row[Any], cells: list[Cell], left_out: int = 0
-) -> ItemView:
-    details = json.loads(item.details) if item.details else {}
+def _view(project: Project, item: StoredItem, cells: list[Cell], left_out: int = 0) -> ItemView:
+    details = item.details
     if own := details.get(OWN):
         cells = [replace(cell, own=own.get(cell.column, ())) for cell in cells]
     return ItemView(item.row, item.id, cells, pool_kind(project), details, str(item.row), left_out)
 
 
-def view_item(project: Project, item: Item | Row[Any], *, every_column: bool = False) -> ItemView:
+def view_item(project: Project, item: StoredItem, *, every_column: bool = False) -> ItemView:
     """Annotators never get an ignored column or the label column."""
     cells = [
         Cell(column["name"], column["role"], value)
-        for column, value in zip(project.pool.columns, json.loads(item.cells), strict=True)
+        for column, value in zip(project.pool.columns, item.cells, strict=True)
         if every_column or column["role"] not in HIDDEN_ROLES
     ]
     return _view(project, item, cells)
 
 
-def previews(project: Project, items: Iterable[Item], most_cells: int) -> list[ItemView]:
+def previews(
+    session: Session, project: Project, rows: Iterable[int], most_cells: int
+) -> dict[int, ItemView]:
     """For a list of items, which may have thousands of columns: only the first, and texts first."""
     columns = project.pool.columns
     unshown = {*HIDDEN_ROLES, "id", "image"}
     shown = [at for at, column in enumerate(columns) if column["role"] not in unshown]
     kept = sorted(shown, key=lambda at: columns[at]["role"] != "text")[:most_cells]
-    views, left_out = [], len(shown) - len(kept)
-    for item in items:
-        values = json.loads(item.cells)
-        cells = [Cell(columns[at]["name"], columns[at]["role"], values[at]) for at in kept]
-        views.append(_view(project, item, cells, left_out))
+    views, left_out = {}, len(shown) - len(kept)
+    for item in items_at(session, project.id, rows):
+        cells = [Cell(columns[at]["name"], columns[at]["role"], item.cells[at]) for at in kept]
+        views[item.row] = _view(project, item, cells, left_out)
     return views
 
 
@@ -141,18 +137,14 @@ def as_seen_in_role(
 
 
 def item_at(session: Session, project: Project, row: int) -> ItemView:
-    given = {"project": project.id, "row": row}
-    return view_item(project, prepared.rows(session.connection(), _ITEM, given)[0])
+    return view_item(project, items_at(session, project.id, [row])[0])
 
 
 def find_rows(session: Session, project: Project, ids: Collection[str]) -> dict[str, int]:
     """The row of each of these ids that the project has."""
-    rows: dict[str, int] = {}
-    remaining = filter(storable, ids)
-    while batch := list(islice(remaining, _LOOKUP_BATCH)):
-        found = select(Item.id, Item.row).where(Item.project_id == project.id, Item.id.in_(batch))
-        rows |= {id_: row for id_, row in session.execute(found) if row < project.pool.item_count}
-    return rows
+    wanted = list(filter(storable, ids))
+    rows = rows_with_ids(session, project, pa.array(wanted, TEXT)).tolist()
+    return {id_: row for id_, row in zip(wanted, rows, strict=True) if row >= 0}
 
 
 def rows_of(session: Session, project: Project, ids: Collection[str]) -> dict[str, int]:
@@ -163,8 +155,7 @@ def rows_of(session: Session, project: Project, ids: Collection[str]) -> dict[st
 
 
 def all_ids(session: Session, project: Project) -> list[str]:
-    ids = select(Item.id).where(Item.project_id == project.id, Item.row < project.pool.item_count)
-    return list(session.scalars(ids.order_by(Item.row)))
+    return list(id_array(session, project).to_pylist())
 
 
 def media_part(site: Installation, actor: Person, name: str, key: str, part: str) -> Part:

@@ -16,6 +16,7 @@ from labeler.service import audit_log
 from labeler.service.access import Person, editable_project, loaded_project
 from labeler.service.events import Action
 from labeler.service.installation import Installation
+from labeler.service.items.views import item_at
 from labeler.service.jobs import claims, kinds, requests
 from labeler.service.jobs.work import Request
 from labeler.service.language_model import prompts, sending
@@ -23,7 +24,7 @@ from labeler.service.language_model.chat import Endpoint
 from labeler.service.language_model.choosing import Choice, choose
 from labeler.service.results.awaiting import await_results
 from labeler.service.results.guesses import note_shown
-from labeler.store.models import Item, Job, ModelReply, Project, Prompt
+from labeler.store.models import Job, ModelReply, Project, Prompt
 from labeler.store.states import JobState, ReplyState
 from labeler.wording import counted
 
@@ -81,7 +82,7 @@ def preview(
             model=endpoint.model,
             address=endpoint.destination.address,
             columns=prompt.columns,
-            example=session.get_one(Item, (project.id, example.row)).id,
+            example=item_at(session, project, example.row).id,
             example_row=example.row,
             request=endpoint.body(
                 example.chat(prompt), prompt.classes, prompt.rejected or (), prompt.multilabel

@@ -19,7 +19,8 @@ from labeler.service.items.views import pool_kind, view_item
 from labeler.service.language_model.chat import Document, Endpoint
 from labeler.service.lineage import Lineage, named_classes
 from labeler.service.text import MAX_GUIDELINES, MAX_NAME, checked_name, checked_text
-from labeler.store.models import Item, MediaPart, ModelReply, Project, Prompt, stored_label
+from labeler.store.items import ids_of, items_at
+from labeler.store.models import MediaPart, ModelReply, Project, Prompt, stored_label
 from labeler.store.states import ReplyState
 
 MAX_PROMPT = MAX_GUIDELINES + 10_000
@@ -91,9 +92,7 @@ def messages(
 ) -> list[Message]:
     """In the order of `rows`. Without `pictures`, each is left empty, which spares reading it."""
     found, wanted = {}, set(prompt.columns)
-    for item in session.scalars(
-        select(Item).where(Item.project_id == project.id, Item.row.in_(rows))
-    ):
+    for item in items_at(session, project.id, rows):
         view = view_item(project, item)
         cells = [cell for cell in view.cells if cell.column in wanted]
         # Long texts share the room and come last, so that none pushes another column out.
@@ -227,9 +226,10 @@ def trial_replies(
     found = select(ModelReply).where(replies_to(prompt), ModelReply.row.in_(rows))
     replies, lineage = {one.row: one for one in session.scalars(found)}, Lineage.of(project)
     asked = [row for row in rows if row in replies]
+    ids = ids_of(session, project.id, asked)
     return [
         TrialReply(
-            id=session.get_one(Item, (project.id, message.row)).id,
+            id=ids[message.row],
             row=message.row,
             text=message.text,
             label=None if label is None else lineage.label_called(label),

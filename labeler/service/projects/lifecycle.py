@@ -26,6 +26,7 @@ from labeler.store.states import JobState, Status
 from labeler.wording import counted
 
 _DELETED_AT_ONCE = 5_000
+_LARGE_DELETED_AT_ONCE = 250
 
 
 def submit_project(
@@ -80,22 +81,31 @@ def finish_deletions(site: Installation) -> None:
 
 def discard_unfinished_pool(site: Installation, project: Project) -> None:
     """Delete the items and arrays that an unfinished import stored, and free their disk space."""
-    for column in (models.MediaPart.row, models.Item.row):
-        delete_rows(site, project.id, column, project.pool.item_count)
+    delete_items(site, project.id, project.pool.item_count)
     unused = [f"{kind}/{project.pool.pool_version + 1}" for kind in arrays.OF_THE_POOL]
     chunks.remove(site.database, arrays.owner(project.id), unused)
     disk_space.shrink_file(site.database)
 
 
+def delete_items(site: Installation, project_id: int, start: int = 0) -> None:
+    """Those from the row `start` on, with their media."""
+    for table in (models.MediaPart, models.ItemKeys, models.ItemBlock):
+        delete_rows(site, project_id, table.row, start, _LARGE_DELETED_AT_ONCE)
+
+
 def delete_rows(
-    site: Installation, project_id: int, column: InstrumentedAttribute[int], start: int = 0
+    site: Installation,
+    project_id: int,
+    column: InstrumentedAttribute[int],
+    start: int = 0,
+    at_once: int = _DELETED_AT_ONCE,
 ) -> None:
     """Delete a project's rows from `start` on, in batches that keep nobody waiting."""
     table: Any = column.class_
     own = (table.project_id == project_id) & (column >= start)
     while True:
         with site.database.read() as session:
-            batch = select(column).where(own).order_by(column).limit(_DELETED_AT_ONCE).subquery()
+            batch = select(column).where(own).order_by(column).limit(at_once).subquery()
             last = session.scalar(select(func.max(batch.c[0])))
         if last is None:
             return
@@ -157,12 +167,11 @@ def delete_contents(site: Installation, project_id: int) -> None:
     for column in (
         models.Entry.position,
         models.Assignment.id,
-        models.MediaPart.row,
-        models.Item.row,
         models.ModelReply.row,
         models.Prompt.number,
     ):
         delete_rows(site, project_id, column)
+    delete_items(site, project_id)
     owner = arrays.owner(project_id)
     chunks.remove(site.database, owner, chunks.names(site.database, owner))
 

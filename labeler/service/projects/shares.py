@@ -1,17 +1,21 @@
 """Each class's share of a project's items. It follows from the log, so it is always current."""
 
-import json
+from dataclasses import replace
 from functools import lru_cache
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from labeler.pools.pool import Column
 from labeler.sampling.shares import Grouping, column_place, shares_of
 from labeler.service.access import Person
 from labeler.service.answer_log.freezes import project_goal
 from labeler.service.installation import Installation
-from labeler.service.items.stored import stored_items
+from labeler.service.items.stored import column_batches
 from labeler.service.project_view import results_view
 from labeler.shares import MOST_GROUPS, Shares
 from labeler.store.models import Project
+from labeler.text_arrays import TEXT
 
 _GROUPING_ROLES = ("category", "shown", "ignored")
 _LEAST_MEAN_GROUP = 5
@@ -48,8 +52,11 @@ def _items_of(project: Project) -> tuple[int, int, tuple[float, int]]:
 def _grouping(
     site: Installation, project_id: int, count: int, version: object, place: int, name: str
 ) -> Grouping:
-    rows = (json.loads(cells) for _, cells in stored_items(site, project_id, count))
-    return Grouping.of(name, (cells[place] for cells in rows))
+    batches = column_batches(site, project_id, range(count), [place])
+    cells = pa.chunked_array([batch.cells[0] for batch in batches], TEXT)
+    distinct = cells.unique()
+    grouping = Grouping.of(name, distinct.to_pylist())
+    return replace(grouping, kinds=grouping.kinds[pc.index_in(cells, distinct).to_numpy()])
 
 
 @lru_cache(maxsize=64)
@@ -58,10 +65,10 @@ def _few_valued(
 ) -> list[int]:
     seen: dict[int, set[str]] = {place: set() for place in places}
     most = min(MOST_GROUPS, count // _LEAST_MEAN_GROUP)
-    for _, stored in stored_items(site, project_id, count) if places else ():
-        cells = json.loads(stored)
-        for place, values in seen.items():
-            values.add(cells[place].strip())
+    for batch in column_batches(site, project_id, range(count), places) if places else ():
+        for place, cells in zip(places, batch.cells, strict=True):
+            if place in seen:
+                seen[place].update(map(str.strip, cells.unique().to_pylist()))
         if not (seen := {place: values for place, values in seen.items() if len(values) <= most}):
             break
     return [place for place, values in seen.items() if len(values) > 1]

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import select
-
 from labeler.errors import ConflictError, NotFoundError
 from labeler.loop.steps import Document
 from labeler.service.access import MAX_ID, Person, viewable_project
@@ -14,7 +12,7 @@ from labeler.service.items.item_status import ItemStatus, item_statuses, project
 from labeler.service.items.views import ItemView, previews
 from labeler.service.project_view import view
 from labeler.service.results.refresh import BOUNDARY
-from labeler.store.models import Item, Project, Result
+from labeler.store.models import Project, Result
 
 
 @dataclass(frozen=True)
@@ -84,10 +82,7 @@ def previews_at(
     """The items without their labels, so that no fit is read."""
     with site.database.read() as session:
         project = viewable_project(session, actor, name)
-        stored = session.scalars(
-            select(Item).filter_by(project_id=project.id).where(Item.row.in_(rows))
-        )
-        return {item.row: item for item in previews(project, stored, most_cells)}
+        return previews(session, project, rows, most_cells)
 
 
 def boundary_document(site: Installation, actor: Person, name: str) -> Document:

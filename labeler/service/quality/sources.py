@@ -2,19 +2,16 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import select
-
 from labeler.advice import Judgment, Mistake
 from labeler.documents import Label
 from labeler.models.guesses.source import source_named
 from labeler.sampling import judging
 from labeler.service.access import Person, editable_project
 from labeler.service.installation import Installation
-from labeler.service.items.views import ItemView, view_item
+from labeler.service.items.views import ItemView, item_at
 from labeler.service.lineage import label_name
 from labeler.service.project_view import manager_view, results_view
 from labeler.service.results.guesses import note_shown, stored_sources
-from labeler.store.models import Item
 
 
 @dataclass(frozen=True)
@@ -44,8 +41,7 @@ def shown_mistakes(site: Installation, actor: Person, name: str, source: str) ->
     own = source_named(stored_sources(site, project), source)
     rows = judging.mistakes_among(sample, own, project.question.shown_rows)
     with site.database.read() as session:
-        stored = select(Item).where(Item.project_id == project.id, Item.row.in_(rows))
-        items = {item.row: view_item(project, item) for item in session.scalars(stored)}
+        items = {row: item_at(session, project, row) for row in rows}
     return [
         ShownMistake(
             items[row], *(label_name(project, one[row]) for one in (own.labels, sample.answers))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from labeler.batch import WORSE, Alert
@@ -13,7 +12,8 @@ from labeler.service.events import Action
 from labeler.service.jobs import kinds, requests
 from labeler.service.jobs.work import Request
 from labeler.service.results.refresh_run import Run
-from labeler.store.models import Batch, Item, Project, Question
+from labeler.store.items import ids_of
+from labeler.store.models import Batch, Project, Question
 from labeler.store.states import EventType
 
 
@@ -36,8 +36,7 @@ def forget_guarantees(questions: Iterable[Question]) -> None:
 def raise_alert(session: Session, project: Project, batch: Batch, alert: Alert, now: float) -> None:
     """The caller holds the project's lock."""
     batch.about = batch.about | {"alerts": [*batch.about.get("alerts", ()), alert]}
-    examples = select(Item.row, Item.id).where(Item.project_id == project.id)
-    ids = dict(session.execute(examples.where(Item.row.in_(alert["rows"]))).all())
+    ids = ids_of(session, project.id, alert["rows"])
     detail = f"{batch.name}: {alert['text']}"
     audit_log.record(session, now, AUTOMATIC, Action.SOMETHING_NEW, detail, project)
     outbox.emit(

@@ -1,7 +1,6 @@
 """What the map of a pool shows, in a size that does not grow with the pool."""
 
 import numpy as np
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from labeler.label_space import without
@@ -14,7 +13,8 @@ from labeler.service.lineage import space_of
 from labeler.service.project_view import results_view
 from labeler.service.results import published
 from labeler.service.results.fitting import stored_fit
-from labeler.store.models import Item, Project, Result
+from labeler.store.items import ids_of
+from labeler.store.models import Project, Result
 
 BACKDROP_ITEMS = 2000
 ANSWERED_ITEMS = 2000
@@ -72,9 +72,7 @@ def answer_layer(
         carriers = [loop["carrier"] for loop in confirmed if positive in loop["classes"]]
         cycles = [cycle[:: -(-len(cycle) // LOOP_ITEMS)] for cycle in carriers[:LOOPS]]
         carrying = (row for cycle in cycles for row in cycle)
-        wanted = Item.row.in_({*shown, *carrying})
-        named = select(Item.row, Item.id).where(Item.project_id == project.id, wanted)
-        ids = dict(session.execute(named).all())
+        ids = ids_of(session, project.id, {*shown, *carrying})
 
     def items(rows: list[int]) -> Document:
         return _places(points[rows], frame) | {"rows": rows, "ids": [ids[row] for row in rows]}

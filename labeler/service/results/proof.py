@@ -3,7 +3,6 @@
 from datetime import UTC, datetime
 
 import numpy as np
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from labeler.evidence import NO_LABEL, LabelArrays, Labels
@@ -19,10 +18,9 @@ from labeler.service.installation import Installation
 from labeler.service.lineage import label_name
 from labeler.service.project_view import results_view
 from labeler.service.results.fitting import exported_fit
-from labeler.store.models import Entry, Item, Project
+from labeler.store.items import ids_of
+from labeler.store.models import Entry, Project
 from labeler.targets.choice import ACCURACY
-
-_IDS_AT_ONCE = 5_000
 
 
 def proof(site: Installation, actor: Person, name: str) -> Document:
@@ -104,11 +102,7 @@ def _check(
     assert freeze is not None
     answers = freeze.answers_in_order(known.checking(freeze.labels)).tolist()
     rows = freeze.order[: len(answers)].tolist()
-    ids: dict[int, str] = {}
-    for start in range(0, len(rows), _IDS_AT_ONCE):
-        wanted = Item.row.in_(rows[start : start + _IDS_AT_ONCE])
-        named = select(Item.row, Item.id).where(Item.project_id == project.id, wanted)
-        ids |= dict(session.execute(named).all())
+    ids = ids_of(session, project.id, rows)
 
     def counted(row: int) -> tuple[int, ...]:
         blind = known.votes[row].blind if row in known.votes else known.overruled.get(row, ())

@@ -13,12 +13,12 @@ from labeler.service.classes import class_index
 from labeler.service.events import Action
 from labeler.service.exports.download import Download, table_download
 from labeler.service.installation import Installation
-from labeler.service.items.stored import stored_items
 from labeler.service.jobs import claims, requests
 from labeler.service.jobs.uploads import find_upload
 from labeler.service.jobs.work import Request, question_of
 from labeler.service.lineage import Lineage
 from labeler.service.project_view import manager_view
+from labeler.store.items import ids_of
 from labeler.store.models import Job
 from labeler.store.states import JobState
 from labeler.studies import bounds
@@ -118,8 +118,8 @@ def chosen_predictions(
         raise NotFoundError(f"Job {job_id} is not a finished comparison of classifiers.")
     labels, confidence = stored[rule], stored.get(f"{rule}_confidence")
     compared, lineage = set(stored.get("rows", range(len(labels)))), Lineage.of(project)
-    every = enumerate(stored_items(site, project.id, int(max(compared)) + 1))
-    ids = (id_ for row, (id_, _) in every if row in compared)
+    with site.database.read() as session:
+        ids = ids_of(session, project.id, sorted(compared)).values()
     names = [lineage.called(code) for code in range(len(lineage.names))]
     rows = predicted_rows(ids, names, labels, confidence)
     return table_download(f"{project.stem}-predictions-{rule}", format, HEADER, rows)

@@ -21,13 +21,13 @@ from labeler.service.access import Person, viewable_project
 from labeler.service.exports.download import RIS, Download, Row, references_download, table_download
 from labeler.service.exports.labels import LABEL_STUDIO
 from labeler.service.installation import Installation
-from labeler.service.items.stored import REPLACED
+from labeler.service.items.stored import REPLACED, column_batches
 from labeler.service.items.views import pool_kind
 from labeler.service.projects.exports import OF_ITEMS
 from labeler.service.text import name_key
 from labeler.store import chunks
 from labeler.store.database import named_question
-from labeler.store.models import FIRST_QUESTION, Item, MediaPart, Project, Version
+from labeler.store.models import FIRST_QUESTION, MediaPart, Project, Version
 from labeler.wording import listing
 
 ROWS = "jsonl"
@@ -171,18 +171,14 @@ def _media(site: Installation, version: Version, file: Document) -> Iterable[Par
         exported = pool_kind(session.get_one(Project, version.project_id)).exported_part
     if not exported:
         return ()
-    own = (
-        select(Item.row)
-        .where(Item.project_id == version.project_id, Item.row < version.about["rows"])
-        .order_by(Item.row.desc())
-    )
+    batches = column_batches(site, version.project_id, range(version.about["rows"]), ())
+    ids = enumerate(id_ for batch in batches for id_ in batch.ids.to_pylist())
+    # An item that was removed since may have given up its id.
+    rows = {id_.removesuffix(f"{REPLACED}{at})"): at for at, id_ in ids}
 
     def part(row: Row) -> Part:
         with site.database.read() as session:
-            # An item that was removed since may have given up its id.
-            replaced = Item.id.startswith(f"{row[0]}{REPLACED}", autoescape=True)
-            found = session.execute(own.where(Item.id == row[0])).first()
-            (at,) = found or session.execute(own.where(replaced).limit(1)).one()
+            at = rows[str(row[0])]
             stored = session.get(MediaPart, (version.project_id, at, exported[0]))
             return Part(stored.mime, stored.content) if stored else NO_PART
 
