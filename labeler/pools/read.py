@@ -1,6 +1,6 @@
 """From a file to a pool: a new one, more items for a project, or new features for its items."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,6 +29,7 @@ from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import HIDDEN_ROLES, Column, Measures, Pool, Transform
+from labeler.pools.tables.cells import parts
 from labeler.pools.tables.label_cells import typed_labels
 from labeler.pools.tables.label_columns import offered_labels
 from labeler.pools.tables.layout import SAMPLE_ROWS, find_header
@@ -128,19 +129,23 @@ def read_more(
     return pool
 
 
-def item_details(pool: Pool) -> Iterator[Details]:
-    """For each item, what a project stores beside its cells in order to show it."""
+def item_details(pool: Pool) -> dict[int, Details]:
+    """By row, what a project stores beside an item's cells in order to show it, if anything."""
+    found = {
+        row: {**own} for row, own in enumerate(pool.media.details if pool.media else ()) if own
+    }
     boilerplate = Boilerplate.stored(pool.transform) if kind_named(pool.kind).has_prose else None
-    texts = {at: name for at, (name, role) in enumerate(pool.columns) if role == "text"}
-    if boilerplate and not len(boilerplate.hashes):
-        boilerplate = None
-    of_files = iter(pool.media.details if pool.media else ())
-    for cells in pool.rows() if boilerplate else [()] * len(pool):
-        details = next(of_files, None) or {}
-        long = (at for at in texts if cells and len(cells[at]) >= LONG_TEXT)
-        spans = {texts[at]: boilerplate.split(cells[at]).spans for at in long if boilerplate}
-        own = {name: one for name, one in spans.items() if 0 < len(one) <= _MOST_SPANS}
-        yield {**details, OWN: own} if own else details
+    if not boilerplate or not len(boilerplate.hashes):
+        return found
+    for (name, role), cells in zip(pool.columns, pool.cells, strict=True):
+        texts = (
+            (text for part in parts(cells) for text in part.to_pylist()) if role == "text" else ()
+        )
+        for row, text in enumerate(texts):
+            spans = boilerplate.split(text).spans if len(text) >= LONG_TEXT else ()
+            if 0 < len(spans) <= _MOST_SPANS:
+                found.setdefault(row, {}).setdefault(OWN, {})[name] = spans
+    return found
 
 
 def _check_kind(found: Items, kind: Kind, has_files: bool, transform: Transform) -> None:

@@ -69,7 +69,7 @@ def columns_at(
     distinct, order = np.unique(rows, return_inverse=True)
     wanted = _IDS_AT if is_only_ids(places) else _WHOLE_AT
     found = _blocks_at(session, project_id, distinct, wanted)
-    whole = joined((blocks.columns(at, places) for blocks, at in found), len(places or ()))
+    whole = _joined((blocks.columns(at, places) for blocks, at in found), len(places or ()))
     return ItemColumns(whole.ids.take(order), [cells.take(order) for cells in whole.cells])
 
 
@@ -93,7 +93,7 @@ def is_only_ids(places: Sequence[int] | None) -> bool:
     return places is not None and not len(places)
 
 
-def joined(batches: Iterable[ItemColumns], width: int = 0) -> ItemColumns:
+def _joined(batches: Iterable[ItemColumns], width: int = 0) -> ItemColumns:
     """`width` is the number of columns if there is no batch."""
     columns = [*zip(*([one.ids, *one.cells] for one in batches), strict=True)] or [()] * (width + 1)
     ids, *cells = (pa.chunked_array(own, TEXT) for own in columns)

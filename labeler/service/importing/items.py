@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from labeler.errors import InputError
 from labeler.graph.extension import can_extend
 from labeler.graph.spec import GraphSpec
+from labeler.pools.ids import Ids
 from labeler.pools.items import Items, settle_roles
 from labeler.pools.kinds.base import NO_PART, THUMBNAIL, Part
 from labeler.pools.labels.guesses import read_each
@@ -22,6 +23,7 @@ from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Column, Pool
 from labeler.pools.read import item_details, measure, read_items, read_more
 from labeler.pools.repeats import ChangedItemsError, content_codes, new_row_ids, repeated_rows
+from labeler.pools.tables.cells import take
 from labeler.pools.tables.label_cells import typed_labels
 from labeler.service.answer_log import entries, log
 from labeler.service.classes import labels_of_rows
@@ -85,7 +87,7 @@ def plan_project(work: Work, project: Project) -> Plan:
             "kind": pool.kind,
             "columns": [column._asdict() for column in pool.columns],
         },
-        stage=[lambda: _stage_items(work, 0, pool, [True] * len(pool), pool.ids, {})],
+        stage=[lambda: _stage_items(work, 0, pool, np.ones(len(pool), bool), pool.ids, {})],
     )
     guesses.add_sources(work, project, plan, guessed.sources)
     if truth is not None:
@@ -283,14 +285,14 @@ def _preview(
 
 def _add_rows(work: Work, project: Project, plan: Plan, pool: Pool, new: list[bool]) -> None:
     """A new version of a removed item takes over its id, though only in the last transaction."""
-    first_row, ids = project.pool.item_count, list(compress(pool.ids, new))
+    first_row, ids = project.pool.item_count, pool.ids.take(np.flatnonzero(new))
     taken: dict[str, int] = {}
     with work.site.database.read() as session:
         if not pool.has_id_column:
-            ids = new_row_ids(all_ids(session, project), pool.ids, new)
+            ids = Ids(new_row_ids(all_ids(session, project), pool.ids, new))
         elif project.pool.removed_count:
             taken = find_rows(session, project, ids)
-    plan.stage.append(lambda: _stage_items(work, first_row, pool, new, ids, taken))
+    plan.stage.append(lambda: _stage_items(work, first_row, pool, np.array(new), ids, taken))
     plan.switch.append(lambda session, _: storing.hand_over_ids(session, project, taken))
 
 
@@ -298,14 +300,14 @@ def _stage_items(
     work: Work,
     first_row: int,
     pool: Pool,
-    new: list[bool],
-    ids: list[str],
+    new: np.ndarray,
+    ids: Ids,
     taken: Mapping[str, int],
 ) -> None:
-    details = [json.dumps(own) if own else "" for own in compress(item_details(pool), new)]
-    kept = pa.array(new)
-    cells = pool.cells if len(ids) == len(pool) else [own.filter(kept) for own in pool.cells]
-    items = ItemColumns(pa.array(ids, TEXT), cells, pa.array(details, TEXT))
+    kept, details = np.flatnonzero(new), None
+    if found := item_details(pool):
+        details = pa.array([json.dumps(found[at]) if at in found else "" for at in kept], TEXT)
+    items = ItemColumns(ids.array, [take(cells, kept) for cells in pool.cells], details)
     storing.stage_items(work, first_row, [items], len(ids), taken)
     if media := pool.media:
         rows = (

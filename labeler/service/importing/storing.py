@@ -11,6 +11,7 @@ from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
+from labeler.pools.tables.cells import release
 from labeler.service.importing.commit import in_parts, stage_rows
 from labeler.service.items import stored
 from labeler.service.jobs.work import Work
@@ -42,6 +43,7 @@ def stage_items(
 
     def blocks(items: ItemColumns) -> list[dict[str, Any]]:
         nonlocal row
+        release()
         rows = np.arange(row, row + len(items))
         keys[rows - first_row], row = item_keys.keys_of(items.ids, rows), row + len(items)
         return item_blocks.blocks_of(items, int(rows[0]))

@@ -10,12 +10,14 @@ import numpy as np
 import pyarrow as pa
 from sqlalchemy import select
 
+from labeler.pools.ids import Ids
 from labeler.pools.kinds.base import NO_PART, Part
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.pool import Column
+from labeler.pools.tables.cells import Spill
 from labeler.service.installation import Installation
 from labeler.store.item_blocks import Blocks, ItemColumns
-from labeler.store.items import blocks_from, id_array, is_only_ids, joined
+from labeler.store.items import blocks_from, columns_at, id_array, is_only_ids
 from labeler.store.models import MediaPart, Project
 
 PARTS_AT_ONCE = 50
@@ -67,10 +69,16 @@ def stored_parts(
 def project_items(site: Installation, project: Project) -> KnownItems:
     """For matching a file against them."""
     with site.database.read() as session:
-        ids = id_array(session, project).to_pylist()
+        ids = Ids(id_array(session, project))
 
-    def cells() -> list[pa.ChunkedArray]:
-        batches = column_batches(site, project.id, range(project.pool.item_count))
-        return [own.cast(pa.string()) for own in joined(batches).cells]
+    def cells(rows: np.ndarray | None = None) -> list[pa.ChunkedArray]:
+        if rows is not None:
+            with site.database.read() as session:
+                found = columns_at(session, project.id, rows, range(len(project.pool.columns)))
+            return [own.cast(pa.string()) for own in found.cells]
+        spill = Spill()
+        for batch in column_batches(site, project.id, range(len(ids))):
+            spill.add([own.cast(pa.string()) for own in batch.cells])
+        return spill.columns()
 
     return KnownItems(ids, [Column(**column) for column in project.pool.columns], cells)
