@@ -161,6 +161,14 @@ def test_the_default_model_tells_real_sounds_apart(data, real_models, save):
     assert not loop.notes and np.mean(loop.labels() == truth) >= 0.9
 
 
+def test_a_tag_that_is_not_utf_8_does_not_keep_a_file_out(read):
+    content = encoded("wav")
+    assert b"a secret dog" in content
+    latin = content.replace(b"a secret dog", "a s\xe9cret dog".encode("latin-1"))
+    pool = read(zipped({"a.wav": latin, "b.wav": wav(tone(900))}), "s.zip")
+    assert len(pool.ids) == 2
+
+
 def test_tags_and_padding_among_an_mp3s_frames_are_passed_over():
     whole = encoded("mp3")
     for content, seconds in [(whole + whole, 4), (whole + bytes(1000), 2)]:
