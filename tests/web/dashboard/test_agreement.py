@@ -63,8 +63,9 @@ def test_a_team_that_agrees_gets_one_quiet_line(site, label, show):
 
 
 def test_a_team_that_differs_is_told_where_and_what_follows(
-    site, label, show, client_for, make_annotator
+    site, label, show, client_for, make_annotator, monkeypatch
 ):
+    monkeypatch.setattr("labeler.loop.agreement.JUDGED_FROM", 10)
     campaign = label(280, slips=0.25, fit_every=70, items=260, target_accuracy=0.99)
     page, figures = show(), campaign.advice.agreement
     split = {row for row, said in campaign.said.items() if len({*said}) > 1}
