@@ -20,7 +20,7 @@ CENTRES = {"a": (0, 0, 0, 0), "b": (9, 0, 0, 0), "c": (0, 9, 0, 0), "new": (-9, 
 
 def work(site):
     """Do the worker's jobs, but for the diagrams."""
-    slow = kinds.ANSWERED, kinds.COMPLETED
+    slow = kinds.ANSWERED, kinds.COMPLETED, kinds.HISTORY
     while due := [job for job in claims.due_jobs(site) if job.kind not in slow]:
         run_claimed(site, claims.claim_job(site, due[0]))
 

@@ -2,7 +2,7 @@
 
 import pkgutil
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -102,9 +102,11 @@ def run_claimed(site: Installation, claim: claims.Claim, compute: Compute = comp
         claims.fail(site, claim, str(error), final=True)
 
 
-def drain(site: Installation, project_id: int | None = None) -> None:
-    """Do all due work in this process, with no caps; or only one project's standing jobs."""
-    own_kinds = (*kinds.STANDING, kinds.SEAL)
+def drain(
+    site: Installation, project_id: int | None = None, standing: Collection[str] = kinds.STANDING
+) -> None:
+    """Do all due work in this process, with no caps; or only one project's `standing` jobs."""
+    own_kinds = (*standing, kinds.SEAL)
     while True:
         due = (
             job

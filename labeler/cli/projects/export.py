@@ -133,10 +133,13 @@ def export(
             stream.writelines(download.chunks)
 
 
-def bring_up_to_date(site: "Installation", name: str, positive_class: str | None = None) -> int:
-    """Compute the diagrams that no worker has. Returns a revision that they will reflect."""
+def bring_up_to_date(
+    site: "Installation", name: str, content: str = "report", positive_class: str | None = None
+) -> int:
+    """Compute what an export needs and no worker has. Returns a revision that it will reflect."""
     from labeler.service.access import OPERATOR
     from labeler.service.dispatch import drain
+    from labeler.service.projects.exports import awaited_jobs
     from labeler.service.projects.managing import get_project
     from labeler.service.projects.overview import overview
     from labeler.service.results.published import ask_for_diagram
@@ -144,7 +147,7 @@ def bring_up_to_date(site: "Installation", name: str, positive_class: str | None
     shown = positive_class or overview(site, OPERATOR, name).class_to_show
     ask_for_diagram(site, OPERATOR, name, shown)
     project = get_project(site, OPERATOR, name)
-    drain(site, project.id)
+    drain(site, project.id, awaited_jobs(project, content))
     return project.revision
 
 
@@ -161,8 +164,8 @@ def _as_of_now(
     from labeler.service.projects import exports
 
     exports.check_grouping(content, by)
-    needs_diagrams = exports.AWAITED.get(content) == kinds.STANDING
-    revision = bring_up_to_date(site, name, positive_class) if needs_diagrams else None
+    needs_diagrams = kinds.COMPLETED in exports.AWAITED.get(content, ())
+    revision = bring_up_to_date(site, name, content, positive_class) if needs_diagrams else None
     if content != "report":
         return exports.export(
             site, OPERATOR, name, content, format_, math.inf, revision, positive_class, by

@@ -100,7 +100,9 @@ def status(name: str, positive_class: str | None, as_json: bool) -> None:
     """Show progress, estimates and advice, computing any that no worker has."""
     from labeler.service.access import OPERATOR
     from labeler.service.dispatch import drain
+    from labeler.service.jobs import kinds
     from labeler.service.lineage import has_many_boundaries
+    from labeler.service.projects.exports import awaited_jobs
     from labeler.service.projects.managing import get_project
     from labeler.service.projects.overview import overview
     from labeler.service.projects.shares import shares
@@ -111,12 +113,12 @@ def status(name: str, positive_class: str | None, as_json: bool) -> None:
     if (project := get_project(site, OPERATOR, name)).needs_question and not (
         as_json or positive_class
     ):
-        drain(site, project.id)
+        drain(site, project.id, kinds.CURRENT)
         click.echo(f"{project.spent:,} of {project.budget:,} answers spent.")
         questions.print_standings(name, as_json=False)
         return
     ask_for_diagram(site, OPERATOR, name, positive_class)
-    drain(site, get_project(site, OPERATOR, name).id)
+    drain(site, project.id, awaited_jobs(project, "report") if as_json else kinds.CURRENT)
     counts = overview(site, OPERATOR, name)
     estimates = current_estimates(site, OPERATOR, name, positive_class)
     if as_json:

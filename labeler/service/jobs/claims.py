@@ -15,7 +15,7 @@ from labeler.errors import ConflictError, NotFoundError
 from labeler.service import outbox
 from labeler.service.access import MAX_ID, Person, lock_project, managed_project
 from labeler.service.installation import Installation
-from labeler.service.jobs.kinds import COMPLETED, DRY_RUN, FIT, IMPORTS, SEAL, SIDE_BY_SIDE
+from labeler.service.jobs.kinds import DRY_RUN, FOLLOWS, IMPORTS, SEAL, SIDE_BY_SIDE
 from labeler.store.models import FIRST_QUESTION, Job, Pool, Project
 from labeler.store.states import EventType, JobState, Status
 from labeler.wording import listing
@@ -211,10 +211,9 @@ def done_jobs(session: Session, project: Project) -> list[Job]:
 
 
 def _is_due(now: float, hurry: bool = False) -> ColumnElement[bool]:
-    # The completed diagram is drawn from the fit, so it follows that and not the answers.
-    fit = aliased(Job)
-    fitted = select(fit.revision).where(fit.project_id == Job.project_id, fit.kind == FIT)
-    newest = case((Job.kind == COMPLETED, fitted.scalar_subquery()), else_=Project.revision)
+    leader, leads = aliased(Job), case(FOLLOWS, value=Job.kind)
+    led = select(leader.revision).where(leader.project_id == Job.project_id, leader.kind == leads)
+    newest = func.coalesce(led.scalar_subquery(), Project.revision)
     is_loaded = Project.pool.has(Pool.pool_version > 0)
     behind = and_(Job.state == JobState.STANDING, Job.revision < newest, is_loaded)
     resting = Job.claim.is_(None) & Job.error.is_(None) if hurry else false()

@@ -7,7 +7,12 @@ from labeler.store import states
 ANSWERED = "answered"
 FIT = "fit"
 COMPLETED = "completed"
-STANDING = (ANSWERED, FIT, COMPLETED)
+HISTORY = "history"
+CURRENT = (ANSWERED, FIT, COMPLETED)
+"""These say where a project stands now."""
+STANDING = (*CURRENT, HISTORY)
+FOLLOWS = {COMPLETED: FIT, HISTORY: COMPLETED}
+"""These start from another job's result, so they follow that job and not the answers."""
 QUICK = (ANSWERED, FIT)
 ASK_MODEL = states.ASK_MODEL
 """It may wait on a server for hours, so it holds up no other job, and hands its lane back often."""

@@ -38,7 +38,7 @@ from labeler.service.results.proof import proof
 from labeler.shares import Shares
 from labeler.store.models import Project
 from labeler.studies.convergence import HEADER, NUMBERS, convergence_rows
-from labeler.wording import quoted
+from labeler.wording import counted, quoted
 
 INTERFACE = "label-studio-interface"
 SHARES, DIFFERENCES = "shares", "differences"
@@ -67,9 +67,11 @@ AWAITED = {
     "guarantee": (kinds.FIT,),
     "diagrams": kinds.STANDING,
     "convergence": kinds.STANDING,
-    "report": kinds.STANDING,
+    "report": kinds.CURRENT,
 }
 """The jobs that each export waits for. The others are read straight from the log."""
+WHOLE_HISTORY_UP_TO = 5000
+"""Items. The history of a larger pool takes minutes, so its report says how much is missing."""
 SHARE_NUMBERS = dict.fromkeys(("share", "difference", "low", "high"), float) | {
     "items": int,
     "draws": int,
@@ -77,6 +79,12 @@ SHARE_NUMBERS = dict.fromkeys(("share", "difference", "low", "high"), float) | {
 
 
 PATIENCE_SECONDS = 30.0
+
+
+def awaited_jobs(project: Project, content: str) -> Sequence[str]:
+    if content == "report" and project.pool.item_count <= WHOLE_HISTORY_UP_TO:
+        return kinds.STANDING
+    return AWAITED.get(content, ())
 
 
 def await_current(
@@ -96,7 +104,7 @@ def await_current(
         project = viewable_project(session, actor, name)
     wanted = project.revision if revision is None else min(max(revision, 0), project.revision)
     seconds = PATIENCE_SECONDS if patience is None else patience
-    await_results(site, project.id, wanted, AWAITED.get(content, ()), seconds)
+    await_results(site, project.id, wanted, awaited_jobs(project, content), seconds)
     return project
 
 
@@ -192,6 +200,8 @@ def _convergence(project: Project, estimates: Document, format: str) -> Download
 
     if has_many_boundaries(project):
         title += f": {quoted(estimates['positive_class'])} against the rest"
+    if missing := estimates["missing_checkpoints"]:
+        title += f" (without {counted(missing, 'earlier checkpoint')})"
     picture = convergence_picture(estimates, title, format)
     return Download(f"{stem}.{format}", PICTURES[format], iter([picture]))
 

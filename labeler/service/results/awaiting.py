@@ -43,6 +43,7 @@ def await_results(
     while True:
         with site.database.read() as session:
             jobs = session.scalars(behind).all()
+        failing = {job.kind for job in jobs if job.error is not None}
         if fit := next((job for job in jobs if job.kind == kinds.FIT), None):
             step = "The labels are being inferred from the latest answers."
             if claim := claims.claim_job(site, fit, hurry=True):
@@ -53,7 +54,7 @@ def await_results(
             elif fit.error and fit.claim is None:
                 why = f"The labels could not be inferred, which will be retried. {fit.error}"
                 raise BusyError(why)
-        elif any(job.error is None for job in jobs):
+        elif any(not {job.kind, kinds.FOLLOWS.get(job.kind)} & failing for job in jobs):
             step = "The diagrams are being brought up to date, which needs a running worker."
         else:
             return

@@ -56,6 +56,7 @@ def current_estimates(
                 | {kind: entry_of_class(project, point[kind], positive) for kind in _DIAGRAMS[:2]}
                 for point in verdict.get("convergence", [])
             ],
+            "missing_checkpoints": verdict.get("missing_checkpoints", 0),
             "changes": changes,
             "test": test,
             "failures": [{"job": kind, "reason": why} for kind, why in session.execute(failing)],

@@ -1,24 +1,21 @@
 """The standing jobs, which bring a project's estimates up to its newest revision.
 
 One job fits the model and one draws the answered items' diagram. The third starts from the fit,
-and stores the boundary's examples, the completed diagram, the doubted imports, the history and
-the advice. Each does so for every question.
+and stores the boundary's examples, the completed diagram, the doubted imports, the newest snapshot
+and the advice. The fourth fills in the snapshots that the third has skipped. Each does so for every
+question.
 """
 
-import time
-from bisect import bisect
 from collections.abc import Mapping
 from dataclasses import asdict
 
 import numpy as np
-from sqlalchemy import bindparam, delete, select
+from sqlalchemy import bindparam, select
 
 from labeler.boundary.survey import survey
 from labeler.boundary.wrong_labels import LISTED, likely_wrong
 from labeler.evidence import standing_labels
 from labeler.loop import steps
-from labeler.loop.convergence import convergence
-from labeler.loop.snapshot import Snapshot
 from labeler.loop.steps import Compute, Document
 from labeler.loop.verdict import advise
 from labeler.models.fit import Fit
@@ -28,9 +25,10 @@ from labeler.service.jobs import claims, kinds
 from labeler.service.project_view import view
 from labeler.service.results.fitting import refresh_fits
 from labeler.service.results.guesses import source_versions
+from labeler.service.results.history import History
 from labeler.service.results.refresh_run import Run
 from labeler.service.results.verdict import VERDICT, note_verdict, outlook_inputs
-from labeler.store.models import Checkpoint, Entry, Project, Result
+from labeler.store.models import Entry, Job, Project, Result
 from labeler.store.states import EntryKind
 
 TRUTH = "truth"
@@ -41,8 +39,9 @@ _DRAWN_CUT_EDGES = 2000
 _CROWD_ANSWERS_PER_SECOND = 10
 _REST_SECONDS = (0.5, 30)
 _REVISION = select(Project.revision).where(Project.id == bindparam("project"))
-_HISTORY_SECONDS = 5
-"""How long one run fills in history before other projects, and newer answers, get a turn."""
+_COMPLETED_TO = select(Job.revision).filter_by(
+    project_id=bindparam("project"), kind=kinds.COMPLETED
+)
 _NOTABLE_GROWTH = 0.1
 """Judging the imported labels takes a fit of its own, so it waits for this much new evidence."""
 
@@ -53,6 +52,9 @@ def run_standing(site: Installation, claim: claims.Claim, compute: Compute) -> N
     reached: list[int | None] = [runs[0].project.revision]
     if claim.kind == kinds.FIT:
         refresh_fits(runs)
+    elif claim.kind == kinds.HISTORY:
+        reached = [*site.database.fetch_one(_COMPLETED_TO, {"project": claim.project_id})]
+        reached += [_refresh_completed_and_advice(run) for run in runs if _has_gaps(run)]
     else:
         for run in (run for run in runs if run.evidence or run.stored(claim.kind)):
             if claim.kind == kinds.ANSWERED:
@@ -72,6 +74,11 @@ def _rest(run: Run, seconds: float) -> float:
     # An outdated fit asks worse questions, so the fit waits the least.
     wanted = seconds / 2 if run.claim.kind == kinds.FIT else 2 * seconds
     return float(np.clip(wanted, *_REST_SECONDS))
+
+
+def _has_gaps(run: Run) -> bool:
+    verdict = run.stored(VERDICT)
+    return bool(verdict and verdict.result.get("missing_checkpoints"))
 
 
 def _diagram(run: Run, labels: Mapping[int, int] | np.ndarray) -> Document:
@@ -96,7 +103,7 @@ def _answered(run: Run) -> Document:
 
 
 def _refresh_completed_and_advice(run: Run) -> int | None:
-    """Returns the revision reached, unless the history still has gaps."""
+    """Returns the revision reached, unless the job is the history's and that still has gaps."""
     with run.site.database.read() as session:
         if (fitted := Result.find(session, run.project.question, kinds.FIT)) is None:
             return run.project.revision - 1  # The question is newer than the last fit.
@@ -107,13 +114,18 @@ def _refresh_completed_and_advice(run: Run) -> int | None:
     _refresh_boundary(run, fitted, fit)
     latest = {kinds.COMPLETED: _completed(run, fitted, fit)}
     _refresh_wrong_imports(run)
-    whole = _extend_history(run, {fitted.result["digest"]: fit})
+    history, is_filling = (
+        History(run, {fitted.result["digest"]: fit}),
+        run.claim.kind == kinds.HISTORY,
+    )
+    if is_filling:
+        history.fill_gaps()
+    else:
+        history.take_newest()
     latest[kinds.ANSWERED] = _answered_since(run) or _answered(run)
     classes, loop = run.project.question.classes, run.loop
     outlook = loop.outlook(classes, fit)
     advice = advise(loop.goal, loop.findings(), outlook, classes, len(loop.labels))
-    snapshots = [snapshot.to_dict() for snapshot in run.loop.snapshots]
-    curve = run.compute(convergence, snapshots, latest, _truth(run))
     result = {
         "outlook": asdict(outlook),
         "inputs": outlook_inputs(run.project, loop.known.standard),
@@ -121,9 +133,9 @@ def _refresh_completed_and_advice(run: Run) -> int | None:
         "focus": loop.problem.focus,
     }
     kept = None if loop.batch else asdict(advice)  # Sealing changes it, with no new entry.
-    run.store(VERDICT, result | {"advice": kept, "convergence": curve})
+    run.store(VERDICT, result | {"advice": kept} | history.curve(latest, _truth(run)))
     note_verdict(run.site, run.project.id)
-    return min(fitted.revision, run.project.revision) if whole else None
+    return None if is_filling and history.missing else min(fitted.revision, run.project.revision)
 
 
 def _completed(run: Run, fitted: Result, fit: Fit) -> Document:
@@ -165,47 +177,6 @@ def _truth(run: Run) -> Document | None:
     )
     run.store(TRUTH, truth)
     return truth
-
-
-def _extend_history(run: Run, fits: Mapping[str, Fit]) -> bool:
-    """Give the run's loop its snapshots, and say whether it has all. `fits` go by digest.
-
-    The newest comes first, since the verdict rests on it. Gaps are filled as time allows.
-    """
-    loop, deadline = run.loop, time.monotonic() + _HISTORY_SECONDS
-    digests = run.digests(loop.checkpoints())
-    _resume(run, digests, fits)
-    taken = {snapshot.count for snapshot in loop.snapshots}
-    for count in reversed([count for count in digests if count not in taken]):
-        place = bisect([one.count for one in loop.snapshots], count)
-        loop.snapshots.insert(place, loop.snapshot_at(count))
-        _store_snapshot(run, loop.draw(place), digests[count])
-        if time.monotonic() > deadline:
-            break
-    return len(loop.snapshots) == len(digests)
-
-
-def _resume(run: Run, digests: dict[int, str], fits: Mapping[str, Fit]) -> None:
-    """Give the loop the stored snapshots whose evidence is unchanged, and delete the others."""
-    database, own = run.site.database, Checkpoint.of(run.project.question)
-    at_hand = {count: fits[digest] for count, digest in digests.items() if digest in fits}
-    with database.read() as session:
-        found = session.scalars(select(Checkpoint).where(own))
-        stored = {(taken.count, taken.digest): taken.result for taken in found}
-        kept = [stored[key] for key in digests.items() if key in stored]
-    if len(kept) < len(stored):
-        with database.write(durable=False) as session:
-            run.claim.fence(session)
-            outdated = Checkpoint.count.not_in([taken["count"] for taken in kept])
-            session.execute(delete(Checkpoint).where(own, outdated))
-    run.loop.resume([Snapshot.from_dict(taken) for taken in kept], at_hand)
-
-
-def _store_snapshot(run: Run, snapshot: Snapshot, digest: str) -> None:
-    key = {"project_id": run.project.id, "question": run.project.question.number}
-    with run.site.database.write(durable=False) as session:
-        run.claim.fence(session)
-        session.add(Checkpoint(**key, count=snapshot.count, digest=digest, result=asdict(snapshot)))
 
 
 def _refresh_boundary(run: Run, fitted: Result, fit: Fit) -> None:

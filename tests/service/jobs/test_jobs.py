@@ -150,20 +150,3 @@ def test_a_project_pauses_itself_once_and_only_if_told_to(site, open_desk, manag
     desk.reply(manager)
     drain(site)
     assert desk.ask(manager)
-
-
-@pytest.mark.slow
-def test_a_worker_that_is_behind_takes_the_newest_checkpoint_first(
-    site, open_desk, manager, monkeypatch
-):
-    monkeypatch.setattr("labeler.service.results.refresh._HISTORY_SECONDS", -1)
-    desk = open_desk(strategy="s2")
-    for _ in range(13):
-        desk.reply(manager)
-    taken = []
-    for kind in (kinds.FIT, *[kinds.COMPLETED] * 3):
-        (job,) = due(site, kind)
-        refresh.run_standing(site, claims.claim_job(site, job), compute_here)
-        taken.append([one["count"] for one in published.history(site, manager, "disc")])
-    assert taken == [[], [12], [8, 12], [4, 8, 12]]
-    assert not due(site, kinds.COMPLETED)

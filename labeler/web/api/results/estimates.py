@@ -172,6 +172,8 @@ class Estimates(Output):
     advice: Advice | None
     convergence: list[ConvergencePoint]
     """At each checkpoint, then now."""
+    missing_checkpoints: int
+    """How many earlier ones a worker has yet to add to `convergence` and to the history."""
     changes: list[ProjectChange]
     """To the pool, classes or features. Each redrew all checkpoints."""
     test: HeldOutScore | None
