@@ -1,13 +1,15 @@
 import os
 import shutil
-import uuid
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import settings
-from sqlalchemy import create_engine, make_url
+from sqlalchemy import create_engine
+from sqlalchemy.util import LRUCache
+from werkzeug.security import generate_password_hash
 
 from labeler.pools.options import ReadOptions
 from labeler.service.access import OPERATOR
@@ -17,6 +19,7 @@ from labeler.service.jobs.work import Request
 from labeler.service.language_model import sending
 from labeler.service.people import accounts, members
 from labeler.service.projects.settings import ProjectSettings
+from labeler.store import database
 from labeler.worker.executors import yield_to_annotators
 from tests.language_model import stand_in
 from tests.postgres import Postgres
@@ -54,6 +57,27 @@ def _own_environment(tmp_path_factory):
         yield
 
 
+class _CompiledStatements(LRUCache):
+    """One cache for all engines of a kind. SQLAlchemy's key begins with the engine's dialect."""
+
+    def get(self, key, default=None):
+        return super().get((key[0].name, *key[1:]), default)
+
+    def __setitem__(self, key, value):
+        super().__setitem__((key[0].name, *key[1:]), value)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _less_work():
+    """Each test would compile every statement anew, and a password is slow to hash on purpose."""
+    shared = {"compiled_cache": _CompiledStatements(2_000)}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(database, "create_engine", partial(create_engine, execution_options=shared))
+        quickly = partial(generate_password_hash, method="scrypt:1024:8:1")
+        patch.setattr(accounts, "generate_password_hash", quickly)
+        yield
+
+
 @pytest.fixture
 def real_models(monkeypatch):
     """The default features as users get them, which a slow test may fetch from the model hub."""
@@ -81,12 +105,16 @@ def postgres():
 @pytest.fixture
 def postgres_url(postgres):
     """A new, empty PostgreSQL database."""
-    name = f"test_{uuid.uuid4().hex}"
-    engine = create_engine(postgres.url, isolation_level="AUTOCOMMIT")
-    with engine.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
-    engine.dispose()
-    return make_url(postgres.url).set(database=name).render_as_string(hide_password=False)
+    with postgres.database() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def new_postgres(postgres, tmp_path_factory):
+    """As `new_home` is for SQLite."""
+    with postgres.database() as url:
+        Installation(tmp_path_factory.mktemp("new"), url).close()
+        yield url
 
 
 class Clock:
@@ -107,9 +135,13 @@ def clock():
 
 @pytest.fixture
 def database_url(request):
-    """SQLite, unless the test's parameter is "postgres"."""
-    wanted = getattr(request, "param", "sqlite")
-    return request.getfixturevalue("postgres_url") if wanted == "postgres" else None
+    """SQLite, unless the test's parameter is "postgres". It has no tables, unless for `site`."""
+    if getattr(request, "param", "sqlite") != "postgres":
+        yield None
+        return
+    template = request.getfixturevalue("new_postgres") if "site" in request.fixturenames else None
+    with request.getfixturevalue("postgres").database(template) as url:
+        yield url
 
 
 @pytest.fixture(scope="session")

@@ -4,10 +4,12 @@ import os
 import shutil
 import subprocess
 import tempfile
+import uuid
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
+from sqlalchemy import NullPool, create_engine, make_url
 
 from tests.processes import free_port
 
@@ -17,12 +19,6 @@ def _programs():
     if not found[0]:
         pytest.skip("PostgreSQL's server programs are not installed")
     return Path(found[0]).resolve().parent
-
-
-def _folder_in_memory():
-    """Each test's database is hundreds of files, which a disk is slow to make and delete."""
-    memory = Path("/dev/shm")
-    return memory if memory.is_dir() and shutil.disk_usage(memory).free > 2**32 else None
 
 
 class Postgres:
@@ -37,7 +33,6 @@ class Postgres:
     @classmethod
     @contextmanager
     def started(cls, durable=False, parent=None):
-        parent = parent or (None if durable else _folder_in_memory())
         with tempfile.TemporaryDirectory(prefix="labeler-postgres-", dir=parent) as folder:
             server = cls(Path(folder))
             server._run("initdb", "-U", "labeler", "-A", "trust", "-E", "UTF8", "--no-sync")
@@ -52,12 +47,26 @@ class Postgres:
             finally:
                 server.crash()
 
+    @contextmanager
+    def database(self, template=None):
+        """The address of a new database, which is empty or a copy of that at `template`."""
+        name = f"test_{uuid.uuid4().hex}"
+        original = make_url(template).database if template else "DEFAULT"
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {original}")
+        yield make_url(self.url).set(database=name).render_as_string()
+        self._execute(f"DROP DATABASE {name} (FORCE)")
+
     def start(self):
         self._run("pg_ctl", "-w", "-l", "log", "start")
 
     def crash(self):
         """Stop with no checkpoint, so that the next start must recover."""
         self._run("pg_ctl", "-w", "-m", "immediate", "stop")
+
+    def _execute(self, statement):
+        engine = create_engine(self.url, isolation_level="AUTOCOMMIT", poolclass=NullPool)
+        with engine.connect() as connection:
+            connection.exec_driver_sql(statement)
 
     def _run(self, program, *arguments):
         command = [self.programs / program, "-D", "data", *arguments]
