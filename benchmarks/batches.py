@@ -4,7 +4,7 @@
     python -m benchmarks.batches --data FOLDER novelty --seeds 100:140
     python -m benchmarks.batches adding --items 100000
 
-`docs/method/batches.md` has the figures.
+`docs/method/stopping.md` has the figures.
 """
 
 import argparse

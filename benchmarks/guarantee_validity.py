@@ -2,7 +2,7 @@
 
     python -m benchmarks.guarantee_validity
 
-Prints the first table of docs/method/stopping.md. The setting is hostile: mistakes are skipped more
+Its figures are in docs/method/stopping.md. The setting is hostile: mistakes are skipped more
 often and answered later than the other rows, and the weights may point away from them.
 """
 

@@ -2,7 +2,7 @@
 
     python -m benchmarks.label_efficiency --data FOLDER
 
-Two of its tables are in docs/method/shape.md. It needs the `bench` extra.
+It needs the `bench` extra.
 """
 
 import json

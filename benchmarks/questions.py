@@ -2,7 +2,7 @@
 
     python -m benchmarks.questions letter|scene DATA_FOLDER [SEED ...]
 
-It reads `pools/letter.csv` or `tags/scene.csv`. The figures are in docs/method/questions.md.
+It reads `pools/letter.csv` or `tags/scene.csv`. The figures are in docs/method/stopping.md.
 """
 
 import csv

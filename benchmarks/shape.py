@@ -2,7 +2,7 @@
 
     python -m benchmarks.shape --data FOLDER
 
-Its tables are in docs/method/shape.md. The rivals need the `bench` extra.
+Its figures are in docs/method/shape.md. The rivals need the `bench` extra.
 """
 
 import json

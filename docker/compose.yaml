@@ -1,4 +1,4 @@
-# Settings come from a file named .env beside this one: see docs/guides/docker.md.
+# Settings come from a file named .env beside this one: see docs/guides/operators.md.
 name: labeler
 
 x-service: &service

@@ -2,7 +2,7 @@
 
     python -m benchmarks.tags FOLDER
 
-Prints the first table of docs/method/tags.md.
+Its figures are in docs/method/estimates.md.
 """
 
 import warnings

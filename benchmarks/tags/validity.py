@@ -2,7 +2,7 @@
 
     python -m benchmarks.tags.validity
 
-Prints the second table of docs/method/tags.md. The frozen labels miss their target of 0.9, and a
+Its figure is in docs/method/stopping.md. The frozen labels miss their target of 0.9, and a
 run is false if the guarantee holds while the export still does. Each figure is the worst over how
 far they miss it.
 """

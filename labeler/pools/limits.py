@@ -1,4 +1,4 @@
-"""How large an input may be. docs/reference/pools.md states the same figures."""
+"""How large an input may be. docs/reference/limits.md states the same figures."""
 
 from labeler.errors import InputError
 

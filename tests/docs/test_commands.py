@@ -1,18 +1,13 @@
 """Every command that the manual shows is run as typed, on files of the names that it uses."""
 
-import os
 import re
-import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
 
-from tests.docs.examples import PAGES, blocks
+from tests.docs.examples import JOBS, PAGES, blocks, run
 
 COMMAND = re.compile(r"^(?:\$ )?((?:\w+=\S+ )?labeler .*)\n(.*)", re.MULTILINE)
 # These never end, or take hours. tests/faults, tests/end_to_end and tests/cli run them.
@@ -25,15 +20,12 @@ BEFORE = {
         " --id-column customer",
         "labeler project import-labels churn some.csv",
     ],
-    "handing-over": ["labeler project create churn banknote.csv --classes 0,1 --budget 9"],
-    "model-selection": [
+    "handing-over": ["labeler project create churn labeled.csv --classes in,out --budget 9"],
+    "studies": [
         "labeler project create reviews messages.csv --classes ham,spam --budget 9",
         "labeler project import-labels reviews read.csv",
     ],
-    "features": [
-        "labeler project create inbox messages.csv --classes ham,spam --budget 9",
-        "labeler project create parts photos/ --classes good,bent --budget 9",
-    ],
+    "features": ["labeler project create inbox messages.csv --classes ham,spam --budget 9"],
     "operators": ["labeler user add ann --role manager"],
 }
 
@@ -48,19 +40,17 @@ def commands(page):
     return found
 
 
-def write_files(folder, data):
-    for name in ("banknote.csv", "haberman.csv", "two_circles.csv"):
-        shutil.copy(data / name, folder)
+def write_files(folder):
     random, rows = np.random.default_rng(0), np.arange(40)
+    points = pd.DataFrame(random.uniform(-1, 1, (400, 2)), columns=["x", "y"])
+    points["class"] = np.where(np.hypot(points["x"], points["y"]) < 0.65, "in", "out")
+    points.to_csv(folder / "labeled.csv", index=False)
+    (points[["x", "y"]] + 2).to_csv(folder / "spring.csv", index=False)
+
     customers = pd.DataFrame({"customer": [f"c{row}" for row in rows], "spend": rows**1.5})
     customers.to_excel(folder / "customers.xlsx", index=False)
     some = customers.assign(label=np.where(rows < 20, "stay", "leave"))[::4]
     some.to_csv(folder / "some.csv", index=False)
-
-    titles = [f"Trial {row} of {'tea' if row % 5 else 'a placebo'} for sleep" for row in rows]
-    papers = pd.DataFrame({"id": [f"p{row}" for row in rows], "title": titles})
-    papers.to_csv(folder / "papers.csv", index=False)
-    papers[:1].assign(label="include").to_csv(folder / "known.csv", index=False)
 
     ids, kinds = [f"m{row}" for row in rows], np.where(rows % 2, "spam", "ham")
     texts = [f"{'win a prize of' if row % 2 else 'see you at gate'} {row} today" for row in rows]
@@ -80,17 +70,15 @@ def write_files(folder, data):
     pd.DataFrame({"file": names, "line": list("abab")}).to_csv(folder / "about.csv", index=False)
 
 
-@pytest.mark.parametrize("page", list(filter(commands, PAGES)), ids=lambda page: page.stem)
-def test_a_page_s_commands_run_in_order(page, data, postgres_url, tmp_path):
-    write_files(tmp_path, data)
-    environment = os.environ | {
-        "LABELER_HOME": str(tmp_path / "home"),
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-    }
+# test_jobs.py and test_tutorial.py follow the other pages.
+OTHERS = [page for page in PAGES if commands(page) and page.stem not in (*JOBS, "tutorial")]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", OTHERS, ids=lambda page: page.stem)
+def test_a_page_s_commands_run_in_order(page, folder, request):
+    write_files(folder)
     for line, shown in [(line, "") for line in BEFORE.get(page.stem, [])] + commands(page):
-        typed = line.replace("postgresql://...", f"'{postgres_url}'")
-        done = subprocess.run(
-            typed, shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == 0, f"{line}\n{done.stderr}"
-        assert done.stdout.startswith(shown), line
+        if "postgresql://..." in line:
+            line = line.replace("postgresql://...", request.getfixturevalue("postgres_url"))
+        assert run(line).startswith(shown), line

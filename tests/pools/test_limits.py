@@ -98,7 +98,7 @@ def test_a_picture_with_too_many_pixels_is_listed_without_being_decoded(read):
 
 
 def test_the_docs_state_every_limit():
-    docs = (Path(__file__).parents[2] / "docs" / "reference/pools.md").read_text(encoding="utf-8")
+    docs = (Path(__file__).parents[2] / "docs" / "reference/limits.md").read_text(encoding="utf-8")
     for name, value in vars(limits).items():
         if name.startswith("MAX_"):
             assert any(

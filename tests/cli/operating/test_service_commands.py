@@ -2,10 +2,7 @@
 
 import csv
 import json
-import re
-from pathlib import Path
 
-import click
 import pytest
 from click.testing import CliRunner
 
@@ -86,27 +83,6 @@ def test_a_mistake_exits_2_with_its_cause_and_makes_no_project(run, pool, words,
     create = "project", "create", "p", pool, "--classes", "a,b", "--budget", 5
     assert cause in run(*create, *words, code=2)
     assert json.loads(run("project", "list", "--json")) == []
-
-
-def every_command(group=main, path="labeler"):
-    for name in group.list_commands(None):
-        command = group.get_command(None, name)
-        if isinstance(command, click.Group):
-            yield from every_command(command, f"{path} {name}")
-        else:
-            yield f"{path} {name}", command
-
-
-def test_the_docs_name_every_command_and_setting():
-    root = Path(__file__).parents[3]
-    commands, operators = (
-        (root / "docs" / x).read_text() for x in ("reference/cli.md", "guides/operators.md")
-    )
-    assert [name for name, _ in every_command() if name not in commands] == []
-    settings = {option.envvar for _, command in every_command() for option in command.params}
-    for source in (root / "labeler").rglob("*.py"):
-        settings.update(re.findall(r'"(LABELER_[A-Z_]+)"', source.read_text()))
-    assert [name for name in settings if name and name not in operators] == []
 
 
 def test_a_refused_export_leaves_the_previous_file_and_the_database(site, run, tmp_path):

@@ -23,10 +23,10 @@ def test_the_oracle_script_spends_the_budget_on_true_labels(ann, boss, truth, ad
     assert all(item["label"] == truth[item["id"]] for item in answered)
 
 
-def test_every_route_is_listed_with_who_may_use_it(contract):
-    marks = {"signed in": "●", "public": "●", "viewers and managers": "○"}
-    listed = dict(re.findall(r"^\| `([A-Z]+ /\S+)` \| ([●○]?) ?\|", MANUAL, re.MULTILINE))
-    assert listed == {
-        operation["request"]: marks.get(operation["x-access"], "")
+def test_no_route_goes_away_or_opens_to_more_people_unnoticed(contract):
+    """The manual promises that routes are kept. routes.txt has each, with its least role."""
+    roles = {"signed in": "annotators", "public": "annotators", "viewers and managers": "viewers"}
+    assert set(Path(__file__).with_name("routes.txt").read_text().splitlines()) == {
+        f"{operation['request']} {roles.get(operation['x-access'], 'managers')}"
         for operation in contract.operations.values()
     }
