@@ -37,7 +37,7 @@ class Combined:
         if has_tags:
             self.ask_tags()
         SimulatedAnnotator.join(site, OPERATOR, self.name, truths={1: {}, 2: {}})
-        add_webhook(site, OPERATOR, self.name, receiver.url, [])
+        self.webhook = add_webhook(site, OPERATOR, self.name, receiver.url, [])
 
     def ask_tags(self):
         own = {"multilabel": True, "target_accuracy": self._target, "standard": "one-answer"}

@@ -13,6 +13,7 @@ import requests
 from packaging.requirements import Requirement
 from sklearn.datasets import load_sample_images
 
+from tests.docs.examples import blocks
 from tests.processes import running, wait_for
 
 CHECKOUT = Path(__file__).parents[2]
@@ -86,8 +87,12 @@ def test_the_default_models_encode_texts_and_pictures_without_torch(real_models,
 
 @pytest.mark.slow
 @pytest.mark.parametrize("source", [wheel, git_url])
-def test_the_demo_prints_one_link_to_its_projects_and_one_is_moving(source, tmp_path):
+def test_the_readme_s_example_and_the_demo_run(source, tmp_path):
     venv = install(source, tmp_path)
+    check = "assert loop.advice().verdict == 'stable' and (loop.labels() == truth).mean() >= 0.95"
+    example = "\n".join([*blocks(CHECKOUT / "README.md", "python"), check])
+    subprocess.run([venv / "bin" / "python", "-c", example], cwd=tmp_path, check=True)
+
     command = [venv / "bin" / "labeler", "demo", "--port", 0]
     with running(command, os.environ, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as demo:
         link = demo.stdout.readline().strip()

@@ -11,6 +11,7 @@ import tempfile
 import zipfile
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 
@@ -29,11 +30,17 @@ from labeler.service.simulated.annotator import SimulatedAnnotator
 from labeler.service.studies import ordering
 from labeler.store.backup import back_up
 from tests.pools.files import delimited, picture, zipped
-from tests.store.releases import evolved
+from tests.store.releases import delivered, evolved
 
 PROJECTS = ("table", "text", "pictures")
 EXPORTS = ("labels", "answers")
 PASSWORD = "only for this sample"
+_SETTINGS = {
+    "LABELER_TEXT_MODEL": "words",
+    "LABELER_PICTURE_MODEL": "pixels",
+    "LABELER_SOUND_MODEL": "spectra",
+    "LABELER_SECRET_KEY": delivered.SECRET_KEY,
+}
 
 
 def write_pool(folder, project, numbers):
@@ -76,6 +83,7 @@ def _fill(site, folder):
     ordering.choose_kernel(site, manager, "table")
     drain(site)
     evolved.fill(site, manager, folder)
+    return delivered.fill(site, manager, folder)
 
 
 def version_digests(site):
@@ -83,22 +91,24 @@ def version_digests(site):
     return {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
 
 
-def main(name):
-    os.environ.update(LABELER_TEXT_MODEL="words", LABELER_PICTURE_MODEL="pixels")
+def write_sample(path):
     with (
+        patch.dict(os.environ, _SETTINGS),
         tempfile.TemporaryDirectory() as home,
         closing(Installation(Path(home))) as site,
-        zipfile.ZipFile(Path(__file__).with_name(f"{name}.zip"), "x", zipfile.ZIP_LZMA) as sample,
+        zipfile.ZipFile(path, "x", zipfile.ZIP_LZMA) as sample,
     ):
-        _fill(site, site.home)
+        sample.writestr("delivered.json", json.dumps(_fill(site, site.home)))
         back_up(site.database, site.home / "backup")
         sample.write(site.home / "backup", "backup")
-        for project in (*PROJECTS, evolved.NAME):
+        for project in (*PROJECTS, evolved.NAME, *delivered.PROJECTS):
             for content in EXPORTS:
                 sample.writestr(f"{project}-{content}.csv", exported(site, project, content))
         sample.writestr("guarantee.json", exported(site, evolved.NAME, "guarantee"))
+        study = ordering.latest_study(site, OPERATOR, "table", ordering.KERNEL)[1]
+        sample.writestr("kernel.json", json.dumps(study.result))
         sample.writestr("version.json", json.dumps(version_digests(site)))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    write_sample(Path(__file__).with_name(f"{sys.argv[1]}.zip"))

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import sqlite3
 import zipfile
 from collections import Counter
@@ -35,6 +36,8 @@ from tests.store.releases.sample import (
 from tests.web.manage.forms import Screen
 
 SAMPLES = sorted(Path(__file__).parent.glob("*.zip"))
+KERNEL = {"rbf_scale": 1.444, "answered": 18}
+"""The study's result in the first two samples. Later ones note their own."""
 
 
 def records(data):
@@ -69,33 +72,49 @@ def sample(request, site, tmp_path):
         yield archive
 
 
+def forget_caches(old, new, question=None):
+    """An inferred label is a cache, which each release fills by its own models."""
+    prefix, label = (f"{question}_", question) if question else ("", "label")
+    if old[f"{prefix}source"] == "inferred":
+        assert new[label] or new[f"{prefix}labeling_note"] == "none of these"
+        cached = {label, f"{prefix}confidence", f"{prefix}labeling_note"} & old.keys()
+        old |= {column: new[column] for column in cached}
+
+
+def assert_every_cell_is_kept(site, project, labels, answers):
+    """Takes the two exports as a release wrote them."""
+    log, items = records(answers), records(labels)
+    now = records(exported(site, project, "answers"))
+    # The worker may find that it is time for a freeze.
+    assert {entry["event"] for entry in now[len(log) :]} <= {"freeze"}
+    assert [{column: row[column] for column in log[0]} for row in now[: len(log)]] == log
+
+    now = records(exported(site, project, "labels"))
+    if "question" in log[0]:
+        for question in {entry["question"] for entry in log}:
+            for old, new in zip(items, now, strict=True):
+                forget_caches(old, new, question)
+    else:
+        tell_simulated_apart(items, log)
+        accepted = {entry["id"] for entry in log if entry.get("suggested") == "yes"}
+        unchecked = unchecked_in(log)
+        for old, new in zip(items, now, strict=True):
+            forget_caches(old, new)
+            # The confidence of a label that nobody has checked is a cache too.
+            if old["source"] == "imported" or old["id"] in accepted:
+                old["confidence"] = new["confidence"]
+            elif old["confidence"] and old["id"] in unchecked:
+                # Release 2 called it certain. It now has the model's chance, at most as high.
+                assert float(new["confidence"]) <= float(old["confidence"])
+                old["confidence"] = new["confidence"]
+    assert [{column: row[column] for column in items[0]} for row in now] == items
+
+
 @pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
 def test_the_exports_keep_every_cell(site, sample):
-    for project in [*PROJECTS, *[evolved.NAME] * ("version.json" in sample.namelist())]:
-        for content in EXPORTS:
-            then = records(sample.read(f"{project}-{content}.csv"))
-            log = records(sample.read(f"{project}-answers.csv"))
-            if content == "labels":
-                tell_simulated_apart(then, log)
-            now = records(exported(site, project, content))
-            if content == "answers":  # The worker may find that it is time for a freeze.
-                assert [entry["event"] for entry in now[len(then) :]] in ([], ["freeze"])
-                now = now[: len(then)]
-            accepted = {entry["id"] for entry in log if entry.get("suggested") == "yes"}
-            # An inferred label is a cache, which each release fills by its own models. So is the
-            # confidence of a label that nobody has checked.
-            for old, new in zip(then, now, strict=True):
-                if content == "labels" and (old["source"] == "imported" or old["id"] in accepted):
-                    old["confidence"] = new["confidence"]
-                if old.get("source") == "inferred":
-                    assert new["label"] or new["labeling_note"] == "none of these"
-                    cached = {"label", "confidence", "labeling_note"} & old.keys()
-                    old |= {column: new[column] for column in cached}
-                elif old.get("confidence") and old["id"] in unchecked_in(log):
-                    # Release 2 called it certain. It now has the model's chance, at most as high.
-                    assert float(new["confidence"]) <= float(old["confidence"])
-                    old["confidence"] = new["confidence"]
-            assert [{column: row[column] for column in then[0]} for row in now] == then
+    for project in re.findall(r"(\w+)-labels.csv", " ".join(sample.namelist())):
+        then = (sample.read(f"{project}-{content}.csv") for content in EXPORTS)
+        assert_every_cell_is_kept(site, project, *then)
 
 
 @pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
@@ -164,7 +183,13 @@ def test_the_pages_show_what_the_release_exported(site, sample):
     app = create_app(site)
     app.config["WTF_CSRF_METHODS"] = []
     client = app.test_client()
-    assert "18 labels" in Screen.at(_signed_in(site, client, manager), "/projects/table").text
+    kernel = (
+        json.loads(sample.read("kernel.json")) if "kernel.json" in sample.namelist() else KERNEL
+    )
+    assert (
+        f"{kernel['answered']} labels"
+        in Screen.at(_signed_in(site, client, manager), "/projects/table").text
+    )
     drain(site)
     for project in PROJECTS:
         items, log = (records(sample.read(f"{project}-{content}.csv")) for content in EXPORTS)
@@ -206,9 +231,9 @@ def test_the_pages_show_what_the_release_exported(site, sample):
         names = settings.soup.select(".class-names input")
         assert [found["value"] for found in names] == ["out", "in"]
 
-    kernel = Screen.at(client, "/projects/table/decide?study=select-kernel").text
-    assert "RBF scale 1.444" in kernel
-    assert "From 18 labeled items" in kernel
+    study = Screen.at(client, "/projects/table/decide?study=select-kernel").text
+    assert f"RBF scale {kernel['rbf_scale']:.4g}" in study
+    assert f"From {kernel['answered']} labeled items" in study
 
 
 @pytest.mark.slow

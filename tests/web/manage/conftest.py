@@ -1,17 +1,9 @@
 import pytest
-from jinja2 import FileSystemBytecodeCache
 
 from labeler.service.labeling import answers
 from labeler.service.labeling.asking import ask
 from labeler.service.projects import exports
 from tests.web.manage.forms import Screen, rows_of
-
-
-@pytest.fixture
-def app(app, tmp_path_factory):
-    """Compiling the templates anew would take most of each test's time."""
-    app.jinja_env.bytecode_cache = FileSystemBytecodeCache(str(tmp_path_factory.getbasetemp()))
-    return app
 
 
 @pytest.fixture
