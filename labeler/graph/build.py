@@ -116,10 +116,12 @@ def checked_features(X: ArrayLike) -> np.ndarray:
     return np.ascontiguousarray(features)
 
 
-def check_range(features: np.ndarray) -> None:
+def check_range(features: np.ndarray, rows: np.ndarray | None = None) -> None:
+    """`rows` are their numbers in the pool, if they are only some of its rows."""
     finite = np.isfinite(features).all(axis=1)
     if not finite.all():
-        raise InputError(f"Row {finite.argmin()} (from 0) has a NaN or infinite feature.")
+        row = finite.argmin() if rows is None else rows[finite.argmin()]
+        raise InputError(f"Row {row} (from 0) has a NaN or infinite feature.")
     largest = max(features.max(), -features.min())
     if largest > 1e17:  # Squares must fit the 32-bit floats of edge lengths and searches.
         raise InputError(f"A feature of {largest:g} is too large to measure: rescale its column.")

@@ -49,9 +49,10 @@ class Items:
         return self.media.sketches if self.media else None
 
     def take(self, rows: np.ndarray) -> "Items":
-        """These rows of the table and the matrix. The caller chooses among any `media`."""
+        """These rows, which must ascend if there are `media`."""
         matrix = None if self.matrix is None else self.matrix[rows]
-        return replace(self, table=self.table.take(rows), matrix=matrix, layers=None)
+        media = self.media and self.media.take(rows)
+        return replace(self, table=self.table.take(rows), matrix=matrix, media=media, layers=None)
 
     def column(self, role: str) -> int | None:
         return self.roles.index(role) if role in self.roles else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
@@ -77,8 +77,27 @@ class Measures:
         return Measures(features, self.transform, words, contents, layers=layers)
 
 
+class Measurable(Protocol):
+    """A pool whose measures are had a part at a time."""
+
+    @property
+    def size(self) -> int: ...
+
+    @property
+    def transform(self) -> Transform: ...
+
+    @property
+    def contents(self) -> np.ndarray | None:
+        """As in `Measures`, of every row."""
+
+    def take(self, rows: np.ndarray, progress: Progress = silent) -> Measures:
+        """The measures of these ascending rows."""
+
+
 @dataclass
 class Pool(Measures):
+    """While a project is made of a large one, the measures are those of its sample alone."""
+
     kind: str
     """A name from `kinds.catalog`."""
     ids: "Ids"

@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from labeler.errors import InputError
 from labeler.pools.features.boilerplate import Boilerplate
-from labeler.pools.features.choice import apply_features, fit_features, kind_of, versions
-from labeler.pools.features.fingerprints import content_groups, distinct_count, sameness_notes
-from labeler.pools.features.words import word_weights
+from labeler.pools.features.choice import kind_of, versions
+from labeler.pools.features.featurizer import Source
+from labeler.pools.features.measuring import Measurer, measures_by
 from labeler.pools.ids import Ids
 from labeler.pools.items import (
     Items,
@@ -57,23 +57,26 @@ def read_items(given: Path | Items, options: ReadOptions, progress: Progress) ->
 
 
 def measure(items: Items, ids: Ids, options: ReadOptions, progress: Progress) -> Pool:
-    pool = _as_pool(items, ids, *fit_features(items, ids, options, progress))
-    pool.notes += sameness_notes(len(pool), distinct_count(pool.features))
+    return first_pool(items, ids, Measurer(items, ids, options, progress).fit())
+
+
+def first_pool(items: Items, ids: Ids, measures: Measures) -> Pool:
+    """With the labels in its label column."""
+    pool = _as_pool(items, ids, measures)
     if (label := items.column("label")) is not None:
         pool.labels, pool.inferred = typed_labels(items.table, label)
     return pool
 
 
-def _as_pool(items: Items, ids: Ids, features: np.ndarray, transform: Transform) -> Pool:
+def _as_pool(items: Items, ids: Ids, measures: Measures) -> Pool:
     columns, cells, has_ids = own_columns(items, ids)
     return Pool(
-        *(features, transform, word_weights(items, transform)),
-        content_groups(items, features, transform),
-        kind_of(transform, columns).name,
+        *(measures.features, measures.transform, measures.words, measures.contents),
+        kind_of(measures.transform, columns).name,
         ids,
         columns,
         cells,
-        layers=items.layers,
+        layers=measures.layers,
         test_rows=items.table.test_rows,
         notes=items.table.notes,
         has_id_column=has_ids,
@@ -119,8 +122,7 @@ def read_more(
     table = replace(source, header=[column.name for column in columns], columns=cells)
     items = replace(found, table=table, roles=roles)
     ids = item_ids(items)
-    features = apply_features(items, ids, transform, options, progress)
-    pool = _as_pool(items, ids, features, transform)
+    pool = _as_pool(items, ids, measures_by(Source(items, ids, options, progress), transform))
     if label is not None:
         pool.labels, pool.inferred = typed_labels(source, label)
     else:
@@ -221,27 +223,23 @@ def _places(
     return places
 
 
-def refit_features(
+def stored_as_items(
     kind: str,
+    known: KnownItems,
     columns: Sequence[Column],
-    ids: Sequence[str],
-    rows: Iterable[Sequence[str]],
-    stored_parts: Callable[[str], Iterable[bytes]],
-    options: ReadOptions,
-    progress: Progress = silent,
-) -> tuple[Measures, list[str]]:
-    """New features from what a project stores, and notes on them.
+    stored_parts: Callable[[Iterable[int], str], Iterable[bytes]],
+) -> Items:
+    """What a project stores, to be measured again with these roles.
 
-    `stored_parts` gives each item's part of that name, which is empty where it has none.
+    `stored_parts` gives some rows' parts of that name, each empty where the item has none.
     """
-    items = Items(KnownItems.of_rows(ids, columns, rows).table, [role for _, role in columns])
-    items.table.decimal = options.decimal
+    table = replace(known.table, notes=[], marks={}, pool_columns=dict(columns))
+    items = Items(table, [role for _, role in columns])
     if isinstance(own := kind_named(kind), FileKind):
-        part = own.measured_part
-        items.media = Media(own, lambda: map(ItemFile, ids, stored_parts(part)))
-    features, transform = fit_features(items, Ids(ids), options, progress)
-    items.table.notes += sameness_notes(len(features), distinct_count(features))
-    # Stored files are smaller copies, and no longer tell which originals were the same.
-    contents = None if items.media else content_groups(items, features, transform)
-    words = word_weights(items, transform)
-    return Measures(features, transform, words, contents, layers=items.layers), items.table.notes
+
+        def files_at(rows: np.ndarray) -> Iterable[ItemFile]:
+            contents = stored_parts(rows.tolist(), own.measured_part)
+            return map(ItemFile, (known.ids[row] for row in rows), contents)
+
+        items.media = Media(own, lambda: files_at(np.arange(len(table))), files_at=files_at)
+    return items

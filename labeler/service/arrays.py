@@ -1,6 +1,7 @@
 """A project's stored arrays. Each is named `kind/version`, and a row names the version in use."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy.orm import Session
@@ -14,6 +15,7 @@ from labeler.store.models import Project
 
 GEOMETRY = "geometry"
 EXTENSION = "extension"
+MEASURES = "measures"
 TRANSFORM = "transform"
 CONTENTS = "contents"
 MAP = "map"
@@ -25,9 +27,9 @@ DESIGN = "design"
 VERSION = "version"
 SEALED = "sealed"
 PREDICTIONS = "predictions"
-REPLACED = {kind: f"replaced-{kind}" for kind in (GEOMETRY, TRANSFORM)}
+REPLACED = {kind: f"replaced-{kind}" for kind in (GEOMETRY, MEASURES, TRANSFORM)}
 """Where the features that a job replaced are kept, by its id, so that it can be undone."""
-OF_THE_POOL = (GEOMETRY, EXTENSION, TRANSFORM, CONTENTS, MAP)
+OF_THE_POOL = (GEOMETRY, EXTENSION, MEASURES, TRANSFORM, CONTENTS, MAP)
 """The kinds whose version is the pool's."""
 
 
@@ -45,8 +47,9 @@ def save(
     kind: str,
     version: object,
     arrays: Mapping[str, np.ndarray],
+    compress: bool = False,
 ) -> None:
-    chunks.write_arrays(database, owner(project_id), f"{kind}/{version}", arrays)
+    chunks.write_arrays(database, owner(project_id), f"{kind}/{version}", arrays, compress)
 
 
 def load(session: Session, project_id: int, kind: str, version: object) -> dict[str, np.ndarray]:
@@ -66,14 +69,42 @@ def load_geometry(
         return earlier[1]
     from labeler.graph.extension import Extension, extended
 
-    stored = (load(session, project.id, EXTENSION, version) for version in versions)
-    return extended(earlier[1], [*map(Extension.from_arrays, stored)])
+    geometry, stored = earlier[1], [load(session, project.id, EXTENSION, one) for one in versions]
+    extensions = [Extension.from_arrays(one) for one in stored if "edges" in one]
+    if not geometry.is_sampled:
+        return extended(geometry, extensions)
+    # The extensions of a sample number only its own rows.
+    rows = np.concatenate([geometry.rows, *(one["sample"] for one in stored)])
+    return extended(geometry.compact, extensions).as_sample(rows, int(stored[-1]["size"]))
+
+
+class PoolMap(NamedTuple):
+    """Where the rows of the graph lie in a plane."""
+
+    rows: np.ndarray
+    """Ascending."""
+    points: np.ndarray
+    removed: np.ndarray
+    """The pool's rows that are. Any others that the map lacks are outside of the sample."""
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        return self._asdict()
+
+
+def load_map(session: Session, project_id: int, pool_version: int) -> PoolMap:
+    """It is empty if that version has just been replaced."""
+    stored = load(session, project_id, MAP, pool_version)
+    if "rows" in stored:
+        return PoolMap(**stored)
+    every = np.arange(len(points := stored.get("points", np.empty((0, 2)))))
+    rows = stored.get("present", every)  # Releases 1 and 2 placed every row.
+    return PoolMap(rows, points[rows], np.setdiff1d(every, rows, assume_unique=True))
 
 
 def drop_outdated_pool(database: Database, project: Project) -> None:
     newest = project.pool.pool_version
     for kind in OF_THE_POOL:
-        is_graph = kind in (GEOMETRY, EXTENSION)
+        is_graph = kind in (GEOMETRY, EXTENSION, MEASURES)
         drop_older(database, project.id, kind, newest - is_graph * project.pool.extensions)
 
 
@@ -84,8 +115,8 @@ def load_truth(session: Session, project: Project) -> np.ndarray | None:
     truth = Lineage.of(project).to_places(loaded_labels("labels", stored))
     lacking = np.flatnonzero(truth == NO_PLACE)
     if len(lacking) and project.pool.removed_count:
-        present = load(session, project.id, MAP, project.pool.pool_version)["present"]
-        lacking = np.intersect1d(lacking, present)
+        removed = load_map(session, project.id, project.pool.pool_version).removed
+        lacking = np.setdiff1d(lacking, removed)
     return None if len(lacking) else truth
 
 

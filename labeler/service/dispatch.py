@@ -154,7 +154,7 @@ def _run_inline(
 ) -> dict[str, Any]:
     try:
         with claims.renewing(site, claim, INLINE_CLAIM_SECONDS):
-            _run(site, claim, files, progress)
+            _run(site, claim, files, progress, is_inline=True)
     except BaseException as error:
         reason = str(error) if isinstance(error, InputError) else "The command was interrupted."
         with suppress(claims.ClaimLostError, DBAPIError):
@@ -165,16 +165,24 @@ def _run_inline(
 
 
 def _run(
-    site: Installation, claim: claims.Claim, files: Mapping[str, Path], progress: Progress
+    site: Installation,
+    claim: claims.Claim,
+    files: Mapping[str, Path],
+    progress: Progress,
+    is_inline: bool = False,
 ) -> None:
     site = site.about(question_of(claim.arguments))
-    work = Work(site, claim, files, _stored_progress(site, claim, progress))
+    work = Work(site, claim, files, _stored_progress(site, claim, progress), is_inline)
     # Importing late keeps the numerical stack out of the web process.
     if claim.kind in kinds.IMPORTS:
         from labeler.service.importing import commit
 
         planner = kinds.IMPORTS[claim.kind].planner
         commit.run(work, pkgutil.resolve_name(f"labeler.service.{planner}"))
+    elif claim.kind == kinds.PREPARE:
+        from labeler.service.importing import preparing
+
+        preparing.run(work)
     elif claim.kind == kinds.ASK_MODEL:
         sending.run(work)
     else:

@@ -12,7 +12,7 @@ import numpy as np
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
-from labeler.store import disk_space
+from labeler.store import disk_space, packing
 from labeler.store.database import Database
 from labeler.store.models import Chunk
 
@@ -37,11 +37,17 @@ def read_stream(session: Session, owner: str, name: str, into: IO[bytes]) -> Non
 
 
 def write_arrays(
-    database: Database, owner: str, name: str, arrays: Mapping[str, np.ndarray]
+    database: Database,
+    owner: str,
+    name: str,
+    arrays: Mapping[str, np.ndarray],
+    compress: bool = False,
 ) -> None:
-    buffer = BytesIO()
-    np.savez(buffer, allow_pickle=False, **arrays)
-    buffer.seek(0)
+    """Only arrays of numbers can be compressed."""
+    buffer = BytesIO(packing.packed(arrays) if compress else b"")
+    if not compress:
+        np.savez(buffer, allow_pickle=False, **arrays)
+        buffer.seek(0)
     write_stream(database, owner, name, buffer)
 
 
@@ -51,6 +57,9 @@ def read_arrays(session: Session, owner: str, name: str) -> dict[str, np.ndarray
     read_stream(session, owner, name, buffer)
     if not buffer.tell():
         return {}
+    buffer.seek(0)
+    if buffer.read(len(packing.MARK)) == packing.MARK:
+        return packing.unpacked(buffer.getvalue())
     buffer.seek(0)
     with np.load(buffer, allow_pickle=False) as bundle:
         return dict(bundle)
@@ -65,11 +74,11 @@ def owners(session: Session) -> list[str]:
     return list(session.scalars(select(Chunk.owner).distinct()))
 
 
-def remove(database: Database, owner: str, unwanted: Collection[str]) -> None:
+def remove(database: Database, owner: str, unwanted: Collection[str], first: int = 0) -> None:
+    """The parts from `first` on."""
+    own = Chunk.owner == owner, Chunk.name.in_(unwanted), Chunk.part >= first
     with database.read() as session:
-        parts = session.execute(
-            select(Chunk.name, Chunk.part).where(Chunk.owner == owner, Chunk.name.in_(unwanted))
-        ).all()
+        parts = session.execute(select(Chunk.name, Chunk.part).where(*own)).all()
     for name, part in parts:
         with database.write(durable=False) as session:
             session.execute(delete(Chunk).filter_by(owner=owner, name=name, part=part))

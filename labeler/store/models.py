@@ -297,6 +297,22 @@ class Pool(Base):
     pool_version: Mapped[int] = mapped_column(default=0)
     # How many of the latest versions only added a batch's rows to the graph.
     extensions: Mapped[int] = mapped_column(default=0, server_default="0")
+    # The rows that a worker has yet to measure, while people label a sample.
+    unmeasured_count: Mapped[int] = mapped_column(default=0, server_default="0")
+
+    @property
+    def is_prepared(self) -> bool:
+        return not self.unmeasured_count
+
+    @property
+    def measured_count(self) -> int:
+        return self.item_count - self.unmeasured_count
+
+    @property
+    def sample_count(self) -> int | None:
+        """How many items the graph holds, if not all."""
+        held = self.report.get("graph", {}).get("items", self.present_count)
+        return held if held < self.present_count else None
 
     @property
     def present_count(self) -> int:

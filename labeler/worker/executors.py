@@ -70,8 +70,17 @@ def when_parent_ends(action: Callable[[], object]) -> None:
 
 def yield_to_annotators() -> None:
     """Let web processes have the processor first."""
+    _lower_priority(_NICENESS)
+
+
+def yield_to_fits() -> None:
+    """Not the lowest priority, since the process sometimes holds the database's lock."""
+    _lower_priority(_NICENESS + 5)
+
+
+def _lower_priority(niceness: int) -> None:
     if hasattr(os, "nice"):
-        os.nice(max(0, _NICENESS - os.nice(0)))
+        os.nice(max(0, niceness - os.nice(0)))
 
 
 def _set_up_child() -> None:

@@ -16,7 +16,7 @@ from labeler.errors import InputError
 from labeler.service import dispatch
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds, uploads
-from labeler.worker.executors import run_capped
+from labeler.worker.executors import run_capped, yield_to_fits
 from labeler.worker.runners import LostError, Runner, Task, open_runner
 from labeler.worker.settings import Caps
 
@@ -98,6 +98,9 @@ class Lane:
             if not self._stopped:
                 unforeseen = not isinstance(error, _FORESEEN | OperationalError)
                 logger.error("job failed: %s", _reason(error), extra=about, exc_info=unforeseen)
+        finally:
+            if claim.kind == kinds.PREPARE:  # Its process holds a whole sample.
+                self._close_runners()
 
     def _give_up(self, claim: claims.Claim, error: Exception) -> None:
         if self._stopped:
@@ -163,6 +166,8 @@ class Lane:
 
 def _run_beside(home: Path, database_url: str, claim: claims.Claim) -> None:
     """Imports write as they read, so they run beside the worker, with a connection of their own."""
+    if claim.kind == kinds.PREPARE:
+        yield_to_fits()
     with closing(Installation(home, database_url)) as site:
         dispatch.run_claimed(site, claim)
 

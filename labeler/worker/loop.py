@@ -5,7 +5,7 @@ import multiprocessing
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -30,6 +30,7 @@ _TIDY_SECONDS = 600
 _LOCK_WAIT_SECONDS = 2  # other projects' jobs wait meanwhile
 
 _STOP_SECONDS = 15
+_PREPARING_LANES = 2
 
 
 def work(site: Installation, settings: WorkerSettings, stop: threading.Event) -> None:
@@ -40,12 +41,14 @@ def work(site: Installation, settings: WorkerSettings, stop: threading.Event) ->
 
 def _run_jobs(site: Installation, settings: WorkerSettings, stop: threading.Event) -> None:
     lanes = [Lane(site, settings.caps, settings.scheduler) for _ in range(settings.lanes)]
+    # Preparing a pool can take hours, so it never takes a lane from a fit or an import.
+    slow = [Lane(site, settings.caps, settings.scheduler) for _ in range(_PREPARING_LANES)]
     tidy_at = 0.0
     try:
         lanes[0].warm_up(steps.warm_up)
         while not stop.is_set():
             try:
-                _dispatch(site, lanes)
+                _dispatch(site, lanes, slow)
                 if time.monotonic() >= tidy_at:
                     tidy_at = time.monotonic() + _TIDY_SECONDS
                     uploads.remove_old_uploads(site)
@@ -56,17 +59,19 @@ def _run_jobs(site: Installation, settings: WorkerSettings, stop: threading.Even
                 stop.wait(2)
             stop.wait(_POLL_SECONDS)
     finally:
-        for lane in lanes:
+        for lane in lanes + slow:
             lane.stop()
 
 
-def _dispatch(site: Installation, lanes: list[Lane]) -> None:
+def _dispatch(site: Installation, lanes: list[Lane], preparing: Sequence[Lane] = ()) -> None:
     stalled = set()
     for job in claims.due_jobs(site):
         if job.project_id in stalled:
             continue
         # The first lane is kept for answered estimates, so that they never queue behind slow work.
         usable = lanes if job.kind == kinds.ANSWERED or len(lanes) == 1 else lanes[1:]
+        if job.kind == kinds.PREPARE:
+            usable = list(preparing)
         lane = next((lane for lane in usable if not lane.busy), None)
         try:
             if lane and (claim := claims.claim_job(site, job, wait=_LOCK_WAIT_SECONDS)):

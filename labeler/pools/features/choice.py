@@ -1,4 +1,4 @@
-"""Fits the featurizers that a pool's kind chooses, and applies what was fitted to more items."""
+"""Which featurizers measure a pool, and what a fitted transform says of them."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,8 +10,7 @@ import pyarrow as pa
 
 from labeler.errors import InputError
 from labeler.pools.features.embeddings import GivenFeatures
-from labeler.pools.features.featurizer import Choice, Featurizer, Source
-from labeler.pools.features.words import fit_word_weights
+from labeler.pools.features.featurizer import Choice, Featurizer, Source, rounded
 from labeler.pools.items import Items
 from labeler.pools.kinds.base import Kind
 from labeler.pools.kinds.catalog import kind_named, kinds
@@ -20,12 +19,9 @@ from labeler.pools.pool import Column, Transform
 from labeler.pools.tables.roles import MEASURED, NUMBER_LIST, guess_content
 from labeler.pools.tables.table import Table
 from labeler.progress import Progress, silent
-from labeler.wording import counted, listing
+from labeler.wording import listing
 
 _FOR_TEXTS = ("words", "sentences")
-# A transform's `method` says what added items need: the same columns, pictures or embeddings.
-_METHODS = {"table": "columns", "vision": "model"}
-_ROWS_FOR_SPREAD = 10_000
 
 DEFAULT = "default"
 
@@ -78,44 +74,6 @@ def _refuse_one_value(items: Items) -> None:
         )
 
 
-def fit_features(
-    items: Items, ids: Sequence[str], options: ReadOptions, progress: Progress
-) -> tuple[np.ndarray, Transform]:
-    check_measurable(items, options)
-    names, model, note, is_balanced = _choose(items, options, progress, fetch=True)
-    if note:
-        items.table.notes.append(note)
-    progress("Computing features", 0)
-    fitted = {"kind": np.array(items.kind.name)} | items.kind.fit(items)
-    fitted |= fit_word_weights(items, fitted)
-    source = Source(items, ids, options, progress, model, fitted)
-    transform = fitted | {
-        "method": np.array(_METHODS.get(names[0], names[0])),
-        "featurizers": np.array(names),
-        "versions": np.array([featurizers()[name].version for name in names]),
-    }
-    for name in names:
-        transform |= featurizers()[name].fit(source)
-    blocks = _blocks(source, transform)
-    if len(blocks) > 1 and is_balanced:
-        transform["block_weights"] = _balancing_weights(blocks)
-    features = _joined(blocks, transform)
-    transform["width"] = np.array(features.shape[1])
-    return features, transform
-
-
-def apply_features(
-    items: Items, ids: Sequence[str], transform: Transform, options: ReadOptions, progress: Progress
-) -> np.ndarray:
-    features = _joined(_blocks(Source(items, ids, options, progress), transform), transform)
-    if features.shape[1] != transform.get("width", features.shape[1]):
-        raise InputError(
-            f"The new items have {counted(features.shape[1], 'feature')} each, "
-            f"where the project's have {transform['width']}."
-        )
-    return features
-
-
 def versions(transform: Transform) -> dict[str, int]:
     """The transform's featurizers, in the order of their features, and the version of each."""
     stored = zip(transform["featurizers"].tolist(), transform["versions"].tolist(), strict=True)
@@ -125,29 +83,6 @@ def versions(transform: Transform) -> dict[str, int]:
     ):
         raise InputError("These features were made by a newer labeler. Upgrade this one.")
     return found
-
-
-def _blocks(source: Source, transform: Transform) -> list[np.ndarray]:
-    parts = versions(transform)
-    blocks = [featurizers()[name].apply(source, transform, parts[name]) for name in parts]
-    return [block for block in blocks if block.size]
-
-
-def _balancing_weights(blocks: list[np.ndarray]) -> np.ndarray:
-    """Gives each block the total variance of the last, the text's, so that none drowns another."""
-    rows = np.random.default_rng(0).permutation(len(blocks[0]))[:_ROWS_FOR_SPREAD]
-    spreads = np.array([np.sqrt(block[rows].var(axis=0, dtype=float).sum()) for block in blocks])
-    # A block that is constant, or is so but for rounding, has nothing to balance.
-    varied = spreads > 1e-5
-    return np.divide(spreads[-1], spreads, out=np.ones(len(blocks)), where=varied & varied[-1])
-
-
-def _joined(blocks: list[np.ndarray], transform: Transform) -> np.ndarray:
-    if "block_weights" in transform:
-        weights = transform["block_weights"].tolist()
-        pairs = zip(blocks, weights, strict=True)
-        blocks = [np.asarray(b if weight == 1 else b * weight, np.float32) for b, weight in pairs]
-    return blocks[0] if len(blocks) == 1 else np.hstack(blocks)
 
 
 def text_vectors(transform: Transform, texts: Sequence[str]) -> np.ndarray | None:
@@ -165,7 +100,7 @@ def text_vectors(transform: Transform, texts: Sequence[str]) -> np.ndarray | Non
         items = Items(Table("The texts", ["text"], [cells], np.arange(len(texts))), ["text"])
         source = Source(items, list(texts), ReadOptions(), silent)
         block = featurizers()[name].apply(source, transform | {"kind": np.array("text")}, version)
-        vectors[:, -block.shape[1] :] = block
+        vectors[:, -block.shape[1] :] = rounded(block, transform)
     return vectors
 
 
@@ -184,7 +119,7 @@ def _asking(options: ReadOptions) -> ReadOptions:
     return replace(options, model=None) if options.model in ("", DEFAULT) else options
 
 
-def _choose(items: Items, options: ReadOptions, progress: Progress, fetch: bool) -> Choice:
+def choose(items: Items, options: ReadOptions, progress: Progress, fetch: bool) -> Choice:
     if options.embeddings:
         return Choice(("embeddings",))
     return items.kind.choose(items, _asking(options), progress, fetch)
@@ -193,7 +128,7 @@ def _choose(items: Items, options: ReadOptions, progress: Progress, fetch: bool)
 def default_features_note(items: Items, options: ReadOptions) -> str | None:
     """What the pool loses, or may lose, for want of a model. Nothing is fetched or encoded."""
     try:
-        return None if _asking(options).model else _choose(items, options, silent, fetch=False).note
+        return None if _asking(options).model else choose(items, options, silent, fetch=False).note
     except InputError as error:
         return str(error)
 

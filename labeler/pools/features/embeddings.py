@@ -13,6 +13,7 @@ from labeler.pools.formats.arrays import as_floats, read_arrays
 from labeler.pools.formats.catalog import format_of
 from labeler.pools.formats.files import File
 from labeler.pools.identifying import COUNTER_NAME, ID_NAME
+from labeler.pools.items import Items
 from labeler.pools.labels.joining import ITEM_NAME, Join, columns_by_name, join
 from labeler.pools.labels.known_items import KnownItems, known_items
 from labeler.pools.options import ReadOptions
@@ -30,6 +31,9 @@ class GivenFeatures:
     """The user's own embeddings, taken as given."""
 
     version = 1
+
+    def seconds(self, items: Items) -> float:
+        return 0
 
     def fit(self, source: Source) -> Transform:
         return {}

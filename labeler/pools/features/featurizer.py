@@ -31,6 +31,7 @@ class Source:
 
     items: Items
     ids: Sequence[str]
+    """Only a file of embeddings is joined by them, so a part of a pool has none."""
     options: ReadOptions
     progress: Progress
     model: Model | None = None
@@ -45,6 +46,9 @@ class Featurizer(Protocol):
     version: int
     """Raised whenever the same items would get other features. Older ones are still applied."""
 
+    def seconds(self, items: Items) -> float:
+        """Roughly what an item takes on one core. 0 if reading it takes as long."""
+
     def fit(self, source: Source) -> Transform:
         """Plain arrays, under names that no featurizer beside it uses."""
 
@@ -53,3 +57,10 @@ class Featurizer(Protocol):
 
     def describe(self, transform: Transform) -> str:
         """A short phrase for the manager."""
+
+
+def rounded(values: np.ndarray, transform: Transform) -> np.ndarray:
+    """To what is stored, so that the pool and the shipped model see the very same."""
+    if "half_precision" not in transform:  # Releases 1 and 2 stored every digit.
+        return values
+    return values.astype(np.float16).astype(np.float32)

@@ -1,6 +1,6 @@
 """Fingerprints, which tell true duplicates from items that merely get the same features."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from hashlib import blake2b
 
 import numpy as np
@@ -13,29 +13,40 @@ from labeler.pools.pool import Transform
 
 _BYTES = 16
 _VALUES_AT_ONCE = 1_000_000
+_CELLS_AT_ONCE = 5_000_000
 
 
-def content_groups(items: Items, features: np.ndarray, transform: Transform) -> np.ndarray:
+def content_groups(items: Items, given: np.ndarray | None, transform: Transform) -> np.ndarray:
     """For each item, a fingerprint (dtype S16) of all that is measured of it, with nothing lost.
 
-    Fingerprints from separate imports into one project compare.
+    Fingerprints from separate imports into one project compare. `given` is read only where the
+    features are the user's own embeddings.
     """
-    parts = versions(transform)
+    parts, size = versions(transform), len(items.table)
     columns = [_of_texts(items.table.columns[at]) for at in items.having("text")]
     if "embeddings" in parts:
-        columns.append(_of_numbers(features))
+        assert given is not None
+        columns.append(_of_numbers(given))
     elif items.matrix is not None:
         columns.append(_of_numbers(items.matrix))
     elif items.media:
-        columns.append(_digests(items.media.kind.contents(items.media), len(features)))
+        columns.append(_digests(items.media.kind.contents(items.media), size))
     elif "table" in parts:
-        columns.append(_of_numbers(numbers_of(items)))
+        columns.append(np.concatenate([_of_numbers(numbers_of(part)) for part in _parts(items)]))
         for at in items.having("category"):
             keys, codes = levels_of(items.table, at)
             columns.append(_digests(map(str.encode, keys), len(keys))[codes])
     if len(columns) == 1:
         return columns[0]
-    return _digests(map(np.ndarray.tobytes, np.column_stack(columns)), len(features))
+    return _digests(map(np.ndarray.tobytes, np.column_stack(columns)), size)
+
+
+def _parts(items: Items) -> Iterator[Items]:
+    """All the numbers of a large table would not fit in memory."""
+    size, step = len(items.table), _CELLS_AT_ONCE // len(items.roles) + 1
+    if size <= step:
+        return iter([items])
+    return (items.take(np.arange(at, min(at + step, size))) for at in range(0, size, step))
 
 
 def distinct_count(rows: np.ndarray) -> int:
@@ -43,13 +54,14 @@ def distinct_count(rows: np.ndarray) -> int:
     return len(np.unique(hashes))
 
 
-def sameness_notes(items: int, distinct: int) -> list[str]:
+def sameness_notes(items: int, distinct: int, is_sample: bool = False) -> list[str]:
     """For a pool in which most items measure the same as an earlier one."""
     if 2 * distinct >= items:
         return []
     alike = "all measure the same" if distinct == 1 else f"measure as {distinct:,} different ones"
+    which = f"{items:,} items drawn at random" if is_sample else f"the {items:,} items"
     return [
-        f"The features cannot tell the items apart: the {items:,} items {alike}. If items that "
+        f"The features cannot tell the items apart: {which} {alike}. If items that "
         "measure the same can differ in class, measure another column or choose other features."
     ]
 

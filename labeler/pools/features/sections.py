@@ -44,6 +44,12 @@ def text_columns(items: Items, columns: Sequence[int]) -> list[Section]:
     return [Section(list(zip(*cells, strict=True)))] if cells else []
 
 
+def mean_length(items: Items, most: int | None = None) -> float:
+    """Of an item's texts together, in characters. Each counts up to `most`."""
+    samples = (items.table.sample(at) for at in items.having("text"))
+    return sum(float(np.mean([len(cell[:most]) for cell in cells])) for cells in samples)
+
+
 def combined(
     sections: list[Section], vectors: list[np.ndarray], weights: list[np.ndarray]
 ) -> np.ndarray:

@@ -29,6 +29,9 @@ class TableFeatures:
 
     version = 1
 
+    def seconds(self, items: Items) -> float:
+        return 0
+
     def fit(self, source: Source) -> Transform:
         items, wanted = source.items, source.options.standardize
         return fit_table(items, not items.from_array if wanted is None else wanted)
@@ -49,16 +52,20 @@ def numbers_of(items: Items) -> np.ndarray:
     single = columns and all(table.columns[at].type == pa.float32() for at in columns)
     matrix = np.empty((len(table), len(columns)), np.float32 if single else np.float64)
     for place, at in enumerate(columns):
-        cells = table.columns[at]
-        values = table.numbers(at) if cells.type == pa.string() else cells.to_numpy()
-        if items.from_array and not (finite := np.isfinite(values)).all():
-            row = int(finite.argmin())
-            raise InputError(
-                f"{table.place(row)}: column {quoted(table.header[at])} is "
-                f"{'NaN' if np.isnan(values[row]) else 'infinite'}. Arrays must be finite."
-            )
-        matrix[:, place] = values
+        matrix[:, place] = _column(items, at)
     return matrix
+
+
+def _column(items: Items, at: int) -> np.ndarray:
+    table, cells = items.table, items.table.columns[at]
+    values = table.numbers(at) if cells.type == pa.string() else cells.to_numpy()
+    if items.from_array and not (finite := np.isfinite(values)).all():
+        row = int(finite.argmin())
+        raise InputError(
+            f"{table.place(row)}: column {quoted(table.header[at])} is "
+            f"{'NaN' if np.isnan(values[row]) else 'infinite'}. Arrays must be finite."
+        )
+    return values
 
 
 def levels_of(table: Table, at: int) -> tuple[list[str], np.ndarray]:
@@ -94,15 +101,20 @@ def _differ_by_rounding(values: np.ndarray) -> bool:
 
 
 def fit_table(items: Items, standardize: bool) -> Transform:
-    numbers = numbers_of(items)
-    fill, center, scale = np.zeros((3, numbers.shape[1])) + np.array([[0], [0], [1]])
-    for at, values in enumerate(numbers.T if standardize or not items.from_array else []):
+    """One column at a time, since the numbers of a large table would not fit in memory."""
+    matrix, columns = items.matrix, items.having("number")
+    width = len(columns) if matrix is None else matrix.shape[1]
+    fill, center, scale = np.zeros((3, width)) + np.array([[0], [0], [1]])
+    each = (_column(items, at) for at in columns) if matrix is None else matrix.T
+    for at, values in enumerate(each if standardize or not items.from_array else []):
         values = values.astype(np.float64)
         if not (gaps := np.isnan(values)).all():
             fill[at] = values[gaps] = np.median(values[~gaps])
             if standardize:
                 center[at] = values.mean()
                 scale[at] = _scale(values)
+        if matrix is None:
+            _note_gaps(items.table, columns[at], gaps, fill[at])
     levels = []
     for at in items.having("category"):
         keys, codes = levels_of(items.table, at)
@@ -110,6 +122,7 @@ def fit_table(items: Items, standardize: bool) -> Transform:
         for key, count in zip(keys, np.bincount(codes).tolist(), strict=True):
             counts[key] += count
         levels.append(sorted(key for key, _ in counts.most_common(MOST_LEVELS)))
+        _level_places(items.table, at, levels[-1], keys, codes)
     return {"fill": fill, "center": center, "scale": scale, "levels": np.array(json.dumps(levels))}
 
 
@@ -121,13 +134,9 @@ def apply_table(items: Items, transform: Transform) -> np.ndarray:
             f"where the project has {len(transform['fill']):,}."
         )
     for place, at in enumerate(items.having("number") if items.matrix is None else []):
-        if (gaps := np.isnan(numbers[:, place])).any():
-            numbers[gaps, place] = transform["fill"][place]
-            table.notes.append(
-                f"Column {quoted(table.header[at])}: {counted(int(gaps.sum()), 'missing cell')} "
-                f"imputed with the median, {transform['fill'][place]:g} "
-                f"(first in {table.unit} {table.lines[gaps.argmax()]})."
-            )
+        gaps = np.isnan(numbers[:, place])
+        numbers[gaps, place] = transform["fill"][place]
+        _note_gaps(table, at, gaps, transform["fill"][place])
     if transform["center"].any() or (transform["scale"] != 1).any():
         numbers = numbers.copy() if numbers is items.matrix else numbers
         numbers -= transform["center"]
@@ -137,8 +146,24 @@ def apply_table(items: Items, transform: Transform) -> np.ndarray:
     return np.hstack([numbers, *blocks]) if blocks else numbers
 
 
+def _note_gaps(table: Table, at: int, gaps: np.ndarray, fill: float) -> None:
+    if gaps.any():
+        table.notes.append(
+            f"Column {quoted(table.header[at])}: {counted(int(gaps.sum()), 'missing cell')} "
+            f"imputed with the median, {fill:g} "
+            f"(first in {table.unit} {table.lines[gaps.argmax()]})."
+        )
+
+
 def _one_hot(table: Table, at: int, levels: list[str]) -> np.ndarray:
-    keys, codes = levels_of(table, at)
+    places = _level_places(table, at, levels, *levels_of(table, at))
+    return places[:, None] == np.arange(len(levels))
+
+
+def _level_places(
+    table: Table, at: int, levels: list[str], keys: list[str], codes: np.ndarray
+) -> np.ndarray:
+    """Each row's place in `levels`, or -1, with a note on the cells that are missing or rare."""
     position = {key: place for place, key in enumerate(levels)}
     places = np.array([position.get(key, -1) for key in keys])[codes]
     name = quoted(table.header[at])
@@ -151,4 +176,4 @@ def _one_hot(table: Table, at: int, levels: list[str]) -> np.ndarray:
             f"Column {name}: {counted(rare, 'cell')} outside its {len(levels)} commonest values "
             "counted as one category."
         )
-    return places[:, None] == np.arange(len(levels))
+    return places

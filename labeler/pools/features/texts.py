@@ -14,10 +14,13 @@ from labeler.pools.features.encoders.inner_layers import EncodedTexts
 from labeler.pools.features.encoders.models import Model, TextPooling, unit
 from labeler.pools.features.encoders.vector_cache import cached_vectors
 from labeler.pools.features.featurizer import Source
-from labeler.pools.features.sections import Row, Section, combined, sections_of
+from labeler.pools.features.sections import Row, Section, combined, mean_length, sections_of
 from labeler.pools.features.windows import Windows
+from labeler.pools.items import Items
 from labeler.pools.pool import Transform
 
+_SECONDS_A_CHARACTER = 4e-5
+_READ_CHARACTERS = 10_000  # Roughly what the windows of one text hold.
 _ENCODED_AT_ONCE = 256
 _ROWS_AT_ONCE = 2_000
 _VERSION_1_TOKENS = 512
@@ -34,6 +37,9 @@ class SentenceFeatures:
     version = 4
     """Version 3 read only the start of a long text. Version 2 also had no layers. Version 1 also
     joined the text columns, and pooled only by the mean or the first token."""
+
+    def seconds(self, items: Items) -> float:
+        return _SECONDS_A_CHARACTER * mean_length(items, _READ_CHARACTERS)
 
     def fit(self, source: Source) -> Transform:
         assert source.model is not None

@@ -12,7 +12,7 @@ import numpy as np
 from labeler.errors import InputError
 from labeler.pools.features.boilerplate import UNSPACED, Boilerplate, Split
 from labeler.pools.features.featurizer import Source
-from labeler.pools.features.sections import Row, Section, combined, sections_of
+from labeler.pools.features.sections import Row, Section, combined, mean_length, sections_of
 from labeler.pools.items import Items
 from labeler.pools.pool import Transform
 
@@ -23,6 +23,7 @@ _COMPONENTS = 64
 _MOST_WORDS = 20_000
 _FITTED_ON = 30_000
 
+_SECONDS_A_CHARACTER = 8e-6
 _TEXTS_AT_ONCE = 10_000
 _MOST_TERMS = 100_000
 _PIECE_SIZES = (3, 4)
@@ -132,6 +133,9 @@ class WordFeatures:
 
     version = 3
     """Version 2 read only the start of a long text. Version 1 joined the columns before cutting."""
+
+    def seconds(self, items: Items) -> float:
+        return _SECONDS_A_CHARACTER * mean_length(items)
 
     def fit(self, source: Source) -> Transform:
         from sklearn.feature_extraction.text import CountVectorizer

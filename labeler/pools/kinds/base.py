@@ -68,6 +68,8 @@ class ItemFile(NamedTuple):
     """How many items it was found to give."""
     encoding: str | None = None
     """The one that the user named."""
+    first: int = 0
+    """How many of its items are passed over."""
 
 
 class Examined(NamedTuple):
@@ -190,6 +192,28 @@ class Media:
     sketches: "np.ndarray | None" = None
     """A row for each item that was examined. None where the files are not the user's own."""
     details: Sequence[Details | None] = field(default_factory=list)
+    files_at: "Callable[[np.ndarray], Iterable[ItemFile]] | None" = None
+    """Those of some ascending rows, where they can be had without reading the others."""
+
+    def take(self, rows: "np.ndarray") -> "Media":
+        """Of these ascending rows."""
+
+        def files() -> Iterable[ItemFile]:
+            if self.files_at:
+                return self.files_at(rows)
+            wanted = set(rows.tolist())
+            each = islice(enumerate(self._one_by_one()), int(rows[-1]) + 1)
+            return (file for row, file in each if row in wanted)
+
+        sketches = None if self.sketches is None else self.sketches[rows]
+        details = [self.details[row] for row in rows.tolist()] if self.details else []
+        return Media(self.kind, files, sketches, details)
+
+    def _one_by_one(self) -> Iterator[ItemFile]:
+        """A file of several items comes once for each."""
+        for file in self.files():
+            for at in range(file.items):
+                yield file._replace(items=1, first=file.first + at)
 
     def parts(self, thumbnails_only: bool = False) -> Iterator[dict[str, Part]]:
         return self.kind.parts(self, thumbnails_only)

@@ -11,9 +11,9 @@ from labeler.service import arrays
 from labeler.service.answer_log import entries, log
 from labeler.service.changing.taking_back import undoable
 from labeler.service.events import Action
-from labeler.service.importing.features import stored_measures
 from labeler.service.importing.items import rows_by_import
 from labeler.service.importing.plans import Features, Plan
+from labeler.service.importing.stored_measures import StoredMeasures
 from labeler.service.items.views import all_ids
 from labeler.service.jobs.work import Work
 from labeler.store.models import Job, Project
@@ -92,5 +92,5 @@ def _with_graph(work: Work, project: Project, plan: Plan, replaced_by: int | Non
         raise ConflictError("A project needs at least two items, so nothing was removed.")
     if "graph" in plan.changes or removed != before:
         spec = GraphSpec(**plan.changes.get("graph", project.pool.graph))
-        plan.features = Features(stored_measures(work, project, replaced_by), spec, removed)
+        plan.features = Features(StoredMeasures.of(work.site, project, replaced_by), spec, removed)
     return plan

@@ -19,7 +19,7 @@ from labeler.errors import ConflictError, InputError
 from labeler.graph.geometry import Geometry
 from labeler.pools.ids import Ids
 from labeler.pools.options import ReadOptions
-from labeler.pools.pool import Column, Measures, Pool, Transform
+from labeler.pools.pool import Column, Measurable, Pool, Transform
 from labeler.pools.read import read_more
 from labeler.service import audit_log
 from labeler.service.access import AUTOMATIC
@@ -145,7 +145,7 @@ class Arrival:
                     file.write(f"{content}\n")
             yield path, ids
 
-    def may_repeat_items(self, project: Project, known: Measures, pool: Pool) -> bool:
+    def may_repeat_items(self, project: Project, known: Measurable, pool: Pool) -> bool:
         """Whether it must be compared with every stored item, which a small batch cannot afford.
 
         With no ids, the same text in another week is another item, unless the file is the earlier

@@ -11,19 +11,13 @@ from dataclasses import asdict
 from itertools import islice
 from typing import Any, TypeVar
 
-import numpy as np
 from sqlalchemy import insert
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session
 
 from labeler.errors import ConflictError, InputError
-from labeler.graph.build import GraphReport, check_range, checked_features
-from labeler.graph.extension import extended, extended_report, extension_of
-from labeler.graph.geometry import Geometry
-from labeler.graph.projection import map_with, neighbor_map, pool_map
-from labeler.pools.features.choice import describe
 from labeler.pools.labels.class_names import NONE_OF_THESE, UnknownLabelsError
-from labeler.service import arrays, audit_log
+from labeler.service import arrays, audit_log, measures
 from labeler.service.answer_log import class_changes, freezes, log
 from labeler.service.answer_log.entries import (
     ImportBegun,
@@ -32,8 +26,8 @@ from labeler.service.answer_log.entries import (
     LabelEntry,
     LogEntry,
 )
-from labeler.service.importing import batches, plans
-from labeler.service.importing.plans import Features, Plan
+from labeler.service.importing import batches, graphs, plans
+from labeler.service.importing.plans import Plan
 from labeler.service.jobs import claims
 from labeler.service.jobs.kinds import DRY_RUN
 from labeler.service.jobs.work import Work
@@ -45,8 +39,6 @@ from labeler.store.models import Base, Entry, Project
 
 ROWS_AT_ONCE = 5_000
 T = TypeVar("T")
-_Graph = tuple[Geometry, GraphReport, dict[str, dict[str, np.ndarray]]]
-"""With its arrays and the map's, by kind."""
 
 
 def run(work: Work, planner: Callable[[Work, Project], Plan]) -> None:
@@ -57,6 +49,8 @@ def run(work: Work, planner: Callable[[Work, Project], Plan]) -> None:
         plan, unknown = planner(work, planned), []
     except UnknownLabelsError as error:  # A preview asks what they stand for.
         plan, unknown = Plan(None, problem=str(error)), list(map(asdict, error.labels))
+    if plan.features:
+        measures.require_prepared(planned, "A change to the items")
     if work.option(DRY_RUN):
         with site.database.read() as session:
             result = plans.describe(session, planned, plan) | {"unknown_labels": unknown}
@@ -85,7 +79,10 @@ def run(work: Work, planner: Callable[[Work, Project], Plan]) -> None:
 def _commit(work: Work, planned: Project, plan: Plan, new_none: int | None) -> Project:
     """`new_none` is the place of "none of these", if this import is the first to use it."""
     site = work.site
-    graph = _stage_features(work, planned, plan, plan.features) if plan.features else {}
+    graph = None
+    if plan.features:
+        kind = plan.changes.get("kind", planned.pool.kind)
+        graph = graphs.stage(work, planned, plan.features, kind, plan.with_graph)
     for (kind, version), bundle in plan.arrays.items():
         arrays.save(site.database, planned.id, kind, version, bundle)
     for stage in plan.stage:
@@ -102,9 +99,9 @@ def _commit(work: Work, planned: Project, plan: Plan, new_none: int | None) -> P
         for switch in plan.switch:
             switch(session, project)
         log.append(session, project, now, work.actor, plan.entries)
-        if plan.features:
-            _switch_features(work, session, project, plan, plan.features, graph)
-            result |= {"items": project.pool.present_count, "graph": graph}
+        if graph:
+            _switch_features(work, session, project, plan, graph)
+            result |= {"items": project.pool.present_count, "graph": graph.report.to_dict()}
         if plan.features or plan.outdates_estimates:
             project.raise_inputs_version()
         log.append(session, project, now, work.actor, last_labels)
@@ -154,77 +151,11 @@ def _stage_labels(work: Work, labels: Iterable[LogEntry], new_none: int | None) 
     return waiting
 
 
-def _stage_features(work: Work, project: Project, plan: Plan, new: Features) -> dict[str, Any]:
-    """Make the graph and store it as the next pool version. Returns the graph's report."""
-    geometry, report, bundles = (_extended if new.earlier else _built)(work, project, plan, new)
-    for look in plan.with_graph:
-        look(geometry)
-    work.progress("Storing the graph", 0)
-    bundles[arrays.TRANSFORM] = new.measures.transform
-    if new.measures.contents is not None:
-        bundles[arrays.CONTENTS] = {"fingerprints": new.measures.contents}
-    with work.site.database.write() as session:
-        work.claim.lock(session)
-    for name, bundle in bundles.items():
-        arrays.save(work.site.database, project.id, name, project.pool.pool_version + 1, bundle)
-    work.progress("Storing the graph", 1)
-    return report.to_dict()
-
-
-def _extended(work: Work, project: Project, plan: Plan, new: Features) -> _Graph:
-    """Only the new rows are searched for, placed on the map and stored."""
-    assert new.earlier is not None
-    work.progress("Finding neighbours", 0)
-    more = new.measures.take(slice(new.earlier.size, None))
-    check_range(more.features)
-    beside = more.words, more.layers, new.measures.contents
-    extension = extension_of(new.earlier, new.graph, more.features, *beside)
-    geometry = extended(new.earlier, [extension])
-    report = extended_report(
-        GraphReport(**project.pool.report["graph"]), geometry, extension.bridges
-    )
-    with work.site.database.read() as session:
-        drawn = arrays.load(session, project.id, arrays.MAP, project.pool.pool_version)
-    is_table = project.pool.kind == "table"
-    drawn["points"] = (
-        pool_map(geometry.features) if is_table else map_with(drawn["points"], geometry)
-    )
-    if geometry.present is not None:
-        drawn["present"] = geometry.present
-    return geometry, report, {arrays.EXTENSION: extension.to_arrays(), arrays.MAP: drawn}
-
-
-def _built(work: Work, project: Project, plan: Plan, new: Features) -> _Graph:
-    measures, removed = new.measures, new.removed
-    kept = measures
-    if removed:
-        present = np.setdiff1d(np.arange(len(measures.features)), [*removed])
-        kept = measures.take(present)
-    geometry, report = kept.geometry(new.graph, work.progress)
-    is_table = plan.changes.get("kind", project.pool.kind) == "table"
-    drawn = {"points": pool_map(kept.features) if is_table else neighbor_map(geometry)}
-    if removed:
-        every = checked_features(measures.features)
-        geometry = geometry.spread_over(present, every, measures.words, measures.layers)
-        places = np.searchsorted(present, np.arange(len(every))).clip(max=len(present) - 1)
-        drawn = {"points": drawn["points"][places], "present": present}
-    return geometry, report, {arrays.GEOMETRY: geometry.to_arrays(), arrays.MAP: drawn}
-
-
 def _switch_features(
-    work: Work, session: Session, project: Project, plan: Plan, new: Features, graph: dict[str, Any]
+    work: Work, session: Session, project: Project, plan: Plan, graph: graphs.Staged
 ) -> None:
-    pool, measures, now = project.pool, new.measures, work.site.now()
-    pool.item_count, pool.dimensions = measures.features.shape
-    pool.removed_count = pool.item_count - graph["items"]
-    pool.pool_version += 1
-    pool.extensions = pool.extensions + 1 if new.earlier else 0
-    on_files = plan.notes if "added" in plan.result and "batch" not in plan.result else []
-    pool.report = {
-        "graph": graph,
-        "features": describe(measures.transform),
-        "notes": pool.report.get("notes", []) + on_files,
-    }
+    is_on_files, now = "added" in plan.result and "batch" not in plan.result, work.site.now()
+    graph.switch(project, plan.notes if is_on_files else [])
     if plan.entries:  # The open questions, and the guarantee's draws, are of other rows now.
         leases.release(session, project, now)
         moved = [entry.row for entry in plan.entries if isinstance(entry, ItemEntry)]

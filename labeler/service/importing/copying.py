@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, func, insert, select
 from sqlalchemy.orm import Session
 
 from labeler.errors import NotFoundError
-from labeler.service import arrays
+from labeler.service import arrays, measures
 from labeler.service.answer_log.batches import all_batches
 from labeler.service.events import REDRAWING, STRATEGY_CHANGED, Action
 from labeler.service.importing import commit, items
@@ -69,6 +69,8 @@ def plan_copy(work: Work, project: Project) -> Plan:
     """Options: source, labels. With the files of `items.plan_project`, those give the items."""
     with work.site.database.read() as session:
         source = _source(work, session)
+        if "pool" not in work.files:
+            measures.require_prepared(source, "A copy")
         people = select(Member).join(User).where(Member.project_id == source.id, ~User.simulated)
         team = {member.user_id: member.role for member in session.scalars(people)}
         unimported = [one for one in all_batches(session, source) if one.first_row is None]

@@ -3,61 +3,38 @@
 Items, ids and answers stay as they are.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 
 from labeler.errors import InputError
-from labeler.graph.geometry import Geometry
+from labeler.graph import sample
 from labeler.graph.spec import GraphSpec
 from labeler.pools.features.choice import versions
 from labeler.pools.features.embeddings import join_embeddings
+from labeler.pools.features.measuring import Measurer
 from labeler.pools.kinds.base import FileKind, Kind
 from labeler.pools.kinds.folders import FOLDER
 from labeler.pools.kinds.texts.kind import WORDS
 from labeler.pools.labels.class_names import match_class
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.options import ROLES, ReadOptions
-from labeler.pools.pool import Column, Measures, Transform
-from labeler.pools.read import refit_features
+from labeler.pools.pool import Column, Transform
+from labeler.pools.read import stored_as_items
 from labeler.pools.tables.roles import MEASURED
 from labeler.service import arrays
 from labeler.service.answer_log import entries, log
 from labeler.service.classes import labels_of_rows
 from labeler.service.events import Action
-from labeler.service.importing import labels
+from labeler.service.importing import graphs, labels
 from labeler.service.importing.plans import Features, Match, Outcome, Plan, Preview
-from labeler.service.items.stored import cell_rows, project_items, stored_parts
+from labeler.service.importing.stored_measures import StoredMeasures
+from labeler.service.items.stored import project_items, stored_parts
 from labeler.service.items.views import pool_kind
 from labeler.service.jobs.work import Work
 from labeler.store.models import Project
 from labeler.wording import counted, listing, quoted
 
 FIXED_ROLES = ("id", "image")
-
-
-def stored_measures(work: Work, project: Project, replaced_by: int | None = None) -> Measures:
-    """Today's, or those that the job with this id replaced."""
-    return stored_graph(work, project, replaced_by)[1]
-
-
-def stored_graph(
-    work: Work, project: Project, replaced_by: int | None = None
-) -> tuple[Geometry, Measures]:
-    with work.site.database.read() as session:
-        contents = arrays.load(session, project.id, arrays.CONTENTS, project.pool.pool_version)
-        if replaced_by:
-            stored, transform = (
-                arrays.load(session, project.id, arrays.REPLACED[kind], replaced_by)
-                for kind in (arrays.GEOMETRY, arrays.TRANSFORM)
-            )
-            geometry = Geometry.from_arrays(stored)
-        else:
-            geometry = arrays.load_geometry(session, project)
-            transform = arrays.load(
-                session, project.id, arrays.TRANSFORM, project.pool.pool_version
-            )
-    beside = geometry.words, contents.get("fingerprints")
-    return geometry, Measures(geometry.features, transform, *beside, layers=geometry.layers)
 
 
 def plan_rebuild(work: Work, project: Project) -> Plan:
@@ -73,13 +50,16 @@ def plan_rebuild(work: Work, project: Project) -> Plan:
         changes={"graph": asdict(spec)},
         effect={"graph": pool.graph},
     )
-    measures, known = stored_measures(work, project), project_items(work.site, project)
+    stored, known = StoredMeasures.of(work.site, project), project_items(work.site, project)
+    plan.features, width = Features(stored, spec, _removed(work)), pool.dimensions
     if reading.model or reading.embeddings:
-        contents = measures.contents
-        measures, plan.notes = _measure_again(work, project, known, known.columns, reading)
-        measures.contents = contents if measures.contents is None else measures.contents
+        measurer = measurer_of(work, project, known, known.columns, reading)
+        if measurer.items.media:  # Stored copies no longer tell which originals were the same.
+            measurer.contents = stored.contents
+        plan.features, plan.notes = _fitted(work, project, measurer, spec)
+        width = int(measurer.transform["width"])
         plan.effect |= {"items": pool.item_count, "columns": pool.columns}
-        plan.stage.append(lambda: _keep_for_undoing(work, project))
+        plan.stage.append(lambda: _keep_for_undoing(work, stored))
     if reading.embeddings:
         joined, _ = join_embeddings(reading.embeddings, known, reading)
         matches = (
@@ -87,35 +67,50 @@ def plan_rebuild(work: Work, project: Project) -> Plan:
             for at, row in enumerate(joined.rows.tolist())
         )
         plan.preview = Preview(joined.basis, matches, lambda at: [joined.name(at)])
-    features = counted(measures.features.shape[1], "feature")
+    features = counted(width, "feature")
     plan.preview.notes = [f"Each item gets {features}, in the graph {spec}. Every answer is kept."]
-    plan.features = _of_present_rows(work, measures, spec)
     return plan
 
 
-def _keep_for_undoing(work: Work, project: Project) -> None:
-    geometry, measures = stored_graph(work, project)
-    replaced = {arrays.GEOMETRY: geometry.to_arrays(), arrays.TRANSFORM: measures.transform}
-    for kind, kept in arrays.REPLACED.items():
-        arrays.save(work.site.database, project.id, kept, work.claim.job_id, replaced[kind])
+def _keep_for_undoing(work: Work, stored: StoredMeasures) -> None:
+    project, job_id, kept = stored.project, work.claim.job_id, arrays.REPLACED
+    where = work.site.database, project.id
+    arrays.save(*where, kept[arrays.GEOMETRY], job_id, stored.geometry.to_arrays(), compress=True)
+    arrays.save(*where, kept[arrays.TRANSFORM], job_id, stored.transform)
+    graphs.copy_measures(work, project, f"{kept[arrays.MEASURES]}/{job_id}")
 
 
-def _measure_again(
-    work: Work, project: Project, known: KnownItems, columns: Sequence[Column], reading: ReadOptions
-) -> tuple[Measures, list[str]]:
-    where = work.site, project.id, range(project.pool.item_count)
-    rows = cell_rows(*where)
+def measurer_of(
+    work: Work,
+    project: Project,
+    known: KnownItems,
+    columns: Sequence[Column],
+    reading: ReadOptions,
+    marks: Mapping[str, str] = {},
+) -> Measurer:
+    """Of the stored items, with these roles. `marks` are the decimal marks, if they are known."""
 
-    def parts(name: str) -> Iterator[bytes]:
-        return (part.content for part in stored_parts(*where, name))
+    def parts(rows: Iterable[int], name: str) -> Iterator[bytes]:
+        return (part.content for part in stored_parts(work.site, project.id, rows, name))
 
-    kind = project.pool.kind
-    return refit_features(kind, columns, known.ids, rows, parts, reading, work.progress)
+    items = stored_as_items(project.pool.kind, known, columns, parts)
+    items.table.decimal, items.table.marks = reading.decimal, dict(marks)
+    return Measurer(items, known.ids, reading, work.progress)
 
 
-def _of_present_rows(work: Work, measures: Measures, graph: GraphSpec) -> Features:
+def _fitted(
+    work: Work, project: Project, measurer: Measurer, graph: GraphSpec
+) -> tuple[Features, list[str]]:
+    """With the notes on them."""
+    removed = _removed(work)
+    is_sampled = measurer.size > sample.MOST_ROWS
+    measurer.fit(sample.sample_rows(project.seed, measurer.size, removed) if is_sampled else None)
+    return Features(measurer, graph, removed), list(measurer.items.table.notes)
+
+
+def _removed(work: Work) -> Collection[int]:
     with work.site.database.read() as session:
-        return Features(measures, graph, log.removed_rows(session, work.claim.project_id))
+        return log.removed_rows(session, work.claim.project_id)
 
 
 def plan_roles(work: Work, project: Project) -> Plan:
@@ -147,12 +142,15 @@ def plan_roles(work: Work, project: Project) -> Plan:
         effect={"holds": {"imported_labels": len(given)}},
     )
     if _measured(columns) != _measured(known.columns):
-        transform = stored_measures(work, project).transform
+        with work.site.database.read() as session:
+            transform = arrays.load(
+                session, project.id, arrays.TRANSFORM, project.pool.pool_version
+            )
         reading = _as_before(pool_kind(project), known, columns, transform, reading)
-        measures, notes = _measure_again(work, project, known, columns, reading)
+        measurer = measurer_of(work, project, known, columns, reading)
+        plan.features, notes = _fitted(work, project, measurer, GraphSpec(**project.pool.graph))
         plan.notes += [*notes, "The items are measured anew, and the estimates computed again."]
-        plan.changes["kind"] = str(measures.transform["kind"])
-        plan.features = _of_present_rows(work, measures, GraphSpec(**project.pool.graph))
+        plan.changes["kind"] = str(measurer.transform["kind"])
     return plan
 
 

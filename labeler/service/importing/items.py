@@ -12,7 +12,9 @@ from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
 from labeler.graph.extension import can_extend
+from labeler.graph.sample import sample_rows
 from labeler.graph.spec import GraphSpec
+from labeler.pools.features.measuring import Measurer
 from labeler.pools.ids import Ids
 from labeler.pools.items import Items, settle_roles
 from labeler.pools.kinds.base import NO_PART, THUMBNAIL, Part
@@ -21,17 +23,17 @@ from labeler.pools.labels.known_items import KnownItems, known_items
 from labeler.pools.labels.label_files import FileLabels
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Column, Pool
-from labeler.pools.read import item_details, measure, read_items, read_more
+from labeler.pools.read import first_pool, item_details, read_items, read_more
 from labeler.pools.repeats import ChangedItemsError, content_codes, new_row_ids, repeated_rows
 from labeler.pools.tables.cells import take
 from labeler.pools.tables.label_cells import typed_labels
 from labeler.service.answer_log import entries, log
 from labeler.service.classes import labels_of_rows
 from labeler.service.events import Action
-from labeler.service.importing import commit, guesses, labels, storing
+from labeler.service.importing import commit, guesses, labels, preparing, storing
 from labeler.service.importing.batches import Arrival
-from labeler.service.importing.features import stored_graph
 from labeler.service.importing.plans import Features, Match, Outcome, Plan, Preview
+from labeler.service.importing.stored_measures import StoredMeasures
 from labeler.service.items import stored
 from labeler.service.items.stored import project_items
 from labeler.service.items.views import all_ids, find_rows
@@ -70,7 +72,9 @@ def plan_project(work: Work, project: Project) -> Plan:
     paths = [path for purpose, path in work.files.items() if purpose.startswith("suggestions")]
     guessed = read_each(paths, known_items(items, ids), project.question.classes, space_of(project))
     items.table.notes += guessed.notes
-    pool = measure(items, ids, reading, work.progress)
+    measurer = Measurer(items, ids, reading, work.progress)
+    stage = preparing.first_stage(work, measurer)
+    pool = first_pool(items, ids, measurer.fit(sample_rows(project.seed, len(ids), most=stage)))
 
     unknown, words = np.full(len(pool), -1), first_forecast_in_words(project, len(pool))
     forecast = {"forecast": words} if words else {}
@@ -81,7 +85,7 @@ def plan_project(work: Work, project: Project) -> Plan:
         result={"added": len(pool), "imported_labels": len(given)} | forecast,
         preview=replace(_preview(project, pool, given, unknown, unknown), matched_by=""),
         labels=(entries.ImportedLabel(row, label) for row, label in given.items()),
-        features=Features(pool, GraphSpec(**project.pool.graph)),
+        features=Features(measurer, GraphSpec(**project.pool.graph), stage=stage),
         changes={
             "status": Status.ACTIVE,
             "kind": pool.kind,
@@ -89,6 +93,8 @@ def plan_project(work: Work, project: Project) -> Plan:
         },
         stage=[lambda: _stage_items(work, 0, pool, np.ones(len(pool), bool), pool.ids, {})],
     )
+    if stage:
+        plan.switch.append(lambda session, own: preparing.order(session, own, measurer, reading))
     guesses.add_sources(work, project, plan, guessed.sources)
     if truth is not None:
         labels.add_truth(work, project, plan, truth)
@@ -135,7 +141,7 @@ def plan_items(work: Work, project: Project) -> Plan:
     Options: batch, the name of the one that the new items form; and `batches.SENT`.
     """
     batch, first_row = Arrival.of(work, project), project.pool.item_count
-    (geometry, known), reading = stored_graph(work, project), work.reading(project)
+    known, reading = StoredMeasures.of(work.site, project), work.reading(project)
     columns = [Column(**column) for column in project.pool.columns]
     if batch and batch.sent:
         pool = batch.read_sent(project, reading, known.transform)
@@ -158,7 +164,7 @@ def plan_items(work: Work, project: Project) -> Plan:
     changed, problem = np.full(len(pool), -1), None
     try:
         is_compared = not batch or batch.may_repeat_items(project, known, pool)
-        rows = _known_rows(work, project, known.features, pool) if is_compared else changed.copy()
+        rows = _known_rows(work, project, known, pool) if is_compared else changed.copy()
     except ChangedItemsError as error:
         # Another version of an item that was removed is a new item.
         changed = np.where(np.isin(error.changed, [*removed]), -1, error.changed)
@@ -203,8 +209,9 @@ def plan_items(work: Work, project: Project) -> Plan:
     if added:
         graph, still_removed = GraphSpec(**project.pool.graph), removed.keys() - returning
         plan.action = Action.ITEMS_ADDED
-        earlier = geometry if batch and can_extend(graph, added) else None
-        plan.features = Features(known.followed_by(pool, new), graph, still_removed, earlier)
+        earlier = known.geometry if batch and can_extend(graph, added) else None
+        every = known.followed_by(pool, new)
+        plan.features = Features(every, graph, still_removed, earlier, bool(batch))
         _add_rows(work, project, plan, pool, new)
     if batch:
         batch.add_to(plan, project, added)
@@ -238,17 +245,17 @@ def _as_ranges(rows: list[int]) -> list[list[int]]:
     return [[int(run[0]), int(run[-1]) + 1] for run in runs]
 
 
-def _known_rows(work: Work, project: Project, features: np.ndarray, pool: Pool) -> np.ndarray:
-    """Each item's row in the project, or -1 if it is new. `features` are the project's."""
+def _known_rows(work: Work, project: Project, measured: StoredMeasures, pool: Pool) -> np.ndarray:
+    """Each item's row in the project, or -1 if it is new."""
     known, given, content = project_items(work.site, project), KnownItems.of_pool(pool), None
     if pool.media and pool.kind == project.pool.kind:
-        ours = stored.stored_parts(work.site, project.id, range(len(features)), THUMBNAIL)
+        ours = stored.stored_parts(work.site, project.id, range(measured.size), THUMBNAIL)
         theirs = (parts.get(THUMBNAIL, NO_PART) for parts in pool.media.parts(thumbnails_only=True))
         content = content_codes(_with_names(known, ours), _with_names(given, theirs))
     elif not pool.has_id_column and not any(column.visible for column in pool.columns):
         # An array that is too wide to show has no cells, so its numbers tell its rows apart.
-        numbers = (row.astype(features.dtype).tobytes() for row in pool.features)
-        content = content_codes((row.tobytes() for row in features), numbers)
+        numbers = (row.astype(measured.geometry.features.dtype).tobytes() for row in pool.features)
+        content = content_codes((row.tobytes() for row in measured.each_features()), numbers)
     return repeated_rows(known, given, pool.has_id_column, content)
 
 

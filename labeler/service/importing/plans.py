@@ -16,7 +16,7 @@ from labeler.errors import ConflictError, NotFoundError
 from labeler.graph.geometry import Geometry
 from labeler.graph.spec import GraphSpec
 from labeler.pools.options import ReadOptions
-from labeler.pools.pool import Measures
+from labeler.pools.pool import Measurable
 from labeler.service.access import Person
 from labeler.service.answer_log.entries import LogEntry
 from labeler.service.events import Action
@@ -81,12 +81,16 @@ def row_preview(joined: "Join", matches: Iterable[Match]) -> Preview:
 class Features:
     """What the pool's graph is built from."""
 
-    measures: Measures
+    measures: Measurable
     graph: GraphSpec
     removed: Collection[int] = ()
     """The rows that the graph leaves out."""
     earlier: Geometry | None = None
     """The graph of the first rows, if it is kept and the others are joined to it."""
+    is_batch: bool = False
+    """Whether they all are, and not just the share of them that a sampled graph holds."""
+    stage: int | None = None
+    """The size of a sample that is measured now, if the other rows are left for later."""
 
 
 @dataclass

@@ -7,7 +7,8 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image, ImageFilter
 
-from labeler.service import arrays
+from labeler.by_row import places_in
+from labeler.service import arrays, measures
 from labeler.service.installation import Installation
 from labeler.store.models import Project
 
@@ -29,8 +30,10 @@ class Axis:
 class Plane:
     x: Axis
     y: Axis
-    points: np.ndarray
-    """(n, 2), in the columns' own units."""
+    drawn: arrays.PoolMap
+    scale: np.ndarray
+    center: np.ndarray
+    """These two lead from features back to the columns' own units."""
     density: bytes
     """A PNG that is more opaque where the pool is denser."""
 
@@ -46,6 +49,16 @@ def plane_of(site: Installation, project: Project) -> Plane | None:
     return _plane(site, project.id, project.pool.pool_version)
 
 
+def place_of(site: Installation, project: Project, plane: Plane, row: int) -> list[float]:
+    """In the columns' own units. It is empty for an item that has just been removed."""
+    places, is_drawn = places_in(plane.drawn.rows, [row])
+    found = plane.drawn.points[places]
+    if not is_drawn[0]:
+        with site.database.read() as session:
+            found = measures.of_rows(session, project, [row]).features
+    return (found * plane.scale + plane.center).ravel().tolist()
+
+
 def _axis_names(project: Project) -> list[str]:
     return [column["name"] for column in project.pool.columns if column["role"] == "number"]
 
@@ -55,12 +68,13 @@ def _plane(site: Installation, project_id: int, pool_version: int) -> Plane | No
     with site.database.read() as session:
         names = _axis_names(session.get_one(Project, project_id))
         transform = arrays.load(session, project_id, arrays.TRANSFORM, pool_version)
-        stored = arrays.load(session, project_id, arrays.MAP, pool_version)
-    if "scale" not in transform or not stored:  # the user's own embeddings, or a pool just replaced
+        drawn = arrays.load_map(session, project_id, pool_version)
+    # The features may be the user's own embeddings, and the pool may just have been replaced.
+    if "scale" not in transform or not len(drawn.rows):
         return None
-    points = stored["points"].astype(float) * transform["scale"] + transform["center"]
+    points = drawn.points.astype(float) * transform["scale"] + transform["center"]
     x, y = (_axis(name, values) for name, values in zip(names, points.T, strict=True))
-    return Plane(x, y, points, _density(points, x, y))
+    return Plane(x, y, drawn, transform["scale"], transform["center"], _density(points, x, y))
 
 
 def _axis(name: str, values: np.ndarray) -> Axis:

@@ -15,7 +15,7 @@ from labeler.errors import ConflictError, NotFoundError
 from labeler.service import outbox
 from labeler.service.access import MAX_ID, Person, lock_project, managed_project
 from labeler.service.installation import Installation
-from labeler.service.jobs.kinds import DRY_RUN, FOLLOWS, IMPORTS, SEAL, SIDE_BY_SIDE
+from labeler.service.jobs.kinds import DRY_RUN, FOLLOWS, IMPORTS, SIDE_BY_SIDE, UNASKED
 from labeler.store.models import FIRST_QUESTION, Job, Pool, Project
 from labeler.store.states import EventType, JobState, Status
 from labeler.wording import listing
@@ -172,7 +172,7 @@ def fail(site: Installation, claim: Claim, reason: str, *, final: bool = False) 
         # A slow failure rests as long as it ran, so that it cannot keep a lane to itself.
         rest = max(2 ** min(job.attempts, 10), site.now() - job.started_at)
         job.held_until = site.now() + min(rest, _MAX_RETRY_SECONDS)
-        is_retried = job.state == JobState.STANDING or job.kind == SEAL
+        is_retried = job.state == JobState.STANDING or job.kind in UNASKED
         if not is_retried and (final or job.attempts >= _MAX_REQUEST_ATTEMPTS):
             job.state = JobState.FAILED
             if project.status == Status.IMPORTING:
@@ -201,7 +201,7 @@ def requested_jobs(site: Installation, actor: Person, name: str) -> list[Job]:
     with site.database.read() as session:
         project = managed_project(session, actor, name)
         wanted = select(Job).where(Job.project_id == project.id, Job.state != JobState.STANDING)
-        return list(session.scalars(wanted.where(Job.kind != SEAL).order_by(Job.id.desc())))
+        return list(session.scalars(wanted.where(Job.kind.not_in(UNASKED)).order_by(Job.id.desc())))
 
 
 def done_jobs(session: Session, project: Project) -> list[Job]:

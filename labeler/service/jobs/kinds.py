@@ -18,14 +18,19 @@ ASK_MODEL = states.ASK_MODEL
 """It may wait on a server for hours, so it holds up no other job, and hands its lane back often."""
 SEAL = "seal"
 """A finished batch leaves it. Nobody asks for it, and it is tried until it is done."""
-SIDE_BY_SIDE = (*QUICK, ASK_MODEL, SEAL)
+PREPARE = "prepare"
+"""An import that measured only a sample leaves it. It has lanes of its own."""
+UNASKED = (SEAL, PREPARE)
+SIDE_BY_SIDE = (*QUICK, ASK_MODEL, *UNASKED)
 """Of the other kinds, a project runs one at a time, so that it cannot fill every worker."""
 
 DRY_RUN = "dry_run"
 """The option with which an import only says what it would do."""
 
 REMOVE, RESTORE, UNDO = "remove-items", "restore-items", "undo-import"
-OF_THE_POOL = ("add-items", "rebuild", "change-roles", REMOVE, RESTORE, UNDO)
+NEW_GRAPH = ("add-items", "rebuild", REMOVE, RESTORE)
+"""These must wait until the pool is prepared."""
+OF_THE_POOL = (*NEW_GRAPH, "change-roles", UNDO)
 """These need no question to be named."""
 
 

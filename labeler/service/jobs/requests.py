@@ -7,6 +7,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from labeler.errors import ConflictError
+from labeler.service import measures
 from labeler.service.access import MANAGING, Person, editable_project, require_role_somewhere
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds, uploads
@@ -36,6 +37,8 @@ def check_uploads(site: Installation, actor: Person, uploaded: Mapping[str, str]
 def add_job(
     session: Session, project: Project, actor: Person, request: Request, uploaded: Mapping[str, str]
 ) -> Job:
+    if request.kind in kinds.NEW_GRAPH:
+        measures.require_prepared(project, "A change to the items")
     if request.kind in kinds.OF_THE_POOL and not request.reading.names_labels:
         project = project.each_question()[0]
     arguments = {

@@ -50,6 +50,8 @@ class Work:
     files: Mapping[str, Path]
     """By purpose: pool, table, embeddings, labels, truth and so on."""
     progress: Progress
+    is_inline: bool = False
+    """Whether a command does it, and no worker."""
 
     @property
     def actor(self) -> Person:

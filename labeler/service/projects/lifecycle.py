@@ -82,8 +82,9 @@ def finish_deletions(site: Installation) -> None:
 def discard_unfinished_pool(site: Installation, project: Project) -> None:
     """Delete the items and arrays that an unfinished import stored, and free their disk space."""
     delete_items(site, project.id, project.pool.item_count)
-    unused = [f"{kind}/{project.pool.pool_version + 1}" for kind in arrays.OF_THE_POOL]
-    chunks.remove(site.database, arrays.owner(project.id), unused)
+    if project.pool.is_prepared:  # Otherwise the next version is the next stage's.
+        unused = [f"{kind}/{project.pool.pool_version + 1}" for kind in arrays.OF_THE_POOL]
+        chunks.remove(site.database, arrays.owner(project.id), unused)
     disk_space.shrink_file(site.database)
 
 

@@ -1,8 +1,11 @@
 """What the map of a pool shows, in a size that does not grow with the pool."""
 
+from itertools import compress
+
 import numpy as np
 from sqlalchemy.orm import Session
 
+from labeler.by_row import ByRow, places_in
 from labeler.label_space import without
 from labeler.loop.steps import Document
 from labeler.service import arrays
@@ -42,6 +45,7 @@ def region_layer(
         regions = _regions(points[fitted], shown, frame).tolist()
     return {
         "items": len(present),
+        "is_sample": project.pool.sample_count is not None,
         "projected": project.pool.dimensions > 2,
         "frame": {"x": frame[:, 0].tolist(), "y": frame[:, 1].tolist()},
         "backdrop": _places(points[rows], frame) | {"rows": rows.tolist()},
@@ -61,7 +65,8 @@ def answer_layer(
         shown = {row: labels[row] for row in rows if row in labels}
     with site.database.read() as session:
         project = viewable_project(session, actor, name)
-        points, _, frame = _layout(session, project)
+        points, present, frame = _layout(session, project)
+        shown = {row: shown[row] for row in _among(present, list(shown))}
         results = {
             kind: estimate.result
             for kind in (kinds.ANSWERED, kinds.COMPLETED)
@@ -71,6 +76,7 @@ def answer_layer(
         confirmed = results.get(kinds.COMPLETED, {}).get("confirmed", {}).get("loops", [])
         carriers = [loop["carrier"] for loop in confirmed if positive in loop["classes"]]
         cycles = [cycle[:: -(-len(cycle) // LOOP_ITEMS)] for cycle in carriers[:LOOPS]]
+        cycles = [cycle for cycle in cycles if _among(present, cycle) == cycle]
         carrying = (row for cycle in cycles for row in cycle)
         ids = ids_of(session, project.id, {*shown, *carrying})
 
@@ -84,7 +90,8 @@ def answer_layer(
         tag, side = project.question.classes[positive], dict(zip(shown, marks, strict=True))
         cut = [(one, other) for one, other in cut if {side.get(one), side.get(other)} == {0, 1}]
         of_tag["sides"] = [without(tag), tag]
-    ends = [row for pair in cut for row in pair]
+    drawn = set(_among(present, [row for pair in cut for row in pair]))
+    ends = [row for pair in cut if drawn.issuperset(pair) for row in pair]
     return of_tag | {
         "labeled": labeled,
         "answered": items(list(shown)) | {"labels": marks},
@@ -109,24 +116,28 @@ def example_layer(site: Installation, actor: Person, name: str, rows: list[int])
         project = viewable_project(session, actor, name)
         points, present, frame = _layout(session, project)
         fit = stored_fit(session, project)
-    labels = fit.labels if fit else np.zeros(len(points), int)
-    some = _sample(present[present < len(labels)], BACKDROP_ITEMS)
+    some = _sample(present[present < len(fit.labels)] if fit else present, BACKDROP_ITEMS)
+    labels, rows = fit.labels[some] if fit else np.zeros(len(some), int), _among(present, rows)
     x, y = _places(points[rows], frame).values()
     return {
         "projected": project.pool.dimensions > 2,
         "frame": {"x": frame[:, 0].tolist(), "y": frame[:, 1].tolist()},
         "backdrop": _places(points[some], frame)
-        | {"rows": some.tolist(), "labels": labels[some].tolist()},
+        | {"rows": some.tolist(), "labels": labels.tolist()},
         "places": dict(zip(rows, zip(x, y, strict=True), strict=True)),
     }
 
 
-def _layout(session: Session, project: Project) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's place, the rows that are not removed, and the map's corners."""
-    stored = arrays.load(session, project.id, arrays.MAP, project.pool.pool_version)
-    points = stored["points"]
-    present = stored.get("present", np.arange(len(points)))
-    return points, present, _frame(points[_sample(present, _FRAMING_ITEMS)])
+def _layout(session: Session, project: Project) -> tuple[ByRow, np.ndarray, np.ndarray]:
+    """The places of the rows that the graph holds, those rows, and the map's corners."""
+    rows, points, _ = arrays.load_map(session, project.id, project.pool.pool_version)
+    frame = _frame(_sample(points, _FRAMING_ITEMS))
+    return ByRow(rows, points, project.pool.item_count), rows, frame
+
+
+def _among(present: np.ndarray, rows: list[int]) -> list[int]:
+    """An answered row may be outside of the sample, and a stored result may name a removed one."""
+    return list(compress(rows, places_in(present, rows)[1]))
 
 
 def _sample(points: np.ndarray, most: int) -> np.ndarray:

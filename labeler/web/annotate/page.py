@@ -242,6 +242,7 @@ def _ahead(holding: Holding) -> Markup:
 
 def _stage(holding: Holding, item: ItemView | None) -> dict[str, Any]:
     plane = item_map.plane_of(site(), holding.project)
+    place = item_map.place_of(site(), holding.project, plane, item.row) if plane and item else []
     return {
         "project": holding.project,
         "holding": holding,
@@ -249,7 +250,7 @@ def _stage(holding: Holding, item: ItemView | None) -> dict[str, Any]:
         "keys": Keys.of(holding.project),
         "rows": sum(column["role"] in _ROW_ROLES for column in holding.project.pool.columns),
         "has_map": plane is not None,
-        "point": point_map(plane, item.row) if plane and item else None,
+        "point": point_map(plane, place) if plane and place else None,
     }
 
 

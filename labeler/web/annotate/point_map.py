@@ -12,10 +12,11 @@ from labeler.service.items.item_map import Axis, Plane
 _MOST_TICKS = 7
 
 
-def point_map(plane: Plane, row: int) -> Markup:
-    x, y = plane.points[row].tolist()
+def point_map(plane: Plane, place: list[float]) -> Markup:
+    """An item beyond all of a large pool's sample is drawn on the frame."""
+    x, y = (min(max(share, 0), 1) for share in map(Axis.share, (plane.x, plane.y), place))
     draw = get_template_attribute("annotate/map.html", "point")
-    return draw(_backdrop(plane.x, plane.y, plane.density), plane.x.share(x), plane.y.share(y))
+    return draw(_backdrop(plane.x, plane.y, plane.density), x, y)
 
 
 @lru_cache(maxsize=16)

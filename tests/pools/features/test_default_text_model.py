@@ -12,8 +12,9 @@ import pytest
 from labeler.pools.features.choice import describe, text_vectors
 from labeler.pools.features.encoders import models, onnx_text
 from labeler.pools.options import ReadOptions
-from labeler.pools.read import read_more, refit_features
+from labeler.pools.read import read_more
 from labeler.progress import silent
+from tests.pools.features.stored import measured_again
 from tests.pools.features.tiny_models import needs_embed, text_model
 from tests.pools.files import delimited, noted
 
@@ -46,7 +47,7 @@ def pool_of(texts):
 def test_texts_and_class_names_are_matched_by_meaning(read):
     pool = read(pool_of(TEXTS))
     assert describe(pool.transform) == MINILM
-    np.testing.assert_allclose(np.linalg.norm(pool.features, axis=1), 1, atol=1e-6)
+    np.testing.assert_allclose(np.linalg.norm(pool.features, axis=1), 1, atol=5e-4)
     assert (pool.features @ pool.features.T).argsort(axis=1)[:, -2].tolist() == [2, 3, 0, 1]
     names = text_vectors(pool.transform, ["pets", "finance"])
     assert (pool.features @ names.T).argmax(axis=1).tolist() == [0, 1, 0, 1]
@@ -90,7 +91,7 @@ def test_a_project_can_switch_to_words_and_back(read):
     pool = read(pool_of(TEXTS))
     for model, features in {"words": "word features", "default": MINILM}.items():
         options = ReadOptions(model=model)
-        measures, _ = refit_features("text", pool.columns, pool.ids, pool.rows(), [], options)
+        measures = measured_again(pool, options)
         transform = measures.transform
         assert describe(transform) == features
 

@@ -79,7 +79,7 @@ def test_a_saved_transform_measures_an_item_alike_in_other_company(
     monkeypatch.setenv("LABELER_CACHE", str(tmp_path / "empty"))
     later = ReadOptions(embeddings=options.embeddings)
     more = read_more(save(*pool_file(name, [3, 1])), later, pool.columns, transform)
-    np.testing.assert_allclose(more.features, pool.features[[3, 1]], atol=1e-5)
+    np.testing.assert_allclose(more.features, pool.features[[3, 1]], atol=5e-4)
     assert describe(transform) == describe(pool.transform) != ""
 
 

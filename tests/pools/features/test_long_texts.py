@@ -131,7 +131,7 @@ def test_a_buried_text_measures_as_it_does_alone_and_filler_costs_nothing(read, 
     folder, vector, seen = model
     pool = read(pool_of(f"{FILLER} {own}" for own in OWN), model=folder)
     assert sorted(seen) == sorted(OWN)
-    np.testing.assert_allclose(pool.features, list(map(vector, OWN)), atol=1e-4)
+    np.testing.assert_allclose(pool.features, list(map(vector, OWN)), atol=5e-4)
     plain = read(pool_of(OWN), model=folder)
     np.testing.assert_allclose(pool.words.toarray(), plain.words.toarray(), atol=1e-6)
 
@@ -153,7 +153,7 @@ def test_a_text_that_fits_is_encoded_as_it_is_and_a_longer_one_in_halves(read, m
     pool = read(pool_of([*fitting, long := " ".join(TELLING[:400])]), model=folder)
     halves = sorted(set(seen) - set(fitting), key=long.index)
     assert set(fitting) < set(seen) and (len(halves), "".join(halves)) == (2, long)
-    np.testing.assert_allclose(pool.features[-1], unit([sum(map(vector, halves))])[0], atol=1e-4)
+    np.testing.assert_allclose(pool.features[-1], unit([sum(map(vector, halves))])[0], atol=5e-4)
 
 
 @pytest.mark.slow
@@ -176,6 +176,7 @@ def test_features_from_release_2_still_read_only_the_start(read, save, model):
     folder, vector, _ = model
     pool = read(pool_of(OWN), model=folder)
     stored = {name: own for name, own in pool.transform.items() if not name.startswith("shared_")}
+    del stored["half_precision"]
     stored["versions"] = np.array([1, 3])
     start = " ".join(TELLING * 5)
     file = save(pool_of(f"{start} {own}" for own in OWN[29:31]))

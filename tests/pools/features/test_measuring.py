@@ -1,7 +1,5 @@
 """Word weights, mixed columns, rounding, copies, and what release 1 stored."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -9,23 +7,23 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from labeler.errors import InputError
 from labeler.pools.features.choice import (
-    apply_features,
     default_features_note,
     describe,
-    fit_features,
     text_vectors,
 )
 from labeler.pools.features.encoders import models
+from labeler.pools.features.featurizer import Source
 from labeler.pools.features.fingerprints import content_groups
+from labeler.pools.features.measuring import Measurer, measures_by
 from labeler.pools.features.release_1 import converted
 from labeler.pools.features.words import word_weights
 from labeler.pools.items import settle_roles
 from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
-from labeler.pools.read import refit_features
 from labeler.progress import silent
+from tests.pools.features.stored import measured_again
 from tests.pools.features.tiny_models import IMAGES, PHOTOS, TEXTS, unit
-from tests.pools.files import delimited, noted, npz, parts, picture, zipped
+from tests.pools.files import delimited, noted, npz, picture, zipped
 
 TEXT_POOL = delimited([["text"], *([text] for text in TEXTS)])
 TWO_TEXTS = {"title": "text", "abstract": "text"}
@@ -46,7 +44,8 @@ def opened(save):
 def fitted(opened):
     def fitted(*file, **chosen):
         items, ids, options = opened(*file, **chosen)
-        return items, *fit_features(items, ids, options, silent)
+        measures = Measurer(items, ids, options, silent).fit()
+        return items, measures.features, measures.transform
 
     return fitted
 
@@ -188,7 +187,7 @@ def test_release_1s_word_features_are_applied_as_they_were(opened):
     rows = [[*TWO_TEXTS, "x"], ["Call 1234", "call", 5], ["now" + " so" * 7000, "call", 1]]
     items, ids, options = opened(delimited(rows), roles=TWO_TEXTS | {"x": "number"})
     words = unit(np.array([[1, 1 + np.log(2), 0], [0, 0, 1]]) * idf @ axes)
-    features = apply_features(items, ids, transform, options, silent)
+    features = measures_by(Source(items, ids, options, silent), transform).features
     np.testing.assert_allclose(features, np.column_stack([[2, 0], words]), atol=1e-6)
     assert word_weights(items, transform) is None
 
@@ -199,7 +198,7 @@ def test_release_1s_pixel_features_are_applied_as_they_were(opened):
     transform = converted(transform, of_pictures=True)
     files = zipped({f"{at}.png": picture(image) for at, image in enumerate(IMAGES)})
     items, ids, options = opened(files, "pool.zip")
-    features = apply_features(items, ids, transform, options, silent)
+    features = measures_by(Source(items, ids, options, silent), transform).features
     np.testing.assert_allclose(features, (PHOTOS.reshape(4, -1) / 255 - mean) @ axes, atol=1e-4)
 
 
@@ -220,9 +219,7 @@ def test_without_the_model_photos_get_pixels_and_a_note_and_grey_stacks_no_note(
 def test_stored_grey_digits_can_be_switched_to_pixels(read, real_models, model):
     pool = read(npz(X=PHOTOS[..., 0]), "pool.npz")
     assert pool.features.shape == (4, 1024)
-    measures, _ = refit_features(
-        "image", pool.columns, pool.ids, pool.rows(), partial(parts, pool), ReadOptions(model=model)
-    )
+    measures = measured_again(pool, ReadOptions(model=model))
     features, transform = measures.features, measures.transform
     assert (len(features), describe(transform)) == (4, "the pictures' pixels")
 

@@ -40,7 +40,7 @@ def states(network, tokenizer, texts=TEXTS):
 def test_pictures_are_pooled_as_their_model_does(read, tmp_path, family):
     expected = OWN_OUTPUT[family](*picture_model(tmp_path / "model", family))
     pool = read(npz(X=PHOTOS), "pool.npz", model=str(tmp_path / "model"))
-    np.testing.assert_allclose(pool.features, unit(expected), atol=1e-5)
+    np.testing.assert_allclose(pool.features, unit(expected), atol=5e-4)
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_pictures_are_pooled_as_their_model_does(read, tmp_path, family):
 def test_texts_are_pooled_as_their_model_asks(read, tmp_path, settings, pooled):
     expected = [pooled(own) for own in states(*text_model(tmp_path / "model", settings))]
     pool = read(POOL, model=str(tmp_path / "model"))
-    np.testing.assert_allclose(pool.features, unit(expected), atol=1e-5)
+    np.testing.assert_allclose(pool.features, unit(expected), atol=5e-4)
 
 
 def test_a_layer_after_the_pooling_is_applied(read, tmp_path):
@@ -67,7 +67,7 @@ def test_a_layer_after_the_pooling_is_applied(read, tmp_path):
     (folder / "2_Dense").mkdir()
     save_file({"linear.weight": weight}, folder / "2_Dense" / "model.safetensors")
     expected = unit(np.tanh(means @ weight.T))
-    np.testing.assert_allclose(read(POOL, model=str(folder)).features, expected, atol=1e-5)
+    np.testing.assert_allclose(read(POOL, model=str(folder)).features, expected, atol=5e-4)
 
 
 def test_release_1s_projects_keep_the_pooling_that_they_were_made_with(read, save, tmp_path):

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-from functools import partial
 from importlib.util import find_spec
 
 import numpy as np
@@ -11,8 +10,9 @@ from PIL import Image
 
 from labeler.errors import InputError
 from labeler.pools.options import ReadOptions
-from labeler.pools.read import read_more, refit_features
-from tests.pools.files import delimited, npz, parts, picture, zipped
+from labeler.pools.read import read_more
+from tests.pools.features.stored import measured_again
+from tests.pools.files import delimited, npz, picture, zipped
 
 pytestmark = [
     pytest.mark.slow,
@@ -40,7 +40,7 @@ def test_texts_are_matched_by_meaning_and_later_ones_alike(read, save):
     assert nearest(pool.features).tolist() == [2, 3, 0, 1]
     alone = save(f"text\n{TEXTS[0]}\n", "more.csv")
     more = read_more(alone, ReadOptions(), pool.columns, pool.transform)
-    np.testing.assert_allclose(more.features[0], pool.features[0], atol=1e-5)
+    np.testing.assert_allclose(more.features[0], pool.features[0], atol=5e-4)
 
 
 def test_a_model_may_be_a_folder_but_not_a_pickle(read, tmp_path):
@@ -74,9 +74,6 @@ def test_pictures_get_a_model_by_default_which_tells_cars_from_ships(read, data,
         X, y = cifar["X"][:40], cifar["y"][:40]
     files = zipped({f"{at}.png": picture(Image.fromarray(x)) for at, x in enumerate(X)})
     pool = read(files, model="pixels")
-    stored = partial(parts, pool)
-    features = refit_features(
-        "image", pool.columns, pool.ids, pool.rows(), stored, ReadOptions(model="default")
-    )[0].features
+    features = measured_again(pool, ReadOptions(model="default")).features
     assert np.mean(y[nearest(features)] == y) >= 0.95 > np.mean(y[nearest(pool.features)] == y)
     np.testing.assert_array_equal(read(npz(X=X), "pool.npz").features, features)

@@ -10,8 +10,9 @@ from labeler.errors import InputError
 from labeler.pools import limits
 from labeler.pools.kinds.documents import markup, pdf
 from labeler.pools.options import ReadOptions
-from labeler.pools.read import read_more, refit_features
-from tests.pools.files import column, noted, parts, picture, roles, zipped
+from labeler.pools.read import read_more
+from tests.pools.features.stored import measured_again
+from tests.pools.files import column, noted, picture, roles, zipped
 from tests.pools.kinds.samples import scan, sentence, text_pdf
 
 HOSTILE = (
@@ -122,12 +123,11 @@ def test_scanned_pages_are_measured_as_pictures_beside_the_texts(documents):
     pool = documents(files | {"text.txt": sentence(0)})
     width = len(pool.transform["scans/mean"])
     pictures, texts = pool.features[:, :width], pool.features[:, width:]
-    np.testing.assert_allclose(np.linalg.norm(pictures, axis=1), [1, 1, 1, 1, 0.5, 0, 0], atol=1e-5)
+    np.testing.assert_allclose(np.linalg.norm(pictures, axis=1), [1, 1, 1, 1, 0.5, 0, 0], atol=5e-4)
     assert pictures[0] @ pictures[2] > 0.5 > 0 > pictures[0] @ pictures[1]
     assert pictures[4] @ pictures[0] > 0.49 and texts[4] @ texts[5] > 0.5
     assert pool.media.details[4] == {"form": "pdf", "pages": 2, "pictured": [1, 2], "scans": [2]}
-    stored = "document", pool.columns, pool.ids, pool.rows(), lambda name: parts(pool, name)
-    np.testing.assert_allclose(refit_features(*stored, ReadOptions())[0].features, pool.features)
+    np.testing.assert_allclose(measured_again(pool, ReadOptions()).features, pool.features)
 
 
 def test_scans_that_are_added_to_texts_are_told_apart(documents, save):

@@ -195,7 +195,7 @@ def test_cells_are_shown_as_typed_and_ignored_columns_are_not(site, manager, cli
 def test_the_map_is_in_the_columns_own_units(site, ana, desk):
     plane = plane_of(site, managing.get_project(site, ana, "disc"))
     points = np.random.default_rng(0).uniform(-1, 1, (60, 2))
-    np.testing.assert_allclose(plane.points, points, atol=1e-4)
+    np.testing.assert_allclose(plane.drawn.points * plane.scale + plane.center, points, atol=1e-4)
     x, y = points[int(shown(desk)[1][1:])]
     page = desk.get(LABEL).text
     cx, cy = map(float, re.search(r'<circle cx="(.*?)" cy="(.*?)" r="7"', page).groups())

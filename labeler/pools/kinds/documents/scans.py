@@ -18,7 +18,7 @@ from labeler.pools.features.featurizer import Source
 from labeler.pools.items import Items
 from labeler.pools.kinds.base import Details, Media, Part, UnreadableError, changed
 from labeler.pools.kinds.documents import pdf
-from labeler.pools.kinds.pictures.features import picture_vectors
+from labeler.pools.kinds.pictures.features import SECONDS_A_PICTURE, picture_vectors
 from labeler.pools.kinds.pictures.images import decode
 from labeler.pools.kinds.pictures.kind import default_model
 from labeler.pools.kinds.texts.kind import WORDS
@@ -109,6 +109,11 @@ class ScanFeatures:
 
     version = 1
 
+    def seconds(self, items: Items) -> float:
+        assert items.media is not None
+        scanned = len(scanned_rows(items.media)) / len(items.table)
+        return scanned * _MEASURED_PAGES * SECONDS_A_PICTURE
+
     def fit(self, source: Source) -> Transform:
         assert source.items.media is not None
         if not (rows := scanned_rows(source.items.media)):
@@ -129,7 +134,7 @@ class ScanFeatures:
     def apply(self, source: Source, transform: Transform, version: int) -> np.ndarray:
         own, items = under("scans", transform), source.items
         assert items.media is not None
-        features = np.zeros((len(source.ids), len(own["mean"])), np.float32)
+        features = np.zeros((len(source.items.table), len(own["mean"])), np.float32)
         if rows := scanned_rows(items.media):
             model = models.stored(own, source.progress) if "model" in own else None
             weights = np.where(with_text(items)[rows], _BESIDE_TEXT, 1)[:, None]

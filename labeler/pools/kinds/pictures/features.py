@@ -9,12 +9,14 @@ from PIL import Image
 from labeler.pools.features.encoders import dinov2, models, torch_models
 from labeler.pools.features.encoders.vector_cache import cached_vectors
 from labeler.pools.features.featurizer import Source
+from labeler.pools.items import Items
 from labeler.pools.kinds.pictures.images import SHRUNK_FROM, images, shrink
 from labeler.pools.pool import Transform
 
 _COMPONENTS = 32
 _FITTED_ON = 5_000
 
+SECONDS_A_PICTURE = 0.18
 READ_SIDE = 640
 _PICTURES_AT_ONCE = 32
 
@@ -36,6 +38,9 @@ class PixelFeatures:
     """A few pixels of each picture, reduced by PCA. It needs no model."""
 
     version = 1
+
+    def seconds(self, items: Items) -> float:
+        return 0
 
     def fit(self, source: Source) -> Transform:
         from sklearn.utils.extmath import randomized_svd
@@ -95,6 +100,9 @@ class VisionFeatures:
     version = 2
     """Version 1 took a transformer's first token, whatever the model's own pooling."""
 
+    def seconds(self, items: Items) -> float:
+        return SECONDS_A_PICTURE
+
     def fit(self, source: Source) -> Transform:
         assert source.model is not None
         return source.model.to_arrays()
@@ -104,7 +112,7 @@ class VisionFeatures:
         assert source.items.media is not None
         pictures = images(source.items.media, READ_SIDE)
         progress = partial(source.progress, "Encoding the pictures")
-        return picture_vectors(model, version, pictures, len(source.ids), progress)
+        return picture_vectors(model, version, pictures, len(source.items.table), progress)
 
     def describe(self, transform: Transform) -> str:
         return f"picture vectors from {models.short_name(str(transform['model']))}"

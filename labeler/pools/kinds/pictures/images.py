@@ -139,12 +139,18 @@ def shrink(image: Image.Image) -> np.ndarray:
 class ArrayPictures(Media):
     """Pictures that are no files, but one array: (items, height, width[, channels])."""
 
-    def __init__(self, kind: FileKind, stack: np.ndarray) -> None:
+    def __init__(
+        self, kind: FileKind, stack: np.ndarray, levels: tuple[float, float] | None = None
+    ) -> None:
         super().__init__(kind, tuple)
         self.stack = stack
+        self._levels = levels or (min(0.0, float(stack.min())), float(stack.max()))
+
+    def take(self, rows: np.ndarray) -> Media:
+        return ArrayPictures(self.kind, self.stack[rows], self._levels)
 
     def images(self, side: int) -> Iterator[Image.Image]:
-        low, high = min(0.0, float(self.stack.min())), float(self.stack.max())
+        low, high = self._levels
         # Bytes are shown as they are, unless they use so few levels that all would look black.
         as_given = self.stack.dtype == np.uint8 and high > 32
         for values in self.stack:
@@ -160,7 +166,7 @@ def images(media: Media, side: int) -> Iterator[Image.Image]:
 
     def load(file: ItemFile) -> Iterable[Image.Image]:
         """A long document is decoded only as its pages are taken."""
-        pages = islice(decode(file.content, side), file.items)
+        pages = islice(decode(file.content, side), file.first, file.first + file.items)
         return list(pages) if file.items == 1 else _one_by_one(file.name, pages)
 
     return chain.from_iterable(media.each(load))

@@ -13,6 +13,7 @@ from labeler.pools.features.encoders import models
 from labeler.pools.features.encoders.models import Model
 from labeler.pools.features.encoders.vector_cache import cached_vectors
 from labeler.pools.features.featurizer import Source
+from labeler.pools.items import Items
 from labeler.pools.kinds.base import ItemFile, UnreadableError, changed, in_threads
 from labeler.pools.kinds.sound import clips, spectra, whisper
 from labeler.pools.pool import Transform
@@ -88,8 +89,9 @@ def _fit_axes(source: Source, name: str, encoder: Callable[[], Encoder]) -> Tran
     from sklearn.utils.extmath import randomized_svd
 
     assert source.items.media is not None
-    step = len(source.ids) // _FITTED_ON + 1
-    files, count = islice(source.items.media.files(), 0, None, step), len(source.ids[::step])
+    size = len(source.items.table)
+    step = size // _FITTED_ON + 1
+    files, count = islice(source.items.media.files(), 0, None, step), -(-size // step)
     vectors = _vectors(name, encoder, files, count, partial(source.progress, "Encoding the sounds"))
     mean, deviation = vectors.mean(axis=0), vectors.std(axis=0)
     # Among a few clips, a column may hardly vary by chance.
@@ -108,7 +110,8 @@ def _projected(
 
     assert source.items.media is not None
     progress = partial(source.progress, "Measuring the sounds")
-    return _vectors(name, encoder, source.items.media.files(), len(source.ids), progress, reduce)
+    files, count = source.items.media.files(), len(source.items.table)
+    return _vectors(name, encoder, files, count, progress, reduce)
 
 
 class SpectrumFeatures:
@@ -116,6 +119,9 @@ class SpectrumFeatures:
 
     version = 1
     _NAME = "spectra 1"
+
+    def seconds(self, items: Items) -> float:
+        return 0.03
 
     def fit(self, source: Source) -> Transform:
         return _fit_axes(source, self._NAME, lambda: spectra.figures)
@@ -134,6 +140,9 @@ class WhisperFeatures:
     """
 
     version = 1
+
+    def seconds(self, items: Items) -> float:
+        return 0.12
 
     def fit(self, source: Source) -> Transform:
         model = source.model

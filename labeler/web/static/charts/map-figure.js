@@ -138,8 +138,8 @@ function mapLayout({ frame, projected }) {
 export function examplesFigure({ backdrop, places, classes, ...map }, lit) {
   const few = classes.length <= CLASS_STYLES;
   const at = (rows) => ({
-    x: rows.map((row) => places[row][0]),
-    y: rows.map((row) => places[row][1]),
+    x: rows.map((row) => places[row]?.[0]),
+    y: rows.map((row) => places[row]?.[1]),
     customdata: rows,
   });
   const tints = classes.map((_, label) => (few ? classStyle(label).color : colour("muted")));
