@@ -1,6 +1,5 @@
 """The items of a file with each column's role, before any feature is computed."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,6 +11,7 @@ from labeler.pools import limits
 from labeler.pools.ids import Ids
 from labeler.pools.kinds.base import Kind, Media
 from labeler.pools.kinds.catalog import kinds
+from labeler.pools.labels.typed import TypedLabels
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Column
 from labeler.pools.tables.cells import first_repeat
@@ -75,9 +75,7 @@ def prepared(items: Items, options: ReadOptions) -> Items:
     return items
 
 
-def settle_roles(
-    items: Items, options: ReadOptions, labels: Sequence[str | None] | None = None
-) -> None:
+def settle_roles(items: Items, options: ReadOptions, labels: TypedLabels | None = None) -> None:
     """Call it again with the `labels` of a second file, to hide the columns that repeat them."""
     from_columns = not (items.media or items.matrix is not None or "number" in items.known.values())
     table, known = items.table, items.known

@@ -2,11 +2,13 @@
 
 from labeler.errors import InputError
 
-MAX_UPLOAD_BYTES = 2 * 2**30
-MAX_TABLE_BYTES = 2 * 2**30
-MAX_ROWS = 5_000_000
+MAX_UPLOAD_BYTES = 4 * 2**30
+MAX_TABLE_BYTES = 4 * 2**30
+MAX_LOADED_BYTES = 2 * 2**30
+"""Of a file that cannot be read in parts, such as a workbook."""
+MAX_ROWS = 12_000_000
 MAX_COLUMNS = 10_000
-MAX_CELLS = 250_000_000
+MAX_CELLS = 400_000_000
 MAX_CELL_CHARACTERS = 1_000_000
 MAX_WINDOW_CHARACTERS = 20_000
 MAX_MESSAGES = 1_000

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from labeler.graph.geometry import Geometry
     from labeler.graph.spec import GraphSpec
     from labeler.pools.ids import Ids
+    from labeler.pools.labels.typed import TypedLabels
 
 Transform = dict[str, np.ndarray]
 """What was fitted to turn items into features. It saves with `np.savez`, without pickle."""
@@ -62,7 +63,7 @@ class Measures:
         beside = {"words": self.words, "contents": self.contents, "layers": self.layers}
         return build_geometry(self.features, spec, progress, **beside)
 
-    def followed_by(self, more: "Measures", new: list[bool]) -> "Measures":
+    def followed_by(self, more: "Measures", new: np.ndarray) -> "Measures":
         """With the `new` ones of `more`, which were measured by the same transform."""
         from scipy import sparse
 
@@ -104,10 +105,10 @@ class Pool(Measures):
     columns: list[Column]
     cells: list["pa.ChunkedArray"] = field(repr=False)
     """One array for each column."""
-    labels: list[str | None] | None = None
+    labels: "TypedLabels | None" = None
     """The label column as typed, None where blank; or None without a label column."""
-    inferred: dict[int, str] = field(default_factory=dict)
-    """By row, the labels that an export marks as inferred or simulated: none is in `labels`."""
+    inferred: int = 0
+    """How many labels an export marks as inferred or simulated: none is in `labels`."""
     label_offer: str | None = None
     """Without a label column, one that holds nothing but classes."""
     test_rows: np.ndarray | None = None

@@ -24,6 +24,7 @@ from labeler.pools.labels.class_names import (
 from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import HIDDEN_ROLES, Column
+from labeler.pools.tables.cells import first_distinct, hashes, is_repeated, take
 from labeler.pools.tables.label_cells import typed_labels
 from labeler.pools.tables.label_columns import FEW_VALUES, LABEL_NAME
 from labeler.pools.tables.numbers import NO_NUMBER, among
@@ -115,12 +116,11 @@ def _column(items: Items, at: int) -> ColumnPreview:
     table, role, cells = items.table, items.roles[at], items.table.columns[at]
     name, marks = table.header[at], {"number": NO_NUMBER, "category": MISSING_MARKS}.get(role, [""])
     missing = int(among(cells, marks).sum()) if cells.type == pa.string() else 0
-    distinct = cells.unique()
-    first = distinct.slice(0, 4 * FEW_VALUES).cast(pa.string()).to_pylist()
+    first = first_distinct(cells, 4 * FEW_VALUES)
     blank = table.no_labels.get(name, ())
     examples = [cell[:200] for cell in first if cell.strip() and cell not in blank][:3]
     found = ColumnPreview(name, role, missing, examples, None, name in table.implied)
-    is_short = len(first) == len(distinct)
+    is_short = len(first) <= 4 * FEW_VALUES
     if role in HIDDEN_ROLES and table.tag_options:
         if tags_in(table, at, table.tag_options) is not None:
             found.labels, _ = _labels(table, at)
@@ -145,7 +145,7 @@ def _labels(table: Table, at: int) -> tuple[dict[str, int], int]:
     """How often the column gives each label or tag, the commonest first; and how often none."""
     given, inferred = typed_labels(replace(table, notes=[]), at)
     counts = Counter[str]()
-    for label, count in Counter([*filter(None, given), *inferred.values()]).items():
+    for label, count in given.over(inferred).counts().items():
         if (
             class_key(label) not in MISSING_MARKS
             or match_class(label, table.options.classes) is not None
@@ -157,7 +157,7 @@ def _labels(table: Table, at: int) -> tuple[dict[str, int], int]:
 def _identifying(items: Items) -> set[str]:
     table, rows = items.table, sampled_rows(len(items.table))
     columns = [Column(*pair) for pair in zip(table.header, items.roles, strict=True)]
-    sample = [cells.take(rows).cast(pa.string()).to_pylist() for cells in table.columns]
+    sample = [take(cells, np.array(rows)).cast(pa.string()).to_pylist() for cells in table.columns]
     ids = list(map(str, rows)) if items.id_column is None else sample[items.id_column]
     return identifying_columns(columns, rows, ids, list(map(list, zip(*sample, strict=True))))
 
@@ -166,11 +166,10 @@ def _duplicates(items: Items) -> int:
     for rows in (items.matrix, items.sketches):
         if rows is not None:
             return len(rows) - distinct_count(rows)
-    groups = np.zeros(len(items.table), np.int64)
+    rows, keys = np.arange(len(items.table)), np.zeros(len(items.table), np.int64)
     measured = [at for at, role in enumerate(items.roles) if role in MEASURED]
-    for at in measured:
-        codes = items.table.columns[at].combine_chunks().dictionary_encode().indices.to_numpy()
-        distinct, groups = np.unique(groups * len(groups) + codes, return_inverse=True)
-        if len(distinct) == len(groups):
-            return 0
-    return len(groups) - int(groups.max()) - 1 if measured else 0
+    for at in measured:  # Only the rows that are alike so far need the next column.
+        keys = keys * 31 + hashes(take(items.table.columns[at], rows))
+        is_alike = is_repeated(keys)
+        rows, keys = rows[is_alike], keys[is_alike]
+    return len(keys) - len(np.unique(keys)) if measured else 0

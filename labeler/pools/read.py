@@ -64,7 +64,7 @@ def first_pool(items: Items, ids: Ids, measures: Measures) -> Pool:
     """With the labels in its label column."""
     pool = _as_pool(items, ids, measures)
     if (label := items.column("label")) is not None:
-        pool.labels, pool.inferred = typed_labels(items.table, label)
+        _add_labels(pool, items.table, label)
     return pool
 
 
@@ -124,7 +124,7 @@ def read_more(
     ids = item_ids(items)
     pool = _as_pool(items, ids, measures_by(Source(items, ids, options, progress), transform))
     if label is not None:
-        pool.labels, pool.inferred = typed_labels(source, label)
+        _add_labels(pool, source, label)
     else:
         unseen = (at for at, role in enumerate(found.roles) if role in HIDDEN_ROLES)
         pool.label_offer = offered_labels(source, unseen, options.classes)
@@ -148,6 +148,11 @@ def item_details(pool: Pool) -> dict[int, Details]:
             if 0 < len(spans) <= _MOST_SPANS:
                 found.setdefault(row, {}).setdefault(OWN, {})[name] = spans
     return found
+
+
+def _add_labels(pool: Pool, table: Table, at: int) -> None:
+    pool.labels, inferred = typed_labels(table, at)
+    pool.inferred = inferred.total
 
 
 def _check_kind(found: Items, kind: Kind, has_files: bool, transform: Transform) -> None:

@@ -1,21 +1,25 @@
 """Finds the rows of a further file that a pool has already, and refuses changed ones."""
 
 import hashlib
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import accumulate, chain, repeat
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from labeler.errors import InputError
 from labeler.pools.identifying import COUNTER_NAME, ID_NAME
+from labeler.pools.ids import Ids
 from labeler.pools.labels.known_items import KnownItems
+from labeler.pools.tables.cells import places_in, release, take
 from labeler.pools.tables.comparing import Codes, compare, pair_off, together
 from labeler.pools.tables.label_columns import LABEL_NAME
 from labeler.pools.tables.roles import MEASURED, names_each_row
 from labeler.wording import counted, listing
 
-_ROW_NUMBER = re.compile(r"[0-9]{1,15}")
+_ROW_NUMBER = "^[0-9]{1,15}$"
 _MOST_LEFT_OUT = 50  # Leaving out each column in turn holds all their codes at once.
 
 
@@ -39,17 +43,21 @@ def repeated_rows(
     stored: KnownItems, given: KnownItems, has_ids: bool, content: Codes | None
 ) -> np.ndarray:
     """For each given item, the row of the stored one that it is, or -1. Both have one header."""
-    cells = {
-        at: compare(stored.table, at, given.table, at, column.role)
-        for at, column in enumerate(stored.columns)
-        if _tells_apart(stored, given, at, has_ids)
-    }
-    parts = [*cells.values(), *([content] if content else [])]
+    columns = [at for at in range(len(stored.columns)) if _tells_apart(stored, given, at, has_ids)]
     if has_ids:
-        return _by_id(stored, given, parts, has_files=content is not None)
-    # A row is new if the file holds it more often than the pool does.
-    rows = pair_off(together(parts))
-    others = _changed(stored, cells, content, rows)
+        return _by_id(stored, given, columns, content)
+
+    @cache
+    def cells(at: int) -> Codes:
+        return compare(stored.table, at, given.table, at, stored.columns[at].role)
+
+    rows = np.full(len(given.ids), -1)
+    for joint in accumulate(chain(filter(None, [content]), map(cells, columns)), _both):
+        if not joint.found:  # A few columns mostly show that every row is new.
+            break
+    else:  # A row is new if the file holds it more often than the pool does.
+        rows = pair_off(joint)
+    others = _changed(stored, columns, cells, content, rows)
     if len(changed := np.sort(others[others >= 0])):
         raise ChangedItemsError(
             f"The file seems to hold {counted(len(changed), 'item')} of the project with changed "
@@ -62,16 +70,21 @@ def repeated_rows(
     return rows
 
 
-def new_row_ids(stored: Sequence[str], given: Sequence[str], new: Sequence[bool]) -> list[str]:
-    """Ids for the `new` items of a file without ids. `given` are all its items' row numbers.
+def new_row_ids(stored: Ids, given: Ids, is_new: np.ndarray) -> Ids:
+    """Ids for the new items of a file without ids. `given` are all its items' row numbers.
 
     In the first file grown longer, they keep those. Another file is numbered as if it stood below.
     """
-    numbers, is_new = np.array(given, np.int64), np.array(new)
-    free = max([len(stored), *(int(id_) + 1 for id_ in stored if _ROW_NUMBER.fullmatch(id_))])
+    numbers = given.array.cast(pa.int64()).to_numpy()
+    numbered = stored.array.filter(pc.match_substring_regex(stored.array, _ROW_NUMBER))
+    free = max(len(stored), (pc.max(numbered.cast(pa.int64())).as_py() or 0) + 1)
     if is_new.all() or (numbers[is_new] < free).any():
-        numbers += free - np.cumsum(~is_new)
-    return list(map(str, numbers[is_new].tolist()))
+        numbers = numbers + free - np.cumsum(~is_new)
+    return Ids(numbers[is_new])
+
+
+def _both(one: Codes, other: Codes) -> Codes:
+    return together([one, other])
 
 
 def _tells_apart(stored: KnownItems, given: KnownItems, at: int, has_ids: bool) -> bool:
@@ -86,14 +99,17 @@ def _tells_apart(stored: KnownItems, given: KnownItems, at: int, has_ids: bool) 
 
 
 def _by_id(
-    stored: KnownItems, given: KnownItems, parts: list[Codes], has_files: bool
+    stored: KnownItems, given: KnownItems, columns: list[int], content: Codes | None
 ) -> np.ndarray:
-    places = {id_.strip(): row for row, id_ in enumerate(stored.ids)}
-    rows = np.array([places.get(id_.strip(), -1) for id_ in given.ids])
-    if not parts:
-        return rows
-    codes = together(parts)
-    differs = (rows >= 0) & (codes.ours[rows] != codes.theirs)
+    rows = places_in(*(pc.utf8_trim_whitespace(own.ids.array) for own in (stored, given)))
+    differs, places = np.zeros(len(rows), bool), np.flatnonzero(rows >= 0)
+    if content:
+        roles = (stored.columns[at].role for at in columns)
+        cells = map(compare, repeat(stored.table), columns, repeat(given.table), columns, roles)
+        content = together([*cells, content])
+        differs[places] = content.ours[rows[places]] != content.theirs[places]
+    elif len(places) and columns:
+        differs[places] = _differ(stored, given, columns, places, rows[places])
     if len(differing := np.flatnonzero(differs)):
         raise ChangedItemsError(
             "The project has other items with the id "
@@ -102,9 +118,24 @@ def _by_id(
             np.where(differs, -1, rows),
             np.where(differs, rows, -1),
         )
-    if has_files and all(column.role != "id" for column in stored.columns):
-        return _pair_rest(codes, rows)  # Their paths change when they are zipped again.
+    if content and all(column.role != "id" for column in stored.columns):
+        return _pair_rest(content, rows)  # Their paths change when they are zipped again.
     return rows
+
+
+def _differ(
+    stored: KnownItems, given: KnownItems, columns: list[int], places: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
+    """Whether the given items at `places` have other cells than the stored ones in `rows`."""
+    differs = np.zeros(len(places), bool)
+    for at in columns:
+        ours = take(stored.table.columns[at], rows).cast(pa.string())
+        theirs = take(given.table.columns[at], places).cast(pa.string())
+        if not ours.equals(theirs):
+            codes = compare(stored.table, at, given.table, at, stored.columns[at].role)
+            differs |= codes.ours[rows] != codes.theirs[places]
+        release()
+    return differs
 
 
 def _pair_rest(codes: Codes, rows: np.ndarray) -> np.ndarray:
@@ -117,21 +148,25 @@ def _pair_rest(codes: Codes, rows: np.ndarray) -> np.ndarray:
 
 
 def _changed(
-    stored: KnownItems, cells: dict[int, Codes], content: Codes | None, rows: np.ndarray
+    stored: KnownItems,
+    columns: list[int],
+    cells: Callable[[int], Codes],
+    content: Codes | None,
+    rows: np.ndarray,
 ) -> np.ndarray:
     """For each given item, the stored row of which it is another version, or -1."""
     count, same = len(stored.ids), rows >= 0
     if same.all() or same.sum() == count:
         return np.full(len(rows), -1)
     paired = rows
-    for at in cells:  # A column that could have been the id leaves no doubt.
+    for at in columns:  # A column that could have been the id leaves no doubt.
         if ID_NAME.fullmatch(stored.columns[at].name) and names_each_row(stored.table, at):
-            paired = _pair_rest(cells[at], paired)
+            paired = _pair_rest(cells(at), paired)
     # New items resemble old ones now and then. Only in a file that mostly repeats the pool is a
     # near match the item itself.
     again = 2 * same.sum() > len(rows)
     if again or 2 * len(rows) > count:
-        alike = _near_matches(stored, cells, content, paired)
+        alike = _near_matches(stored, {at: cells(at) for at in columns}, content, paired)
         if again or (alike >= 0).sum() > max(1, count / 2):
             paired = alike
     return np.where(same, -1, paired)
@@ -162,7 +197,7 @@ def _parts(stored: KnownItems, cells: dict[int, Codes], content: Codes | None) -
             yield together(cells[at] for at in choice)
     kept = [at for at in cells if not COUNTER_NAME.fullmatch(stored.columns[at].name)]
     if 1 < len(kept) <= _MOST_LEFT_OUT:
-        after = list(accumulate((cells[at] for at in kept[:0:-1]), lambda *two: together(two)))
+        after = list(accumulate((cells[at] for at in kept[:0:-1]), _both))
         before: list[Codes] = []
         for left_out in kept:
             others = before + ([after.pop()] if after else [])

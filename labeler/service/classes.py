@@ -1,6 +1,6 @@
 """A project's classes. `lineage` leads from stored labels to them."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 
 from labeler.errors import ConflictError, InputError
 from labeler.label_space import TAG_SEPARATOR
@@ -8,7 +8,6 @@ from labeler.pools.labels.class_names import (
     NONE_OF_THESE,
     class_key,
     match_class,
-    match_labels,
     tags_of,
 )
 from labeler.service.lineage import Lineage, space_of
@@ -102,14 +101,6 @@ def current_name(project: Project, name: str) -> str:
     if name not in lineage.former or match_class(name, classes) is not None:
         return name
     return classes[lineage.places(lineage.former[name])[0]]
-
-
-def labels_of_rows(
-    project: Project, typed: Iterable[tuple[int, str | None]], ids: Sequence[str]
-) -> dict[int, int]:
-    """As `match_labels`, for a file that may be older than a rename or a merge."""
-    former, space = Lineage.of(project).former_places(), space_of(project)
-    return match_labels(typed, project.question.classes, ids, former, space)
 
 
 def guidelines_for(project: Project) -> str:

@@ -93,3 +93,7 @@ def noted(pool, words):
 def parts(pool, name):
     """Each item's part of this name, as a project would store it."""
     return [own[name].content if name in own else b"" for own in pool.media.parts()]
+
+
+def by_row(found):
+    return {int(row): label for row, label in zip(found.rows, found.typed, strict=True) if label}

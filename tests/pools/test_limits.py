@@ -54,7 +54,7 @@ def test_a_table_may_reach_a_limit_but_not_pass_it(read, monkeypatch, name, limi
     ("limit", "value", "content"),
     [
         ("MAX_TABLE_BYTES", 100, TABLES["pool.csv"]),
-        ("MAX_TABLE_BYTES", 9000, workbook(data=[["x"], *[[1]] * 500])),
+        ("MAX_LOADED_BYTES", 9000, workbook(data=[["x"], *[[1]] * 500])),
         ("MAX_TABLE_BYTES", 20_000, parquet(text=["one long cell " * 20] * 200)),
         ("MAX_ZIP_ENTRIES", 1, zipped(PICTURES)),
         ("MAX_UNPACKED_BYTES", 9000, zipped(PICTURES | {"zeros": bytes(9000)})),
@@ -82,7 +82,7 @@ def test_a_workbook_s_shared_text_counts_once_for_each_cell(read, monkeypatch):
         sheet = f"<worksheet><sheetData>{''.join(rows)}</sheetData></worksheet>"
         return zipped(parts | {"xl/worksheets/sheet1.xml": sheet})
 
-    monkeypatch.setattr(limits, "MAX_TABLE_BYTES", 500_000)
+    monkeypatch.setattr(limits, "MAX_LOADED_BYTES", 500_000)
     assert len(read(repeating(40), "pool.xlsx")) == 40
     with pytest.raises(InputError, match="limit of 500,000 bytes"):
         read(repeating(60), "pool.xlsx")

@@ -4,10 +4,12 @@ import io
 import json
 import random
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from labeler.errors import InputError
+from labeler.pools.ids import Ids
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.label_files import read_labels
 from labeler.pools.options import ReadOptions
@@ -15,7 +17,7 @@ from labeler.pools.preview import preview_pool
 from labeler.pools.read import read_items
 from labeler.pools.repeats import new_row_ids
 from labeler.progress import silent
-from tests.pools.files import delimited, noted, workbook
+from tests.pools.files import by_row, delimited, noted, workbook
 
 HEADER = ["name", "size"]
 GAPS = "name,size\na,1.5\n,\nb,2.5\n\nc,3.5\n,\nd,4.5\n"  # The items are rows 0, 2, 3 and 5.
@@ -129,7 +131,7 @@ def test_labels_by_row_number_land_on_their_rows(save, read, write):
     frame["label"] = frame["name"].map({"a": "cat", "b": "dog", "c": "cat", "d": "dog"})
     known, options = KnownItems.of_pool(read(GAPS)), ReadOptions(classes=("cat", "dog"))
     found = read_labels(save(write(frame), "labels.csv"), known, options)
-    assert found.by_row == {0: "cat", 1: "dog", 2: "cat", 3: "dog"}
+    assert by_row(found) == {0: "cat", 1: "dog", 2: "cat", 3: "dog"}
 
 
 def test_a_label_for_an_empty_row_lands_on_no_item(save, read):
@@ -156,4 +158,6 @@ def test_some_bare_row_numbers_are_refused_where_the_pool_has_ids(save, read):
 )
 def test_added_items_get_free_row_numbers(stored, given, new, expected):
     is_new = [flag == "1" for flag in new.split()]
-    assert new_row_ids(stored.split(), given.split(), is_new) == expected.split()
+    assert (
+        new_row_ids(Ids(stored.split()), Ids(given.split()), np.array(is_new)) == expected.split()
+    )

@@ -11,6 +11,7 @@ from labeler.pools.features.choice import text_vectors
 from labeler.pools.labels.class_names import described, match_labels
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.predictions import read_predictions
+from labeler.pools.labels.typed import TypedLabels
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Pool
 from labeler.pools.read import read_more
@@ -51,10 +52,10 @@ def training_file(
     """A second file's labeled items, measured as the pool's are, and their class indices."""
     train = read_more(path, reading, pool.columns, pool.transform)
     print_notes(train.notes)
-    labels = match_labels(enumerate(train.labels or []), classes, train.ids)
-    if not labels:
+    labels = match_labels(train.labels or TypedLabels.blank(0), classes, train.ids.__getitem__)
+    if not len(rows := np.flatnonzero(labels >= 0)):
         raise InputError(f"{path.name} has no labels to train on (--label-column).")
-    return train.features[list(labels)], np.array(list(labels.values()))
+    return train.features[rows], labels[rows].astype(int)
 
 
 def hints_of(pool: Pool, rows: np.ndarray | slice, classes: Sequence[str]) -> Hints:

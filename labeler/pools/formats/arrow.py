@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,6 +18,7 @@ from labeler.pools.formats.grid import Grid, text_array
 from labeler.pools.formats.json_records import BINARY, as_json
 from labeler.pools.labels.class_names import could_be_classes
 from labeler.pools.options import ReadOptions
+from labeler.pools.tables.cells import Spill, may_hold
 from labeler.wording import listing
 
 _NAMES = {
@@ -25,6 +27,8 @@ _NAMES = {
     rb"(?s)\xff{4}..[\x00\x01]\x00": "an Arrow stream",
 }
 _ROWS_AT_ONCE = 1024
+_BYTES_AT_ONCE = 16 * 2**20
+_BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
 _DIGITS_OF_A_SECOND = {"s": 0, "ms": 3, "us": 6, "ns": 9}
 _PERIOD = "pandas.period"
 _WEEKDAYS = ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")
@@ -40,19 +44,43 @@ def recognizes(file: File) -> str | None:
 def read(file: File) -> list[Grid]:
     try:
         with pa.OSFile(str(file.path)) as source:
-            stored = _opened(file, source)
-            batches, size, rows = [], 0, 0
-            for batch in stored:  # A repeated cell is stored once, so count the loaded bytes.
-                batches.append(batch)
-                size, rows = size + batch.nbytes, rows + len(batch)
-                limits.refuse_above(limits.MAX_TABLE_BYTES, size, "bytes unpacked", file.name)
-                limits.check_table_size(file.name, rows, batch.num_columns)
-        table = pa.Table.from_batches(batches, stored.schema)
-        table.validate(full=True)
-        return [arrow_grid(table, file.options)]
+            spill = Spill()
+            for table in _in_parts(file.name, _opened(file, source)):
+                table.validate(full=True)
+                spill.add((grid := arrow_grid(table, file.options)).columns)
+                limits.refuse_above(limits.MAX_UNPACKED_BYTES, spill.size, "bytes", file.name)
+        numbers = np.arange(spill.rows)
+        whole = replace(grid, lines=numbers + 1, row_numbers=numbers, row_span=spill.rows)
+        return [replace(whole, columns=spill.columns())]
     except (pa.ArrowException, OSError) as error:
         cause = str(error).splitlines()[0]
         raise InputError(f"{file.name} cannot be read as {recognizes(file)}: {cause}") from None
+
+
+def _in_parts(name: str, stored: pa.RecordBatchReader) -> Iterator[pa.Table]:
+    """At least one. Bytes may be files, which only the whole column tells, so they make one."""
+    is_whole = any(_has_bytes(field.type) for field in stored.schema)
+    limit = limits.MAX_LOADED_BYTES if is_whole else limits.MAX_TABLE_BYTES
+    batches, size, rows, start = [], 0, 0, 0
+    for large in stored:
+        for batch in pa.Table.from_batches([large]).to_batches(64 * _ROWS_AT_ONCE):
+            if size - start > _BYTES_AT_ONCE and not is_whole:
+                yield pa.Table.from_batches(batches).combine_chunks()
+                batches, start = [], size
+            batches.append(batch)
+            # A repeated cell is stored once, so count the loaded bytes.
+            size, rows = size + batch.nbytes, rows + len(batch)
+            limits.refuse_above(limit, size, "bytes unpacked", name)
+            limits.check_table_size(name, rows, batch.num_columns)
+    yield pa.Table.from_batches(batches, stored.schema)
+
+
+def _has_bytes(kind: pa.DataType) -> bool:
+    if pa.types.is_struct(kind):
+        return any(_has_bytes(own.type) for own in kind)
+    if pa.types.is_dictionary(kind):
+        return _has_bytes(kind.value_type)
+    return _has_bytes(kind.storage_type) if hasattr(kind, "storage_type") else kind in _BYTES
 
 
 def _opened(file: File, source: pa.NativeFile) -> pa.RecordBatchReader:
@@ -60,7 +88,7 @@ def _opened(file: File, source: pa.NativeFile) -> pa.RecordBatchReader:
     import pyarrow.parquet
 
     if file.start.startswith(b"PAR1"):
-        stored = pyarrow.parquet.ParquetFile(source)
+        stored = pyarrow.parquet.ParquetFile(source, buffer_size=2**16, pre_buffer=False)
         meta = stored.metadata
         limits.check_table_size(file.name, meta.num_rows, meta.num_columns)
         unpacked = sum(meta.row_group(i).total_byte_size for i in range(meta.num_row_groups))
@@ -127,7 +155,7 @@ def _without_extension(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _is_binary(column: pa.ChunkedArray) -> bool:
     """Older programs store texts as bytes too."""
-    if column.type not in (pa.binary(), pa.large_binary(), pa.binary_view()):
+    if column.type not in _BYTES:
         return False
     try:
         return bool(pc.any(pc.starts_with(column.cast(pa.large_string()), "%PDF-")).as_py())
@@ -172,7 +200,11 @@ def _named(column: pa.ChunkedArray, names: list[str]) -> pa.ChunkedArray:
             return None
         return names[int(value)] if value in range(len(names)) else str(value)
 
-    return pa.chunked_array([pa.array(list(map(name_of, column.to_pylist())))])
+    if pa.types.is_nested(column.type):
+        return pa.chunked_array([pa.array(list(map(name_of, column.to_pylist())))])
+    distinct = column.unique()
+    named = pa.array(list(map(name_of, distinct.to_pylist())), pa.string())
+    return pa.chunked_array([named]).take(pc.index_in(column, distinct))
 
 
 def _as_text(field: pa.Field, column: pa.ChunkedArray, multilabel: bool) -> pa.ChunkedArray:
@@ -182,7 +214,9 @@ def _as_text(field: pa.Field, column: pa.ChunkedArray, multilabel: bool) -> pa.C
     if pa.types.is_duration(kind):
         return _spelled(column, partial(_duration, _DIGITS_OF_A_SECOND[kind.unit]))
     if pa.types.is_float64(kind):  # Arrow would write 12345678901.0 as 1.2345678901e+10.
-        cells = column.cast(pa.string()).combine_chunks()
+        if not may_hold(texts := column.cast(pa.string()), "+"):
+            return texts
+        cells = texts.combine_chunks()
         large = pc.match_substring(cells, "e+").fill_null(False)
         spelled = [repr(value).removesuffix(".0") for value in column.filter(large).to_pylist()]
         return pa.chunked_array([pc.replace_with_mask(cells, large, text_array(spelled))])

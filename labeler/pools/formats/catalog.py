@@ -20,6 +20,8 @@ class Format(NamedTuple):
     recognizes: Callable[[File], object]
     read: Callable[[File], list[Grid]] | None = None
     """Gives a grid for each sheet. Arrays and folders are no grids: `opening` reads them."""
+    is_loaded: Callable[[File], bool] = lambda file: True
+    """Whether the whole file is in memory at once."""
 
 
 def _is_folder(file: File) -> bool:
@@ -29,17 +31,17 @@ def _is_folder(file: File) -> bool:
 FORMATS = {
     "other program's": Format(refusals.named_cause, refusals.refuse),
     "workbook": Format(workbooks.recognizes, workbooks.read),
-    "arrow": Format(arrow.recognizes, arrow.read),
+    "arrow": Format(arrow.recognizes, arrow.read, lambda file: False),
     "statistics": Format(statistics.recognizes, statistics.read),
     "array": Format(arrays.recognizes),
     "folder": Format(_is_folder),
     "other binary": Format(refusals.binary_cause, refusals.refuse),
-    "json": Format(json_records.recognizes, json_records.read),
+    "json": Format(json_records.recognizes, json_records.read, json_records.is_one_document),
     "tagged references": Format(tagged.recognizes, tagged.read),
     "bibtex": Format(bibtex.recognizes, bibtex.read),
     "xml references": Format(xml_records.recognizes, xml_records.read),
     "other text": Format(refusals.text_cause, refusals.refuse),
-    "delimited": Format(lambda file: True, delimited.read),
+    "delimited": Format(lambda file: True, delimited.read, lambda file: False),
 }
 """The first that recognizes a file reads it, so binary formats stand above those made of text."""
 

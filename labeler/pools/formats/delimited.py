@@ -3,16 +3,18 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 
 import numpy as np
 
 from labeler.errors import InputError
 from labeler.pools import limits
 from labeler.pools.export import is_export
-from labeler.pools.formats.files import File
-from labeler.pools.formats.grid import Grid, gather
+from labeler.pools.formats.files import File, lines_in
+from labeler.pools.formats.grid import Block, Grid, Rows, blocks_of, stacked
+from labeler.pools.formats.regular_rows import Stretch, regular_rows, stretches
 from labeler.pools.options import NO_SEPARATOR
 from labeler.pools.tables.layout import CODE, COMMON_NAME, mean_words
 from labeler.pools.tables.numbers import looks_numeric
@@ -21,8 +23,6 @@ from labeler.pools.tables.numbers import looks_numeric
 _SEPARATORS = "\t;|,"
 _DECIMAL_COMMA = re.compile(r"-?\d+(,\d+)?")
 _DECLARATION = re.compile(r'"?sep=(.)"?[,;]*[\r\n]*', re.IGNORECASE)
-
-Rows = Iterator[tuple[int, list[str]]]
 
 csv.field_size_limit(max(csv.field_size_limit(), limits.MAX_CELL_CHARACTERS))
 
@@ -47,22 +47,23 @@ def read(file: File) -> list[Grid]:
 def _split_lines(file: File, separator: str, is_declared: bool) -> Grid:
     padded = separator == " " or _is_padded(_sample_rows(file.first_lines, separator))
 
-    def lines() -> Iterator[str]:
-        source = file.lines()
+    def texts() -> Iterator[str]:
+        source = file.texts()
         if is_declared:
-            next(source)
-            yield "\n"
-        yield from (map(_between_spaces, source) if separator == " " else source)
+            source = chain([re.sub(r"^[^\r\n]*", "", next(source))], source)
+        if separator == " ":
+            return ("".join(map(_between_spaces, lines_in(text))) for text in source)
+        return source
 
     try:
-        grid = gather(file.name, _quoted_rows(file.name, lines(), separator, padded))
+        grid = stacked(file.name, _quoted_blocks(file.name, texts(), separator, padded))
         # In a TSV, two stray quotes some rows apart can pass for one cell of several lines.
         if separator == "\t" and (np.diff(grid.lines) > 1).any():
-            literal = gather(file.name, _literal_rows(lines(), separator))
+            literal = stacked(file.name, _literal_blocks(file.name, texts(), separator))
             if len(literal.lines) > len(grid.lines) and _is_regular(literal):
                 grid = literal
     except _QuoteError:
-        grid = gather(file.name, _literal_rows(lines(), separator))
+        grid = stacked(file.name, _literal_blocks(file.name, texts(), separator))
         if not _is_regular(grid):
             raise
     grid.separator = None if separator == NO_SEPARATOR else separator
@@ -70,8 +71,7 @@ def _split_lines(file: File, separator: str, is_declared: bool) -> Grid:
 
 
 def _whole_lines(file: File, found: str) -> Grid:
-    lines = (entry for entry in enumerate(file.lines(), 1) if not _is_blank(entry[1], NO_SEPARATOR))
-    grid = gather(file.name, ((number, [line.rstrip("\r\n")]) for number, line in lines))
+    grid = stacked(file.name, _literal_blocks(file.name, file.texts(), None))
     grid.headless = bool(grid.columns) and not _is_name(grid.rows(0, 1)[0][0])
     if found != NO_SEPARATOR:
         grid.notes.append(
@@ -84,7 +84,7 @@ def _whole_lines(file: File, found: str) -> Grid:
 def _between_spaces(line: str) -> str:
     """NumPy starts a header with "# ", which would push each name onto the next column."""
     is_header = line.startswith("# ") and not any(map(looks_numeric, line.split()))
-    return (line[2:] if is_header else line).strip()
+    return (line[2:] if is_header else line).strip() + "\n"
 
 
 def _is_blank(line: str, separator: str) -> bool:
@@ -92,21 +92,38 @@ def _is_blank(line: str, separator: str) -> bool:
     return not line.strip(" \t\r\n") and separator not in line
 
 
-def _quoted_rows(name: str, lines: Iterable[str], separator: str, padded: bool) -> Rows:
-    latest = ""
+def _quoted_blocks(
+    name: str, texts: Iterator[str], separator: str, padded: bool
+) -> Iterator[Block]:
+    for stretch in (source := stretches(texts)):
+        if block := regular_rows(stretch, separator, quoting=True, padded=padded):
+            yield block
+        else:
+            yield from blocks_of(name, _quoted_rows(name, stretch, source, separator, padded))
+
+
+def _quoted_rows(
+    name: str, stretch: Stretch, more: Iterator[Stretch], separator: str, padded: bool
+) -> Rows:
+    """It goes on into `more` for as long as a stretch ends inside of a cell."""
+    latest, is_open = "", False
 
     def watched() -> Iterator[str]:
-        nonlocal latest
-        for latest in lines:  # noqa: UP028 (the cells alone do not tell `""` from a blank line)
-            yield latest
+        nonlocal latest, is_open
+        for own in chain([stretch], more):
+            for latest in lines_in(own.text):  # The cells alone do not tell `""` from a blank line.
+                is_open = True
+                yield latest
+            if not is_open:
+                return
 
     reader = csv.reader(watched(), delimiter=separator, skipinitialspace=padded, strict=True)
-    line = 1
+    line = stretch.first
     try:
         for row in reader:
             if len(row) > 1 or not _is_blank(latest, separator):
                 yield line, row
-            line = reader.line_num + 1
+            line, is_open = stretch.first + reader.line_num, False
     except csv.Error as error:
         if "field limit" in str(error):
             raise InputError(
@@ -119,13 +136,23 @@ def _quoted_rows(name: str, lines: Iterable[str], separator: str, padded: bool) 
         ) from None
 
 
-def _literal_rows(lines: Iterable[str], separator: str) -> Rows:
-    """One row a line, for files whose writer never escaped a quote."""
-    for number, line in enumerate(lines, 1):
-        if _is_blank(line, separator):
+def _literal_blocks(name: str, texts: Iterator[str], separator: str | None) -> Iterator[Block]:
+    """One row a line, for files whose writer never escaped a quote. None leaves lines whole."""
+    for stretch in stretches(texts):
+        is_plain = separator in ("\t", NO_SEPARATOR, None) or '"' not in stretch.text
+        block = is_plain and regular_rows(stretch, separator or NO_SEPARATOR, quoting=False)
+        if block and (separator or len(block.columns) == 1):
+            yield block
+        else:
+            yield from blocks_of(name, _literal_rows(stretch, separator))
+
+
+def _literal_rows(stretch: Stretch, separator: str | None) -> Rows:
+    for number, line in enumerate(lines_in(stretch.text), stretch.first):
+        if _is_blank(line, separator or NO_SEPARATOR):
             continue
-        row = line.rstrip("\r\n").split(separator)
-        if '"' in line and separator not in ("\t", NO_SEPARATOR):
+        row = line.rstrip("\r\n").split(separator or "\n")
+        if '"' in line and separator and separator not in ("\t", NO_SEPARATOR):
             with suppress(csv.Error):
                 row = next(csv.reader([line], delimiter=separator, strict=True))
         yield number, row

@@ -13,7 +13,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 
 import chardet
@@ -21,11 +21,15 @@ import chardet
 from labeler.errors import InputError
 from labeler.pools import limits
 from labeler.pools.options import ReadOptions
+from labeler.pools.tables import cells
 from labeler.progress import Progress, silent
 from labeler.wording import quoted
 
 # These read the same in every encoding, and many of them would drown the few lines that tell.
 _ASCII_LINE = re.compile(rb"^[\t\r -~]*\n", re.MULTILINE)
+_ASCII = bytes([*b"\t\r\n", *range(32, 127)])
+_TELLING_BYTES = 8 * 2**20
+CHARACTERS_AT_ONCE = 2**21
 
 DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError)
 
@@ -84,8 +88,12 @@ class File:
         with open_archive(self.path) as archive:
             return set(archive.namelist())
 
-    def check_size(self) -> None:
-        limits.refuse_above(limits.MAX_TABLE_BYTES, self.path.stat().st_size, "bytes", self.name)
+    def check_size(self, is_loaded: bool = False) -> None:
+        """`is_loaded` says that it cannot be read in parts."""
+        limit = limits.MAX_LOADED_BYTES if is_loaded else limits.MAX_TABLE_BYTES
+        limits.refuse_above(limit, size := self.path.stat().st_size, "bytes", self.name)
+        if size > cells.MOST_IN_MEMORY:
+            cells.require_room(size * 3 // 2)
 
     @cached_property
     def encoding(self) -> str:
@@ -95,20 +103,25 @@ class File:
     @cached_property
     def first_lines(self) -> list[str]:
         """Enough lines to recognize a format by, even one that is no text."""
-        return list(islice(self._lines(silent, "replace"), 300))
+        return list(islice(chain.from_iterable(map(lines_in, self._texts(silent, "replace"))), 300))
 
     def lines(self) -> Iterator[str]:
         """Its lines with their own line ends, and without a byte-order mark."""
-        return self._lines(self.progress, "strict")
+        return chain.from_iterable(map(lines_in, self.texts()))
 
-    def _lines(self, progress: Progress, errors: str) -> Iterator[str]:
+    def texts(self) -> Iterator[str]:
+        """As `lines`, with many in each text."""
+        return self._texts(self.progress, "strict")
+
+    def _texts(self, progress: Progress, errors: str) -> Iterator[str]:
         size, encoding = self.path.stat().st_size, self.encoding
         try:
             with self.path.open("rb") as raw, io.TextIOWrapper(raw, encoding, errors, "") as file:
-                yield file.readline().removeprefix("\ufeff")
-                while lines := file.readlines(2**20):
+                text = file.read(CHARACTERS_AT_ONCE).removeprefix("\ufeff")
+                yield text + file.readline()
+                while text := file.read(CHARACTERS_AT_ONCE):
                     progress(f"Reading {self.name}", raw.tell() / size)
-                    yield from lines
+                    yield text + file.readline()
         except LookupError:
             raise InputError(f"There is no encoding called {encoding!r}.") from None
         except UnicodeError:
@@ -117,8 +130,17 @@ class File:
             ) from None
 
 
+def lines_in(text: str) -> Iterable[str]:
+    """Unlike `splitlines`, it ends them only as files do."""
+    return io.StringIO(text, newline="") if text else [""]
+
+
 def find_encoding(path: Path) -> str:
-    raw = _ASCII_LINE.sub(b"", path.read_bytes())
+    raw = b""
+    with path.open("rb") as file:
+        while len(raw) < _TELLING_BYTES and (part := file.read(2**18) + file.readline(2**24)):
+            if part.translate(None, _ASCII):
+                raw += _ASCII_LINE.sub(b"", part)
     if not raw:
         return "utf-8"
     found = chardet.detect(

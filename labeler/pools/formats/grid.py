@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, time
 from itertools import islice, zip_longest
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from labeler.pools import limits
+from labeler.pools.tables.cells import Spill
 
 # With many more rows alive at once, Python's garbage collector takes most of the time.
 _ROWS_AT_ONCE = 500
@@ -67,37 +69,48 @@ def text_array(cells: Sequence[str]) -> pa.Array:
         return pa.array([cell.encode(errors="replace").decode() for cell in cells], pa.string())
 
 
-def gather(name: str, numbered: Iterable[tuple[int, Sequence[str]]]) -> Grid:
-    """Packs (line, cells) pairs into columns a batch at a time, so that memory stays small.
+class Block(NamedTuple):
+    """Some rows that follow each other. The fields are as in `Grid`, but count within the block."""
 
-    Give every row that pandas would read, empty or not: items without ids are numbered by them.
-    """
-    span = 0
+    columns: Sequence[pa.Array | pa.ChunkedArray]
+    lines: np.ndarray
+    """These count within the file."""
+    row_numbers: np.ndarray
+    row_span: int
+    widths: np.ndarray
 
-    def without_empty() -> Iterator[tuple[int, int, Sequence[str]]]:
-        nonlocal span
-        for span, (line, cells) in enumerate(numbered, 1):
-            if any(map(str.strip, cells)):
-                yield line, span - 1, cells
 
-    filled = without_empty()
-    chunks: list[list[pa.Array]] = []
-    lines, numbers = [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    widths = [np.empty(0, np.int32)]
-    count, step = 0, 20
-    while batch := list(islice(filled, step)):
-        own_lines, own_numbers, rows = zip(*batch, strict=True)
-        lines.append(np.array(own_lines))
-        numbers.append(np.array(own_numbers))
-        widths.append(np.fromiter(map(len, rows), np.int32, len(rows)))
-        width = max(len(chunks), int(widths[-1].max()))
-        limits.check_table_size(name, count + len(rows) - 1, width)  # One may be the header.
-        chunks.extend([pa.repeat("", count)] for _ in range(width - len(chunks)))
-        for column, cells in zip_longest(chunks, zip_longest(*rows, fillvalue="")):
-            column.append(text_array(cells) if cells else pa.repeat("", len(rows)))
-        count += len(rows)
+Rows = Iterable[tuple[int, Sequence[str]]]
+"""Pairs of a line and its cells, for every row that pandas would read, empty or not."""
+
+
+def gather(name: str, numbered: Rows) -> Grid:
+    return stacked(name, blocks_of(name, numbered))
+
+
+def blocks_of(name: str, numbered: Rows) -> Iterator[Block]:
+    """A few rows at a time, so that memory stays small."""
+    source, step = iter(numbered), 20
+    while batch := list(islice(source, step)):
+        filled = [at for at, (_, cells) in enumerate(batch) if any(map(str.strip, cells))]
+        lines, rows = [batch[at][0] for at in filled], [batch[at][1] for at in filled]
+        widths = np.fromiter(map(len, rows), np.int32, len(rows))
+        limits.check_table_size(name, 0, widths.max(initial=0))
+        columns = list(map(text_array, zip_longest(*rows, fillvalue="")))
+        yield Block(columns, np.array(lines, int), np.array(filled, int), len(batch), widths)
         step = _ROWS_AT_ONCE
-    columns = [pa.chunked_array(column, pa.string()) for column in chunks]
+
+
+def stacked(name: str, blocks: Iterable[Block]) -> Grid:
+    spill, span = Spill(), 0
+    lines, numbers, widths = [np.empty(0, int)], [np.empty(0, int)], [np.empty(0, np.int32)]
+    for block in blocks:
+        spill.add(block.columns)
+        limits.check_table_size(name, spill.rows - 1, spill.width)  # One may be the header.
+        lines.append(block.lines)
+        numbers.append(block.row_numbers + span)
+        widths.append(block.widths)
+        span += block.row_span
     return Grid(
-        columns, np.concatenate(lines), np.concatenate(numbers), span, np.concatenate(widths)
+        spill.columns(), np.concatenate(lines), np.concatenate(numbers), span, np.hstack(widths)
     )

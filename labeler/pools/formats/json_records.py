@@ -37,6 +37,10 @@ def recognizes(file: File) -> bool:
     return file.suffix in (".json", *_LINE_SUFFIXES) or bool(_START.match(start))
 
 
+def is_one_document(file: File) -> bool:
+    return file.suffix not in _LINE_SUFFIXES
+
+
 def read(file: File) -> list[Grid]:
     """Nested objects become columns like `a.b`."""
     try:

@@ -114,7 +114,7 @@ def _joined(
         named = _column(table, [name for name in _ANSWER_NAMES if name not in _reviewing(table)])
         answer = guess_label_column(table, known, options) if named is None else named
     labels, inferred = typed_labels(table, answer)
-    typed = [inferred.get(row, label) for row, label in enumerate(labels)]
+    typed = labels.over(inferred)
     item = table.find(options.id_column) if options.id_column else _column(table, _ITEM_NAMES)
     if item is None:
         ours = (answer, _column(table, _WORKER_NAMES))
@@ -122,9 +122,13 @@ def _joined(
         joined = join(table, known, others, typed.__getitem__, by_position=False)
     else:
         joined = Join(table, naming(table, item, known.ids, "ids").rows, item)
-    ids = [known.ids[row] if row >= 0 else joined.name(at) for at, row in enumerate(joined.rows)]
+
+    def id_at(at: int) -> str:
+        return known.ids[row] if (row := joined.rows[at]) >= 0 else joined.name(at)
+
     space = label_space(len(options.classes), options.multilabel)
-    given = match_labels(enumerate(typed), options.classes, ids, options.former_classes, space)
+    found = match_labels(typed, options.classes, id_at, options.former_classes, space)
+    given = {at: label for at, label in enumerate(found.tolist()) if label >= 0}
     return joined, given, int(rejected_rows(table, answer).sum())
 
 

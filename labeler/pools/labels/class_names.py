@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -12,6 +12,7 @@ import numpy as np
 
 from labeler.errors import InputError
 from labeler.label_space import NO_LABEL, ONE_CLASS, TAG_SEPARATOR, LabelSpace, Tags
+from labeler.pools.labels.typed import TypedLabels
 from labeler.wording import listing
 
 MISSING_MARKS = frozenset(
@@ -115,61 +116,61 @@ def tags_of(typed: str) -> list[str]:
 
 def encode_tags(typed: Sequence[str | None]) -> tuple[list[str], np.ndarray]:
     """As `encode_labels`, for sets of tags."""
-    classes, _ = encode_labels([tag for label in typed if label for tag in tags_of(label)])
-    space, rows = Tags(len(classes)), range(len(typed))
-    found = match_labels(enumerate(typed), classes, [*map(str, rows)], space=space)
-    return classes, space.array(found.get(row, NO_LABEL) for row in rows)
+    labels, counts = TypedLabels.of(typed), Counter[str]()
+    for label, count in labels.counts().items():
+        counts.update(dict.fromkeys(tags_of(label), count))
+    classes = _classes_in(counts)
+    return classes, match_labels(labels, classes, str, space=Tags(len(classes)))
 
 
 def encode_labels(typed: Sequence[str | None]) -> tuple[list[str], np.ndarray]:
     """The classes in order, each in its commonest spelling, and every item's index or -1."""
-    keys = {name: class_key(name) for name, _ in Counter(typed).most_common() if name}
+    labels = TypedLabels.of(typed)
+    classes = _classes_in(labels.counts())
+    index = {class_key(name): position for position, name in enumerate(classes)}
+    codes = (index.get(class_key(name), -1) for name in labels.names)
+    return classes, labels.decoded(codes, -1, np.int64)
+
+
+def _classes_in(counts: Mapping[str, int]) -> list[str]:
     spelling: dict[str, str] = {}
-    for name, key in keys.items():
-        if key not in MISSING_MARKS:
+    for name, _ in Counter(counts).most_common():
+        if (key := class_key(name)) not in MISSING_MARKS:
             spelling.setdefault(key, name.strip())
     numeric = all(_NUMBER.fullmatch(key) for key in spelling)
     order = sorted(spelling, key=lambda key: (float(key) if numeric else 0, key))
-    index = {key: position for position, key in enumerate(order)}
-    codes = {name: index.get(key, -1) for name, key in keys.items()}
-    labels = np.fromiter((codes.get(name or "", -1) for name in typed), np.int64, len(typed))
-    return [spelling[key] for key in order], labels
+    return [spelling[key] for key in order]
 
 
 def match_labels(
-    typed: Iterable[tuple[int, str | None]],
+    typed: TypedLabels,
     classes: Sequence[str],
-    ids: Sequence[str],
+    id_at: Callable[[int], str],
     former: Mapping[str, int] | None = None,
     space: LabelSpace = ONE_CLASS,
-) -> dict[int, int]:
-    """Labels by row, from (row, label) pairs. Blanks are left out, other names refused.
+) -> np.ndarray:
+    """Each row's label, or NO_LABEL for a blank. Other names are refused, with the row's id.
 
     `former` gives the index for names that classes once had.
     """
     indices = {class_key(name): index for name, index in (former or {}).items()}
     indices |= {class_key(name): index for index, name in enumerate(classes)}
 
-    known: dict[str, int | None] = {}
-    labels, strange, first_row = {}, Counter[str](), 0
-    for row, text in typed:
-        if text is None:
+    known: dict[str, int] = {}
+    strange, first_row = Counter[str](), 0
+    for text, count in typed.counts().items():
+        names = tags_of(text) if space.multilabel else [text]
+        if class_key(text) in MISSING_MARKS and class_key(text) not in indices:
             continue
-        if text not in known:
-            names = tags_of(text) if space.multilabel else [text]
-            if class_key(text) in MISSING_MARKS and class_key(text) not in indices:
-                known[text] = None
-            elif lacking := [name.strip() for name in names if class_key(name) not in indices]:
-                first_row = first_row if strange else row
-                strange.update(lacking)
-                continue
-            else:
-                known[text] = space.label_of(indices[class_key(name)] for name in names)
-        if (label := known[text]) is not None:
-            labels[row] = label
+        if lacking := [name.strip() for name in names if class_key(name) not in indices]:
+            if not strange:
+                first_row = int(np.argmax(typed.codes == typed.names.index(text)))
+            strange.update(dict.fromkeys(lacking, count))
+        else:
+            known[text] = space.label_of(indices[class_key(name)] for name in names)
     if strange:
-        raise _refusal(ids[first_row], strange, classes, space)
-    return labels
+        raise _refusal(id_at(first_row), strange, classes, space)
+    return typed.decoded((known.get(name, NO_LABEL) for name in typed.names), NO_LABEL, space.dtype)
 
 
 def _refusal(

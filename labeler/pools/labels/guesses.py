@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +22,7 @@ from labeler.pools.labels.class_names import (
 from labeler.pools.labels.joining import ITEM_NAME, Join, join
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.options import ReadOptions
+from labeler.pools.tables.cells import take
 from labeler.pools.tables.label_cells import typed_labels
 from labeler.pools.tables.reader import read_table
 from labeler.pools.tables.reviews import rejection_notes
@@ -171,24 +171,19 @@ def _codes(table: Table, column: int, classes: Sequence[str]) -> np.ndarray:
     places = dict.fromkeys(MISSING_MARKS, _BLANK)
     places |= {class_key(name): place for place, name in enumerate(classes)}
     given, inferred = typed_labels(table, column)
-    typed = [inferred.get(row, label) for row, label in enumerate(given)]
+    typed = given.over(inferred)
     if table.tag_options:
-        return _tag_codes(typed, places, Tags(len(classes)))
-    codes = {name: places.get(class_key(name or ""), _NOT_A_CLASS) for name in set(typed)}
-    return np.array([codes[name] for name in typed], np.int16)
+        space = Tags(len(classes))
+        codes = (_tag_code(name, places, space) for name in typed.names)
+        return typed.decoded(codes, _BLANK, space.dtype)
+    codes = (places.get(class_key(name), _NOT_A_CLASS) for name in typed.names)
+    return typed.decoded(codes, _BLANK, np.int16)
 
 
-def _tag_codes(labels: list[str | None], places: dict[str, int], space: Tags) -> np.ndarray:
+def _tag_code(typed: str, places: dict[str, int], space: Tags) -> int:
     """A set with a word that is no tag is no guess."""
-
-    @cache
-    def code(typed: str | None) -> int:
-        if typed is None:
-            return _BLANK
-        tags = [places.get(class_key(tag), _NOT_A_CLASS) for tag in tags_of(typed)]
-        return space.label_of(tags) if min(tags, default=0) >= 0 else _NOT_A_CLASS
-
-    return space.array(map(code, labels))
+    tags = [places.get(class_key(tag), _NOT_A_CLASS) for tag in tags_of(typed)]
+    return space.label_of(tags) if min(tags, default=0) >= 0 else _NOT_A_CLASS
 
 
 def _are_mostly_classes(codes: np.ndarray) -> bool:
@@ -200,7 +195,7 @@ def _notes_on_other_words(
 ) -> list[str]:
     """A language model now and then answers with something else, which is no guess."""
     strange = np.flatnonzero(codes == _NOT_A_CLASS)
-    words = listing(table.columns[column].take(strange).cast("string").unique().to_pylist(), 3)
+    words = listing(take(table.columns[column], strange).cast("string").unique().to_pylist(), 3)
     if not _are_mostly_classes(codes):
         held = f"holds {words} for the classes {listing(classes)}" if len(strange) else "is empty"
         raise InputError(f"Column {quoted(table.header[column])} of {table.name} {held}.")

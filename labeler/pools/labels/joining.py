@@ -12,6 +12,7 @@ import numpy as np
 
 from labeler.errors import InputError
 from labeler.pools.identifying import COUNTER_NAME, ID_NAME
+from labeler.pools.ids import Ids
 from labeler.pools.labels.class_names import class_key
 from labeler.pools.labels.known_items import KnownItems, Naming, match_names, naming, only_naming
 from labeler.pools.tables.comparing import Codes, compare, mostly_distinct, pair_off, together
@@ -145,10 +146,10 @@ def _id_column(
     return ids[0] if ids else None
 
 
-def _spare_ids(known: KnownItems) -> dict[str, list[str]]:
+def _spare_ids(known: KnownItems) -> dict[str, Ids]:
     """The columns that name each item without being its id, as in a project that goes by row."""
     return {
-        f"the pool's {quoted(column.name)}": known.table.cells(at)
+        f"the pool's {quoted(column.name)}": Ids(known.table.columns[at])
         for at, column in enumerate(known.columns)
         if column.role != "id" and ID_NAME.fullmatch(column.name)
         if names_each_row(known.table, at)
@@ -157,7 +158,7 @@ def _spare_ids(known: KnownItems) -> dict[str, list[str]]:
 
 def _by_id(table: Table, known: KnownItems, key: int, own: int | None, sure: bool) -> list[Naming]:
     if own is not None and own != known.id_column and names_each_row(known.table, own):
-        return [naming(table, key, known.table.cells(own), "ids")]
+        return [naming(table, key, Ids(known.table.columns[own]), "ids")]
     targets = {"row numbers from 0" if known.by_row else "the pool's ids": known.ids}
     if known.by_row and not sure:
         targets |= _spare_ids(known)
@@ -185,10 +186,10 @@ def _renamed_ids(table: Table, known: KnownItems, at: int, checked: bool) -> lis
     name, whole = table.header[at], table.holds_whole_numbers(at)
     nameless = name in table.unnamed and table.header_row is None
     meant = checked or nameless or ID_NAME.fullmatch(name)
-    targets: dict[str, Sequence[str]] = {}
+    targets: dict[str, Ids] = {}
     if whole and not nameless and (COUNTER_NAME.fullmatch(name) or name in table.unnamed):
         if not table.counts_up(at) and (checked or _is_pools_index(table, at, known)):
-            rows = [str(row) for row in range(len(known.ids))]
+            rows = Ids(np.arange(len(known.ids)))
             targets["row numbers from 0"] = known.ids if known.by_row else rows
     elif whole and not meant and _is_cell(table, at, known):
         return []
@@ -206,7 +207,7 @@ def _is_pools_index(table: Table, at: int, known: KnownItems) -> bool:
     """Whether a data frame's index, with no cells to check it by, numbers the pool's rows."""
     values = table.parse(at).values
     if known.by_row:
-        return values.min() == 0 or table.cells(at) == list(known.ids)  # Else it may count from 1.
+        return values.min() == 0 or Ids(table.columns[at]) == known.ids  # Else it may count from 1.
     # A pool with ids keeps no row numbers, so only a full index shows that no row was left out.
     return np.array_equal(np.sort(values), np.arange(len(known.ids)))
 
@@ -270,7 +271,7 @@ def _by_position(table: Table, known: KnownItems, unit: str) -> np.ndarray:
     if known.by_row:
         for numbers in (table.row_numbers, lines) if is_lone else (table.row_numbers,):
             if str(numbers[-1]) == known.ids[-1]:
-                return match_names(list(map(str, numbers.tolist())), known.ids)
+                return match_names(Ids(numbers), known.ids)
     if len(table) == count:
         return np.arange(count)
     if is_lone and lines[-1] == count - 1:

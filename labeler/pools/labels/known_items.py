@@ -5,10 +5,12 @@ import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from labeler.errors import InputError
 from labeler.pools.formats.grid import gather
@@ -16,6 +18,7 @@ from labeler.pools.ids import Ids
 from labeler.pools.items import Items, own_columns
 from labeler.pools.kinds.catalog import file_suffix
 from labeler.pools.pool import Column, Pool
+from labeler.pools.tables.cells import encoded, flags, is_among, may_hold, places_in
 from labeler.pools.tables.table import Table
 from labeler.wording import quoted
 
@@ -74,45 +77,80 @@ def _path_end(name: str, parts: int) -> str:
     return "/".join(plain.split("/")[-parts:]) if file_suffix().search(plain) else plain
 
 
+_UPLOADED = r"^[0-9a-f]{8}-"  # As Label Studio renames a file.
 _SPELLINGS: list[Callable[[str], str]] = [
     _plain,
     lambda name: re.sub(r"^(\d+)[.,]0$", r"\1", _plain(name)),
     lambda name: _path_end(name, 2),
     lambda name: _path_end(name, 1),
-    lambda name: re.sub(r"^[0-9a-f]{8}-", "", _path_end(name, 1)),  # Uploaded to Label Studio.
+    lambda name: re.sub(_UPLOADED, "", _path_end(name, 1)),
     lambda name: file_suffix().sub("", _path_end(name, 1)),
 ]
 
 
-def match_names(names: Sequence[str], ids: Sequence[str]) -> np.ndarray:
-    """For each name, the index of its id, or -1.
+# Without a dot, a slash, a space or an accent, a name has only the spellings of `_plain_keys`.
+_IS_PLAIN = r"^[0-9A-Za-z_:+=#-]*$"
+
+
+def match_names(names: Ids, ids: Ids) -> np.ndarray:
+    """For each name, the index of its id, or -1. Each name must be there once.
 
     Ids match as typed. Failing that, letter case, a file's folder and its extension may
     differ, as long as just one name and one id are left that are spelled so.
     """
-    exact = {own: at for at, own in enumerate(ids)}
-    found = np.fromiter((exact.get(name, -1) for name in names), np.int64, len(names))
+    found = places_in(ids.array, names.array)
+    is_free = np.ones(len(ids), bool)
+    is_free[found[found >= 0]] = False
+    if found.min(initial=0) >= 0 or not is_free.any():
+        return found
+    open_names, open_ids = _worth_trying(names, np.flatnonzero(found < 0), ids, is_free)
     folders: set[str] | None = None
     for spell in _SPELLINGS:
-        open_names = np.flatnonzero(found < 0)
-        open_ids = np.setdiff1d(np.arange(len(ids)), found) if len(open_names) else open_names
-        if not len(open_ids):
-            break
-        free = _unique(ids, open_ids, spell)
-        for key, at in _unique(names, open_names, spell).items():
+        free = _unique(open_ids, spell)
+        for key, at in _unique(open_names, spell).items():
             if key in free:
                 folders = _folders(names) & _folders(ids) if folders is None else folders
-                if not _in_other_folder(names[at], ids[free[key]], folders):
+                if not _in_other_folder(open_names[at], open_ids[free[key]], folders):
                     found[at] = free[key]
+                    del open_names[at], open_ids[free[key]]
     return found
+
+
+def _worth_trying(
+    names: Ids, open_names: np.ndarray, ids: Ids, is_free: np.ndarray
+) -> list[dict[int, str]]:
+    """By place, the open names and ids that may be spelled like one of the other side."""
+    sides = (names, open_names), (ids, np.flatnonzero(is_free))
+    texts = [own.take(places).array for own, places in sides]
+    is_odd = [~flags(pc.match_substring_regex(own, _IS_PLAIN)) for own in texts]
+    keys = [_plain_keys(own) for own in texts]
+    found = []
+    for side, (_, places) in enumerate(sides):
+        odd = Ids(texts[1 - side]).take(np.flatnonzero(is_odd[1 - side]))
+        is_tried = is_odd[side].copy()
+        if not is_tried.all():
+            spelled = Ids(list({spell(name).lower() for name in odd for spell in _SPELLINGS}))
+            for ours, theirs in product(keys[side], [*keys[1 - side], spelled.array]):
+                is_tried |= is_among(ours, theirs)
+        tried = Ids(texts[side]).take(np.flatnonzero(is_tried))
+        found.append(dict(zip(places[is_tried].tolist(), tried, strict=True)))
+    return found
+
+
+def _plain_keys(names: pa.ChunkedArray) -> list[pa.ChunkedArray]:
+    lower = pc.ascii_lower(names)
+    if not may_hold(lower, "-"):
+        return [lower]
+    return [lower, pc.replace_substring_regex(lower, _UPLOADED, "")]
 
 
 def _parents(name: str) -> list[str]:
     return _plain(name).casefold().split("/")[-2::-1] if "/" in _plain(name) else []
 
 
-def _folders(names: Sequence[str]) -> set[str]:
-    return {folder for name in names for folder in _parents(name)}
+def _folders(names: Ids) -> set[str]:
+    paths = names.array.filter(pc.match_substring_regex(names.array, r"[/\\]"))
+    return {folder for name in Ids(paths) for folder in _parents(name)}
 
 
 def _in_other_folder(name: str, id_: str, folders: set[str]) -> bool:
@@ -121,12 +159,10 @@ def _in_other_folder(name: str, id_: str, folders: set[str]) -> bool:
     return any(one != other and {one, other} & folders for one, other in pairs)
 
 
-def _unique(
-    names: Sequence[str], places: np.ndarray, spell: Callable[[str], str]
-) -> dict[str, int]:
+def _unique(names: dict[int, str], spell: Callable[[str], str]) -> dict[str, int]:
     seen: dict[str, int] = {}
-    for at in places.tolist():
-        key = spell(names[at])
+    for at, name in names.items():
+        key = spell(name)
         seen[key] = -1 if key in seen else at
     return {key: at for key, at in seen.items() if at >= 0}
 
@@ -145,10 +181,8 @@ class Naming(NamedTuple):
 
 
 def naming(table: Table, column: int, ids: Sequence[str], meaning: str) -> Naming:
-    names = table.cells(column)
-    distinct = list(dict.fromkeys(names))
-    rows = dict(zip(distinct, match_names(distinct, ids).tolist(), strict=True))
-    return Naming(column, np.array([rows[name] for name in names]), meaning)
+    distinct, codes = encoded(table.columns[column].cast(pa.string()))
+    return Naming(column, match_names(Ids(distinct), Ids(ids))[codes], meaning)
 
 
 def only_naming(table: Table, namings: Sequence[Naming], flag: str = " (--id-column)") -> Naming:

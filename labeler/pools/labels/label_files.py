@@ -23,9 +23,11 @@ from labeler.pools.labels.class_names import (
 )
 from labeler.pools.labels.joining import ITEM_NAME, Join, columns_by_name, join
 from labeler.pools.labels.known_items import KnownItems, known_items, naming
+from labeler.pools.labels.typed import TypedLabels
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Pool
 from labeler.pools.read import measure, read_items
+from labeler.pools.tables.cells import first_distinct
 from labeler.pools.tables.comparing import mostly_distinct
 from labeler.pools.tables.label_cells import typed_labels
 from labeler.pools.tables.label_columns import is_label_name
@@ -39,10 +41,17 @@ _MOST_CLASSES = 1000
 
 
 class FileLabels(NamedTuple):
-    by_row: dict[int, str]
+    typed: TypedLabels
+    rows: np.ndarray
+    """The item that each label is for. None has two."""
     inferred: int
     """How many more an export marks as inferred or simulated."""
     notes: Sequence[str] = ()
+
+    def by_row(self, items: int) -> TypedLabels:
+        places, given = np.full(items, -1), np.flatnonzero(self.typed.is_given)
+        places[self.rows[given]] = given
+        return self.typed.take(places)
 
 
 def inferred_notes(count: int) -> list[str]:
@@ -64,17 +73,21 @@ def refuse_inferred(count: int, name: str) -> None:
 class MatchedLabels:
     joined: Join
     column: int
-    labels: list[str | None]
-    """For each row of the file, as typed."""
-    places: dict[int, int]
-    """For each item that gets a label, the first row of the file that gives it."""
-    strangers: list[int]
-    """The file's rows that have a label and no item."""
+    labels: TypedLabels
+    """For each row of the file."""
+    is_first: np.ndarray
+    """Whether each row is the first to give an item a label."""
     inferred: int
 
     @property
-    def by_row(self) -> dict[int, str]:
-        return {row: self.labels[at] or "" for row, at in self.places.items()}
+    def strangers(self) -> np.ndarray:
+        """The file's rows that have a label and no item."""
+        return np.flatnonzero(self.labels.is_given & (self.joined.rows < 0))
+
+    @property
+    def of_items(self) -> FileLabels:
+        typed, joined = self.labels.only(self.is_first), self.joined
+        return FileLabels(typed, joined.rows, self.inferred, joined.table.notes)
 
     def cells(self, at: int) -> list[str]:
         """Of one row, without its label, and first those that it was matched by."""
@@ -87,9 +100,9 @@ class MatchedLabels:
 
 def read_labels(path: Path, known: KnownItems, options: ReadOptions) -> FileLabels:
     found = match_file(path, known, options)
-    if found.strangers:
-        raise found.joined.stranger(found.strangers[0], known)
-    return FileLabels(found.by_row, found.inferred, found.joined.table.notes)
+    if len(strangers := found.strangers):
+        raise found.joined.stranger(strangers[0], known)
+    return found.of_items
 
 
 def match_file(path: Path, known: KnownItems, options: ReadOptions) -> MatchedLabels:
@@ -104,20 +117,19 @@ def match_file(path: Path, known: KnownItems, options: ReadOptions) -> MatchedLa
     others = [at for at, name in enumerate(table.header) if at != label and name not in foreign]
     joined = join(table, known, others, lambda at: _key(labels[at]), options.id_column)
 
-    found = MatchedLabels(joined, label, labels, {}, [], len(inferred))
-    for at, (row, typed) in enumerate(zip(joined.rows.tolist(), labels, strict=True)):
-        if typed is None:
-            continue
-        if row < 0:
-            found.strangers.append(at)
-            continue
-        earlier = labels[found.places.setdefault(row, at)] or ""
-        if earlier is not typed and class_key(earlier) != class_key(typed):
-            raise InputError(
-                f"{table.place(at)}: the id {quoted(known.ids[row])} is labeled twice, "
-                f"as {quoted(earlier)} and as {quoted(typed)}."
-            )
-    return found
+    places = np.flatnonzero(labels.is_given & (joined.rows >= 0))
+    rows, firsts = joined.rows[places], np.full(len(known.ids), len(table))
+    np.minimum.at(firsts, rows, places)
+    keys = labels.renamed(class_key).codes
+    for at in places[keys[places] != keys[firsts[rows]]][:1]:
+        row = joined.rows[at]
+        raise InputError(
+            f"{table.place(at)}: the id {quoted(known.ids[row])} is labeled twice, "
+            f"as {quoted(labels[firsts[row]])} and as {quoted(labels[at])}."
+        )
+    is_first = np.zeros(len(table), bool)
+    is_first[firsts[rows]] = True
+    return MatchedLabels(joined, label, labels, is_first, inferred.total)
 
 
 def _label_column(table: Table, known: KnownItems, options: ReadOptions) -> int:
@@ -172,7 +184,8 @@ def guess_label_column(table: Table, known: KnownItems, options: ReadOptions) ->
     def holds_classes(at: int) -> bool:
         if options.multilabel:
             return holds_known_tags(table, at, options)
-        values = set(map(class_key, set(table.cells(at)))) - MISSING_MARKS - DASHES
+        cells = first_distinct(table.columns[at], 10 * _MOST_CLASSES)
+        values = set(map(class_key, cells)) - MISSING_MARKS - DASHES
         return 2 * len(values & classes) > len(values)  # Some may be mistyped.
 
     if len(candidates) == 1:
@@ -217,7 +230,7 @@ def read_labeled_pool(
                 f"Its columns are {listing(items.table.header)}."
             )
         typed, marked = typed_labels(items.table, column)
-        inferred = len(marked)
+        inferred = marked.total
     else:
         reading = ReadOptions(options.id_column, options.label_column, encoding=options.encoding)
         reading = replace(
@@ -225,8 +238,8 @@ def read_labeled_pool(
         )
         items, ids, options = _read_beside_truth(path, options, progress)
         reading = replace(reading, label_map=options.label_map)
-        found, inferred, _ = read_labels(truth, known_items(items, ids), reading)
-        typed = [found.get(row) for row in range(len(ids))]
+        found = read_labels(truth, known_items(items, ids), reading)
+        typed, inferred = found.by_row(len(ids)), found.inferred
         settle_roles(items, options, typed)
     if not partial:
         refuse_inferred(inferred, name)

@@ -148,15 +148,32 @@ def count_distinct(cells: pa.ChunkedArray) -> int:
     return len(ranked) - int(np.count_nonzero(ranked[1:] == ranked[:-1]))
 
 
+def is_repeated(keys: np.ndarray) -> np.ndarray:
+    ranked = np.sort(keys)
+    return flags(pc.is_in(pa.array(keys), pa.array(ranked[1:][ranked[1:] == ranked[:-1]])))
+
+
 def first_repeat(cells: pa.ChunkedArray) -> tuple[int, int] | None:
     """The first row that repeats an earlier one, and that earlier one."""
-    ranked = np.sort(own := hashes(cells))
-    if not len(repeated := ranked[1:][ranked[1:] == ranked[:-1]]):
-        return None
-    rows, seen = np.flatnonzero(np.isin(own, repeated)), dict[str, int]()
+    rows, seen = np.flatnonzero(is_repeated(hashes(cells))), dict[str, int]()
     texts = (cell for part in parts(take(cells, rows)) for cell in flags(part))
-    pairs = ((int(row), seen.setdefault(cell, int(row))) for row, cell in zip(rows, texts))  # noqa: B905
+    each = zip(map(int, rows), texts, strict=True)
+    pairs = ((row, seen.setdefault(cell, row)) for row, cell in each)
     return next((pair for pair in pairs if pair[0] != pair[1]), None)
+
+
+def is_among(cells: pa.ChunkedArray, others: pa.ChunkedArray) -> np.ndarray:
+    """Only the shorter of the two is indexed."""
+    if len(others) > len(cells):
+        others = others.filter(pc.is_in(others, cells))
+    return flags(pc.is_in(cells, others))
+
+
+def places_in(distinct: pa.ChunkedArray, wanted: pa.ChunkedArray) -> np.ndarray:
+    """For each of `wanted`, which all differ too, its row or -1. Only `wanted` are indexed."""
+    places, rows = flags(pc.index_in(distinct, wanted).fill_null(-1)), np.full(len(wanted), -1)
+    rows[places[places >= 0]] = np.flatnonzero(places >= 0)
+    return rows
 
 
 def first_distinct(cells: pa.ChunkedArray, most: int) -> list[str]:

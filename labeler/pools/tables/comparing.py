@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from labeler.pools.labels.class_names import MISSING_MARKS
+from labeler.pools.tables.cells import count_distinct, hashes, parts, take
 from labeler.pools.tables.numbers import among, looks_numeric
 from labeler.pools.tables.table import Table
 
@@ -28,23 +29,27 @@ class Codes(NamedTuple):
 
 def compare(ours: Table, own: int, theirs: Table, their: int, role: str) -> Codes:
     """`role` is that of our column."""
-    mine, other = _plain(ours.columns[own], role), _plain(theirs.columns[their], role)
+    mine, other = _keys(ours.columns[own], role), _keys(theirs.columns[their], role)
     encoded = mine.dictionary_encode()
-    codes = encoded.indices.to_numpy().astype(np.int64)
-    found = pc.index_in(other, encoded.dictionary).fill_null(-1).to_numpy().astype(np.int64)
+    codes = encoded.indices.to_numpy()
+    found = pc.index_in(other, encoded.dictionary).fill_null(-1).to_numpy()
     if (found < 0).any() and any(map(looks_numeric, theirs.sample(their, 20))):
         return _by_value(Codes(codes, found), ours.parse(own).values, theirs.parse(their).values)
     return Codes(codes, found)
 
 
-def _plain(cells: pa.ChunkedArray, role: str) -> pa.Array:
-    text = cells.cast(pa.string())
+def _keys(cells: pa.ChunkedArray, role: str) -> pa.Array:
+    return pa.array(np.concatenate([hashes(_plain(part, role)) for part in parts(cells)]))
+
+
+def _plain(part: pa.Array, role: str) -> pa.ChunkedArray:
+    text = pa.chunked_array([part])
     plain = pc.replace_substring(pc.utf8_trim_whitespace(text), "\r\n", "\n")
     if not pc.all(pc.string_is_ascii(plain)).as_py():
         plain = pc.utf8_normalize(plain, "NFC")
     if role == "category":
         plain = pc.utf8_lower(plain)
-    return pc.if_else(pa.array(among(text, MISSING_MARKS)), "", plain).combine_chunks()
+    return pc.if_else(pa.array(among(text, MISSING_MARKS)), "", plain)
 
 
 def _by_value(spelled: Codes, ours: np.ndarray, theirs: np.ndarray) -> Codes:
@@ -64,12 +69,12 @@ def _by_value(spelled: Codes, ours: np.ndarray, theirs: np.ndarray) -> Codes:
 
 def together(columns: Iterable[Codes]) -> Codes:
     """One code for each row, from those of its cells."""
-    first, *others = columns
-    count, joint = len(first.ours), np.concatenate(first)
+    first = next(others := iter(columns))
+    count, joint = len(first.ours), np.concatenate(first, dtype=np.int64)
     for column in others:
         codes = np.concatenate(column)
         unknown = (joint < 0) | (codes < 0)
-        joint = np.unique(joint * (codes.max() + 2) + codes, return_inverse=True)[1]
+        joint = np.unique(joint * (int(codes.max()) + 2) + codes, return_inverse=True)[1]
         joint[unknown] = -1
     groups, ours = np.unique(joint[:count], return_inverse=True)
     places = np.searchsorted(groups, joint[count:]).clip(max=len(groups) - 1)
@@ -91,5 +96,5 @@ def pair_off(codes: Codes) -> np.ndarray:
 
 def mostly_distinct(cells: pa.ChunkedArray) -> bool:
     """Whether a column could name its rows. Measurements and class numbers repeat."""
-    filled = cells.filter(~among(cells.cast(pa.string()), [""]))
-    return pc.count_distinct(filled).as_py() > 0.9 * len(filled) > 0
+    filled = take(cells, np.flatnonzero(~among(cells, [""])))
+    return count_distinct(filled) > 0.9 * len(filled) > 0

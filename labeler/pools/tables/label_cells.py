@@ -12,25 +12,22 @@ from labeler.pools.labels.class_names import (
     tags_of,
     typed_label,
 )
+from labeler.pools.labels.typed import TypedLabels
 from labeler.pools.tables.reviews import rejected_rows
 from labeler.pools.tables.table import Table
 from labeler.pools.tables.tag_columns import typed_tags
 from labeler.wording import counted, quoted
 
 
-def typed_labels(table: Table, at: int) -> tuple[list[str | None], dict[int, str]]:
-    """A column's labels, None where it has none. Inferred and simulated ones come apart, by row."""
-    labels = _mapped(table, standing_labels(table, at))
-    for row in np.flatnonzero(table.none_of_these_rows(at)).tolist():
-        labels[row] = NONE_OF_THESE
-    inferred = {}
-    for row in np.flatnonzero(table.inferred_rows(at)).tolist():
-        if label := labels[row]:
-            inferred[row], labels[row] = label, None
-    return labels, inferred
+def typed_labels(table: Table, at: int) -> tuple[TypedLabels, TypedLabels]:
+    """A column's labels, and apart from them those that are inferred or simulated."""
+    none = TypedLabels([NONE_OF_THESE], table.none_of_these_rows(at).astype(np.int32) - 1)
+    labels = none.over(_mapped(table, standing_labels(table, at)))
+    is_inferred = table.inferred_rows(at)
+    return labels.only(~is_inferred), labels.only(is_inferred)
 
 
-def standing_labels(table: Table, at: int) -> list[str | None]:
+def standing_labels(table: Table, at: int) -> TypedLabels:
     """As the file spells them, without those that it marks as rejected or as not given yet."""
     if table.tag_options:
         labels = typed_tags(table, at, table.tag_options)
@@ -40,19 +37,17 @@ def standing_labels(table: Table, at: int) -> list[str | None]:
         if not dash_is_class(typed, table.options.classes):
             dashes = DASHES - table.options.label_map.keys()
             blank = blank | {name for name in typed if name.strip() in dashes}
-        names = [name if name.strip() and name not in blank else None for name in typed]
-        labels = [names[code] for code in codes.tolist()]
-    for row in np.flatnonzero(rejected_rows(table, at)).tolist():
-        labels[row] = None
-    return labels
+        names = (name if name.strip() and name not in blank else None for name in typed)
+        labels = TypedLabels.of(names).take(codes)
+    return labels.only(~rejected_rows(table, at))
 
 
-def _mapped(table: Table, labels: list[str | None]) -> list[str | None]:
+def _mapped(table: Table, labels: TypedLabels) -> TypedLabels:
     meant = {class_key(typed): name.strip() for typed, name in table.options.label_map.items()}
     if not meant:
         return labels
-    uses, mapped = Counter[str](), dict[str | None, str | None]()
-    for label, count in Counter(filter(None, labels)).items():
+    uses, mapped = Counter[str](), dict[str, str | None]()
+    for label, count in labels.counts().items():
         parts = tags_of(label) if table.tag_options else [label]
         if known := [part for part in parts if class_key(part) in meant]:
             uses.update(dict.fromkeys(known, count))
@@ -62,4 +57,4 @@ def _mapped(table: Table, labels: list[str | None]) -> list[str | None]:
         name = meant[class_key(typed)]
         what = quoted(name) if name else "no label"
         table.note(f"Read {quoted(typed)} as {what} in {counted(count, 'row')}.")
-    return [mapped.get(label, label) for label in labels]
+    return labels.renamed(lambda label: mapped.get(label, label))

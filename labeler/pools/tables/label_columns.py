@@ -9,7 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from labeler.pools.labels.class_names import DASHES, class_key, dash_is_class, encode_labels
+from labeler.pools.labels.typed import TypedLabels
 from labeler.pools.options import ReadOptions
+from labeler.pools.tables.cells import first_distinct
 from labeler.pools.tables.numbers import looks_numeric
 from labeler.pools.tables.table import Table
 from labeler.pools.tables.tag_columns import TAGS_NAME, holds_known_tags
@@ -62,13 +64,13 @@ def label_columns(
     table: Table,
     roles: Mapping[int, str],
     classes: Sequence[str],
-    beside: Sequence[str | None] | None = None,
+    beside: TypedLabels | None = None,
 ) -> dict[int, str]:
     """The columns without a role that look like labels, each with the reason.
 
     `beside` are the items' labels where a second file gives them.
     """
-    given = [_encoded(beside)] if beside and any(beside) else []
+    given = [_encoded(beside)] if beside and beside.total else []
     for at in (at for at in roles if roles[at] == "label"):
         given += filter(None, [_few_values(table, at, len(table))])
     names = set(map(class_key, classes)) or {key for own in given for key in own.keys}
@@ -135,13 +137,13 @@ def _few_values(table: Table, at: int, most: int) -> _Values | None:
     spellings = 4 * most
     if len(set(table.sample(at))) > spellings:
         return None
-    cells, codes = table.encoded(at)
-    if len(cells) > spellings:
+    if len(first_distinct(table.columns[at], spellings)) > spellings:
         return None
+    cells, codes = table.encoded(at)
     if not dash_is_class(cells, table.options.classes):
         cells = ["" if cell.strip() in DASHES else cell for cell in cells]
     values = _encoded(cells)
-    values.codes = values.codes[codes]
+    values.codes = values.codes.astype(np.int32)[codes]
     return values if 0 < len(values.keys) <= most else None
 
 
@@ -191,8 +193,8 @@ def _likely_labels(
 def _are_equivalent(one: _Values, other: _Values, tries: int) -> bool:
     """Whether their values pair off one to one, but for a few rows. A good feature's do not."""
     both = (one.codes >= 0) & (other.codes >= 0)
-    pairs = one.codes[both] * len(other.keys) + other.codes[both]
-    if not len(pairs) or len(np.unique(one.codes[both])) > len(pairs) / 2:
+    pairs = one.codes[both].astype(np.int64) * len(other.keys) + other.codes[both]
+    if not len(pairs) or np.count_nonzero(np.bincount(one.codes[both])) > len(pairs) / 2:
         return False
     tally = Counter(dict(zip(*np.unique(pairs, return_counts=True), strict=True)))
     left, right, counts = set(), set(), []

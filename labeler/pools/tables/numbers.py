@@ -30,6 +30,7 @@ def _spelling(decimal: str, thousands: str) -> str:
 
 
 _SPELLINGS = {".": _spelling(".", ","), ",": _spelling(",", ".")}
+_BARE = re.compile(r"-?[0-9]+(\.([0-9]{1,2}|[0-9]{4,}))?")
 _PATTERNS = {mark: re.compile(spelling) for mark, spelling in _SPELLINGS.items()}
 
 
@@ -46,6 +47,8 @@ class Numbers:
 
 def _marks(cell: str) -> list[str]:
     """The decimal marks under which the cell is a number."""
+    if _BARE.fullmatch(cell):
+        return ["."] if "." in cell else [".", ","]
     plain = unicodedata.normalize("NFKC", cell).strip().lower().replace("−", "-")
     for pattern, replacement in _REWRITES:
         plain = re.sub(pattern, replacement, plain)

@@ -17,7 +17,9 @@ from labeler.pools.formats.files import EmptyFileError, File
 from labeler.pools.formats.grid import Grid, gather
 from labeler.pools.formats.label_studio import from_flat, is_flat_export
 from labeler.pools.options import ReadOptions
+from labeler.pools.tables.cells import Spill, flags, may_hold, parts, take
 from labeler.pools.tables.layout import SAMPLE_ROWS, Layout, find_header, is_footer, stated_header
+from labeler.pools.tables.numbers import among
 from labeler.pools.tables.parts import join_files, join_sheets
 from labeler.pools.tables.table import Table
 from labeler.pools.tables.tool_labels import settle_labels
@@ -40,12 +42,12 @@ def _one_file(file: File) -> Table:
         return replace(read_array_table(file.path), options=options)
     if (read := FORMATS[form].read) is None:
         raise InputError(f"{file.name} is a folder or a zip, where a table is needed.")
-    file.check_size()
+    file.check_size(FORMATS[form].is_loaded(file))
     file.progress(f"Reading {file.name}", 0)
     table = table_of(file.name, read(file), options)
     if form == "delimited" and table.is_export:
         table.columns = [_unguard(column) for column in table.columns]
-        table.header = _unguard(pa.array(table.header)).to_pylist()
+        table.header = _unguard(pa.chunked_array([table.header])).to_pylist()
     elif is_flat_export(table):
         table = _by_task(table, options)
     return table
@@ -74,16 +76,25 @@ def table_of(name: str, grids: list[Grid], options: ReadOptions) -> Table:
 
 
 def _clean(name: str, cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    longest = pc.max(pc.utf8_length(cells)).as_py()
-    limits.refuse_above(limits.MAX_CELL_CHARACTERS, longest, "characters in a cell", name)
+    if pc.max(pc.binary_length(cells)).as_py() > limits.MAX_CELL_CHARACTERS:
+        longest = pc.max(pc.utf8_length(cells)).as_py()
+        limits.refuse_above(limits.MAX_CELL_CHARACTERS, longest, "characters in a cell", name)
     # NULs are the padding of fixed-width exports, and PostgreSQL cannot store them.
-    if pc.any(pc.match_substring(cells, "\0")).as_py():
-        return pc.replace_substring(cells, "\0", "")
-    return cells
+    return _replaced(cells, "\0", r"\x00", "")
 
 
 def _unguard(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.replace_substring_regex(cells, f"^'({GUARDED})", r"\1")
+    return _replaced(cells, "'", f"^'({GUARDED})", r"\1")
+
+
+def _replaced(cells: pa.ChunkedArray, sign: str, pattern: str, by: str) -> pa.ChunkedArray:
+    """The pattern is looked for only in a column that has the character `sign`."""
+    if not may_hold(cells, sign):
+        return cells
+    spill = Spill()
+    for part in parts(cells):
+        spill.add([pc.replace_substring_regex(part, pattern, by)])
+    return spill.columns()[0]
 
 
 def _layout(name: str, grid: Grid, options: ReadOptions) -> Layout:
@@ -130,7 +141,7 @@ def _as_table(name: str, grid: Grid, options: ReadOptions) -> Table:
     if grid.separator and typed[0].startswith("# "):  # As NumPy writes a header.
         typed[0] = typed[0][2:]
     body = [column.slice(start) for column in grid.columns]
-    kept = [at for at, cells in enumerate(body) if typed[at] or _filled(cells).any()]
+    kept = [at for at, cells in enumerate(body) if typed[at] or _is_filled(cells)]
     names = _distinct([typed[at] or f"column {place}" for place, at in enumerate(kept, 1)])
     first = 0 if header is None else int(grid.row_numbers[header]) + 1
     table = Table(
@@ -169,9 +180,7 @@ def _as_table(name: str, grid: Grid, options: ReadOptions) -> Table:
         return table
     items = _item_rows(table, [typed[at] for at in kept])
     if not items.all():
-        columns = [column.filter(items) for column in table.columns]
-        lines, numbering = table.lines[items], table.row_numbers[items]
-        table = replace(table, columns=columns, lines=lines, numbering=numbering)
+        table = replace(table.take(np.flatnonzero(items)), notes=table.notes)
     if grid.widths is not None and len(table):
         widths = grid.widths[start:][items]
         expected = np.bincount(widths).argmax() if header is None else grid.widths[header]
@@ -179,8 +188,8 @@ def _as_table(name: str, grid: Grid, options: ReadOptions) -> Table:
     return table
 
 
-def _filled(cells: pa.ChunkedArray) -> np.ndarray:
-    return pc.not_equal(pc.utf8_trim_whitespace(cells), "").to_numpy(zero_copy_only=False)
+def _is_filled(cells: pa.ChunkedArray) -> bool:
+    return not all(among(pa.chunked_array([own]), [""]).all() for own in parts(cells))
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -196,14 +205,16 @@ def _distinct(names: list[str]) -> list[str]:
 
 def _item_rows(table: Table, typed: list[str]) -> np.ndarray:
     """Which rows are items: not the header again, as in joined files, nor a totals row."""
-    repeats = np.full(len(table), table.header_row is not None and len(typed) > 1)
+    repeats = np.arange(len(table) if table.header_row is not None and len(typed) > 1 else 0)
     for name, cells in zip(typed, table.columns, strict=True):
-        if repeats.any():
-            plain = pc.utf8_trim(cells, " \ufeff")
-            repeats &= pc.equal(plain, name).to_numpy(zero_copy_only=False)
-    if repeats.any():
-        table.notes.append(f"Left out {counted(int(repeats.sum()), 'repeat')} of the header row.")
-    items = ~repeats
+        if len(repeats):
+            left = parts(take(cells, repeats))
+            own = (pc.equal(pc.utf8_trim(part, " \ufeff"), name) for part in left)
+            repeats = repeats[flags(pa.chunked_array(own))]
+    if len(repeats):
+        table.notes.append(f"Left out {counted(len(repeats), 'repeat')} of the header row.")
+    items = np.ones(len(table), bool)
+    items[repeats] = False
     last = len(table) - 1
     while not table.is_export and last > max(0, len(table) - 10) and is_footer(table, last):
         cells = (table.cell(last, at) for at in range(len(typed)))
@@ -217,8 +228,8 @@ def _item_rows(table: Table, typed: list[str]) -> np.ndarray:
 
 
 def _check_widths(table: Table, positions: list[int], widths: np.ndarray, expected: int) -> None:
-    for cells, position in zip(table.columns, positions, strict=True):
-        if position >= expected and (spilled := _filled(cells)).any():
+    for at, position in enumerate(positions):
+        if position >= expected and (spilled := table.filled(at)).any():
             row = int(spilled.argmax())
             raise InputError(
                 f"{table.place(row)} has {widths[row]} cells where {expected} are expected. "

@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 
 import numpy as np
 import pyarrow.compute as pc
@@ -11,7 +10,9 @@ from labeler.errors import InputError
 from labeler.pools.identifying import COUNTER_NAME, ID_NAME
 from labeler.pools.kinds.catalog import file_suffix
 from labeler.pools.labels.class_names import class_key, in_words
+from labeler.pools.labels.typed import TypedLabels
 from labeler.pools.options import ReadOptions
+from labeler.pools.tables.cells import count_distinct, first_distinct, first_repeat, take
 from labeler.pools.tables.label_columns import LABEL_NAME, label_columns
 from labeler.pools.tables.layout import mean_words
 from labeler.pools.tables.numbers import NO_NUMBER, among, looks_numeric
@@ -27,6 +28,7 @@ _PERSON_NAME = re.compile(
     r"((first|last|full|user|customer|client|patient)[ _]?)?name|authors?|(.*[ _])?address", re.I
 )
 _FEWEST_COUNTED = 20
+_MOST_SPELLINGS = 1000
 _PROSE_WORDS = 3  # Shorter cells that all differ are mostly names, which say nothing of the class.
 _DATE_NAME = re.compile(r"(.*[ _])?(date|day|datum|created|updated)([ _].*)?", re.IGNORECASE)
 _DATE = re.compile(
@@ -85,7 +87,7 @@ def assign_roles(
     known: dict[int, str],
     *,
     measure: bool,
-    labels: Sequence[str | None] | None = None,
+    labels: TypedLabels | None = None,
 ) -> tuple[list[str], list[str]]:
     """Every column's role, and notes on the guesses. `known` roles yield only to stated ones.
 
@@ -151,11 +153,11 @@ def _find_ids(table: Table, roles: dict[int, str]) -> list[str]:
 
 def names_each_row(table: Table, at: int) -> bool:
     ids = pc.utf8_trim_whitespace(table.columns[at].cast("string"))
-    return pc.count_distinct(ids).as_py() == len(table) and not among(ids, [""]).any()
+    return not (first_repeat(ids.slice(0, 1000)) or first_repeat(ids) or among(ids, [""]).any())
 
 
 def _hide(
-    table: Table, roles: dict[int, str], options: ReadOptions, labels: Sequence[str | None] | None
+    table: Table, roles: dict[int, str], options: ReadOptions, labels: TypedLabels | None
 ) -> list[str]:
     """Gives the role `ignored` to columns that could give the answer away, with notes."""
     reasons = {table.header.index(name): "is hidden in the workbook" for name in table.hidden}
@@ -189,7 +191,7 @@ def guess_content(table: Table, at: int) -> str:
         return "mostly empty"
     if len(values) < min(10, len(table)):
         cells = table.columns[at]
-        values = cells.filter(~among(cells, NO_NUMBER)).slice(0, 200).to_pylist()
+        values = take(cells, np.flatnonzero(~among(cells, NO_NUMBER))[:200]).to_pylist()
     if not values:
         return "empty"
     if ID_NAME.fullmatch(name) or COUNTER_NAME.fullmatch(name):
@@ -212,14 +214,15 @@ def guess_content(table: Table, at: int) -> str:
     if len(set(values)) > 12 and not _is_numeric(values) and all(map(_WITH_UNIT.fullmatch, values)):
         return "numbers with a unit, which has to be removed"
     words = mean_words(values)
-    distinct = table.columns[at].unique()
-    if len(distinct) <= 1000:
-        distinct = {class_key(cell) for cell in distinct.to_pylist()}
-    filled = int(table.filled(at).sum())
-    if len(distinct) == 1:
+    few = first_distinct(table.columns[at], _MOST_SPELLINGS)
+    distinct = len(set(map(class_key, few)))
+    if distinct == 1:
         return "one value"
-    if words < 4 and (len(distinct) <= filled / 2 or len(distinct) <= min(5, filled - 1)):
-        return "category"
+    if words < 4:
+        filled = int(table.filled(at).sum())
+        distinct = count_distinct(table.columns[at]) if few[_MOST_SPELLINGS:] else distinct
+        if distinct <= filled / 2 or distinct <= min(5, filled - 1):
+            return "category"
     return "free text" if words >= 2 or not any(map(str.isdigit, values[0])) else "codes"
 
 
@@ -240,7 +243,7 @@ def counts_rows(table: Table) -> bool:
         return False
     values = table.parse(0).values
     if table.header_row:
-        return bool((values == np.round(values)).all()) and len(np.unique(values)) == len(values)
+        return bool((values == np.round(values)).all()) and bool(np.diff(np.sort(values)).all())
     return (
         len(values) >= _FEWEST_COUNTED
         and len(table.header) > 3

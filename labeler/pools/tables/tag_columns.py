@@ -5,7 +5,7 @@ A blank cell is an item that nobody has labeled, unless the options say that it 
 
 import json
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -23,7 +23,9 @@ from labeler.pools.labels.class_names import (
     typed_label,
 )
 from labeler.pools.labels.tag_cells import UnclearCellError, read_cells
+from labeler.pools.labels.typed import TypedLabels
 from labeler.pools.options import ReadOptions
+from labeler.pools.tables.cells import first_distinct
 from labeler.pools.tables.table import Table
 from labeler.wording import counted, listing, quoted
 
@@ -51,8 +53,7 @@ def prepare_tags(table: Table, options: ReadOptions) -> None:
     _gather_flags(table, options)
 
 
-def typed_tags(table: Table, at: int, options: ReadOptions) -> list[str | None]:
-    """Each row's typed label, or None."""
+def typed_tags(table: Table, at: int, options: ReadOptions) -> TypedLabels:
     (cells, codes), name = table.encoded(at), table.header[at]
     try:
         found, joiner = read_cells(
@@ -66,15 +67,16 @@ def typed_tags(table: Table, at: int, options: ReadOptions) -> list[str | None]:
     found |= dict.fromkeys(table.no_labels.get(name, ()))
     blank = NONE_OF_THESE if options.blank_is_none and not table.is_export else None
     labels = [blank if (tags := found[cell]) is None else typed_label(tags) for cell in cells]
-    typed = [labels[code] for code in codes.tolist()]
+    typed = TypedLabels.of(labels).take(codes)
 
     notes = []
     if joiner != TAG_SEPARATOR:
         notes.append(f"Took {joiner!r} to join the tags in column {quoted(name)}.")
     if None in labels and NONE_OF_THESE not in labels and not table.is_export:
         notes.append(
-            f"Took {counted(typed.count(None), 'item')} with nothing in column {quoted(name)} as "
-            "not labeled. If such an item has no tags, say so (--blank-is-none)."
+            f"Took {counted(len(typed) - typed.total, 'item')} with nothing in column "
+            f"{quoted(name)} as not labeled. If such an item has no tags, say so "
+            "(--blank-is-none)."
         )
     table.notes += [note for note in notes if note not in table.notes]
     return typed
@@ -93,8 +95,8 @@ def tags_in(table: Table, at: int, options: ReadOptions) -> list[str] | None:
 
 def holds_known_tags(table: Table, at: int, options: ReadOptions) -> bool:
     """Whether its cells are mostly made of the options' classes."""
-    keys, cells = set(map(class_key, _known(options))), table.columns[at].cast(pa.string())
-    by_cell = _tags_by_cell(cells.unique().slice(0, 200).to_pylist(), options) if keys else None
+    keys, cells = set(map(class_key, _known(options))), table.columns[at]
+    by_cell = _tags_by_cell(first_distinct(cells, 199), options) if keys else None
     known = [class_key(tag) in keys for tags in by_cell or () for tag in tags]
     return bool(known) and sum(known) >= _TAG_SHARE * len(known)
 
@@ -137,7 +139,7 @@ def _gather_flags(table: Table, options: ReadOptions) -> None:
         return
     cells = _listed_flags(table, tags)
     table.header.append(name := wanted if wanted and named else _GATHERED)
-    table.columns.append(pa.chunked_array([text_array(cells)]))
+    table.columns.append(pa.chunked_array([cells]))
     table.implied[name] = "label"
     if struck := [table.row_numbers[table.struck_rows(at)] for at in tags if table.struck]:
         table.struck[name] = np.concatenate(struck).tolist()
@@ -197,7 +199,7 @@ def _are_flags(table: Table, at: int) -> bool:
     return bool(np.sum(flags == _OTHER) <= np.sum(flags >= 0) / 4)
 
 
-def _listed_flags(table: Table, tags: dict[int, str]) -> Sequence[str]:
+def _listed_flags(table: Table, tags: dict[int, str]) -> pa.Array:
     """Where no cell says no, people only ticked, and a blank beside a tick says no."""
     columns, names = list(tags), np.array(list(tags.values()), object)
     flags = np.column_stack([_flags(table, at) for at in columns])
@@ -213,5 +215,10 @@ def _listed_flags(table: Table, tags: dict[int, str]) -> Sequence[str]:
             cell, name = table.cell(row, columns[place]), table.header[columns[place]]
             what = quoted(cell) if cell.strip() else "the empty cell"
             raise InputError(f"{table.place(row)}: {what} in column {quoted(name)} {why}")
-    listed = (json.dumps(names[row == _ON].tolist(), ensure_ascii=False) for row in flags)
-    return ["" if blank else cell for cell, blank in zip(listed, is_unlabeled[:, 0], strict=True)]
+    packed = np.packbits(np.hstack([is_unlabeled, flags == _ON]), axis=1)
+    _, firsts, codes = np.unique(
+        packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True
+    )
+    listed = (json.dumps(names[flags[row] == _ON].tolist(), ensure_ascii=False) for row in firsts)
+    cells = ["" if blank else own for own, blank in zip(listed, is_unlabeled[firsts], strict=True)]
+    return text_array(cells).take(codes)

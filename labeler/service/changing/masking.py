@@ -74,7 +74,7 @@ def _moves_for(
     session: Session, project: Project, undoing: entries.ImportUndone
 ) -> tuple[list[entries.LogEntry], int]:
     """The entries that leave the pool with the rows of the other imports, and how many stay."""
-    held = rows_by_import(session, project)
+    held = {job: set(rows.tolist()) for job, rows in rows_by_import(session, project).items()}
     own, others = held.pop(undoing.undone_import, set()), set[int]().union(*held.values())
     # Rows that this import had brought back are removed again by its undoing alone.
     removed = log.removed_rows(session, project.id, [undoing])

@@ -5,6 +5,9 @@ Items, ids and answers stay as they are.
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
+from functools import partial
+
+import numpy as np
 
 from labeler.errors import InputError
 from labeler.graph import sample
@@ -17,16 +20,16 @@ from labeler.pools.kinds.folders import FOLDER
 from labeler.pools.kinds.texts.kind import WORDS
 from labeler.pools.labels.class_names import match_class
 from labeler.pools.labels.known_items import KnownItems
+from labeler.pools.labels.typed import TypedLabels
 from labeler.pools.options import ROLES, ReadOptions
 from labeler.pools.pool import Column, Transform
 from labeler.pools.read import stored_as_items
 from labeler.pools.tables.roles import MEASURED
 from labeler.service import arrays
 from labeler.service.answer_log import entries, log
-from labeler.service.classes import labels_of_rows
 from labeler.service.events import Action
 from labeler.service.importing import graphs, labels
-from labeler.service.importing.plans import Features, Match, Outcome, Plan, Preview
+from labeler.service.importing.plans import Features, Matches, Outcome, Plan, Preview
 from labeler.service.importing.stored_measures import StoredMeasures
 from labeler.service.items.stored import project_items, stored_parts
 from labeler.service.items.views import pool_kind
@@ -62,11 +65,9 @@ def plan_rebuild(work: Work, project: Project) -> Plan:
         plan.stage.append(lambda: _keep_for_undoing(work, stored))
     if reading.embeddings:
         joined, _ = join_embeddings(reading.embeddings, known, reading)
-        matches = (
-            Match(Outcome.UNMATCHED, at) if row < 0 else Match(Outcome.CHANGED, at, row)
-            for at, row in enumerate(joined.rows.tolist())
-        )
-        plan.preview = Preview(joined.basis, matches, lambda at: [joined.name(at)])
+        outcomes = {Outcome.UNMATCHED: joined.rows < 0, Outcome.CHANGED: joined.rows >= 0}
+        matches = Matches(outcomes, np.arange(len(joined.rows)), joined.rows)
+        plan.preview = Preview(joined.basis, [matches], lambda at: [joined.name(at)])
     features = counted(width, "feature")
     plan.preview.notes = [f"Each item gets {features}, in the graph {spec}. Every answer is kept."]
     return plan
@@ -118,7 +119,7 @@ def plan_roles(work: Work, project: Project) -> Plan:
     known, reading = project_items(work.site, project), work.reading(project)
     columns = _with_roles(known, reading)
     changed = [new for old, new in zip(known.columns, columns, strict=True) if old != new]
-    given: dict[int, int] = {}
+    typed = TypedLabels.blank(0)
     notes: list[str] = []
     for name in (name for name, role in changed if role == "label"):
         table = replace(known.table, options=reading, notes=notes)
@@ -126,17 +127,15 @@ def plan_roles(work: Work, project: Project) -> Plan:
         # A folder such as `unsorted` is no class.
         if name == FOLDER and isinstance(pool_kind(project), FileKind):
             classes = project.question.classes
-            named = {own for own in set(typed) if own and match_class(own, classes) is not None}
-            typed = [own if own in named else None for own in typed]
-        labels.admit_none(project, typed)
-        given = labels_of_rows(project, enumerate(typed), known.ids)
+            typed = typed.renamed(partial(_if_class, classes))
+    given = labels.given_labels(project, typed, known.ids)
     compared = labels.compare(work, given, entries.FallbackLabel)
     plan = Plan(
         Action.COLUMNS_CHANGED,
         ", ".join(f"{name} to {role}" for name, role in changed),
         [f"{quoted(name)} {_does(role)}." for name, role in changed] + notes + compared.notes,
         result={"added": 0, "imported_labels": compared.changes},
-        preview=Preview("", (compared.match(row, row, project) for row in given)),
+        preview=Preview("", [compared.matches]),
         labels=compared.to_log(),
         changes={"columns": [column._asdict() for column in columns]},
         effect={"holds": {"imported_labels": len(given)}},
@@ -152,6 +151,10 @@ def plan_roles(work: Work, project: Project) -> Plan:
         plan.notes += [*notes, "The items are measured anew, and the estimates computed again."]
         plan.changes["kind"] = str(measurer.transform["kind"])
     return plan
+
+
+def _if_class(classes: Sequence[str], name: str) -> str | None:
+    return None if match_class(name, classes) is None else name
 
 
 def _does(role: str) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from sqlalchemy.orm import Session
 
 from labeler.errors import NotFoundError
@@ -10,10 +11,10 @@ from labeler.label_space import stored_labels
 from labeler.service import arrays, audit_log
 from labeler.service.access import Person, editable_project, lock_project
 from labeler.service.events import Action
-from labeler.service.importing.plans import Match, Outcome, Plan, row_preview
+from labeler.service.importing.plans import Matches, Outcome, Plan, row_preview
 from labeler.service.installation import Installation
 from labeler.service.jobs.work import Work
-from labeler.service.lineage import Lineage, label_name
+from labeler.service.lineage import Lineage
 from labeler.service.results.guesses import replace_sources
 from labeler.service.text import checked_name
 from labeler.store.models import Project
@@ -36,12 +37,8 @@ def plan_guesses(work: Work, project: Project) -> Plan:
         found = found.named(name)
     names = [source.name for source in found.sources]
     check_count(len({*names, *earlier}))
-    guesses = enumerate(zip(matched.joined.rows, matched.codes.max(axis=1), strict=True))
-    matches = (
-        Match(Outcome.NEW, at, int(row), label_name(project, guess))
-        for at, (row, guess) in guesses
-        if guess >= 0
-    )
+    guesses, rows = matched.codes.max(axis=1), matched.joined.rows
+    matches = Matches({Outcome.NEW: guesses >= 0}, np.arange(len(rows)), rows, guesses)
     preview = row_preview(matched.joined, matches)
     preview.notes = [f"The source will be called {listing(names)}."]
     if replaced := [name for name in names if name in earlier]:

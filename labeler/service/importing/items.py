@@ -1,7 +1,7 @@
 """Imports of items: a new project's, and more for a project that has some."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import compress, repeat
 from pathlib import PurePosixPath
@@ -14,6 +14,7 @@ from labeler.errors import InputError
 from labeler.graph.extension import can_extend
 from labeler.graph.sample import sample_rows
 from labeler.graph.spec import GraphSpec
+from labeler.pools import limits
 from labeler.pools.features.measuring import Measurer
 from labeler.pools.ids import Ids
 from labeler.pools.items import Items, settle_roles
@@ -21,6 +22,7 @@ from labeler.pools.kinds.base import NO_PART, THUMBNAIL, Part
 from labeler.pools.labels.guesses import read_each
 from labeler.pools.labels.known_items import KnownItems, known_items
 from labeler.pools.labels.label_files import FileLabels
+from labeler.pools.labels.typed import TypedLabels
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Column, Pool
 from labeler.pools.read import first_pool, item_details, read_items, read_more
@@ -28,21 +30,22 @@ from labeler.pools.repeats import ChangedItemsError, content_codes, new_row_ids,
 from labeler.pools.tables.cells import take
 from labeler.pools.tables.label_cells import typed_labels
 from labeler.service.answer_log import entries, log
-from labeler.service.classes import labels_of_rows
 from labeler.service.events import Action
 from labeler.service.importing import commit, guesses, labels, preparing, storing
 from labeler.service.importing.batches import Arrival
-from labeler.service.importing.plans import Features, Match, Outcome, Plan, Preview
+from labeler.service.importing.labels import Given
+from labeler.service.importing.plans import Features, Matches, Outcome, Plan, Preview
 from labeler.service.importing.stored_measures import StoredMeasures
 from labeler.service.items import stored
 from labeler.service.items.stored import project_items
-from labeler.service.items.views import all_ids, find_rows
+from labeler.service.items.views import find_rows
 from labeler.service.jobs import claims
 from labeler.service.jobs.work import Work
-from labeler.service.lineage import label_name, space_of
+from labeler.service.lineage import space_of
 from labeler.service.projects import copies, holding_out
 from labeler.service.results.forecast_words import first_forecast_in_words
 from labeler.store.item_blocks import ItemColumns
+from labeler.store.items import id_array
 from labeler.store.models import MediaPart, Project
 from labeler.store.states import Status
 from labeler.text_arrays import TEXT
@@ -65,10 +68,11 @@ def plan_project(work: Work, project: Project) -> Plan:
     given = _first_labels(work, project, items, known)
     truth = _first_truth(work, project, items, known, truth_column)
     if work.files.keys() & {"labels", "truth"}:  # Columns that repeat these labels are hidden.
-        beside = given if truth is None else dict(enumerate(truth.tolist()))
+        beside = given.by_row(len(ids)) if truth is None else truth
         text, classes = space_of(project).text, project.question.classes
-        typed = [text(beside[row], classes) if row in beside else None for row in range(len(ids))]
-        settle_roles(items, reading, typed)
+        distinct = np.unique(beside)
+        typed = TypedLabels.of(None if one < 0 else text(one, classes) for one in distinct.tolist())
+        settle_roles(items, reading, typed.take(np.searchsorted(distinct, beside)))
     paths = [path for purpose, path in work.files.items() if purpose.startswith("suggestions")]
     guessed = read_each(paths, known_items(items, ids), project.question.classes, space_of(project))
     items.table.notes += guessed.notes
@@ -83,8 +87,8 @@ def plan_project(work: Work, project: Project) -> Plan:
         counted(len(pool), "item"),
         pool.notes,
         result={"added": len(pool), "imported_labels": len(given)} | forecast,
-        preview=replace(_preview(project, pool, given, unknown, unknown), matched_by=""),
-        labels=(entries.ImportedLabel(row, label) for row, label in given.items()),
+        preview=replace(_preview(pool, given, unknown, unknown), matched_by=""),
+        labels=(entries.ImportedLabel(row, label) for row, label in given.pairs()),
         features=Features(measurer, GraphSpec(**project.pool.graph), stage=stage),
         changes={
             "status": Status.ACTIVE,
@@ -101,21 +105,23 @@ def plan_project(work: Work, project: Project) -> Plan:
     return plan
 
 
-def _first_labels(work: Work, project: Project, items: Items, known: KnownItems) -> dict[int, int]:
+def _first_labels(work: Work, project: Project, items: Items, known: KnownItems) -> Given:
     """Those in the pool's label column, and over them those in the labels file."""
-    typed: list[tuple[int, str | None]] = []
+    typed = TypedLabels.blank(len(known.ids))
     if (at := items.column("label")) is not None:
-        column, inferred = typed_labels(items.table, at)
-        typed += enumerate(column)
-        items.table.notes += labels.left_out_notes(len(inferred))
-    if "labels" in work.files:
-        pools = work.reading(project)
-        reading = ReadOptions(blank_is_none=pools.blank_is_none, label_map=pools.label_map)
-        found = labels.read(work.files["labels"], project, known, reading)
-        typed += found.by_row.items()
-        items.table.notes += [*found.notes, *labels.left_out_notes(found.inferred)]
-    labels.admit_none(project, (label for _, label in typed))
-    return labels_of_rows(project, typed, known.ids)
+        typed, inferred = typed_labels(items.table, at)
+        items.table.notes += labels.left_out_notes(inferred.total)
+    given = labels.given_labels(project, typed, known.ids)
+    if "labels" not in work.files:
+        return given
+    pools = work.reading(project)
+    reading = ReadOptions(blank_is_none=pools.blank_is_none, label_map=pools.label_map)
+    found = labels.read(work.files["labels"], project, known, reading)
+    items.table.notes += [*found.notes, *labels.left_out_notes(found.inferred)]
+    more, merged = labels.of_file(project, found, known), given.by_row(len(known.ids))
+    rows = np.append(given.rows, more.rows[merged[more.rows] < 0])
+    merged[more.rows] = more.labels
+    return Given(rows, rows, merged[rows])
 
 
 def _first_truth(
@@ -125,14 +131,14 @@ def _first_truth(
         label_map = work.reading(project).label_map
         reading = ReadOptions(label_column=column, label_map=label_map, blank_is_none=True)
         found = labels.read(path, project, known, reading)
-        return labels.whole_truth(found, path.name, project, known.ids)
+        return labels.whole_truth(found, path.name, project, known)
     if column is None:
         return None
     table = items.table
     at = table.own_names().get(column, table.find(column))
     typed, inferred = labels.typed_in_column(project, table, at, blank_is_none=True)
-    found = FileLabels({row: own for row, own in enumerate(typed) if own}, len(inferred))
-    return labels.whole_truth(found, table.name, project, known.ids)
+    found = FileLabels(typed, np.arange(len(typed)), inferred.total)
+    return labels.whole_truth(found, table.name, project, known)
 
 
 def plan_items(work: Work, project: Project) -> Plan:
@@ -153,13 +159,10 @@ def plan_items(work: Work, project: Project) -> Plan:
             "Any labels are left out, since the project asks several questions. Import the file "
             "as labels for each."
         )
-    labels.admit_none(project, pool.labels or ())
-    typed = labels_of_rows(project, enumerate(pool.labels or ()), pool.ids)
+    typed = labels.given_labels(project, pool.labels or TypedLabels.blank(0), pool.ids)
     with work.site.database.read() as session:
         removed = log.removed_rows(session, project.id)
-        added_earlier = set[int]().union(
-            *() if batch else rows_by_import(session, project).values()
-        )
+        added_earlier = [] if batch else [*rows_by_import(session, project).values()]
 
     changed, problem = np.full(len(pool), -1), None
     try:
@@ -169,18 +172,19 @@ def plan_items(work: Work, project: Project) -> Plan:
         # Another version of an item that was removed is a new item.
         changed = np.where(np.isin(error.changed, [*removed]), -1, error.changed)
         rows, problem = np.maximum(error.same, changed), str(error) if changed.max() >= 0 else None
+    is_undone = np.isin(rows, [row for row, was_undone in removed.items() if was_undone])
     if batch:  # Its rows follow each other, so what went with an undone import is new again.
-        rows[[bool(removed.get(row)) for row in rows.tolist()]] = -1
+        rows[is_undone], is_undone = -1, np.zeros(len(rows), bool)
     # Rows that went with an undone import come back. Those that a manager removed do not.
-    returning = [row for row in rows.tolist() if removed.get(row)]
-    new, present = (rows < 0).tolist(), np.where(np.isin(rows, returning), -1, rows)
-    added, shared = sum(new) + len(returning), sorted(added_earlier.intersection(rows.tolist()))
-    rows[new] = first_row + np.arange(sum(new))
+    returning, new, present = rows[is_undone].tolist(), rows < 0, np.where(is_undone, -1, rows)
+    count, shared = int(new.sum()), np.unique(rows[np.isin(rows, np.hstack([[], *added_earlier]))])
+    limits.check_table_size("With these items the project", first_row + count, len(columns))
+    added, rows[new] = count + len(returning), first_row + np.arange(count)
     # The first file, grown longer, must not undo labels that were corrected since.
-    given = {int(rows[at]): label for at, label in typed.items()}
+    given = replace(typed, rows=rows[typed.places])
     compared = labels.compare(work, given, entries.FallbackLabel)
 
-    notes = pool.notes + labels.left_out_notes(len(pool.inferred))
+    notes = pool.notes + labels.left_out_notes(pool.inferred)
     if pool.label_offer:
         notes.append(
             f"Column {quoted(pool.label_offer)} holds classes, "
@@ -189,7 +193,7 @@ def plan_items(work: Work, project: Project) -> Plan:
     if added < len(pool):
         notes.append(f"Left out {counted(len(pool) - added, 'item')} that the project already has.")
     notes += compared.notes
-    if project.question.truth and any(new):
+    if project.question.truth and count:
         notes.append("The truth does not cover the new items. Give it again to measure against it.")
     plan = Plan(
         Action.LABELS_IMPORTED if given else None,
@@ -197,11 +201,11 @@ def plan_items(work: Work, project: Project) -> Plan:
         notes,
         problem,
         result={"added": added, "imported_labels": compared.changes},
-        preview=_preview(project, pool, typed, present, changed),
+        preview=_preview(pool, typed, present, changed),
         labels=compared.to_log(),
         entries=[entries.BringBack(row, import_id=work.claim.job_id) for row in returning],
         effect={
-            "rows": [first_row, first_row + sum(new)],
+            "rows": [first_row, first_row + count],
             "shared_rows": _as_ranges(shared),
             "holds": {"added": added + len(shared), "imported_labels": len(given)},
         },
@@ -218,30 +222,26 @@ def plan_items(work: Work, project: Project) -> Plan:
     return plan
 
 
-def rows_by_import(session: Session, project: Project) -> dict[int, set[int]]:
+def rows_by_import(session: Session, project: Project) -> dict[int, np.ndarray]:
     """For each import in force, the rows that stay in the pool for as long as it is.
 
     Those are the rows that it added or brought back, and those in its file that another had.
     """
     undone = {one.undone_import for one in log.find(session, project.id, [entries.ImportUndone])}
     held = {
-        job.id: {
-            row
-            for start, stop in [effect["rows"], *effect.get("shared_rows", ())]
-            for row in range(start, stop)
-        }
+        job.id: [np.arange(*span) for span in [effect["rows"], *effect.get("shared_rows", ())]]
         for job in claims.done_jobs(session, project)
         if job.id not in undone and "rows" in (effect := job.arguments.get("effect", {}))
     }
     for entry in log.find(session, project.id, [entries.BringBack]):
         if entry.import_id in held:
-            held[entry.import_id].add(entry.row)
-    return held
+            held[entry.import_id].append(np.array([entry.row]))
+    return {import_id: np.concatenate(rows) for import_id, rows in held.items()}
 
 
-def _as_ranges(rows: list[int]) -> list[list[int]]:
+def _as_ranges(rows: np.ndarray) -> list[list[int]]:
     """Sorted rows as pairs of a start and a stop, which keeps the job's row small."""
-    runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if rows else []
+    runs = np.split(rows, np.flatnonzero(np.diff(rows) > 1) + 1) if len(rows) else []
     return [[int(run[0]), int(run[-1]) + 1] for run in runs]
 
 
@@ -268,18 +268,12 @@ def _with_names(items: KnownItems, thumbnails: Iterable[Part]) -> Iterable[bytes
     return (name.encode() + picture for name, picture in zip(names, pictures, strict=True))
 
 
-def _preview(
-    project: Project, pool: Pool, given: Mapping[int, int], rows: np.ndarray, changed: np.ndarray
-) -> Preview:
+def _preview(pool: Pool, given: Given, rows: np.ndarray, changed: np.ndarray) -> Preview:
     """All go by place in the file. `rows` are the stored ones, or -1 for a new item."""
-
-    def matches() -> Iterator[Match]:
-        for at, row in enumerate(rows.tolist()):
-            label = label_name(project, given[at]) if at in given else None
-            if row < 0:
-                yield Match(Outcome.NEW, at, label=label)
-            else:
-                yield Match(Outcome.CHANGED if changed[at] >= 0 else Outcome.KNOWN, at, row, label)
+    is_new, is_changed = rows < 0, (rows >= 0) & (changed >= 0)
+    is_known = ~is_new & ~is_changed
+    outcomes = {Outcome.NEW: is_new, Outcome.CHANGED: is_changed, Outcome.KNOWN: is_known}
+    matches = Matches(outcomes, np.arange(len(rows)), rows, given.by_row(len(rows)))
 
     def cells(at: int) -> list[str]:
         own = zip(pool.columns, pool.cells, strict=True)
@@ -287,19 +281,19 @@ def _preview(
 
     basis = "their ids" if pool.has_id_column else "their cells"
     basis = f"their {pool.media.kind.noun}s and names" if pool.media else basis
-    return Preview(basis, matches(), cells, label_offer=pool.label_offer)
+    return Preview(basis, [matches], cells, label_offer=pool.label_offer)
 
 
-def _add_rows(work: Work, project: Project, plan: Plan, pool: Pool, new: list[bool]) -> None:
+def _add_rows(work: Work, project: Project, plan: Plan, pool: Pool, new: np.ndarray) -> None:
     """A new version of a removed item takes over its id, though only in the last transaction."""
     first_row, ids = project.pool.item_count, pool.ids.take(np.flatnonzero(new))
     taken: dict[str, int] = {}
     with work.site.database.read() as session:
         if not pool.has_id_column:
-            ids = Ids(new_row_ids(all_ids(session, project), pool.ids, new))
+            ids = new_row_ids(Ids(id_array(session, project)), pool.ids, new)
         elif project.pool.removed_count:
             taken = find_rows(session, project, ids)
-    plan.stage.append(lambda: _stage_items(work, first_row, pool, np.array(new), ids, taken))
+    plan.stage.append(lambda: _stage_items(work, first_row, pool, new, ids, taken))
     plan.switch.append(lambda session, _: storing.hand_over_ids(session, project, taken))
 
 

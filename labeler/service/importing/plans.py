@@ -4,14 +4,13 @@
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sqlalchemy.orm import Session
 
-from labeler.documents import Label
 from labeler.errors import ConflictError, NotFoundError
 from labeler.graph.geometry import Geometry
 from labeler.graph.spec import GraphSpec
@@ -25,6 +24,7 @@ from labeler.service.items.views import ItemView, item_at
 from labeler.service.jobs import claims, requests
 from labeler.service.jobs.kinds import DRY_RUN
 from labeler.service.jobs.work import Request, question_of
+from labeler.service.lineage import label_name
 from labeler.store.models import Job, Project
 from labeler.store.states import JobState
 
@@ -48,21 +48,38 @@ class Outcome(StrEnum):
 
 
 @dataclass(frozen=True)
-class Match:
-    outcome: Outcome
-    at: int
-    """The row's place in the file."""
-    row: int | None = None
-    """The stored item that it is about."""
-    label: Label | None = None
-    was: Label | None = None
+class Matches:
+    """Some of the file's rows. Every array has a value for each, which is -1 where none applies."""
+
+    outcomes: Mapping[Outcome, np.ndarray]
+    """Which of them have each."""
+    places: np.ndarray
+    """In the file."""
+    rows: np.ndarray | None = None
+    """The stored items that they are about."""
+    labels: np.ndarray | None = None
+    before: np.ndarray | None = None
+    typed: Sequence[str | None] | None = None
+    """In place of `labels` that are no classes'."""
+
+    @classmethod
+    def unmatched(cls, places: np.ndarray, typed: Sequence[str | None] | None = None) -> "Matches":
+        return cls({Outcome.UNMATCHED: np.ones(len(places), bool)}, places, typed=typed)
+
+    def example(self, at: int, project: Project) -> dict[str, Any]:
+        each = self.rows, self.labels, self.before
+        row, label, was = (None if own is None or own[at] < 0 else int(own[at]) for own in each)
+        name, earlier = (None if own is None else label_name(project, own) for own in (label, was))
+        name = self.typed[at] if self.typed else name
+        return {"at": int(self.places[at]), "row": row, "label": name, "was": earlier}
 
 
 @dataclass
 class Preview:
     matched_by: str = ""
     """It completes "Rows are matched by"."""
-    matches: Iterable[Match] = ()
+    matches: Sequence[Matches] = ()
+    """No two have the same outcome."""
     cells: Callable[[int], Sequence[str]] = lambda _: ()
     """The cells at a place in the file."""
     notes: Sequence[str] = ()
@@ -71,7 +88,7 @@ class Preview:
     """A column that holds labels, and is not read as such."""
 
 
-def row_preview(joined: "Join", matches: Iterable[Match]) -> Preview:
+def row_preview(joined: "Join", *matches: Matches) -> Preview:
     """It shows the file's rows whole."""
     table, columns = joined.table, range(len(joined.table.header))
     return Preview(joined.basis, matches, lambda at: [table.cell(at, one) for one in columns])
@@ -135,31 +152,35 @@ def _values(item: ItemView) -> list[str]:
 def describe(session: Session, project: Project, plan: Plan) -> dict[str, Any]:
     """The result of a dry run: how many rows have each outcome, with a few examples of each."""
     preview = plan.preview
-    by_outcome: dict[Outcome, list[Match]] = {outcome: [] for outcome in Outcome}
-    for match in preview.matches:
-        by_outcome[match.outcome].append(match)
+    having = {
+        outcome: (matches, np.flatnonzero(is_so))
+        for matches in preview.matches
+        for outcome, is_so in matches.outcomes.items()
+    }
     pairs = []
-    for match in (match for own in by_outcome.values() for match in _examples(own)):
-        item = None if match.row is None else item_at(session, project, match.row)
-        cells = _values(item) if item else []
-        stored = {"id": item.id if item else None, "item": _line(cells)}
-        pairs.append(asdict(match) | stored | {"file": _line(preview.cells(match.at))})
+    for outcome in filter(having.__contains__, Outcome):
+        matches, places = having[outcome]
+        for match in (matches.example(at, project) for at in _examples(places)):
+            item = None if match["row"] is None else item_at(session, project, match["row"])
+            stored = {"id": item.id if item else None, "item": _line(_values(item) if item else [])}
+            file = _line(preview.cells(match["at"]))
+            pairs.append({"outcome": outcome, **match, **stored, "file": file})
     return {
         "matched_by": preview.matched_by,
         "notes": [*preview.notes, *plan.notes],
         "problem": plan.problem,
         "label_offer": preview.label_offer,
-        **{str(outcome): len(own) for outcome, own in by_outcome.items()},
+        **{str(one): len(having[one][1]) if one in having else 0 for one in Outcome},
         DRY_RUN: True,
         "labels": plan.result.get("imported_labels", 0),
         "pairs": pairs,
     }
 
 
-def _examples(matches: list[Match]) -> list[Match]:
+def _examples(places: np.ndarray) -> np.ndarray:
     """From the file's start, middle and end, since a wrong match may begin anywhere."""
-    places = np.linspace(0, len(matches) - 1, min(_EXAMPLES_OF_AN_OUTCOME, len(matches)))
-    return [matches[int(place)] for place in places]
+    count = min(_EXAMPLES_OF_AN_OUTCOME, len(places))
+    return places[np.linspace(0, len(places) - 1, count).astype(int)]
 
 
 def _line(cells: Sequence[str]) -> str:

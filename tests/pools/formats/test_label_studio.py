@@ -5,7 +5,7 @@ import pytest
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.label_files import read_labels
 from labeler.pools.options import ReadOptions
-from tests.pools.files import delimited, noted, picture, zipped
+from tests.pools.files import by_row, delimited, noted, picture, zipped
 
 TEXTS = [f"the {word} was here" for word in ("rain", "gear", "soil", "brake", "seed", "tyre")]
 GIVEN = [[["farm"]], [["car"], ["farm"], ["Car "]], [], [["farm"], ["car"]], [["farm", "car"]]]
@@ -68,7 +68,7 @@ def test_labels_find_their_items_whatever_the_tasks_are_numbered(read, save, nam
     pool = read(delimited([["id", "text"], *enumerate(TEXTS, 1)]))
     path = save(FORMS[name](tasks({"text": text} for text in TEXTS)), name)
     found = read_labels(path, KnownItems.of_pool(pool), ReadOptions(classes=("farm", "car")))
-    assert found.by_row == {0: "farm", 1: "car", 5: "car"}
+    assert by_row(found) == {0: "farm", 1: "car", 5: "car"}
 
 
 def test_uploaded_pictures_are_known_under_their_prefix(read, save):
@@ -76,7 +76,7 @@ def test_uploaded_pictures_are_known_under_their_prefix(read, save):
     data = ({"image": f"/data/upload/3/0a1b2c3{n}-{n}.png"} for n in range(1, 7))
     path = save(json.dumps(tasks(data)), "done.json")
     found = read_labels(path, KnownItems.of_pool(pool), ReadOptions())
-    assert found.by_row == {0: "farm", 1: "car", 5: "car"}
+    assert by_row(found) == {0: "farm", 1: "car", 5: "car"}
 
 
 def test_skips_and_predictions_are_no_labels_and_ground_truth_wins(read):

@@ -10,7 +10,7 @@ from openpyxl.styles import Font
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.label_files import read_labels
 from labeler.pools.options import ReadOptions
-from tests.pools.files import CLASSES, IDS, LABELS, TEXTS, noted, picture, workbook, zipped
+from tests.pools.files import CLASSES, IDS, LABELS, TEXTS, by_row, noted, picture, workbook, zipped
 from tests.pools.formats.test_binary_workbooks import record, xlsb
 
 ROWS = [list(row) for row in zip(IDS, TEXTS, LABELS, strict=True)]
@@ -35,7 +35,7 @@ def test_in_the_sheets_of_a_pool_and_of_a_labels_file(read, save):
     assert (pool.ids, pool.labels) == (IDS, [standing.get(row) for row in range(12)])
     assert noted(pool, "Left out 2 struck-through labels in column 'label'.")
     path, options = save(content, "a.xlsx"), ReadOptions(classes=CLASSES)
-    assert read_labels(path, KnownItems.of_pool(pool), options).by_row == standing
+    assert by_row(read_labels(path, KnownItems.of_pool(pool), options)) == standing
 
 
 def test_in_the_table_of_a_folder(read):

@@ -9,7 +9,7 @@ from labeler.errors import InputError
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.label_files import read_labels
 from labeler.pools.options import ReadOptions
-from tests.pools.files import delimited, json_lines, picture, workbook, zipped
+from tests.pools.files import by_row, delimited, json_lines, picture, workbook, zipped
 
 CLASSES = ("stay", "leave")
 CUSTOMERS = "Customer ID,age,fee\n1,28,72.50\n2,68,16.94\n3,28,64.5\n4,45,10.25\n"
@@ -22,7 +22,7 @@ def land(read, save):
     def land(pool, labels, id_column=None, **options):
         known = KnownItems.of_pool(read(pool, **options))
         reading = ReadOptions(id_column=id_column, classes=CLASSES)
-        return read_labels(save(labels, "labels"), known, reading).by_row
+        return by_row(read_labels(save(labels, "labels"), known, reading))
 
     return land
 

@@ -5,9 +5,10 @@ from labeler.pools.ids import Ids
 from labeler.pools.labels.class_names import encode_labels, match_labels
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.label_files import read_labeled_pool, read_labels
+from labeler.pools.labels.typed import TypedLabels
 from labeler.pools.options import ReadOptions
 from labeler.progress import silent
-from tests.pools.files import workbook
+from tests.pools.files import by_row, workbook
 
 IDS = ["007", "7", "b"]
 KNOWN = ReadOptions(classes=("cat", "dog"))
@@ -25,11 +26,11 @@ def test_numbers_sort_as_numbers_and_codes_keep_their_zeros():
 
 def test_a_label_outside_the_classes_is_refused_naming_them():
     with pytest.raises(InputError, match=r"'b' has the label 'cow'.*'cat', 'dog'"):
-        match_labels([(0, "Cat"), (2, "cow")], KNOWN.classes, IDS)
+        match_labels(TypedLabels.of(["Cat", None, "cow"]), KNOWN.classes, IDS.__getitem__)
 
 
 def test_a_class_may_be_called_na():
-    assert match_labels([(0, "NA"), (1, "?")], ["EU", "NA"], IDS) == {0: 1}
+    assert match_labels(TypedLabels.of(["NA", "?"]), ["EU", "NA"], str).tolist() == [1, -1]
 
 
 @pytest.mark.parametrize(
@@ -45,7 +46,7 @@ def test_a_class_may_be_called_na():
     ],
 )
 def test_a_labels_file_is_matched_by_id_or_else_by_position(save, content):
-    assert read_labels(save(content), KnownItems(Ids(IDS)), KNOWN).by_row == {0: "cat", 2: "dog"}
+    assert by_row(read_labels(save(content), KnownItems(Ids(IDS)), KNOWN)) == {0: "cat", 2: "dog"}
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import pytest
 
 from labeler.pools.labels.class_names import UnknownLabel, UnknownLabelsError, match_labels
+from labeler.pools.labels.typed import TypedLabels
 from tests.pools.files import CLASSES, TEXTS, delimited, noted, roles
 
 
@@ -49,7 +50,7 @@ def test_tags_are_mapped_one_by_one(read):
 def test_a_refusal_lists_every_unknown_label_with_the_class_that_it_may_mean():
     typed = ["relevent", "level 2", "irrelevant", "relevent"]
     with pytest.raises(UnknownLabelsError, match="Item 'a' has the label 'relevent'") as refusal:
-        match_labels(enumerate(typed), ["relevant", "level 1"], "abcd")
+        match_labels(TypedLabels.of(typed), ["relevant", "level 1"], "abcd".__getitem__)
     assert refusal.value.labels == [
         UnknownLabel("relevent", 2, "relevant"),
         UnknownLabel("level 2", 1, None),

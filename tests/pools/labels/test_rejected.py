@@ -9,7 +9,17 @@ from labeler.pools.labels.guesses import read_each
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.label_files import read_labels
 from labeler.pools.options import ReadOptions
-from tests.pools.files import CLASSES, IDS, LABELS, TEXTS, delimited, json_lines, noted, roles
+from tests.pools.files import (
+    CLASSES,
+    IDS,
+    LABELS,
+    TEXTS,
+    by_row,
+    delimited,
+    json_lines,
+    noted,
+    roles,
+)
 
 OPTIONS = ReadOptions(classes=CLASSES)
 STANDING = [label if at % 2 else None for at, label in enumerate(LABELS)]
@@ -53,14 +63,14 @@ def test_in_a_pool_a_labels_file_and_guesses(read, save, known, mark):
     pool = read(content := delimited(marked(*mark)), label_column="label", classes=CLASSES)
     assert (pool.labels, roles(pool)[mark[0]]) == (STANDING, "ignored")
     assert noted(pool, "Left out 6 labels")
-    assert read_labels(save(content), known, OPTIONS).by_row == BY_ROW
+    assert by_row(read_labels(save(content), known, OPTIONS)) == BY_ROW
     [source] = read_each([save(content)], known, CLASSES).sources
     assert [CLASSES[own] if own >= 0 else None for own in source.labels] == STANDING
 
 
 def test_a_status_that_the_pool_lacks_is_about_the_labels(save, known):
     rows = [[row[3], row[0], row[2]] for row in marked("Status", "TIMED-OUT", "completed")]
-    assert read_labels(save(delimited(rows)), known, OPTIONS).by_row == BY_ROW
+    assert by_row(read_labels(save(delimited(rows)), known, OPTIONS)) == BY_ROW
 
 
 @pytest.mark.parametrize(
@@ -81,13 +91,13 @@ def test_an_items_own_status_takes_no_label_back(read, save, mark, order, stated
     pool = read(content, label_column="label", classes=CLASSES, **stated)
     assert pool.labels == LABELS and roles(pool)[mark[0]] != "ignored"
     assert bool(stated) != noted(pool, "taken to describe the items")
-    assert len(read_labels(save(content), KnownItems.of_pool(pool), OPTIONS).by_row) == 12
+    assert len(by_row(read_labels(save(content), KnownItems.of_pool(pool), OPTIONS))) == 12
 
 
 def test_a_named_subject_outweighs_a_worker_and_a_column_that_the_pool_lacks(save, known):
     header, *rows = marked("loan_status", "rejected", "approved")
     path = save(delimited([[*header, "annotator"], *([*row, "ann"] for row in rows)]))
-    assert read_labels(path, known, OPTIONS).by_row == dict(enumerate(LABELS))
+    assert by_row(read_labels(path, known, OPTIONS)) == dict(enumerate(LABELS))
 
 
 def test_a_status_that_is_named_after_the_label_column_is_about_it(read):

@@ -14,6 +14,7 @@ from labeler.pools.labels.class_names import match_labels
 from labeler.pools.labels.guesses import read_each
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.label_files import match_file, read_labeled_pool
+from labeler.pools.labels.typed import TypedLabels
 from labeler.pools.options import ReadOptions
 from labeler.pools.preview import preview_pool
 from labeler.progress import silent
@@ -29,7 +30,8 @@ RIGHT = {"a": ["card", "late pay"], "b": ["fee"], "c": []}
 def read(path, **options):
     reading = ReadOptions(classes=TAGS, multilabel=True, **options)
     found = match_file(path, KnownItems(Ids(IDS)), reading)
-    labels = match_labels(found.by_row.items(), TAGS, IDS, space=SPACE)
+    matched = match_labels(found.of_items.by_row(len(IDS)), TAGS, IDS.__getitem__, space=SPACE)
+    labels = {row: label for row, label in enumerate(matched.tolist()) if label >= 0}
     named = {IDS[row]: SPACE.named(label, TAGS) for row, label in labels.items()}
     return named, " ".join(found.joined.table.notes)
 
@@ -150,7 +152,7 @@ def test_tags_go_to_label_studio_and_come_back(save):
 
 def test_one_class_an_item_names_tags_as_the_way_out():
     with pytest.raises(InputError, match="--multilabel"):
-        match_labels([(0, "card|fee")], TAGS, IDS)
+        match_labels(TypedLabels.of(["card|fee"]), TAGS, str)
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,7 @@ from tests.pools.files import (
     IDS,
     LABELS,
     TEXTS,
+    by_row,
     column,
     delimited,
     noted,
@@ -114,7 +115,7 @@ def test_a_file_for_each_person_gives_one_item_with_everyones_answers(read, save
     # The tool's own numbers are not the pool's ids, so the texts find the items.
     known, options = KnownItems.of_pool(read(rows(0, 12))), ReadOptions(classes=CLASSES)
     path = save(content, "done.zip")
-    assert read_labels(path, known, options).by_row == {0: "login", 1: "billing", 2: "login"}
+    assert by_row(read_labels(path, known, options)) == {0: "login", 1: "billing", 2: "login"}
     assert read_answers(path, known, options).labels == {
         (row, name): CLASSES.index(label)
         for name, given in (("ann", ann), ("bob", bob))

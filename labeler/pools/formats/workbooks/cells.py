@@ -103,7 +103,7 @@ def _check_extent(path: Path) -> None:
     """A sheet is loaded as a full rectangle, so one stray cell far away would take gigabytes."""
     with open_archive(path) as archive:
         unpacked = sum(entry.file_size for entry in archive.infolist())
-        limits.refuse_above(limits.MAX_TABLE_BYTES, unpacked, "bytes unpacked", path.name)
+        limits.refuse_above(limits.MAX_LOADED_BYTES, unpacked, "bytes unpacked", path.name)
         _check_shared_texts(archive, path.name)
         for name in filter(_SHEET.fullmatch, archive.namelist()):
             with archive.open(name) as sheet:
@@ -132,11 +132,11 @@ def _check_shared_texts(archive: zipfile.ZipFile, file: str) -> None:
     for entry in archive.infolist():
         most_uses = entry.file_size // len('<c t="s"><v>0</v></c>')
         if not _SHEET.fullmatch(entry.filename) or (
-            sizes.max(initial=0) * most_uses <= limits.MAX_TABLE_BYTES
+            sizes.max(initial=0) * most_uses <= limits.MAX_LOADED_BYTES
         ):
             continue
         with archive.open(entry) as sheet:
             for block in iter(partial(sheet.read, 2**22), b""):
                 uses = np.fromiter(map(int, _SHARED_TEXT_USE.findall(block)), np.int64)
                 total += int(sizes.take(uses, mode="clip").sum())
-                limits.refuse_above(limits.MAX_TABLE_BYTES, total, "bytes unpacked", file)
+                limits.refuse_above(limits.MAX_LOADED_BYTES, total, "bytes unpacked", file)
