@@ -81,6 +81,16 @@ class Item:
 
 
 @dataclass(frozen=True)
+class Remark:
+    """What someone added to an answer or a skip."""
+
+    person: str
+    simulated: bool
+    note: str
+    unsure: bool
+
+
+@dataclass(frozen=True)
 class LabeledItem(Item):
     row: int
     """Its position in the pool, from 0."""
@@ -95,6 +105,8 @@ class LabeledItem(Item):
     and test."""
     said: list[Label]
     """The label of each answer that counts, oldest first."""
+    notes: list[Remark]
+    """Of the answers and skips that stand and have a note or are unsure, oldest first."""
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
-"""Arrow arrays of text, and the bytes inside them."""
+"""Arrow arrays of text: the bytes inside them, and changes to all of their texts at once."""
 
-from typing import TypeAlias
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 TEXT = pa.large_string()
 """Unlike `pa.string`, it holds more than 2 GB."""
@@ -30,3 +32,41 @@ def text_array(offsets: np.ndarray, data: bytes | np.ndarray) -> pa.Array:
     """The reverse of `offsets_and_bytes`."""
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
     return pa.Array.from_buffers(TEXT, len(offsets) - 1, buffers)
+
+
+def matching(texts: pa.Array, pattern: str) -> np.ndarray:
+    """Whether each holds a match of a regular expression, in RE2's syntax."""
+    found = pc.match_substring_regex(texts, pattern).fill_null(False)
+    return found.to_numpy(zero_copy_only=False)
+
+
+def joined(*parts: pa.Array | str, between: str = "") -> pa.Array:
+    """Each place's texts, one after the other. It is missing where any of them is."""
+    each = (pa.scalar(one, TEXT) if isinstance(one, str) else one for one in (*parts, between))
+    return pc.binary_join_element_wise(*each)
+
+
+def replaced(texts: pa.Array, replacements: Mapping[str, str]) -> pa.Array:
+    """In their order."""
+    present = offsets_and_bytes(texts)[1].tobytes()
+    for old, new in replacements.items():
+        if old.encode() in present:
+            texts = pc.replace_substring(texts, old, new)
+    return texts
+
+
+def with_values(values: pa.Array, at: np.ndarray, others: pa.Array) -> pa.Array:
+    """With the others at these ascending places."""
+    mask = np.zeros(len(values), bool)
+    mask[at] = True
+    return pc.replace_with_mask(values, mask, others) if len(at) else values
+
+
+def mapped(values: pa.Array, function: Callable[[Any], Any], kind: pa.DataType = TEXT) -> pa.Array:
+    """It calls the function once for each distinct value. A missing one stays so."""
+    encoded = values.dictionary_encode()
+    return pa.array([*map(function, encoded.dictionary.to_pylist())], kind).take(encoded.indices)
+
+
+def split(values: pa.Array, size: int) -> list[pa.Array]:
+    return [values.slice(start, size) for start in range(0, len(values), size)]

@@ -153,8 +153,11 @@ def own_columns(items: Items, ids: Ids) -> tuple[list[Column], list[pa.ChunkedAr
         copies = [at for at, own in enumerate(columns) if own.role == "shown" and cells[at] == ours]
         if copies:
             columns[copies[0]] = columns[copies[0]]._replace(role="id")
-        elif ids == Ids(np.arange(len(ids))):
+        elif not table.options.id_column and ids == Ids(np.arange(len(ids))):
             has_ids = False
-        elif not any(own.name == "id" or own.role == "image" for own in columns):
+        elif not any(
+            own.name == "id" or (own.role == "image" and cells[at] == ours)
+            for at, own in enumerate(columns)
+        ):
             columns, cells = [Column("id", "id"), *columns], [ours, *cells]
     return columns, cells, has_ids

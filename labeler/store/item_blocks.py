@@ -12,9 +12,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from labeler.text_arrays import TEXT, Texts, as_text, offsets_and_bytes, text_array
+from labeler.text_arrays import TEXT, Texts, as_text, matching, offsets_and_bytes, split, text_array
 
 BLOCK_BYTES = 2**15
 """Before compression. Only a block of one row is larger."""
@@ -143,26 +142,20 @@ class Blocks:
         """With `places` empty, only the ids are needed."""
         if places is not None and not len(places):
             return ItemColumns(self.ids.take(at), [])
-        cells, count = self.cells(at, places), len(at)
-        each = [cells.slice(start, count) for start in range(0, len(cells), count)]
-        return ItemColumns(self.ids.take(at), each)
+        return ItemColumns(self.ids.take(at), split(self.cells(at, places), len(at)))
 
     def rows_with_cell(self, pattern: str) -> np.ndarray:
         """Those with a cell that holds a match. The pattern must have no anchor."""
         # Most of the cost is per text, so cells are first searched run together.
         offsets, data = offsets_and_bytes(self._cells)
         runs = text_array(np.append(offsets[:-1:_CELLS_SEARCHED_AT_ONCE], offsets[-1]), data)
-        likely = _matching(runs, pattern)[:, None] * _CELLS_SEARCHED_AT_ONCE
+        likely = np.flatnonzero(matching(runs, pattern))[:, None] * _CELLS_SEARCHED_AT_ONCE
         likely = (likely + np.arange(_CELLS_SEARCHED_AT_ONCE)).ravel()
         likely = likely[likely < len(self._cells)]
-        found = likely[_matching(self._cells.take(likely), pattern)]
+        found = likely[matching(self._cells.take(likely), pattern)]
         block = np.searchsorted(self._starts * self._width, found, "right") - 1
         start = self._starts[block]
         return self.rows[start + (found - start * self._width) % self._counts[block]]
 
     def rows_with_id(self, pattern: str) -> np.ndarray:
-        return self.rows[_matching(self.ids, pattern)]
-
-
-def _matching(texts: pa.Array, pattern: str) -> np.ndarray:
-    return np.flatnonzero(pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False))
+        return self.rows[matching(self.ids, pattern)]

@@ -6,11 +6,13 @@ from datetime import datetime, time
 import openpyxl
 import pyarrow.parquet as pq
 import pytest
+import python_calamine
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from labeler.errors import InputError
-from labeler.pools.export import FORMATS, export_header, write_rows
+from labeler.pools.export import FORMATS, export_header
+from labeler.pools.formats.table_export import write_rows
 from labeler.pools.options import ReadOptions
 from labeler.pools.read import read_pool
 
@@ -128,3 +130,20 @@ def test_the_first_piece_comes_before_all_rows_are_read(format):
     assert next(pieces)
     pieces.close()
     assert next(rows, None)
+
+
+def test_csv_and_json_lines_are_as_python_writes_them():
+    texts = [cell for cell in AWKWARD if not cell.lstrip("' \t").startswith((*"=+-@\r",))]
+    rows = [[cell, number] for cell in (*texts, "\\\0", None) for number in (1.0, 1e-5, None)]
+    header, expected = ['a "b"', "confidence"], io.StringIO()
+    csv.writer(expected).writerows([header, *rows])
+    assert written("csv", header, rows).decode() == expected.getvalue()
+    lines = (json.dumps(dict(zip(header, row, strict=True)), ensure_ascii=False) for row in rows)
+    expected = "".join(f"{line}\n" for line in lines).replace("\u2028", r"\u2028")
+    assert written("jsonl", header, rows).decode() == expected
+
+
+def test_a_workbook_keeps_what_looks_like_its_own_escapes():
+    row = ["_x0041_x0042_", "_x0041\r.", "img_x0041", "a&amp;<b>"]
+    book = python_calamine.load_workbook(io.BytesIO(written("xlsx", [*"abcd"], [row])))
+    assert book.get_sheet_by_index(0).to_python()[1] == row

@@ -68,7 +68,7 @@ def sample(file: Path) -> None:
 
     FILE's extension chooses the format: xlsx, csv, jsonl or parquet.
     """
-    from labeler.pools.export import write_rows
+    from labeler.pools.formats.table_export import write_rows
     from labeler.service.simulated.messages import messages
 
     if file.exists():

@@ -25,7 +25,7 @@ def predict(name: str, file: Path, reading: ReadOptions) -> None:
     """
     from labeler.label_space import TAG_SEPARATOR
     from labeler.model_file.classifier import COLUMNS, load_model
-    from labeler.pools.export import write_rows
+    from labeler.pools.formats.table_export import write_rows
 
     with progress_bar() as progress:
         if "/" in name or os.sep in name:

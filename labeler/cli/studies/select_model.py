@@ -266,7 +266,7 @@ def _print_result(result: dict[str, Any], top: int) -> None:
 
 
 def _export(selection: "Selection", ids: list[str], rule: str, path: Path) -> None:
-    from labeler.pools.export import write_rows
+    from labeler.pools.formats.table_export import write_rows
     from labeler.studies.selection.candidates import HEADER, predicted_rows
 
     labels, probabilities = selection.chosen(rule)

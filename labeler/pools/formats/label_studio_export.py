@@ -66,7 +66,7 @@ def labeling_interface(
     multilabel: bool = False,
 ) -> str:
     """The XML for Label Studio's project settings. `shown` are names from the `header`."""
-    keys = _data_keys(header)
+    keys = {header[0]: OUR_ID} | _data_keys(header)
     tags = [f'<{media_tag} name="{_SUBJECT}" value="${OUR_PICTURE}"/>'] if media_tag else []
     if not shown and not media_tag:
         tags = [f'<Text name="{_SUBJECT}" value="${OUR_ID}"/>']

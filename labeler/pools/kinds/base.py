@@ -98,6 +98,8 @@ class Kind(ABC):
     """Whether it is measured by words, so that the classes' names say something of its items."""
     has_prose = True
     """Whether its text cells are plain words, in which boilerplate can be pointed out."""
+    holds_json = False
+    """Whether its text cells may hold JSON, which JSON Lines has as `exported` gives it."""
     has_grid = False
     """Whether nine of its items may be judged at a glance."""
     sent_part: str | None = None

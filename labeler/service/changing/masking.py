@@ -14,8 +14,8 @@ from labeler.service.events import Action
 from labeler.service.importing.items import rows_by_import
 from labeler.service.importing.plans import Features, Plan
 from labeler.service.importing.stored_measures import StoredMeasures
-from labeler.service.items.views import all_ids
 from labeler.service.jobs.work import Work
+from labeler.store.items import ids_of
 from labeler.store.models import Job, Project
 from labeler.wording import counted
 
@@ -34,8 +34,8 @@ def _move(
     work: Work, project: Project, entry_type: type[entries.ItemEntry], action: Action, verb: str
 ) -> Plan:
     with work.site.database.read() as session:
-        removed, ids = log.removed_rows(session, project.id), all_ids(session, project)
-    asked = work.claim.arguments["options"]["rows"]
+        asked = work.claim.arguments["options"]["rows"]
+        removed, ids = log.removed_rows(session, project.id), ids_of(session, project.id, asked)
     rows = [row for row in asked if (row in removed) == (entry_type is entries.BringBack)]
     plan = Plan(
         action if rows else None,

@@ -4,12 +4,9 @@ import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
-from labeler.pools.export import (
-    FORMATS,
-    LABEL_NUMBERS,
-    write_rows,
-)
+from labeler.pools.export import FORMATS, LABEL_NUMBERS
 from labeler.pools.formats import ris_export
+from labeler.pools.formats.table_export import Batch, Decoders, as_batches, write_batches
 
 RIS = "ris"
 Row = Sequence[str | float | int | None]
@@ -31,7 +28,18 @@ def table_download(
     rows: Iterable[Row],
     numbers: Mapping[str, type] = LABEL_NUMBERS,
 ) -> Download:
-    chunks = write_rows(format, header, rows, numbers)
+    return batches_download(stem, format, header, as_batches(header, rows, numbers), numbers)
+
+
+def batches_download(
+    stem: str,
+    format: str,
+    header: Sequence[str],
+    batches: Iterable[Batch],
+    numbers: Mapping[str, type],
+    decoders: Decoders | None = None,
+) -> Download:
+    chunks = write_batches(format, header, batches, numbers, decoders)
     columns = {name: numbers.get(name, str) for name in header}
     return Download(f"{stem}.{format}", FORMATS[format], chunks, columns)
 

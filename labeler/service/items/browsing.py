@@ -19,15 +19,17 @@ from labeler.service.items.item_status import (
     Inferred,
     ItemStatus,
     item_statuses,
+    noted_rows,
     project_and_inferred,
 )
 from labeler.service.items.searching import holding
+from labeler.service.items.stored import row_mask
 from labeler.service.items.views import find_rows
 from labeler.service.lineage import space_of
 from labeler.service.paging import DEFAULT_LIMIT, Page, checked_stretch
 from labeler.service.project_view import manager_view, view
 from labeler.service.text import checked_text
-from labeler.store.models import Assignment, Entry, Project, User
+from labeler.store.models import Assignment, Project, User
 from labeler.store.states import QueryState
 
 REMOVED = "removed"
@@ -128,7 +130,7 @@ def _matching_rows(
         keep = _by_status(site, project, inferred, wanted)
     if project.pool.removed_count and wanted.status != REMOVED:
         with view(site, project.id) as seen:
-            keep &= ~_mask(project, np.fromiter(seen.ledger.tally.removed, np.int64))
+            keep &= ~row_mask(project, seen.ledger.tally.removed)
     with site.database.read() as session:
         if wanted.annotator:
             answered = select(Assignment.row).filter_by(
@@ -136,7 +138,7 @@ def _matching_rows(
                 user_id=find_user(session, wanted.annotator).id,
                 state=QueryState.ANSWERED,
             )
-            keep &= _mask(project, _selected_rows(session, answered))
+            keep &= row_mask(project, _selected_rows(session, answered))
     if search := wanted.search.strip():
         keep &= holding(site, project, search)
     return np.flatnonzero(keep)
@@ -147,7 +149,7 @@ def _by_status(
 ) -> np.ndarray:
     with view(site, project.id) as seen:
         given = seen.ledger.tally.labels.copy()
-        held_out = _mask(project, np.fromiter(seen.ledger.tally.held_out, np.int64))
+        held_out = row_mask(project, seen.ledger.tally.held_out)
         voted = [*given, *seen.ledger.tally.tied]
         listed = _listed_rows(seen.ledger, wanted.status, voted)
     weighed = inferred.weighed(given, voted)
@@ -160,13 +162,13 @@ def _by_status(
         listed = [row for row, one in weighed.items() if one.note == OUTWEIGHED]
     elif wanted.status == "noted":
         with site.database.read() as session:
-            listed = _selected_rows(session, _noted(project)).tolist()
+            listed = _selected_rows(session, noted_rows(project)).tolist()
     given_rows = np.fromiter(given, np.int64, len(given))
-    has_label, keep = _mask(project, given_rows), _mask(project, np.array(listed, np.int64))
+    has_label, keep = row_mask(project, given_rows), row_mask(project, listed)
     if not wanted.status:
         keep[:] = True
     elif wanted.status in (INFERRED, "unlabeled"):
-        keep = ~_mask(project, np.fromiter(by_people, np.int64))
+        keep = ~row_mask(project, by_people)
         if wanted.status == INFERRED:
             keep &= ~held_out
             keep[len(inferred.labels) :] = False
@@ -209,20 +211,7 @@ def _listed_rows(ledger: Ledger, status: str | None, voted: Iterable[int]) -> li
     return list(kept.get(status, ()))
 
 
-def _noted(project: Project) -> Select:
-    stands = Assignment.state.in_((QueryState.ANSWERED, QueryState.SKIPPED))
-    replies = select(Entry.row).join(Assignment, Assignment.id == Entry.query_id).where(stands)
-    return replies.where(Entry.project_id == project.id, Entry.unsure | (Entry.note != ""))
-
-
 def _selected_rows(session: Session, rows: Select) -> np.ndarray:
     """Fetched as one string: a million result rows would take seconds."""
     joined = session.scalar(select(func.aggregate_strings(cast(rows.subquery().c[0], Text), ",")))
     return np.fromstring(joined or "", np.int64, sep=",")
-
-
-def _mask(project: Project, rows: np.ndarray) -> np.ndarray:
-    """Rows of an import that ended after `project` was read are left out."""
-    mask = np.zeros(project.pool.item_count, bool)
-    mask[rows[rows < project.pool.item_count]] = True
-    return mask

@@ -1,11 +1,14 @@
 """Where items stand: their labels, where those came from, and what is still owed."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from sqlalchemy import Select, select
+from sqlalchemy.orm import Session
 
-from labeler.documents import Label
+from labeler.documents import Label, Remark
 from labeler.evidence import LabelArrays
 from labeler.models.fit import Fit
 from labeler.pools.export import OUTWEIGHED
@@ -24,7 +27,8 @@ from labeler.service.results.fitting import (
     weighed_labels,
 )
 from labeler.store.items import items_at
-from labeler.store.models import Project
+from labeler.store.models import Assignment, Entry, Project, User
+from labeler.store.states import QueryState
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class ItemStatus:
     and test."""
     said: list[Label]
     """The label of each answer that counts, oldest first."""
+    notes: list[Remark]
+    """Oldest first. They are for managers only."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +85,8 @@ def item_statuses(
     inferred: Inferred,
     rows: Sequence[int],
     most_cells: int | None = None,
+    *,
+    with_notes: bool = True,
 ) -> list[ItemStatus]:
     """For a page's worth of rows, in the order given. With `most_cells`, as previews."""
     with site.database.read() as session:
@@ -87,13 +95,46 @@ def item_statuses(
             items = {item.row: view_item(project, item, every_column=True) for item in stored}
         else:
             items = previews(session, project, rows, most_cells)
+        notes = _notes(session, project, rows if with_notes else [])
     with view(site, project.id) as seen:
         skipped = seen.ledger.skipped()
-        return [_status(items[row], seen.project, seen.ledger, skipped, inferred) for row in rows]
+        return [
+            _status(items[row], notes[row], seen.project, seen.ledger, skipped, inferred)
+            for row in rows
+        ]
+
+
+def noted_rows(project: Project) -> Select:
+    """Once for each reply that stands, and has a note or is marked unsure."""
+    stands = Assignment.state.in_((QueryState.ANSWERED, QueryState.SKIPPED))
+    replies = select(Entry.row).join(Assignment, Assignment.id == Entry.query_id).where(stands)
+    return replies.where(Entry.project_id == project.id, Entry.unsure | (Entry.note != ""))
+
+
+def _notes(session: Session, project: Project, rows: Sequence[int]) -> dict[int, list[Remark]]:
+    remarks = (
+        noted_rows(project)
+        .add_columns(Entry.position, Entry.query_id, User.name, User.simulated)
+        .add_columns(Entry.note, Entry.unsure)
+        .join(User, User.id == Assignment.user_id)
+        .where(Entry.row.in_(rows))
+    )
+    # Sorted here: ordering in SQL would tempt the planner into reading the whole log.
+    found = sorted(session.execute(remarks), key=lambda one: one.position)
+    notes = defaultdict[int, list[Remark]](list)
+    # A reply to several questions has an entry for each.
+    for row, _, *said in dict.fromkeys((one.row, *one[2:]) for one in found):
+        notes[row].append(Remark(*said))
+    return notes
 
 
 def _status(
-    item: ItemView, project: Project, ledger: Ledger, skipped: set[int], inferred: Inferred
+    item: ItemView,
+    notes: list[Remark],
+    project: Project,
+    ledger: Ledger,
+    skipped: set[int],
+    inferred: Inferred,
 ) -> ItemStatus:
     tally, row = ledger.tally, item.row
     votes = tally.votes.get(row) or tally.workers_votes(row)
@@ -124,6 +165,8 @@ def _status(
     elif row < len(inferred.labels) and not (holds["test"] or holds["removed"]):
         label, source, confidence = inferred.labels[row], INFERRED, inferred.confidence[row]
     else:
-        return ItemStatus(item, None, None, None, len(votes), flags, said)
+        return ItemStatus(item, None, None, None, len(votes), flags, said, notes)
     rounded = None if confidence is None else round(float(confidence), 4)
-    return ItemStatus(item, label_name(project, label), source, rounded, len(votes), flags, said)
+    return ItemStatus(
+        item, label_name(project, label), source, rounded, len(votes), flags, said, notes
+    )

@@ -66,6 +66,14 @@ def stored_parts(
         yield from (found.get(row, NO_PART) for row in wanted)
 
 
+def row_mask(project: Project, rows: Iterable[int] | np.ndarray) -> np.ndarray:
+    """Rows of an import that ended after `project` was read are left out."""
+    own = rows if isinstance(rows, np.ndarray) else np.fromiter(rows, np.int64)
+    mask = np.zeros(project.pool.item_count, bool)
+    mask[own[own < len(mask)]] = True
+    return mask
+
+
 def project_items(site: Installation, project: Project) -> KnownItems:
     """For matching a file against them."""
     with site.database.read() as session:

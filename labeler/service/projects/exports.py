@@ -25,7 +25,6 @@ from labeler.service.exports.labels import (
 )
 from labeler.service.exports.log import log_download
 from labeler.service.installation import Installation
-from labeler.service.items.views import all_ids
 from labeler.service.jobs import kinds
 from labeler.service.lineage import has_many_boundaries, space_of
 from labeler.service.project_view import results_view
@@ -36,6 +35,7 @@ from labeler.service.results import published
 from labeler.service.results.awaiting import await_results
 from labeler.service.results.proof import proof
 from labeler.shares import Shares
+from labeler.store.items import ids_of
 from labeler.store.models import Project
 from labeler.studies.convergence import HEADER, NUMBERS, convergence_rows
 from labeler.wording import counted, quoted
@@ -213,5 +213,5 @@ def _graphml(site: Installation, actor: Person, name: str) -> Iterator[bytes]:
     with results_view(site, actor, name) as (session, project, _, cache):
         geometry = cache.geometry(session, project)
     with site.database.read() as session:
-        ids = all_ids(session, project)
-    return graphml_chunks(geometry.compact, [ids[row] for row in geometry.rows])
+        ids = ids_of(session, project.id, geometry.rows)
+    return graphml_chunks(geometry.compact, [*ids.values()])

@@ -73,7 +73,8 @@ def items_at(
     project, inferred = project_and_inferred(site, actor, name)
     if not all(0 <= row < min(project.pool.item_count, MAX_ID) for row in rows):
         raise NotFoundError(f"{project.name!r} has no such item.")
-    return dict(zip(rows, item_statuses(site, project, inferred, rows), strict=True))
+    found = item_statuses(site, project, inferred, rows, with_notes=False)
+    return dict(zip(rows, found, strict=True))
 
 
 def previews_at(

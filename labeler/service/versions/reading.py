@@ -5,20 +5,25 @@ import json
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError, NotFoundError, QuestionNeededError
-from labeler.label_space import TAG_SEPARATOR
 from labeler.loop.steps import Document
 from labeler.pools.export import FORMATS
 from labeler.pools.formats.label_studio_export import write_tasks
+from labeler.pools.formats.table_export import Batch, as_rows, jsonl_batches
 from labeler.pools.kinds.base import NO_PART, Part
 from labeler.service import arrays
 from labeler.service.access import Person, viewable_project
-from labeler.service.exports.download import RIS, Download, Row, references_download, table_download
+from labeler.service.exports.download import (
+    RIS,
+    Download,
+    Row,
+    batches_download,
+    references_download,
+)
 from labeler.service.exports.labels import LABEL_STUDIO
 from labeler.service.installation import Installation
 from labeler.service.items.stored import REPLACED, column_batches
@@ -136,7 +141,7 @@ def export_kept(site: Installation, saved: Version, content: str, format: str) -
             list(columns), rows, _unchecked(site, saved), media, list in columns.values()
         )
         return Download(f"{stem}.json", "application/json", tasks)
-    return table_download(stem, format, list(columns), _rows(site, saved, file), columns)
+    return batches_download(stem, format, list(columns), _batches(site, saved, file), columns)
 
 
 def _bytes(site: Installation, version: Version, file: Document) -> Iterator[bytes]:
@@ -146,17 +151,15 @@ def _bytes(site: Installation, version: Version, file: Document) -> Iterator[byt
 
 
 def _rows(site: Installation, version: Version, file: Document) -> Iterator[Row]:
+    return as_rows(_batches(site, version, file))
+
+
+def _batches(site: Installation, version: Version, file: Document) -> Iterator[Batch]:
+    with site.database.read() as session:
+        holds_json = pool_kind(session.get_one(Project, version.project_id)).holds_json
     with _opened(site, version, file) as stream:
-        for line in stream:
-            cells = zip(json.loads(line).values(), file["columns"], strict=True)
-            yield [_flat(cell, are_tags=kind == list.__name__) for cell, (_, kind) in cells]
-
-
-def _flat(cell: Any, are_tags: bool) -> Any:
-    """JSON Lines keeps tags and conversations as lists."""
-    if not isinstance(cell, list | dict):
-        return cell
-    return TAG_SEPARATOR.join(cell) if are_tags else json.dumps(cell, ensure_ascii=False)
+        kinds = {column: _KINDS[kind] for column, kind in file["columns"]}
+        yield from jsonl_batches(stream, kinds, holds_json)
 
 
 def _unchecked(site: Installation, version: Version) -> set[int]:

@@ -2,6 +2,7 @@ import csv
 
 import pytest
 
+from labeler.documents import Remark
 from labeler.errors import ForbiddenError, InputError, NotFoundError
 from labeler.pools.options import ReadOptions
 from labeler.service import audit_log
@@ -13,7 +14,7 @@ from labeler.service.labeling import answers
 from labeler.service.labeling.asking import ask
 from labeler.service.projects import exports, managing
 from labeler.service.projects.settings import ProjectSettings
-from labeler.service.quality import curation
+from labeler.service.quality import curation, examples
 from labeler.service.quality.review import Said, queue_sizes, review_queue
 
 
@@ -163,3 +164,21 @@ def test_search_ignores_accents_and_line_breaks(site, manager, tmp_path):
     for search, expected in searches.items():
         assert ids(list_items(site, manager, "notes", Filter(search))) == list(expected), search
     assert ids(list_items(site, manager, "notes", Filter("sé" * 250))) == []
+
+
+def test_the_list_has_the_notes_that_stand(site, manager, make_project, make_annotator):
+    make_project()
+    ann = make_annotator("ann", "disc")
+    skipped = ask(site, ann, "disc").question
+    answers.skip(site, ann, skipped.id, "blurred")
+    noted = ask(site, ann, "disc").question
+    answers.give(site, ann, answers.Given(noted.id, "in", "on the edge", unsure=True))
+    undone = ask(site, ann, "disc").question
+    answers.give(site, ann, answers.Given(undone.id, "in", "a slip"))
+    answers.undo(site, ann, undone.id)
+    listed = list_items(site, manager, "disc", Filter(), limit=60).entries
+    assert {one.item.id: one.notes for one in listed if one.notes} == {
+        skipped.item.id: [Remark("ann", False, "blurred", False)],
+        noted.item.id: [Remark("ann", False, "on the edge", True)],
+    }
+    assert not examples.items_at(site, manager, "disc", [noted.item.row])[noted.item.row].notes

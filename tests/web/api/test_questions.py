@@ -107,12 +107,11 @@ def test_a_name_must_suit_the_export_and_there_are_at_most_ten(boss, questioned)
         boss(f"POST {DESK}/questions", {"name": name, "classes": TOPICS}, 201)
     boss(f"POST {DESK}/questions", {"name": "g", "classes": TOPICS}, 409)
     drain(boss.site)
-    assert [*exported(boss)[0]][:13] == [
+    assert [*exported(boss)[0]][:12] == [
         "id",
         *NAMES,
         "text",
         *"abcdef",
-        "pool_id",
         "pool_text",
     ]
 

@@ -46,6 +46,7 @@ class Conversations(Texts):
     name = noun = "conversation"
     featurizers = {}
     has_prose = has_grid = False
+    holds_json = True
 
     def prepared(self, items: Items, options: ReadOptions) -> Items:
         """Columns of messages are texts, whatever their names. Damaged rows are left out."""
