@@ -6,7 +6,6 @@ from datetime import datetime, time
 import openpyxl
 import pyarrow.parquet as pq
 import pytest
-import python_calamine
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -15,6 +14,7 @@ from labeler.pools.export import FORMATS, export_header
 from labeler.pools.formats.table_export import write_rows
 from labeler.pools.options import ReadOptions
 from labeler.pools.read import read_pool
+from labeler.pools.tables.reader import read_table
 
 AWKWARD = [
     *("2024-02-29", "2024-02-29 23:59:59", "2024-02-29 00:00:00", "1900-01-01", "9999-12-31"),
@@ -143,7 +143,9 @@ def test_csv_and_json_lines_are_as_python_writes_them():
     assert written("jsonl", header, rows).decode() == expected
 
 
-def test_a_workbook_keeps_what_looks_like_its_own_escapes():
+def test_a_workbook_keeps_what_looks_like_its_own_escapes(tmp_path):
     row = ["_x0041_x0042_", "_x0041\r.", "img_x0041", "a&amp;<b>"]
-    book = python_calamine.load_workbook(io.BytesIO(written("xlsx", [*"abcd"], [row])))
-    assert book.get_sheet_by_index(0).to_python()[1] == row
+    header, rows = export_header([*"abcd"]), [["x", "", "", *row, None]] * 2
+    (path := tmp_path / "export.xlsx").write_bytes(written("xlsx", header, rows))
+    table = read_table(path, ReadOptions())
+    assert [table.cell(0, at) for at in range(3, 7)] == row

@@ -59,7 +59,7 @@ def write_batches(
     kinds = [numbers.get(name, str) for name in header]
     match format:
         case "csv":
-            return map(_csv, chain([split(pa.array(header, TEXT), 1)], batches))
+            return (_csv(batch) for batch in chain([split(pa.array(header, TEXT), 1)], batches))
         case "xlsx":
             return write_workbook(header, batches)
         case "jsonl":

@@ -89,7 +89,8 @@ def assert_every_cell_is_kept(site, project, labels, answers):
     assert {entry["event"] for entry in now[len(log) :]} <= {"freeze"}
     assert [{column: row[column] for column in log[0]} for row in now[: len(log)]] == log
 
-    now = records(exported(site, project, "labels"))
+    # Release 2 repeated the id.
+    now = [{"pool_id": row["id"]} | row for row in records(exported(site, project, "labels"))]
     if "question" in log[0]:
         for question in {entry["question"] for entry in log}:
             for old, new in zip(items, now, strict=True):
