@@ -84,47 +84,67 @@ class Costs:
         size = max(len(self.losses), 1)
         first = min(max(self.answers / 25, 2), size)
         steps = np.unique(np.append(np.geomspace(first, size, _STEPS).round(), 0)).astype(int)
-        draws = np.array([self.draws_after(step, allowed) for step in steps])
+        draws = np.zeros((len(steps), len(allowed)))
+        if len(self.losses):  # The last step answers every row, and leaves nothing to draw.
+            draws[:-1] = self.draws_after(steps[:-1], allowed)
         best = np.argmin(steps[:, None] + draws, axis=0)
         return [Route(int(steps[at]), round(draws[at, place])) for place, at in enumerate(best)]
 
     def cheapest(self, allowed: float) -> Route:
         return self.routes(np.array([allowed]))[0]
 
-    def draws_after(self, learning: int, allowed: np.ndarray) -> np.ndarray:
-        """For each allowed loss, the draws needed after so many answers to learn from."""
-        size = len(self.losses)
-        if learning >= size:
-            return np.zeros(len(allowed))
+    def draws_after(self, steps: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+        """(steps, allowed losses): the draws needed after so many answers to learn from.
+
+        Each step leaves some rows. The arrays' first two axes are these two.
+        """
+        size, learning = len(self.losses), steps[:, None, None]
+        start, left = learning * self.is_guided, size - learning
         # Rows of similar expected loss are grouped in bands, narrow ones for the highest losses.
-        start, left = learning if self.is_guided else 0, size - learning
-        edges = start + np.unique(np.geomspace(1, size - start + 1, _BANDS).round().astype(int)) - 1
-        counts = np.diff(edges) * left / (size - start)
-        fading = (1 + learning / max(self.answers, 1)) ** -self.learning_rate
-        seen = self.answers + (learning if self.learning_rate else 0)
+        # Some of the narrowest are empty, and take the loss of the row after them.
+        edges = (
+            start
+            + np.geomspace(1, size - start[..., 0] + 1, _BANDS, axis=-1).round().astype(int)
+            - 1
+        )
+        widths = np.diff(edges)
+        firsts, spans = np.minimum(edges[..., :-1], size - 1), np.maximum(widths, 1)
+        counts = widths * left / (size - start)
+        fading = (1 + learning / max(self.answers, 1)) ** -float(self.learning_rate)
+        seen = self.answers + learning * bool(self.learning_rate)
         unseen = UNSEEN * min(self.class_count - 1, MOST_RIVALS) / (seen + 1)
-        means = (np.diff(self._summed[edges]) / np.diff(edges) * fading).clip(unseen, 1)
-        lost = means * counts
+        means = (self._summed[firsts + spans] - self._summed[firsts]) / spans
+        means = (means * fading).clip(unseen, 1)
+        lost = (means * counts)[..., None]
         weights = weights_for(means * self.is_guided, allowed[:, None] / left)
-        exposures = np.geomspace(1 / size, 8, _EXPOSURES)
-        # (allowed losses, exposures, bands): the chance that a row has been drawn by then.
-        drawn = -np.expm1(-exposures[:, None] * weights[:, None, :])
-        stakes = BETS[:, None] / weights[:, None, :]
-        noise = drawn @ ((stakes + np.log1p(-stakes)) * lost).swapaxes(1, 2)
-        luck = LUCK * np.sqrt(drawn @ (np.log1p(-stakes) ** 2 * lost).swapaxes(1, 2))
+        exposures = np.geomspace(1 / size, 8, _EXPOSURES)[:, None]
+        # (…, exposures, bands): the chance that a row has been drawn by then.
+        drawn = -np.expm1(-exposures * weights[..., None, :])
+        stakes = BETS / weights[..., None]
+        kept = np.log1p(-stakes)
+        noise = drawn @ ((stakes + kept) * lost)
+        luck = LUCK * np.sqrt(drawn @ (kept**2 * lost))
         found = drawn @ lost
-        gap = allowed[:, None] + 0.5 - lost.sum() + found
-        mended = found + self._summed[start]
-        growth = (gap * exposures + mended * self.exposure)[..., None] * BETS
-        wealth = np.logaddexp.reduce(self.log_wealth + growth + noise + luck, axis=-1)
-        return _at_crossing(wealth + np.log(self.risk), drawn @ counts, left)
+        gap = allowed[:, None, None] + 0.5 - lost.sum(axis=-2, keepdims=True) + found
+        mended = found + self._summed[start[..., None]]
+        growth = (gap * exposures + mended * self.exposure) * BETS
+        wealth = _log_sum(self.log_wealth + growth + noise + luck)
+        draws = (drawn @ counts[..., None])[..., 0]
+        return _at_crossing(wealth + np.log(self.risk), draws, left[..., 0])
 
     @cached_property
     def _summed(self) -> np.ndarray:
         return np.append(0, np.cumsum(np.sort(self.losses)[::-1], dtype=float))
 
 
-def _at_crossing(heights: np.ndarray, values: np.ndarray, never: float) -> np.ndarray:
+def _log_sum(logs: np.ndarray) -> np.ndarray:
+    """`logaddexp.reduce` along a short last axis, several times as fast."""
+    logs = np.ascontiguousarray(np.moveaxis(logs, -1, 0))
+    most = logs.max(axis=0)
+    return most + np.log(np.exp(np.maximum(logs - most, -50)).sum(axis=0))
+
+
+def _at_crossing(heights: np.ndarray, values: np.ndarray, never: np.ndarray) -> np.ndarray:
     """Along the last axis, the value where the height first reaches 0."""
     after = (heights >= 0).argmax(axis=-1)[..., None]
     around = np.concatenate([(after - 1).clip(min=0), after], axis=-1)

@@ -414,9 +414,11 @@ class Loop:
         count, seed = self.problem.class_count, self.problem.seed
         return self.draws.sample(self.known, count, self.freezes, self.evidence, seed)
 
-    def outlook(self, classes: Sequence[str], fit: Fit | None = None) -> Outlook:
+    def outlook(
+        self, classes: Sequence[str], fit: Fit | None = None, with_shape: bool = True
+    ) -> Outlook:
         """The shape as of the last snapshot, and the rest as of the fit."""
-        shape = list(self._shape_reasons()) if self.snapshots else None
+        shape = list(self._shape_reasons()) if self.snapshots and with_shape else None
         weighed = self._weighed(fit or self.fit())
         planner, sources = (
             self._planner(weighed),

@@ -24,6 +24,12 @@ def is_stable(goal: Goal, findings: Findings) -> bool:
     return not findings.guarantee.test_items_awaited and goal.is_met(findings)
 
 
+def turns_on_shape(goal: Goal, findings: Findings) -> bool:
+    """Whether the boundary's shape could decide the verdict. This does not read the shape."""
+    either = (replace(findings, shape=[Reason(text="", ok=ok)]) for ok in (True, False))
+    return len({is_stable(goal, one) for one in either}) > 1
+
+
 def verdict_of(
     goal: Goal, guarantee: Guarantee, classes: Sequence[str], shares: dict[str, float]
 ) -> Verdict:

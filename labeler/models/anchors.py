@@ -11,8 +11,10 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import linalg, sparse
+from scipy import sparse
+from scipy.linalg import lapack
 from scipy.sparse.csgraph import connected_components, dijkstra
+from scipy.sparse.csgraph import laplacian as laplacian_of
 from scipy.sparse.linalg import splu
 
 from labeler.compiled import compiled
@@ -20,6 +22,7 @@ from labeler.graph.geometry import Geometry
 from labeler.graph.neighbors import nearest
 from labeler.models.answers import Floats, Rows
 from labeler.models.model import rows_of
+from labeler.ridge import inverse_root
 
 MAX_ANCHORS = 3000
 SCALE_NEIGHBOR = 10
@@ -144,8 +147,22 @@ class Anchors:
     def ranks(self) -> NDArray[np.int16]:
         """[i, j]: how many anchors are nearer to anchor i than anchor j is."""
         ranks = np.empty(self.squares.shape, np.int16)
-        np.put_along_axis(ranks, self.squares.argsort(axis=1), np.arange(len(ranks)), axis=1)
+        np.put_along_axis(ranks, self._nearest_first, np.arange(len(ranks)), axis=1)
         return ranks
+
+    @cached_property
+    def _nearest_first(self) -> NDArray[np.int16]:
+        return self.squares.argsort(axis=1).astype(np.int16)
+
+    def count_within(self, squares: Floats) -> Rows:
+        """For each anchor, how many anchors are nearer to it than its own squared distance."""
+        size = len(self.rows)
+        each, counts = np.arange(size), np.zeros(size, np.intp)
+        for step in 2 ** np.arange(size.bit_length())[::-1]:  # A binary search of every row.
+            tried = np.minimum(counts + step, size)
+            is_within = self.squares[each, self._nearest_first[each, tried - 1]] < squares
+            counts = np.where(is_within, tried, counts)
+        return counts
 
     def places(self, rows: Rows) -> NDArray[np.int32]:
         """Each row's place among the anchors, or -1."""
@@ -154,14 +171,13 @@ class Anchors:
     @cached_property
     def harmonic(self) -> Floats:
         """Correlations of the random field on the project's graph, whose mean is harmonic."""
-        laplacian = -self._edge_weights()
-        np.fill_diagonal(laplacian, 0)
-        degrees = -laplacian.sum(axis=1)
-        np.fill_diagonal(laplacian, degrees + LEAK * (degrees.mean() or 1.0))
+        laplacian = laplacian_of(self._edge_weights())
+        leak = LEAK * (laplacian.diagonal().mean() or 1.0)
+        laplacian = sparse.csc_array(laplacian + leak * sparse.eye_array(len(self.rows)))
         if self._has_few_columns:
             covariance = _sparse_inverse(laplacian)
         else:
-            covariance = linalg.inv(laplacian, overwrite_a=True, check_finite=False)
+            covariance = _dense_inverse(laplacian)
         scale = 1 / np.sqrt(np.diag(covariance))
         covariance *= scale
         covariance *= scale[:, None]
@@ -171,14 +187,14 @@ class Anchors:
         """(anchors, rows): those correlations, interpolated for rows that are no anchors."""
         return np.ascontiguousarray((self.weights(rows) @ self.harmonic).T)
 
-    def _edge_weights(self) -> Floats:
+    def _edge_weights(self) -> sparse.csr_array:
         """Between anchors. Each stands for the items that the graph puts nearest to it."""
         graph, size = self._graph, len(self.rows)
         cell = self._slot[self._near_duplicate_of]
         if size < len(self.distinct):
             source = dijkstra(graph, indices=self.rows, min_only=True, return_predecessors=True)[2]
             cell = np.where(source < 0, -1, self._slot[source.clip(0)])
-        weights = np.zeros(size * size)
+        weights = sparse.csr_array((size, size))
         for start in range(0, len(self.distinct), _ITEMS_AT_ONCE):
             rows = self.distinct[start : start + _ITEMS_AT_ONCE]
             edges = graph[rows]
@@ -187,18 +203,28 @@ class Anchors:
                 (near >= 0) & (far >= 0) & (self._near_duplicate_of[edges.indices] == edges.indices)
             )
             closeness = _closeness(edges.indptr, edges.data.astype(np.float64) ** 2, counted)
-            weights += np.bincount((near * size + far)[counted], closeness[counted], size * size)
-        square = weights.reshape(size, size)
-        return square + square.T
+            ends = near[counted], far[counted]
+            weights += sparse.csr_array((closeness[counted], ends), (size, size))
+        return weights + weights.T
 
 
-def _sparse_inverse(matrix: Floats) -> Floats:
-    """In place, and three times as fast where the factors stay sparse, as a flat graph's do."""
-    factors = splu(sparse.csc_array(matrix), "MMD_AT_PLUS_A", options={"SymmetricMode": True})
-    for at in range(0, len(matrix), _SOLVED_AT_ONCE):
-        rows = matrix[at : at + _SOLVED_AT_ONCE]
-        rows[:] = factors.solve(np.eye(len(rows), len(matrix), at).T).T
-    return matrix
+def _dense_inverse(matrix: sparse.csc_array) -> Floats:
+    """Of a positive definite matrix, in half the time that a general one takes."""
+    root = inverse_root(matrix.toarray(order="C"), 0)
+    lower = lapack.dlauum(root, lower=True, overwrite_c=True)[0]
+    inverse: Floats = np.add(lower, lower.T, order="C")
+    np.fill_diagonal(inverse, lower.diagonal())
+    return inverse
+
+
+def _sparse_inverse(matrix: sparse.csc_array) -> Floats:
+    """Faster where the factors stay sparse, as a flat graph's do."""
+    factors = splu(matrix, "MMD_AT_PLUS_A", options={"SymmetricMode": True})
+    inverse = np.empty(matrix.shape)
+    for at in range(0, len(inverse), _SOLVED_AT_ONCE):
+        rows = inverse[at : at + _SOLVED_AT_ONCE]
+        rows[:] = factors.solve(np.eye(len(rows), len(inverse), at).T).T
+    return inverse
 
 
 @compiled
@@ -292,4 +318,4 @@ def _empty_regions(anchors: Anchors, answered: Rows) -> Rows:
         return empty
     blocks = np.array_split(others, len(others) // 1000 + 1)
     reach = np.min([anchors.squares_between(anchors.rows, b).min(axis=1) for b in blocks], axis=0)
-    return np.minimum(empty, np.count_nonzero(anchors.squares < reach[:, None], axis=1))
+    return np.minimum(empty, anchors.count_within(reach))

@@ -123,10 +123,11 @@ class Fit:
         """
         if self.tags:
             return self._expected_f1(self.tags, np.broadcast_to(labels, len(rows)), rows)
-        chances = self.chances[rows].astype(float)
-        listed = self.likeliest[rows] == np.asarray(labels)[..., None]
-        unlisted = (1 - chances.sum(axis=1)).clip(min=0) * self.unlisted_share
-        return np.where(listed.any(axis=1), (chances * listed).sum(axis=1), unlisted)
+        # NumPy is slow to sum along short rows, so each place in the list gets a long one.
+        chances = self.chances[rows].T.astype(float, order="C")
+        listed = np.ascontiguousarray(self.likeliest[rows].T) == labels
+        unlisted = (1 - chances.sum(axis=0)).clip(min=0) * self.unlisted_share
+        return np.where(listed.any(axis=0), (chances * listed).sum(axis=0), unlisted)
 
     def chance_of_class(self, one_class: int, rows: Rows) -> NDArray[np.float64]:
         """That each of `rows` has this class, or this tag."""

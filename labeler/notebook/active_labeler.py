@@ -22,7 +22,7 @@ from labeler.loop.answer_book import AnswerBook
 from labeler.loop.batch_series import BatchSeries
 from labeler.loop.loop import Loop
 from labeler.loop.problem import Problem, has_one_boundary
-from labeler.loop.verdict import advise
+from labeler.loop.verdict import advise, turns_on_shape
 from labeler.model_file import new_items
 from labeler.model_file.classifier import Model
 from labeler.models.fit import CONSTANT
@@ -243,20 +243,25 @@ class ActiveLabeler:
         )
 
     def advice(self) -> Advice:
-        """The verdict and the guarantee are current. The estimates are those of the last refit."""
+        """The verdict and the guarantee are current. The estimates are those of the last refit.
+
+        Loops are slow to confirm, so they are looked for only once the verdict could turn on them.
+        """
         loop, names = self._loop, self._classes.names
-        guarantee = loop.guarantee()
+        findings = loop.findings()
+        with_shape = turns_on_shape(loop.goal, findings)
         assert loop.guidance is not None
         state = (
             loop.guidance.count,
             len(loop.freezes),
-            guarantee.holds,
+            findings.guarantee.holds,
+            with_shape,
             len(loop.known.repeats),
             loop.batch,
         )
         if self._outlook[0] != state:
-            self._outlook = state, loop.outlook(names, loop.guidance)
-        advice = advise(loop.goal, loop.findings(), self._outlook[1], names, len(loop.labels))
+            self._outlook = state, loop.outlook(names, loop.guidance, with_shape)
+        advice = advise(loop.goal, findings, self._outlook[1], names, len(loop.labels))
         return self._series.advice(advice)
 
     def shares(self, by: Any = None) -> dict[Any, Any]:

@@ -95,4 +95,6 @@ def test_the_draws_foreseen_are_about_those_that_the_bound_takes(prospect, share
     now = prospect(HALVES, 1500, share * ALLOWED)
     costs = now.afresh(now.targets.each[0])
     taken = np.median([draws_taken(now, costs.losses, seed) for seed in range(100)])
-    assert costs.draws_after(0, np.array([ALLOWED]))[0] == pytest.approx(taken, rel=0.25)
+    assert costs.draws_after(np.array([0]), np.array([ALLOWED]))[0, 0] == pytest.approx(
+        taken, rel=0.25
+    )
