@@ -1,6 +1,7 @@
 """What is known about a pool's labels: as a list in order of time, and as arrays by row."""
 
-from collections.abc import Collection, Iterable, Sequence
+from array import array
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress, islice
 from operator import is_not
@@ -17,6 +18,8 @@ from labeler.voting.votes import Vote
 
 HELD_OUT = -2
 """In place of an answer: a test item. It is of no class, and is never drawn or asked about."""
+
+_SCANNED = 1024
 
 Labels = NDArray[Any]
 """Of the `dtype` of their `LabelSpace`."""
@@ -100,6 +103,8 @@ class LabelArrays:
     space: LabelSpace = ONE_CLASS
     batch: Batch | None = None
     """If they are `within` one."""
+    noted: "array[int] | None" = None
+    """Where only `note` changes the arrays: every row that they ever said anything of."""
 
     @classmethod
     def of(
@@ -119,6 +124,8 @@ class LabelArrays:
     def note(self, observation: Observation) -> None:
         """Set a row from its last observation and its `votes`."""
         item, label = observation.item, observation.label
+        if self.noted is not None and self.answers[item] == self.unverified[item] == NO_LABEL:
+            self.noted.append(item)
         self.answers[item] = NO_LABEL if observation.unverified else label
         self.unverified[item] = label if observation.unverified else NO_LABEL
         self.ties.pop(item, None)
@@ -144,42 +151,81 @@ class LabelArrays:
 
     def copy(self) -> "LabelArrays":
         names = "answers", "unverified", "votes", "overruled", "ties", "repeats"
-        return replace(self, **{name: getattr(self, name).copy() for name in names})
+        copies = {name: getattr(self, name).copy() for name in names}
+        return replace(self, **copies, noted=None if self.noted is None else self.noted[:])
 
-    def within(self, batch: Batch | None) -> "LabelArrays":
-        """As a guarantee of this batch sees them: like test items, no other rows are part of it."""
-        if batch is None or batch is self.batch:
+    def within(self, batch: Batch | None, earlier: "LabelArrays | None" = None) -> "LabelArrays":
+        """As a guarantee of this batch sees them: like test items, no other rows are part of it.
+
+        What an `earlier` call gave is brought up to date, which spares a pass over the pool.
+        """
+        if batch is None or batch == self.batch:
             return self
-        answers, rows = self.space.full(self.size, HELD_OUT), batch.rows
-        own = answers[rows.start : rows.stop] = self.answers[rows.start : rows.stop]
-        held_out = self.size - int(np.count_nonzero(own != HELD_OUT))
-        ties = {row: tied for row, tied in self.ties.items() if row in rows}
+        rows, ties = batch.rows, {row: tied for row, tied in self.ties.items() if row in batch.rows}
+        if earlier and earlier.batch == batch and earlier.noted is self.noted is not None:
+            answers, held_out, changed = earlier.answers, earlier.held_out, earlier.marked
+            answers[changed] = self.answers[changed]
+        else:
+            answers = self.space.full(self.size, HELD_OUT)
+            own = answers[rows.start : rows.stop] = self.answers[rows.start : rows.stop]
+            held_out = self.size - int(np.count_nonzero(own != HELD_OUT))
         return replace(self, answers=answers, held_out=held_out, ties=ties, batch=batch)
 
-    def judging(self, labels: Labels) -> Labels:
-        """The `answers` for the first rows, with each tie decided for these labels if it can be."""
-        answers = self.answers[: len(labels)]
-        agreeing = [r for r, tied in self.ties.items() if r < len(labels) and labels[r] in tied]
-        if agreeing:
-            answers = answers.copy()
-            answers[agreeing] = labels[agreeing]
+    def judging(self, rows: np.ndarray, labels: Labels) -> Labels:
+        """The `answers` for these rows, with each tie decided for their `labels` if it can be."""
+        answers = self.answers[rows]
+        for at in _places_of(self.ties, rows):
+            if labels[at] in self.ties[int(rows[at])]:
+                answers[at] = labels[at]
         return answers
 
-    def checking(self, frozen: Labels) -> Labels:
+    def checking(self, rows: np.ndarray, frozen: Labels) -> Labels:
         """The same as the outcomes of a freeze's checks, which a later ruling must not change.
 
         Managers rule where answers conflict, and only drawn rows get that second look. So a ruling
         stands in the export, while its row's check goes by the answers: by the standard if they
         had settled it, and otherwise by any that differs.
         """
-        answers = self.judging(frozen).copy()
-        for row, blind in self.overruled.items():
-            if row < len(frozen) and answers[row] >= 0:
-                if right := self.space.winners(blind, self.standard):
-                    answers[row] = frozen[row] if frozen[row] in right else right[0]
-                elif (opposing := self.space.opposing(blind, frozen[row])) != frozen[row]:
-                    answers[row] = opposing
+        answers = self.judging(rows, frozen)
+        for at in (at for at in _places_of(self.overruled, rows) if answers[at] >= 0):
+            blind = self.overruled[int(rows[at])]
+            if right := self.space.winners(blind, self.standard):
+                answers[at] = frozen[at] if frozen[at] in right else right[0]
+            elif (opposing := self.space.opposing(blind, frozen[at])) != frozen[at]:
+                answers[at] = opposing
         return answers
+
+    @property
+    def rows(self) -> range:
+        """Those of its batch, or else all."""
+        return self.batch.rows if self.batch else range(self.size)
+
+    @property
+    def marked(self) -> np.ndarray:
+        """Some of `rows`, ascending. All the others are unsettled, and have no imported label."""
+        start, stop = self.rows.start, self.rows.stop
+        if self.noted is None:
+            is_marked = (self.answers != NO_LABEL) | (self.unverified != NO_LABEL)
+            return start + np.flatnonzero(is_marked[start:stop])
+        rows = np.sort(np.array(self.noted, np.intp))
+        return rows[(np.diff(rows, prepend=-1) > 0) & (start <= rows) & (rows < stop)]
+
+    @property
+    def settled(self) -> Labels:
+        """The `answers` of the rows that have one."""
+        answers = self.answers[self.marked]
+        return answers[answers >= 0]
+
+    def unsettled(self, start: int = 0) -> int:
+        """How many rows are, from this one on."""
+        rows, marked = range(max(start, self.rows.start), self.rows.stop), self.marked
+        return len(rows) - int(np.count_nonzero(self.answers[marked[marked >= start]] != NO_LABEL))
+
+    def unsettled_among(self, rows: np.ndarray | range) -> Iterator[int]:
+        """In their order, looking no further than is needed."""
+        for start in range(0, len(rows), _SCANNED):
+            block = np.asarray(rows[start : start + _SCANNED])
+            yield from map(int, block[self.answers[block] == NO_LABEL])
 
     @property
     def size(self) -> int:
@@ -196,6 +242,10 @@ class LabelArrays:
         return np.where(self.answers < 0, labels, self.answers)
 
 
+def _places_of(wanted: Collection[int], rows: np.ndarray) -> list[int]:
+    return np.flatnonzero(np.isin(rows, list(wanted))).tolist() if wanted else []
+
+
 class EvidenceCursor:
     """Keeps `known` in step with evidence. Where the past changes, it goes back only that far."""
 
@@ -203,6 +253,8 @@ class EvidenceCursor:
         self, pool_size: int, held_out: Collection[int] = (), space: LabelSpace = ONE_CLASS
     ) -> None:
         self.known = LabelArrays.of(pool_size, held_out=held_out, space=space)
+        self.known.noted = array("q", held_out)
+        self._within: LabelArrays | None = None
         self.evidence: list[Observation] = []
         self.labels: dict[int, int] = {}
         """Each decided item's standing label."""
@@ -223,6 +275,11 @@ class EvidenceCursor:
         grown.follow(self.evidence)
         grown.follow_votes(self._votes)
         return grown
+
+    def within(self, batch: Batch | None) -> LabelArrays:
+        """As `LabelArrays.within`. A later call changes what this one gave."""
+        self._within = self.known.within(batch, self._within)
+        return self._within
 
     def follow(self, evidence: list[Observation]) -> list[int]:
         """Take the same list grown longer, or another. Returns the items that may have changed."""

@@ -1,7 +1,7 @@
 """What to ask within one batch: what is new, then the checks, or else what teaches the model."""
 
 from collections.abc import Container, Iterator, Set
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -22,8 +22,13 @@ EXPLORING_EVERY = 6
 def unlike_awaited(known: LabelArrays) -> int:
     """How many answers the batch's freeze waits for. Any will do, since an item may be skipped."""
     assert known.batch is not None
-    answered = int(np.count_nonzero(known.answers >= 0))
+    answered = len(known.settled)
     return max(len(known.batch.unlike[:UNLIKE_ASKED]) - answered, 0)
+
+
+@lru_cache(maxsize=4)
+def _shuffled(rows: range, seed: int) -> np.ndarray:
+    return rows.start + np.random.default_rng([seed, *b"batch"]).permutation(len(rows))
 
 
 class BatchChecking(Checking):
@@ -56,28 +61,27 @@ class BatchChecking(Checking):
         self, turn: int, open: Set[int], taken: Container[int], copies: np.ndarray, seed: int
     ) -> Query | None:
         """`copies` gives each row's lowest near-duplicate. One answer serves them all."""
-        rows = np.arange(self.batch.rows.start, self.batch.rows.stop)
+        rows, batch = self.known.marked, self.batch.rows
         has_label = (self.known.answers[rows] >= 0) | (self.known.unverified[rows] != NO_LABEL)
         served = {*copies[rows[has_label]].tolist(), *copies[[*open, *self.known.votes]].tolist()}
-        for ranked, phase, reason in self._lists(turn, rows, seed):
-            own = ranked[(ranked >= rows[0]) & (ranked <= rows[-1])]
-            for row in self._unanswered(own):
+        for ranked, phase, reason in self._lists(turn, seed):
+            own = ranked[(ranked >= batch.start) & (ranked < batch.stop)]
+            for row in self.known.unsettled_among(own):
                 if copies[row] not in served and row not in taken:
                     return Query(row, phase, reason)
         return None
 
-    def _lists(
-        self, turn: int, rows: np.ndarray, seed: int
-    ) -> Iterator[tuple[np.ndarray, str, str]]:
+    def _lists(self, turn: int, seed: int) -> Iterator[tuple[np.ndarray, str, str]]:
         if fit := self.fit:
             yield fit.opening, RANDOM, "Is typical of a large group of items."
             if fit.has_sharp_boundary and not turn % EXPLORING_EVERY:
                 yield fit.remote, RANDOM, "Lies in one of the largest regions with no answer yet."
             yield fit.boundary, BISECTION, "Lies where the inferred labels are least sure."
-        rows = np.random.default_rng([seed, *b"batch"]).permutation(rows)
+        rows = _shuffled(self.batch.rows, seed)
         if fit is None:
             yield rows, RANDOM, "Drawn at random."
         else:
+            rows = rows[fit.covers(rows)]
             doubtful_first = rows[np.argsort(fit.confidence[rows], kind="stable")]
             yield doubtful_first, BISECTION, "Its inferred label is among the least sure."
 

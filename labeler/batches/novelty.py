@@ -85,7 +85,8 @@ def usual_loss(fit: Fit, known: LabelArrays, batch: range, target: Target) -> fl
 
     Take it when the batch comes: answers that contradict earlier ones would raise it.
     """
-    earlier = np.flatnonzero(known.answers[: batch.start] != HELD_OUT)
+    earlier = fit.rows[: fit.rows.searchsorted(batch.start)]
+    earlier = earlier[known.answers[earlier] != HELD_OUT]
     if not len(earlier) or len(fit.labels) < batch.stop:
         return None
     unaided, answers = _unaided(fit), known.answers[earlier]
@@ -115,6 +116,7 @@ def worse_than_usual(
     unaided, answers = _unaided(fit), known.answers
     labels, rows = unaided.labels.copy(), np.arange(batch.start, batch.stop)
     size, rows = np.count_nonzero(answers[rows] != HELD_OUT), rows[answers[rows] >= 0]
+    rows = rows[fit.covers(rows)]
     if freezes:  # Later fits have learnt from the draws, and would hide what these showed.
         since = np.intersect1d([one.item for one in evidence[freezes[0].count :]], rows).astype(int)
         labels[since] = freezes[0].labels[since]
@@ -136,7 +138,7 @@ def worse_than_usual(
 
 def _draws_show_more(freeze: Freeze, known: LabelArrays, target: Target, total: float) -> bool:
     """The mirror image of `guarantee.bound`: it bets that the order holds more loss than this."""
-    given = freeze.answers_in_order(known.checking(freeze.labels))
+    given = freeze.answers_in_order(known)
     draws = freeze.draws(target, given)
     losses = draws.losses * (given != NO_LABEL)
     expected = (total - np.cumsum(losses) + losses).clip(min=1e-9) / draws.weight_left

@@ -47,7 +47,7 @@ class BatchPlanner(FreezePlanner):
         if self._rule is None or self.is_ending:
             return super().is_due()
         target = self.targets.each[0]
-        if len(self.fit.labels) < self.known.size or not self._has_learnt_enough(target):
+        if not self.can_freeze or not self._has_learnt_enough(target):
             return False
         if len(self.targets.each) > 1:
             return True
@@ -85,7 +85,8 @@ class BatchPlanner(FreezePlanner):
         if not len(ahead := freeze.order[drawn:]):
             return self._undrawn + self._newest.gaps
         in_order = freeze.is_drawn[self.expected.rows]
-        hidden = self.expected.losses(target, self.expected.frozen)[in_order].sum()
+        losses = self.expected.losses(target, self.expected.frozen)
+        hidden = self.expected.scaled(losses)[in_order].sum()
         rate = (hidden + max(bound.found - finds, 0)) / len(ahead)
         draws = _draws_to_pass(rule, len(freeze.order), np.array([rate]), drawn, finds)[0]
         return self._undrawn + draws * float(np.mean(self.known.answers[ahead] == NO_LABEL))
@@ -110,6 +111,8 @@ class BatchPlanner(FreezePlanner):
         (target, *others), size = self.targets.each, len(self.expected.rows)
         allowed = self.expected.allowed(target)
         if others or target.loss_steps > 1 or allowed > MOST_ALLOWED or size <= allowed + 1:
+            return None
+        if self.expected.stands_for is not None:  # The freeze itself is planned on every row.
             return None
         rule = exact_rule(size, allowed, 0.0, EXACT_SHARE * risk_of(len(self.freezes)))
         left_out = np.arange(size - int(allowed) - 1)

@@ -2,9 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from itertools import compress
 
 import numpy as np
 
+from labeler.by_row import places_in
 from labeler.loop.problem import Problem
 from labeler.loop.steps import Document
 
@@ -20,6 +22,8 @@ def survey(
     """`likeliest` and `chances` are a fit's. The `given` labels stand over them."""
     from labeler.boundary.cut import Cut, contacts, islands
 
+    if problem.geometry.is_sampled:
+        return _of_sample(problem, likeliest, chances, given, ruled)
     labels, drawn = likeliest[:, 0].copy(), _drawn(likeliest, chances, problem.seed)
     labeled, rows = [*given], np.arange(len(labels))
     labels[labeled] = drawn[labeled] = [*given.values()]
@@ -35,6 +39,27 @@ def survey(
         "island_count": island_count,
         "islands": [asdict(island) for island in enclosed],
     }
+
+
+def _of_sample(
+    problem: Problem,
+    likeliest: np.ndarray,
+    chances: np.ndarray,
+    given: Mapping[int, int],
+    ruled: Sequence[int],
+) -> Document:
+    """Its counts are of the sample, and its rows are the pool's."""
+    rows = problem.geometry.rows
+    places, is_held = places_in(rows, list(given))
+    own = dict(compress(zip(places.tolist(), given.values(), strict=True), is_held))
+    inferred, is_ruled = (likeliest[rows], chances[rows]), np.isin(rows, ruled)
+    found = survey(problem.compact(())[0], *inferred, own, np.flatnonzero(is_ruled).tolist())
+    for piece in (piece for contact in found["contacts"] for piece in contact["pieces"]):
+        for name in ("pairs", "marked"):
+            piece[name] = [rows[some].tolist() for some in piece[name]]
+    for island in found["islands"]:
+        island["rows"] = rows[island["rows"]].tolist()
+    return found
 
 
 def _drawn(likeliest: np.ndarray, chances: np.ndarray, seed: int) -> np.ndarray:

@@ -26,7 +26,7 @@ def likely_wrong(
     from labeler.models.model import Task, in_blocks
     from labeler.models.tags.model import best_tag_model
 
-    rows, (problem, evidence) = problem.geometry.present, problem.compact(evidence)
+    rows, (problem, evidence) = problem.rows, problem.compact(evidence)
     geometry, space, count = problem.geometry, problem.space, problem.class_count
     given = tally(evidence, space)
     items = given.items if rows is None else rows[given.items]

@@ -1,7 +1,7 @@
 """The goal of counting: every query is a draw with a known chance, until each share is known."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from labeler.wording import counted, quoted
 
 LEAST_NEWS, GROWTH = 10, 0.2
 """A new design is due once the draws or the evidence have grown by so many, and by this share."""
+DEAR_FROM, DEAR_GROWTH = 50, 2.0
+"""Where each design takes a pass over a large pool, each waits longer."""
 FEWER, MORE = 0.5, 1.35
 """The forecast's range, as factors. It is lopsided because the model goes on learning."""
 
@@ -42,16 +44,18 @@ class Count(Goal):
             return Query(
                 rows[-1], DRAW, "Drawn at random, to count the classes.", draws=tuple(rows)
             )
-        row = _first_free(np.flatnonzero(known.answers == NO_LABEL).tolist(), turn)
+        row = _first_free(known.unsettled_among(known.rows), turn)
         return None if row is None else Query(row, DRAW, "No other item is left to draw.")
 
-    def is_design_due(self, draws: Draws, known: LabelArrays, count: int) -> bool:
+    def is_design_due(
+        self, draws: Draws, known: LabelArrays, count: int, is_dear: bool = False
+    ) -> bool:
         if not draws.rounds or not (design := draws.rounds[-1].design).count:
-            return count >= LEAST_NEWS
-        latest = len(draws.rounds[-1].rows)
+            return count >= (DEAR_FROM if is_dear else LEAST_NEWS)
+        latest, growth = len(draws.rounds[-1].rows), DEAR_GROWTH if is_dear else GROWTH
         return (
-            latest >= max(LEAST_NEWS, GROWTH * (len(draws.rows) - latest))
-            or abs(count - design.count) >= max(LEAST_NEWS, GROWTH * design.count)
+            latest >= max(LEAST_NEWS, growth * (len(draws.rows) - latest))
+            or abs(count - design.count) >= max(LEAST_NEWS, growth * design.count)
             or design.margin != self.targets.margin
             or design.present != known.size - len(draws.removed)
             or len(design.out_of_reach(draws.is_open(known))) > 0
@@ -149,7 +153,7 @@ class Count(Goal):
         return [own.whole.draws_needed(at, self.targets.margin) for own, at in sample.each_class()]
 
 
-def _first_free(rows: Sequence[int], turn: Turn) -> int | None:
+def _first_free(rows: Iterable[int], turn: Turn) -> int | None:
     return next((row for row in rows if row not in turn.taken), None)
 
 

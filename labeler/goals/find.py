@@ -6,6 +6,7 @@ Only what people decided is exported, so the guarantee is of the items that they
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import dropwhile, islice
 
 import numpy as np
@@ -34,7 +35,6 @@ FRESH_UNTIL = 1.04
 """A find calls for a new fit once the answers have grown by this factor."""
 BETS_WORTH = 0.3
 """The bets stop about where the exact rule would with this share of their risk."""
-_SCANNED = 4096
 _DRAWN = "Drawn at random, to show that few are missed."
 
 
@@ -57,13 +57,14 @@ class Find(Goal):
             return query
         is_dry = not any(self._finds(islice(reversed(turn.evidence), FOLLOW_UP)))
         if freeze and is_dry and self._is_checking(turn.guarantee()):
-            is_left_out = _left_out(freeze, known)
-            left_out = np.append(ranked[is_left_out[ranked]], np.flatnonzero(is_left_out))
-            query = _first(left_out, turn, HUNT, "The random checks do not cover it.")
-            return query or _first(freeze.order, turn, RANDOM, _DRAWN)
+            added = range(len(freeze.labels), known.size)
+            for rows in ranked[~freeze.may_draw(ranked)], freeze.left_out(known), added:
+                if query := _first(rows, turn, HUNT, "The random checks do not cover it."):
+                    return query
+            return _first(freeze.order, turn, RANDOM, _DRAWN)
         if query := _first(ranked, turn, HUNT, "It is the likeliest to be wanted."):
             return query
-        rows = np.random.default_rng(turn.seed).permutation(known.size)
+        rows = _shuffled(known.size, turn.seed)
         return _first(rows, turn, RANDOM, "Drawn at random, with no ranking at hand.")
 
     def is_refit_due(self, evidence: Evidence, fitted: int) -> bool:
@@ -72,7 +73,11 @@ class Find(Goal):
     def is_freeze_due(self, planner: FreezePlanner) -> bool:
         """When the finds have dried up, and new draws look cheaper than going on with any old."""
         guarantee, current = planner.guarantee, planner.current
-        if guarantee.holds or len(planner.fit.labels) < planner.known.size:
+        if (
+            guarantee.holds
+            or guarantee.is_preparing
+            or len(planner.fit.labels) < planner.known.size
+        ):
             return False
         if not planner.is_guided:
             return not self._is_checking(guarantee)
@@ -132,7 +137,8 @@ class Find(Goal):
 
     def decided(self, known: LabelArrays, voted: Mapping[int, int]) -> dict[int, int]:
         """What the guarantee counts as found stays so, unless a manager rules otherwise."""
-        found = np.flatnonzero(known.space.has_any(known.answers, self.targets.sought))
+        rows = known.marked
+        found = rows[known.space.has_any(known.answers[rows], self.targets.sought)]
         return {**voted, **dict(zip(found.tolist(), known.answers[found].tolist(), strict=True))}
 
     def is_met(self, findings: Findings) -> bool:
@@ -258,21 +264,15 @@ class Find(Goal):
         }
 
 
-def _first(rows: np.ndarray, turn: Turn, phase: str, reason: str) -> Query | None:
+def _first(rows: np.ndarray | range, turn: Turn, phase: str, reason: str) -> Query | None:
     """The first that is neither settled nor taken."""
-    for start in range(0, len(rows), _SCANNED):
-        block = rows[start : start + _SCANNED]
-        for row in map(int, block[turn.known.answers[block] == NO_LABEL]):
-            if row not in turn.taken:
-                return Query(row, phase, reason)
-    return None
+    free = (row for row in turn.known.unsettled_among(rows) if row not in turn.taken)
+    return None if (row := next(free, None)) is None else Query(row, phase, reason)
 
 
-def _left_out(freeze: Freeze, known: LabelArrays) -> np.ndarray:
-    """For each row, whether it is unsettled and cannot be drawn. Such a row counts as missed."""
-    return (known.answers == NO_LABEL) & ~np.pad(
-        freeze.is_drawn, (0, known.size - len(freeze.labels))
-    )
+@lru_cache(maxsize=2)
+def _shuffled(size: int, seed: int) -> np.ndarray:
+    return np.random.default_rng(seed).permutation(size)
 
 
 def _onward(planner: FreezePlanner, bound: Bound, case: Case, level: float | None = None) -> float:
@@ -288,7 +288,7 @@ def _onward(planner: FreezePlanner, bound: Bound, case: Case, level: float | Non
     ways += [(bound.target.parameter, bound.risk)] * (level <= bound.target.parameter)
     share = min(share_to_draw(*way, found, left, seen, drawn) for way in ways)
     ahead = planner.known.answers[freeze.order[: math.ceil(share * len(freeze.order))]]
-    return int(np.count_nonzero(ahead == NO_LABEL) + _left_out(freeze, planner.known).sum())
+    return int(np.count_nonzero(ahead == NO_LABEL)) + freeze.uncovered(planner.known)
 
 
 def _shown(bound: Bound) -> str:

@@ -94,8 +94,10 @@ class Goal(ABC):
         """By row, the labels that people gave. `voted` are those that stand."""
         return dict(voted)
 
-    def is_design_due(self, draws: Draws, known: LabelArrays, count: int) -> bool:
-        """`count` is the evidence's length."""
+    def is_design_due(
+        self, draws: Draws, known: LabelArrays, count: int, is_dear: bool = False
+    ) -> bool:
+        """`count` is the evidence's length. A design `is_dear` where the pool is sampled."""
         return False
 
     def is_bought(self, findings: Findings) -> bool:

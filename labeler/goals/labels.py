@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from labeler.advice import Forecast, Reason
+from labeler.by_row import held
 from labeler.goals.goal import Findings, Goal
 from labeler.guarantee.evaluation import Bound, Guarantee
 from labeler.guarantee.forecast import forecast_of
@@ -43,7 +44,8 @@ class LabelEverything(Goal):
         unsettled = 0
         if not all(reason["ok"] for reason in findings.shape):
             fit = planner.fit  # A removed item has no confidence, and leaves no doubt.
-            doubt = ANSWERS_PER_DOUBT * float((1 - fit.confidence[fit.confidence > 0]).sum())
+            confidence = held(fit.confidence)
+            doubt = ANSWERS_PER_DOUBT * float((1 - confidence[confidence > 0]).sum())
             unsettled = math.ceil(max(fit.answers_to_see(), SETTLING * planner.count, doubt))
         return forecast_of(planner, classes, unsettled)
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from labeler.advice import Forecast, Reason
+from labeler.by_row import held
 from labeler.goals.goal import Findings, Goal
 from labeler.goals.labels import ANSWERS_PER_DOUBT
 from labeler.guarantee.planner import FIRST_ANSWERS, FreezePlanner
@@ -46,7 +47,7 @@ class MapShape(Goal):
     ) -> Forecast | None:
         fit, needed = planner.fit, 0.0
         if not self.is_met(findings):
-            is_seen = fit.space.has(fit.labels, self.targets.positive).any()
+            is_seen = fit.space.has(held(fit.labels), self.targets.positive).any()
             if planner.count < FIRST_ANSWERS or not is_seen:
                 return None
             chances = fit.chance_of_class(self.targets.positive, np.arange(len(fit.labels)))

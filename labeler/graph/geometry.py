@@ -1,7 +1,7 @@
 """A pool as the strategies see it: its features and its graph, as plain arrays."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -25,6 +25,21 @@ class Block(NamedTuple):
     features: np.ndarray
     words: "csr_array | None" = None
     layers: np.ndarray | None = None
+
+    @classmethod
+    def joined(cls, parts: "Sequence[Block]") -> "Block":
+        """In the order given, and with the first one's precision."""
+        from scipy.sparse import vstack
+
+        if len(parts) == 1:
+            return parts[0]
+        rows, features, words, layers = zip(*parts, strict=True)
+        return cls(
+            np.concatenate(rows),
+            np.concatenate(features, dtype=features[0].dtype),
+            vstack(words, "csr") if all(one is not None for one in words) else None,
+            np.concatenate(layers) if all(one is not None for one in layers) else None,
+        )
 
     def take(self, places: np.ndarray) -> "Block":
         each: Any = (None if own is None else own[places] for own in self)
@@ -57,6 +72,8 @@ class Geometry:
     For conversations it is (n, sections, components)."""
     present: np.ndarray | None = None
     """The rows that count, ascending, unless all do. The others keep their numbers and no edge."""
+    base: "Geometry | None" = None
+    """If it is another with some rows joined at the end: that one, whose preparations it shares."""
 
     @property
     def size(self) -> int:
@@ -130,6 +147,14 @@ class Geometry:
         vars(sampled)["compact"] = self
         return sampled
 
+    def joined_by(self, block: Block) -> "Geometry":
+        """With these rows after its own, all of which must be present."""
+        from labeler.graph.extension import extended, extension_of
+        from labeler.graph.spec import GraphSpec
+
+        extension = extension_of(self, GraphSpec(), *block[1:])
+        return replace(extended(self, [extension]), base=self)
+
     def __reduce_ex__(self, protocol: Any) -> Any:
         if self.is_sampled:  # Nothing of the pool's size is sent to another process.
             return Geometry.as_sample, (self.compact, self.present, self.size)
@@ -169,6 +194,9 @@ class Geometry:
         """(n,): the lowest row that the features can hardly tell from each."""
         from labeler.graph.neighbors import near_duplicates
 
+        if self.base is not None:
+            lowest = np.append(self.base.near_duplicate_of, self.duplicate_of[self.base.size :])
+            return lowest[lowest]
         if self.present is not None:
             lowest = np.arange(self.size, dtype=self.compact.near_duplicate_of.dtype)
             lowest[self.present] = self.present[self.compact.near_duplicate_of]

@@ -8,7 +8,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-MOST_ROWS = 3_000_000
+MOST_ROWS = 100_000
 """Of a graph that is built whole. Added rows may take it to twice as many."""
 _STREAM = 7_919
 """No draw for a guarantee uses it: one that followed the sample's order would not be uniform."""

@@ -1,6 +1,6 @@
 """The queries that serve the guarantee: its random draws, and searches for likely losses."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from functools import cached_property
 from typing import NamedTuple
 
@@ -24,7 +24,6 @@ HOPELESS = 1.15
 """With this many times the allowed loss expected even of the newest labels, learning resumes."""
 TIGHTENING = 0.3
 """The share of draws while the guarantee holds, but keeps newer labels out of the export."""
-_SCANNED = 4096
 
 _DRAWN = "Drawn at random, to check the frozen labels."
 
@@ -84,8 +83,10 @@ class Checking:
 
     def any_unsettled(self, taken: Container[int]) -> Query | None:
         """For when the strategy has nothing left to ask."""
-        rows, target = np.flatnonzero(self.known.answers == NO_LABEL), self.targets.each[0]
-        ranked = self._rankings[target].rows if self.fit and len(rows) else rows[:0]
+        if not self.known.unsettled():
+            return None
+        rows, target = self.known.rows, self.targets.each[0]
+        ranked = self._rankings[target].rows if self.fit else range(0)
         likely = self._first(ranked, taken, HUNT, target.search_reason)
         return likely or self._first(rows, taken, HUNT, "Its label is not settled yet.")
 
@@ -129,15 +130,10 @@ class Checking:
         return bool((NARROWING * excess + found) / guarantee.draws >= left[0])
 
     def _first(
-        self, rows: np.ndarray, taken: Container[int], phase: str, reason: str
+        self, rows: np.ndarray | range, taken: Container[int], phase: str, reason: str
     ) -> Query | None:
-        item = next((row for row in self._unanswered(rows) if row not in taken), None)
+        item = next((row for row in self.known.unsettled_among(rows) if row not in taken), None)
         return None if item is None else Query(item, phase, reason)
-
-    def _unanswered(self, rows: np.ndarray) -> Iterable[int]:
-        for start in range(0, len(rows), _SCANNED):
-            block = rows[start : start + _SCANNED]
-            yield from map(int, block[self.known.answers[block] == NO_LABEL])
 
     @cached_property
     def _rankings(self) -> dict[Target, _Ranking]:
@@ -145,11 +141,11 @@ class Checking:
         expected, rankings = ExpectedLosses(self.fit, self.known, self.freeze), {}
         for target in self.targets.each:
             newest = expected.losses(target, expected.newest)
-            shortfall = float(newest.sum()) / max(expected.allowed(target), 0.5)
+            shortfall = float(expected.scaled(newest).sum()) / max(expected.allowed(target), 0.5)
             is_checked = self.freeze and self.freeze.claim(target) and shortfall <= HOPELESS
             losses = expected.losses(target, expected.frozen) if is_checked else newest
-            top = np.argpartition(-losses, min(RANKED, len(losses) - 1))[:RANKED]
+            top = np.argpartition(-losses, max(min(RANKED, len(losses) - 1), 0))[:RANKED]
             top = top[np.argsort(-losses[top], kind="stable")]
-            rest = float(losses.sum() - losses[top].sum())
+            rest = float(expected.scaled(losses).sum() - losses[top].sum())
             rankings[target] = _Ranking(expected.rows[top], losses[top], rest, shortfall)
         return rankings

@@ -25,15 +25,17 @@ def class_estimates(
     expected: ExpectedLosses, names: list[str], overall: Target
 ) -> list[ClassEstimate]:
     """`expected` are of the fit as an export holds it, and `overall` is the accuracy target."""
-    count, answers, labels = len(names), expected.known.answers, expected.newest
-    wrong = expected.losses(overall, labels)
-    answered, inferred = (expected.known.space.counts(one, count) for one in (answers, labels))
+    count, space, labels = len(names), expected.known.space, expected.newest
+    wrong = expected.scaled(expected.losses(overall, labels))
+    answered, (places, classes) = space.counts(expected.known.settled, count), space.pairs(labels)
+    stands_for = expected.scaled(np.ones(len(labels)))
+    inferred = np.bincount(classes, stands_for[places], count).round()
     if tags := expected.fit.tags:
         false, missing = _tag_errors(expected, tags, wrong)
     else:
         false, missing = np.bincount(labels, wrong, count), _missing(expected, wrong, answered + 1)
     false = np.minimum(_spread(false, expected), inferred)
-    missing = np.minimum(_spread(missing, expected), len(labels) - inferred)
+    missing = np.minimum(_spread(missing, expected), round(stands_for.sum()) - inferred)
     labeled = answered + inferred
     # Fewest mistakes first, so the shares come out highest first.
     found = labeled - false

@@ -30,6 +30,7 @@ sums to 1 / risk.
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -78,14 +79,16 @@ class Costs:
     exposure: float = 0.0
     """With `log_wealth`, what the draws made so far have reached."""
     class_count: int = 2
+    stands_for: np.ndarray | None = None
+    """If the `losses` are of a sample: how many rows each stands for."""
 
     def routes(self, allowed: np.ndarray) -> list[Route]:
         """For each allowed loss, the way with the fewest answers."""
-        size = max(len(self.losses), 1)
+        size = max(self._size, 1)
         first = min(max(self.answers / 25, 2), size)
         steps = np.unique(np.append(np.geomspace(first, size, _STEPS).round(), 0)).astype(int)
         draws = np.zeros((len(steps), len(allowed)))
-        if len(self.losses):  # The last step answers every row, and leaves nothing to draw.
+        if self._size:  # The last step answers every row, and leaves nothing to draw.
             draws[:-1] = self.draws_after(steps[:-1], allowed)
         best = np.argmin(steps[:, None] + draws, axis=0)
         return [Route(int(steps[at]), round(draws[at, place])) for place, at in enumerate(best)]
@@ -98,7 +101,7 @@ class Costs:
 
         Each step leaves some rows. The arrays' first two axes are these two.
         """
-        size, learning = len(self.losses), steps[:, None, None]
+        size, learning = self._size, steps[:, None, None]
         start, left = learning * self.is_guided, size - learning
         # Rows of similar expected loss are grouped in bands, narrow ones for the highest losses.
         # Some of the narrowest are empty, and take the loss of the row after them.
@@ -113,7 +116,7 @@ class Costs:
         fading = (1 + learning / max(self.answers, 1)) ** -float(self.learning_rate)
         seen = self.answers + learning * bool(self.learning_rate)
         unseen = UNSEEN * min(self.class_count - 1, MOST_RIVALS) / (seen + 1)
-        means = (self._summed[firsts + spans] - self._summed[firsts]) / spans
+        means = (self._sum_of_first(firsts + spans) - self._sum_of_first(firsts)) / spans
         means = (means * fading).clip(unseen, 1)
         lost = (means * counts)[..., None]
         weights = weights_for(means * self.is_guided, allowed[:, None] / left)
@@ -126,15 +129,27 @@ class Costs:
         luck = LUCK * np.sqrt(drawn @ (kept**2 * lost))
         found = drawn @ lost
         gap = allowed[:, None, None] + 0.5 - lost.sum(axis=-2, keepdims=True) + found
-        mended = found + self._summed[start[..., None]]
+        mended = found + self._sum_of_first(start[..., None])
         growth = (gap * exposures + mended * self.exposure) * BETS
         wealth = _log_sum(self.log_wealth + growth + noise + luck)
         draws = (drawn @ counts[..., None])[..., 0]
         return _at_crossing(wealth + np.log(self.risk), draws, left[..., 0])
 
     @cached_property
-    def _summed(self) -> np.ndarray:
-        return np.append(0, np.cumsum(np.sort(self.losses)[::-1], dtype=float))
+    def _size(self) -> int:
+        return len(self.losses) if self.stands_for is None else round(self.stands_for.sum())
+
+    def _sum_of_first(self, counts: Any) -> Any:
+        """Of the highest losses."""
+        rows, summed = self._running
+        return summed[counts] if rows is None else np.interp(counts, rows, summed)
+
+    @cached_property
+    def _running(self) -> tuple[np.ndarray | None, np.ndarray]:
+        if self.stands_for is None:
+            return None, np.append(0, np.cumsum(np.sort(self.losses)[::-1], dtype=float))
+        rows = self.stands_for[order := np.argsort(-self.losses)]
+        return np.append(0, rows.cumsum()), np.append(0, np.cumsum(rows * self.losses[order]))
 
 
 def _log_sum(logs: np.ndarray) -> np.ndarray:

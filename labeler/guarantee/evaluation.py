@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from labeler.by_row import held
 from labeler.evidence import NO_LABEL, Batch, LabelArrays, Labels
 from labeler.guarantee.bound import Draws
 from labeler.guarantee.exact_rule import ExactRule, exact_rule
@@ -70,6 +71,8 @@ class Guarantee:
     """Whether the budget is spent, so that the export must keep to what was shown."""
     batch: Batch | None = None
     """The one that it is of, where the items come in batches."""
+    is_preparing: bool = False
+    """Whether some rows have no features yet, so that no freeze can be made."""
 
     @property
     def holds(self) -> bool:
@@ -95,27 +98,30 @@ def guarantee_of(freezes: Sequence[Freeze], known: LabelArrays, targets: Targets
 
 def guarantee_by(freeze: Freeze | None, known: LabelArrays, targets: Targets) -> Guarantee:
     assert known.space == targets.space, "The targets would misread the labels."
-    unanswered = int(np.count_nonzero(known.answers == NO_LABEL))
+    unanswered = known.unsettled()
     bounds = {
         target.key: Bound(target, unanswered, target.certain_rows(known)) for target in targets.each
     }
     if freeze is None:
         return Guarantee(bounds, unanswered, known.standard, batch=known.batch)
-    answers, unverified = known.checking(freeze.labels), known.unverified[: len(freeze.labels)]
-    given, waiting = freeze.answers_in_order(answers), freeze.is_drawn & (answers == NO_LABEL)
-    checked = np.flatnonzero(freeze.is_drawn & ~waiting)
-    imported = np.flatnonzero(waiting & (unverified != NO_LABEL) & (unverified != freeze.labels))
-    left = int(np.count_nonzero(waiting))
+    # Only the marked rows are looked at, so that the cost does not grow with the pool.
+    rows, given = known.marked, freeze.answers_in_order(known)
+    rows = rows[freeze.may_draw(rows)]
+    frozen, unverified = freeze.labels[rows], known.unverified[rows]
+    answers = known.checking(rows, frozen)
+    checked = answers != NO_LABEL
+    imported = ~checked & (unverified != NO_LABEL) & (unverified != frozen)
+    left = unanswered - freeze.uncovered(known)
     for target, risk, _ in filter(None, map(freeze.claim, targets.each)):
         draws = freeze.draws(target, given)
-        found = float(target.losses(freeze.labels[checked], answers[checked]).sum())
+        found = float(target.losses(frozen[checked], answers[checked]).sum())
         loss = _most_left(freeze, target, draws, found, left, risk)
         # Rows added or unanswered since had no chance to be drawn, and later imports were not
         # what the draws checked. All count as wrong.
         loss += unanswered - left
-        loss += target.cost_of_changing(freeze.labels[imported], unverified[imported]).sum()
-        inferred = np.count_nonzero(waiting & target.is_of_class(freeze.labels))
-        inferred += _net_gain(target, freeze.labels[imported], unverified[imported]).sum()
+        loss += target.cost_of_changing(frozen[imported], unverified[imported]).sum()
+        inferred = freeze.drawn_of_class(target) - target.is_of_class(frozen[checked]).sum()
+        inferred += _net_gain(target, frozen[imported], unverified[imported]).sum()
         loss, certain = min(float(loss), unanswered), bounds[target.key].certain
         bounds[target.key] = Bound(target, loss, certain, int(inferred), draws, risk, found)
     gaps = int(np.count_nonzero(given == NO_LABEL))
@@ -132,7 +138,7 @@ def guarantee_by(freeze: Freeze | None, known: LabelArrays, targets: Targets) ->
 
 def exact_rule_of(freeze: Freeze, target: Target, risk: float) -> ExactRule | None:
     """`target` and `risk` are as the freeze claims them."""
-    allowance = target.allowance(freeze.labels[~freeze.is_drawn])
+    allowance = target.allowance(freeze.settled_labels)
     return exact_rule(len(freeze.order), *allowance, EXACT_SHARE * risk) if allowance else None
 
 
@@ -154,11 +160,13 @@ def withheld(guarantee: Guarantee, known: LabelArrays, fit: Fit) -> tuple[np.nda
     bear it: the advice reports each of those as met, even while another is not.
     """
     known = known.within(guarantee.batch)
-    proven = _proven_labels(guarantee.freeze, known, fit.labels)
-    rows = np.flatnonzero(proven != fit.labels)
-    rows = rows[np.argsort(fit.chance_of(proven[rows], rows) - fit.confidence[rows], kind="stable")]
-    old, new, is_settled = proven[rows], fit.labels[rows], known.answers[rows] != NO_LABEL
-    is_tied = is_settled & (known.judging(fit.labels)[rows] == new)
+    rows, labels = fit.rows, held(fit.labels)
+    old = _proven_labels(guarantee.freeze, known, rows, labels)
+    rows, old = rows[differs := old != labels], old[differs]
+    surest_first = np.argsort(fit.chance_of(old, rows) - fit.confidence[rows], kind="stable")
+    rows, old = rows[surest_first], old[surest_first]
+    new, is_settled = fit.labels[rows], known.answers[rows] != NO_LABEL
+    is_tied = is_settled & (known.judging(rows, new) == new)
     borne = np.ones(len(rows), bool)
     for bound in guarantee.bounds.values():
         # With no draws, the bound already counts every unsettled row as lost.
@@ -178,8 +186,7 @@ def withheld(guarantee: Guarantee, known: LabelArrays, fit: Fit) -> tuple[np.nda
 
 def held_to(guarantee: Guarantee, known: LabelArrays, fit: Fit) -> Fit:
     """The fit within what the guarantee allows. It must cover every row that the freeze does."""
-    rows, labels = withheld(guarantee, known, fit)
-    return fit.preferring(rows, labels) if len(rows) else fit
+    return fit.preferring(*withheld(guarantee, known, fit))
 
 
 def exported(guarantee: Guarantee, weighed: WeighedAnswers) -> Fit:
@@ -187,14 +194,16 @@ def exported(guarantee: Guarantee, weighed: WeighedAnswers) -> Fit:
     return held_to(guarantee, weighed.known, weighed.best_labels)
 
 
-def _proven_labels(freeze: Freeze | None, known: LabelArrays, labels: Labels) -> Labels:
-    """These labels, but for the rows of which a bound assumes others."""
-    answers, unverified = known.answers[: len(labels)], known.unverified[: len(labels)]
+def _proven_labels(
+    freeze: Freeze | None, known: LabelArrays, rows: np.ndarray, labels: Labels
+) -> Labels:
+    """These labels of `rows`, but for the rows of which a bound assumes others."""
+    answers = known.answers[rows]
     proven = np.where(answers >= 0, answers, labels)
     if freeze is not None:
-        rows = freeze.order[(answers[freeze.order] == NO_LABEL)]
-        rows = rows[unverified[rows] == NO_LABEL]
-        proven[rows] = freeze.labels[rows]
+        is_waiting = (answers == NO_LABEL) & (known.unverified[rows] == NO_LABEL)
+        is_waiting &= freeze.may_draw(rows)
+        proven[is_waiting] = freeze.labels[rows[is_waiting]]
     return proven
 
 

@@ -34,7 +34,29 @@ class ExpectedLosses:
     @cached_property
     def rows(self) -> np.ndarray:
         """Those of the fit that are not settled."""
-        return np.flatnonzero(self.known.answers[: len(self.fit.labels)] == NO_LABEL)
+        rows = self.fit.rows
+        return rows[self.known.answers[rows] == NO_LABEL]
+
+    @cached_property
+    def stands_for(self) -> np.ndarray | None:
+        """For each of `rows`, how many of the pool's it stands for. None if each is just itself."""
+        if not self.fit.is_sampled or not len(self.rows):
+            return None
+        added = self.known.unsettled(len(self.fit.labels))
+        if not (others := self.known.unsettled() - added - len(self.rows)):
+            return None
+        # A fit has every row with an imported label, whether or not the sample has.
+        is_plain = self.known.unverified[self.rows] == NO_LABEL
+        is_plain |= not is_plain.any()
+        return 1 + is_plain * (others / np.count_nonzero(is_plain))
+
+    def scaled(self, values: np.ndarray) -> np.ndarray:
+        """Of `rows`, so that their sum is of the whole pool."""
+        return values if self.stands_for is None else values * self.stands_for
+
+    def total(self, target: Target, labels: Labels) -> float:
+        """The sum of `losses` over the whole pool."""
+        return float(self.scaled(self.losses(target, labels)).sum())
 
     @cached_property
     def newest(self) -> Labels:
@@ -74,14 +96,15 @@ class ExpectedLosses:
     def allowed(self, target: Target) -> float:
         """The loss that the target will allow."""
         losses = self.losses(target, self.newest)
-        return target.expected_allowance(self.known, self.fit, self.rows, self.newest, losses)
+        return target.expected_allowance(
+            self.known, self.fit, self.rows, self.newest, losses, self.scaled
+        )
 
     def _on_random_draws(self, target: Target) -> tuple[float, float]:
         """The loss on the rows drawn at random, and what the model expected there."""
         if self.freeze is None or (claim := self.freeze.claim(target)) is None:
             return 0.0, 0.0
-        answers = self.known.checking(self.freeze.labels)
-        given = self.freeze.answers_in_order(answers)[: len(claim.expected)]
+        given = self.freeze.answers_in_order(self.known)[: len(claim.expected)]
         losses, answered = self.freeze.draws(claim.target, given).losses, given != NO_LABEL
         foreseen = claim.expected[: len(given)][answered]
         return float(losses[answered].sum()), float(foreseen.sum())

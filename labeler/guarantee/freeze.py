@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from labeler.evidence import NO_LABEL, Labels
+from labeler.evidence import NO_LABEL, LabelArrays, Labels
 from labeler.guarantee.bound import Draws
 from labeler.label_space import loaded_labels, stored_labels
 from labeler.targets.target import Target
@@ -83,20 +83,53 @@ class Freeze:
         drawn[self.order] = True
         return drawn
 
-    def answers_in_order(self, answers: Labels) -> Labels:
+    def may_draw(self, rows: np.ndarray) -> np.ndarray:
+        """The same for these rows, which may have been added since."""
+        return (rows < len(self.labels)) & self.is_drawn.take(rows, mode="clip")
+
+    @cached_property
+    def undrawn(self) -> np.ndarray:
+        """The rows that the pool then had and `order` lacks, ascending."""
+        return np.flatnonzero(~self.is_drawn).astype(np.int32)
+
+    @cached_property
+    def settled_labels(self) -> Labels:
+        """Those of `undrawn`."""
+        return self.labels[self.undrawn]
+
+    def left_out(self, known: LabelArrays) -> np.ndarray:
+        """The unsettled ones among those."""
+        ends = np.array([known.rows.start, known.rows.stop], np.int32)
+        rows = self.undrawn[slice(*self.undrawn.searchsorted(ends))]
+        return rows[known.answers[rows] == NO_LABEL]
+
+    def uncovered(self, known: LabelArrays) -> int:
+        """How many unsettled rows it cannot draw, those that were added since included."""
+        return len(self.left_out(known)) + known.unsettled(len(self.labels))
+
+    def drawn_of_class(self, target: Target) -> int:
+        """How many rows of `order` have the target's class in their frozen label."""
+        if (label := target.label) not in self._class_sizes:
+            has_it = target.is_of_class(self.labels) & self.is_drawn
+            self._class_sizes[label] = int(np.count_nonzero(has_it))
+        return self._class_sizes[label]
+
+    def answers_in_order(self, known: LabelArrays) -> Labels:
         """Those for the start of the order, as far as the draws have come.
 
         A stray answer further on, such as one for a likely mistake, does not make gaps of the
         rows before it.
         """
-        given = answers[self.order[: (1 + _GAPS) * np.count_nonzero(answers != NO_LABEL)]]
+        rows = self.order[: (1 + _GAPS) * len(known.marked)]
+        given = known.checking(rows, self.labels[rows])
         return given[: np.append(0, np.cumsum(np.where(given == NO_LABEL, -1, _GAPS))).argmax()]
 
     def draws(self, target: Target, given: Labels) -> Draws:
         """`given` are the answers for the start of the order."""
         start = slice(len(given))
         losses = target.losses(self.labels[self.order[start]], given)
-        return Draws(losses, self.weights[start], self._weight_left[start])
+        weights = self.weights[start]
+        return Draws(losses, weights, self._total_weight - weights.cumsum(dtype=float) + weights)
 
     def reordered(self, places: np.ndarray, weights: NDArray[np.float32]) -> "Freeze":
         """Before it is used: with `order[places]` as its order. `weights` go with the old one."""
@@ -117,8 +150,12 @@ class Freeze:
         return cls(**values, standard=standard)
 
     @cached_property
-    def _weight_left(self) -> np.ndarray:
-        return np.cumsum(self.weights[::-1], dtype=float)[::-1]
+    def _total_weight(self) -> float:
+        return float(self.weights.sum(dtype=float))
+
+    @cached_property
+    def _class_sizes(self) -> dict[int, int]:
+        return {}
 
 
 _STORED = [field.name for field in fields(Freeze) if field.name != "standard"]

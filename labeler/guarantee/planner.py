@@ -39,7 +39,7 @@ LAST_CHECKS, LEAST_BUDGET = 3.0, 100
 
 def answers_to_settle(known: LabelArrays) -> float:
     """How many more answers an unsettled row takes, on average."""
-    majority, unsettled = known.standard // 2 + 1, np.count_nonzero(known.answers == NO_LABEL)
+    majority, unsettled = known.standard // 2 + 1, known.unsettled()
     if known.standard == ONE_ANSWER or not unsettled:
         return 1.0
     open_votes = (one for one in known.votes.values() if known.answers[one.item] == NO_LABEL)
@@ -108,6 +108,7 @@ class FreezePlanner:
             risk,
             self.is_guided,
             class_count=2 if is_of_one_tag else self.class_count,
+            stands_for=self.expected.stands_for,
         )
 
     def onward(self, target: Target, allowed: float) -> Costs | None:
@@ -116,22 +117,31 @@ class FreezePlanner:
         if self.current is None or bound.draws is None or self._undrawn > allowed / 2:
             return None
         losses, freeze = self.expected.losses(target, self.expected.frozen), self.current
-        given = freeze.answers_in_order(self.known.checking(freeze.labels))
+        given = freeze.answers_in_order(self.known)
         # Open and skipped draws will be answered yet, and most as they were frozen.
         hoped = np.where(given == NO_LABEL, freeze.labels[freeze.order[: len(given)]], given)
         draws = freeze.draws(bound.target, hoped)
         wealth = draws.log_wealth(bound.found + allowed - self._undrawn)[:, -1]
         exposure = float((1 / draws.weight_left).sum())
-        return Costs(losses, self._answered, 0, bound.risk, self.is_guided, wealth, exposure)
+        return Costs(
+            *(losses, self._answered, 0, bound.risk, self.is_guided, wealth, exposure),
+            stands_for=self.expected.stands_for,
+        )
 
     def answers_onward(self, target: Target, allowed: float) -> float:
         """Infinite where the newest freeze is of no use."""
         costs = self.onward(target, allowed)
         return costs.cheapest(allowed).answers if costs else math.inf
 
+    @property
+    def can_freeze(self) -> bool:
+        """Whether the fit speaks of every row, and any is left to check."""
+        is_whole = len(self.fit.labels) >= self.known.size and not self.guarantee.is_preparing
+        return is_whole and len(self.expected.rows) > 0
+
     def is_due(self) -> bool:
         """Whether to freeze now."""
-        if len(self.fit.labels) < self.known.size or not len(self.expected.rows):
+        if not self.can_freeze:
             return False
         if self.is_ending and not self.guarantee.holds:
             return self.current is None
@@ -144,6 +154,7 @@ class FreezePlanner:
 
     def freeze(self, random: np.random.Generator, order: np.ndarray | None = None) -> Freeze:
         """`order`, if given, is what is left of a uniform one that the strategy draws in."""
+        assert not self.fit.is_sampled, "A freeze has a label for every row."
         rows, targets = self.expected.rows, self.targets.each
         losses = np.stack(
             [self.expected.losses(target, self.expected.newest) for target in targets]
@@ -187,7 +198,7 @@ class FreezePlanner:
         if not best.learning:
             return True
         allowed = self.expected.allowed(target)
-        if costs.losses.sum() > allowed:
+        if self.expected.scaled(costs.losses).sum() > allowed:
             return False
         # Once the labels are frozen, an answer puts right its own row and no other.
         now = replace(costs, learning_rate=0).cheapest(allowed)
@@ -200,12 +211,16 @@ class FreezePlanner:
             return int(np.count_nonzero(self.known.answers[self._withheld] == NO_LABEL))
         if any(bound.draws is None for bound in self._newest.bounds.values()):
             return np.inf
-        expected = self.expected
-        return self._undrawn + max(
-            expected.losses(target, expected.frozen).sum()
-            - expected.losses(target, expected.newest).sum()
-            for target in self.targets.each
+        expected, targets = self.expected, self.targets.each
+        gains = (
+            expected.total(one, expected.frozen) - expected.total(one, expected.newest)
+            for one in targets
         )
+        cost = self._undrawn + max(gains)
+        if expected.stands_for is None:
+            return cost
+        # In so large a pool, more draws make up for a loss far sooner than finding it would.
+        return min(cost, max(self.answers_onward(one, expected.allowed(one)) for one in targets))
 
     @property
     def _taught(self) -> LabelArrays:
@@ -214,11 +229,10 @@ class FreezePlanner:
     @cached_property
     def _learnt_from(self) -> np.ndarray:
         """The labels that the model has learnt from. Unchecked imports are not among them."""
-        is_answered, size = self._taught.answers >= 0, len(self.fit.labels)
-        is_answered[list(self._taught.votes)] = True
-        answers = self._taught.answers[:size]
-        labels = np.where(answers >= 0, answers, self.fit.labels)
-        return labels[is_answered[:size]]
+        taught, marked = self._taught, self._taught.marked
+        rows = np.union1d(marked[taught.answers[marked] >= 0], np.fromiter(taught.votes, np.intp))
+        rows = rows[self.fit.covers(rows)]
+        return np.where(taught.answers[rows] >= 0, taught.answers[rows], self.fit.labels[rows])
 
     @property
     def _answered(self) -> int:
@@ -250,6 +264,4 @@ class FreezePlanner:
     @cached_property
     def _undrawn(self) -> int:
         """The rows with no answer that the newest freeze does not cover."""
-        drawn = self.current.order if self.current else np.empty(0, np.intp)
-        unanswered = self.known.answers == NO_LABEL
-        return int(np.count_nonzero(unanswered) - np.count_nonzero(unanswered[drawn]))
+        return self.current.uncovered(self.known) if self.current else self.known.unsettled()

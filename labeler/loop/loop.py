@@ -7,19 +7,20 @@ the `outlook`, and store what comes out. The `guarantee` needs no fit, so it is 
 
 from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from functools import cached_property, partial
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from labeler.advice import Advice, Reason
 from labeler.batch import Alert
 from labeler.batches import novelty
-from labeler.batches.checking import BatchChecking, unlike_awaited
+from labeler.batches.checking import unlike_awaited
 from labeler.batches.planner import BatchPlanner
+from labeler.by_row import held
 from labeler.evidence import (
     NO_LABEL,
     Batch,
+    Evidence,
     EvidenceCursor,
     ItemVotes,
     LabelArrays,
@@ -28,15 +29,15 @@ from labeler.evidence import (
     standing_labels,
 )
 from labeler.goals.choice import goal_of
-from labeler.goals.goal import Findings, Goal, Turn
-from labeler.guarantee.checking import Checking
+from labeler.goals.goal import Findings, Goal
 from labeler.guarantee.evaluation import Guarantee, exported, guarantee_of
 from labeler.guarantee.freeze import Freeze, in_force
 from labeler.guarantee.planner import FreezePlanner, is_time_for_last_checks
 from labeler.loop import steps
+from labeler.loop.other_rows import OtherRows, for_every_row, joining, rows_of_batch, with_likeliest
 from labeler.loop.outlook import Outlook, outlook_of
 from labeler.loop.problem import Problem
-from labeler.loop.repeats import SecondOpinions, random_repeat, recheck
+from labeler.loop.proposing import Proposer
 from labeler.loop.schedule import due_in, is_batch_refit, is_refit
 from labeler.loop.snapshot import Snapshot, trimmed
 from labeler.loop.steps import Compute, compute_here
@@ -48,11 +49,10 @@ from labeler.sampling.draws import Draws
 from labeler.sampling.judging import records_of, with_copies
 from labeler.sampling.sample import Sample
 from labeler.strategies.names import DEFAULT_STRATEGY, GUIDED
-from labeler.strategies.strategy import Query, Strategy
+from labeler.strategies.strategy import Query
 from labeler.targets.choice import Targets
 from labeler.voting.agreement_sample import AgreementSample
 from labeler.voting.reliability import reliability_of
-from labeler.voting.standard import ONE_ANSWER
 
 NOBODY: frozenset[int] = frozenset()
 _MOST_LAG = 1 / 32
@@ -60,24 +60,6 @@ _MOST_LAG = 1 / 32
 UNSEEN_LEEWAY = 2
 """In few columns a small region may hold a loop. The first freeze waits until the largest one
 with no answer is within this factor of what "stable" would then ask; the draws do the rest."""
-
-
-class _AnyOf:
-    """A union of sets that is never built."""
-
-    def __init__(self, *parts: Container[Any]) -> None:
-        self._parts = parts
-
-    def __contains__(self, item: object) -> bool:
-        return any(item in part for part in self._parts)
-
-
-class _Outside:
-    def __init__(self, rows: range) -> None:
-        self._rows = rows
-
-    def __contains__(self, item: Any) -> bool:
-        return not self._rows.start <= item < self._rows.stop
 
 
 class Loop:
@@ -102,6 +84,10 @@ class Loop:
         self.steering_lag = 0
         """Queries may go by a guarantee that is up to this many answers old."""
         self.test_items_awaited = 0
+        self.others: OtherRows | None = None
+        """Whoever fits a sampled pool gives it the other rows' measures."""
+        self.wants_predictor = False
+        """As `with_predictor` in `steps.fit`."""
         self._held_out, self._paid_before = NOBODY, 0
         self._cursor = EvidenceCursor(problem.geometry.size, space=problem.space)
         self.known, self.evidence = self._cursor.known, self._cursor.evidence
@@ -109,18 +95,17 @@ class Loop:
         """Each decided item's standing label."""
         self.snapshots: list[Snapshot] = []
         self._strategy_name, self._compute = strategy, compute
-        self._changes: dict[int, int | None] = {}
-        self._set_numbers: dict[int, int] = {}
+        self._proposer = Proposer(problem, strategy)
         self._guidance: Fit | None = None
         self._fits: dict[int, Fit] = {}
         self._guarantee: tuple[object, int, Guarantee] | None = None
         self._within: tuple[object, LabelArrays] | None = None
-        self._planned: tuple[object, Fit | None, Checking, SecondOpinions | None] | None = None
+        self._whole: tuple[Fit, range, Fit] | None = None
 
     def hold_out(self, rows: Collection[int]) -> None:
         """Before `follow`: the test items, of which the evidence says nothing. They only grow."""
         if len(rows) != len(self._held_out):
-            self._changes |= dict.fromkeys(self.labels)
+            self._proposer.note((item, None) for item in self.labels)
             self._held_out, self._guarantee = frozenset(rows), None
             self._cursor = EvidenceCursor(self.known.size, rows, self.problem.space)
             self.known, self.labels = self._cursor.known, self._cursor.labels
@@ -130,17 +115,16 @@ class Loop:
         self.problem, self._fits, self._guidance, self._guarantee = problem, {}, None, None
         self._cursor = self._cursor.grown(problem.geometry.size)
         self.known, self.labels = self._cursor.known, self._cursor.labels
-        self._changes = {item: self._for_strategy(label) for item, label in self.labels.items()}
-        vars(self).pop("_strategy", None)
+        self._proposer = Proposer(problem, self._strategy_name)
+        self._proposer.note(self.labels.items())
 
     def follow(self, evidence: list[Observation], votes: Sequence[ItemVotes] = ()) -> None:
         """Take both lists as they now stand: each the same one grown longer, or another."""
         if evidence is not self.evidence:
             self.evidence, self.snapshots, self._fits = evidence, [], {}
-        for item in self._cursor.follow(evidence):
-            self._changes[item] = self._for_strategy(self.labels.get(item))
+        self._proposer.note((item, self.labels.get(item)) for item in self._cursor.follow(evidence))
         self._cursor.follow_votes(votes)
-        self._choose_standard()
+        self.choose_standard()
 
     @property
     def goal(self) -> Goal:
@@ -156,7 +140,7 @@ class Loop:
         """`known`, as far as the guarantee is of it."""
         inputs = self.known, self._cursor.steps, self.known.standard, self.batch
         if self._within is None or self._within[0] != inputs:
-            self._within = inputs, self.known.within(self.batch)
+            self._within = inputs, self._cursor.within(self.batch)
         return self._within[1]
 
     @property
@@ -178,49 +162,14 @@ class Loop:
 
         Without `may_repeat`, nothing is spent on items that are settled.
         """
-        self._choose_standard()
+        self.choose_standard()
         excluded = self._held_out.union(excluded) if excluded else self._held_out
-        taken = _AnyOf(open, excluded, answered)
-        may_repeat = may_repeat and self.is_guided and self.goal.rechecks
-        if self.batch:
-            return self._propose_within(self.batch, open, taken, may_repeat)
-        if may_repeat and (repeat := self._repeat(open, taken)):
-            return repeat
-        geometry, seed, fit = self.problem.geometry, self.problem.seed, self._guidance
-        now = Turn(
-            *(geometry, seed, fit, self.known, self.evidence, open, taken),
-            *(self._begun_draws(), self.is_guided, self.steering_guarantee),
-            self.budget[1] if self.budget else None,
-        )
-        if (own := self.goal.propose(now)) or self.goal.makes_draws:
-            return own
-        self._strategy.update(self._changes)
-        self._changes = {}
-        self._strategy.guide(self._guidance)
-        if ties := self.known.ties:  # They have no label to learn from, but they are settled.
-            excluded = ties.keys() | excluded
-        query, (checking, again) = (
-            self._strategy.propose(open, excluded, self.evidence),
-            self._plan(),
-        )
-        if query and query.item in answered:
-            return self.propose(open, {query.item, *excluded}, answered, may_repeat)
-        if not self.goal.seeks_guarantee:
-            return query or checking.any_unsettled(taken)
-        if not self.is_steered:
-            return checking.in_turn(query, taken) or checking.any_unsettled(taken)
-        turn, guarantee = len(self.evidence) + len(open), self.steering_guarantee()
-        return (
-            checking.propose(guarantee, turn, taken, self._is_ending(guarantee))
-            or (again and again.propose(turn, taken))
-            or query
-            or checking.any_unsettled(taken)
-        )
+        return self._proposer.propose(self, open, excluded, answered, may_repeat)
 
     def note_asked(self, query: Query) -> None:
         """Its draws stand from now on, whatever becomes of it. The service logs them instead."""
         if query.draws:
-            self.draws = self._begun_draws().with_rows(query.draws)
+            self.draws = self.begun_draws().with_rows(query.draws)
 
     def refit_if_due(self) -> None:
         """After each answer of a simulation or a notebook, which have no worker."""
@@ -230,7 +179,7 @@ class Loop:
             self.evidence, self._guidance.count if self._guidance else 0
         )
         if self.goal.makes_draws:  # Nothing but a new design needs a fit.
-            is_due = self._is_design_due()
+            is_due = self.is_design_due()
         if self.batch:
             unfitted = len(self.evidence) - (self._guidance.count if self._guidance else 0)
             is_due = is_batch_refit(self.guarantee(), self.checked, unfitted)
@@ -258,10 +207,42 @@ class Loop:
             wanted = {snapshot.count for snapshot in self.snapshots[-1:]}
             wanted.add(max(self._fits, default=0))
             self._fits = {at: fit for at, fit in self._fits.items() if at in wanted}
+            evidence, sought = self.evidence[:count], self.targets.sought
+            problem = self.problem_for(evidence)
+            if sought and self.others and count == len(self.evidence):
+                problem = with_likeliest(problem, self.others, evidence, sought, self._compute)
             self._fits[count] = self._compute(
-                steps.fit, self.problem, self.evidence[:count], self.targets.sought
+                steps.fit, problem, evidence, sought, self.wants_predictor
             )
         return self._fits[count]
+
+    def problem_for(self, evidence: Evidence) -> Problem:
+        """With every row outside the sample that a fit to this evidence must speak of."""
+        if self.others is None:
+            return self.problem
+        rows = [*(one.item for one in evidence), *self.problem.allowed, *self.known.votes]
+        rows += self._held_out.difference(self.draws.removed)
+        if self.batch:
+            rows += rows_of_batch(self.batch.rows, self.problem.seed)
+        return joining(self.problem, self.others, rows)
+
+    def for_every_row(self, fit: Fit, known: LabelArrays | None = None) -> Fit:
+        """The fit with a label for each row, or for those of `known`. It may take minutes."""
+        if not fit.is_sampled:
+            return fit
+        known, evidence = known or self.known, self.evidence[: fit.count]
+        if self._whole is None or self._whole[0] is not fit or self._whole[1] != known.rows:
+            assert self.others is not None and self.others.is_prepared
+            problem = self.problem_for(evidence)
+            whole = for_every_row(fit, problem, self.others, evidence, known, self._compute)
+            self._whole = fit, known.rows, whole
+        return self._whole[2]
+
+    @property
+    def whole_fit(self) -> Fit | None:
+        """What `for_every_row` last made, if that was for the whole pool."""
+        is_whole = self._whole is not None and len(self._whole[1]) == self.known.size
+        return self._whole[2] if self._whole and is_whole else None
 
     def resume(self, snapshots: Sequence[Snapshot], fits: Mapping[int, Fit]) -> None:
         """Take up what was worked out earlier for this same evidence, and by count its fits."""
@@ -281,7 +262,7 @@ class Loop:
         fit, labels = self.fit(count), len(standing_labels(self.evidence[:count]))
         focus = self.problem.focus
         snapshot = Snapshot(count, labels, fit.unseen_share, fit.tolerated_share, focus=focus)
-        if focus is None or not 0 < np.mean(fit.space.has(fit.labels, focus)) < 1:
+        if focus is None or not 0 < np.mean(fit.space.has(held(fit.labels), focus)) < 1:
             return snapshot
         from labeler.loop.plausible import unanswered_edge
 
@@ -331,15 +312,17 @@ class Loop:
 
     def guarantee(self, lag: int = 0) -> Guarantee:
         """Of all the evidence, or of all but its last `lag` changes."""
-        self._choose_standard()
+        self.choose_standard()
         inputs = tuple(self.freezes), self.targets, self.known.standard, self.batch
         steps, kept = self._cursor.steps, self._guarantee
         if kept is None or kept[0] != inputs or steps - kept[1] > lag:
             kept = inputs, steps, guarantee_of(self.freezes, self.checked, self.targets)
         self._guarantee = kept
         awaited, is_final = self.test_items_awaited, bool(self.budget and not self.budget[1])
-        if awaited or is_final:
-            return replace(kept[2], test_items_awaited=awaited, is_final=is_final)
+        if (is_preparing := not self._is_prepared) or awaited or is_final:
+            return replace(
+                kept[2], test_items_awaited=awaited, is_final=is_final, is_preparing=is_preparing
+            )
         return kept[2]
 
     def steering_guarantee(self) -> Guarantee:
@@ -362,7 +345,7 @@ class Loop:
 
     def published(self, fit: Fit | None = None) -> Fit:
         """The labels as an export holds them, for every row."""
-        return exported(self.guarantee(), self._weighed(fit or self.fit()))
+        return exported(self.guarantee(), self._weighed(self.for_every_row(fit or self.fit())))
 
     def exported_labels(self) -> Labels:
         """Those of `published`. Where the goal infers none, an undecided row has NO_LABEL."""
@@ -376,21 +359,27 @@ class Loop:
     def planner(self, fit: Fit) -> FreezePlanner:
         return self._planner(self._weighed(fit))
 
+    def freezing(self, fit: Fit, planner: FreezePlanner) -> FreezePlanner:
+        """The fit's `planner`, made anew if a freeze needs labels that a sampled fit lacks."""
+        if not (fit.is_sampled and self.goal.infers_labels):
+            return planner
+        return self.planner(self.for_every_row(fit, self.checked))
+
     def due_freeze(self, fit: Fit | None = None) -> Freeze | None:
         """A new freeze, if it is time for one. It counts once it is added to `freezes`."""
-        planner, seed = self.planner(fit or self.fit()), self.problem.seed
+        planner, seed = self.planner(fit := fit or self.fit()), self.problem.seed
         if not self.goal.is_freeze_due(planner):
             return None
         random = np.random.default_rng([seed, len(self.freezes), len(self.evidence), *b"freeze"])
         order = None if self.is_steered else planner.uniform_order(self.evidence, seed, random)
-        return self.goal.freeze(planner, random, order)
+        return self.goal.freeze(self.freezing(fit, planner), random, order)
 
     def due_design(self, fit: Fit | None = None) -> Design | None:
         """A new design, if it is time for one. It counts once it is added to `draws`."""
-        is_open = self.draws.is_open(self.known)
-        if not (self._is_design_due() and is_open.any()):
+        if not (self.is_design_due() and (is_open := self.draws.is_open(self.known)).any()):
             return None
-        fit, present = fit or self.fit(), self.known.size - len(self.draws.removed)
+        fit = self.for_every_row(fit or self.fit())
+        present = self.known.size - len(self.draws.removed)
         likeliest, chances = fit.likeliest, fit.chances
         if fit.tags:
             likeliest, chances = fit.tags.tags, fit.tags.chances
@@ -410,7 +399,7 @@ class Loop:
 
     def sample(self) -> Sample:
         """The random draws of every kind, with all the answers."""
-        self._choose_standard()
+        self.choose_standard()
         count, seed = self.problem.class_count, self.problem.seed
         return self.draws.sample(self.known, count, self.freezes, self.evidence, seed)
 
@@ -440,32 +429,6 @@ class Loop:
         """Whether `advice` says so."""
         return is_stable(self.goal, self.findings())
 
-    def _for_strategy(self, label: int | None) -> int | None:
-        """Strategies take classes. Each set of tags is one, unless a single tag is in focus."""
-        space, focus = self.problem.space, self.problem.focus
-        if label is None or not space.multilabel:
-            return label
-        if focus is not None:
-            return focus if space.has(label, focus) else focus + 1
-        return self._set_numbers.setdefault(label, len(self._set_numbers))
-
-    def _propose_within(
-        self, batch: Batch, open: Set[int], taken: Container[int], may_repeat: bool
-    ) -> Query | None:
-        if batch.is_finished or (guarantee := self.guarantee()).holds:
-            return None
-        taken, turn = _AnyOf(_Outside(batch.rows), taken), len(self.evidence) + len(open)
-        checking, again = self._plan()
-        assert isinstance(checking, BatchChecking)
-        copies, seed = self.problem.geometry.near_duplicate_of, self.problem.seed
-        return (
-            (may_repeat and self._repeat(open, taken))
-            or checking.propose(guarantee, turn, taken, self._is_ending(guarantee))
-            or (again and again.propose(turn, taken))
-            or checking.to_learn(turn, open, taken, copies, seed)
-            or checking.any_unsettled(taken)
-        )
-
     def _shape_reasons(self) -> Iterator[Reason]:
         """The cheaper comes first."""
         from labeler.loop.convergence import settled_reason, unseen_reasons
@@ -479,39 +442,27 @@ class Loop:
             return steps.looped_classes(self.problem, self.confirm(place).confirmed)
         return [] if self.snapshots[place].unanswered_edge is None else [focus]
 
-    def _begun_draws(self) -> Draws:
+    def begun_draws(self) -> Draws:
         if not self.goal.makes_draws:
             return self.draws
         return self.draws.begun(self.known.size, self.problem.class_count)
 
-    def _is_design_due(self) -> bool:
-        return self.goal.is_design_due(self.draws, self.known, len(self.evidence))
+    def is_design_due(self) -> bool:
+        count, is_dear = len(self.evidence), self.problem.geometry.is_sampled
+        return self._is_prepared and self.goal.is_design_due(self.draws, self.known, count, is_dear)
 
-    def _choose_standard(self) -> AgreementSample:
+    @property
+    def _is_prepared(self) -> bool:
+        return self.others is None or self.others.is_prepared
+
+    def choose_standard(self) -> AgreementSample:
         return self._cursor.choose_standard(self.targets.accuracy, self.targets.standard)
 
     def _weighed(self, fit: Fit) -> WeighedAnswers:
-        self._choose_standard()
+        self.choose_standard()
         return weigh(fit, self.known.copy(), self.reliability)
 
-    def _repeat(self, open: Set[int], taken: Container[int]) -> Query | None:
-        known = self.known
-        is_due = self._repeats_owed() > sum(item in known.votes for item in open)
-        if is_due and (query := random_repeat(known, taken, self.problem.seed)):
-            return query
-        if known.standard == ONE_ANSWER and self._guidance:
-            return recheck(self._guidance, self.evidence, self.labels, taken)
-        return None
-
-    def _repeats_owed(self) -> int:
-        """A manager who chose one answer needs none. A freeze ends them, if the choice is clear."""
-        sample, is_frozen = self._choose_standard(), in_force(self.freezes, self.known.standard)
-        is_needless = self.targets.standard == ONE_ANSWER or not self.goal.seeks_guarantee
-        if is_needless or (is_frozen and not sample.is_open):
-            return 0
-        return sample.wanted(len(self.known.votes)) - len(self.known.repeats)
-
-    def _is_ending(self, guarantee: Guarantee) -> bool:
+    def is_ending(self, guarantee: Guarantee) -> bool:
         if self.budget is None:
             return False
         to_target = guarantee.unanswered - min(one.allowed for one in guarantee.bounds.values())
@@ -523,7 +474,7 @@ class Loop:
         is_map = fit.has_sharp_boundary and self.problem.geometry.has_few_columns
         if self.is_guided and is_map and not self.batch:
             exploring = fit.answers_to_see(UNSEEN_LEEWAY)
-        if self.is_guided and self._choose_standard().is_awaited(len(self.known.votes)):
+        if self.is_guided and self.choose_standard().is_awaited(len(self.known.votes)):
             exploring = max(exploring, 1)
         planner: Callable[..., FreezePlanner] = FreezePlanner
         if self.batch:
@@ -531,28 +482,5 @@ class Loop:
             planner = partial(BatchPlanner, whole=self.known)
         return planner(
             *(fit, self.checked, self.targets, self.freezes, guarantee, len(self.evidence)),
-            *(self.problem.class_count, self.is_guided, exploring, self._is_ending(guarantee)),
+            *(self.problem.class_count, self.is_guided, exploring, self.is_ending(guarantee)),
         )
-
-    def _plan(self) -> tuple[Checking, SecondOpinions | None]:
-        """What the guiding fit says of the checks and of asking again. It is worked out once."""
-        known, fit = self.known, self._guidance
-        freeze = next(reversed(in_force(self.freezes, known.standard)), None)
-        inputs = id(fit), freeze, self.targets, known, known.standard, self.batch
-        if self._planned is None or self._planned[0] != inputs:
-            weighed, again = self._weighed(fit) if fit else None, None
-            if weighed and self.is_guided and known.standard != ONE_ANSWER:
-                again = SecondOpinions(weighed, known)
-            checking = (BatchChecking if self.batch else Checking)(
-                weighed.by_standard if weighed else None, freeze, self.checked, self.targets
-            )
-            self._planned = inputs, fit, checking, again
-        self._planned[2].known = self.checked
-        return self._planned[2:]
-
-    @cached_property
-    def _strategy(self) -> Strategy:
-        from labeler.strategies.registry import make_strategy
-
-        problem = self.problem
-        return make_strategy(self._strategy_name, problem.geometry, problem.seed, problem.focus)

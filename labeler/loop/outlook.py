@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from labeler.advice import Agreement, ClassEstimate, Forecast, Reason, SourceRecord
+from labeler.by_row import held
 from labeler.goals.goal import Findings, Goal
 from labeler.guarantee.class_estimates import class_estimates
 from labeler.guarantee.evaluation import held_to
@@ -69,7 +70,7 @@ def outlook_of(
 def _enough_alone(classes: list[ClassEstimate], planner: FreezePlanner) -> str | None:
     """The class that is estimated to hold the target share of the pool, or is exported so."""
     if planner.known.space.multilabel:
-        is_enough = np.mean(planner.fit.labels == 0) >= planner.targets.accuracy
+        is_enough = np.mean(held(planner.fit.labels) == 0) >= planner.targets.accuracy
         return NO_TAGS if is_enough and classes else None
     enough = planner.targets.accuracy * sum(one["labeled"] for one in classes)
     for one in classes:

@@ -168,14 +168,16 @@ class Plausible:
                 yield _Labeling(inside, self._diagram(inside))
 
     def _noise(self) -> Floats:
-        geometry = self._problem.geometry
+        geometry, rows = self._problem.geometry, self._rows
+        if geometry.is_sampled:
+            geometry, rows = geometry.compact, geometry.rows.searchsorted(rows)
         random = np.random.default_rng([self._problem.seed, self._stream, *b"plausible"])
         noise = random.normal(size=(geometry.size, LABELINGS // 2))
         edges = np.ones(len(geometry.indices)), geometry.indices, geometry.indptr
         graph = sparse.csr_array(edges, shape=(geometry.size,) * 2)
         for _ in range(SMOOTHING_STEPS):
             noise = (noise + graph @ noise) / (1 + np.diff(geometry.indptr))[:, None]
-        noise = noise[self._rows]
+        noise = noise[rows]
         return noise / np.sqrt(np.mean(noise**2))
 
     def _diagram(self, inside: np.ndarray) -> Diagram:

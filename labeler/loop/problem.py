@@ -1,13 +1,15 @@
 """Everything but the answers that a project's queries and estimates depend on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from labeler.by_row import places_in
 from labeler.evidence import NO_LABEL, Evidence
-from labeler.graph.geometry import Geometry
+from labeler.graph.geometry import Block, Geometry
 from labeler.label_space import ONE_CLASS, LabelSpace
 from labeler.topology.settings import TopologySettings
 
@@ -56,6 +58,14 @@ class Problem:
     focus: int | None = None
     """As `Targets.focus`."""
     space: LabelSpace = ONE_CLASS
+    joined: Block | None = None
+    """Rows outside the geometry's sample that a model is to see as well, such as answered ones."""
+
+    @property
+    def rows(self) -> np.ndarray | None:
+        """Those that a model sees, in the order of `compact`. None if they are all the pool's."""
+        present = self.geometry.present
+        return present if self.joined is None else np.append(self.geometry.rows, self.joined.rows)
 
     @property
     def has_one_boundary(self) -> bool:
@@ -66,22 +76,25 @@ class Problem:
         return drawn_classes(self.class_count, self.wanted, self.space)
 
     def compact(self, evidence: Evidence) -> "tuple[Problem, Evidence]":
-        """As a model is to see both: with the rows that are present, numbered from 0."""
-        if (rows := self.geometry.present) is None:
+        """As a model is to see both: with its `rows` alone, numbered from 0."""
+        if (rows := self.rows) is None:
             return self, evidence
-        places = np.searchsorted(rows, [one.item for one in evidence]).tolist()
-        narrowed = np.searchsorted(rows, list(self.allowed)).tolist()
+        geometry, order = self.geometry.compact, np.argsort(rows, kind="stable")
+
+        def placed(items: list[int], values: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+            places, is_seen = places_in(rows[order], items)
+            return compress(zip(order[places].tolist(), values, strict=True), is_seen)
+
         problem = replace(
             self,
-            geometry=self.geometry.compact,
+            geometry=geometry.joined_by(self.joined) if self.joined else geometry,
             pool_key=None,
-            guesses=tuple(
-                replace(one, labels=one.labels[rows], confidence=one.confidence[rows])
-                for one in self.guesses
-            ),
-            allowed=dict(zip(narrowed, self.allowed.values(), strict=True)),
+            guesses=tuple(one.take(rows) for one in self.guesses),
+            allowed=dict(placed(list(self.allowed), self.allowed.values())),
+            joined=None,
         )
-        return problem, [one._replace(item=at) for one, at in zip(evidence, places, strict=True)]
+        observations = placed([one.item for one in evidence], evidence)
+        return problem, [one._replace(item=at) for at, one in observations]
 
     def against_rest(self, tag: int, evidence: Evidence = ()) -> "tuple[Problem, Evidence]":
         """Both as of two classes: 1 for the items with this tag, and 0 for the rest."""

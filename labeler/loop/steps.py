@@ -3,26 +3,34 @@
 Those that can do with less take an `effort`, which a worker lowers when they exceed its caps.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from labeler.by_row import ByRow, places_in
+from labeler.errors import ConflictError
 from labeler.evidence import NO_LABEL, Evidence, standing_labels
+from labeler.graph.geometry import Block
 from labeler.label_space import ONE_CLASS, LabelSpace
+from labeler.loop.compute import Compute as Compute
+from labeler.loop.compute import compute_here as compute_here
 from labeler.loop.problem import Problem
 from labeler.models.fit import Fit
 from labeler.topology.settings import TopologySettings
 
 if TYPE_CHECKING:
-    from labeler.models.model import Task
+    from labeler.models.guesses.source import Source
+    from labeler.models.model import Model, OnFitted, Task
+    from labeler.models.other_rows import Labeled, RowModel
     from labeler.models.predictor import Predictor
+    from labeler.models.ranking import Sieve
     from labeler.topology.confirmed.confirm import Inferred
 
 Document = dict[str, Any]
-Compute = Callable[..., Any]
-"""Calls one of these functions with the arguments given, here or elsewhere."""
 SMALLEST_GROUP = 3
 """How many neighbouring answers of "none of these" it takes to infer that for other items."""
 DECISIVE_FROM = 100
@@ -33,18 +41,61 @@ LEAST_FORESIGHT = 15
 """Odds of millions to one that a class's answers follow a boundary and not chance."""
 
 
-def compute_here(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments)
-
-
-def fit(problem: Problem, evidence: Evidence, sought: Sequence[int] = ()) -> Fit:
+def fit(
+    problem: Problem, evidence: Evidence, sought: Sequence[int] = (), with_predictor: bool = False
+) -> Fit:
     """With classes that are `sought`, it is a ranking of the items by them."""
-    pool, (problem, evidence) = problem.geometry, problem.compact(evidence)
+    pool, rows, count = problem.geometry, problem.rows, len(evidence)
+    problem, evidence = problem.compact(evidence)
+    models: list[tuple[Task, Model]] = []
     if sought:
         found = _ranking(problem, evidence, sought)
     else:
-        found = (_tagging if problem.space.multilabel else _labeling)(problem, evidence)
-    return found if pool.present is None else found.spread_over(pool.present, pool.size)
+        make = _tagging if problem.space.multilabel else _labeling
+        found = make(problem, evidence, lambda *fitted: models.append(fitted))
+    if with_predictor and models and _is_plain(problem, evidence):
+        found = replace(found, predictor=_predictor_of(*models[0], rows))
+    if rows is None:
+        return found
+    spread = (found.as_sample if pool.is_sampled else found.spread_over)(rows, pool.size)
+    return replace(spread, count=count)  # Answers for rows that are not measured yet were left out.
+
+
+def _is_plain(problem: Problem, evidence: Evidence) -> bool:
+    """Whether a fit's model is the very one that `predictor` would make."""
+    is_aided = problem.guesses or problem.allowed or problem.estimator or problem.focus is not None
+    return not (is_aided or _strays(problem, evidence))
+
+
+def _predictor_of(task: "Task", model: Any, rows: np.ndarray | None) -> "Predictor | None":
+    from labeler.models.predictor import KINDS, Predictor
+
+    if type(model) not in KINDS.values() or len(np.unique(task.answers.labels)) < 2:
+        return None
+    return Predictor.of(task, model, task.answers).among(rows)
+
+
+def sieves(problem: Problem, evidence: Evidence, sought: Sequence[int]) -> "list[Sieve]":
+    from labeler.models.ranking import sieves_for
+
+    return sieves_for(_whole_task(*problem.compact(evidence)), sought)
+
+
+def row_model(problem: Problem, evidence: Evidence, found: Fit) -> "RowModel":
+    """For the rows that a fit of a sampled pool lacks."""
+    from labeler.models.other_rows import RowModel
+
+    geometry = problem.geometry
+    own = found.predictor or predictor_if_any(replace(problem, guesses=()), evidence)
+    rows = np.setdiff1d(geometry.rows, found.answered, assume_unique=True)
+    sample = Block(rows, *geometry.measures_of(rows))
+    return RowModel.fit(found, own, problem.class_count, sample, problem.guesses)
+
+
+def label_rows(
+    model: "RowModel", block: Block, guesses: "Sequence[Source]"
+) -> "tuple[np.ndarray, Labeled]":
+    return block.rows, model.label(block, guesses)
 
 
 def _ranking(problem: Problem, evidence: Evidence, sought: Sequence[int]) -> Fit:
@@ -53,13 +104,15 @@ def _ranking(problem: Problem, evidence: Evidence, sought: Sequence[int]) -> Fit
     return fit_ranking(_whole_task(problem, evidence), sought, len(evidence))
 
 
-def _tagging(problem: Problem, evidence: Evidence) -> Fit:
+def _tagging(problem: Problem, evidence: Evidence, on_fitted: "OnFitted") -> Fit:
     from labeler.models.tags.fitting import fit_tags
 
     sides = None
     if problem.focus is not None:
         sides = _labeling(*problem.against_rest(problem.focus, evidence))
-    return fit_tags(_whole_task(problem, evidence), len(evidence), problem.allowed, sides)
+    return fit_tags(
+        _whole_task(problem, evidence), len(evidence), problem.allowed, sides, on_fitted
+    )
 
 
 def _whole_task(problem: Problem, evidence: Evidence) -> "Task":
@@ -80,13 +133,14 @@ def _whole_task(problem: Problem, evidence: Evidence) -> "Task":
     )
 
 
-def _labeling(problem: Problem, evidence: Evidence) -> Fit:
+def _labeling(problem: Problem, evidence: Evidence, on_fitted: "OnFitted | None" = None) -> Fit:
     from labeler.models.fitting import fit_pool
 
     found = fit_pool(
         *(problem.geometry, evidence, problem.class_count, problem.seed),
         *(problem.class_vectors, problem.guesses, problem.estimator, problem.allowed),
         focus=problem.focus,
+        on_fitted=on_fitted,
     )
     if (none := problem.none_class) is not None and not _is_a_group(problem, evidence, none):
         rows = np.flatnonzero((found.labels == none) & (found.likeliest[:, 1] != NO_LABEL))
@@ -146,12 +200,25 @@ def task_of(problem: Problem, evidence: Evidence) -> "Task":
 def predictor(problem: Problem, evidence: Evidence) -> "Predictor":
     from labeler.models.predictor import Predictor
 
-    problem, evidence = problem.compact(evidence)
-    if (none := problem.none_class) is not None and not _is_a_group(problem, evidence, none):
-        strays = {item for item, label in standing_labels(evidence).items() if label == none}
-        evidence = [one for one in evidence if one.item not in strays]
+    rows, (problem, evidence) = problem.rows, problem.compact(evidence)
+    strays = _strays(problem, evidence)
+    evidence = [one for one in evidence if one.item not in strays]
     inferred = fit(problem, evidence).labels if problem.guesses or problem.allowed else None
-    return Predictor.fit(task_of(problem, evidence), inferred, bool(problem.allowed))
+    return Predictor.fit(task_of(problem, evidence), inferred, bool(problem.allowed)).among(rows)
+
+
+def predictor_if_any(problem: Problem, evidence: Evidence) -> "Predictor | None":
+    """There is none until two classes are answered."""
+    with suppress(ConflictError):
+        return predictor(problem, evidence)
+    return None
+
+
+def _strays(problem: Problem, evidence: Evidence) -> set[int]:
+    """The items answered "none of these", unless they form a group."""
+    if (none := problem.none_class) is None or _is_a_group(problem, evidence, none):
+        return set()
+    return {item for item, label in standing_labels(evidence).items() if label == none}
 
 
 def diagrams(
@@ -183,12 +250,12 @@ def estimate(
 ) -> list[Document | None]:
     """The diagrams of some items' labels, or of one for every row. Two classes share one."""
     features = problem.geometry.features
-    if isinstance(labels, np.ndarray):
-        rows, classes = np.arange(len(labels)), labels
-        if (present := problem.geometry.present) is not None:
-            rows, classes, features = present, labels[present], problem.geometry.compact.features
+    if isinstance(labels, np.ndarray | ByRow):
+        rows, features = problem.geometry.rows, problem.geometry.compact.features
+        classes = labels[rows]
     else:
         rows = np.array(sorted(labels), dtype=np.intp)
+        rows = rows[problem.geometry.holds(rows)]
         features, classes = (
             features[rows],
             problem.space.array(labels[row] for row in rows.tolist()),
@@ -209,9 +276,8 @@ def confirm(
     inferred = _sure_labels(problem, labels, fit) if fit else None
     features, rows = problem.geometry.compact.features, problem.geometry.present
     if rows is not None:
-        labels = dict(
-            zip(np.searchsorted(rows, list(labels)).tolist(), labels.values(), strict=True)
-        )
+        places, is_held = places_in(rows, list(labels))
+        labels = dict(compress(zip(places.tolist(), labels.values(), strict=True), is_held))
     found = confirm_loops(features, labels, problem.topology, problem.seed, effort, inferred)
     return (found if rows is None else found.among(rows)).to_dict()
 

@@ -67,7 +67,8 @@ def plans(loops: Sequence[Loop], fits: Sequence[Fit]) -> list[Plan]:
     learning = [at for at in unfrozen if at not in due]
     if _are_waiting([planners[at] for at in due], [planners[at] for at in learning]):
         due = []
-    freezes = _freezes([loops[at] for at in due], [planners[at] for at in due])
+    whole = [loops[at].freezing(fits[at], planners[at]) for at in due]
+    freezes = _freezes([loops[at] for at in due], whole)
     made = [Plan(fit, None) for fit in fits]
     if len(unfrozen) > 1 and learning:
         queries = _shared_queries([(loops[at], fits[at]) for at in learning])
@@ -123,13 +124,11 @@ def refit(loops: Sequence[Loop]) -> None:
 
 def _is_refit_wanted(loop: Loop) -> bool:
     goal, fitted = loop.goal, loop.guidance.count if loop.guidance else 0
-    is_design_due = goal.is_design_due(loop.draws, loop.known, len(loop.evidence))
-    return is_design_due or goal.is_refit_due(loop.evidence, fitted)
+    return loop.is_design_due() or goal.is_refit_due(loop.evidence, fitted)
 
 
 def _is_unfrozen(planner: FreezePlanner) -> bool:
-    covers_the_pool = len(planner.fit.labels) == planner.known.size
-    return planner.current is None and covers_the_pool and len(planner.expected.rows) > 0
+    return planner.current is None and planner.can_freeze
 
 
 def _are_waiting(due: Sequence[FreezePlanner], learning: Sequence[FreezePlanner]) -> bool:
@@ -154,7 +153,7 @@ def _shared_queries(learning: Sequence[tuple[Loop, Fit]]) -> Rows:
     rows = np.unique(np.concatenate([fit.boundary for _, fit in learning]))
     doubt = np.zeros(len(rows))
     for loop, fit in learning:
-        is_open = loop.known.answers[rows] == NO_LABEL
+        is_open = (loop.known.answers[rows] == NO_LABEL) & fit.covers(rows)
         doubt += is_open * (1 - fit.confidence[rows]) / (1 - loop.targets.accuracy)
     return rows[np.argsort(-doubt, kind="stable")]
 

@@ -143,6 +143,11 @@ def _reasons(
     if not reasons and (guarantee.batch or not guarantee.test_items_awaited):
         reasons = [Reason(text="Every item is answered.", ok=True)]
     reasons = [Reason(text=of_its_batch(guarantee, one["text"]), ok=one["ok"]) for one in reasons]
+    if guarantee.is_preparing and not all(reason["ok"] for reason in reasons):
+        text = "The items are still being prepared. Answers already teach the model, and the "
+        reasons.insert(
+            0, Reason(text=text + "checks begin once it can label every item.", ok=False)
+        )
     if awaited := guarantee.test_items_awaited:
         text = f"The test set still needs answers for {counted(awaited, 'item')}."
         reasons.append(Reason(text=text, ok=False))

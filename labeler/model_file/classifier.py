@@ -1,7 +1,7 @@
 """A project's model as a scikit-learn classifier of raw items."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -67,6 +67,15 @@ class Model(ClassifierMixin, BaseEstimator):
         """`about` is plain JSON, and must name no person."""
         kept, about = new_items.without_hidden(columns), {"model": predictor.name, **about}
         return cls(Contents(list(classes), kept, about, predictor, *encoder.packed(transform)))
+
+    def with_predictor(
+        self, predictor: Predictor, classes: Sequence[Any], about: Mapping[str, Any]
+    ) -> Self:
+        """As `of`, for items that are read and measured as this one's are."""
+        own = {"model": predictor.name, **about}
+        return type(self)(
+            replace(self.contents, predictor=predictor, classes=[*classes], about=own)
+        )
 
     @property
     def classes_(self) -> np.ndarray:

@@ -51,17 +51,25 @@ LEAST_WEIGHT, WEIGHT_INSIDE = 0.35, 0.6
 Shared = TypeVar("Shared")
 
 
-def for_latest_pool(make: Callable[[Geometry], Shared]) -> Callable[[Geometry], Shared]:
+def for_latest_pool(
+    make: Callable[[Geometry], Shared], extend: Callable[[Shared, Geometry], Shared] | None = None
+) -> Callable[[Geometry], Shared]:
     """Caches what every fit of one pool shares, until another pool is fitted.
 
-    What `make` returns must not refer to the geometry itself, or neither is ever freed.
+    What `make` returns must not refer to the geometry itself, or neither is ever freed. A geometry
+    with a `base` gets what that one has, through `extend` if there is one.
     """
     latest: weakref.WeakKeyDictionary[Geometry, Shared] = weakref.WeakKeyDictionary()
 
     def shared(geometry: Geometry) -> Shared:
-        if (known := latest.get(geometry)) is None:
+        if (known := latest.get(geometry)) is not None:
+            return known
+        if geometry.base is None:
             latest.clear()
-            known = latest[geometry] = make(geometry)
+            known = make(geometry)
+        else:
+            known = extend(shared(geometry.base), geometry) if extend else shared(geometry.base)
+        latest[geometry] = known
         return known
 
     return shared
@@ -239,7 +247,38 @@ def _closeness(indptr: Rows, squares: Floats, counted: NDArray[np.bool_]) -> Flo
     return closeness
 
 
-anchors_of = for_latest_pool(Anchors)
+class _JoinedAnchors(Anchors):
+    """The anchors of a geometry's `base`, of which the joined rows are none."""
+
+    def __init__(self, base: Anchors, geometry: Geometry) -> None:
+        vars(self).update({key: own for key, own in vars(base).items() if key != "_interpolation"})
+        self._base, self._joined = base, geometry.size - len(base._slot)
+        self._features, self._near_duplicate_of = geometry.features, geometry.near_duplicate_of
+        self.distinct = np.flatnonzero(self._near_duplicate_of == np.arange(geometry.size))
+        self._slot = np.pad(base._slot, (0, self._joined), constant_values=-1)
+
+    @cached_property
+    def _interpolation(self) -> tuple[NDArray[np.int32], Floats]:
+        self._base.weights(self._base.distinct)
+        columns, shares = (
+            np.pad(one, ((0, self._joined), (0, 0))) for one in self._base._interpolation
+        )
+        return columns, shares
+
+    @cached_property
+    def ranks(self) -> NDArray[np.int16]:
+        return self._base.ranks
+
+    @cached_property
+    def _nearest_first(self) -> NDArray[np.int16]:
+        return self._base._nearest_first
+
+    @cached_property
+    def harmonic(self) -> Floats:
+        return self._base.harmonic
+
+
+anchors_of = for_latest_pool(Anchors, _JoinedAnchors)
 
 
 class Coverage(NamedTuple):

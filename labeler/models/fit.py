@@ -1,19 +1,23 @@
 """What a fit hands on: the inferred labels, and the queries that it recommends."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from labeler.by_row import ByRow, by_row, held, places_in
 from labeler.evidence import NO_LABEL, Labels
 from labeler.label_space import ONE_CLASS, LabelSpace, loaded_labels, stored_labels
 from labeler.models.answers import Rows
 from labeler.models.tags.chances import TagChances
 from labeler.named_arrays import prefixed, under
+
+if TYPE_CHECKING:
+    from labeler.models.predictor import Predictor
 
 SETTLED = 0.01
 """With a smaller share of the pool expected to be wrong, queries turn to checking that it is so."""
@@ -38,6 +42,8 @@ _OF_LABELS, _OF_TAGS = ("likeliest", "held_out_likeliest"), ("tags", "held_out_t
 
 @dataclass(frozen=True)
 class Fit:
+    """One that `is_sampled` has labels for only its `rows`, and its arrays are `ByRow`."""
+
     likeliest: Labels
     """(items, up to 3): the best labels, best first; NO_LABEL where nothing else is known.
 
@@ -92,15 +98,33 @@ class Fit:
     """Where labels are sets of tags. A row whose confidence is 1 has just its label's tags."""
     held_out_tags: TagChances | None = None
     """The same for the `answered` rows, each without its own answers."""
+    predictor: "Predictor | None" = None
+    """For new items, if one was wanted and took no further fit. It is stored apart."""
 
     @property
     def space(self) -> LabelSpace:
         return self.tags.space if self.tags else ONE_CLASS
 
+    @property
+    def is_sampled(self) -> bool:
+        return isinstance(self.likeliest, ByRow)
+
+    @property
+    def rows(self) -> Rows:
+        """Those that it has labels for, ascending."""
+        labels: Any = self.likeliest
+        return np.asarray(labels.rows) if self.is_sampled else np.arange(len(labels))
+
+    def covers(self, rows: Any) -> np.ndarray:
+        """Whether each of these is among its `rows`."""
+        if self.is_sampled:
+            return places_in(self.rows, rows)[1]
+        return np.asarray(rows, np.intp) < len(self.likeliest)
+
     @cached_property
     def largest_share(self) -> float:
         """Of the items, with the commonest label."""
-        return self.space.commonest(self.labels)[1] / len(self.labels)
+        return self.space.commonest(labels := held(self.labels))[1] / len(labels)
 
     @property
     def labels(self) -> Labels:
@@ -146,6 +170,8 @@ class Fit:
 
     def preferring(self, rows: Rows, labels: Labels) -> "Fit":
         """The same with these labels put first, each with its own chance."""
+        if not len(rows):
+            return self
         likeliest, chances = self.likeliest.copy(), self.chances.copy()
         listed = likeliest[rows] == labels[:, None]
         places = np.where(listed.any(axis=1), listed.argmax(axis=1), -1)
@@ -155,6 +181,8 @@ class Fit:
 
     def listing(self, rows: Rows, classes: np.ndarray, chances: np.ndarray) -> "Fit":
         """The same with these as the rows' likeliest classes. There may be fewer columns."""
+        if not len(rows):
+            return self
         likeliest, all_chances, width = self.likeliest.copy(), self.chances.copy(), classes.shape[1]
         likeliest[rows], all_chances[rows] = NO_LABEL, 0
         likeliest[rows, :width], all_chances[rows, :width] = classes, chances
@@ -167,6 +195,8 @@ class Fit:
     def against_rest(self, tag: int) -> "Fit":
         """A fit of tags as one of two classes: 1 for the items with this tag, 0 for the rest."""
         assert self.held_out_tags is not None
+        if self.is_sampled:
+            return self.compact.against_rest(tag).as_sample(self.rows, len(self.likeliest))
 
         def sides(is_inside: np.ndarray, chances: np.ndarray) -> tuple[Labels, NDArray[np.float32]]:
             lead = np.where(is_inside, chances, 1 - chances).astype(np.float32)
@@ -198,7 +228,49 @@ class Fit:
             listed["tags"].put(rows, self.tags)
         return replace(self, likeliest=likeliest, chances=chances, **listed)
 
+    def as_sample(self, rows: Rows, size: int) -> "Fit":
+        """The same with nothing of the pool's size. These `rows` may be in any order."""
+        order = np.argsort(rows)
+        ascending = rows[order].astype(np.intp)
+        sampled = self._with_each(lambda own, fill: by_row(ascending, own[order], size, fill))
+        listed: dict[str, Any] = {name: rows[getattr(self, name)] for name in _LISTS_OF_ROWS}
+        return replace(sampled, **listed)
+
+    @property
+    def compact(self) -> "Fit":
+        """The reverse of `as_sample`, which leaves out any planned query outside its `rows`."""
+        each = {name: places_in(self.rows, getattr(self, name)) for name in _LISTS_OF_ROWS}
+        listed: dict[str, Any] = {name: at[is_held] for name, (at, is_held) in each.items()}
+        return replace(self._with_each(lambda own, _: held(own)), **listed)
+
+    def widened(self, others: "Fit | None" = None) -> "Fit":
+        """With plain arrays, where the rows that it lacks are as in `others`, or have NO_LABEL."""
+        if not self.is_sampled:
+            return self
+        bases = iter(others._each() if others else ())
+
+        def whole(own: Any, fill: int) -> np.ndarray:
+            values = next(bases).copy() if others else np.full(own.shape, fill, own.dtype)
+            values[own.rows] = own.values
+            return values
+
+        return self._with_each(whole)
+
+    def _each(self) -> list[np.ndarray]:
+        """The arrays that have a place for every row."""
+        tags = [self.tags.tags, self.tags.chances, self.tags.rest] if self.tags else []
+        return [self.likeliest, self.chances, *tags]
+
+    def _with_each(self, change: Callable[[Any, int], Any]) -> "Fit":
+        """`change` takes each of those, and what it has for a row of which nothing is known."""
+        likeliest, chances, *tags = map(change, self._each(), (NO_LABEL, 0, 0, 0, 0))
+        own = self.tags and TagChances(self.tags.space, *tags)
+        return replace(self, likeliest=likeliest, chances=chances, tags=own)
+
     def to_arrays(self) -> dict[str, NDArray[Any]]:
+        if self.is_sampled:
+            sample = {"sample": self.rows, "size": np.array(len(self.likeliest))}
+            return self._with_each(lambda own, _: held(own)).to_arrays() | sample
         arrays = {name: np.asarray(getattr(self, name)) for name in _PLAIN}
         for name in _OF_LABELS:
             arrays |= stored_labels(name, getattr(self, name))
@@ -214,7 +286,10 @@ class Fit:
         for name in _OF_TAGS:
             if stored := under(name, arrays):
                 values[name] = TagChances.from_arrays(stored)
-        return cls(**values)
+        if "sample" not in arrays:
+            return cls(**values)
+        rows, size = arrays["sample"], int(arrays["size"])
+        return cls(**values)._with_each(lambda own, fill: by_row(rows, own, size, fill))
 
 
-_PLAIN = [field.name for field in fields(Fit) if field.name not in (*_OF_LABELS, *_OF_TAGS)]
+_PLAIN = [one.name for one in fields(Fit) if one.name not in (*_OF_LABELS, *_OF_TAGS, "predictor")]

@@ -21,7 +21,7 @@ from labeler.models.answers import Answers, Floats, Rows, tally
 from labeler.models.choice import expects_sharp_boundary, first_queries, model_for
 from labeler.models.fit import CONSTANT, SETTLED, Fit
 from labeler.models.guesses.source import Source
-from labeler.models.model import Candidates, Estimator, Model, Task, in_blocks
+from labeler.models.model import Candidates, Estimator, Model, OnFitted, Task, in_blocks
 from labeler.models.review import Review
 from labeler.models.split_classes import Allowed, SplitClassModel
 from labeler.models.unverified import trust_in_imports
@@ -49,6 +49,7 @@ def fit_pool(
     estimator: Estimator | None = None,
     allowed: Allowed | None = None,
     focus: int | None = None,
+    on_fitted: OnFitted | None = None,
 ) -> Fit:
     given, near_duplicate_of = tally(evidence), geometry.near_duplicate_of
     groups = DuplicateGroups.of(given, near_duplicate_of, NEAR_DUPLICATES_AGREE)
@@ -62,6 +63,8 @@ def fit_pool(
     is_open = len(unanswered) or answers.outvoted or given.unverified.any()
     if is_open and (model := SplitClassModel.fit(task, allowed) if allowed else model_for(task)):
         review = Review.by(model, answers)
+        if on_fitted:
+            on_fitted(task, model)
         for part, chances in in_blocks(model, unanswered):
             ranking.rank(unanswered[part], model.classes, chances)
         ranking.rank(near_duplicate_of[answers.items], model.classes, model.held_out().copy())

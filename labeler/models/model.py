@@ -1,6 +1,6 @@
 """What a model is given, and what it must do. `choice.BUILT_IN` lists the kinds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -119,6 +119,10 @@ class Model(Protocol):
 
     def plan(self, candidates: Candidates, count: int, random: np.random.Generator) -> Rows:
         """The candidates whose answers would help most, best first; `count` of them or more."""
+
+
+OnFitted = Callable[[Task, Model], object]
+"""Is shown the model behind a fit."""
 
 
 class Classifier(Protocol):

@@ -12,8 +12,8 @@ from scipy import sparse
 from labeler.errors import ConflictError
 from labeler.evidence import NO_LABEL, Labels, Observation
 from labeler.label_space import LabelSpace, label_space, loaded_labels, stored_labels
-from labeler.models.anchors import anchors_of, sampled_rows
-from labeler.models.answers import Floats, Rows, tally
+from labeler.models.anchors import anchors_of, for_latest_pool, sampled_rows
+from labeler.models.answers import Answers, Floats, Rows, tally
 from labeler.models.choice import BUILT_IN, best_built_in
 from labeler.models.fitting import DUPLICATES_AGREE
 from labeler.models.model import BuiltIn, Classifier, NewItems, Task
@@ -33,12 +33,15 @@ FAMILIAR_SHARE = 0.995
 _SPACING_SAMPLE = 4_000
 TAUGHT_BY = 10_000
 """Inferred labels fill the answers up to this many."""
+THINNED = 4_000
 _AT_ONCE = 2_000
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
     arrays: Arrays
+    rows: Rows | None = None
+    """Those of the references in the pool, where that is known."""
 
     @classmethod
     @one_thread
@@ -55,6 +58,11 @@ class Predictor:
         if len(np.unique((task.answers if has_split_classes else answers).labels)) < 2:
             raise no_model_yet(task.space)
         model = TagBlend.fit(task) if task.space.multilabel else best_built_in(task)
+        return cls.of(task, model, answers)
+
+    @classmethod
+    def of(cls, task: Task, model: BuiltIn, answers: Answers) -> "Predictor":
+        """Of a model that is fitted to the task. `answers` are those that people gave."""
         kind = next(name for name, kind in KINDS.items() if type(model) is kind)
         known, rows = task.space.full(task.geometry.size), _references(task, answers.items)
         known[task.geometry.near_duplicate_of[answers.items]] = answers.labels
@@ -66,12 +74,25 @@ class Predictor:
             "classes": model.classes,
             "references": references,
             **stored_labels("answers", known[rows]),
-            "familiar_within": _spacing(references),
+            "familiar_within": _familiar_within(task),
         }
         if task.space.multilabel:
             arrays["listed_tags"] = listed_width(task)
         own = prefixed("own", model.to_arrays(rows))
-        return cls({name: np.asarray(value) for name, value in arrays.items()} | own)
+        return cls({name: np.asarray(value) for name, value in arrays.items()} | own, rows)
+
+    def among(self, rows: Rows | None) -> "Predictor":
+        """Of a geometry that had just these rows of its pool."""
+        return self if rows is None else replace(self, rows=rows[self.rows])
+
+    def thinned(self) -> "Predictor":
+        """A quicker one with fewer references, unless its scores go by them."""
+        answers, references = loaded_labels("answers", self.arrays), self.arrays["references"]
+        if "own/graph_scores" in self.arrays:
+            return self
+        kept = np.union1d(np.flatnonzero(answers != NO_LABEL), sampled_rows(len(answers), THINNED))
+        fewer = {"references": references[kept], **stored_labels("answers", answers[kept])}
+        return Predictor({**self.arrays, **fewer})
 
     @cached_property
     def classifier(self) -> Classifier:
@@ -142,11 +163,27 @@ def _with_inferred(task: Task, labels: np.ndarray) -> Task:
 def _references(task: Task, answered: Rows) -> Rows:
     """Distinct items: the answered ones, as far as they fit in half, and a sample of the rest."""
     geometry, distinct = task.geometry, anchors_of(task.geometry).distinct
-    width = geometry.features.shape[1] + task.class_count
-    most = int(np.clip(_REFERENCE_CELLS // width, *REFERENCES))
+    most = _most_references(task)
     kept = geometry.near_duplicate_of[answered[: most // 2]]
     rest = np.setdiff1d(distinct, kept)
     return np.union1d(kept, rest[sampled_rows(len(rest), most - len(kept))])
+
+
+def _most_references(task: Task) -> int:
+    width = task.geometry.features.shape[1] + task.class_count
+    return int(np.clip(_REFERENCE_CELLS // width, *REFERENCES))
+
+
+_spacings = for_latest_pool(lambda _: dict[int, float]())
+
+
+def _familiar_within(task: Task) -> float:
+    """It depends on no answer, since any sample of as many references is as dense."""
+    known, most = _spacings(task.geometry), _most_references(task)
+    if most not in known:
+        distinct = anchors_of(task.geometry.base or task.geometry).distinct
+        known[most] = _spacing(task.geometry.features[distinct[sampled_rows(len(distinct), most)]])
+    return known[most]
 
 
 def _spacing(references: np.ndarray) -> float:

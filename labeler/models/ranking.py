@@ -13,6 +13,7 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
 
 from labeler.evidence import NO_LABEL
+from labeler.graph.geometry import Block
 from labeler.label_space import Tags
 from labeler.models.anchors import anchors_of, most_tolerated, unseen_share
 from labeler.models.answers import Floats, Rows
@@ -20,6 +21,7 @@ from labeler.models.blend.views import views_of
 from labeler.models.class_and_rest import as_two_sides
 from labeler.models.fit import CONSTANT, Fit
 from labeler.models.fitting import LIKELIEST
+from labeler.models.guesses.source import Source
 from labeler.models.model import Task
 from labeler.models.own_estimator import OwnEstimator
 from labeler.models.tags.chances import TagChances
@@ -100,6 +102,51 @@ def fit_ranking(task: Task, sought: Sequence[int], count: int) -> Fit:
     )
 
 
+@dataclass(frozen=True)
+class Sieve:
+    """Puts rows with no edges in about the order of a class's ranking, to pick some to rank."""
+
+    label: int
+    of_guesses: np.ndarray | None = None
+    of_features: np.ndarray | None = None
+    of_words: np.ndarray | None = None
+    trees: ExtraTreesClassifier | None = None
+    """They take the place of the three lists of weights."""
+
+    def scores(self, block: Block, sources: Sequence[Source]) -> Floats:
+        guesses = _votes(sources, self.label, len(block.rows))
+        if self.trees is not None:
+            points = np.hstack([block.features, guesses], dtype=np.float32)
+            return self.trees.predict_proba(points)[:, 1]
+        inputs = guesses, block.features, block.words
+        weights = self.of_guesses, self.of_features, self.of_words
+        parts = (own @ by for own, by in zip(inputs, weights, strict=True) if by is not None)
+        return sum(parts, np.zeros(len(guesses)))
+
+
+@one_thread
+def sieves_for(task: Task, sought: Sequence[int]) -> list[Sieve]:
+    """For each of the classes of which something is known."""
+    rankers = [one for one in (_Ranker(task, label) for label in sought) if one.has_a_lead]
+    for one in rankers:
+        one.chances()
+    return [one.sieve for one in rankers]
+
+
+@one_thread
+def sift(sieves: Sequence[Sieve], block: Block, sources: Sequence[Source]) -> tuple[Block, Floats]:
+    """The rows that any of them puts first, with their scores by each."""
+    scores = np.column_stack([one.scores(block, sources) for one in sieves])
+    kept = np.unique(np.argsort(-scores, axis=0, kind="stable")[:RANKED])
+    return block.take(kept), scores[kept]
+
+
+def _votes(sources: Sequence[Source], label: int, size: int) -> np.ndarray:
+    """(items, sources): how surely each source guesses the class."""
+    votes = [one.space.has(one.labels, label) * (1 + one.sureness / 2) for one in sources]
+    return np.array(votes, np.float32).reshape(len(votes), size).T
+
+
 @dataclass
 class _Ranker:
     """Of one class against the rest."""
@@ -117,9 +164,9 @@ class _Ranker:
         self.fewest = min(np.count_nonzero(self.is_find), np.count_nonzero(~self.is_find))
         self.is_taught = bool(self.is_find.any())
         """One find is enough to look for others like it."""
-        votes = [has(one.labels, self.label) * (1 + one.sureness / 2) for one in self.task.guesses]
-        self.guesses = np.array(votes, np.float32).reshape(len(votes), self.task.geometry.size).T
-        """(items, sources): how surely each source guesses the class."""
+        self.guesses = _votes(self.task.guesses, self.label, self.task.geometry.size)
+        self.sieve = Sieve(self.label, np.ones(len(self.task.guesses)))
+        """As of the last call of `chances`."""
 
     @property
     def has_a_lead(self) -> bool:
@@ -150,8 +197,9 @@ class _Ranker:
         task, rarity = self.task, 1 / (len(self.items) + self.task.class_count)
         scores = self.guesses.sum(axis=1)
         if task.class_vectors is not None:
-            vectors = task.class_vectors
-            scores = scores + task.geometry.features @ (vectors[self.label] - vectors.mean(axis=0))
+            direction = task.class_vectors[self.label] - task.class_vectors.mean(axis=0)
+            scores = scores + task.geometry.features @ direction
+            self.sieve = replace(self.sieve, of_features=direction)
         return rarity * (1 + np.tanh(scores) / 2)
 
     def _by_regression(self) -> Floats:
@@ -179,9 +227,11 @@ class _Ranker:
         dual = cg(system, targets, rtol=1e-3, M=scaling)[0].astype(np.float32)
         direction = vectors.T @ dual * (scale / views.scaling.spread)
         scores = geometry.features @ direction - views.scaling.centre @ direction
-        scores += guesses @ (own[1].T @ dual)
+        of_guesses, *of_words = (part.T @ dual for part in own[1:])
+        scores += guesses @ of_guesses
         if geometry.words is not None:
-            scores += geometry.words @ (own[2].T @ dual)
+            scores += geometry.words @ of_words[0]
+        self.sieve = Sieve(self.label, of_guesses * GUESS_WEIGHT**0.5, direction, *of_words)
         # An answer lifts its own score by about its weight, which no unanswered item enjoys.
         unhelped = scores[items] - dual * ((geometry.words is not None) + (vectors**2).sum(axis=1))
         scores += NEIGHBORHOOD * (views.step @ scores - scores)
@@ -205,7 +255,8 @@ class _Ranker:
         leaf = int(np.clip(len(self.items) // ANSWERS_PER_LEAF, 1, LEAF))
         seed = (self.task.seed + len(self.items)) % 2**32
         trees = ExtraTreesClassifier(TREES, min_samples_leaf=leaf, random_state=seed)
-        return trees.fit(points[self.items], self.is_find).predict_proba(points)[:, 1]
+        self.sieve = Sieve(self.label, trees=trees.fit(points[self.items], self.is_find))
+        return trees.predict_proba(points)[:, 1]
 
 
 def _best_first(rows: Rows, chances: Floats) -> Rows:

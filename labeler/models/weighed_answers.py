@@ -7,14 +7,16 @@ Where people never differ it is 0, and every answer stands.
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations_with_replacement, permutations, product
+from itertools import chain, combinations_with_replacement, permutations, product
 from math import factorial, prod
 
 import numpy as np
 from scipy.special import betainc, gammaln, poch, softmax
 
+from labeler.by_row import by_row, held
 from labeler.evidence import NO_LABEL, LabelArrays
 from labeler.models.answers import Floats, Rows
 from labeler.models.fit import Fit
@@ -34,6 +36,7 @@ _VOTED = 3
 """Room for so many classes that people gave and the model did not list."""
 SAMPLED = 2000
 TIE_BREAK = 0.01
+_ROWS_AT_ONCE = 500_000
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,7 @@ class WeighedAnswers:
     def by_standard(self) -> Fit:
         """The same with, for each unsettled row, the chances of being right by the standard."""
         fit, standard = self.best_labels, self.known.standard
-        for rows, shares in (self._voted, self._answered), self._unanswered(standard != ONE_ANSWER):
+        for rows, shares in chain([(self._voted, self._answered)], self._unanswered()):
             is_open = self.known.answers[rows] == NO_LABEL
             chances = shares.matching(standard)[is_open]
             order = np.argsort(-chances, axis=1, kind="stable")
@@ -145,7 +148,7 @@ class WeighedAnswers:
 
     def repeatability(self, random: np.random.Generator) -> float:
         """How often the standard would come out the same if other people answered everything."""
-        rows = random.integers(len(self.fit.labels), size=SAMPLED)
+        rows = random.choice(self.fit.rows, SAMPLED)
         rows = rows[self.known.answers[rows] >= NO_LABEL]
         shares, standard = self._shares_of(rows), self.known.standard
         # Gamma draws of tiny shape underflow, so the shares are drawn through their logarithms.
@@ -165,14 +168,15 @@ class WeighedAnswers:
     @cached_property
     def _as_said(self) -> Fit:
         """The fit under the imported and the settled labels, and under each row's first vote."""
-        size = len(self.fit.labels)
-        answers, imported = self.known.answers[:size], self.known.unverified[:size]
-        rows = np.flatnonzero((imported != NO_LABEL) & (imported != self.fit.labels))
-        fit = self.fit.preferring(rows, imported[rows])
-        said = answers.copy()
-        said[self._voted] = [self.known.votes[row].votes[0].label for row in self._voted.tolist()]
-        rows = np.flatnonzero(said >= 0)
-        return fit.listing(rows, said[rows, None], np.ones((len(rows), 1)))
+        rows = np.union1d(self.known.marked, self._voted)
+        rows = rows[self.fit.covers(rows)]
+        said, imported = self.known.answers[rows], self.known.unverified[rows]
+        differs = (imported != NO_LABEL) & (imported != self.fit.labels[rows])
+        fit = self.fit.preferring(rows[differs], imported[differs])
+        first = [self.known.votes[row].votes[0].label for row in self._voted.tolist()]
+        said[rows.searchsorted(self._voted)] = first
+        rows, said = rows[said >= 0], said[said >= 0]
+        return fit.listing(rows, said[:, None], np.ones((len(rows), 1)))
 
     @cached_property
     def _forecast(self) -> Fit:
@@ -200,19 +204,22 @@ class WeighedAnswers:
 
     @cached_property
     def _voted(self) -> Rows:
-        size = len(self.fit.labels)
-        return np.array([row for row in self.known.votes if row < size], np.intp)
+        rows = np.fromiter(self.known.votes, np.intp)
+        return rows[self.fit.covers(rows)]
 
     def _new_rows(self) -> Rows:
-        is_new = self.known.answers[: len(self.fit.labels)] == NO_LABEL
-        is_new[self._voted] = False
-        return np.flatnonzero(is_new)
+        rows = self.fit.rows
+        is_new = self.known.answers[rows] == NO_LABEL
+        is_new[rows.searchsorted(self._voted)] = False
+        return rows[is_new]
 
-    def _unanswered(self, is_needed: bool) -> tuple[Rows, _Shares]:
+    def _unanswered(self) -> Iterator[tuple[Rows, _Shares]]:
         """An unverified label keeps its own chance, which the model's forecast knows nothing of."""
-        rows = self._new_rows() if is_needed else np.empty(0, np.intp)
-        rows = rows[self.known.unverified[rows] == NO_LABEL]
-        return rows, self._shares_of(rows)
+        if self.known.standard != ONE_ANSWER:
+            rows = self._new_rows()
+            rows = rows[self.known.unverified[rows] == NO_LABEL]
+            for some in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1):
+                yield some, self._shares_of(some)
 
     def _shares_of(self, rows: Rows) -> _Shares:
         """By the forecast alone."""
@@ -278,13 +285,16 @@ def likeliest_concentration(prior: Floats, counts: np.ndarray) -> float:
 
 
 def _flattened(fit: Fit, power: float, slips: float) -> Fit:
-    is_listed, unlisted = fit.likeliest != NO_LABEL, round(1 / fit.unlisted_share)
-    rest = (1 - fit.chances.sum(axis=1, keepdims=True)).clip(min=0)
-    raised = fit.chances**power
+    is_listed, unlisted = held(fit.likeliest) != NO_LABEL, round(1 / fit.unlisted_share)
+    rest = (1 - held(fit.chances).sum(axis=1, keepdims=True)).clip(min=0)
+    raised = held(fit.chances) ** power
     total = raised.sum(axis=1, keepdims=True) + unlisted * (rest / unlisted) ** power
     class_count = is_listed.shape[1] + unlisted * (unlisted > 1)
     chances = (1 - slips) * raised / total.clip(min=1e-9) + is_listed * slips / class_count
-    return replace(fit, chances=chances.astype(np.float32))
+    chances = chances.astype(np.float32)
+    if fit.is_sampled:
+        chances = by_row(fit.rows, chances, len(fit.chances), fill=0)
+    return replace(fit, chances=chances)
 
 
 def _tempered(classes: np.ndarray, chances: Floats) -> Floats:

@@ -37,6 +37,8 @@ class Installation:
     ) -> None:
         self.home = home.absolute()
         self.now = clock
+        self.computes = True
+        """Whether this process makes a fit that it needs. A server leaves it to a worker."""
         if not database_url:
             self._make_home()
         self.database = _database(self.home, database_url)

@@ -53,7 +53,7 @@ def spans(session: Session, project: Project, name: str | None = None) -> list[S
 
 
 def read(session: Session, span: Span) -> Block:
-    return joined(list(_each(session, span)))
+    return Block.joined(list(_each(session, span)))
 
 
 def blocks(database: Database, project: Project) -> Iterator[Block]:
@@ -78,24 +78,8 @@ def of_rows(
         near = wanted[slice(*wanted.searchsorted([block.rows[0], block.rows[-1] + 1]))]
         places = block.rows.searchsorted(near)
         found.append(block.take(places[block.rows[places] == near]))
-    return joined(found) if found else Block(wanted[:0], np.empty((0, project.pool.dimensions)))
-
-
-def joined(parts: Sequence[Block]) -> Block:
-    """In the order given, and with the first one's precision."""
-    if len(parts) == 1:
-        return parts[0]
-    rows, features, words, layers = zip(*parts, strict=True)
-    stacked = None
-    if all(one is not None for one in words):
-        from scipy.sparse import vstack
-
-        stacked = vstack(words, "csr")
-    return Block(
-        np.concatenate(rows),
-        np.concatenate(features, dtype=features[0].dtype),
-        stacked,
-        np.concatenate(layers) if all(one is not None for one in layers) else None,
+    return (
+        Block.joined(found) if found else Block(wanted[:0], np.empty((0, project.pool.dimensions)))
     )
 
 

@@ -16,11 +16,13 @@ binary tree of minima in an array, whose leaves, in rank order, hold each vertex
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set
-from itertools import chain, islice
+from itertools import chain, compress, islice
 
 import numpy as np
 
+from labeler.by_row import places_in
 from labeler.compiled import compiled
+from labeler.graph.geometry import Geometry
 from labeler.seeds import shuffle
 
 UNLABELED = -1
@@ -164,6 +166,31 @@ class Frontier:
         path = np.empty((self._keys[vertex] >> 32) + 1, dtype=np.int32)
         descend(*self._graph, self._ranks, vertex, path)
         return path.tolist()
+
+
+class _SampleFrontier(Frontier):
+    """On a sample's graph, by the pool's rows. Labels outside the sample lie on no path."""
+
+    def __init__(self, geometry: Geometry, seed: int) -> None:
+        self._own = Frontier(geometry.compact.indptr, geometry.compact.indices, seed)
+        self._rows = geometry.rows
+
+    def update(self, changes: Mapping[int, int | None]) -> None:
+        places, is_held = places_in(self._rows, list(changes))
+        pairs = zip(places.tolist(), changes.values(), strict=True)
+        self._own.update(dict(compress(pairs, is_held)))
+
+    def __iter__(self) -> Iterator[int]:
+        return (int(self._rows[place]) for place in self._own)
+
+    def path(self, midpoint: int) -> list[int]:
+        return self._rows[self._own.path(int(self._rows.searchsorted(midpoint)))].tolist()
+
+
+def frontier_of(geometry: Geometry, seed: int) -> Frontier:
+    if geometry.is_sampled:
+        return _SampleFrontier(geometry, seed)
+    return Frontier(geometry.indptr, geometry.indices, seed)
 
 
 def _as_compiled(array: np.ndarray) -> np.ndarray:

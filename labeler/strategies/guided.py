@@ -8,7 +8,7 @@ import numpy as np
 from labeler.evidence import Evidence
 from labeler.graph.geometry import Geometry
 from labeler.models.fit import SETTLED, Fit
-from labeler.strategies.frontier import Frontier
+from labeler.strategies.frontier import frontier_of
 from labeler.strategies.passive import RandomOrder
 from labeler.strategies.strategy import BISECTION, GOLDEN, RANDOM, Query, Strategy
 
@@ -49,7 +49,7 @@ class GuidedS2(Strategy):
         self._has_copies = set(self._originals.tolist())
         self._labels: dict[int, int] = {}
         self._covered = bytearray(self.size)
-        self._frontier = Frontier(geometry.indptr, geometry.indices, seed)
+        self._frontier = frontier_of(geometry, seed)
         self._unlabeled = RandomOrder(self.size, seed)
         self._uncovered = RandomOrder(self.size, seed, stream=2)
         self._offset = np.random.default_rng(seed).random()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from labeler.errors import InputError
 from labeler.evidence import Evidence
 from labeler.graph.geometry import Geometry
-from labeler.strategies.frontier import Frontier
+from labeler.strategies.frontier import Frontier, frontier_of
 from labeler.strategies.passive import RandomOrder
 from labeler.strategies.strategy import BISECTION, Query, Strategy
 
@@ -28,17 +28,17 @@ class S2(Strategy):
     def __init__(self, graph: "nx.Graph | Geometry", seed: int = 0) -> None:
         if isinstance(graph, Geometry):
             self._nodes: Any = range(graph.size)
-            indptr, indices = graph.indptr, graph.indices
+            self._frontier = frontier_of(graph, seed)
         else:
             # The service passes a Geometry, and starts sooner without networkx.
             from labeler.graph.interchange import adjacency
 
             self._nodes, indptr, indices = adjacency(graph)
+            self._frontier = Frontier(indptr, indices, seed)
         super().__init__(len(self._nodes))
         numbered = isinstance(self._nodes, range)
         self._rows = None if numbered else {node: row for row, node in enumerate(self._nodes)}
         self._classes: dict[Hashable, int] = {}
-        self._frontier = Frontier(indptr, indices, seed)
         self._unlabeled = RandomOrder(self.size, seed)
 
     def update(self, changes: Mapping[int, int | None]) -> None:

@@ -1,7 +1,7 @@
 """An accuracy target: a share of all the exported labels must be right. For tags, their mean F1."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -53,7 +53,13 @@ class Accuracy(Target):
         return 1 - fit.chance_of(labels, rows)
 
     def expected_allowance(
-        self, known: LabelArrays, fit: Fit, rows: np.ndarray, labels: Labels, losses: np.ndarray
+        self,
+        known: LabelArrays,
+        fit: Fit,
+        rows: np.ndarray,
+        labels: Labels,
+        losses: np.ndarray,
+        scaled: Callable[[np.ndarray], np.ndarray],
     ) -> float:
         return self.allowed_loss(known.covered)
 

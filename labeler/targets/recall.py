@@ -1,6 +1,6 @@
 """A recall target: a share of a class's items must be exported as that class."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -52,7 +52,7 @@ class Recall(Target):
         return (had != has) * (had + self.parameter * has)
 
     def certain_rows(self, known: LabelArrays) -> int:
-        return int(np.count_nonzero(self.is_of_class(known.answers)))
+        return int(np.count_nonzero(self.is_of_class(known.settled)))
 
     def share(self, loss: Any, certain: Any, inferred: Any) -> Any:
         """The worst case has as many missed items as the loss allows, or as many false ones."""
@@ -76,11 +76,16 @@ class Recall(Target):
         return np.where(self.is_of_class(labels), self.parameter * (1 - chance), chance)
 
     def expected_allowance(
-        self, known: LabelArrays, fit: Fit, rows: np.ndarray, labels: Labels, losses: np.ndarray
+        self,
+        known: LabelArrays,
+        fit: Fit,
+        rows: np.ndarray,
+        labels: Labels,
+        losses: np.ndarray,
+        scaled: Callable[[np.ndarray], np.ndarray],
     ) -> float:
-        is_labeled = self.is_of_class(labels)
-        inferred = fit.chance_of_class(self.label, rows[is_labeled]).sum()
-        class_size = self.certain_rows(known) + inferred + losses[~is_labeled].sum()
+        members = np.where(self.is_of_class(labels), fit.chance_of_class(self.label, rows), losses)
+        class_size = self.certain_rows(known) + scaled(members).sum()
         return float((1 - self.level) * class_size)
 
     def rows_to_search(self, ranked: np.ndarray, known: LabelArrays, coin: float) -> np.ndarray:

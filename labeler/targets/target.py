@@ -5,7 +5,7 @@ bounds that sum, whatever the losses mean; the target says what they are and how
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
@@ -94,9 +94,18 @@ class Target(ABC):
 
     @abstractmethod
     def expected_allowance(
-        self, known: LabelArrays, fit: Fit, rows: np.ndarray, labels: Labels, losses: np.ndarray
+        self,
+        known: LabelArrays,
+        fit: Fit,
+        rows: np.ndarray,
+        labels: Labels,
+        losses: np.ndarray,
+        scaled: Callable[[np.ndarray], np.ndarray],
     ) -> float:
-        """What `allowed_loss` will come to, given the unanswered rows' labels and losses."""
+        """What `allowed_loss` will come to, given the unanswered rows' labels and losses.
+
+        `scaled` is as in `ExpectedLosses`.
+        """
 
     @abstractmethod
     def rows_to_search(self, ranked: np.ndarray, known: LabelArrays, coin: float) -> np.ndarray:

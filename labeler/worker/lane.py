@@ -13,6 +13,7 @@ from typing import Any
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from labeler.errors import InputError
+from labeler.loop.compute import Parallel
 from labeler.service import dispatch
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds, uploads
@@ -79,7 +80,8 @@ class Lane:
         try:
             with claims.renewing(site, claim):
                 if claim.kind in kinds.STANDING:
-                    dispatch.run_claimed(site, claim, partial(self._compute, claim))
+                    compute = Parallel(partial(self._compute, claim), self._slots)
+                    dispatch.run_claimed(site, claim, compute)
                 else:
                     task = partial(_run_beside, site.home, site.database.url, claim)
                     self._call(None, None, task)
@@ -149,6 +151,9 @@ class Lane:
                     f"The computation took longer than its {caps.seconds:g} seconds."
                 ) from None
             raise ProcessLostError("The process doing the work ended unexpectedly.") from None
+
+    def _slots(self) -> int:
+        return self._runner(self._scheduler).slots()
 
     def _runner(self, scheduler: str | None) -> Runner:
         with self._lock:

@@ -1,5 +1,6 @@
 """Running one task at a time, and timing it from its own start, never from its wait for a turn."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor
@@ -12,6 +13,7 @@ from labeler.worker.executors import open_cluster, open_executor
 Task = Callable[[], Any]
 
 _POLL_SECONDS = 0.25
+_MOST_SLOTS = 32  # each holds its task's arguments here
 _EMPTY_CLUSTER_SECONDS = 30  # a nanny replaces its worker well within this
 
 
@@ -28,6 +30,9 @@ class Runner(Protocol):
 
     def run(self, task: Task, limit: float | None) -> Any:
         """The task's result or its exception, or else `LostError`."""
+
+    def slots(self) -> int:
+        """How many threads may call `run` at once."""
 
 
 @contextmanager
@@ -56,6 +61,9 @@ class _Child:
         except (BrokenExecutor, CancelledError, TimeoutError):
             raise LostError(started) from None
 
+    def slots(self) -> int:
+        return 1
+
 
 class _Cluster:
     """Dask does not tell a running task from a queued one, so each task says where it starts."""
@@ -67,9 +75,12 @@ class _Cluster:
     def start(self, task: Task) -> None:
         self._unawaited = self._client.submit(task, pure=False)
 
+    def slots(self) -> int:
+        return min(max(sum(self._client.nthreads().values()), 1), _MOST_SLOTS)
+
     def run(self, task: Task, limit: float | None) -> Any:
         client, started = self._client, None
-        metadata_key = ["labeler", client.id]
+        metadata_key = ["labeler", client.id, threading.current_thread().name]
         try:
             client.set_metadata(metadata_key, None)
             looked_at = had_workers_at = time.monotonic()

@@ -43,4 +43,4 @@ def test_a_ruling_on_a_dispute_does_not_mend_its_check():
     known.standard = 3
     known.note_votes(ItemVotes(0, blind=(0b001, 0b111)))
     known.note(Observation(0, 0b011, firm=True))
-    assert known.checking(np.array([0b011])).tolist() == [0b101]
+    assert known.checking(np.array([0]), np.array([0b011])).tolist() == [0b101]

@@ -123,6 +123,7 @@ def serve(
 
     web = WebSettings(proxies=proxies, url=url)
     site, stop = open_installation(), stop_on_signal()
+    site.computes = False
     shorten_access(site)
     with listen(host, port) as listener, ExitStack() as running:
         address = url.rstrip("/") if url else local_address(listener)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from labeler.models.anchors import (
     squared_distances,
 )
 from labeler.models.answers import Rows
+from labeler.models.model import NewItems
 
 FEATURES, GRAPH, WORDS, LAYERS, RANKS = "features", "graph", "words", "layers", "ranks"
 RIDGE = 0.3
@@ -185,7 +186,46 @@ class Views:
         return self.features[rows] + self.step[rows] @ self.features
 
 
-views_of = for_latest_pool(Views)
+class _JoinedViews(Views):
+    """Those of a geometry's `base`, which see the joined rows as a classifier sees new items."""
+
+    def __init__(self, base: Views, geometry: Geometry) -> None:
+        self._base, self._joined = base, slice(len(base.features), None)
+        self.features, self._words = geometry.features, geometry.words
+        self._layers, self.step = geometry.layers, _averaging(geometry.indptr, geometry.indices)
+        self.is_embedding, self.scaling = base.is_embedding, base.scaling
+        self.plain = replace(base.plain, matrix=self.features)
+
+    @cached_property
+    def smoothed(self) -> View:
+        view, step = self._base.smoothed, self.step[self._joined]
+        if self.is_embedding:
+            near = np.unique(step.indices)
+            own = step[:, near] @ (self.step[near] @ self.features)
+            own /= np.linalg.norm(own, axis=1, keepdims=True).clip(min=1e-12)
+        elif view.axes is None:
+            own = (scaled := self.scaling.scaled(self.features))[self._joined] + step @ scaled
+        else:
+            whitened = self.scaling.scaled(self.features) @ view.axes
+            new = NewItems.among(whitened[: self._joined.start], whitened[self._joined])
+            own = new.features + new.neighborhoods()
+        return replace(view, matrix=np.concatenate([view.matrix, own], dtype=view.matrix.dtype))
+
+    @cached_property
+    def ranks(self) -> Ranks | None:
+        return self._base.ranks
+
+    @cached_property
+    def all(self) -> list[View]:
+        matrices = {FEATURES: self.features, GRAPH: self.smoothed.matrix, WORDS: self._words}
+        matrices |= layer_views(self._layers)
+        if self.ranks:
+            earlier = next(view.matrix for view in self._base.all if view.name == RANKS)
+            matrices[RANKS] = np.vstack([earlier, self.ranks.points(self.features[self._joined])])
+        return [replace(view, matrix=matrices[view.name]) for view in self._base.all]
+
+
+views_of = for_latest_pool(Views, _JoinedViews)
 
 
 def layer_views(layers: np.ndarray | None) -> dict[str, np.ndarray]:

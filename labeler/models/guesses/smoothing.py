@@ -1,5 +1,6 @@
 """What a source's guesses for the whole pool teach of each item. That needs no answer."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -37,11 +38,21 @@ def smoothed_guesses(task: Task, source: Source) -> Smoothed | None:
     geometry, known = task.geometry, _known(task.geometry)
     if geometry.size * task.class_count * len(task.guesses) > MOST_CELLS:
         return None
+    if base := geometry.base:  # A joined row takes the mean over its neighbours in the base.
+        own = smoothed_guesses(replace(task, geometry=base), source.take(np.arange(base.size)))
+        return own and Smoothed(*(np.vstack([one, _around_joined(geometry, one)]) for one in own))
     if (key := (source.digest, task.class_count)) not in known:
         if len(known) == MOST_SOURCES:
             del known[next(iter(known))]
         known[key] = _smoothed(geometry, source, task.class_count)
     return known[key]
+
+
+def _around_joined(geometry: Geometry, values: np.ndarray) -> np.ndarray:
+    edges = geometry.weighted()[len(values) :, : len(values)]
+    edges.data[:] = 1
+    summed = edges @ values.astype(np.float32) + 1e-3 * values.mean(axis=0, dtype=np.float32)
+    return np.asarray(summed / (np.diff(edges.indptr)[:, None] + 1e-3), values.dtype)
 
 
 def _smoothed(geometry: Geometry, source: Source, class_count: int) -> Smoothed | None:

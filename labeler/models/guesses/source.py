@@ -54,6 +54,10 @@ class Source:
         """(rows, classes): each row's value in the column of its guess, and 0 in the others."""
         return values[rows, None] * (self.labels[rows, None] == np.arange(class_count))
 
+    def take(self, rows: np.ndarray) -> "Source":
+        """For just these rows, numbered from 0."""
+        return replace(self, labels=self.labels[rows], confidence=self.confidence[rows])
+
     def extended(self, size: int) -> "Source":
         """For a pool that has grown."""
         more = 0, size - len(self.labels)

@@ -12,7 +12,7 @@ from labeler.models.choice import first_queries
 from labeler.models.fit import CONSTANT, SETTLED, Fit
 from labeler.models.fitting import DUPLICATES_AGREE, NEAR_DUPLICATES_AGREE, PLANNED, DuplicateGroups
 from labeler.models.label_noise import doubts_by_odds, tempered
-from labeler.models.model import Candidates, Model, Task, in_blocks
+from labeler.models.model import Candidates, Model, OnFitted, Task, in_blocks
 from labeler.models.review import Review
 from labeler.models.split_classes import Allowed
 from labeler.models.tags.chances import TagChances
@@ -29,7 +29,11 @@ PRIOR_LOSS = 5.0
 
 @one_thread
 def fit_tags(
-    task: Task, count: int, allowed: Allowed | None = None, sides: Fit | None = None
+    task: Task,
+    count: int,
+    allowed: Allowed | None = None,
+    sides: Fit | None = None,
+    on_fitted: OnFitted | None = None,
 ) -> Fit:
     """Of the first `count` observations, all of whose answers the task has.
 
@@ -52,6 +56,8 @@ def fit_tags(
                 chances[:, task.focus] = sides.chance_of(1, unanswered[part])
             tags.put(unanswered[part], TagChances.of(chances, width))
     if model and len(answers):
+        if on_fitted:
+            on_fitted(task, model)
         held_out = model.held_out()
         tags.put(near_duplicate_of[answers.items], own := TagChances.of(held_out, width))
         review, (best, expected) = review_of(answers, held_out), own.best()

@@ -82,7 +82,7 @@ class WeighedTags(WeighedAnswers):
         return _with_tags(fit, rows, replace(new, chances=chances.astype(new.chances.dtype)))
 
     def repeatability(self, random: np.random.Generator) -> float:
-        rows = random.integers(len(self.fit.labels), size=SAMPLED)
+        rows = random.choice(self.fit.rows, SAMPLED)
         forecast = self._forecast_tags.take(rows[self.known.answers[rows] >= NO_LABEL])
         kappa, standard = max(self.concentration, CONCENTRATIONS[0]), self.known.standard
         shares = np.asarray(random.beta(*kappa * _sides(forecast.of_every_tag())))

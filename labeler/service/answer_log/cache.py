@@ -25,6 +25,7 @@ from labeler.service.answer_log import batches, designs, freezes
 from labeler.service.answer_log.entries import LogEntry
 from labeler.service.answer_log.ledger import CHANGING_THE_PAST, Ledger, ReplayFilter
 from labeler.service.answer_log.log import entries_after
+from labeler.service.answer_log.other_rows import FetchedRows
 from labeler.service.lineage import Lineage, positive_place, space_of
 from labeler.store.database import LockWaits, acquire
 from labeler.store.models import Project
@@ -89,8 +90,10 @@ class ProjectCache:
         self.lock = threading.RLock()
         self.waiting: deque[Any] = deque()
         """The rounds that wait for the lock."""
-        self.models: dict[tuple[int, int, int], Model] = {}
-        """The last one made, by question, revision and inputs version. It is replaced unlocked."""
+        self.model: tuple[tuple[object, ...], Model] | None = None
+        """The last one loaded, with all that it depends on. It is replaced unlocked."""
+        self.fetched = FetchedRows()
+        """Of the pool's version that `geometry` last gave."""
         self._geometry: Geometry | None = None
         self._geometry_bytes = 0
         self._pool_version = 0
@@ -109,7 +112,7 @@ class ProjectCache:
     def size(self) -> int:
         each = list(self._questions.values())
         frozen = _BYTES_PER_FROZEN_ROW * sum(one.frozen_rows for one in each)
-        models = sum(model.contents.nbytes for model in self.models.values())
+        models = self.model[1].contents.nbytes if self.model else 0
         entries = max((one.ledger.position for one in each), default=0)
         return self._geometry_bytes + frozen + models + _BYTES_PER_ENTRY * entries
 
@@ -174,10 +177,17 @@ class ProjectCache:
     def geometry(self, session: Session, project: Project) -> Geometry:
         if self._geometry is None or self._pool_version != project.pool.pool_version:
             earlier = (self._pool_version, self._geometry) if self._geometry else None
+            self._geometry, self._pool_version = None, 0
             self._geometry = arrays.load_geometry(session, project, earlier)
             self._geometry_bytes = sum(one.nbytes for one in self._geometry.to_arrays().values())
-            self._pool_version = project.pool.pool_version
+            self._pool_version, self.fetched = project.pool.pool_version, FetchedRows()
         return self._geometry
+
+    def geometry_at_hand(self, project: Project) -> Geometry | None:
+        """If it need not be read. This alone may be called without the lock."""
+        # The version is 0 while another is loaded, so it is read on both sides of the geometry.
+        is_loaded, geometry = self._pool_version == project.pool.pool_version, self._geometry
+        return geometry if is_loaded and self._pool_version == project.pool.pool_version else None
 
     def problem(self, session: Session, project: Project) -> Problem:
         """Without the class vectors and the guesses, which take a while to get."""
@@ -262,11 +272,12 @@ class ProjectCache:
         batch = batches.batch_of(project)
         state = project.revision, project.log_length, project.budget, batch
         if own.guarantee is None or own.guarantee[0] != state:
-            frozen, known = self.freezes(session, project), self._known(session, project)
-            guarantee = guarantee_of(frozen, known.within(batch), freezes.targets_of(project))
+            frozen, _ = self.freezes(session, project), self._known(session, project)
+            guarantee = guarantee_of(frozen, own.cursor.within(batch), freezes.targets_of(project))
             awaited = len(own.ledger.awaited_test_items())
             _, left = freezes.budget_of(project, own.ledger)
             guarantee = replace(guarantee, test_items_awaited=awaited, is_final=not left)
+            guarantee = replace(guarantee, is_preparing=not project.pool.is_prepared)
             own.guarantee = state, guarantee
         return own.guarantee[1]
 

@@ -20,7 +20,7 @@ from labeler.service.labeling import leases
 from labeler.service.labeling.next_item import GOLD_PHASE, REQUESTED_PHASE
 from labeler.service.lineage import Lineage
 from labeler.service.project_view import view
-from labeler.service.results.awaiting import await_results
+from labeler.service.results.awaiting import await_every_row, await_results
 from labeler.service.results.batches import finish, forget_guarantees
 from labeler.service.results.proof import proof
 from labeler.service.versions import saving
@@ -70,6 +70,9 @@ def seal_finished(site: Installation, project_id: int, waits: bool = False) -> b
         if waits and now < batch.finished_at + GRACE_SECONDS and _leases_in(batch, held):
             return False
         await_results(site, project.id, project.revision, [kinds.FIT], math.inf)
+        for one in project.each_question():
+            own = site.about(one.question.number)
+            await_every_row(own, one, project.revision, math.inf, batch.rows)
         _seal(site, project, batch)
     return True
 

@@ -25,7 +25,7 @@ from labeler.service.jobs import claims, kinds, requests
 from labeler.service.jobs.work import Request, Work
 from labeler.store.models import Project
 
-FIRST_SECONDS = float("inf")
+FIRST_SECONDS = 8.0
 """The first sample is what an ordinary core would measure in this time."""
 FEWEST_ROWS = 48
 GROWTH = 4

@@ -72,7 +72,7 @@ class StoredMeasures:
                 parts.append(measures.of_rows(session, self.project, stored[~is_held], self.name))
         if self.added and len(later):
             parts.append(self.added.take(later - self.geometry.size))
-        block = measures.joined([part for part in parts if len(part.rows)] or parts)
+        block = Block.joined([part for part in parts if len(part.rows)] or parts)
         if not np.array_equal(block.rows, rows):
             block = block.take(np.argsort(block.rows))
             assert np.array_equal(block.rows, rows), "A row has no stored measures."

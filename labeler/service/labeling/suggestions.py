@@ -10,6 +10,7 @@ from itertools import islice
 
 import numpy as np
 
+from labeler.by_row import held
 from labeler.evidence import NO_LABEL
 from labeler.guarantee.freeze import in_force
 from labeler.models.fit import CONSTANT, Fit
@@ -47,7 +48,7 @@ def suggestions_for(locked: LockedProject, query: Query) -> list[int]:
     fit, row = _suggesting_fit(locked), int(query.item)
     if fit is None or query.uniform_draw or query.phase not in (BISECTION, HUNT):
         return []
-    if row >= len(fit.labels) or not _may_suggest(locked, row):
+    if not fit.covers(row) or not _may_suggest(locked, row):
         return []
     if query.phase == HUNT and in_force((loop := locked.loop).freezes, loop.known.standard):
         return []
@@ -101,9 +102,9 @@ def page_with(locked: LockedProject, first: Lease, fills: bool) -> list[Lease]:
         return []
     user, label = first.user_id, suggested_labels(project, first.suggested)[0]
     classes = space_of(project).classes_of(label)
-    held = [lease for lease in leases.of(user) if lease.in_grid and lease.id != first.id]
+    own = [lease for lease in leases.of(user) if lease.in_grid and lease.id != first.id]
     page = [first]
-    same = (one for one in held if suggested_labels(project, one.suggested)[0] == label)
+    same = (one for one in own if suggested_labels(project, one.suggested)[0] == label)
     page += [leases.renew(session, one, locked.now) for one in same]
     if not fills or project.status != Status.ACTIVE or user in locked.ledger.set_aside:
         return page
@@ -125,7 +126,7 @@ def leave_page(locked: LockedProject, user: int) -> None:
 def _likely_rows(locked: LockedProject, label: int, skipped: set[int]) -> Iterator[int]:
     if (fit := _suggesting_fit(locked)) is None:
         return
-    rows = np.flatnonzero(fit.labels == label)
+    rows = fit.rows[held(fit.labels) == label]
     rows = rows[np.argsort(np.abs(fit.confidence[rows] - WORTH_A_LOOK), kind="stable")]
     labels = locked.ledger.tally.labels
     free = (row for row in map(int, rows) if row not in labels and row not in skipped)

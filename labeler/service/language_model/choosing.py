@@ -55,8 +55,9 @@ def choose(
                 "The project's own model cannot say yet where it is unsure. It needs labels of "
                 "two classes."
             )
+        # The rows outside a large pool's sample are left out, since nothing is known of them.
         chances = np.zeros(max(pool_size, len(fit.labels)))
-        chances[: len(fit.labels)] = fit.confidence
+        chances[: len(fit.labels)], chances[fit.rows] = 1, fit.confidence[fit.rows]
         # An answered item counts as it would without its answers. Such items show how far to
         # trust the guesses.
         chances[fit.answered] = fit.held_out_chances[:, 0]

@@ -1,5 +1,6 @@
 """What a project hands back: its labels, its log, its guarantee, its diagrams and its graph."""
 
+import time
 from collections.abc import Iterator, Sequence
 
 from labeler.errors import InputError
@@ -32,7 +33,7 @@ from labeler.service.projects.managing import get_project
 from labeler.service.projects.methods import provenance
 from labeler.service.projects.shares import shares
 from labeler.service.results import published
-from labeler.service.results.awaiting import await_results
+from labeler.service.results.awaiting import await_every_row, await_results
 from labeler.service.results.proof import proof
 from labeler.shares import Shares
 from labeler.store.items import ids_of
@@ -70,6 +71,8 @@ AWAITED = {
     "report": kinds.CURRENT,
 }
 """The jobs that each export waits for. The others are read straight from the log."""
+OF_EVERY_ROW = ("labels", TAG_COLUMNS, "guarantee")
+"""The exports that need an inferred label for the rows outside a large pool's sample too."""
 WHOLE_HISTORY_UP_TO = 5000
 """Items. The history of a larger pool takes minutes, so its report says how much is missing."""
 SHARE_NUMBERS = dict.fromkeys(("share", "difference", "low", "high"), float) | {
@@ -104,7 +107,13 @@ def await_current(
         project = viewable_project(session, actor, name)
     wanted = project.revision if revision is None else min(max(revision, 0), project.revision)
     seconds = PATIENCE_SECONDS if patience is None else patience
+    deadline = time.monotonic() + seconds
     await_results(site, project.id, wanted, awaited_jobs(project, content), seconds)
+    if content in OF_EVERY_ROW:
+        rows = project.named_batch.rows if project.named_batch else None
+        for one in project.each_question() if project.needs_question else [project]:
+            own = site.about(one.question.number)
+            await_every_row(own, one, wanted, deadline - time.monotonic(), rows)
     return project
 
 

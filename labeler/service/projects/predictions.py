@@ -1,85 +1,54 @@
-"""A project's model, as a file or to label new items with."""
+"""A project's model, as a file or to label new items with. The fit job stores it."""
 
-import threading
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from labeler.errors import BusyError
-from labeler.graph.geometry import Geometry
-from labeler.label_space import LabelSpace
-from labeler.loop import steps
 from labeler.loop.scoring import score_on
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Column
 from labeler.progress import Progress, silent
-from labeler.service import arrays
-from labeler.service.access import Person
+from labeler.service import arrays, measures
+from labeler.service.access import Person, project_by_id, viewable_project
 from labeler.service.exports.download import Download
 from labeler.service.installation import Installation
-from labeler.service.project_view import results_view
+from labeler.service.lineage import space_of
+from labeler.service.project_view import view
 from labeler.service.projects.managing import get_project
-from labeler.service.results.refresh_run import with_priors
+from labeler.service.results.awaiting import await_classifier
+from labeler.service.results.for_other_items import CLASSIFIER, load_classifier, usable
+from labeler.store.models import Project
 
 if TYPE_CHECKING:
     from labeler.model_file.classifier import Model, Predictions
-    from labeler.models.predictor import Predictor
 
 MIME = "application/octet-stream"
-_PATIENCE_SECONDS = 10
-
-_fitting = threading.Lock()
-"""One fit at a time, so that requests for models never take all of a server's threads or memory."""
 
 
-def current_model(site: Installation, actor: Person, name: str) -> "Model":
-    """Fitted to every answer so far. The same answers always give the same model."""
+def current_model(
+    site: Installation, actor: Person, name: str, revision: int | None = None
+) -> "Model":
+    """Fitted to every answer so far, or up to `revision`, and scored on the test items.
+
+    The same answers always give the same model.
+    """
     from labeler.model_file.classifier import Model
 
-    with results_view(site, actor, name) as (session, project, ledger, cache):
-        state = project.question.number, project.revision, project.inputs_version
-        if model := cache.models.get(state):
-            return model
-        pool, classes = project.pool, project.question.classes
-        problem = cache.problem(session, project)
-        evidence, test_labels = list(ledger.tally.evidence), ledger.test_labels()
-        transform = arrays.load(session, project.id, arrays.TRANSFORM, pool.pool_version)
-    if not _fitting.acquire(timeout=_PATIENCE_SECONDS):
-        raise BusyError("A model is being fitted. Try again shortly.")
-    try:
-        if (model := cache.models.get(state)) is None:
-            predictor = steps.predictor(with_priors(site, project, problem), evidence)
-            columns = [Column(**column) for column in pool.columns]
-            about = {
-                **({"question": project.question.name} if project.questions[1:] else {}),
-                "items": pool.present_count,
-                "labels": len({one.item for one in evidence}),
-                "test": _score(predictor, problem.geometry, test_labels, classes, problem.space),
-            }
-            model = Model.of(predictor, classes, columns, transform, about)
-            cache.models = {state: model}
-        return model
-    finally:
-        _fitting.release()
+    project = _project(site, actor, name)
+    await_classifier(site, project, project.revision if revision is None else revision)
+    model = _stored_model(site, project.id)
+    about = model.about | {"test": _score(site, project.id, model)}
+    return Model(replace(model.contents, about=about))
 
 
-def _score(
-    predictor: "Predictor",
-    geometry: Geometry,
-    answers: dict[int, int],
-    classes: list[str],
-    space: LabelSpace,
-) -> dict[str, Any] | None:
-    if not (rows := list(answers)):
-        return None
-    chances, _ = predictor.predict(*geometry.measures_of(np.array(rows)))
-    return score_on(predictor.best(chances)[0], list(answers.values()), classes, space)
-
-
-def export_model(site: Installation, actor: Person, name: str) -> Download:
+def export_model(
+    site: Installation, actor: Person, name: str, revision: int | None = None
+) -> Download:
     from labeler.model_file.archive import to_bytes
 
-    contents = current_model(site, actor, name).contents
+    contents = current_model(site, actor, name, revision).contents
     return Download(
         f"{get_project(site, actor, name).stem}.labeler", MIME, iter([to_bytes(contents)])
     )
@@ -93,5 +62,62 @@ def predict(
     reading: ReadOptions,
     progress: Progress = silent,
 ) -> "Predictions":
-    """`items` are a `Path`, or a list of texts, of records or of rows."""
-    return current_model(site, actor, name).read_and_assess(items, reading, progress)
+    """`items` are a `Path`, or a list of texts, of records or of rows.
+
+    A web process does not wait for a fit to the very latest answers.
+    """
+    project = _project(site, actor, name)
+    await_classifier(site, project, project.revision, may_lag=not site.computes)
+    return _stored_model(site, project.id).read_and_assess(items, reading, progress)
+
+
+def _project(site: Installation, actor: Person, name: str) -> Project:
+    with site.database.read() as session:
+        return viewable_project(session, actor, name)
+
+
+def _stored_model(site: Installation, project_id: int) -> "Model":
+    from labeler.model_file.classifier import Model
+    from labeler.models.predictor import Predictor, no_model_yet
+
+    cache = site.caches.of(project_id)
+    with site.database.read() as session:
+        project = project_by_id(session, project_id)
+        if (stored := usable(session, project, CLASSIFIER)) is None:
+            raise BusyError("The project has just changed. Try again.")
+        pool, question = project.pool, project.question
+        about = {"question": question.name} if project.questions[1:] else {}
+        about |= {"items": pool.present_count, "labels": stored.result["labels"]}
+        state = project.inputs_version, stored.result["version"], *question.classes, *about.values()
+        earlier, model = cache.model or ((None,), None)
+        if model and earlier == state:
+            return model
+        geometry = cache.geometry_at_hand(project) or arrays.load_geometry(session, project)
+        if not (own := load_classifier(session, project, stored, geometry)):
+            raise no_model_yet(space_of(project))
+        if model and earlier[0] == state[0]:  # An encoder's files are slow to read.
+            model = model.with_predictor(Predictor(own), question.classes, about)
+        else:
+            transform = arrays.load(session, project.id, arrays.TRANSFORM, pool.pool_version)
+            columns = [Column(**column) for column in pool.columns]
+            model = Model.of(Predictor(own), question.classes, columns, transform, about)
+    cache.model = state, model
+    return model
+
+
+def _score(site: Installation, project_id: int, model: "Model") -> dict[str, Any] | None:
+    with view(site, project_id) as (session, project, ledger, cache):
+        answers = ledger.test_labels()
+        if not answers:
+            return None
+        geometry, rows = cache.geometry(session, project), np.array(list(answers))
+    own = rows[geometry.holds(rows)]
+    with site.database.read() as session:
+        others = measures.of_rows(session, project, rows[~geometry.holds(rows)])
+    predictor, labels = model.contents.predictor, []
+    for some, *measured in (own, *geometry.measures_of(own)), others:
+        if len(some):
+            labels.append(predictor.best(predictor.predict(*measured)[0])[0])
+    given = [answers[row] for row in [*own.tolist(), *others.rows.tolist()]]
+    classes = project.question.classes
+    return score_on(np.concatenate(labels), given, classes, space_of(project)) if given else None

@@ -26,6 +26,11 @@ from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
 from labeler.service.lineage import Lineage
 from labeler.service.results.batches import look_for_mistakes
+from labeler.service.results.for_other_items import (
+    over_every_row,
+    refresh_classifier,
+    refresh_every_row,
+)
 from labeler.service.results.guesses import source_versions
 from labeler.service.results.refresh_run import Run
 from labeler.service.results.verdict import note_verdict
@@ -51,19 +56,23 @@ def refresh_fits(runs: Sequence[Run]) -> None:
         for run, fit, result, plan in zip(runs, fits, results, plans, strict=True)
     ]
     arrays.keep_only(site.database, project.id, arrays.FIT, versions)
-    for run, (fit, freeze) in zip(runs, plans, strict=True):
+    for run, (fit, freeze), version in zip(runs, plans, versions, strict=True):
         look_for_mistakes(run, fit)
         if freeze:
             _store_freeze(run, freeze)
         if is_drawing:
             _design_if_due(run, fit)
+        refresh_classifier(run, fit, version)
+        refresh_every_row(run, fit, version)
     note_verdict(site, project.id)
 
 
 def _fit_inputs(run: Run) -> Document:
     project, count = run.project, len(run.evidence)
     inputs = {"digest": run.digests([count])[count], "guesses": source_versions(project)}
-    return inputs | {"extensions": project.pool.extensions or None}
+    # A sampled fit also covers the test items, and some of the batch.
+    joined = [len(run.held_out), project.batch.number] if run.others else None
+    return inputs | {"extensions": project.pool.extensions or None, "joined": joined}
 
 
 def _newest_fit(run: Run) -> tuple[Fit, Document | None]:
@@ -72,7 +81,7 @@ def _newest_fit(run: Run) -> tuple[Fit, Document | None]:
     if not stored or inputs != {key: stored.result.get(key) for key in inputs}:
         return run.loop.fit(), None
     with run.site.database.read() as session:
-        return _load(session, run.project, stored), stored.result
+        return load_fit(session, run.project, stored), stored.result
 
 
 def _store_fit(run: Run, fit: Fit, result: Document | None) -> str:
@@ -123,13 +132,14 @@ def stored_fit(session: Session, project: Project) -> Fit | None:
     stored = Result.find(session, project.question, kinds.FIT)
     if stored is None or stored.result["model"] == CONSTANT:
         return None
-    return _load(session, project, stored)
+    return load_fit(session, project, stored)
 
 
 def exported_fit(site: Installation, project: Project, judged: Judged) -> Fit | None:
     """The fit as an export holds it. With one class answered, there is one only under a guarantee.
 
     Take `judged` first: a freeze is logged after its fit, which then covers all its rows.
+    In a sampled pool, a row has NO_LABEL until `await_every_row` has had it labeled.
     """
     if not project_goal(project).infers_labels:
         return None
@@ -142,8 +152,8 @@ def exported_fit(site: Installation, project: Project, judged: Judged) -> Fit | 
             raise BusyError("The classes have just changed. Try again.")
         if stored is None or (stored.result["model"] == CONSTANT and not is_promised):
             return None
-        fit = _load(session, project, stored)
-    fit = exported(guarantee, weigh(fit, known, reliability))
+        fit = over_every_row(session, project, load_fit(session, project, stored))
+    fit = exported(guarantee, weigh(fit, known, reliability)).widened()
     return as_delivered(fit, delivered) if delivered else fit
 
 
@@ -185,7 +195,7 @@ def unchecked_confidence(
     """
     found = {row: share if share < 1 else None for row, (_, share) in labels.items()}
     if fit is not None:
-        rows = [row for row in labels if row < len(fit.labels)]
+        rows = [row for row in labels if row < len(fit.labels) and fit.labels[row] != NO_LABEL]
         given = fit.space.array(labels[row][0] for row in rows)
         chances = fit.chance_of(given, np.array(rows, np.intp)).tolist()
         for row, chance in zip(rows, chances, strict=True):
@@ -193,5 +203,5 @@ def unchecked_confidence(
     return found
 
 
-def _load(session: Session, project: Project, stored: Result) -> Fit:
+def load_fit(session: Session, project: Project, stored: Result) -> Fit:
     return Fit.from_arrays(arrays.load(session, project.id, arrays.FIT, stored.result["version"]))

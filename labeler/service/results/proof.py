@@ -65,7 +65,7 @@ def _changed(freeze: Freeze | None, known: LabelArrays, labels: Labels) -> float
 
 def _outweighed(known: LabelArrays, labels: Labels) -> float:
     """How many settled items the export gives another label than the standard does."""
-    answers = known.judging(labels)
+    answers = known.judging(np.arange(len(labels)), labels)
     return _total(1 - known.space.f1(labels, answers)[answers >= 0], known)
 
 
@@ -100,7 +100,7 @@ def _check(
 ) -> Document:
     freeze, classes = guarantee.freeze, project.question.classes
     assert freeze is not None
-    answers = freeze.answers_in_order(known.checking(freeze.labels)).tolist()
+    answers = freeze.answers_in_order(known).tolist()
     rows = freeze.order[: len(answers)].tolist()
     ids = ids_of(session, project.id, rows)
 

@@ -212,5 +212,5 @@ def _refresh_wrong_imports(run: Run) -> None:
         notable = min(_NOTABLE_GROWTH * count, LISTED / 2)
         if abs(count - stored.result["count"]) < notable:
             return
-    doubted = run.compute(likely_wrong, run.loop.problem, run.evidence, imported)
+    doubted = run.compute(likely_wrong, run.loop.problem_for(run.evidence), run.evidence, imported)
     run.store(WRONG_IMPORTS, {"source": source, "count": count, "doubted": doubted})

@@ -22,8 +22,10 @@ from labeler.sampling.draws import Draws
 from labeler.service import arrays
 from labeler.service.answer_log.batches import batch_of
 from labeler.service.answer_log.freezes import budget_of, targets_of
+from labeler.service.answer_log.other_rows import StoredRows
 from labeler.service.classes import guidelines_for
 from labeler.service.installation import Installation
+from labeler.service.jobs import kinds
 from labeler.service.jobs.claims import Claim
 from labeler.service.lineage import Lineage
 from labeler.service.project_view import View, view, views
@@ -61,6 +63,8 @@ class Run:
     test_labels: dict[int, int]
     """For scoring. Nothing learns from them."""
     draws: Draws
+    others: StoredRows | None
+    """Where the pool is sampled."""
 
     @classmethod
     def begin(cls, site: Installation, claim: Claim, compute: Compute) -> "Run":
@@ -85,8 +89,10 @@ class Run:
         draws = cache.draws(session, project)
         for row in held_out:
             labels.pop(row, None)
+        others = StoredRows(site.database, project, cache.fetched)
         return cls(
-            site, claim, compute, project, problem, evidence, labels, freezes, *voted, *test, draws
+            *(site, claim, compute, project, problem, evidence, labels, freezes, *voted, *test),
+            *(draws, others if problem.geometry.is_sampled else None),
         )
 
     @property
@@ -99,7 +105,8 @@ class Run:
         problem = with_priors(self.site, self.project, self.problem)
         loop = Loop(problem, self.project.strategy, self.compute, targets_of(self.project))
         loop.freezes, loop.reliability, loop.budget = self.freezes, self.reliability, self.budget
-        loop.batch = batch_of(self.project)
+        loop.batch, loop.others = batch_of(self.project), self.others
+        loop.wants_predictor = self.claim.kind == kinds.FIT
         loop.hold_out([*self.held_out, *self.draws.removed])
         loop.follow(self.evidence, self.votes)
         loop.test_items_awaited, loop.draws = self.test_items_awaited, self.draws

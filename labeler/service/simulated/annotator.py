@@ -2,10 +2,11 @@
 
 import random
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -153,11 +154,29 @@ class SimulatedAnnotator:
             stop.wait(max(pace, _IDLE_SECONDS) if idle else pace)
 
 
-def _truth_of(session: Session, project: Project) -> dict[int, int]:
+class _ByRow(Mapping[int, int]):
+    """An array as a mapping. A dictionary of a large pool would take gigabytes."""
+
+    def __init__(self, labels: np.ndarray) -> None:
+        self._labels = labels
+
+    def __getitem__(self, row: int) -> int:
+        if not 0 <= row < len(self._labels):
+            raise KeyError(row)
+        return int(self._labels[row])
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(len(self._labels)))
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+
+def _truth_of(session: Session, project: Project) -> Mapping[int, int]:
     if (stored := arrays.load_truth(session, project)) is None:
         which = f" for {project.question.name!r}" if project.questions[1:] else ""
         raise InputError(f"{project.name!r} has no truth{which}: name a file or a column.")
-    return dict(enumerate(stored.tolist()))
+    return _ByRow(stored)
 
 
 def _require_no_people(site: Installation, actor: Person, name: str) -> None:

@@ -26,6 +26,7 @@ from labeler.service.projects.overview import overview
 from labeler.service.projects.settings import QUESTION_SETTINGS, ProjectSettings
 from labeler.service.projects.shares import group_columns, shares
 from labeler.service.results import published
+from labeler.service.results.awaiting import await_classifier
 from labeler.service.text import MAX_NOTE, checked_address_name, checked_text, name_key
 from labeler.service.versions.reading import ROWS, UNCHECKED, get_version, kept_as
 from labeler.store import chunks
@@ -58,6 +59,9 @@ def save_version(
         shown[number] = overview(site.about(number), actor, name).class_to_show
         published.ask_for_diagram(site.about(number), actor, name, shown[number])
     exports.await_current(site, actor, name, "report", patience)
+    exports.await_current(site, actor, name, "labels", patience)
+    for one in project.each_question():
+        await_classifier(site.about(one.question.number), one, project.revision)
     saved = Version(project_id=project.id, key=name_key(version), name=version, note=note, files=[])
     try:
         with site.pinned() as pinned:
@@ -154,7 +158,7 @@ def _exports(
         yield TAG_COLUMNS, ROWS, tag_columns_download(pinned, actor, name, ROWS)
     yield UNCHECKED, "json", unchecked_places(pinned, actor, name)
     with suppress(ConflictError):  # There is none until two classes are answered.
-        yield "model", "labeler", predictions.export_model(pinned, actor, name)
+        yield "model", "labeler", predictions.export_model(pinned, actor, name, revision=0)
 
 
 def keep(

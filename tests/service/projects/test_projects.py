@@ -76,8 +76,8 @@ def test_a_deleted_project_is_gone_from_memory_and_from_the_files(site, open_des
     desk = open_desk(strategy="s2", guidelines="a secret " * 2000)
     for _ in range(25):
         desk.reply(manager)
-    model = weakref.ref(predictions.current_model(site, manager, "disc"))
-    assert predictions.current_model(site, manager, "disc") is model()
+    model = weakref.ref(predictions.current_model(site, manager, "disc").contents.predictor)
+    assert predictions.current_model(site, manager, "disc").contents.predictor is model()
 
     def stored():
         file = site.database.file

@@ -1,0 +1,109 @@
+"""Projects whose graph holds a tenth of their items, through the API and the pages."""
+
+import csv
+import io
+
+import pytest
+
+from labeler.graph import sample
+from labeler.loop import steps
+from labeler.service import arrays
+from labeler.service.access import OPERATOR
+from labeler.service.dispatch import drain
+from labeler.service.projects.managing import get_project
+from labeler.service.results import awaiting
+from labeler.service.results.verdict import current_advice
+from labeler.service.simulated.annotator import SimulatedAnnotator
+
+ITEMS = 1500
+API = "/api/v1/projects/disc"
+
+
+@pytest.fixture
+def begin(site, make_project, monkeypatch):
+    monkeypatch.setattr(sample, "MOST_ROWS", ITEMS // 10)
+
+    def begin(**settings):
+        own = {"standard": "one-answer", "target_accuracy": 0.85} | settings
+        truth = make_project(items=ITEMS, budget=ITEMS, **own)
+        return truth, SimulatedAnnotator.join(site, OPERATOR, "disc")
+
+    return begin
+
+
+def fit(site):
+    project = get_project(site, OPERATOR, "disc")
+    awaiting.await_results(site, project.id, project.revision, ["fit"], 600)
+    return project
+
+
+def answer(site, annotator, count):
+    for _ in range(count // 20):
+        for _ in range(20):
+            annotator.step()
+        fit(site)
+
+
+def exported(api, content="labels"):
+    reply = api.get(f"{API}/exports/{content}")
+    assert reply.status_code == 200, reply.text
+    return list(csv.DictReader(io.StringIO(reply.text)))
+
+
+def accuracy(rows, truth):
+    assert [row["id"] for row in rows] == list(truth)
+    return sum(row["label"] == truth[row["id"]] for row in rows) / len(rows)
+
+
+@pytest.mark.parametrize("goal", ["labels", "find", "count", "shape"])
+def test_every_page_and_export_opens(site, app, manager, api_for, client_for, begin, goal):
+    aims = {"find": {"target_recall": {"in": 0.8}}}.get(goal, {})
+    _, annotator = begin(
+        goal=goal, positive_class="in", test_items=5, show_suggestions=True, **aims
+    )
+    answer(site, annotator, 60)
+    drain(site)
+    api, pages = api_for(manager), client_for(manager)
+
+    for rule in app.url_map.iter_rules():
+        if "GET" in rule.methods and rule.arguments - set(rule.defaults or ()) == {"name"}:
+            path = rule.build({"name": "disc"})[1]
+            assert (api if path.startswith(API) else pages).get(path).status_code < 500, path
+    assert api.post(f"{API}/versions", json={"name": "first"}).status_code == 201
+
+
+def test_the_guarantee_and_the_export_cover_every_row(site, manager, api_for, begin):
+    (truth, annotator), api = begin(), api_for(manager)
+    answer(site, annotator, 20)
+    early = exported(api)
+    assert all(row["label"] and row["confidence"] for row in early)
+    assert accuracy(early, truth) > 0.7
+
+    while not current_advice(site, (project := fit(site)).id).guarantee["holds"]:
+        assert project.spent < 300
+        answer(site, annotator, 20)
+
+    assert accuracy(exported(api), truth) >= 0.85
+    proof = api.get(f"{API}/exports/guarantee").json
+    assert proof["freezes"][0]["items_to_draw"] > ITEMS - project.spent
+    with site.database.read() as session:
+        stored = arrays.load(session, project.id, arrays.FIT, project.question.fit)
+    assert max(map(len, (one for one in stored.values() if one.ndim))) < ITEMS / 4
+
+
+def test_a_server_predicts_with_the_stored_classifier_and_never_fits(
+    site, manager, api_for, begin, monkeypatch
+):
+    (_, annotator), api = begin(), api_for(manager)
+    answer(site, annotator, 40)
+    annotator.step()
+    site.computes = False
+    for name in ("fit", "predictor"):
+        monkeypatch.setattr(steps, name, None)
+
+    items = [{"x": 0, "y": 0}, {"x": 0.95, "y": -0.95}]
+    found = api.post(f"{API}/predictions", json={"items": items}).json
+    assert [one["label"] for one in found["predictions"]] == ["in", "out"]
+    with pytest.raises(awaiting.NotCurrentError, match="by a worker"):
+        project = get_project(site, OPERATOR, "disc")
+        awaiting.await_results(site, project.id, project.revision, ["fit"], 0)
