@@ -64,12 +64,25 @@ def unpack(packed: Sequence[bytes]) -> pa.Array:
     """All their texts, in one array."""
     lengths, data = [], []
     for one in packed:
-        size, count, width = _HEAD.unpack_from(one)
-        plain = _CODEC.decompress(memoryview(one)[_HEAD.size :], size)
-        lengths.append(np.frombuffer(plain, f"<u{width}", count))
-        data.append(plain[count * width :])
+        own_lengths, own_data = _opened(one)
+        lengths.append(own_lengths)
+        data.append(own_data)
     offsets = np.concatenate([[0], *lengths], dtype=np.int64)
     return text_array(np.cumsum(offsets, out=offsets), b"".join(data))
+
+
+def unpack_some(packed: bytes, places: Sequence[int], step: int) -> list[list[str]]:
+    """For each place, the texts from there on in steps. For a few, Arrow's calls cost far more."""
+    lengths, data = _opened(packed)
+    ends = lengths.cumsum(dtype=np.int64)
+    spans = (zip(ends[at::step].tolist(), lengths[at::step].tolist(), strict=True) for at in places)
+    return [[str(data[end - size : end], "utf-8") for end, size in own] for own in spans]
+
+
+def _opened(packed: bytes) -> tuple[np.ndarray, memoryview]:
+    size, count, width = _HEAD.unpack_from(packed)
+    plain = _CODEC.decompress(memoryview(packed)[_HEAD.size :], size, asbytes=True)
+    return np.frombuffer(plain, f"<u{width}", count), memoryview(plain)[count * width :]
 
 
 def blocks_of(items: ItemColumns, first_row: int) -> list[dict[str, Any]]:
@@ -118,10 +131,6 @@ class Blocks:
     @cached_property
     def ids(self) -> pa.Array:
         return unpack([one.ids for one in self._stored])
-
-    @cached_property
-    def details(self) -> pa.Array:
-        return unpack([one.details for one in self._stored])
 
     @cached_property
     def _cells(self) -> pa.Array:

@@ -1,6 +1,7 @@
 """Reading stored items by row or by id. What takes no `Project` also reads staged rows."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -12,7 +13,7 @@ from sqlalchemy.orm import Session
 
 from labeler.errors import NotFoundError
 from labeler.store import item_blocks, item_keys, prepared
-from labeler.store.item_blocks import Blocks, ItemColumns, Stored
+from labeler.store.item_blocks import Blocks, ItemColumns, Stored, unpack_some
 from labeler.store.models import ItemBlock, Project
 from labeler.text_arrays import TEXT, Texts
 
@@ -45,12 +46,17 @@ class StoredItem(NamedTuple):
 
 def items_at(session: Session, project_id: int, rows: Iterable[int]) -> list[StoredItem]:
     """A page's worth, in the order given."""
-    rows, found = list(rows), {}
-    for blocks, at in _blocks_at(session, project_id, np.unique(rows), _WHOLE_AT):
-        cells = blocks.cells(at).to_pylist()
-        for place, one in enumerate(at.tolist()):
-            row, details = int(blocks.rows[one]), json.loads(blocks.details[one].as_py() or "{}")
-            found[row] = StoredItem(row, blocks.ids[one].as_py(), cells[place :: len(at)], details)
+    rows, found = list(map(int, rows)), dict[int, StoredItem]()
+    ordered = sorted(set(rows))
+    while len(found) < len(ordered):
+        block = _block_at(session, project_id, ordered[len(found)], _WHOLE_AT)
+        own = ordered[len(found) : bisect_left(ordered, block.row + block.rows)]
+        places = [row - block.row for row in own]
+        each = (
+            unpack_some(one, places, block.rows) for one in (block.ids, block.details, block.cells)
+        )
+        for row, (id_,), (details,), cells in zip(own, *each, strict=True):
+            found[row] = StoredItem(row, id_, cells, json.loads(details) if details else {})
     return [found[row] for row in rows]
 
 

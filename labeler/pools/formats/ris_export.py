@@ -36,15 +36,18 @@ def write_references(header: Sequence[str], rows: Rows) -> Iterator[bytes]:
         name if "TY" in header and _TAG.fullmatch(name) else _TAGS.get(_plain(name), "")
         for name in header
     ]
+    names = [_in_one_line(original_name(name)) for name in header]
+    untagged = [] if {"TI", "AB"} & {*tags} else [at for at in shown if not tags[at]]
+    note_at = header.index(NOTE) if NOTE in header else None
+    others = [at for at in range(3, len(header)) if at != note_at]
     for row in rows:
         cells = ["" if cell is None else _in_one_line(str(cell)) for cell in row]
         id_, label, source = cells[:3]
-        own = tags.copy()
-        if not {"TI", "AB"} & {*tags}:
-            for at in [at for at in shown if not tags[at] and cells[at] != id_][:1]:
-                own[at] = "TI"
-        note = cells[header.index(NOTE)] if NOTE in header else ""
-        yield _reference(id_, label, source, note, list(zip(own, header, cells, strict=True))[3:])
+        title = next((at for at in untagged if cells[at] != id_), None)
+        filled = [
+            ("TI" if at == title else tags[at], names[at], cells[at]) for at in others if cells[at]
+        ]
+        yield _reference(id_, label, source, cells[note_at] if note_at else "", filled)
 
 
 def _in_one_line(text: str) -> str:
@@ -57,10 +60,9 @@ def _plain(name: str) -> str:
 
 
 def _reference(
-    id_: str, label: str, source: str, note: str, cells: list[tuple[str, str, str]]
+    id_: str, label: str, source: str, note: str, filled: list[tuple[str, str, str]]
 ) -> bytes:
-    """`cells` are each a tag, a column's name and a value."""
-    filled = [cell for cell in cells if cell[2] and cell[1] != NOTE]
+    """`filled` has a tag, a column's name and a value for each cell that is not empty."""
     first = {"TY": "JOUR", "ID": id_} | {
         tag: value for tag, _, value in filled if tag in ("TY", "ID")
     }
@@ -69,7 +71,6 @@ def _reference(
         lines += [(tag, one.strip()) for one in (value.split(";") if tag in _LISTS else [value])]
     decision = f"{label} ({source})" if label else note or "no label"
     lines += [("LB", label), ("N1", f"labeler: {decision}")]
-    for _, name, value in (cell for cell in filled if not cell[0]):
-        lines.append(("N1", f"{_in_one_line(original_name(name))}: {value}"))
+    lines += [("N1", f"{name}: {value}") for tag, name, value in filled if not tag]
     text = "".join(f"{tag}  - {value}\r\n" for tag, value in lines if value)
     return f"{text}ER  - \r\n\r\n".encode()
