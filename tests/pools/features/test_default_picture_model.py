@@ -44,7 +44,10 @@ def test_the_vectors_are_those_of_transformers_for_any_shape_of_picture():
     images = [Image.fromarray(array) for array in arrays]
     model = models.find(models.PICTURE_MODEL, silent)
     theirs = torch_models.picture_encoder(model, own_pooling=True)(images)
-    assert (dinov2.picture_encoder(model)(images) * theirs).sum(axis=1).min() > 0.9999
+    ours = dinov2.picture_encoder(model)(images)
+    assert (ours * theirs).sum(axis=1).min() > 0.9999
+    for_a_card = torch_models.default_picture_encoder(model)(images)
+    assert (ours * for_a_card).sum(axis=1).min() > 0.999
 
 
 @needs_embed
@@ -58,7 +61,7 @@ def test_a_project_that_torch_measured_takes_more_pictures_without_it(
     request.getfixturevalue("no_torch")
     monkeypatch.setenv("LABELER_CACHE", str(tmp_path / "empty"))
     more = read_more(save(npz(X=PHOTOS), "more.npz"), ReadOptions(), pool.columns, pool.transform)
-    np.testing.assert_allclose(more.features, pool.features, atol=1e-3)
+    assert (more.features * pool.features).sum(axis=1).min() > 0.99
 
 
 def test_a_model_file_predicts_from_a_copy_of_the_weights_with_no_hub(

@@ -149,3 +149,44 @@ def picture_encoder(model: Model, own_pooling: bool) -> Callable[[list[Image.Ima
             return unit(pooled(pixels.to(network.device)).cpu().numpy())
 
     return encode
+
+
+def default_picture_encoder(model: Model) -> Callable[[list[Image.Image]], np.ndarray]:
+    """For a graphics card: in half precision, and with the pictures resized there."""
+    import torch
+    from torch.nn.functional import interpolate
+
+    with _using(model, "pictures"):
+        network = _load(model)[0].half()
+    settings, device = model.settings("preprocessor_config.json"), network.device
+    edge, side = settings["size"]["shortest_edge"], settings["crop_size"]["height"]
+    mean, deviation = (
+        255 * torch.tensor(settings[name], device=device)[:, None, None]
+        for name in ("image_mean", "image_std")
+    )
+
+    def encode(images: list[Image.Image]) -> np.ndarray:
+        arrays = [np.asarray(_not_too_thin(image).convert("RGB")) for image in images]
+        with _using(model, "pictures"):
+            pixels = torch.empty((len(images), 3, side, side), dtype=torch.half, device=device)
+            for shape in {array.shape for array in arrays}:  # Each shape is resized in one go.
+                own = [at for at, array in enumerate(arrays) if array.shape == shape]
+                given = torch.from_numpy(np.stack([arrays[at] for at in own])).to(device)
+                scaled = [edge * length // min(shape[:2]) for length in shape[:2]]
+                resized = given.permute(0, 3, 1, 2).float()
+                # As Pillow does it: across and then down, each time to whole levels.
+                for size in ([shape[0], scaled[1]], scaled):
+                    resized = interpolate(resized, size, mode="bicubic", antialias=True)
+                    resized = resized.round_().clamp_(0, 255)
+                top, left = ((length - side) // 2 for length in scaled)
+                middle = resized[..., top : top + side, left : left + side]
+                pixels[own] = ((middle - mean) / deviation).half()
+            return unit(network(pixels).pooler_output.float().cpu().numpy())
+
+    return encode
+
+
+def _not_too_thin(image: Image.Image) -> Image.Image:
+    """Only its middle is looked at, and the whole of a thin strip could take gigabytes."""
+    left, top = (max(length - 2 * min(image.size), 0) // 2 for length in image.size)
+    return image.crop((left, top, image.width - left, image.height - top))
