@@ -15,7 +15,6 @@ from labeler.errors import InputError
 from labeler.models.blend.views import blank_layers
 from labeler.models.predictor import Predictor
 from labeler.named_arrays import prefixed, sparse_from, under
-from labeler.pools.features import release_1
 from labeler.pools.formats.bundles import bundle_bytes, read_bundle
 from labeler.pools.pool import Column, Transform
 
@@ -52,11 +51,23 @@ def read(path: Path) -> Contents:
         predictor = Predictor(under("predictor", arrays))
         _try_out(predictor, len(document["classes"]))
         has_texts = any(column.role == "text" for column in columns)
-        transform = release_1.converted(under("features", arrays), of_pictures=not has_texts)
+        transform = with_featurizers(under("features", arrays), of_pictures=not has_texts)
         parts = predictor, transform, under("encoder", arrays)
         return Contents(document["classes"], columns, document["about"], *parts)
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path.name} is damaged or incomplete: {error!r}.") from None
+
+
+def with_featurizers(transform: Transform, of_pictures: bool) -> Transform:
+    """Release 1 named no featurizers, nor said whether its model was for texts or pictures."""
+    if "featurizers" in transform:
+        return transform
+    method = str(transform["method"])
+    names = {
+        "columns": ["table", "words"] if "terms" in transform else ["table"],
+        "model": ["vision" if of_pictures else "sentences"],
+    }.get(method, [method])
+    return transform | {"featurizers": np.array(names), "versions": np.ones(len(names), np.int64)}
 
 
 def _try_out(predictor: Predictor, class_count: int) -> None:

@@ -8,8 +8,6 @@ import numpy as np
 import sqlalchemy as sa
 from alembic import op
 
-from labeler.pools.features.release_1 import converted
-
 revision = "0015"
 down_revision = "0014"
 
@@ -37,10 +35,20 @@ def upgrade() -> None:
         with np.load(stored, allow_pickle=False) as bundle:
             if "featurizers" in bundle:
                 continue
-            transform = converted(dict(bundle), kind == "image")
+            transform = _converted(dict(bundle), kind == "image")
         written = BytesIO()
         np.savez(written, allow_pickle=False, **transform)
         written.seek(0)
         connection.execute(sa.text(f"DELETE {_ONE_VALUE}"), key)
         for part, data in enumerate(iter(partial(written.read, _CHUNK_BYTES), b"")):
             connection.execute(_INSERT, key | {"part": part, "data": data})
+
+
+def _converted(transform: dict[str, np.ndarray], of_pictures: bool) -> dict[str, np.ndarray]:
+    """Release 1 named no featurizers, nor said whether its model was for texts or pictures."""
+    method = str(transform["method"])
+    names = {
+        "columns": ["table", "words"] if "terms" in transform else ["table"],
+        "model": ["vision" if of_pictures else "sentences"],
+    }.get(method, [method])
+    return transform | {"featurizers": np.array(names), "versions": np.ones(len(names), np.int64)}

@@ -15,6 +15,9 @@ from labeler.pools.tables.table import Table
 from labeler.wording import counted, quoted
 
 MOST_LEVELS = 50
+_ROWS_IN_FULL = 100_000
+"""A larger table's features are kept in single precision, where that loses next to nothing."""
+_ROWS_TO_JUDGE_BY = 10_000
 # Sums of doubles, and the 15 digits that a spreadsheet saves, err by less than this share.
 _DOUBLE_ROUNDING = 1e-13
 # A sum in single precision, such as 1 or 100, is off by a few units in the last place. Larger
@@ -105,6 +108,7 @@ def fit_table(items: Items, standardize: bool) -> Transform:
     matrix, columns = items.matrix, items.having("number")
     width = len(columns) if matrix is None else matrix.shape[1]
     fill, center, scale = np.zeros((3, width)) + np.array([[0], [0], [1]])
+    is_single = standardize and len(items.table) > _ROWS_IN_FULL
     each = (_column(items, at) for at in columns) if matrix is None else matrix.T
     for at, values in enumerate(each if standardize or not items.from_array else []):
         values = values.astype(np.float64)
@@ -113,6 +117,7 @@ def fit_table(items: Items, standardize: bool) -> Transform:
             if standardize:
                 center[at] = values.mean()
                 scale[at] = _scale(values)
+        is_single = is_single and _suits_single_precision(values, center[at], scale[at])
         if matrix is None:
             _note_gaps(items.table, columns[at], gaps, fill[at])
     levels = []
@@ -123,7 +128,14 @@ def fit_table(items: Items, standardize: bool) -> Transform:
             counts[key] += count
         levels.append(sorted(key for key, _ in counts.most_common(MOST_LEVELS)))
         _level_places(items.table, at, levels[-1], keys, codes)
-    return {"fill": fill, "center": center, "scale": scale, "levels": np.array(json.dumps(levels))}
+    own = {"fill": fill, "center": center, "scale": scale, "levels": np.array(json.dumps(levels))}
+    return own | ({"single_precision": np.array(True)} if is_single else {})
+
+
+def _suits_single_precision(values: np.ndarray, center: float, scale: float) -> bool:
+    """Beside a far outlier, the ordinary values of a column would all round to the same few."""
+    some = (values[:: len(values) // _ROWS_TO_JUDGE_BY + 1] - center) / scale
+    return len(np.unique(some.astype(np.float32))) >= 0.99 * len(np.unique(some))
 
 
 def apply_table(items: Items, transform: Transform) -> np.ndarray:
@@ -141,6 +153,9 @@ def apply_table(items: Items, transform: Transform) -> np.ndarray:
         numbers = numbers.copy() if numbers is items.matrix else numbers
         numbers -= transform["center"]
         numbers /= transform["scale"]
+    if "single_precision" in transform:
+        with np.errstate(over="ignore"):  # Such a number is refused as too large to measure.
+            numbers = numbers.astype(np.float32, copy=False)
     levels = json.loads(str(transform["levels"]))
     blocks = [_one_hot(table, *pair) for pair in zip(items.having("category"), levels, strict=True)]
     return np.hstack([numbers, *blocks]) if blocks else numbers

@@ -6,6 +6,7 @@ from PIL import Image
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from labeler.errors import InputError
+from labeler.model_file.archive import with_featurizers
 from labeler.pools.features.choice import (
     default_features_note,
     describe,
@@ -15,7 +16,6 @@ from labeler.pools.features.encoders import models
 from labeler.pools.features.featurizer import Source
 from labeler.pools.features.fingerprints import content_groups
 from labeler.pools.features.measuring import Measurer, measures_by
-from labeler.pools.features.release_1 import converted
 from labeler.pools.features.words import word_weights
 from labeler.pools.items import settle_roles
 from labeler.pools.opening import open_items
@@ -183,7 +183,7 @@ def test_release_1s_word_features_are_applied_as_they_were(opened):
     stored |= {"terms": list(b"0000\ncall\nnow"), "idf": idf, "axes": axes, "width": 3}
     transform = {key: np.array(value) for key, value in stored.items()}
     transform["terms"] = transform["terms"].astype(np.uint8)
-    transform = converted(transform, of_pictures=False)
+    transform = with_featurizers(transform, of_pictures=False)
     rows = [[*TWO_TEXTS, "x"], ["Call 1234", "call", 5], ["now" + " so" * 7000, "call", 1]]
     items, ids, options = opened(delimited(rows), roles=TWO_TEXTS | {"x": "number"})
     words = unit(np.array([[1, 1 + np.log(2), 0], [0, 0, 1]]) * idf @ axes)
@@ -195,7 +195,7 @@ def test_release_1s_word_features_are_applied_as_they_were(opened):
 def test_release_1s_pixel_features_are_applied_as_they_were(opened):
     axes, mean = np.random.default_rng(0).random((3072, 2)), np.full(3072, 0.5)
     transform = {"method": np.array("pixels"), "axes": axes, "mean": mean, "width": np.array(2)}
-    transform = converted(transform, of_pictures=True)
+    transform = with_featurizers(transform, of_pictures=True)
     files = zipped({f"{at}.png": picture(image) for at, image in enumerate(IMAGES)})
     items, ids, options = opened(files, "pool.zip")
     features = measures_by(Source(items, ids, options, silent), transform).features
@@ -232,3 +232,13 @@ def test_words_can_be_chosen_and_a_wrong_choice_is_named(read, real_models, tmp_
         read(TEXT_POOL, model=str(tmp_path / "absent"))
     with pytest.raises(InputError, match="neither a folder nor the name of a model"):
         read(TEXT_POOL, model="the best one")
+
+
+def test_a_large_table_is_kept_in_single_precision_unless_an_outlier_needs_more(read, monkeypatch):
+    monkeypatch.setattr("labeler.pools.features.tables._ROWS_IN_FULL", 100)
+    values = np.random.default_rng(0).normal(size=(200, 2)).round(6)
+    plain = read(delimited([["x", "y"], *values.tolist()])).features
+    assert plain.dtype == np.float32
+    np.testing.assert_allclose(plain, (values - values.mean(0)) / values.std(0), atol=1e-6)
+    values[7, 1] = 1e9
+    assert len(np.unique(read(delimited([["x", "y"], *values.tolist()])).features[:, 1])) == 200

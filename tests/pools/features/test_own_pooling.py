@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from labeler.errors import InputError
-from labeler.pools.features.release_1 import converted
+from labeler.model_file.archive import with_featurizers
 from labeler.pools.options import ReadOptions
 from labeler.pools.read import read_more
 from tests.pools.features.tiny_models import (
@@ -73,7 +73,7 @@ def test_a_layer_after_the_pooling_is_applied(read, tmp_path):
 def test_release_1s_projects_keep_the_pooling_that_they_were_made_with(read, save, tmp_path):
     def added(content, name, folder, **options):
         stored = {"method": np.array("model"), "model": np.array(str(folder))}
-        stored = converted(stored, of_pictures=name.endswith(".npz"))
+        stored = with_featurizers(stored, of_pictures=name.endswith(".npz"))
         columns = read(content, name, **options).columns
         return read_more(save(content, name), ReadOptions(), columns, stored).features
 
