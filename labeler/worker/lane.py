@@ -5,7 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from labeler.loop.compute import Parallel
 from labeler.service import dispatch
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds, uploads
+from labeler.worker.encoding import encoding_on
 from labeler.worker.executors import run_capped, yield_to_fits
 from labeler.worker.runners import LostError, Runner, Task, open_runner
 from labeler.worker.settings import Caps
@@ -83,7 +84,9 @@ class Lane:
                     compute = Parallel(partial(self._compute, claim), self._slots)
                     dispatch.run_claimed(site, claim, compute)
                 else:
-                    task = partial(_run_beside, site.home, site.database.url, claim)
+                    task = partial(
+                        _run_beside, site.home, site.database.url, claim, self._scheduler
+                    )
                     self._call(None, None, task)
             seconds = round(time.monotonic() - started, 3)
             logger.debug("job done", extra=about | {"seconds": seconds})
@@ -169,11 +172,14 @@ class Lane:
             self._open.close()
 
 
-def _run_beside(home: Path, database_url: str, claim: claims.Claim) -> None:
+def _run_beside(
+    home: Path, database_url: str, claim: claims.Claim, scheduler: str | None = None
+) -> None:
     """Imports write as they read, so they run beside the worker, with a connection of their own."""
     if claim.kind == kinds.PREPARE:
         yield_to_fits()
-    with closing(Installation(home, database_url)) as site:
+    encoding = encoding_on(scheduler) if scheduler else nullcontext()
+    with closing(Installation(home, database_url)) as site, encoding:
         dispatch.run_claimed(site, claim)
 
 

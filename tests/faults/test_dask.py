@@ -1,14 +1,18 @@
 """A real Dask cluster is busy, or loses a worker in the middle of an estimate."""
 
+import os
 import sys
 import time
 from functools import partial
 
+import numpy as np
 import pytest
 from distributed import Client
 
 from labeler.errors import InputError
+from labeler.pools.features.encoders.vector_cache import cached_vectors
 from labeler.worker import runners
+from labeler.worker.encoding import encoding_on
 from labeler.worker.executors import run_capped
 from labeler.worker.settings import Caps
 from tests.processes import free_port, wait_for
@@ -67,3 +71,21 @@ def test_only_a_tasks_own_time_counts_against_its_cap(cluster, monkeypatch):
         assert lost.value.seconds_run >= 1
     with runners.open_runner(cluster) as runner, pytest.raises(InputError, match="no workers"):
         runner.run(int, None)
+
+
+def test_the_cluster_encodes_and_this_machine_takes_over_when_it_cannot(cluster):
+    def vectors(name, load):
+        texts = [(row, f"text {row}".encode(), row) for row in range(20)]
+        with encoding_on(cluster):
+            return cached_vectors(name, texts, 20, encoder(), 8, lambda _: None, load=load)
+
+    def encoder():
+        return lambda rows: np.array([[row, os.getpid()] for row in rows], np.float32)
+
+    def missing():
+        raise InputError("This machine lacks the model.")
+
+    spread, alone = vectors("one", encoder), vectors("other", missing)
+    assert spread[:, 0].tolist() == alone[:, 0].tolist() == list(range(20))
+    assert os.getpid() not in spread[:, 1] and set(alone[:, 1]) == {os.getpid()}
+    np.testing.assert_array_equal(vectors("one", missing), spread)  # They were kept here.

@@ -12,12 +12,14 @@ from labeler.pools.features.boilerplate import Boilerplate
 from labeler.pools.features.encoders import models, onnx_text, torch_models
 from labeler.pools.features.encoders.inner_layers import EncodedTexts
 from labeler.pools.features.encoders.models import Model, TextPooling, unit
+from labeler.pools.features.encoders.spreading import Encode
 from labeler.pools.features.encoders.vector_cache import cached_vectors
 from labeler.pools.features.featurizer import Source
 from labeler.pools.features.sections import Row, Section, combined, mean_length, sections_of
 from labeler.pools.features.windows import Windows
 from labeler.pools.items import Items
 from labeler.pools.pool import Transform
+from labeler.progress import silent
 
 _SECONDS_A_CHARACTER = 4e-5
 _READ_CHARACTERS = 10_000  # Roughly what the windows of one text hold.
@@ -96,6 +98,7 @@ class _Reader:
         counter = cache(lambda: runner.token_counter(model))
         self._windows = Windows(lambda text: counter()(text), pooling.most_tokens)
         self._name = f"{model.identity} {pooling} with inner layers"
+        self._load = partial(_packing_encoder, model.to_arrays(), pooling)
         self._boilerplate = boilerplate
 
     def passages(self, text: str, is_turn: bool) -> tuple[dict[str, float], float]:
@@ -173,7 +176,14 @@ class _Reader:
             _ENCODED_AT_ONCE,
             progress,
             lambda packed: reduce(EncodedTexts.unpacked(packed)),
+            self._load,
         )
+
+
+def _packing_encoder(stored: Transform, pooling: TextPooling) -> Encode:
+    model = models.stored(stored, silent)
+    encoder = (onnx_text if model.onnx else torch_models).text_encoder(model, pooling)
+    return lambda texts: encoder(texts).packed()
 
 
 class _Means:

@@ -15,6 +15,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from labeler.pools.features.encoders import spreading
+
 MOST_BYTES = 2 * 2**30
 """Room for 200,000 texts of the default model. The oldest vectors go first."""
 
@@ -37,13 +39,17 @@ def cached_vectors(
     block_size: int,
     progress: Callable[[float], None],
     reduce: Callable[[np.ndarray], np.ndarray] = np.asarray,
+    load: spreading.Load | None = None,
 ) -> np.ndarray:
     """The vectors of `count` rows, each given once as (row, its bytes, what `encode` takes).
 
     `encoder` names all else that a vector depends on. Equal contents get the very same vector.
     Each block is kept as soon as it is done, so a run that was killed resumes.
     `reduce` turns a block of vectors, as they are kept, into the narrower ones that are returned.
+    With `load`, a cluster may encode.
     """
+    if load and count > block_size:
+        encode, block_size = spreading.spread(encoder, encode, load, block_size)
     salt = blake2b(encoder.encode()).digest()
     started = time.time()
     vectors = np.empty((count, 0), np.float32)

@@ -7,18 +7,20 @@ import numpy as np
 from PIL import Image
 
 from labeler.pools.features.encoders import dinov2, models, torch_models
+from labeler.pools.features.encoders.spreading import Encode
 from labeler.pools.features.encoders.vector_cache import cached_vectors
 from labeler.pools.features.featurizer import Source
 from labeler.pools.items import Items
 from labeler.pools.kinds.pictures.images import SHRUNK_FROM, images, shrink
 from labeler.pools.pool import Transform
+from labeler.progress import silent
 
 _COMPONENTS = 32
 _FITTED_ON = 5_000
 
 SECONDS_A_PICTURE = 0.18
 READ_SIDE = 640
-_PICTURES_AT_ONCE = 32
+_PICTURES_AT_ONCE, _ON_A_CARD = 32, 256
 
 
 def _flat(pixels: np.ndarray) -> np.ndarray:
@@ -70,9 +72,10 @@ def content(image: Image.Image) -> bytes:
 
 
 def _encoder(model: models.Model, version: int) -> Callable[[list[Image.Image]], np.ndarray]:
-    """Both give the default model's very vectors, so torch runs it only on a graphics card."""
-    if model.is_default_for_pictures and not torch_models.has_graphics_card():
-        return dinov2.picture_encoder(model)
+    """torch runs the default model only on a graphics card."""
+    if model.is_default_for_pictures:
+        has_card = torch_models.has_graphics_card()
+        return (torch_models.default_picture_encoder if has_card else dinov2.picture_encoder)(model)
     return torch_models.picture_encoder(model, own_pooling=version > 1)
 
 
@@ -84,14 +87,20 @@ def picture_vectors(
     progress: Callable[[float], None],
 ) -> np.ndarray:
     encoder = cache(lambda: _encoder(model, version))
+    has_card = count > _PICTURES_AT_ONCE and torch_models.has_graphics_card()
     return cached_vectors(
         f"{model.identity} pictures {version}",
         ((row, content(image), image) for row, image in enumerate(pictures)),
         count,
         lambda batch: encoder()(batch),
-        _PICTURES_AT_ONCE,
+        _ON_A_CARD if has_card else _PICTURES_AT_ONCE,
         progress,
+        load=partial(_stored_encoder, model.to_arrays(), version),
     )
+
+
+def _stored_encoder(stored: Transform, version: int) -> Encode:
+    return _encoder(models.stored(stored, silent), version)
 
 
 class VisionFeatures:

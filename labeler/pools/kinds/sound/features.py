@@ -5,19 +5,21 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from labeler.errors import InputError
 from labeler.pools.features.encoders import models
 from labeler.pools.features.encoders.models import Model
+from labeler.pools.features.encoders.spreading import Encode, Load
 from labeler.pools.features.encoders.vector_cache import cached_vectors
 from labeler.pools.features.featurizer import Source
 from labeler.pools.items import Items
 from labeler.pools.kinds.base import ItemFile, UnreadableError, changed, in_threads
 from labeler.pools.kinds.sound import clips, spectra, whisper
 from labeler.pools.pool import Transform
-from labeler.progress import Progress
+from labeler.progress import Progress, silent
 
 SETTING = "LABELER_SOUND_MODEL"
 MODEL, _REVISION = "openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
@@ -62,19 +64,34 @@ def _digest(folder: Path) -> str:
     return models.digest(folder / _WEIGHTS).hex()
 
 
-def _vectors(
-    name: str,
-    encoder: Callable[[], Encoder],
-    files: Iterable[ItemFile],
-    count: int,
-    progress: Callable[[float], None],
-    reduce: Callable[[np.ndarray], np.ndarray] = np.asarray,
-) -> np.ndarray:
-    def encode(batch: list[ItemFile]) -> np.ndarray:
-        return np.stack(list(in_threads(partial(_vector, encoder()), batch)))
+class _Reader(NamedTuple):
+    name: str
+    """Of all that its vectors depend on."""
+    encoder: Callable[[], Encoder]
+    load: Load | None = None
 
-    contents = ((row, file.content, file) for row, file in enumerate(files))
-    return cached_vectors(name, contents, count, encode, _CLIPS_AT_ONCE, progress, reduce)
+    def vectors(
+        self,
+        files: Iterable[ItemFile],
+        count: int,
+        progress: Callable[[float], None],
+        reduce: Callable[[np.ndarray], np.ndarray] = np.asarray,
+    ) -> np.ndarray:
+        contents = ((row, file.content, file) for row, file in enumerate(files))
+        return cached_vectors(
+            self.name,
+            contents,
+            count,
+            lambda batch: _each_vector(self.encoder(), batch),
+            _CLIPS_AT_ONCE,
+            progress,
+            reduce,
+            self.load,
+        )
+
+
+def _each_vector(encode: Encoder, files: list[ItemFile]) -> np.ndarray:
+    return np.stack(list(in_threads(partial(_vector, encode), files)))
 
 
 def _vector(encode: Encoder, file: ItemFile) -> np.ndarray:
@@ -84,7 +101,7 @@ def _vector(encode: Encoder, file: ItemFile) -> np.ndarray:
         raise changed(file.name, error) from None
 
 
-def _fit_axes(source: Source, name: str, encoder: Callable[[], Encoder]) -> Transform:
+def _fit_axes(source: Source, reader: _Reader) -> Transform:
     """The principal axes of the standardized vectors, with the standardizing multiplied in."""
     from sklearn.utils.extmath import randomized_svd
 
@@ -92,7 +109,7 @@ def _fit_axes(source: Source, name: str, encoder: Callable[[], Encoder]) -> Tran
     size = len(source.items.table)
     step = size // _FITTED_ON + 1
     files, count = islice(source.items.media.files(), 0, None, step), -(-size // step)
-    vectors = _vectors(name, encoder, files, count, partial(source.progress, "Encoding the sounds"))
+    vectors = reader.vectors(files, count, partial(source.progress, "Encoding the sounds"))
     mean, deviation = vectors.mean(axis=0), vectors.std(axis=0)
     # Among a few clips, a column may hardly vary by chance.
     scale = np.maximum(deviation, np.median(deviation) / 20 or 1)
@@ -101,9 +118,7 @@ def _fit_axes(source: Source, name: str, encoder: Callable[[], Encoder]) -> Tran
     return {"mean": mean, "axes": np.ascontiguousarray((axes / scale).T)}
 
 
-def _projected(
-    source: Source, transform: Transform, name: str, encoder: Callable[[], Encoder]
-) -> np.ndarray:
+def _projected(source: Source, transform: Transform, reader: _Reader) -> np.ndarray:
     def reduce(vectors: np.ndarray) -> np.ndarray:
         # In double precision, so that a clip's features do not depend on the clips beside it.
         return models.unit((vectors - transform["mean"]).astype(np.float64) @ transform["axes"])
@@ -111,23 +126,23 @@ def _projected(
     assert source.items.media is not None
     progress = partial(source.progress, "Measuring the sounds")
     files, count = source.items.media.files(), len(source.items.table)
-    return _vectors(name, encoder, files, count, progress, reduce)
+    return reader.vectors(files, count, progress, reduce)
 
 
 class SpectrumFeatures:
     """A clip's timbre, its rhythm, and the course that it takes. It needs no model."""
 
     version = 1
-    _NAME = "spectra 1"
+    _READER = _Reader("spectra 1", lambda: spectra.figures)
 
     def seconds(self, items: Items) -> float:
         return 0.03
 
     def fit(self, source: Source) -> Transform:
-        return _fit_axes(source, self._NAME, lambda: spectra.figures)
+        return _fit_axes(source, self._READER)
 
     def apply(self, source: Source, transform: Transform, version: int) -> np.ndarray:
-        return _projected(source, transform, self._NAME, lambda: spectra.figures)
+        return _projected(source, transform, self._READER)
 
     def describe(self, transform: Transform) -> str:
         return "the sounds' spectra"
@@ -148,15 +163,24 @@ class WhisperFeatures:
         model = source.model
         assert model is not None
         own = {"model": model.name, "revision": model.revision, "weights": _digest(model.folder)}
-        axes = _fit_axes(source, f"{own['weights']} sounds 1", cache(lambda: _encoder(model)))
-        return axes | {name: np.array(value) for name, value in own.items()}
+        stored = {name: np.array(value) for name, value in own.items()}
+        return _fit_axes(source, _whisper(source, stored)) | stored
 
     def apply(self, source: Source, transform: Transform, version: int) -> np.ndarray:
-        encoder = cache(lambda: _encoder(source.model or _stored_model(transform, source.progress)))
-        return _projected(source, transform, f"{transform['weights']} sounds 1", encoder)
+        return _projected(source, transform, _whisper(source, transform))
 
     def describe(self, transform: Transform) -> str:
         return f"sound vectors from {models.short_name(str(transform['model']))}"
+
+
+def _whisper(source: Source, transform: Transform) -> _Reader:
+    stored = {name: transform[name] for name in ("model", "revision", "weights")}
+    encoder = cache(lambda: _encoder(source.model or _stored_model(stored, source.progress)))
+    return _Reader(f"{stored['weights']} sounds 1", encoder, partial(_stored_encoder, stored))
+
+
+def _stored_encoder(stored: Transform) -> Encode:
+    return partial(_each_vector, _encoder(_stored_model(stored, silent)))
 
 
 def _encoder(model: Model) -> Encoder:
