@@ -62,6 +62,8 @@ class ProjectStatus:
     spent: int
     """How many have been."""
     items: int
+    unprepared: int = field(default=0, kw_only=True)
+    """The items that have no features yet. People label the others meanwhile."""
     created_at: Timestamp
     paused_itself_at: Timestamp | None
     """While it is paused because it became stable."""

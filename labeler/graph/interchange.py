@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import Any
-from xml.sax.saxutils import quoteattr
+from xml.sax.saxutils import escape, quoteattr
 
 import networkx as nx
 import numpy as np
@@ -96,7 +96,7 @@ def adjacency(graph: nx.Graph) -> tuple[Sequence[Hashable], np.ndarray, np.ndarr
     return list(rows), indptr, indices
 
 
-def graphml_chunks(geometry: Geometry, ids: Sequence[str]) -> Iterator[bytes]:
+def graphml_chunks(geometry: Geometry, ids: Sequence[str], about: str = "") -> Iterator[bytes]:
     """The graph as GraphML, streamed. Nodes carry the items' ids, and edges their `length`."""
     names = [quoteattr(NOT_IN_XML.sub(lambda bad: ascii(bad[0])[1:-1], name)) for name in ids]
     chunks = [range(geometry.size)[at : at + CHUNK_ITEMS] for at in range(0, len(ids), CHUNK_ITEMS)]
@@ -106,6 +106,8 @@ def graphml_chunks(geometry: Geometry, ids: Sequence[str]) -> Iterator[bytes]:
         b'<key id="length" for="edge" attr.name="length" attr.type="double"/>\n'
         b'<graph edgedefault="undirected">\n'
     )
+    if about:
+        yield f"<desc>{escape(about)}</desc>\n".encode()
     for items in chunks:
         yield "".join(f"<node id={names[item]}/>\n" for item in items).encode()
     for items in chunks:

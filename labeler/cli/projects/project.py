@@ -126,6 +126,11 @@ def status(name: str, positive_class: str | None, as_json: bool) -> None:
         return
     click.echo(f"{counts.spent:,} of {counts.budget:,} answers spent.")
     click.echo(f"{counts.labeled:,} of {counts.items:,} items labeled.")
+    if preparing := counts.preparation:
+        ready = f"{preparing.ready:,} of {counts.items:,} items prepared"
+        click.echo(f"{ready}. {preparing.step}: {preparing.share:.0%}.")
+        if preparing.error:
+            click.echo(printable(f"Trying again after: {preparing.error}"))
     _print_shares(shares(site, OPERATOR, name))
     project = get_project(site, OPERATOR, name)
     _print_loops(estimates, has_many_boundaries(project))

@@ -223,4 +223,7 @@ def _graphml(site: Installation, actor: Person, name: str) -> Iterator[bytes]:
         geometry = cache.geometry(session, project)
     with site.database.read() as session:
         ids = ids_of(session, project.id, geometry.rows)
-    return graphml_chunks(geometry.compact, [*ids.values()])
+    about = f"A random sample of {len(ids):,} of the {project.pool.present_count:,} items."
+    return graphml_chunks(
+        geometry.compact, [*ids.values()], about if project.pool.sample_count else ""
+    )

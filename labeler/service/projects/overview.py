@@ -12,6 +12,7 @@ from labeler.service.access import Person, role_in, viewable_project
 from labeler.service.answer_log.freezes import targets_of
 from labeler.service.installation import Installation
 from labeler.service.jobs import kinds
+from labeler.service.jobs.preparation import Preparation, preparation_of
 from labeler.service.labeling import leases
 from labeler.service.labeling.project_state import allowed_to_answer
 from labeler.service.lineage import space_of
@@ -55,6 +56,10 @@ class Overview:
     phase: str | None
     """Of the latest query: random, bisection, recheck, hunt, vote or gold."""
     reason: str | None
+    preparation: Preparation | None
+    """Until every item has its features. Exports and the guarantee wait for that."""
+    sample: int | None
+    """How many items the graph, the map and the diagrams hold, if not all."""
 
     @property
     def class_to_show(self) -> str | None:
@@ -96,6 +101,8 @@ def overview(site: Installation, actor: Person, name: str) -> Overview:
             positive_class=project.question.positive_class,
             phase=latest.phase if latest else None,
             reason=latest.reason if latest else None,
+            preparation=preparation_of(session, project, site.now()),
+            sample=project.pool.sample_count,
         )
 
 
@@ -146,13 +153,16 @@ def current_versions(site: Installation, actor: Person, name: str) -> Versions:
         errors = session.scalars(standing.order_by(Job.id)).all()
         held = sorted(lease.id for lease in leases.held(session, project, site.now()))
         team, role = allowed_to_answer(session, project.id), role_in(session, actor, project)
+        preparing = preparation_of(session, project, site.now())
     is_archived = project.status == Status.ARCHIVED
     page = (project.id, project.question.classes, project.question.goal, is_archived, role)
     inputs = (page, project.inputs_version, project.pool.pool_version)
     estimates = (inputs, sorted(computed.values()))
     return Versions(
         page=_fingerprint(page),
-        counts=_fingerprint(project.row_version, held, team, errors, estimates, snapshots),
+        counts=_fingerprint(
+            project.row_version, held, team, errors, estimates, snapshots, preparing
+        ),
         estimates=_fingerprint(estimates),
         history=_fingerprint(inputs, snapshots),
         answers=_fingerprint(estimates, project.revision),

@@ -45,7 +45,6 @@ def region_layer(
         regions = _regions(points[fitted], shown, frame).tolist()
     return {
         "items": len(present),
-        "is_sample": project.pool.sample_count is not None,
         "projected": project.pool.dimensions > 2,
         "frame": {"x": frame[:, 0].tolist(), "y": frame[:, 1].tolist()},
         "backdrop": _places(points[rows], frame) | {"rows": rows.tolist()},

@@ -1,14 +1,19 @@
 """A worker's side of the studies. Each job's result is the study's own document."""
 
+from dataclasses import replace
+from itertools import compress
+
 import numpy as np
 from sqlalchemy import delete, select
 
+from labeler.by_row import places_in
 from labeler.errors import InputError
 from labeler.loop.steps import Document, compute_here
 from labeler.pools.features.choice import model_inputs
 from labeler.pools.labels.predictions import read_predictions
 from labeler.service import arrays
 from labeler.service.access import project_by_id
+from labeler.service.answer_log import log
 from labeler.service.items.stored import project_items
 from labeler.service.jobs import claims, kinds
 from labeler.service.jobs.work import Work
@@ -17,7 +22,7 @@ from labeler.service.results.fitting import stored_fit
 from labeler.service.results.refresh_run import Run
 from labeler.service.studies.ordering import PREDICTIONS
 from labeler.store import chunks
-from labeler.store.models import Job, Result
+from labeler.store.models import Job, Project, Result
 from labeler.studies import bounds
 from labeler.studies.kernel.choice import select_kernel as choose_kernel
 from labeler.studies.pool_diagrams import described_classes
@@ -37,13 +42,17 @@ def select_model(work: Work) -> None:
     features, rows = geometry.compact.features, geometry.rows
     work.progress("Reading the predictions", 0)
     known = project_items(work.site, project)
-    candidates = read_predictions(
+    with work.site.database.read() as session:
+        removed = [*log.removed_rows(session, project.id)]
+    every = np.setdiff1d(np.arange(project.pool.item_count), removed, assume_unique=True)
+    outputs = read_predictions(
         work.files[PREDICTIONS],
         known,
         project.question.classes,
         positive=options["positive"],
-        wanted=rows,
+        wanted=every,
     )
+    candidates = {name: own[every.searchsorted(rows)] for name, own in outputs.items()}
     completed = _completed_labels(work, run)
     described = list(described_classes(len(project.question.classes)))
     if options["positive"] is not None:
@@ -63,7 +72,9 @@ def select_model(work: Work) -> None:
         reference={label: diagram.h1 for label, diagram in own.items()},
         progress=work.progress,
     )
-    selection, picked = with_test_scores(selection, _among(rows, run.test_labels)), {"rows": rows}
+    # They are ranked on the graph's items, and what is picked covers every item.
+    selection, picked = replace(selection, candidates=outputs), {"rows": every}
+    selection = with_test_scores(selection, _among(every, run.test_labels))
     for rule in RULES:
         labels, probabilities = selection.chosen(rule)
         picked[rule] = Lineage.of(project).to_codes(labels)
@@ -73,7 +84,8 @@ def select_model(work: Work) -> None:
     document = selection.to_dict()
     for entry, diagram in zip(document["reference"], own.values(), strict=True):
         entry.update({field: getattr(diagram, field) for field in _DIAGRAM_FIELDS})
-    _finish(work, document | {"estimate": options["estimate"], "file": options["file"]})
+    about = {"estimate": options["estimate"], "file": options["file"]}
+    _finish(work, document | about | _sample_of(project))
 
 
 def select_kernel(work: Work) -> None:
@@ -107,7 +119,10 @@ def select_kernel(work: Work) -> None:
         "classes": classes,
         "positive_class": classes[positive],
     }
-    _finish(work, choice.to_dict(**model_inputs(transform, points.shape[1])) | about)
+    _finish(
+        work,
+        choice.to_dict(**model_inputs(transform, points.shape[1])) | about | _sample_of(project),
+    )
 
 
 def plan(work: Work) -> None:
@@ -121,14 +136,20 @@ def plan(work: Work) -> None:
     _finish(work, document)
 
 
+def _sample_of(project: Project) -> Document:
+    return {"sample": count} if (count := project.pool.sample_count) else {}
+
+
 def _among(rows: np.ndarray, labels: dict[int, int]) -> dict[int, int]:
-    """By each item's place in `rows`."""
-    return dict(zip(np.searchsorted(rows, list(labels)).tolist(), labels.values(), strict=True))
+    """Those of the items in `rows`, by their place there."""
+    places, is_there = places_in(rows, list(labels))
+    return dict(compress(zip(places.tolist(), labels.values(), strict=True), is_there))
 
 
 def _answered(run: Run) -> tuple[np.ndarray, np.ndarray]:
-    labels = run.problem.space.array(run.labels.values())
-    return run.problem.geometry.features[list(run.labels)], labels
+    geometry = run.problem.geometry
+    labels = _among(geometry.rows, run.labels)
+    return geometry.features[geometry.rows[list(labels)]], run.problem.space.array(labels.values())
 
 
 def _completed_labels(work: Work, run: Run) -> np.ndarray:

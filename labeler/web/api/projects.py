@@ -83,6 +83,7 @@ def _described(project: models.Project) -> Document:
     return vars(project.whole) | {
         "kind": project.pool.kind,
         "items": project.pool.present_count,
+        "unprepared": project.pool.unmeasured_count,
         "classes": own.classes if own else [],
         "multilabel": own is not None and own.multilabel,
         "questions": each,

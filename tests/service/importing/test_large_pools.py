@@ -1,6 +1,5 @@
 """Pools that are prepared in stages, and pools whose graph holds only a sample."""
 
-import io
 import re
 from contextlib import closing
 
@@ -19,17 +18,15 @@ from labeler.service.importing import graphs, preparing
 from labeler.service.importing.stored_measures import StoredMeasures
 from labeler.service.installation import Installation
 from labeler.service.items.stored import project_items
-from labeler.service.jobs import claims, kinds, uploads
+from labeler.service.jobs import claims, kinds
 from labeler.service.jobs.work import Request
 from labeler.service.projects import copies, lifecycle
 from labeler.service.projects.managing import get_project
-from labeler.service.projects.settings import ProjectSettings
 from labeler.store import backup, chunks
 from tests.pools.files import delimited
 from tests.pools.kinds.samples import CLASSES, SAMPLES, sentence
+from tests.service.importing.large import IMPORT, SETTINGS, step, submit
 
-SETTINGS = ProjectSettings(list(CLASSES), 100)
-IMPORT = Request("import")
 on_sqlite = pytest.mark.parametrize("database_url", [None])
 
 
@@ -44,18 +41,6 @@ def _small_limits(monkeypatch):
     monkeypatch.setattr(graphs, "_rows_at_once", lambda _: 12)
     monkeypatch.setattr(measures, "_BLOCK_BYTES", 100)
     monkeypatch.setattr(measures, "_BLOCKS_IN_A_SPAN", 3)
-
-
-def step(site):
-    """One turn of the job that a worker would take next, other than a fit."""
-    job = next(job for job in claims.due_jobs(site) if job.kind not in kinds.STANDING)
-    run_claimed(site, claims.claim_job(site, job))
-
-
-def submit(site, filename, content):
-    upload = uploads.save_upload(site, OPERATOR, filename, io.BytesIO(content))
-    lifecycle.submit_project(site, OPERATOR, "large", SETTINGS, IMPORT, {"pool": upload.id})
-    step(site)
 
 
 def stored(site, name="large"):
