@@ -178,9 +178,7 @@ def pool_with(pool: Pool, more: Pool) -> Pool:
         for pair in pairs
     ]
     ids = Ids([*pool.ids, *(more.ids if more.has_id_column else map(str, rows))])
-    return replace(
-        pool, **vars(pool.followed_by(more, np.ones(len(more), bool))), ids=ids, cells=cells
-    )
+    return replace(pool, **vars(pool.followed_by(more)), ids=ids, cells=cells)
 
 
 def problem_with(problem: Problem, pool: Pool, given: Any) -> Problem:

@@ -127,11 +127,11 @@ def item_ids(items: Items) -> Ids:
     return ids
 
 
-def check_numbers(items: Items) -> None:
-    """Refuses any cell that cannot be measured, so that no later part of the rows can."""
-    for at in items.having("number") if items.matrix is None else ():
-        if items.table.columns[at].type == pa.string():
-            items.table.numbers(at)
+def check_numbers(items: Items) -> dict[int, int]:
+    """Refuses any cell that cannot be measured. Gives each column's number of missing ones."""
+    table = items.table
+    typed = [at for at in items.having("number") if table.columns[at].type == pa.string()]
+    return {at: int(np.isnan(table.numbers(at)).sum()) for at in typed if items.matrix is None}
 
 
 def checked_ids(items: Items) -> Ids:

@@ -63,18 +63,18 @@ class Measures:
         beside = {"words": self.words, "contents": self.contents, "layers": self.layers}
         return build_geometry(self.features, spec, progress, **beside)
 
-    def followed_by(self, more: "Measures", new: np.ndarray) -> "Measures":
-        """With the `new` ones of `more`, which were measured by the same transform."""
+    def followed_by(self, more: "Measures") -> "Measures":
+        """With more rows, which were measured by the same transform."""
         from scipy import sparse
 
-        features = np.concatenate([self.features, more.features[new]], dtype=self.features.dtype)
+        features = np.concatenate([self.features, more.features], dtype=self.features.dtype)
         words = contents = layers = None
         if self.words is not None and more.words is not None:
-            words = sparse.vstack([self.words, more.words[np.flatnonzero(new)]], "csr")
+            words = sparse.vstack([self.words, more.words], "csr")
         if self.contents is not None and more.contents is not None:
-            contents = np.concatenate([self.contents, more.contents[new]])
+            contents = np.concatenate([self.contents, more.contents])
         if self.layers is not None and more.layers is not None:
-            layers = np.concatenate([self.layers, more.layers[new]])
+            layers = np.concatenate([self.layers, more.layers])
         return Measures(features, self.transform, words, contents, layers=layers)
 
 

@@ -10,9 +10,9 @@ import pyarrow as pa
 from labeler.errors import InputError
 from labeler.pools.features.choice import check_measurable, default_features_note
 from labeler.pools.features.fingerprints import distinct_count, sameness_notes
-from labeler.pools.features.tables import apply_table, fit_table
+from labeler.pools.features.tables import fit_table, numbers_of
 from labeler.pools.identifying import identifying_columns, sampled_rows
-from labeler.pools.items import Items, checked_ids, prepared, settle_roles
+from labeler.pools.items import Items, check_numbers, checked_ids, prepared, settle_roles
 from labeler.pools.kinds.base import Details, Part
 from labeler.pools.labels.class_names import (
     MISSING_MARKS,
@@ -26,7 +26,7 @@ from labeler.pools.options import ReadOptions
 from labeler.pools.pool import HIDDEN_ROLES, Column
 from labeler.pools.tables.cells import first_distinct, hashes, is_repeated, take
 from labeler.pools.tables.label_cells import typed_labels
-from labeler.pools.tables.label_columns import FEW_VALUES, LABEL_NAME
+from labeler.pools.tables.label_columns import FEW_VALUES, LABEL_NAME, most_classes
 from labeler.pools.tables.numbers import NO_NUMBER, among
 from labeler.pools.tables.roles import MEASURED, assign_roles
 from labeler.pools.tables.table import Table
@@ -77,7 +77,7 @@ class Preview:
 def preview_pool(path: Path, options: ReadOptions) -> Preview:
     """Raises only when there are no columns to show. A lesser fault is the preview's `problem`."""
     items = prepared(open_items(Path(path), options, silent, quick=True), options)
-    table, problem = items.table, None
+    table, problem, gaps = items.table, None, {}
     try:
         settle_roles(items, options)
         checked_ids(items)
@@ -85,7 +85,8 @@ def preview_pool(path: Path, options: ReadOptions) -> Preview:
         if (label := items.column("label")) is not None:
             typed_labels(table, label)  # For its notes, and in case a cell is unclear.
         if not options.embeddings:
-            apply_table(items, fit_table(items, standardize=False))
+            gaps = check_numbers(items)
+            _note_gaps(items, gaps)
     except InputError as error:
         problem = str(error)
     if not items.roles:
@@ -101,7 +102,7 @@ def preview_pool(path: Path, options: ReadOptions) -> Preview:
         encoding=table.encoding,
         sheet=table.sheet,
         sheets=table.sheets,
-        columns=[_column(items, at) for at in range(len(table.header))],
+        columns=[_column(items, at, gaps.get(at)) for at in range(len(table.header))],
         duplicates=duplicates,
         notes=[*sameness, *table.notes, *filter(None, [default_features_note(items, options)])],
         first_item=[table.cell(0, at) for at in range(len(table.header))],
@@ -112,15 +113,26 @@ def preview_pool(path: Path, options: ReadOptions) -> Preview:
     )
 
 
-def _column(items: Items, at: int) -> ColumnPreview:
+def _note_gaps(items: Items, gaps: dict[int, int]) -> None:
+    """As measuring will, without looking again at the columns that are complete."""
+    if items.from_array:
+        numbers_of(items)
+    roles = ["shown" if gaps.get(at) == 0 else role for at, role in enumerate(items.roles)]
+    fit_table(replace(items, roles=roles), standardize=False)
+
+
+def _column(items: Items, at: int, missing: int | None) -> ColumnPreview:
     table, role, cells = items.table, items.roles[at], items.table.columns[at]
     name, marks = table.header[at], {"number": NO_NUMBER, "category": MISSING_MARKS}.get(role, [""])
-    missing = int(among(cells, marks).sum()) if cells.type == pa.string() else 0
-    first = first_distinct(cells, 4 * FEW_VALUES)
+    if missing is None:
+        missing = int(among(cells, marks).sum()) if cells.type == pa.string() else 0
+    may_be_many = role in HIDDEN_ROLES and (role == "label" or LABEL_NAME.fullmatch(name))
+    most = most_classes(table) if may_be_many else FEW_VALUES
+    first = first_distinct(cells, 4 * most)
     blank = table.no_labels.get(name, ())
     examples = [cell[:200] for cell in first if cell.strip() and cell not in blank][:3]
     found = ColumnPreview(name, role, missing, examples, None, name in table.implied)
-    is_short = len(first) <= 4 * FEW_VALUES
+    is_short = len(first) <= 4 * most
     if role in HIDDEN_ROLES and table.tag_options:
         if tags_in(table, at, table.tag_options) is not None:
             found.labels, _ = _labels(table, at)
@@ -130,15 +142,15 @@ def _column(items: Items, at: int) -> ColumnPreview:
         found.missing = (
             unlabeled if role == "label" or LABEL_NAME.fullmatch(name) or blank else missing
         )
-        found.values = _few(list(found.labels))
+        found.values = _few(list(found.labels), most)
     elif is_short:
-        found.values = _few(first)
+        found.values = _few(first, most)
     return found
 
 
-def _few(cells: list[str]) -> list[str] | None:
+def _few(cells: list[str], most: int) -> list[str] | None:
     values = encode_labels(cells)[0]
-    return values if len(values) <= FEW_VALUES else None
+    return values if len(values) <= most else None
 
 
 def _labels(table: Table, at: int) -> tuple[dict[str, int], int]:
@@ -170,6 +182,7 @@ def _duplicates(items: Items) -> int:
     measured = [at for at, role in enumerate(items.roles) if role in MEASURED]
     for at in measured:  # Only the rows that are alike so far need the next column.
         keys = keys * 31 + hashes(take(items.table.columns[at], rows))
-        is_alike = is_repeated(keys)
-        rows, keys = rows[is_alike], keys[is_alike]
-    return len(keys) - len(np.unique(keys)) if measured else 0
+        if at != measured[0] or len(measured) == 1:
+            is_alike = is_repeated(keys)
+            rows, keys = rows[is_alike], keys[is_alike]
+    return int(np.count_nonzero(np.diff(np.sort(keys)) == 0)) if measured else 0

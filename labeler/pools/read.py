@@ -1,7 +1,8 @@
 """From a file to a pool: a new one, more items for a project, or new features for its items."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -92,6 +93,45 @@ def read_more(
     progress: Progress = silent,
 ) -> Pool:
     """Items for a project that has these `columns`, measured by its `transform` as it stands."""
+    more = open_more(given, options, columns, transform, progress)
+    return replace(more.pool, **vars(more.whole))
+
+
+@dataclass
+class More:
+    """Further items, of which only the new ones need be measured."""
+
+    pool: Pool
+    """Without any row's measures."""
+    source: Source
+
+    @cached_property
+    def whole(self) -> Measures:
+        return measures_by(self.source, self.pool.transform)
+
+    def take(self, rows: np.ndarray) -> Measures:
+        """The measures of these ascending rows."""
+        if len(rows) == len(self.pool):
+            return self.whole
+        # A file of embeddings is matched with all the rows.
+        if "whole" in vars(self) or "embeddings" in versions(self.pool.transform):
+            return self.whole.take(rows)
+        if not len(rows):
+            return self.take(np.zeros(1, int)).take(rows)
+        check_numbers(self.source.items)
+        items = self.source.items.take(rows)
+        items.table.notes = self.pool.notes
+        source = replace(self.source, items=items, ids=self.pool.ids.take(rows))
+        return measures_by(source, self.pool.transform)
+
+
+def open_more(
+    given: Path | Items,
+    options: ReadOptions,
+    columns: Sequence[Column],
+    transform: Transform,
+    progress: Progress,
+) -> More:
     columns = [Column(*column) for column in columns]
     found = _opened(given, expecting(options, columns, transform), progress)
     found = kind_of(transform, columns).prepared(found, options)
@@ -122,13 +162,13 @@ def read_more(
     table = replace(source, header=[column.name for column in columns], columns=cells)
     items = replace(found, table=table, roles=roles)
     ids = item_ids(items)
-    pool = _as_pool(items, ids, measures_by(Source(items, ids, options, progress), transform))
+    pool = _as_pool(items, ids, Measures(np.empty((0, 0)), transform, None, None))
     if label is not None:
         _add_labels(pool, source, label)
     else:
         unseen = (at for at, role in enumerate(found.roles) if role in HIDDEN_ROLES)
         pool.label_offer = offered_labels(source, unseen, options.classes)
-    return pool
+    return More(pool, Source(items, ids, options, progress))
 
 
 def item_details(pool: Pool) -> dict[int, Details]:

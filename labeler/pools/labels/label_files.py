@@ -30,14 +30,12 @@ from labeler.pools.read import measure, read_items
 from labeler.pools.tables.cells import first_distinct
 from labeler.pools.tables.comparing import mostly_distinct
 from labeler.pools.tables.label_cells import typed_labels
-from labeler.pools.tables.label_columns import is_label_name
+from labeler.pools.tables.label_columns import MOST_CLASSES, is_label_name
 from labeler.pools.tables.reader import read_table
 from labeler.pools.tables.table import NoSuchColumnError, Table
 from labeler.pools.tables.tag_columns import holds_known_tags, lacking_columns
 from labeler.progress import Progress
 from labeler.wording import counted, listing, quoted
-
-_MOST_CLASSES = 1000
 
 
 class FileLabels(NamedTuple):
@@ -184,7 +182,7 @@ def guess_label_column(table: Table, known: KnownItems, options: ReadOptions) ->
     def holds_classes(at: int) -> bool:
         if options.multilabel:
             return holds_known_tags(table, at, options)
-        cells = first_distinct(table.columns[at], 10 * _MOST_CLASSES)
+        cells = first_distinct(table.columns[at], 10 * MOST_CLASSES)
         values = set(map(class_key, cells)) - MISSING_MARKS - DASHES
         return 2 * len(values & classes) > len(values)  # Some may be mistyped.
 
@@ -255,7 +253,7 @@ def read_labeled_pool(
         )
     if len(classes) == 1 and not options.multilabel:
         raise InputError(f"{name} has only one class, {quoted(classes[0])}, and so no boundary.")
-    if len(classes) > min(_MOST_CLASSES, max(20, len(ids) / 2)):
+    if len(classes) > min(MOST_CLASSES, max(20, len(ids) / 2)):
         raise InputError(
             f"{name} has {len(classes):,} different labels ({listing(classes, 3)}). "
             "Is that the right column (--label-column)?"

@@ -27,6 +27,8 @@ LABEL_NAME = re.compile(
 FEW_VALUES = 30
 """Up to this many different values can be classes, even when the classes are not known."""
 
+MOST_CLASSES = 1000
+
 _FLAG_WORDS = {"is", "was", "has", "flag", "label", "class", "code", "id", "yn", "bool"}
 _FLAGS = {"0", "1", "-1", "yes", "no", "true", "false", "y", "n", "t", "f"}
 _STRAY_SHARE = 0.05  # Slips and remarks such as "unsure" leave a column of labels what it is.
@@ -60,6 +62,11 @@ class _Values:
         return float(counts[[key in classes for key in self.keys]].sum() / counts.sum())
 
 
+def most_classes(table: Table) -> int:
+    """In a column that is called labels. More values than `FEW_VALUES` must also repeat."""
+    return max(FEW_VALUES, min(MOST_CLASSES, len(table) // 2))
+
+
 def label_columns(
     table: Table,
     roles: Mapping[int, str],
@@ -74,11 +81,15 @@ def label_columns(
     for at in (at for at in roles if roles[at] == "label"):
         given += filter(None, [_few_values(table, at, len(table))])
     names = set(map(class_key, classes)) or {key for own in given for key in own.keys}
-    most = max(FEW_VALUES, 2 * len(names))
+
+    def most(at: int) -> int:
+        is_named = _SURE_NAME.fullmatch(table.header[at])
+        return max(most_classes(table) if is_named else FEW_VALUES, 2 * len(names))
+
     few = {
         at: values
         for at in range(len(table.header))
-        if roles.get(at, "ignored") == "ignored" and (values := _few_values(table, at, most))
+        if roles.get(at, "ignored") == "ignored" and (values := _few_values(table, at, most(at)))
     }
     found = {at: why for at in few if (why := _plainly_labels(table.header[at], few[at], names))}
     found |= dict.fromkeys(_tag_columns(table, roles), "holds tags")

@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from sqlalchemy import bindparam, delete, func, select, update
 from sqlalchemy.orm import Session
 
@@ -19,18 +20,19 @@ from labeler.errors import ConflictError, InputError
 from labeler.graph.geometry import Geometry
 from labeler.pools.ids import Ids
 from labeler.pools.options import ReadOptions
-from labeler.pools.pool import Column, Measurable, Pool, Transform
-from labeler.pools.read import read_more
+from labeler.pools.pool import Column, Measurable, Transform
+from labeler.pools.read import More, open_more
+from labeler.pools.tables.cells import is_among
 from labeler.service import audit_log
 from labeler.service.access import AUTOMATIC
 from labeler.service.answer_log import log
 from labeler.service.answer_log.batches import all_batches
 from labeler.service.events import Action
 from labeler.service.importing.plans import Plan
-from labeler.service.items.views import all_ids, find_rows
 from labeler.service.jobs.work import Work
 from labeler.service.results.batches import forget_guarantees, raise_alert
 from labeler.service.text import name_key
+from labeler.store.items import ids_of, rows_with_ids
 from labeler.store.models import Batch, Project, SentItem
 from labeler.store.states import Status
 from labeler.wording import counted, quoted
@@ -118,16 +120,16 @@ class Arrival:
             name = name_for_today(session, project, work.site.now()) if given is None else given
         return cls(work, checked_name(name), sent if isinstance(sent, int) else None)
 
-    def read_sent(self, project: Project, reading: ReadOptions, transform: Transform) -> Pool:
+    def read_sent(self, project: Project, reading: ReadOptions, transform: Transform) -> More:
         """As a file of JSON Lines is read. They keep their ids, even where others have none."""
         columns, key = [Column(**column) for column in project.pool.columns], id_key(project)
         if key not in dict(columns):
             reading = replace(reading, ignore_columns=(key,))
         with self._sent_file(project) as (path, ids):
-            pool = read_more(path, reading, columns, transform, self.work.progress)
-        if len(pool) != len(ids):
-            raise InputError(f"Only {len(pool):,} of the {len(ids):,} items could be read.")
-        return replace(pool, ids=Ids(ids), has_id_column=True)
+            more = open_more(path, reading, columns, transform, self.work.progress)
+        if (read := len(more.pool)) != len(ids):
+            raise InputError(f"Only {read:,} of the {len(ids):,} items could be read.")
+        return replace(more, pool=replace(more.pool, ids=Ids(ids), has_id_column=True))
 
     @contextmanager
     def _sent_file(self, project: Project) -> Iterator[tuple[Path, list[str]]]:
@@ -145,19 +147,21 @@ class Arrival:
                     file.write(f"{content}\n")
             yield path, ids
 
-    def may_repeat_items(self, project: Project, known: Measurable, pool: Pool) -> bool:
+    def may_repeat_items(self, project: Project, known: Measurable, more: More) -> bool:
         """Whether it must be compared with every stored item, which a small batch cannot afford.
 
         With no ids, the same text in another week is another item, unless the file is the earlier
         ones grown longer.
         """
+        pool = more.pool
         if pool.has_id_column or pool.media:
             with self.work.site.database.read() as session:
-                if find_rows(session, project, pool.ids):
+                if (rows_with_ids(session, project, pool.ids.array) >= 0).any():
                     return True
-        if known.contents is None or pool.contents is None:
+        if known.contents is None or (contents := more.whole.contents) is None:
             return not pool.has_id_column
-        copies = int(np.isin(pool.contents, known.contents).sum())
+        ours, theirs = (pa.chunked_array([_as_bytes(own)]) for own in (known.contents, contents))
+        copies = int(is_among(theirs, ours).sum())
         if pool.has_id_column or pool.media:
             return bool(pool.media and copies)
         if len(pool) >= _NEARLY_ALL * project.pool.present_count and 2 * copies > len(pool):
@@ -211,11 +215,16 @@ class Arrival:
             audit_log.record(session, now, AUTOMATIC, Action.PROJECT_RESUMED, why, project)
 
 
+def _as_bytes(fingerprints: np.ndarray) -> pa.Array:
+    kind, buffers = pa.binary(fingerprints.itemsize), [None, pa.py_buffer(fingerprints)]
+    return pa.Array.from_buffers(kind, len(fingerprints), buffers)
+
+
 def count_items(session: Session, project: Project) -> None:
     """After items were removed or restored. A batch with none left is passed over."""
     removed = np.array([*log.removed_rows(session, project.id)], int)
     if undone := undone_rows(session, project):  # They may be sent again.
-        ids = all_ids(session, project)
+        ids = ids_of(session, project.id, undone)
         own = delete(SentItem).where(
             SentItem.project_id == project.id, SentItem.id == bindparam("gone")
         )

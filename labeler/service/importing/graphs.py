@@ -9,7 +9,7 @@ from sqlalchemy import insert
 
 from labeler.graph import sample
 from labeler.graph.build import GraphReport, check_range, checked_features
-from labeler.graph.extension import extended, extended_report, extension_of
+from labeler.graph.extension import can_extend, extended, extended_report, extension_of
 from labeler.graph.geometry import Block, Geometry
 from labeler.graph.projection import map_with, neighbor_map, pool_map
 from labeler.pools.features.choice import describe
@@ -23,6 +23,10 @@ from labeler.store.models import Chunk, Project
 
 _VALUES_AT_ONCE = 2**22
 _CHUNKS_AT_ONCE = 16
+QUICKLY_BUILT = 10_000
+"""A graph of up to so many rows is built anew, and so does not depend on how they came."""
+_MOST_GROWTH = 1.2
+"""Beyond it the graph is built anew, since earlier items never choose later ones as neighbours."""
 _OTHER_ITEMS = "Measuring the other items"
 
 
@@ -37,6 +41,7 @@ class Staged:
 
     def switch(self, project: Project, notes: Sequence[str] = ()) -> None:
         pool, new = project.pool, self.new
+        built_for = pool.report.get("built_for", pool.item_count)
         pool.item_count, pool.dimensions = new.measures.size, self.dimensions
         pool.removed_count = len(new.removed)
         pool.unmeasured_count = pool.item_count - self.report.items if new.stage else 0
@@ -44,6 +49,7 @@ class Staged:
         pool.extensions = pool.extensions + 1 if self.is_extension else 0
         pool.report = {
             "graph": self.report.to_dict(),
+            "built_for": built_for if self.is_extension else pool.item_count,
             "features": describe(new.measures.transform),
             "notes": [*pool.report.get("notes", []), *notes],
         }
@@ -157,8 +163,12 @@ def _joining(project: Project, new: Features) -> np.ndarray | None:
         return None
     added = range(earlier.size, new.measures.size)
     share = 1 if new.is_batch else len(earlier.rows) / project.pool.present_count
-    rows = sample.joining(project.seed, added, share)
-    return rows if len(earlier.rows) + len(rows) <= 2 * sample.MOST_ROWS else None
+    rows, pool = sample.joining(project.seed, added, share), project.pool
+    has_grown = added.stop > _MOST_GROWTH * pool.report.get("built_for", pool.item_count)
+    if not new.is_batch and (has_grown or added.stop <= min(QUICKLY_BUILT, sample.MOST_ROWS)):
+        return None
+    fits = len(earlier.rows) + len(rows) <= 2 * sample.MOST_ROWS
+    return rows if fits and can_extend(new.graph, len(rows)) else None
 
 
 _Graph = tuple[Geometry, GraphReport, dict[str, np.ndarray], PoolMap]

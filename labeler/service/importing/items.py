@@ -11,7 +11,6 @@ import pyarrow as pa
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
-from labeler.graph.extension import can_extend
 from labeler.graph.sample import sample_rows
 from labeler.graph.spec import GraphSpec
 from labeler.pools import limits
@@ -25,7 +24,7 @@ from labeler.pools.labels.label_files import FileLabels
 from labeler.pools.labels.typed import TypedLabels
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Column, Pool
-from labeler.pools.read import first_pool, item_details, read_items, read_more
+from labeler.pools.read import More, first_pool, item_details, open_more, read_items
 from labeler.pools.repeats import ChangedItemsError, content_codes, new_row_ids, repeated_rows
 from labeler.pools.tables.cells import take
 from labeler.pools.tables.label_cells import typed_labels
@@ -150,9 +149,10 @@ def plan_items(work: Work, project: Project) -> Plan:
     known, reading = StoredMeasures.of(work.site, project), work.reading(project)
     columns = [Column(**column) for column in project.pool.columns]
     if batch and batch.sent:
-        pool = batch.read_sent(project, reading, known.transform)
+        more = batch.read_sent(project, reading, known.transform)
     else:
-        pool = read_more(work.files["pool"], reading, columns, known.transform, work.progress)
+        more = open_more(work.files["pool"], reading, columns, known.transform, work.progress)
+    pool = more.pool
     if pool.labels and project.questions[1:] and not reading.names_labels:
         pool = replace(pool, labels=None)
         pool.notes.append(
@@ -166,8 +166,8 @@ def plan_items(work: Work, project: Project) -> Plan:
 
     changed, problem = np.full(len(pool), -1), None
     try:
-        is_compared = not batch or batch.may_repeat_items(project, known, pool)
-        rows = _known_rows(work, project, known, pool) if is_compared else changed.copy()
+        is_compared = not batch or batch.may_repeat_items(project, known, more)
+        rows = _known_rows(work, project, known, more) if is_compared else changed.copy()
     except ChangedItemsError as error:
         # Another version of an item that was removed is a new item.
         changed = np.where(np.isin(error.changed, [*removed]), -1, error.changed)
@@ -179,7 +179,9 @@ def plan_items(work: Work, project: Project) -> Plan:
     returning, new, present = rows[is_undone].tolist(), rows < 0, np.where(is_undone, -1, rows)
     count, shared = int(new.sum()), np.unique(rows[np.isin(rows, np.hstack([[], *added_earlier]))])
     limits.check_table_size("With these items the project", first_row + count, len(columns))
+    limits.check_feature_size("The project", first_row + count, project.pool.dimensions)
     added, rows[new] = count + len(returning), first_row + np.arange(count)
+    measured = more.take(np.flatnonzero(new)) if added else None
     # The first file, grown longer, must not undo labels that were corrected since.
     given = replace(typed, rows=rows[typed.places])
     compared = labels.compare(work, given, entries.FallbackLabel)
@@ -210,13 +212,14 @@ def plan_items(work: Work, project: Project) -> Plan:
             "holds": {"added": added + len(shared), "imported_labels": len(given)},
         },
     )
-    if added:
+    if measured:
         graph, still_removed = GraphSpec(**project.pool.graph), removed.keys() - returning
         plan.action = Action.ITEMS_ADDED
-        earlier = known.geometry if batch and can_extend(graph, added) else None
-        every = known.followed_by(pool, new)
+        every, earlier = known.followed_by(measured), None if returning else known.geometry
         plan.features = Features(every, graph, still_removed, earlier, bool(batch))
         _add_rows(work, project, plan, pool, new)
+        if not batch:  # Extending the graph keeps the history, which is of the whole pool here.
+            plan.switch.append(lambda _, locked: locked.raise_inputs_version())
     if batch:
         batch.add_to(plan, project, added)
     return plan
@@ -245,8 +248,9 @@ def _as_ranges(rows: np.ndarray) -> list[list[int]]:
     return [[int(run[0]), int(run[-1]) + 1] for run in runs]
 
 
-def _known_rows(work: Work, project: Project, measured: StoredMeasures, pool: Pool) -> np.ndarray:
+def _known_rows(work: Work, project: Project, measured: StoredMeasures, more: More) -> np.ndarray:
     """Each item's row in the project, or -1 if it is new."""
+    pool = more.pool
     known, given, content = project_items(work.site, project), KnownItems.of_pool(pool), None
     if pool.media and pool.kind == project.pool.kind:
         ours = stored.stored_parts(work.site, project.id, range(measured.size), THUMBNAIL)
@@ -254,7 +258,8 @@ def _known_rows(work: Work, project: Project, measured: StoredMeasures, pool: Po
         content = content_codes(_with_names(known, ours), _with_names(given, theirs))
     elif not pool.has_id_column and not any(column.visible for column in pool.columns):
         # An array that is too wide to show has no cells, so its numbers tell its rows apart.
-        numbers = (row.astype(measured.geometry.features.dtype).tobytes() for row in pool.features)
+        features = more.whole.features.astype(measured.geometry.features.dtype, copy=False)
+        numbers = (row.tobytes() for row in features)
         content = content_codes((row.tobytes() for row in measured.each_features()), numbers)
     return repeated_rows(known, given, pool.has_id_column, content)
 

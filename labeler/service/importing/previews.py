@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from labeler.pools.preview import ColumnPreview, Preview
 
 LARGE_BYTES = 4 * 2**20
+_MOST_CHECKED_BYTES = 32 * 2**20
 BRIEF_SECONDS, _PATIENCE_SECONDS = 2.0, 30.0
 _LIKELY_CLASSES = 10
 _RARE, _COMMON = 2, 5
@@ -100,10 +101,7 @@ def preview_upload(
     It raises `StillReadingError` after half a minute, or soon if `impatient` with a large file.
     """
     check_uploads(site, actor, uploaded)
-    sizes = (
-        uploads.find_upload(site, uploaded[key]).size for key in uploaded if key != "embeddings"
-    )
-    is_large = sum(sizes) > LARGE_BYTES
+    is_large = _size(site, uploaded) > LARGE_BYTES
     key = json.dumps([dict(uploaded), reading.to_dict(), truth_column])
     read = partial(_preview, uploaded=dict(uploaded), reading=reading, truth_column=truth_column)
     patience = BRIEF_SECONDS if impatient and is_large else _PATIENCE_SECONDS
@@ -129,9 +127,17 @@ def check_upload(
     site: Installation, actor: Person, uploaded: Mapping[str, str], reading: ReadOptions
 ) -> None:
     """Refuse files that cannot make a project. If reading takes long, that is left to the job."""
+    check_uploads(site, actor, uploaded)
+    if _size(site, uploaded) > _MOST_CHECKED_BYTES:
+        return
     with suppress(StillReadingError):
         if problem := preview_upload(site, actor, uploaded, reading).pool.problem:
             raise InputError(problem)
+
+
+def _size(site: Installation, uploaded: Mapping[str, str]) -> int:
+    read = (id_ for purpose, id_ in uploaded.items() if purpose != "embeddings")
+    return sum(uploads.find_upload(site, id_).size for id_ in read)
 
 
 def _fulfil(future: Future[UploadPreview], site: Installation, read: Read, is_large: bool) -> None:

@@ -51,9 +51,8 @@ class StoredMeasures:
     def size(self) -> int:
         return self.geometry.size + (len(self.added.rows) if self.added else 0)
 
-    def followed_by(self, more: Measures, new: np.ndarray | list[bool]) -> "StoredMeasures":
-        """With the `new` ones of `more`, which were measured by the same transform."""
-        more = more.take(np.flatnonzero(new))
+    def followed_by(self, more: Measures) -> "StoredMeasures":
+        """With more rows, which were measured by the same transform."""
         features = more.features.astype(self.geometry.features.dtype, copy=False)
         words = None if self.geometry.words is None else more.words
         layers = None if self.geometry.layers is None else more.layers

@@ -61,7 +61,7 @@ def test_a_pool_s_layers_are_standardized_and_new_items_get_the_same(read, save,
     expected = unit(scale([summary(states(text)[:-1], (1, 2)) for text in MANY]))
     np.testing.assert_allclose(pdist(pool.layers), pdist(expected), atol=0.02)
     more = read_more(save(pool_of(MANY[3:5])), ReadOptions(), pool.columns, pool.transform)
-    joined = pool.followed_by(more, [False, True])
+    joined = pool.followed_by(more.take(slice(1, None)))
     np.testing.assert_allclose(joined.layers[-1], pool.layers[4], atol=1e-3)
     assert joined.geometry(GraphSpec())[0].layers.shape == (31, 30)
 

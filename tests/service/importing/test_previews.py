@@ -27,3 +27,12 @@ def test_only_a_column_that_seems_to_hold_labels_is_kept_out(
     seen = preview_upload(site, manager, {"pool": upload.id}, ReadOptions())
     assert seen.role_for_labels() == expected
     assert bool(seen.classes) == bool(expected)
+
+
+@pytest.mark.parametrize("options", [{}, {"label_column": "label"}])
+def test_a_column_named_like_labels_suggests_its_classes_however_many(site, manager, options):
+    lines = ["x,y,label", *(f"{n * n % 89},{n % 7}.5,intent {n % 77}" for n in range(200))]
+    upload = uploads.save_upload(site, manager, "pool.csv", io.BytesIO("\n".join(lines).encode()))
+    seen = preview_upload(site, manager, {"pool": upload.id}, ReadOptions(**options))
+    assert set(seen.classes) == {f"intent {n}" for n in range(77)}
+    assert seen.pool.columns[2].role == ("label" if options else "ignored")
