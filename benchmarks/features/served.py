@@ -92,14 +92,15 @@ class Served:
         for feature, interface, step in steps:
             self.program.round()
             self.timed(feature, interface, partial(_once_current, step))
-        for feature, *words in [
+        commands: list[tuple[object, ...]] = [
             ("Report", "export", "timed", "--content", "report", "--output", "report.html"),
             ("Save a version", "project", "save-version", "timed", "three"),
             ("Predict one item", "predict", "timed", self.inputs.one_item),
             ("Export the model", "export-model", "timed", "model.labeler"),
-        ]:
+        ]
+        for title, *words in commands:
             self.program.round()
-            self.command(str(feature), *words)
+            self.command(str(title), *words)
 
     def look(self) -> None:
         """The estimates are current by now, so no wait for a fit is counted."""

@@ -45,11 +45,13 @@ class Trial:
     @classmethod
     def of(cls, kind: str, size: int, excess: float, seed: int, is_hostile: bool) -> "Trial":
         random, allowed = np.random.default_rng([seed, size]), (1 - TARGETS.accuracy) * size
-        truth, frozen = random.choice(MISTAKES[kind], size).T
+        pairs: np.ndarray = random.choice(MISTAKES[kind], size)
+        truth, frozen = pairs[:, 0], pairs[:, 1]
         sizes = np.bitwise_count(truth) + np.bitwise_count(frozen)
         losses = np.bitwise_count(truth ^ frozen) / sizes
-        is_wrong = np.cumsum(losses) - losses < excess * allowed
-        labels, losses = np.where(is_wrong, frozen, truth), losses * is_wrong
+        is_wrong: np.ndarray = np.cumsum(losses) - losses < excess * allowed
+        labels = np.where(is_wrong, frozen, truth)
+        losses = losses * is_wrong
         weights = (1 + is_hostile * TILT * random.random(size) * ~is_wrong).astype(np.float32)
         order = drawn_order(weights, random)
         keys, risks = np.array([ACCURACY]), np.array([risk_of(0)])
