@@ -16,7 +16,7 @@ from labeler.graph.build import build_geometry
 from labeler.graph.geometry import Geometry
 from labeler.graph.spec import GraphSpec
 from labeler.models.answers import tally
-from labeler.models.blend import members, model
+from labeler.models.blend import model, regressions
 from labeler.models.blend.members import Forest, Nodes, RidgeFit
 from labeler.models.blend.views import DistanceKernel, View, Views, WordKernel, views_of
 from labeler.models.fitting import fit_pool
@@ -36,8 +36,8 @@ def task():
     return Task(build_geometry(POINTS, GraphSpec())[0], tally(given(LABELS, ITEMS)), 6, 0)
 
 
-def ridge_on(view, items, targets):
-    return RidgeFit.of(view, items, targets, np.empty((0, *targets.shape)))
+def ridge_on(view, items, targets, centres=None):
+    return RidgeFit.of(view, items, targets, np.empty((0, *targets.shape)), centres)
 
 
 def scores(fitted, rows):
@@ -60,34 +60,46 @@ def test_ridge_with_its_held_out_scores_and_covariance_is_scikit_learn_s(task):
     assert fitted.held_out[:1] == pytest.approx(reference(ITEMS[1:]).predict(points[:1]), abs=1e-3)
 
 
-def test_past_its_size_ridge_is_low_rank_and_every_answer_counts(task, monkeypatch):
+def test_with_centres_ridge_is_low_rank_and_every_answer_counts(task):
     view, targets = views_of(task.geometry).plain, np.eye(3, dtype=np.float32)[BLOB[:300]]
     items, rows = np.arange(300), np.arange(300, 400)
     exact = ridge_on(view, items, targets)
-    monkeypatch.setattr(members, "EXACT_UP_TO", 150)
-    monkeypatch.setattr(members, "LOW_RANK_CENTRES", 150)
-    low = ridge_on(view, items, targets)
+    low = ridge_on(view, items, targets, items[::2])
     assert np.abs(scores(low, rows) - scores(exact, rows)).mean() < 0.03
     assert np.abs(low.covariance(rows) - exact.covariance(rows)).mean() < 0.01
     other = np.setdiff1d(items, low.solver.centres)[:1]
     targets[other] += 1
-    changed = ridge_on(view, items, targets)
+    changed = ridge_on(view, items, targets, items[::2])
     assert (scores(changed, other) > scores(low, other) + 0.01).all()
     assert changed.held_out[other] == pytest.approx(low.held_out[other], abs=1e-3)
 
 
-@pytest.mark.parametrize("exact_up_to", [600, 1500])
+def test_with_many_answers_the_work_goes_to_the_telling_view_and_the_hard_answers(monkeypatch):
+    limits = {"ALL_EXACT_UP_TO": 100, "ROUGH_CENTRES": 30, "EXACT_UP_TO": 200, "CENTRES": 150}
+    for name, value in (limits | {"CENTRES_AT": 800}).items():
+        monkeypatch.setattr(regressions, name, value)
+    points, noise = np.random.default_rng(0).uniform(-1, 1, (2, 3000, 2)).astype(np.float32)
+    gap, items, rest = np.hypot(*points.T) - 0.7, np.arange(800), np.arange(800, 3000)
+    views = [View("", 0.05, one, DistanceKernel.of(one, False)) for one in (noise, points)]
+    targets = np.eye(2, dtype=np.float32)[(gap[items] > 0).astype(int)] - 0.5
+    useless, telling = regressions.regressions_on(views, items, targets, np.empty(0))
+    assert len(useless.solver.centres) <= 30 < 100 < len(telling.solver.centres) <= 150
+    assert np.median(np.abs(gap[telling.solver.centres])) < np.median(np.abs(gap)) / 2
+
+    def accuracy(fitted):
+        return np.mean(scores(fitted, rest).argmax(axis=1) == (gap[rest] > 0))
+
+    assert accuracy(telling) > accuracy(ridge_on(views[1], items, targets)) - 0.01
+
+
+@pytest.mark.parametrize("centres", [np.arange(600), None])
 @pytest.mark.parametrize("gap", [0, 10_000])
-def test_the_covariance_stays_definite_where_the_kernel_is_nearly_singular(
-    monkeypatch, exact_up_to, gap
-):
-    monkeypatch.setattr(members, "EXACT_UP_TO", exact_up_to)
-    monkeypatch.setattr(members, "LOW_RANK_CENTRES", 600)
+def test_the_covariance_stays_definite_where_the_kernel_is_nearly_singular(centres, gap):
     points = np.random.default_rng(0).normal(size=(2000, 4)).astype(np.float32)
     points[::2, 1] += gap  # Beside it, the other distances are mostly rounding.
     view = View("smooth", 0.05, points, DistanceKernel.of(points, is_embedding=not gap))
     targets = np.eye(2, dtype=np.float32)[(points[:1500, 0] > 0).astype(int)]
-    covariance = ridge_on(view, np.arange(1500), targets).covariance(np.arange(1500, 2000))
+    covariance = ridge_on(view, np.arange(1500), targets, centres).covariance(np.arange(1500, 2000))
     assert np.linalg.eigvalsh(covariance).min() > -view.ridge / (2 if gap else 10)
 
 

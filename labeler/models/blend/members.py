@@ -21,9 +21,6 @@ from labeler.models.answers import Rows
 from labeler.models.blend.views import DistanceKernel, View, Views, WordKernel
 from labeler.ridge import inverse_root, regressions, whitened
 
-EXACT_UP_TO = 6000
-"""Past this many answers it is cheaper to approximate the kernel. All answers still count."""
-LOW_RANK_CENTRES = 3000
 _JITTER = 1e-2
 """Smaller variances of the centres' kernel are lost in the rounding of 32-bit floats."""
 _ROWS_AT_ONCE = 2000
@@ -84,9 +81,19 @@ class RidgeFit:
     held_out: np.ndarray
 
     @classmethod
-    def of(cls, view: View, items: Rows, targets: np.ndarray, priors: np.ndarray) -> "RidgeFit":
-        """`priors` (any, items, classes) are trusted as far as they lower leave-one-out error."""
-        solver = (_exact if len(items) <= EXACT_UP_TO else _low_rank)(view, items)
+    def of(
+        cls,
+        view: View,
+        items: Rows,
+        targets: np.ndarray,
+        priors: np.ndarray,
+        centres: Rows | None = None,
+    ) -> "RidgeFit":
+        """`priors` (any, items, classes) are trusted as far as they lower leave-one-out error.
+
+        With `centres`, the kernel is approximated from those of the items.
+        """
+        solver = _exact(view, items) if centres is None else _low_rank(view, items, centres)
         weights, residuals = solver.solve(targets)
         trust = np.zeros(len(priors), np.float32)
         if len(priors):
@@ -114,6 +121,12 @@ def best_mix(parts: np.ndarray, target: np.ndarray) -> np.ndarray:
     return nnls(root, reached)[0].astype(np.float32)
 
 
+def mix_of(held_out: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The members' weights, given each one's held-out scores. They sum to 1."""
+    weights = best_mix(held_out, targets)
+    return weights / weights.sum() if weights.any() else weights + 1 / len(weights)
+
+
 def _exact(view: View, items: Rows) -> _Solver:
     root = inverse_root(view.between(items, items).astype(np.float32, copy=False), view.ridge)
     inverse_diagonal = np.einsum("ij,ij->j", root, root)
@@ -125,9 +138,8 @@ def _exact(view: View, items: Rows) -> _Solver:
     return _Solver(items, solve, lambda cross: _gram(whitened(cross, root)))
 
 
-def _low_rank(view: View, items: Rows) -> _Solver:
+def _low_rank(view: View, items: Rows, centres: Rows) -> _Solver:
     """Nyström's approximation: plain ridge regression on each item's coordinates in the centres."""
-    centres = items[sampled_rows(len(items), LOW_RANK_CENTRES)]
     kernel = view.between(centres, centres)
     kernel[np.diag_indices(len(centres))] += _JITTER
     # Pivoting drops the centres that rounding has left with no variance of their own.

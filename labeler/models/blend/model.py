@@ -20,8 +20,9 @@ from labeler.models.blend.members import (
     NeighborScores,
     Nodes,
     RidgeFit,
-    best_mix,
+    mix_of,
 )
+from labeler.models.blend.regressions import regressions_on
 from labeler.models.blend.self_training import SelfTraining, pool_sample
 from labeler.models.blend.views import (
     FEATURES,
@@ -179,15 +180,14 @@ class Blend(BuiltIn):
         if names:
             priors = names.scores(names.summed(views, items))
 
-        ridges = [RidgeFit.of(view, items, targets, priors) for view in views.all]
+        ridges = regressions_on(views.all, items, targets, priors)
         fitted: dict[str, tuple[KernelRidge | Forest, np.ndarray]]
         fitted = {ridge.view.name: (ridge.member, ridge.held_out) for ridge in ridges}
         if not views.is_embedding and len(classes) <= min(MOST_FOREST_CLASSES, len(items) / 2):
             fitted[FOREST] = Forest.fit(views, items, columns, shares, task.seed)
 
         each = np.stack([held_out for _, held_out in fitted.values()])
-        weights = best_mix(each, targets)
-        weights = weights / weights.sum() if weights.any() else weights + 1 / len(weights)
+        weights = mix_of(each, targets)
         held_out = shares + np.tensordot(weights, each, 1)
         trust = weights[: len(ridges)] @ np.stack([ridge.trust for ridge in ridges])
         classifier = BlendClassifier(

@@ -183,7 +183,11 @@ class Views:
 
     def with_neighborhoods(self, rows: Rows) -> np.ndarray:
         """Each row's features, plus their mean over it and its neighbours."""
-        return self.features[rows] + self.step[rows] @ self.features
+        return self._with_neighborhoods[rows]
+
+    @cached_property
+    def _with_neighborhoods(self) -> np.ndarray:
+        return self.features + self.step @ self.features
 
 
 class _JoinedViews(Views):

@@ -8,8 +8,9 @@ from scipy.special import softmax
 
 from labeler.evidence import NO_LABEL
 from labeler.models.answers import Floats, Rows
-from labeler.models.blend.members import KernelRidge, RidgeFit
+from labeler.models.blend.members import KernelRidge
 from labeler.models.blend.model import Blend
+from labeler.models.blend.regressions import regressions_on
 from labeler.models.blend.views import View, views_of
 from labeler.models.guesses.smoothing import smoothed_guesses
 from labeler.models.guesses.source import Source
@@ -58,7 +59,7 @@ class SourceErrors:
         guesses, by_guess, held_out = source.labels[answered], {}, np.zeros_like(targets)
         for guess in np.setdiff1d(guesses, NO_LABEL).tolist():
             own = guesses == guess
-            ridge = RidgeFit.of(view, answered[own], targets[own], priors=np.empty(0))
+            [ridge] = regressions_on([view], answered[own], targets[own], priors=np.empty(0))
             by_guess[guess], held_out[own] = ridge.member, ridge.held_out
         return cls(source, view, by_guess, answered, held_out)
 
