@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 
 from labeler.errors import InputError
-from labeler.pools.features.boilerplate import Boilerplate
 from labeler.pools.features.choice import kind_of, versions
 from labeler.pools.features.featurizer import Source
 from labeler.pools.features.measuring import Measurer, measures_by
@@ -24,13 +23,12 @@ from labeler.pools.items import (
     prepared,
     settle_roles,
 )
-from labeler.pools.kinds.base import LONG_TEXT, OWN, Details, FileKind, ItemFile, Kind, Media
+from labeler.pools.kinds.base import FileKind, ItemFile, Kind, Media
 from labeler.pools.kinds.catalog import kind_named
 from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.opening import open_items
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import HIDDEN_ROLES, Column, Measures, Pool, Transform
-from labeler.pools.tables.cells import parts
 from labeler.pools.tables.label_cells import typed_labels
 from labeler.pools.tables.label_columns import offered_labels
 from labeler.pools.tables.layout import SAMPLE_ROWS, find_header
@@ -39,7 +37,6 @@ from labeler.pools.tables.table import Table
 from labeler.progress import Progress, silent
 from labeler.wording import counted, listing, quoted
 
-_MOST_SPANS = 200
 _NO_TEXTS = {"number": "numbers", "dates": "dates", "file names": "file names", "empty": "nothing"}
 
 
@@ -169,25 +166,6 @@ def open_more(
         unseen = (at for at, role in enumerate(found.roles) if role in HIDDEN_ROLES)
         pool.label_offer = offered_labels(source, unseen, options.classes)
     return More(pool, Source(items, ids, options, progress))
-
-
-def item_details(pool: Pool) -> dict[int, Details]:
-    """By row, what a project stores beside an item's cells in order to show it, if anything."""
-    found = {
-        row: {**own} for row, own in enumerate(pool.media.details if pool.media else ()) if own
-    }
-    boilerplate = Boilerplate.stored(pool.transform) if kind_named(pool.kind).has_prose else None
-    if not boilerplate or not len(boilerplate.hashes):
-        return found
-    for (name, role), cells in zip(pool.columns, pool.cells, strict=True):
-        texts = (
-            (text for part in parts(cells) for text in part.to_pylist()) if role == "text" else ()
-        )
-        for row, text in enumerate(texts):
-            spans = boilerplate.split(text).spans if len(text) >= LONG_TEXT else ()
-            if 0 < len(spans) <= _MOST_SPANS:
-                found.setdefault(row, {}).setdefault(OWN, {})[name] = spans
-    return found
 
 
 def _add_labels(pool: Pool, table: Table, at: int) -> None:

@@ -32,8 +32,6 @@ SCREEN, THUMBNAIL = "screen", "thumbnail"
 
 LONG_TEXT = 400
 """From so many characters, a text is set as prose."""
-OWN = "own"
-"""A detail of any kind: by column, the spans of a long text that are not boilerplate."""
 _MIDDLE = " […] "
 
 Details = Mapping[str, Any]

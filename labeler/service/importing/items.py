@@ -24,7 +24,7 @@ from labeler.pools.labels.label_files import FileLabels
 from labeler.pools.labels.typed import TypedLabels
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Column, Pool
-from labeler.pools.read import More, first_pool, item_details, open_more, read_items
+from labeler.pools.read import More, first_pool, open_more, read_items
 from labeler.pools.repeats import ChangedItemsError, content_codes, new_row_ids, repeated_rows
 from labeler.pools.tables.cells import take
 from labeler.pools.tables.label_cells import typed_labels
@@ -311,8 +311,8 @@ def _stage_items(
     taken: Mapping[str, int],
 ) -> None:
     kept, details = np.flatnonzero(new), None
-    if found := item_details(pool):
-        details = pa.array([json.dumps(found[at]) if at in found else "" for at in kept], TEXT)
+    if pool.media and any(found := pool.media.details):
+        details = pa.array([json.dumps(found[at]) if found[at] else "" for at in kept], TEXT)
     items = ItemColumns(ids.array, [take(cells, kept) for cells in pool.cells], details)
     storing.stage_items(work, first_row, [items], len(ids), taken)
     if media := pool.media:

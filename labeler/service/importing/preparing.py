@@ -44,6 +44,12 @@ def first_stage(work: Work, measurer: Measurer) -> int | None:
     return size if measurer.size > min(2 * size, sample.MOST_ROWS) else None
 
 
+def next_size(size: int, items: int) -> int:
+    """Of the sample that follows one of this size. A stage that would add little is passed over."""
+    last = min(items, sample.MOST_ROWS)
+    return last if 2 * GROWTH * size > last else GROWTH * size
+
+
 def order(session: Session, project: Project, measurer: Measurer, reading: ReadOptions) -> None:
     """Leave the later stages to a worker, which is to measure the stored items in the same way."""
     items = measurer.items
@@ -70,10 +76,10 @@ def _steps(work: Work) -> Iterator[Project]:
     """The project, after each stage and each part of the other rows."""
     work.progress("Reading the items", 0)
     measurer = _measurer(work, project := work.project())
-    last = min(project.pool.item_count, sample.MOST_ROWS)
-    while (size := project.pool.measured_count) < last:
-        is_last = 2 * GROWTH * size > last  # One more would add little.
-        yield (project := _grow(work, project, measurer, last if is_last else GROWTH * size))
+    while (
+        size := next_size(project.pool.measured_count, measurer.size)
+    ) > project.pool.measured_count:
+        yield (project := _grow(work, project, measurer, size))
     if not project.pool.is_prepared:
         yield from _measure_others(work, project, measurer)
 

@@ -92,7 +92,9 @@ def item_statuses(
     with site.database.read() as session:
         if most_cells is None:
             stored = items_at(session, project.id, rows)
-            items = {item.row: view_item(project, item, every_column=True) for item in stored}
+            items = {
+                item.row: view_item(session, project, item, every_column=True) for item in stored
+            }
         else:
             items = previews(session, project, rows, most_cells)
         notes = _notes(session, project, rows if with_notes else [])

@@ -9,12 +9,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError, NotFoundError
-from labeler.pools.kinds.base import OWN, SCREEN, Details, Kind, Part
+from labeler.pools.kinds.base import LONG_TEXT, SCREEN, Details, Kind, Part
 from labeler.pools.kinds.catalog import kind_named
 from labeler.pools.pool import HIDDEN_ROLES
 from labeler.service.access import VIEWING, Person, find_project, role_in
 from labeler.service.installation import Installation
 from labeler.service.items import handles
+from labeler.service.items.own_parts import own_spans
 from labeler.service.text import storable
 from labeler.store.items import StoredItem, id_array, items_at, rows_with_ids
 from labeler.store.models import Assignment, MediaPart, Project
@@ -84,21 +85,26 @@ def pool_kind(project: Project) -> Kind:
     return kind_named(project.pool.kind)
 
 
-def _view(project: Project, item: StoredItem, cells: list[Cell], left_out: int = 0) -> ItemView:
-    details = item.details
-    if own := details.get(OWN):
-        cells = [replace(cell, own=own.get(cell.column, ())) for cell in cells]
-    return ItemView(item.row, item.id, cells, pool_kind(project), details, str(item.row), left_out)
+def _view(
+    session: Session, project: Project, item: StoredItem, cells: list[Cell], left_out: int = 0
+) -> ItemView:
+    kind = pool_kind(project)
+    for at, cell in enumerate(cells if kind.has_prose else ()):
+        if cell.role == "text" and len(cell.value) >= LONG_TEXT:
+            cells[at] = replace(cell, own=own_spans(session, project, cell.value))
+    return ItemView(item.row, item.id, cells, kind, item.details, str(item.row), left_out)
 
 
-def view_item(project: Project, item: StoredItem, *, every_column: bool = False) -> ItemView:
+def view_item(
+    session: Session, project: Project, item: StoredItem, *, every_column: bool = False
+) -> ItemView:
     """Annotators never get an ignored column or the label column."""
     cells = [
         Cell(column["name"], column["role"], value)
         for column, value in zip(project.pool.columns, item.cells, strict=True)
         if every_column or column["role"] not in HIDDEN_ROLES
     ]
-    return _view(project, item, cells)
+    return _view(session, project, item, cells)
 
 
 def previews(
@@ -112,7 +118,7 @@ def previews(
     views, left_out = {}, len(shown) - len(kept)
     for item in items_at(session, project.id, rows):
         cells = [Cell(columns[at]["name"], columns[at]["role"], item.cells[at]) for at in kept]
-        views[item.row] = _view(project, item, cells, left_out)
+        views[item.row] = _view(session, project, item, cells, left_out)
     return views
 
 
@@ -137,7 +143,7 @@ def as_seen_in_role(
 
 
 def item_at(session: Session, project: Project, row: int) -> ItemView:
-    return view_item(project, items_at(session, project.id, [row])[0])
+    return view_item(session, project, items_at(session, project.id, [row])[0])
 
 
 def find_rows(session: Session, project: Project, ids: Collection[str]) -> dict[str, int]:

@@ -93,7 +93,7 @@ def messages(
     """In the order of `rows`. Without `pictures`, each is left empty, which spares reading it."""
     found, wanted = {}, set(prompt.columns)
     for item in items_at(session, project.id, rows):
-        view = view_item(project, item)
+        view = view_item(session, project, item)
         cells = [cell for cell in view.cells if cell.column in wanted]
         # Long texts share the room and come last, so that none pushes another column out.
         texts = sum(cell.role == "text" for cell in cells)

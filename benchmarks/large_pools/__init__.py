@@ -1,0 +1,1 @@
+"""Starting on a sample: how soon the first question comes, and what that costs in accuracy."""
