@@ -54,7 +54,7 @@ def replay(file: Path, column: str, seed: int, budget: int, answers_an_item: flo
             upload = uploads.save_upload(site, OPERATOR, file.name, stream)
         lifecycle.submit_project(site, OPERATOR, _NAME, settings, request, {"pool": upload.id})
         _step(site)
-        person = accounts.add_user(site, OPERATOR, "simulated", "admin")
+        person = accounts.add_user(site, OPERATOR, "simulated", "manager")
         first, fit_at = get_project(site, OPERATOR, _NAME).pool.measured_count, _LEAST_GAP
         for given in range(budget):
             pool = (project := get_project(site, OPERATOR, _NAME)).pool

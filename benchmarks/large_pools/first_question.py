@@ -14,6 +14,7 @@ from benchmarks.service.stage import API, Pool, release_option, staged
 
 _PROJECT = f"{API}/projects/timed"
 _WARM_UP_SECONDS = 5
+_BY_A_FIT = "the inferred ones are least sure"
 
 
 @click.command(help=__doc__)
@@ -39,16 +40,14 @@ def main(file: Path, column: str, pause: float, release: Path | None) -> None:
         stage.create(port, Pool(file.absolute(), truth, [column]))
         query, given, is_guided = manager.send("POST", f"{_PROJECT}/queries"), 0, False
         note("First question")
-        while not (is_guided and manager.send("GET", f"{_PROJECT}/estimate")["advice"]):
+        while _BY_A_FIT not in manager.send("GET", f"{_PROJECT}/progress")["reason"]:
             time.sleep(pause)
             reply = {"label": label_of[query["item"]["id"]], "next": True}
-            query, given = (
-                manager.send("PUT", f"{API}/queries/{query['id']}/answer", reply)["next"],
-                given + 1,
-            )
+            query = manager.send("PUT", f"{API}/queries/{query['id']}/answer", reply)["next"]
+            given += 1
             if not is_guided and (is_guided := query["phase"] != "random"):
                 note(f"First guided question, after {given} answers")
-        note(f"First advice from a fit, after {given} answers")
+        note(f"First question that a fitted model chose, after {given} answers")
 
 
 if __name__ == "__main__":

@@ -41,7 +41,7 @@ class Block(NamedTuple):
             np.concatenate(layers) if all(one is not None for one in layers) else None,
         )
 
-    def take(self, places: np.ndarray) -> "Block":
+    def take(self, places: np.ndarray | slice) -> "Block":
         each: Any = (None if own is None else own[places] for own in self)
         return Block(*each)
 

@@ -88,7 +88,7 @@ def as_chunks(block: Block) -> Iterator[tuple[int, bytes]]:
     size = sum(array.nbytes for array in _arrays_of(block).values())
     step = max(1, _BLOCK_BYTES * len(block.rows) // size)
     for start in range(0, len(block.rows), step):
-        own = Block(*(None if one is None else one[start : start + step] for one in block))
+        own = block.take(slice(start, start + step))
         yield int(own.rows[0]), packing.packed(_arrays_of(own))
 
 

@@ -80,6 +80,6 @@ def test_studies_go_by_the_sample_and_their_pick_covers_every_item(site, boss, t
     page = boss.get(DECIDE).text
     assert "Recommended: right" in words(page) and "random sample of 50 items" in page
     assert claims.get_job(site, OPERATOR, "disc", kernel.id).result["sample"] == 50
-    download = boss.get(re.search(r'href="([^"]*predictions[^"]*csv[^"]*)"', page)[1].replace("&amp;", "&"))
+    download = boss.get(re.search(rf"{DECIDE}/predictions/\d+", page)[0])
     picked = csv.DictReader(io.StringIO(download.data.decode("utf-8-sig")))
     assert {row["id"]: row["label"] for row in picked} == truth
