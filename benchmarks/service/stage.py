@@ -77,7 +77,7 @@ class Stage:
                 time.sleep(0.5)
 
     def manager(self, port: int) -> Client:
-        return Client(port, self._managers_token)
+        return Client(port, self.managers_token)
 
     def member(self, port: int, name: str, project: str = "timed") -> str:
         """Adds an annotator, and gives their `Authorization` header."""
@@ -100,7 +100,7 @@ class Stage:
             yield Server(port, process)
 
     @cached_property
-    def _managers_token(self) -> str:
+    def managers_token(self) -> str:
         self.run("user", "add", "manager", "--role", "manager")
         return f"Bearer {self.run('user', 'token', 'manager').strip()}"
 

@@ -84,7 +84,9 @@ class ExpectedLosses:
 
     def losses(self, target: Target, labels: Labels) -> np.ndarray:
         """The loss to expect for each of `rows`, if they are given these labels."""
-        own = target.expected_losses(self.fit, self.rows, self.newest)
+        if (key := (target.key, target.parameter)) not in self._of_newest:
+            self._of_newest[key] = target.expected_losses(self.fit, self.rows, self.newest)
+        own = self._of_newest[key]
         losses = (
             own if labels is self.newest else target.expected_losses(self.fit, self.rows, labels)
         )
@@ -99,6 +101,11 @@ class ExpectedLosses:
         return target.expected_allowance(
             self.known, self.fit, self.rows, self.newest, losses, self.scaled
         )
+
+    @cached_property
+    def _of_newest(self) -> dict[tuple[int, float], np.ndarray]:
+        """The model's own losses, which depend on a target's level only through its parameter."""
+        return {}
 
     def _on_random_draws(self, target: Target) -> tuple[float, float]:
         """The loss on the rows drawn at random, and what the model expected there."""
