@@ -80,7 +80,7 @@ def until_stable(truth: Truth, seed: int, goal: str) -> Run:
         if is_forecast and (forecast := loop.advice(truth.classes).forecast):
             run["forecasts"].append([count + forecast[end] for end in ("low", "high")])
         if count == scored_at:
-            loops = loop.confirm(-1).confirmed["loops"]
+            loops = loop.history.confirm(-1).confirmed["loops"]
             run["confirmed"] = sum(truth.positive in one["classes"] for one in loops)
             run["early"] = error_of(truth, loop.fit().labels == truth.positive)
         if "stop" not in run and loop.is_stable():
@@ -110,7 +110,7 @@ def loop_counts(truth: Truth, seed: int, goal: str) -> list[int]:
     replay, counts = truth.replay(GUIDED, seed, Plan(SCORED_AT, goal=goal)), []
     for count in (count for count in checkpoints(SCORED_AT) if count >= 60 and count % 20 == 0):
         replay.advance(count)
-        loops = replay.loop.confirm(-1).confirmed["loops"]
+        loops = replay.loop.history.confirm(-1).confirmed["loops"]
         counts.append(sum(truth.positive in one["classes"] for one in loops))
     return counts
 

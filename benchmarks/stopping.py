@@ -75,7 +75,7 @@ def until_stable(truth: Truth, plan: Plan, seed: int) -> Run:
 
 def halfway(truth: Truth, run: Run) -> Verdict:
     loop = run.loop
-    half = min(loop.checkpoints(), key=lambda count: abs(count - run.total / 2))
+    half = min(loop.history.checkpoints(), key=lambda count: abs(count - run.total / 2))
     then = Loop(loop.problem, targets=loop.targets)
     then.follow(loop.evidence[:half])
     then.freezes = [freeze for freeze in loop.freezes if freeze.count <= half]

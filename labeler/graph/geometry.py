@@ -183,11 +183,18 @@ class Geometry:
         words = None
         if "words_data" in arrays:
             words = sparse_from({name: arrays[f"words_{name}"] for name in SPARSE_PARTS})
-        optional = {name: arrays[name] for name in _OPTIONAL if name in arrays}
-        stored = cls(**{name: arrays[name] for name in _PLAIN}, **optional, words=words)
+        own: dict[str, Any] = {
+            name: arrays[name] for name in (*_PLAIN, *_OPTIONAL) if name in arrays
+        }
+        stored = cls(**own, words=words)
         if "sample" in arrays:
             return stored.as_sample(arrays["sample"], int(arrays["size"]))
         return stored
+
+    @cached_property
+    def prepared(self) -> dict[str, np.ndarray]:
+        """Where models keep what is slow to work out, small, and depends on no answer."""
+        return {}
 
     @cached_property
     def near_duplicate_of(self) -> np.ndarray:

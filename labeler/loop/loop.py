@@ -1,22 +1,21 @@
 """The labeling loop: answers in; queries, inferred labels and advice out. It does no I/O.
 
 A simulation drives all of it: `propose`, `follow`, `refit_if_due`. The service splits it: web
-processes `follow` the log and `propose`, while workers `fit`, `catch_up`, take any `due_freeze` and
+processes `follow` the log and `propose`, while workers `fit`, take snapshots, any `due_freeze` and
 the `outlook`, and store what comes out. The `guarantee` needs no fit, so it is always current.
 """
 
-from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Container, Mapping, Sequence, Set
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from labeler.advice import Advice, Reason
+from labeler.advice import Advice
 from labeler.batch import Alert
 from labeler.batches import novelty
 from labeler.batches.checking import unlike_awaited
 from labeler.batches.planner import BatchPlanner
-from labeler.by_row import held
 from labeler.evidence import (
     NO_LABEL,
     Batch,
@@ -26,7 +25,6 @@ from labeler.evidence import (
     LabelArrays,
     Labels,
     Observation,
-    standing_labels,
 )
 from labeler.goals.choice import goal_of
 from labeler.goals.goal import Findings, Goal
@@ -38,8 +36,9 @@ from labeler.loop.other_rows import OtherRows, for_every_row, joining, rows_of_b
 from labeler.loop.outlook import Outlook, outlook_of
 from labeler.loop.problem import Problem
 from labeler.loop.proposing import Proposer
-from labeler.loop.schedule import due_in, is_batch_refit, is_refit
-from labeler.loop.snapshot import Snapshot, trimmed
+from labeler.loop.schedule import is_batch_refit, is_refit
+from labeler.loop.shape_history import ShapeHistory
+from labeler.loop.snapshot import Snapshot
 from labeler.loop.steps import Compute, compute_here
 from labeler.loop.verdict import advise, is_stable
 from labeler.models.fit import Fit
@@ -86,15 +85,15 @@ class Loop:
         self.test_items_awaited = 0
         self.others: OtherRows | None = None
         """Whoever fits a sampled pool gives it the other rows' measures."""
-        self.wants_predictor = False
-        """As `with_predictor` in `steps.fit`."""
-        self._held_out, self._paid_before = NOBODY, 0
+        self.stores_fits = False
+        """As `is_stored` in `steps.fit`."""
+        self.held_out, self._paid_before = NOBODY, 0
         self._cursor = EvidenceCursor(problem.geometry.size, space=problem.space)
         self.known, self.evidence = self._cursor.known, self._cursor.evidence
         self.labels = self._cursor.labels
         """Each decided item's standing label."""
         self.snapshots: list[Snapshot] = []
-        self._strategy_name, self._compute = strategy, compute
+        self._strategy_name, self.compute = strategy, compute
         self._proposer = Proposer(problem, strategy)
         self._guidance: Fit | None = None
         self._fits: dict[int, Fit] = {}
@@ -104,9 +103,9 @@ class Loop:
 
     def hold_out(self, rows: Collection[int]) -> None:
         """Before `follow`: the test items, of which the evidence says nothing. They only grow."""
-        if len(rows) != len(self._held_out):
+        if len(rows) != len(self.held_out):
             self._proposer.note((item, None) for item in self.labels)
-            self._held_out, self._guarantee = frozenset(rows), None
+            self.held_out, self._guarantee = frozenset(rows), None
             self._cursor = EvidenceCursor(self.known.size, rows, self.problem.space)
             self.known, self.labels = self._cursor.known, self._cursor.labels
 
@@ -163,7 +162,7 @@ class Loop:
         Without `may_repeat`, nothing is spent on items that are settled.
         """
         self.choose_standard()
-        excluded = self._held_out.union(excluded) if excluded else self._held_out
+        excluded = self.held_out.union(excluded) if excluded else self.held_out
         return self._proposer.propose(self, open, excluded, answered, may_repeat)
 
     def note_asked(self, query: Query) -> None:
@@ -189,7 +188,7 @@ class Loop:
     def refit(self) -> None:
         """Take the snapshots and any freeze or design that are due, and steer by the newest fit."""
         if not (self.goal.makes_draws or self.batch):
-            self.catch_up()
+            self.history.catch_up()
         if design := self.due_design():
             self.draws = self.draws.with_design(design)
         if freeze := self.due_freeze():
@@ -210,10 +209,8 @@ class Loop:
             evidence, sought = self.evidence[:count], self.targets.sought
             problem = self.problem_for(evidence)
             if sought and self.others and count == len(self.evidence):
-                problem = with_likeliest(problem, self.others, evidence, sought, self._compute)
-            self._fits[count] = self._compute(
-                steps.fit, problem, evidence, sought, self.wants_predictor
-            )
+                problem = with_likeliest(problem, self.others, evidence, sought, self.compute)
+            self._fits[count] = self.compute(steps.fit, problem, evidence, sought, self.stores_fits)
         return self._fits[count]
 
     def problem_for(self, evidence: Evidence) -> Problem:
@@ -221,7 +218,7 @@ class Loop:
         if self.others is None:
             return self.problem
         rows = [*(one.item for one in evidence), *self.problem.allowed, *self.known.votes]
-        rows += self._held_out.difference(self.draws.removed)
+        rows += self.held_out.difference(self.draws.removed)
         if self.batch:
             rows += rows_of_batch(self.batch.rows, self.problem.seed)
         return joining(self.problem, self.others, rows)
@@ -234,7 +231,7 @@ class Loop:
         if self._whole is None or self._whole[0] is not fit or self._whole[1] != known.rows:
             assert self.others is not None and self.others.is_prepared
             problem = self.problem_for(evidence)
-            whole = for_every_row(fit, problem, self.others, evidence, known, self._compute)
+            whole = for_every_row(fit, problem, self.others, evidence, known, self.compute)
             self._whole = fit, known.rows, whole
         return self._whole[2]
 
@@ -249,66 +246,9 @@ class Loop:
         self.snapshots = [one for one in snapshots if one.focus == self.problem.focus]
         self._fits = dict(fits)
 
-    def checkpoints(self) -> list[int]:
-        return due_in(self.evidence, self.problem.geometry.size)
-
-    def catch_up(self) -> None:
-        """Take the snapshots that are missing, oldest first and without their diagrams."""
-        for count in self.checkpoints()[len(self.snapshots) :]:
-            self.snapshots.append(self.snapshot_at(count))
-
-    def snapshot_at(self, count: int) -> Snapshot:
-        """Of the first `count` entries of the evidence, without its diagrams."""
-        fit, labels = self.fit(count), len(standing_labels(self.evidence[:count]))
-        focus = self.problem.focus
-        snapshot = Snapshot(count, labels, fit.unseen_share, fit.tolerated_share, focus=focus)
-        if focus is None or not 0 < np.mean(fit.space.has(held(fit.labels), focus)) < 1:
-            return snapshot
-        from labeler.loop.plausible import unanswered_edge
-
-        edge = unanswered_edge(self.problem.geometry, fit, focus)
-        return replace(snapshot, unanswered_edge=len({*edge.tolist()} - self._held_out))
-
-    def confirm(self, place: int) -> Snapshot:
-        """One of the snapshots with its confirmed loops."""
-        snapshot = self.snapshots[place]
-        if not snapshot.confirmed:
-            labels = standing_labels(self.evidence[: snapshot.count])
-            confirmed = self._compute(steps.confirm, self.problem, labels, self.fit(snapshot.count))
-            self.snapshots[place] = replace(snapshot, confirmed=confirmed)
-        return self.snapshots[place]
-
-    def measure(self, place: int) -> list[steps.Document]:
-        """Give one of the snapshots its `movements`, and return them."""
-        if (movements := self.snapshots[place].movements) is None:
-            movements = []
-            if classes := self._outlined_classes(place):
-                fit = self.fit(self.snapshots[place].count)
-                movements = self._compute(
-                    steps.movements, self.problem, fit, classes, sorted(self._held_out)
-                )
-            self.snapshots[place] = replace(self.snapshots[place], movements=movements)
-        return movements
-
-    def draw(self, place: int) -> Snapshot:
-        """One of the snapshots with all its parts, the diagrams included."""
-        self.measure(place)
-        snapshot = self.confirm(place)
-        if not snapshot.completed:
-            answered, completed = (
-                steps.estimate(self.problem, labels, self._compute)
-                for labels in (
-                    standing_labels(self.evidence[: snapshot.count]),
-                    self.fit(snapshot.count).labels,
-                )
-            )
-            completed = steps.mark_confirmed(self.problem, snapshot.confirmed, completed)
-            self.snapshots[place] = replace(
-                snapshot,
-                answered=trimmed(snapshot.labels, answered),
-                completed=trimmed(snapshot.labels, completed),
-            )
-        return self.snapshots[place]
+    @property
+    def history(self) -> ShapeHistory:
+        return ShapeHistory(self)
 
     def guarantee(self, lag: int = 0) -> Guarantee:
         """Of all the evidence, or of all but its last `lag` changes."""
@@ -407,7 +347,7 @@ class Loop:
         self, classes: Sequence[str], fit: Fit | None = None, with_shape: bool = True
     ) -> Outlook:
         """The shape as of the last snapshot, and the rest as of the fit."""
-        shape = list(self._shape_reasons()) if self.snapshots and with_shape else None
+        shape = list(self.history.reasons()) if self.snapshots and with_shape else None
         weighed = self._weighed(fit or self.fit())
         planner, sources = (
             self._planner(weighed),
@@ -419,7 +359,7 @@ class Loop:
     def findings(self) -> Findings:
         """Of all the evidence. Diagrams are drawn only if its shape is read."""
         sample = self.sample() if self.goal.makes_draws else None
-        return Findings(self.guarantee(), self._shape_reasons(), sample)
+        return Findings(self.guarantee(), self.history.reasons(), sample)
 
     def advice(self, classes: Sequence[str]) -> Advice:
         """Of all the evidence. `classes` are their names."""
@@ -428,19 +368,6 @@ class Loop:
     def is_stable(self) -> bool:
         """Whether `advice` says so."""
         return is_stable(self.goal, self.findings())
-
-    def _shape_reasons(self) -> Iterator[Reason]:
-        """The cheaper comes first."""
-        from labeler.loop.convergence import settled_reason, unseen_reasons
-
-        if self.snapshots and self._outlined_classes(-1):
-            yield from unseen_reasons(self.snapshots[-1], self.known.size)
-            yield settled_reason(self.measure(-1))
-
-    def _outlined_classes(self, place: int) -> list[int]:
-        if (focus := self.problem.focus) is None:
-            return steps.looped_classes(self.problem, self.confirm(place).confirmed)
-        return [] if self.snapshots[place].unanswered_edge is None else [focus]
 
     def begun_draws(self) -> Draws:
         if not self.goal.makes_draws:

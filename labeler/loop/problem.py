@@ -11,6 +11,7 @@ from labeler.by_row import places_in
 from labeler.evidence import NO_LABEL, Evidence
 from labeler.graph.geometry import Block, Geometry
 from labeler.label_space import ONE_CLASS, LabelSpace
+from labeler.named_arrays import Arrays
 from labeler.topology.settings import TopologySettings
 
 if TYPE_CHECKING:
@@ -60,6 +61,8 @@ class Problem:
     space: LabelSpace = ONE_CLASS
     joined: Block | None = None
     """Rows outside the geometry's sample that a model is to see as well, such as answered ones."""
+    prepared: Arrays = field(default_factory=dict)
+    """What another process has put in the compact geometry's `prepared`."""
 
     @property
     def rows(self) -> np.ndarray | None:
@@ -77,6 +80,7 @@ class Problem:
 
     def compact(self, evidence: Evidence) -> "tuple[Problem, Evidence]":
         """As a model is to see both: with its `rows` alone, numbered from 0."""
+        self.geometry.compact.prepared.update(self.prepared)
         if (rows := self.rows) is None:
             return self, evidence
         geometry, order = self.geometry.compact, np.argsort(rows, kind="stable")
@@ -92,6 +96,7 @@ class Problem:
             guesses=tuple(one.take(rows) for one in self.guesses),
             allowed=dict(placed(list(self.allowed), self.allowed.values())),
             joined=None,
+            prepared={},
         )
         observations = placed([one.item for one in evidence], evidence)
         return problem, [one._replace(item=at) for at, one in observations]

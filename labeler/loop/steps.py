@@ -42,10 +42,13 @@ LEAST_FORESIGHT = 15
 
 
 def fit(
-    problem: Problem, evidence: Evidence, sought: Sequence[int] = (), with_predictor: bool = False
+    problem: Problem, evidence: Evidence, sought: Sequence[int] = (), is_stored: bool = False
 ) -> Fit:
-    """With classes that are `sought`, it is a ranking of the items by them."""
-    pool, rows, count = problem.geometry, problem.rows, len(evidence)
+    """With classes that are `sought`, it is a ranking of the items by them.
+
+    One that `is_stored` comes with what spares other processes work: `predictor` and `prepared`.
+    """
+    pool, rows, count, known = problem.geometry, problem.rows, len(evidence), problem.prepared
     problem, evidence = problem.compact(evidence)
     models: list[tuple[Task, Model]] = []
     if sought:
@@ -53,8 +56,10 @@ def fit(
     else:
         make = _tagging if problem.space.multilabel else _labeling
         found = make(problem, evidence, lambda *fitted: models.append(fitted))
-    if with_predictor and models and _is_plain(problem, evidence):
+    if is_stored and models and _is_plain(problem, evidence):
         found = replace(found, predictor=_predictor_of(*models[0], rows))
+    if is_stored and pool.compact.prepared.keys() - known.keys():
+        found = replace(found, prepared=dict(pool.compact.prepared))
     if rows is None:
         return found
     spread = (found.as_sample if pool.is_sampled else found.spread_over)(rows, pool.size)

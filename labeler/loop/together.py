@@ -113,7 +113,7 @@ def refit_if_due(loops: Sequence[Loop], replies: int) -> None:
 def refit(loops: Sequence[Loop]) -> None:
     """As `Loop.refit`."""
     for loop in (loop for loop in loops if not (loop.goal.makes_draws or loop.batch)):
-        loop.catch_up()
+        loop.history.catch_up()
     for loop, plan in zip(loops, plans(loops, [loop.fit() for loop in loops]), strict=True):
         if design := loop.due_design(plan.fit):
             loop.draws = loop.draws.with_design(design)

@@ -260,10 +260,8 @@ class _JoinedAnchors(Anchors):
     @cached_property
     def _interpolation(self) -> tuple[NDArray[np.int32], Floats]:
         self._base.weights(self._base.distinct)
-        columns, shares = (
-            np.pad(one, ((0, self._joined), (0, 0))) for one in self._base._interpolation
-        )
-        return columns, shares
+        (columns, shares), more = self._base._interpolation, ((0, self._joined), (0, 0))
+        return np.pad(columns, more), np.pad(shares, more)
 
     @cached_property
     def ranks(self) -> NDArray[np.int16]:

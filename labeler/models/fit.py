@@ -14,7 +14,7 @@ from labeler.evidence import NO_LABEL, Labels
 from labeler.label_space import ONE_CLASS, LabelSpace, loaded_labels, stored_labels
 from labeler.models.answers import Rows
 from labeler.models.tags.chances import TagChances
-from labeler.named_arrays import prefixed, under
+from labeler.named_arrays import Arrays, prefixed, under
 
 if TYPE_CHECKING:
     from labeler.models.predictor import Predictor
@@ -37,6 +37,7 @@ _STEERING = (
     *("has_sharp_boundary", "opening", "suspects", "rechecks", "probes", "boundary", "remote"),
     *("unseen_share", "tolerated_share", "misses", "expected_error", "minority"),
 )
+_APART = "predictor", "prepared"
 _OF_LABELS, _OF_TAGS = ("likeliest", "held_out_likeliest"), ("tags", "held_out_tags")
 
 
@@ -100,6 +101,8 @@ class Fit:
     """The same for the `answered` rows, each without its own answers."""
     predictor: "Predictor | None" = None
     """For new items, if one was wanted and took no further fit. It is stored apart."""
+    prepared: Arrays | None = None
+    """If it was wanted and has grown: all that `Problem.prepared` should now hold."""
 
     @property
     def space(self) -> LabelSpace:
@@ -292,4 +295,4 @@ class Fit:
         return cls(**values)._with_each(lambda own, fill: by_row(rows, own, size, fill))
 
 
-_PLAIN = [one.name for one in fields(Fit) if one.name not in (*_OF_LABELS, *_OF_TAGS, "predictor")]
+_PLAIN = [one.name for one in fields(Fit) if one.name not in (*_OF_LABELS, *_OF_TAGS, *_APART)]

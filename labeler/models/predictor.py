@@ -12,7 +12,7 @@ from scipy import sparse
 from labeler.errors import ConflictError
 from labeler.evidence import NO_LABEL, Labels, Observation
 from labeler.label_space import LabelSpace, label_space, loaded_labels, stored_labels
-from labeler.models.anchors import anchors_of, for_latest_pool, sampled_rows
+from labeler.models.anchors import anchors_of, sampled_rows
 from labeler.models.answers import Answers, Floats, Rows, tally
 from labeler.models.choice import BUILT_IN, best_built_in
 from labeler.models.fitting import DUPLICATES_AGREE
@@ -174,16 +174,14 @@ def _most_references(task: Task) -> int:
     return int(np.clip(_REFERENCE_CELLS // width, *REFERENCES))
 
 
-_spacings = for_latest_pool(lambda _: dict[int, float]())
-
-
 def _familiar_within(task: Task) -> float:
     """It depends on no answer, since any sample of as many references is as dense."""
-    known, most = _spacings(task.geometry), _most_references(task)
-    if most not in known:
-        distinct = anchors_of(task.geometry.base or task.geometry).distinct
-        known[most] = _spacing(task.geometry.features[distinct[sampled_rows(len(distinct), most)]])
-    return known[most]
+    geometry, most = task.geometry.base or task.geometry, _most_references(task)
+    if (name := f"spacing/{most}") not in geometry.prepared:
+        distinct = anchors_of(geometry).distinct
+        references = geometry.features[distinct[sampled_rows(len(distinct), most)]]
+        geometry.prepared[name] = np.array(_spacing(references))
+    return float(geometry.prepared[name])
 
 
 def _spacing(references: np.ndarray) -> float:

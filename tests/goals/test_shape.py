@@ -88,14 +88,14 @@ def test_the_edge_is_asked_about_only_where_the_class_reaches_it():
 def test_neither_test_items_nor_another_class_s_snapshots_hold_up_or_hasten_the_verdict(problem):
     def edge_left(loop):
         loop.follow(answers(range(60)))
-        return loop.snapshot_at(60).unanswered_edge
+        return loop.history.snapshot_at(60).unanswered_edge
 
     stripe = replace(problem, focus=0)
     held = Loop(stripe)
     held.hold_out(range(60, len(POINTS)))
     assert edge_left(Loop(stripe)) > 10 and edge_left(held) == 0
     other = Loop(problem)
-    other.resume([held.snapshot_at(60)], {})
+    other.resume([held.history.snapshot_at(60)], {})
     assert other.snapshots == []
 
 
@@ -114,5 +114,5 @@ def test_it_stops_early_with_the_right_diagram_and_a_loop_that_never_flickers():
     assert relative_error(loop.diagram().h1, labeler.persistence(scaled, TRUTH == 2).h1) <= 0.15
     assert loop.sureness()["loops"][0] == 1
     inner = loop._loop
-    found = (inner.confirm(place).confirmed["loops"] for place in range(-9, 0, 2))
+    found = (inner.history.confirm(place).confirmed["loops"] for place in range(-9, 0, 2))
     assert [sum(2 in one["classes"] for one in loops) for loops in found] == [1] * 5

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,7 @@ from labeler.models.anchors import (
 )
 from labeler.models.answers import Rows
 from labeler.models.model import NewItems
+from labeler.named_arrays import prefixed, under
 
 FEATURES, GRAPH, WORDS, LAYERS, RANKS = "features", "graph", "words", "layers", "ranks"
 RIDGE = 0.3
@@ -137,6 +138,7 @@ class Views:
             geometry.words,
             geometry.layers,
         )
+        self._prepared = geometry.prepared
         self.step = _averaging(geometry.indptr, geometry.indices)
         """Times any matrix, it replaces each row by the mean over it and its neighbours."""
         norms = np.linalg.norm(self.features[sampled_rows(geometry.size, SAMPLED)], axis=1)
@@ -155,9 +157,12 @@ class Views:
         else:
             matrix, step = self.scaling.scaled(self.features), self.step
             if matrix.shape[1] in WHITENED_WIDTHS:
-                axes, step = _whitening_twice(matrix, step)
+                if not (own := under(GRAPH, self._prepared)):
+                    axes, step = _whitening_twice(matrix, step)
+                    own = {"axes": axes, "nearest": _within_two(matrix @ axes, step)}
+                    self._prepared |= prefixed(GRAPH, own)
+                axes, step = own["axes"], _among(own["nearest"])
                 matrix = matrix @ axes
-                step = _reweighed(matrix, step)
             matrix += step @ matrix
         kernel = DistanceKernel.of(matrix, self.is_embedding)
         return View(GRAPH, SMOOTHED_RIDGE, matrix, kernel, axes)
@@ -166,7 +171,10 @@ class Views:
     def ranks(self) -> Ranks | None:
         if self.is_embedding or self.features.shape[1] not in WHITENED_WIDTHS:
             return None
-        return Ranks.of(self.features, self.scaling.spread, self.step)
+        if not under(RANKS, self._prepared):
+            ranks = Ranks.of(self.features, self.scaling.spread, self.step)
+            self._prepared |= prefixed(RANKS, asdict(ranks))
+        return Ranks(**under(RANKS, self._prepared))
 
     @cached_property
     def all(self) -> list[View]:
@@ -258,11 +266,16 @@ def _averaging(indptr: np.ndarray, indices: np.ndarray) -> sparse.csr_array:
     return graph
 
 
-def _reweighed(points: np.ndarray, step: sparse.csr_array) -> sparse.csr_array:
-    """The mean over those items within two steps on the graph that `points` put nearest."""
-    count = len(points)
-    kept = np.tile(np.arange(count)[:, None], WHITENED_NEIGHBORS)
+def _within_two(points: np.ndarray, step: sparse.csr_array) -> np.ndarray:
+    """For each item, those within two steps on the graph that `points` put nearest."""
+    kept = np.tile(np.arange(len(points), dtype=np.int32)[:, None], WHITENED_NEIGHBORS)
     _find_within_two(step.indptr, step.indices, points, kept)
+    return kept
+
+
+def _among(kept: np.ndarray) -> sparse.csr_array:
+    """The mean over each item, those that it has kept, and those that have kept it."""
+    count = len(kept)
     ends = np.repeat(np.arange(count), kept.shape[1]), kept.ravel()
     graph = sparse.csr_array((np.ones(kept.size, bool), ends), (count, count))
     graph = graph + graph.T
@@ -292,7 +305,7 @@ def _whitening_twice(
     points: np.ndarray, step: sparse.csr_array
 ) -> tuple[np.ndarray, sparse.csr_array]:
     """A first whitening finds truer neighbours. Returns the whitening by those, and their mean."""
-    step = _reweighed(points @ _whitening(points, step), step)
+    step = _among(_within_two(points @ _whitening(points, step), step))
     return _whitening(points, step), step
 
 

@@ -36,8 +36,9 @@ class StoredRows:
                 if len((block := measures.of_rows(session, self.project, new)).rows):
                     both = Block.joined([*parts, block])
                     parts = self.fetched.blocks = [both.take(np.argsort(both.rows))]
-        places = np.flatnonzero(np.isin(parts[0].rows, rows)) if parts else ()
-        return parts[0].take(places) if len(places) else None
+        if not parts or not len(places := np.flatnonzero(np.isin(parts[0].rows, rows))):
+            return None
+        return parts[0].take(places)
 
     def blocks(self) -> Iterator[Block]:
         return measures.blocks(self.database, self.project)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from labeler.errors import BusyError
+from labeler.graph.geometry import Block
 from labeler.loop.scoring import score_on
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Column
@@ -86,7 +87,7 @@ def _stored_model(site: Installation, project_id: int) -> "Model":
         if (stored := usable(session, project, CLASSIFIER)) is None:
             raise BusyError("The project has just changed. Try again.")
         pool, question = project.pool, project.question
-        about = {"question": question.name} if project.questions[1:] else {}
+        about: dict[str, Any] = {"question": question.name} if project.questions[1:] else {}
         about |= {"items": pool.present_count, "labels": stored.result["labels"]}
         state = project.inputs_version, stored.result["version"], *question.classes, *about.values()
         earlier, model = cache.model or ((None,), None)
@@ -115,9 +116,9 @@ def _score(site: Installation, project_id: int, model: "Model") -> dict[str, Any
     with site.database.read() as session:
         others = measures.of_rows(session, project, rows[~geometry.holds(rows)])
     predictor, labels = model.contents.predictor, []
-    for some, *measured in (own, *geometry.measures_of(own)), others:
-        if len(some):
-            labels.append(predictor.best(predictor.predict(*measured)[0])[0])
+    for block in Block(own, *geometry.measures_of(own)), others:
+        if len(block.rows):
+            labels.append(predictor.best(predictor.predict(*block[1:])[0])[0])
     given = [answers[row] for row in [*own.tolist(), *others.rows.tolist()]]
     classes = project.question.classes
     return score_on(np.concatenate(labels), given, classes, space_of(project)) if given else None

@@ -30,6 +30,7 @@ from labeler.service.results.for_other_items import (
     over_every_row,
     refresh_classifier,
     refresh_every_row,
+    refresh_prepared,
 )
 from labeler.service.results.guesses import source_versions
 from labeler.service.results.refresh_run import Run
@@ -64,6 +65,7 @@ def refresh_fits(runs: Sequence[Run]) -> None:
             _design_if_due(run, fit)
         refresh_classifier(run, fit, version)
         refresh_every_row(run, fit, version)
+        refresh_prepared(run, fit, version)
     note_verdict(site, project.id)
 
 

@@ -1,7 +1,7 @@
-"""What the fit job stores for items that a fit lacks: its classifier, and a label for every row.
+"""What the fit job stores beside a fit: its classifier, a label for every row, and preparations.
 
-Each is kept when it comes for nothing, and is otherwise made when someone asks for it. Its result
-names the `fit` that it is of, and the `version` of its arrays.
+Each is kept when it comes for nothing, and the first two are otherwise made when someone asks. Its
+result names the `fit` that it is of, and the `version` of its arrays.
 """
 
 import numpy as np
@@ -12,6 +12,7 @@ from labeler.graph.geometry import Geometry
 from labeler.loop import steps
 from labeler.loop.steps import Document
 from labeler.models.fit import Fit
+from labeler.named_arrays import Arrays
 from labeler.service import arrays
 from labeler.service.jobs import kinds
 from labeler.service.lineage import Lineage
@@ -78,6 +79,13 @@ def refresh_every_row(run: Run, fit: Fit, version: str) -> None:
         _store(run, EVERY_ROW, version, whole.to_arrays(), {"count": fit.count})
 
 
+def refresh_prepared(run: Run, fit: Fit, version: str) -> None:
+    """Later fits, in any process, start from it."""
+    if fit.prepared:
+        about = {"pool_version": run.project.pool.pool_version}
+        _store(run, arrays.PREPARED, version, fit.prepared, about)
+
+
 def over_every_row(session: Session, project: Project, fit: Fit) -> Fit:
     """A sampled fit over the labels that were last stored for every row, if any were."""
     if not fit.is_sampled or (stored := usable(session, project, EVERY_ROW)) is None:
@@ -102,7 +110,7 @@ def _is_asked_for(run: Run, kind: str, version: str) -> bool:
     return stored is None or stored.result["fit"] != version
 
 
-def _store(run: Run, kind: str, fit: str, stored: dict[str, np.ndarray], about: Document) -> None:
+def _store(run: Run, kind: str, fit: str, stored: Arrays, about: Document) -> None:
     database, project = run.site.database, run.project
     if stored:
         arrays.save(database, project.id, kind, run.arrays_version, stored)

@@ -25,7 +25,7 @@ class History:
     """It gives the run's loop the stored snapshots that still hold. `fits` go by digest."""
 
     def __init__(self, run: Run, fits: Mapping[str, Fit]) -> None:
-        self._run, self._digests = run, run.digests(run.loop.checkpoints())
+        self._run, self._digests = run, run.digests(run.loop.history.checkpoints())
         at_hand = {count: fits[digest] for count, digest in self._digests.items() if digest in fits}
         run.loop.resume(self._still_valid(), at_hand)
 
@@ -57,8 +57,12 @@ class History:
     def _take(self, count: int) -> None:
         run, loop = self._run, self._run.loop
         place = bisect([one.count for one in loop.snapshots], count)
-        loop.snapshots.insert(place, loop.snapshot_at(count))
-        taken = {"count": count, "digest": self._digests[count], "result": asdict(loop.draw(place))}
+        loop.snapshots.insert(place, loop.history.snapshot_at(count))
+        taken = {
+            "count": count,
+            "digest": self._digests[count],
+            "result": asdict(loop.history.draw(place)),
+        }
         key = {"project_id": run.project.id, "question": run.project.question.number}
         with run.site.database.write(durable=False) as session:
             run.claim.fence(session)

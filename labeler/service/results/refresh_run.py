@@ -40,7 +40,13 @@ def with_priors(site: Installation, project: Project, problem: Problem) -> Probl
     """With what only a fit needs, some of it slow to get: class vectors and imported guesses."""
     vectors, sources = class_vectors(site, project), stored_sources(site, project)
     none = Lineage.of(project).none_place
-    return replace(problem, class_vectors=vectors, guesses=sources, none_class=none)
+    with site.database.read() as session:
+        stored, prepared = Result.find(session, project.question, arrays.PREPARED), {}
+        if stored and stored.result["pool_version"] == project.pool.pool_version:
+            prepared = arrays.load(session, project.id, arrays.PREPARED, stored.result["version"])
+    return replace(
+        problem, class_vectors=vectors, guesses=sources, none_class=none, prepared=prepared
+    )
 
 
 @dataclass(frozen=True)
@@ -106,7 +112,7 @@ class Run:
         loop = Loop(problem, self.project.strategy, self.compute, targets_of(self.project))
         loop.freezes, loop.reliability, loop.budget = self.freezes, self.reliability, self.budget
         loop.batch, loop.others = batch_of(self.project), self.others
-        loop.wants_predictor = self.claim.kind == kinds.FIT
+        loop.stores_fits = self.claim.kind == kinds.FIT
         loop.hold_out([*self.held_out, *self.draws.removed])
         loop.follow(self.evidence, self.votes)
         loop.test_items_awaited, loop.draws = self.test_items_awaited, self.draws

@@ -141,7 +141,7 @@ def test_a_loop_that_catches_up_advises_and_asks_as_one_that_was_told_each_answe
     late.freezes = [Freeze.from_arrays(freeze.to_arrays(), 1) for freeze in replay.loop.freezes]
     late.steer()
     assert len(late.freezes) == 1
-    late.catch_up()
+    late.history.catch_up()
     assert len(late.snapshots) == len(checkpoints(len(late.evidence)))
     assert late.advice(circles.classes) == replay.loop.advice(circles.classes)
     assert late.propose() == replay.loop.propose()
