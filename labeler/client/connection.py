@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from functools import cache
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 from urllib.parse import urlsplit
 
 import requests
@@ -20,6 +20,7 @@ _TEMPORARY = (429, 502, 503, 504)
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 _CONNECTING_SECONDS, _REPLYING_SECONDS = 10, 300
 _PAGE_SIZE = 1000
+_BYTES_AT_ONCE = 2**20
 
 
 def pauses() -> Iterator[float]:
@@ -46,17 +47,27 @@ class Connection:
         self.session.auth = _Bearer(token)
 
     def send(
-        self, method: str, path: str, *, repeatable: bool = False, **parts: Any
+        self,
+        method: str,
+        path: str,
+        *,
+        repeatable: bool = False,
+        into: IO[bytes] | None = None,
+        **parts: Any,
     ) -> requests.Response:
-        """A request that is not `repeatable` is sent again only if it never left this machine."""
+        """A request that is not `repeatable` is sent again only if it never left this machine.
+
+        With `into`, the body of a successful reply goes to that file, and is not held in memory.
+        """
         repeatable = repeatable or method in ("GET", "PUT")
         url, deadline = f"{self.address}{PREFIX}{path}", time.monotonic() + self.patience
         timeout = _CONNECTING_SECONDS, _REPLYING_SECONDS
         for pause in pauses():
             try:
                 reply = self.session.request(
-                    method, url, timeout=timeout, allow_redirects=False, **parts
+                    method, url, timeout=timeout, allow_redirects=False, stream=True, **parts
                 )
+                _receive(reply, into)
             except requests.exceptions.SSLError as error:
                 raise InputError(f"{self.address} is not trusted: {error}", "unreachable") from None
             except (
@@ -110,6 +121,16 @@ class _Bearer(requests.auth.AuthBase):
     def __call__(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers["Authorization"] = f"Bearer {self._token}"
         return request
+
+
+def _receive(reply: requests.Response, into: IO[bytes] | None) -> None:
+    with reply:
+        if into is None or reply.status_code >= 300:
+            _ = reply.content
+            return
+        into.seek(0)
+        into.truncate()  # An earlier try may have been cut short.
+        into.writelines(reply.iter_content(_BYTES_AT_ONCE))
 
 
 def parsed(kind: type[T], document: Document) -> T:

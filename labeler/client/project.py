@@ -1,12 +1,14 @@
 """One project on a server, with the methods of an `ActiveLabeler` where they apply."""
 
 import json
+import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, cast
+from typing import IO, Any, cast
 from urllib.parse import quote
 
 from labeler.advice import EXAMPLES, KEEP_GOING, Advice, Judgment, Mistake
@@ -139,7 +141,7 @@ class RemoteProject:
             names = listing([one.name for one in status.questions], len(status.questions))
             message = f"{self.name!r} asks {names}. Use `.question(name).labels()`."
             raise QuestionNeededError(message)
-        rows = map(json.loads, self._exported("labels", "jsonl", batch=batch).splitlines())
+        rows = self._records("labels", batch)
         # A sealed batch comes as it was delivered, with a column for each question.
         name = self._about["question"]
         own = ((row["id"], row[name if f"{name}_source" in row else "label"]) for row in rows)
@@ -163,7 +165,8 @@ class RemoteProject:
         """A table's format is that of the path's extension. `content` may be "model"."""
         check_output(target := Path(path))
         format = target.suffix[1:].lower() if content in _WITH_FORMATS else None
-        write_file(target, [self._exported(content, format or None, by, batch)])
+        with self._exported(content, format or None, by, batch) as file:
+            write_file(target, iter(lambda: file.read(2**20), b""))
 
     def prisma(self) -> Document:
         """The counts for a PRISMA flow diagram."""
@@ -222,7 +225,7 @@ class RemoteProject:
 
     def changes(self, batch: str | None = None) -> list[Document]:
         """The labels of sealed batches that have changed since they were delivered."""
-        return [*map(json.loads, self._exported(CHANGES, "jsonl", batch=batch).splitlines())]
+        return [*self._records(CHANGES, batch)]
 
     def import_labels(self, labels: Any, **reading: Any) -> Document:
         """`reading` is as in the API, such as `label_map={"biling": "billing"}`."""
@@ -334,13 +337,20 @@ class RemoteProject:
         path = f"/batches/{quote(str(batch), safe='')}{action}"
         return self._call(method, path, repeatable=method == "POST")
 
+    def _records(self, content: str, batch: str | None) -> Iterator[Document]:
+        with self._exported(content, "jsonl", batch=batch) as lines:
+            yield from map(json.loads, lines)
+
+    @contextmanager
     def _exported(
         self, content: str, format: str | None, by: str | None = None, batch: str | None = None
-    ) -> bytes:
+    ) -> Iterator[IO[bytes]]:
         path = f"{self._path}/exports/{quote(content, safe='')}"
-        return self._connection.send(
-            "GET", path, params={"format": format, "by": by, "batch": batch} | self._about
-        ).content
+        query = {"format": format, "by": by, "batch": batch} | self._about
+        with tempfile.TemporaryFile() as file:
+            self._connection.send("GET", path, params=query, into=file)
+            file.seek(0)
+            yield file
 
 
 def _answer(label: object) -> Document:

@@ -76,13 +76,13 @@ def unpack_some(packed: bytes, places: Sequence[int], step: int) -> list[list[st
     lengths, data = _opened(packed)
     ends = lengths.cumsum(dtype=np.int64)
     spans = (zip(ends[at::step].tolist(), lengths[at::step].tolist(), strict=True) for at in places)
-    return [[str(data[end - size : end], "utf-8") for end, size in own] for own in spans]
+    return [[data[end - size : end].decode() for end, size in own] for own in spans]
 
 
-def _opened(packed: bytes) -> tuple[np.ndarray, memoryview]:
+def _opened(packed: bytes) -> tuple[np.ndarray, bytes]:
     size, count, width = _HEAD.unpack_from(packed)
     plain = _CODEC.decompress(memoryview(packed)[_HEAD.size :], size, asbytes=True)
-    return np.frombuffer(plain, f"<u{width}", count), memoryview(plain)[count * width :]
+    return np.frombuffer(plain, f"<u{width}", count), plain[count * width :]
 
 
 def blocks_of(items: ItemColumns, first_row: int) -> list[dict[str, Any]]:

@@ -132,7 +132,7 @@ def test_an_export_does_not_wait_for_answers_that_came_after_it_was_asked_for(
 
 
 @contextmanager
-def scripted(*statuses, headers=(("Location", "/elsewhere"),)):
+def scripted(*statuses, headers=(("Location", "/elsewhere"),), bodies=None):
     """A server that gives these replies in turn. None hangs up."""
     seen = []
 
@@ -145,6 +145,7 @@ def scripted(*statuses, headers=(("Location", "/elsewhere"),)):
                 for header in headers:
                     self.send_header(*header)
                 self.end_headers()
+                self.wfile.write(bodies[len(seen) - 1] if bodies else b"")
 
         do_GET = do_PUT = do_POST = reply
 
@@ -166,6 +167,14 @@ def test_what_may_have_been_done_is_not_done_twice(status, code):
     with scripted(status, 200) as (client, seen):
         assert code_of(client.request, "POST", "/users", {}) == code
     assert len(seen) == 1
+
+
+def test_a_download_that_is_cut_short_starts_over(tmp_path, monkeypatch):
+    monkeypatch.setattr("labeler.client.connection._BYTES_AT_ONCE", 2)
+    length, bodies = [("Content-Length", "6")], [b"wrong", b"id\r\n7\n"]
+    with scripted(200, 200, headers=length, bodies=bodies) as (client, _):
+        client.project("p").export(tmp_path / "labels.csv")
+    assert (tmp_path / "labels.csv").read_bytes() == bodies[1]
 
 
 def test_a_redirect_is_reported_and_not_followed():
