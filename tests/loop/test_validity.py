@@ -4,6 +4,7 @@ The model is the worst case: sure of itself, never learning, and wrong a little 
 """
 
 from dataclasses import replace
+from itertools import accumulate
 
 import numpy as np
 import pytest
@@ -47,16 +48,17 @@ def is_false(problem, blank, seed):
     return False
 
 
-def false_runs(problem):
+def is_false_too_often(problem):
     blank = steps.fit(problem, [])
-    return sum(is_false(problem, blank, seed) for seed in range(RUNS))
+    counts = accumulate(is_false(problem, blank, seed) for seed in range(RUNS))
+    return any(count > MOST_FALSE for count in counts)
 
 
 def test_it_is_not_false_more_often_than_one_time_in_twenty(problem):
     assert binom.sf(MOST_FALSE, RUNS, 0.15) > 0.99, "a rule false 15% of the time would fail"
-    assert false_runs(problem) <= MOST_FALSE
+    assert not is_false_too_often(problem)
 
 
 def test_the_same_check_fails_a_rule_that_risks_more(problem, monkeypatch):
     monkeypatch.setattr(planner, "risk_of", lambda earlier: 0.25)
-    assert false_runs(problem) > MOST_FALSE
+    assert is_false_too_often(problem)
