@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
-from sqlalchemy import create_engine
+from sqlalchemy import Dialect, create_engine
 from sqlalchemy.util import LRUCache
 from werkzeug.security import generate_password_hash
 
@@ -57,21 +57,14 @@ def _own_environment(tmp_path_factory):
         yield
 
 
-class _CompiledStatements(LRUCache):
-    """One cache for all engines of a kind. SQLAlchemy's key begins with the engine's dialect."""
-
-    def get(self, key, default=None):
-        return super().get((key[0].name, *key[1:]), default)
-
-    def __setitem__(self, key, value):
-        super().__setitem__((key[0].name, *key[1:]), value)
-
-
 @pytest.fixture(scope="session", autouse=True)
 def _less_work():
     """Each test would compile every statement anew, and a password is slow to hash on purpose."""
-    shared = {"compiled_cache": _CompiledStatements(2_000)}
+    shared = {"compiled_cache": LRUCache(2_000)}
     with pytest.MonkeyPatch.context() as patch:
+        # Compiled statements are kept by dialect, of which each engine has its own.
+        patch.setattr(Dialect, "__eq__", lambda one, other: type(one) is type(other))
+        patch.setattr(Dialect, "__hash__", lambda one: hash(type(one)))
         patch.setattr(database, "create_engine", partial(create_engine, execution_options=shared))
         quickly = partial(generate_password_hash, method="scrypt:1024:8:1")
         patch.setattr(accounts, "generate_password_hash", quickly)

@@ -39,14 +39,17 @@ def web_settings():
 @pytest.fixture(scope="session")
 def compiled(tmp_path_factory):
     """Compiling routes and templates anew would take most of each test's time."""
-    builders, compile_builder = {}, Rule._compile_builder
+    originals, compile_rule = {}, Rule.compile
 
-    def remembered(rule, append_unknown):
-        if (key := (rule.rule, repr(rule.defaults), append_unknown)) not in builders:
-            builders[key] = compile_builder(rule, append_unknown)
-        return builders[key]
+    def compile_once(rule):
+        original = originals.setdefault((rule.rule, repr(rule.defaults)), rule)
+        if original is rule:
+            return compile_rule(rule)
+        for name in ("arguments", "_parts", "_trace", "_converters", "_build", "_build_unknown"):
+            setattr(rule, name, getattr(original, name))
+        return None
 
-    with patch.object(Rule, "_compile_builder", remembered):
+    with patch.object(Rule, "compile", compile_once):
         yield FileSystemBytecodeCache(tmp_path_factory.mktemp("templates"))
 
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -20,10 +21,10 @@ NOISE = np.random.default_rng(0).random((6, 120))
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch):
+def run(tmp_path, monkeypatch, new_home):
     """Runs a command. A `bytes` word is saved, and stands for its file."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("LABELER_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("LABELER_HOME", str(shutil.copytree(new_home, tmp_path / "home")))
 
     def as_word(place, word):
         if not isinstance(word, bytes):

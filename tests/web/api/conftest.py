@@ -17,7 +17,7 @@ class Contract:
     def __init__(self, app):
         app.testing = True
         self.document = app.test_client().get("/api/v1/openapi.json").json
-        self.routes = app.url_map.bind("localhost")
+        self.routes, self.validators = app.url_map.bind("localhost"), {}
         self.operations = {
             operation["operationId"]: operation | {"request": f"{method.upper()} {path}"}
             for path, methods in self.document["paths"].items()
@@ -32,8 +32,11 @@ class Contract:
         promised = self.operations[endpoint.rpartition(".")[2]]["responses"][status]
         promised = components["responses"].get(status, promised)
         schema = promised.get("content", {}).get(reply.mimetype, {}).get("schema", {})
-        if "$ref" in schema:
-            jsonschema_rs.validate(schema | {"components": components}, reply.json)
+        if reference := schema.get("$ref"):
+            if reference not in self.validators:
+                whole = schema | {"components": components}
+                self.validators[reference] = jsonschema_rs.validator_for(whole)
+            self.validators[reference].validate(reply.json)
 
 
 class Caller:
