@@ -63,6 +63,7 @@ def test_the_doubtful_rows_come_first_and_then_the_fewest_draws_that_can_prove_i
     assert loop.worse_than_usual(0.01, taught[2]) is None
 
 
+@pytest.mark.slow
 def test_a_batch_with_one_mistake_too_many_is_seldom_passed(taught):
     runs, false = 80, 0
     for seed in range(runs):

@@ -122,6 +122,7 @@ def test_a_stray_first_find_does_not_hold_the_search():
     assert sum(loop.answers.values()) > WANTED / 2
 
 
+@pytest.mark.slow
 def test_guesses_lead_the_search_before_the_first_find():
     guessed = [str(label) if row % 2 else "0" for row, label in enumerate(TRUTH)]
     loop = ActiveLabeler(

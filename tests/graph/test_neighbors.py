@@ -45,6 +45,7 @@ def test_the_search_repeats_whatever_the_number_of_threads(monkeypatch):
     assert np.array_equal(*results)
 
 
+@pytest.mark.slow
 def test_no_neighbour_is_listed_twice_even_if_more_are_wanted_than_a_usual_cell_holds():
     found, recall = neighbors.nearest_others(pool("clustered")[:1500], 200)
     assert (np.diff(np.sort(found)) > 0).all()

@@ -26,6 +26,7 @@ def pool():
     return generated("slips", 400, seed=0)
 
 
+@pytest.mark.slow
 def test_people_who_differ_get_a_true_guarantee_by_consensus_and_are_told_why(pool):
     truth, oracle = pool
     replay = truth.replay("s2-guided", 0, Plan(1, target_accuracy=0.9))

@@ -45,6 +45,7 @@ def run(*words):
     return CliRunner().invoke(main, [*map(str, words)], catch_exceptions=False).stdout
 
 
+@pytest.mark.slow
 def test_select_kernel_prints_models_that_score_as_promised(tmp_path):
     X, y = write_disc(tmp_path / "disc.csv")
     check_promises(run("select-kernel", tmp_path / "disc.csv", "--label-column", "side"), X, y)

@@ -74,6 +74,7 @@ def test_nothing_speaks_of_the_whole_project(site, weekly):
     assert {row["labeling_batch"] for row in weekly.rows().values()} == {"initial", "w1"}
 
 
+@pytest.mark.slow
 @on_sqlite
 def test_an_unlike_group_is_told_of_and_asked_first(site, weekly, receiver):
     add_webhook(site, OPERATOR, "weekly", receiver.url, ["batch.something_new"])
@@ -85,6 +86,7 @@ def test_an_unlike_group_is_told_of_and_asked_first(site, weekly, receiver):
     assert set(weekly.answer(most=8)) <= group
 
 
+@pytest.mark.slow
 @on_sqlite
 def test_a_model_that_does_clearly_worse_is_told_of_once(weekly):
     weekly.add("w2", weekly.items("n", 45))
@@ -92,6 +94,7 @@ def test_a_model_that_does_clearly_worse_is_told_of_once(weekly):
     assert [alert["kind"] for alert in weekly.batches["w2"].alerts] == ["worse"]
 
 
+@pytest.mark.slow
 def test_sealing_waits_a_while_for_an_item_on_someones_screen(site, clock, weekly, make_annotator):
     weekly.add("w2", weekly.items("n", 45))
     weekly.work()

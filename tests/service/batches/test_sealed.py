@@ -63,6 +63,7 @@ def test_the_export_stays_as_delivered_and_changes_are_listed(site, weekly):
     assert weekly.batches["w1"].is_guaranteed
 
 
+@pytest.mark.slow
 def test_a_copy_keeps_its_batches_sealed_or_starts_them_afresh(site, weekly):
     for name, labels in [("with", True), ("without", False)]:
         create_project(site, OPERATOR, name, *copy_of(site, OPERATOR, "weekly", labels, None), {})
@@ -75,6 +76,7 @@ def test_a_copy_keeps_its_batches_sealed_or_starts_them_afresh(site, weekly):
     assert weekly.states == {"initial": "checking", "w1": "waiting"}
 
 
+@pytest.mark.slow
 @on_sqlite
 def test_a_batch_whose_import_is_undone_is_passed_over_and_can_come_again(site, weekly):
     weekly.add("w2", items := weekly.items("n", 45))
@@ -107,6 +109,7 @@ def test_adding_a_batch_stores_only_its_own_part_of_the_graph_and_keeps_the_hist
     assert graph == ["extension/2", "extension/3", "geometry/1"]
 
 
+@pytest.mark.slow
 @on_sqlite
 def test_a_backup_holds_sealed_batches_and_open_ones(site, weekly, tmp_path, clock):
     sending.send_items(site, OPERATOR, "weekly", weekly.items("n", 5), batch="w2")

@@ -117,6 +117,7 @@ def test_only_a_change_to_its_own_items_voids_a_batchs_draws(site, open_desk):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_sealed", [True, False])
 def test_the_import_of_the_last_finished_batch_can_be_undone(site, open_desk, is_sealed):
     desk = open_desk()

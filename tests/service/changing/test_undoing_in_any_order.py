@@ -78,6 +78,7 @@ def cut_short(patch, draw):
     patch.setattr(claims.Claim, "lock", lambda *own: (fail if next(writes) == last else lock)(*own))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_the_labels_are_those_of_the_imports_in_force(site, clock, open_shop, monkeypatch, seed):
     monkeypatch.setattr(commit, "ROWS_AT_ONCE", 2)

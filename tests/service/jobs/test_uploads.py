@@ -2,6 +2,8 @@ import io
 import multiprocessing
 import tempfile
 
+import pytest
+
 from labeler.service.installation import Installation
 from labeler.service.jobs import uploads
 
@@ -12,6 +14,7 @@ def read_forever(home, url, upload_id, pipe):
         pipe.recv()
 
 
+@pytest.mark.slow
 def test_the_copy_of_an_upload_goes_once_its_reader_is_killed_and_no_sooner(
     site, manager, tmp_path, monkeypatch
 ):

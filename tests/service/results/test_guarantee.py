@@ -104,6 +104,7 @@ def test_changes_withdraw_it_and_labeling_renews_it(site, start, manager, tmp_pa
         assert session.scalar(select(Chunk.name).limit(1)) is None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["s2-guided", "s2", "passive"])
 def test_a_new_class_withdraws_the_guarantee_even_when_every_item_is_answered(
     site, start, manager, strategy

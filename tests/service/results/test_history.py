@@ -50,6 +50,7 @@ def test_the_newest_checkpoint_comes_first_and_the_others_halve_the_gaps(
     ]
 
 
+@pytest.mark.slow
 def test_a_large_pools_version_goes_without_the_history_and_says_so(
     site, manager, behind, monkeypatch
 ):

@@ -87,6 +87,7 @@ def team(make_annotator):
     return lambda size: [make_annotator(f"person-{n}", "pool") for n in range(size)]
 
 
+@pytest.mark.slow
 def test_asking_again_never_takes_a_mistake_out_of_the_count(site, start, manager):
     campaign = start(items=200, standard="one-answer", target_accuracy=0.8)
     campaign.work([manager], lambda: campaign.is_frozen)
@@ -124,6 +125,7 @@ def test_an_answer_that_saw_a_suggestion_settles_nothing(site, start, manager):
     assert campaign.exported("guarantee")["unanswered"] == unsettled - 1
 
 
+@pytest.mark.slow
 def test_each_change_needs_a_new_freeze_with_the_next_share_of_the_risk(site, start, team):
     campaign = start(items=300, noise=0, target_accuracy=0.8)
     people, who = team(3), (site, OPERATOR, "pool")

@@ -33,6 +33,7 @@ def confidence_and_accuracy(shop):
     return np.mean(confidence), np.mean([row["label"] == shop.true(row["id"]) for row in rows])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("random_share", [1.0, 0.3, 0.0])
 def test_unchecked_imports_are_as_sure_as_they_are_right(open_shop, random_share):  # noqa: F811
     shop, random = open_shop(items=300, classes=KINDS), np.random.default_rng(0)

@@ -118,6 +118,7 @@ def test_without_matplotlib_a_version_keeps_all_but_its_charts(site, labeled, mo
             live(site, content, "svg")
 
 
+@pytest.mark.slow
 def test_answers_that_come_while_it_is_saved_are_in_no_part_of_it(site, labeled, monkeypatch):
     export = exports.export
 

@@ -37,6 +37,7 @@ def long_run(circles):
     return run(circles, Plan(240, (30, 100)), "s2-guided", 0)
 
 
+@pytest.mark.slow
 def test_a_few_labels_give_the_full_diagram_and_then_advice_to_stop(circles, long_run):
     assert circles.diagrams[0].loops == 2
     at_100 = long_run["checkpoints"][1]

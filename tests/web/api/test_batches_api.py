@@ -19,6 +19,7 @@ def weekly(site, tmp_path, make_annotator):
     return Weekly(site, tmp_path, make_annotator, {})
 
 
+@pytest.mark.slow
 def test_a_client_sends_closes_and_fetches_a_batch(site, weekly, manager, address):
     token = tokens.create_token(site, OPERATOR, manager.name)[1]
     project, items = labeler.Client(address, token).project("weekly"), weekly.items("m", 45)

@@ -6,9 +6,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 MANUAL = (Path(__file__).parents[3] / "docs/reference/api.md").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_oracle_script_spends_the_budget_on_true_labels(ann, boss, truth, address, tmp_path):
     script = re.search(r"```python\n(.*?)```", MANUAL, re.DOTALL)[1]
     assert len(script.splitlines()) <= 20

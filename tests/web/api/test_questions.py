@@ -138,6 +138,7 @@ def test_settings_and_classes_are_changed_for_the_question_that_is_named(boss, q
     assert decided(boss) == {id_: {k: own[k] for k in NAMES[1:]} for id_, own in given.items()}
 
 
+@pytest.mark.slow
 def test_an_export_comes_back_question_by_question_without_its_inferred_labels(boss, questioned):
     given = reply_to(boss, questioned(), 14)
     drain(boss.site)

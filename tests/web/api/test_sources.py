@@ -2,6 +2,8 @@
 
 from dataclasses import asdict
 
+import pytest
+
 from labeler import Client
 from labeler.service.dispatch import drain
 from tests.web.api.test_suggestions import give
@@ -34,6 +36,7 @@ def test_test_items_score_a_source_and_are_never_shown(boss, make_project, site)
     assert all(one["answer"] == truth[one["id"]] != one["guess"] for one in mistakes)
 
 
+@pytest.mark.slow
 def test_a_later_source_is_not_scored_on_the_examples_of_an_earlier_one(
     boss, make_project, address
 ):

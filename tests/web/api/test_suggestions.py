@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from sqlalchemy import select
 
 from labeler.service import arrays
@@ -21,6 +22,7 @@ def exported(boss):
     return {row["id"]: row for row in map(json.loads, lines)}
 
 
+@pytest.mark.slow
 def test_suggestions_are_evidence_and_never_answers(boss, make_project, site):
     truth = make_project()
     flipped = {id_: "in" if label == "out" else "out" for id_, label in truth.items()}

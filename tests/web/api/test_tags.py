@@ -131,6 +131,7 @@ def test_tags_are_renamed_merged_split_and_added_and_no_answer_is_lost(boss, tag
     assert answer(boss, ["pin", "card"])[1]["label"] == ["card", "pin"]
 
 
+@pytest.mark.slow
 def test_every_export_of_the_labels_comes_back_whole(boss, tagged):
     truth = tagged()
     given = {q["item"]["id"]: truth[q["item"]["id"]] for q in boss.label(truth, 12, "desk")}

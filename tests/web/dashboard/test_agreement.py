@@ -62,6 +62,7 @@ def test_a_team_that_agrees_gets_one_quiet_line(site, label, show):
     assert "weighed" not in paragraph and "too few" not in paragraph
 
 
+@pytest.mark.slow
 def test_a_team_that_differs_is_told_where_and_what_follows(
     site, label, show, client_for, make_annotator, monkeypatch
 ):
@@ -116,6 +117,7 @@ def test_a_team_that_differs_is_told_where_and_what_follows(
     assert f"target accuracy is now {offered:.0%}" in after.text and not after.texts("#high-target")
 
 
+@pytest.mark.slow
 def test_a_spent_budget_shows_the_guarantee_that_it_bought(label, show):
     campaign = label(100, fit_every=20, items=200, budget=100, target_accuracy=0.999)
     share = f"{int(1000 * campaign.advice.guarantee['accuracy_at_least']) / 10:g}%"

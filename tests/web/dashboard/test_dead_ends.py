@@ -100,6 +100,7 @@ def test_one_of_three_skips_and_no_budget_is_kept_for_them(office):
     assert office.counts.labeled == 4
 
 
+@pytest.mark.slow
 def test_setting_the_poor_annotator_aside_keeps_the_labels(office):
     office.start(people=3, items=60, budget=120, answers_per_item=3)
     careless = {("cy", item) for item in list(office.truth)[::2]}

@@ -29,6 +29,7 @@ def square(site, manager, tmp_path):
     dispatch.drain(site)
 
 
+@pytest.mark.slow
 def test_a_settled_shape_leads_the_page_until_another_class_is_wanted(
     site, manager, client_for, api_for, square
 ):

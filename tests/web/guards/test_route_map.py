@@ -146,6 +146,7 @@ def version(site, people, clients_of, tmp_path):
     clients_of("manager")[False].post("/projects/ours/versions", data={"version": "v1"})
 
 
+@pytest.mark.slow
 def test_those_named_are_let_in(site, walk, people, clients_of, version):
     for role in people:
         members.add_member(site, OPERATOR, "ours", "member")  # a manager's walk removes them
@@ -168,6 +169,7 @@ def test_those_named_are_let_in(site, walk, people, clients_of, version):
                 assert status < 500, f"{role}: {method} {rule}"
 
 
+@pytest.mark.slow
 def test_a_viewer_changes_nothing_by_looking(site, walk, clients_of, version):
     clients = clients_of("viewer")
     drain(site)
@@ -179,6 +181,7 @@ def test_a_viewer_changes_nothing_by_looking(site, walk, clients_of, version):
     assert contents(site) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["viewer", "lead"])
 def test_pages_offer_only_what_the_role_may_reach(site, walk, people, clients_of, version, role):
     for label in "ababab":
