@@ -134,6 +134,6 @@ def blocks_from(session: Session, project_id: int, rows: range, only_ids: bool) 
     given = {"project": project_id, "row": first, "last": rows.stop - 1}
     sizes = prepared.rows(session.connection(), _SIZES_FROM, given)
     fitting = np.cumsum([one.size for one in sizes]).searchsorted(item_blocks.BYTES_AT_ONCE)
-    given["last"] = sizes[max(fitting - 1, 0)].row
+    given["last"] = sizes[max(int(fitting) - 1, 0)].row
     wanted = _IDS_FROM if only_ids else _WHOLE_FROM
     return Blocks(prepared.rows(session.connection(), wanted, given))

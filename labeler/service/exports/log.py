@@ -78,7 +78,7 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
         stop = min(start + _ENTRIES_AT_ONCE, project.log_length)
         with site.database.read() as session:
             page = session.execute(entries.where(Entry.position.between(start + 1, stop))).all()
-            rows = {found[0].row for found in page} - {None}
+            rows = {found[0].row for found in page if found[0].row is not None}
             ids = ids_of(session, project.id, (row for row in rows if row < count))
         for entry, person, simulated, phase, reason, uniform, about in page:
             typed, label = from_columns(entry), stored_label(entry)
@@ -92,7 +92,7 @@ def _log_rows(site: Installation, project: Project) -> Iterator[Row]:
                     person or "",
                     "yes" if simulated else "no",
                     entry.query_id,
-                    ids.get(entry.row, ""),
+                    "" if entry.row is None else ids.get(entry.row, ""),
                 ),
                 "" if label is None else _cell(names.today(label)),
                 *(phase or "", reason or ""),

@@ -312,7 +312,9 @@ def _stage_items(
 ) -> None:
     kept, details = np.flatnonzero(new), None
     if pool.media and any(found := pool.media.details):
-        details = pa.array([json.dumps(found[at]) if found[at] else "" for at in kept], TEXT)
+        details = pa.array(
+            [json.dumps(found[at]) if found[at] else "" for at in map(int, kept)], TEXT
+        )
     items = ItemColumns(ids.array, [take(cells, kept) for cells in pool.cells], details)
     storing.stage_items(work, first_row, [items], len(ids), taken)
     if media := pool.media:

@@ -4,7 +4,7 @@ What goes by a project's id and rows also reads rows that an import has only sta
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, repeat
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -44,12 +44,6 @@ def block_batches(
             blocks = blocks_from(session, project_id, range(row, rows.stop), only_ids)
         yield blocks
         row = int(blocks.rows[-1]) + 1
-
-
-def cell_rows(site: Installation, project_id: int, rows: range) -> Iterator[Sequence[str]]:
-    for batch in column_batches(site, project_id, rows):
-        each = [cells.to_pylist() for cells in batch.cells]
-        yield from zip(*each, strict=True) if each else repeat((), len(batch))
 
 
 def stored_parts(

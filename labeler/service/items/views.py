@@ -17,7 +17,7 @@ from labeler.service.installation import Installation
 from labeler.service.items import handles
 from labeler.service.items.own_parts import own_spans
 from labeler.service.text import storable
-from labeler.store.items import StoredItem, id_array, items_at, rows_with_ids
+from labeler.store.items import StoredItem, items_at, rows_with_ids
 from labeler.store.models import Assignment, MediaPart, Project
 from labeler.text_arrays import TEXT
 from labeler.wording import listing
@@ -158,10 +158,6 @@ def rows_of(session: Session, project: Project, ids: Collection[str]) -> dict[st
     if unknown := [id_ for id_ in ids if id_ not in rows]:
         raise InputError(f"{project.name!r} has no item with the id {listing(unknown, 5)}.")
     return rows
-
-
-def all_ids(session: Session, project: Project) -> list[str]:
-    return list(id_array(session, project).to_pylist())
 
 
 def media_part(site: Installation, actor: Person, name: str, key: str, part: str) -> Part:

@@ -5,10 +5,10 @@ from labeler.pools.options import ReadOptions
 from labeler.service.access import OPERATOR
 from labeler.service.batches import sending
 from labeler.service.dispatch import create_project, import_sent_batches, run_now
-from labeler.service.items.views import all_ids
 from labeler.service.jobs.work import Request
 from labeler.service.project_view import manager_view
 from labeler.service.projects.settings import ProjectSettings
+from labeler.store.items import id_array
 
 on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
@@ -85,4 +85,10 @@ def test_where_items_have_no_ids_a_text_that_comes_again_is_new(site, tmp_path):
     sending.send_items(site, OPERATOR, "weekly", items, size=2)
     import_sent_batches(site, OPERATOR, "weekly")
     with manager_view(site, OPERATOR, "weekly") as seen:
-        assert all_ids(seen.session, seen.project)[-5:] == ["12", "13", "14", "T-1", "5000"]
+        assert id_array(seen.session, seen.project).to_pylist()[-5:] == [
+            "12",
+            "13",
+            "14",
+            "T-1",
+            "5000",
+        ]

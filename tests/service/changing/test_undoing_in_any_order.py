@@ -9,10 +9,10 @@ import pytest
 from labeler.service.changing import taking_back
 from labeler.service.importing import commit
 from labeler.service.installation import Installation
-from labeler.service.items.views import all_ids
 from labeler.service.jobs import claims
 from labeler.service.jobs.requests import INLINE_CLAIM_SECONDS
 from labeler.service.project_view import view
+from labeler.store.items import id_array
 from tests.service.changing.conftest import lines_of
 
 FIRST_ITEMS, ALL_ITEMS = 8, 16
@@ -48,7 +48,7 @@ def actual(site, project_id):
         tally, classes = seen.ledger.tally, seen.project.question.classes
         return {
             int(id_[1:]): classes[tally.labels[row]] if row in tally.labels else None
-            for row, id_ in enumerate(all_ids(seen.session, seen.project))
+            for row, id_ in enumerate(id_array(seen.session, seen.project).to_pylist())
             if row not in tally.removed
         }
 
