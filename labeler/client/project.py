@@ -143,7 +143,7 @@ class RemoteProject:
             raise QuestionNeededError(message)
         rows = self._records("labels", batch)
         # A sealed batch comes as it was delivered, with a column for each question.
-        name = self._about["question"]
+        name = self._about["question"] or "label"
         own = ((row["id"], row[name if f"{name}_source" in row else "label"]) for row in rows)
         return {id_: None if label == "" else label for id_, label in own}
 
