@@ -5,6 +5,14 @@ import re
 from collections.abc import Sequence
 
 _FLAG = re.compile(r" \(--[a-z][a-z-]*( none)?\)")
+_TAG = {"c": "tag", "C": "Tag"}
+
+
+def for_tags(text: str, has_tags: bool) -> str:
+    """Our own wording, never a user's, with "tag" for "class" where the project has tags."""
+    if not has_tags:
+        return text
+    return re.sub(r"\b([Cc])lass(es)?\b", lambda found: _TAG[found[1]] + "s" * bool(found[2]), text)
 
 
 def quoted(value: str) -> str:

@@ -41,9 +41,7 @@ class Count(Goal):
         if owed and turn.answers_left is not None and turn.answers_left - len(turn.open) <= owed:
             return None
         if rows := turn.draws.next_rows(turn.seed, known, turn.taken):
-            return Query(
-                rows[-1], DRAW, "Drawn at random, to count the classes.", draws=tuple(rows)
-            )
+            return Query(rows[-1], DRAW, "Drawn at random, to count the shares.", draws=tuple(rows))
         row = _first_free(known.unsettled_among(known.rows), turn)
         return None if row is None else Query(row, DRAW, "No other item is left to draw.")
 
@@ -72,14 +70,14 @@ class Count(Goal):
         sample, margin = _sample(findings), points(self.targets.margin)
         going_by = f"going by {in_words(findings.guarantee.standard)}"
         if self.is_met(findings):
-            text = f"Each class's share is known to within {margin}, at 95% confidence, {going_by}."
+            text = f"Each share is known to within {margin}, at 95% confidence, {going_by}."
             return [Reason(text=text, ok=True)]
         if not sample.draws:
             return [Reason(text="No random draw has an answer yet.", ok=False)]
         drawn = counted(sample.draws, "random draw")
         if self.is_bought(findings):
             widest = max((own.whole.share(at) for own, at in sample.each_class()), key=_reach)
-            text = f"The budget bought {drawn}, which give each class's share to within about "
+            text = f"The budget bought {drawn}, which give each share to within about "
             text += f"{points(_reach(widest))}, {going_by}."
         else:
             label = int(np.argmax(self._draws_needed(sample)))
@@ -123,7 +121,7 @@ class Count(Goal):
             yield "No random draw had an answer, so no share was estimated."
             return
         yield (
-            f"Each class's share was estimated from {counted(sample.draws, 'random draw')} with "
+            f"Each share was estimated from {counted(sample.draws, 'random draw')} with "
             "known chances. Each draw's answer, weighted by the inverse of its chance, corrected "
             "the predictions of a model fitted before it (Zrnic and Candès, 2024)."
         )
@@ -143,7 +141,7 @@ class Count(Goal):
             yield f"{ended}, and the shares have {plain}."
         yield (
             "Intervals of differences between groups are by the square-and-add method (Newcombe, "
-            "1998). None is adjusted for the number of classes or groups."
+            "1998). None is adjusted for the number of shares or groups."
         )
         if sample.gaps:
             gaps = counted(sample.gaps, "further draw")

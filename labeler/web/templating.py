@@ -27,9 +27,10 @@ from labeler.store.states import Status
 from labeler.voting import standard
 from labeler.web.annotate.media import KINDS
 from labeler.web.annotate.reading import cell_for_reading, for_reading, is_title
+from labeler.web.class_names import widest_word, wrapping
 from labeler.web.context import actor, home_url, manages, role_in, site
 from labeler.web.manage.settings_form import shown
-from labeler.wording import counted, label_in_words, movement_in_words, without_flags
+from labeler.wording import counted, for_tags, label_in_words, movement_in_words, without_flags
 
 _CELLS_IN_A_LINE = 12
 CLASS_COLOURS = 10
@@ -62,6 +63,7 @@ def init_templating(app: Flask) -> None:
     app.jinja_env.globals.update(named_classes=named_classes, none_of_these=NONE_OF_THESE)
     app.jinja_env.filters.update(label_in_words=label_in_words)
     app.jinja_env.globals.update(class_word=class_word, score_word=score_word)
+    app.jinja_env.filters.update(for_tags=for_tags, wrapping=wrapping, widest_word=widest_word)
     app.jinja_env.globals.update(has_many_boundaries=has_many_boundaries)
     app.jinja_env.globals.update(lineage_of=Lineage.of, goal_of=project_goal)
     app.jinja_env.globals.update(setting_table=SETTINGS | TOPOLOGY_PARTS, shown_setting=shown)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 _CONTENTS = {
     "labels": "Every item with its label.",
-    "decided": "Only the items that people answered, ruled on or vouched for.",
+    "decided": "Only the items that were answered, ruled on or imported, checked or not.",
     "answers": "The log of every answer.",
     "report": "The dashboard, as one HTML file.",
     "guarantee": "The guarantee and its grounds, as JSON.",

@@ -33,7 +33,7 @@ from labeler.store.models import Assignment, Entry, Event, Project, Result, User
 from labeler.store.states import EntryKind
 from labeler.strategies.names import GUIDED
 from labeler.strategies.strategy import DRAW
-from labeler.wording import counted, joined, quoted
+from labeler.wording import counted, for_tags, joined, quoted
 
 REFERENCES = {
     "Dasarathy et al., 2015": "G. Dasarathy, R. Nowak and X. Zhu (2015). S²: An efficient graph "
@@ -68,6 +68,8 @@ class Methods:
     provenance: Document
     paragraph: str
     references: list[str]
+    unused: list[str]
+    """The settings in the provenance that played no part in the results."""
 
 
 def methods(site: Installation, actor: Person, name: str) -> Methods:
@@ -89,10 +91,12 @@ def methods(site: Installation, actor: Person, name: str) -> Methods:
                 Result.of(project.question), Result.kind == kinds.FIT
             )
         )
+        model = model and for_tags(model, project.question.multilabel)
         goal, findings = project_goal(project), findings_of(session, project, cache)
         ways = _ways(session, project, goal, len(ledger.rounds))
         vouched = len(tally.imported - tally.guessed - {*tally.gold})
         shown = goal.methods(findings, project.question.classes, vouched) if tally.evidence else ()
+        topology = [*_topology(project, estimates["completed"])]
         sentences = [
             _pool(project, about),
             *_among_questions(project),
@@ -112,12 +116,12 @@ def methods(site: Installation, actor: Person, name: str) -> Methods:
             *_outdated(len(tally.outdated)),
             *_changes(estimates["changes"]),
             *(_batches(session, project, estimates["advice"]) or shown),
-            *_topology(project, estimates["completed"]),
+            *topology,
         ]
     paragraph = " ".join(sentences)
-    return Methods(
-        about, paragraph, [REFERENCES[key] for key in sorted(REFERENCES) if key in paragraph]
-    )
+    cited = [REFERENCES[key] for key in sorted(REFERENCES) if key in paragraph]
+    is_unused = {"complex": not topology, "strategy": ways == [_WEIGHTED_DRAWS]}
+    return Methods(about, paragraph, cited, [key for key in is_unused if is_unused[key]])
 
 
 def graph_in_words(graph: Document) -> str:
@@ -151,7 +155,7 @@ def _among_questions(project: Project) -> Iterator[str]:
 
 
 def _measuring(about: Document, ways: list[str], model: str | None) -> Iterator[str]:
-    """Features and the graph play a part once they have chosen a question or inferred a label."""
+    """Features and the graph play a part once they have chosen an item or inferred a label."""
     if {*ways} - {_STRATEGIES["passive"]} or model not in (None, CONSTANT):
         features, graph = about["features"]["description"], graph_in_words(about["graph"])
         yield f"They were measured by {features}, and joined in a {graph}."

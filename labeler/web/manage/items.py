@@ -23,7 +23,7 @@ from labeler.web.manage.managing import (
     typed_number,
     within_list,
 )
-from labeler.wording import counted, label_in_words
+from labeler.wording import counted, for_tags, label_in_words
 
 blueprint = Blueprint("items", __name__, url_prefix="/projects/<name>/items")
 
@@ -44,7 +44,10 @@ def page(name: str) -> str:
         project=project,
         wanted=wanted,
         found=found,
-        statuses=browsing.STATUSES,
+        statuses={
+            key: for_tags(text, project.question.multilabel)
+            for key, text in browsing.STATUSES.items()
+        },
         annotators=browsing.annotator_names(site(), actor(), name),
     )
 

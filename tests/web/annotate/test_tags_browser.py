@@ -135,3 +135,16 @@ def test_typing_none_finds_none_of_these(site, tmp_path, make_annotator, page_fo
     expect(page.locator("#found button")).to_have_count(1)
     press(page, "Enter")
     assert saved(site, ana) == [(item, "none of these")]
+
+
+def test_typing_none_finds_no_tags_while_none_is_ticked(site, tagger, page_for):
+    ana, _ = tagger(40)
+    page = page_for(ana, LABEL)
+    item = ready(page)
+    page.keyboard.type("none")
+    expect(page.locator("#found button")).to_contain_text(["No tags"])
+    press(page, "Enter")
+    assert saved(site, ana) == [(item, [])]
+    tick(page, tag_names(40)[0])
+    page.keyboard.type("none")
+    expect(page.locator("#found-count")).to_have_text("No matches")

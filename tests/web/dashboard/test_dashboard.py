@@ -169,3 +169,10 @@ def test_plotly_is_served_packed_to_those_who_take_it(client):
     assert (
         gzip.decompress(client.get("/plotly.js", headers={"Accept-Encoding": "gzip"}).data) == plain
     )
+
+
+def test_a_projects_name_does_not_choose_the_rows_of_its_methods(manager, make_project, client_for):
+    make_project(name := "Vietoris–Rips has a higher chance")
+    report = client_for(manager).get(f"/projects/{name}/report?revision=0")
+    rows = words(report.text.partition('id="methods"')[2].partition("</section>")[0])
+    assert "Strategy s2-guided" in rows and "Complex" not in rows

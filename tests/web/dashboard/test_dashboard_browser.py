@@ -9,11 +9,15 @@ from playwright.sync_api import expect
 from labeler.service.dispatch import drain
 from labeler.service.people import accounts
 from labeler.service.projects import managing
+from labeler.service.quality import curation
 from labeler.service.results import published
+from tests.finishing import CLASSES
+from tests.suggesting import TextCampaign
 from tests.web.boards import (
     DASHBOARD,
     DECIDE,
     MARKUP,
+    chart_data,
     import_labels,
     make_stripes,
     simulate,
@@ -258,3 +262,19 @@ def test_an_answered_mark_takes_the_pointer_from_the_dots_under_it(
     for text, mark in zip(texts, marks, strict=True):
         mark.hover(force=True)
         expect(page.locator("#plot-map .hovertext")).to_have_text(text)
+
+
+@pytest.mark.slow
+def test_cut_edges_do_not_hide_a_flattened_map(site, manager, tmp_path, page_for):
+    TextCampaign(site, tmp_path, manager, "disc")
+    curation.rule(site, manager, "disc", {str(row): CLASSES[row % 3 % 2] for row in range(120)})
+    drain(site)
+    page = page_for(manager, DASHBOARD)
+    drawn = traces(page, "map")
+    cut = drawn["Cut edge"]
+    assert [*drawn].index("Cut edge") < [*drawn].index(CLASSES[0]) and cut["opacity"] < 0.5
+    sides = page.locator("#plot-map").evaluate("({ layout: l }) => [l.xaxis.range, l.yaxis.range]")
+    ends = np.array([cut["x"], cut["y"]], float).reshape(2, -1, 3)
+    spans = np.hypot(*(ends[..., 1] - ends[..., 0]) / np.diff(sides))
+    assert 0 < spans.max() < 0.1
+    assert len(spans) < len(chart_data(page.content())["answers"]["cut"]["x"]) / 2

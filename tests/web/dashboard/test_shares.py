@@ -173,6 +173,7 @@ def test_from_a_file_to_shares_by_group_and_a_methods_paragraph(
     ):
         assert said in paragraph
     assert not any(word in paragraph for word in ("S²", "sequence", "at least 95%", "homology"))
+    assert not {"Complex", "Strategy"} & {*page.locator("#methods th").all_inner_texts()}
     check_accessible(page)
     with page.expect_download() as download:
         page.get_by_role("link", name="Shares as CSV").click()

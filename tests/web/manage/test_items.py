@@ -4,6 +4,7 @@ from labeler.pools.options import ReadOptions
 from labeler.service.changing import regrouping
 from labeler.service.dispatch import create_project, drain
 from labeler.service.jobs.work import Request
+from labeler.service.labeling import answers
 from labeler.service.labeling.asking import ask
 from labeler.service.projects import managing
 from labeler.service.projects.overview import overview
@@ -176,3 +177,19 @@ def test_lists_show_the_first_cells_of_a_wide_item_and_its_page_all(
     assert review.texts(".cells th") == [f"c{column}" for column in range(100)]
     assert "30 more columns" in review.text
     assert "3.129" in show(f"{ITEMS}/3").text
+
+
+def test_the_list_shows_each_note_with_who_wrote_it(
+    site, make_project, make_annotator, reply, show
+):
+    make_project()
+    ana = make_annotator("ana", "disc")
+    skipped = reply(ana, note="<b>Blurred</b>, so I cannot tell")
+    doubted = ask(site, ana, "disc").question
+    answers.give(site, ana, answers.Given(doubted.id, "in", unsure=True))
+    reply(ana, "in")
+    rows = show("/projects/disc/items?status=noted").soup.select(".items tr:has(.note)")
+    assert {row.th.text: " ".join(row.select_one(".note").text.split()) for row in rows} == {
+        skipped.id: "ana <b>Blurred</b>, so I cannot tell",
+        doubted.item.id: "ana Unsure",
+    }

@@ -309,3 +309,12 @@ def test_none_of_these_is_no_ordinary_class(site, manager, upload, create, expor
     assert named_classes(managing.get_project(site, manager, "parts")) == ["high", "low"]
     unfit = exported("parts")["001"]
     assert (unfit["label"], unfit["labeling_note"]) == ("", "none of these")
+
+
+def test_the_encoding_of_documents_can_be_named(show):
+    texts = {"a.txt": "Prix: 5 ¤, très cher".encode("latin-1"), "b.txt": b"Second letter"}
+    preview = show("/new").press("Upload and preview", {"pool": ("letters.zip", zipped(texts))})
+    assert not preview.soup.select("[name=separator], [name=header]")
+    for encoding, sign in (("iso-8859-15", "€"), ("latin-1", "¤")):
+        preview = preview.press("Update the preview", {"encoding": encoding})
+        assert f"5 {sign}, très" in preview.texts("#sample")[0]

@@ -3,6 +3,7 @@
 import { CLASS_STYLES, classStyle, colour, inPairs, plain } from "./charts.js";
 
 const WIDEST_TRUE_SHAPE = 3;
+const LONGEST_FLATTENED_EDGE = 0.08; // of the map's side
 // Plotly gives the pointer to the topmost mark up to this size. A larger one loses it to the dots below.
 const MARK_SIZE = 6;
 
@@ -53,6 +54,22 @@ function outlineTrace({ regions, frame }, label) {
   };
 }
 
+/** Flattening pulls some neighbours far apart, and lines between those would only hide the map. */
+function cutTrace({ x, y }, { frame, projected }) {
+  const [width, height] = [frame.x, frame.y].map(([low, high]) => high - low);
+  const span = (end) => Math.hypot((x[end] - x[end ^ 1]) / width, (y[end] - y[end ^ 1]) / height);
+  const drawn = (ends) => inPairs(ends.filter((_, end) => !projected || span(end) <= LONGEST_FLATTENED_EDGE));
+  return {
+    name: "Cut edge",
+    mode: "lines",
+    x: drawn(x),
+    y: drawn(y),
+    hoverinfo: "skip",
+    opacity: projected ? 0.35 : 1,
+    line: { color: colour("ink"), width: 1 },
+  };
+}
+
 function answeredTraces({ x, y, rows, ids, labels }, classes, groups) {
   const size = labels.length > 600 ? 5 : MARK_SIZE;
   return groups.names.map((name, group) => {
@@ -90,14 +107,6 @@ export function mapFigure({ regions, answers, classes: all, positive_class: posi
   const classes = answers.sides ?? all;
   const groups = groupsOf(classes, positive, Boolean(answers.sides));
   const { backdrop } = regions;
-  const cut = {
-    name: "Cut edge",
-    mode: "lines",
-    x: inPairs(answers.cut.x),
-    y: inPairs(answers.cut.y),
-    hoverinfo: "skip",
-    line: { color: colour("ink"), width: 1 },
-  };
   const data = [
     ...(regions.regions ? [regionTrace(regions, groups)] : []),
     {
@@ -110,8 +119,8 @@ export function mapFigure({ regions, answers, classes: all, positive_class: posi
       legendrank: 1,
       marker: { color: colour("muted"), size: backdrop.x.length > 500 ? 2.5 : 4, opacity: 0.35 },
     },
+    outlines && regions.regions ? outlineTrace(regions, classes.indexOf(positive)) : cutTrace(answers.cut, regions),
     ...answeredTraces(answers.answered, classes, groups),
-    outlines && regions.regions ? outlineTrace(regions, classes.indexOf(positive)) : cut,
     ...(loop ? [loopTrace(loop)] : []),
   ];
   const { x, y, ids, labels } = answers.answered;

@@ -24,11 +24,12 @@ function classes() {
   return indexed.classes;
 }
 
-/** "None of these" is found by its start alone, since "of" and "the" are typed for other reasons. */
+/** "None of these" and "No tags" are found by their start alone, since "of" and "the" are typed for other reasons. */
 function noneFor(text) {
-  const control = byId("none-button");
-  const isMeant = control && text.length > 1 && control.value.startsWith(text.toLowerCase());
-  return isMeant ? [{ control, ...searchable(control.value, "") }] : [];
+  const bar = inFront("[data-bar]:has(.chosen:empty)");
+  const control = byId("none-button") ?? bar?.querySelector(".confirm");
+  const name = ["none of these", ...(bar ? ["no tags"] : [])].find((one) => one.startsWith(text.toLowerCase()));
+  return control && name && text.length > 1 ? [{ control, ...searchable(name, "") }] : [];
 }
 
 // A digit that carries on some class's name is typed, so it cannot also choose.
@@ -47,7 +48,7 @@ function copyOf({ control }) {
   if (box) return Object.assign(standIn(box, control.querySelector("span")), { ariaPressed: String(box.checked) });
   const copy = control.cloneNode(true);
   copy.querySelector(".if-room")?.removeAttribute("class");
-  for (const name of ["id", "aria-keyshortcuts"]) copy.removeAttribute(name);
+  for (const name of ["id", "class", "aria-keyshortcuts"]) copy.removeAttribute(name);
   return copy;
 }
 

@@ -82,7 +82,10 @@ function followGoal() {
     fields.hidden = fields.disabled = !fields.dataset.goals.split(" ").includes(fields.form.elements.goal.value);
   }
 }
-document.getElementById("goal")?.addEventListener("change", followGoal);
+document.getElementById("goal")?.addEventListener("change", ({ target }) => {
+  followGoal();
+  for (const folded of document.querySelectorAll(`[data-open-for="${target.value}"]`)) folded.open = true;
+});
 // Going back in the browser restores the choice, but fires no change.
 addEventListener("pageshow", followGoal);
 
