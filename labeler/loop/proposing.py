@@ -150,7 +150,7 @@ class Proposer:
 
 def _repeat(loop: "Loop", open: Set[int], taken: Container[int]) -> Query | None:
     known = loop.known
-    is_due = _repeats_owed(loop) > sum(item in known.votes for item in open)
+    is_due = (owed := _repeats_owed(loop)) > 0 and owed > len(known.votes.keys() & open)
     if is_due and (query := random_repeat(known, taken, loop.problem.seed)):
         return query
     if known.standard == ONE_ANSWER and loop.guidance:

@@ -16,7 +16,8 @@ binary tree of minima in an array, whose leaves, in rank order, hold each vertex
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Set
-from itertools import chain, compress, islice
+from itertools import compress, islice
+from operator import itemgetter
 
 import numpy as np
 
@@ -74,10 +75,16 @@ class Frontier:
             self._waiting.setdefault(0, []).append(sources)
 
     def __iter__(self) -> Iterator[int]:
-        """Every midpoint, found as it is needed: shortest path first, ties in the seed's order."""
+        return self.midpoints()
+
+    def midpoints(self, expected: int = 2) -> Iterator[int]:
+        """Every midpoint, found as it is needed: shortest path first, ties in the seed's order.
+
+        It is quickest if about the `expected` number are taken.
+        """
         if len(+self._class_sizes) < 2:
             return
-        given, limit, reach = 0, 2, 1
+        given, limit, reach = 0, expected, 1
         while True:
             self._settle(reach)
             reach = min(self._waiting, default=self._size)
@@ -94,7 +101,7 @@ class Frontier:
 
     def shortest(self, limit: int) -> np.ndarray:
         """The first `limit` midpoints."""
-        return np.fromiter(islice(self, limit), dtype=np.int32)
+        return np.fromiter(islice(self.midpoints(limit), limit), dtype=np.int32)
 
     def path(self, midpoint: int) -> list[int]:
         """The path that `midpoint` bisects, from one labeled end to the other."""
@@ -109,24 +116,41 @@ class Frontier:
         It is the first free midpoint whose path holds no open item. Failing that, it is the free
         vertex nearest to the middle of the first path that has one.
         """
-        passed, patience = [], PATIENCE
-        for midpoint in midpoints:
-            passed.append(midpoint)
+        passed, patience, is_open = [], PATIENCE, self._mask(np.fromiter(open, np.intp, len(open)))
+        for midpoint, inner_count, open_count in self._counted(iter(midpoints), is_open):
+            if open_count < inner_count:
+                passed.append((open_count > 0, midpoint))
             if midpoint in open or midpoint in excluded:
                 continue
-            path = self.path(midpoint)
-            if open.isdisjoint(path[1:-1]):
-                return midpoint, len(path) - 1
+            if not open_count:
+                return midpoint, inner_count + 1
             if not (patience := patience - 1):
                 break
-        paths = [self.path(midpoint)[1:-1] for midpoint in passed]
-        for inner in chain(filter(open.isdisjoint, paths), paths):
+        for _, midpoint in sorted(passed, key=itemgetter(0)):
+            inner = self.path(midpoint)[1:-1]
             free = [
                 at for at, item in enumerate(inner) if item not in open and item not in excluded
             ]
             if free:
                 return inner[min(free, key=lambda at: abs(2 * at + 1 - len(inner)))], len(inner) + 1
         return None
+
+    def _counted(self, midpoints: Iterator[int], is_open: Array) -> Iterator[tuple[int, int, int]]:
+        """Each with the number of its path's inner vertices, and of those that are open."""
+        at_once = 1
+        while some := list(islice(midpoints, at_once)):
+            yield from zip(some, *self._counts(np.array(some), is_open).tolist(), strict=True)
+            at_once = min(4 * at_once, PATIENCE)
+
+    def _mask(self, items: Array) -> Array:
+        marks = np.zeros(self._size, dtype=bool)
+        marks[items] = True
+        return marks
+
+    def _counts(self, midpoints: Array, marks: Array) -> Array:
+        counts = np.zeros((2, len(midpoints)), dtype=np.int64)
+        count_inner(*self._graph, self._classes, self._ranks, midpoints, marks, counts)
+        return counts
 
     def _settle(self, reach: int) -> None:
         """Make the keys and spans exact for every vertex within `reach` hops of a label."""
@@ -180,11 +204,18 @@ class _SampleFrontier(Frontier):
         pairs = zip(places.tolist(), changes.values(), strict=True)
         self._own.update(dict(compress(pairs, is_held)))
 
-    def __iter__(self) -> Iterator[int]:
-        return (int(self._rows[place]) for place in self._own)
+    def midpoints(self, expected: int = 2) -> Iterator[int]:
+        return map(self._rows.item, self._own.midpoints(expected))
 
     def path(self, midpoint: int) -> list[int]:
         return self._rows[self._own.path(int(self._rows.searchsorted(midpoint)))].tolist()
+
+    def _mask(self, items: Array) -> Array:
+        places, is_held = places_in(self._rows, items)
+        return self._own._mask(places[is_held])
+
+    def _counts(self, midpoints: Array, marks: Array) -> Array:
+        return self._own._counts(self._rows.searchsorted(midpoints), marks)
 
 
 def frontier_of(geometry: Geometry, seed: int) -> Frontier:
@@ -311,3 +342,24 @@ def descend(
             if keys[other] == wanted and ranks[other] < best:
                 best = ranks[other]
                 vertex = other
+
+
+@compiled
+def count_inner(
+    indptr: Array,
+    indices: Array,
+    keys: Array,
+    classes: Array,
+    ranks: Array,
+    midpoints: Array,
+    marks: Array,
+    counts: Array,
+) -> None:
+    """For each midpoint's path, count the unlabeled vertices, and those of them with a mark."""
+    for at, midpoint in enumerate(midpoints):
+        for start in (midpoint, opposite(indptr, indices, keys, classes, midpoint)):
+            way = np.empty(keys[start] >> 32, dtype=np.int32)
+            descend(indptr, indices, keys, ranks, start, way)
+            counts[0, at] += len(way)
+            for vertex in way:
+                counts[1, at] += marks[vertex]

@@ -8,7 +8,7 @@ import numpy as np
 from labeler.evidence import Evidence
 from labeler.graph.geometry import Geometry
 from labeler.models.fit import SETTLED, Fit
-from labeler.strategies.frontier import frontier_of
+from labeler.strategies.frontier import PATIENCE, frontier_of
 from labeler.strategies.passive import RandomOrder
 from labeler.strategies.strategy import BISECTION, GOLDEN, RANDOM, Query, Strategy
 
@@ -47,6 +47,7 @@ class GuidedS2(Strategy):
         self._copies = copies[np.argsort(self._near_duplicate_of[copies], kind="stable")]
         self._originals = self._near_duplicate_of[self._copies].astype(np.intp)
         self._has_copies = set(self._originals.tolist())
+        self._in_groups = self._has_copies.union(self._copies.tolist())
         self._labels: dict[int, int] = {}
         self._covered = bytearray(self.size)
         self._frontier = frontier_of(geometry, seed)
@@ -79,7 +80,7 @@ class GuidedS2(Strategy):
         self._unlabeled.update(changes)
 
     def propose(self, open: Set[int], excluded: Set[int], evidence: Evidence) -> Query | None:
-        taken = _Taken(self._near_duplicate_of, open, excluded)
+        taken = _Taken(self._near_duplicate_of, self._in_groups, open, excluded)
         turn = (self._offset + GOLDEN * (len(evidence) + len(open))) % 1
         audit, coverage = (0.0, self._coverage(self._fit)) if self._fit else (UNGUIDED_AUDIT, 0.0)
         query = self._opening(taken) or self._probe(taken)
@@ -134,7 +135,8 @@ class GuidedS2(Strategy):
         first = self._frontier.shortest(PATHS_COMPARED)
         if self._fit is not None and len(self._fit.confidence) == self.size:
             first = first[np.argsort(self._fit.confidence[first], kind="stable")]
-        chosen = self._frontier.choose(chain(first.tolist(), self._frontier), open, taken)
+        others = self._frontier.midpoints(expected=len(open) + 2 * PATIENCE)
+        chosen = self._frontier.choose(chain(first.tolist(), others), open, taken)
         if chosen is None:
             return None
         item, span = chosen
@@ -157,15 +159,19 @@ class _Taken(frozenset[int]):
     """The excluded items; membership also covers open items and their near-copies."""
 
     _near_duplicate_of: np.ndarray
-    _open: set[int]
+    _open: Set[int]
+    _open_groups: set[int]
 
-    def __new__(cls, near_duplicate_of: np.ndarray, open: Set[int], excluded: Set[int]) -> "_Taken":
+    def __new__(
+        cls, near_duplicate_of: np.ndarray, in_groups: set[int], open: Set[int], excluded: Set[int]
+    ) -> "_Taken":
+        """`in_groups` are the items that have near-copies."""
         taken = super().__new__(cls, excluded)
-        taken._near_duplicate_of, taken._open = (
-            near_duplicate_of,
-            set(near_duplicate_of[list(open)].tolist()),
-        )
+        taken._near_duplicate_of, taken._open = near_duplicate_of, open
+        taken._open_groups = set(near_duplicate_of[list(in_groups.intersection(open))].tolist())
         return taken
 
     def __contains__(self, item: object) -> bool:
-        return super().__contains__(item) or int(self._near_duplicate_of[item]) in self._open  # type: ignore[call-overload]
+        if item in self._open or super().__contains__(item):
+            return True
+        return bool(self._open_groups) and int(self._near_duplicate_of[item]) in self._open_groups  # type: ignore[call-overload]

@@ -1,6 +1,7 @@
 """Open queries, as leases on items. Everything here but `held` needs the project's lock."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -56,17 +57,20 @@ class Leases:
     def __init__(self, session: Session, project: Project) -> None:
         found = prepared.rows(session.connection(), _OPEN, {"project": project.id})
         self._project = project
-        self.by_id = {row.id: self._read(row) for row in sorted(found, key=lambda row: row.id)}
-        self.holders = {lease.row: lease.user_id for lease in self.by_id.values()}
+        self.by_id: dict[int, Lease] = {}
+        self._by_user: defaultdict[int, dict[int, Lease]] = defaultdict(dict)
+        self.holders: dict[int, int] = {}
         """The person who holds each item."""
         self.views: dict[int, ItemView] = {}
         """By query: its item as its holder saw it."""
         self.changes = 0
         self._none_ends_before = -math.inf
+        for row in sorted(found, key=lambda row: row.id):
+            self._hold(self._read(row))
 
     def of(self, user: int) -> list[Lease]:
         """Oldest first."""
-        return [lease for lease in self.by_id.values() if lease.user_id == user]
+        return list(self._by_user[user].values())
 
     def find(self, session: Session, query_id: int) -> Lease | None:
         """A query in any state."""
@@ -120,7 +124,7 @@ class Leases:
             prepared.write(session.connection(), _CHANGE, given)
             self.changes += 1
             if self.by_id.pop(query.id, None):
-                del self.holders[query.row]
+                del self.holders[query.row], self._by_user[query.user_id][query.id]
                 self.views.pop(query.id, None)
 
     def _read(self, stored: Iterable[Any]) -> Lease:
@@ -132,6 +136,7 @@ class Leases:
 
     def _hold(self, lease: Lease) -> Lease:
         self.by_id[lease.id], self.holders[lease.row] = lease, lease.user_id
+        self._by_user[lease.user_id][lease.id] = lease
         self._none_ends_before = min(self._none_ends_before, lease.expires_at)
         self.changes += 1
         return lease

@@ -1,10 +1,10 @@
 """Which item one person is asked about next: a gold question, or a sent, started or new item."""
 
+import functools
 import random
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from numbers import Integral
 from operator import or_
 from typing import NamedTuple
@@ -95,7 +95,7 @@ def choose(
 def spare_budget(project: Project, ledgers: Iterable[Ledger], leases: Mapping[int, int]) -> int:
     """Budget is kept back for open queries, and for the answers that started items still need."""
     # One reply serves every question, so an item takes as many as any of them needs.
-    owed = reduce(or_, (_answers_owed(ledger, leases) for ledger in ledgers))
+    owed = functools.reduce(or_, (_answers_owed(ledger, leases) for ledger in ledgers))
     return project.budget - project.spent - len(leases) - owed.total()
 
 
@@ -152,9 +152,10 @@ def _affords_extra(
     # `spare_budget` has kept back for started items, and ties among several people go to a manager.
     started = {*leases, *tally.unsettled, *(tally.tied if tally.required > 1 else ())}
     settled = len(tally.labels) - len(tally.guessed)
-    left = project.pool.present_count - settled - sum(not tally.is_settled(row) for row in started)
+    started_settled = (tally.labels.keys() & started).difference(tally.guessed)
+    left = project.pool.present_count - settled - (len(started) - len(started_settled))
     surplus = spare - left * tally.required
-    open_rechecks = sum(tally.is_settled(row) and row not in tally.gold for row in leases)
+    open_rechecks = sum(row in leases and row not in tally.gold for row in started_settled)
     return surplus < 0 or surplus >= cost + open_rechecks * (_RECHECK_COST - 1)
 
 
@@ -257,9 +258,9 @@ def _new_item(
     else:
         # An item is asked again of someone else, or failing that of the same person after a gap.
         recent = {row for row in ledger.replies.latest_rows(user, REPEAT_GAP) if row in own}
-        others = _others_around(ledger, leases, user, now)
+        others = functools.cache(lambda: _others_around(ledger, leases, user, now))
         waits = _Rows(
-            lambda row: row in recent or (row in own and _is_new_to_any(ledger, others, row))
+            lambda row: row in recent or (row in own and _is_new_to_any(ledger, others(), row))
         )
         tries = [waits, recent, NOBODY]
     for answered in tries:
