@@ -20,6 +20,8 @@ from labeler.store.database import Database
 
 _LOOK_SECONDS = 1
 _DASHBOARD_SECONDS = 2
+_HOPELESS_SECONDS = 20
+"""An annotator who is this far behind stops, so that an overloaded run still ends."""
 _REVISIONS = text("SELECT id, revision FROM projects")
 _RESULTS = text("SELECT project_id, kind, revision FROM estimates")
 _WATCHED = {"fit": "fit", "verdict": "forecast", "answered": "answered estimate"}
@@ -33,7 +35,7 @@ def work(annotator: Program | Page, start: float, seconds: int, pace: float) -> 
         time.sleep(max(0, due - time.perf_counter()))
         goes_on = annotator.round()
         delays.append(time.perf_counter() - due)
-        if not goes_on:
+        if not goes_on or delays[-1] > _HOPELESS_SECONDS:
             break
     return delays
 
@@ -137,6 +139,8 @@ def main(
         used = {group: cpu_seconds(*own) - before[group] for group, own in groups.items()}
         spent = sum(manager.send("GET", f"{API}/projects/{name}")["spent"] for name in names)
     click.echo(f"{len(rounds):,} rounds in {took:.0f} s with no error; {spent:,} answers stored.")
+    if max(rounds) > _HOPELESS_SECONDS:
+        click.echo("The server fell so far behind that annotators gave up.")
     click.echo(", ".join(f"p{p} {milliseconds(rounds, p):.1f} ms" for p in (50, 95, 99, 100)))
     for result, ages in ({"verdict": verdict.result()} | results.result()).items():
         click.echo(

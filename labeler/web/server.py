@@ -1,11 +1,14 @@
 """The production WSGI server."""
 
 import errno
+import select
 import socket
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import Any
 
 from waitress import create_server, wasyncore
 from waitress.server import BaseWSGIServer
@@ -15,6 +18,7 @@ from labeler.pools.limits import MAX_UPLOAD_BYTES
 from labeler.service.installation import Installation
 from labeler.service.labeling.warming import warm_up
 from labeler.web.app import create_app
+from labeler.web.polling import poll_until_closed
 from labeler.web.settings import WebSettings
 
 _THREADS = 8
@@ -49,19 +53,21 @@ def serving(site: Installation, listener: socket.socket, settings: WebSettings) 
     # This freezes what exists so far against garbage collection, so it comes after the app.
     warm_up(site)
     site.database.lock_waits.seconds = _LOCK_WAIT_SECONDS
+    sockets: dict[int, Any] = {}
     server = create_server(
         app,
+        map=sockets,
         sockets=[listener],
         threads=_THREADS,
         connection_limit=_CONNECTIONS,
-        asyncore_use_poll=True,
         # A little over the application's limit, which refuses in better words.
         max_request_body_size=MAX_UPLOAD_BYTES + 2**24,
         # The application itself ignores these headers unless it is told of a proxy.
         clear_untrusted_proxy_headers=False,
         ident="labeler",
     )
-    threading.Thread(target=server.run, daemon=True).start()
+    run = partial(poll_until_closed, sockets) if hasattr(select, "poll") else server.run
+    threading.Thread(target=run, daemon=True).start()
     try:
         yield
     finally:
