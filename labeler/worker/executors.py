@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from multiprocessing.context import SpawnContext, SpawnProcess
@@ -22,6 +22,8 @@ from labeler.worker.settings import Caps
 
 _CONNECT_SECONDS = 10
 _NICENESS = 10
+"""Beyond that of the server, which its operator may have raised or lowered."""
+_FIRST_NICENESS = os.nice(0) if hasattr(os, "nice") else 0
 
 
 class _Spawner(SpawnContext):
@@ -78,9 +80,19 @@ def yield_to_fits() -> None:
     _lower_priority(_NICENESS + 5)
 
 
+def run_behind_fits(task: Callable[[], Any]) -> Any:
+    """In a thread of its own, since Linux keeps a priority for each and never gives one back."""
+    return _yielding_thread().submit(task).result()
+
+
+@cache
+def _yielding_thread() -> Executor:
+    return ThreadPoolExecutor(1, initializer=yield_to_fits)
+
+
 def _lower_priority(niceness: int) -> None:
     if hasattr(os, "nice"):
-        os.nice(max(0, niceness - os.nice(0)))
+        os.nice(max(0, _FIRST_NICENESS + niceness - os.nice(0)))
 
 
 def _set_up_child() -> None:
@@ -109,7 +121,7 @@ def open_cluster(scheduler: str) -> Iterator[Any]:
 def run_capped(caps: Caps, function: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
     """Past the memory cap this raises MemoryError. Past the time cap it ends the process."""
     yield_to_annotators()
-    _prime_blas()
+    _prime_blas(threading.get_ident())
     # Compiled loops hold the interpreter's lock; this watchdog is the one that needs none.
     faulthandler.dump_traceback_later(caps.seconds, exit=True, file=2)
     try:
@@ -124,7 +136,7 @@ def run_capped(caps: Caps, function: Callable[..., Any], *arguments: Any, **name
 
 
 @cache
-def _prime_blas() -> None:
+def _prime_blas(_thread: int) -> None:
     """OpenBLAS takes its buffer at first use and, if refused, asks again for ever."""
     import numpy as np
     from scipy.linalg.blas import dgemm

@@ -18,7 +18,7 @@ from labeler.service import dispatch
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds, uploads
 from labeler.worker.encoding import encoding_on
-from labeler.worker.executors import run_capped, yield_to_fits
+from labeler.worker.executors import run_behind_fits, run_capped, yield_to_fits
 from labeler.worker.runners import LostError, Runner, Task, open_runner
 from labeler.worker.settings import Caps
 
@@ -124,6 +124,8 @@ class Lane:
         lost_before = False
         while True:
             task = partial(run_capped, self._caps, function, *arguments, **attempts[level])
+            if claim.kind in kinds.FOLLOWS and not self._scheduler:
+                task = partial(run_behind_fits, task)
             try:
                 result = self._call(self._scheduler, self._caps, task)
             except (PastCapError, ProcessLostError) as error:

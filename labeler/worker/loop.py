@@ -72,6 +72,8 @@ def _dispatch(site: Installation, lanes: list[Lane], preparing: Sequence[Lane] =
         usable = lanes if job.kind == kinds.ANSWERED or len(lanes) == 1 else lanes[1:]
         if job.kind == kinds.PREPARE:
             usable = list(preparing)
+        if job.kind in kinds.FOLLOWS:  # So that a fit finds its own lane, which knows the pool.
+            usable = usable[::-1]
         lane = next((lane for lane in usable if not lane.busy), None)
         try:
             if lane and (claim := claims.claim_job(site, job, wait=_LOCK_WAIT_SECONDS)):
