@@ -6,10 +6,10 @@ run: .venv/.run
 	.venv/bin/labeler demo
 
 test: .venv/.test
-	.venv/bin/pytest -n auto --maxprocesses 4 -m "not slow"
+	.venv/bin/pytest -n auto --dist worksteal --maxprocesses 4 -m "not slow"
 
 test-slow: .venv/.test
-	.venv/bin/pytest -n auto --maxprocesses 2 -m slow
+	.venv/bin/pytest -n auto --dist worksteal --maxprocesses 2 -m slow
 
 lint: .venv/.lint
 	.venv/bin/ruff check .
