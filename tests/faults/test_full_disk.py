@@ -2,8 +2,10 @@
 
 import errno
 import io
+import random
 import resource
 import subprocess
+from base64 import b64encode
 from contextlib import contextmanager, suppress
 
 import psutil
@@ -79,8 +81,10 @@ def test_a_full_disk_refuses_answers_plainly_until_there_is_room(trial, small_di
 
 
 def upload_and_import(site, manager, megabytes):
-    """Each row has a kilobyte that is stored and not measured."""
-    lines = (f"{row},{row % 7},{row:01000}\n" for row in range(megabytes * 1000))
+    """Each row has a kilobyte that is stored, hardly compresses, and is not measured."""
+    chance = random.Random(0)
+    notes = (b64encode(chance.randbytes(750)).decode() for _ in range(megabytes * 1000))
+    lines = (f"{row},{row % 7},{note}\n" for row, note in enumerate(notes))
     table = io.BytesIO(("x,y,note\n" + "".join(lines)).encode())
     pool = uploads.save_upload(site, manager, "large.csv", table)
     request = Request("import", ReadOptions(ignore_columns=("note",)))
@@ -102,9 +106,9 @@ def test_an_import_too_large_for_the_disk_leaves_room(site, manager, make_projec
     with pytest.raises(DiskFullError, match=str(mounted)):
         upload_and_import(site, manager, 60)
     assert (mounted / "labeler.db").stat().st_size < 2**20
-    job = upload_and_import(site, manager, 14)
+    job = upload_and_import(site, manager, 21)
     assert job.state == "failed" and f"too full to store this: {mounted}" in job.error
-    assert (mounted / "labeler.db").stat().st_size < 16 * 2**20, "only the upload is kept"
+    assert (mounted / "labeler.db").stat().st_size < 23 * 2**20, "only the upload is kept"
     assert answers.answer(site, manager, question.id, "in").spent == 1
 
 
