@@ -21,7 +21,7 @@ from labeler.pools.items import Items
 from labeler.pools.pool import Transform
 from labeler.progress import silent
 
-_SECONDS_A_CHARACTER = 4e-5
+_SECONDS_A_TEXT, _SECONDS_A_CHARACTER = 3e-3, 3e-5
 _READ_CHARACTERS = 10_000  # Roughly what the windows of one text hold.
 _ENCODED_AT_ONCE = 256
 _ROWS_AT_ONCE = 2_000
@@ -41,7 +41,7 @@ class SentenceFeatures:
     joined the text columns, and pooled only by the mean or the first token."""
 
     def seconds(self, items: Items) -> float:
-        return _SECONDS_A_CHARACTER * mean_length(items, _READ_CHARACTERS)
+        return _SECONDS_A_TEXT + _SECONDS_A_CHARACTER * mean_length(items, _READ_CHARACTERS)
 
     def fit(self, source: Source) -> Transform:
         assert source.model is not None
