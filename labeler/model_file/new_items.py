@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from labeler.errors import InputError
 from labeler.graph.build import check_range
 from labeler.pools.features.choice import kind_of
@@ -97,4 +99,4 @@ def _as_features(given: Any, transform: Transform) -> Pool:
     if features.dtype.kind not in "iuf" or features.shape[1:] != (width,):
         raise InputError(f"The model needs your own embeddings, {width:,} numbers for each item.")
     check_range(features)
-    return Pool(features, transform, None, None, "table", [*map(str, range(len(features)))], [], [])
+    return Pool(features, transform, None, None, "table", Ids(np.arange(len(features))), [], [])

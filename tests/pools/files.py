@@ -11,6 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
 
+from labeler.pools.ids import Ids
+from labeler.pools.labels.known_items import KnownItems
+
 PEOPLE = [
     ["id", "weight", "income", "city", "note", "label"],
     ["007", "61.5", "1200.5", "Zürich", "a café by the lake", "yes"],
@@ -93,6 +96,11 @@ def noted(pool, words):
 def parts(pool, name):
     """Each item's part of this name, as a project would store it."""
     return [own[name].content if name in own else b"" for own in pool.media.parts()]
+
+
+def known_items(ids, columns, rows):
+    cells = [pa.chunked_array([own]) for own in zip(*rows, strict=True)]
+    return KnownItems(Ids(ids), columns, lambda: cells)
 
 
 def by_row(found):

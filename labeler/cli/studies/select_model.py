@@ -1,5 +1,6 @@
 """`labeler select-model`: rank classifiers on a partly labeled pool."""
 
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -265,7 +266,7 @@ def _print_result(result: dict[str, Any], top: int) -> None:
         click.echo(click.wrap_text(note))
 
 
-def _export(selection: "Selection", ids: list[str], rule: str, path: Path) -> None:
+def _export(selection: "Selection", ids: Sequence[str], rule: str, path: Path) -> None:
     from labeler.pools.formats.table_export import write_rows
     from labeler.studies.selection.candidates import HEADER, predicted_rows
 

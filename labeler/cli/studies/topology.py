@@ -1,7 +1,7 @@
 """`labeler topology`: the shape of the boundary in a labeled file."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -110,7 +110,7 @@ def topology(
         )
 
 
-def _print_confirmed(confirmation: "Confirmation", classes: list[str], ids: list[str]) -> None:
+def _print_confirmed(confirmation: "Confirmation", classes: list[str], ids: Sequence[str]) -> None:
     click.echo(f"A loop around fewer than about {confirmation.smallest:,} items could be missed.")
     if confirmation.loops:
         click.echo()
@@ -124,7 +124,7 @@ def _print_confirmed(confirmation: "Confirmation", classes: list[str], ids: list
         )
 
 
-def _some_items(rows: Collection[int], ids: list[str]) -> str:
+def _some_items(rows: Collection[int], ids: Sequence[str]) -> str:
     listed = ", ".join(ids[row] for row in islice(rows, LISTED_ITEMS))
     return f"{listed}, … ({len(rows):,} items)"
 
@@ -137,7 +137,7 @@ def _summary(diagram: "Diagram") -> list[object]:
 def _print_bars(
     diagram: "Diagram",
     confirmed: list[int],
-    ids: list[str],
+    ids: Sequence[str],
     is_end_from_data: bool,
     has_shape: bool,
 ) -> None:

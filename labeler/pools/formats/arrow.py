@@ -61,7 +61,7 @@ def _in_parts(name: str, stored: pa.RecordBatchReader) -> Iterator[pa.Table]:
     """At least one. Bytes may be files, which only the whole column tells, so they make one."""
     is_whole = any(_has_bytes(field.type) for field in stored.schema)
     limit = limits.MAX_LOADED_BYTES if is_whole else limits.MAX_TABLE_BYTES
-    batches, size, rows, start = [], 0, 0, 0
+    batches, size, rows, start = list[pa.RecordBatch](), 0, 0, 0
     for large in stored:
         for batch in pa.Table.from_batches([large]).to_batches(64 * _ROWS_AT_ONCE):
             if size - start > _BYTES_AT_ONCE and not is_whole:

@@ -91,9 +91,8 @@ def _are_quotes_paired(raw: bytes, separator: str) -> bool:
 def _width(text: str, separator: str, quoting: bool) -> int:
     """Of the first row, or 0 if that cannot be read."""
     lines = (line[0] for line in _LINE.finditer(text))
-    style = csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE
     try:
-        return len(next(csv.reader(lines, delimiter=separator, quoting=style)))
+        return len(next(csv.reader(lines, delimiter=separator, quotechar='"' if quoting else None)))
     except csv.Error:
         return 0
 

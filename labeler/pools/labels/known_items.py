@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -13,7 +13,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from labeler.errors import InputError
-from labeler.pools.formats.grid import gather
 from labeler.pools.ids import Ids
 from labeler.pools.items import Items, own_columns
 from labeler.pools.kinds.catalog import file_suffix
@@ -33,14 +32,6 @@ class KnownItems:
     @classmethod
     def of_pool(cls, pool: Pool) -> "KnownItems":
         return cls(pool.ids, pool.columns, lambda: pool.cells)
-
-    @classmethod
-    def of_rows(
-        cls, ids: Sequence[str], columns: Sequence[Column], rows: Iterable[Sequence[str]]
-    ) -> "KnownItems":
-        # The leading cell keeps a row whose own cells are all empty.
-        numbered = enumerate(("item", *row) for row in rows)
-        return cls(Ids(ids), columns, lambda: gather("The project", numbered).columns[1:])
 
     @cached_property
     def table(self) -> Table:

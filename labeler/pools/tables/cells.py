@@ -45,12 +45,14 @@ class Spill:
             self.rows, self.width = self.rows + len(part), max(self.width, len(batch))
             self.size += part.nbytes
             if self.size - self._waiting_from >= CHUNK_BYTES:
-                self._close_chunk(on_disk=pa.total_allocated_bytes() > MOST_IN_MEMORY)
+                self._close_chunk()
 
-    def _close_chunk(self, on_disk: bool) -> None:
+    def _close_chunk(self) -> None:
+        # Each file stays open, so a folder's many small tables do without.
+        is_large = self._file or self.size >= CHUNK_BYTES // 4
         chunk = [pa.concat_arrays(own) for own in _by_column(self._waiting, self.width)]
         self._waiting, self._waiting_from = [], self.size
-        if not on_disk:
+        if not (is_large and pa.total_allocated_bytes() > MOST_IN_MEMORY):
             self._chunks.append(chunk)
             return
         batch = pa.record_batch(chunk, names=[""] * len(chunk))
@@ -61,7 +63,7 @@ class Spill:
     def columns(self) -> list[pa.ChunkedArray]:
         """Call it once, after the last batch."""
         if self._waiting:
-            self._close_chunk(on_disk=False)
+            self._close_chunk()
         if self._file:
             with self._file as file:
                 file.flush()

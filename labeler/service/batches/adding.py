@@ -2,7 +2,6 @@
 
 import math
 
-from labeler.service.batches.sealing import seal_finished
 from labeler.service.importing import items
 from labeler.service.importing.batches import name_first
 from labeler.service.importing.plans import Plan
@@ -23,6 +22,8 @@ def plan_items(work: Work, project: Project) -> Plan:
 
 def _seal_earlier_items(work: Work, project: Project) -> None:
     """If they are guaranteed, someone may have their labels, which a new fit could change."""
+    from labeler.service.batches.sealing import seal_finished
+
     site = work.site.about(None)
     if not project.log_length:
         return

@@ -65,6 +65,7 @@ def plan_project(work: Work, project: Project) -> Plan:
     holding_out.check_size(project.test_items, len(ids))
     known = known_items(items, ids)
     given = _first_labels(work, project, items, known)
+    labels.check_count(len(given))
     truth = _first_truth(work, project, items, known, truth_column)
     if work.files.keys() & {"labels", "truth"}:  # Columns that repeat these labels are hidden.
         beside = given.by_row(len(ids)) if truth is None else truth
@@ -181,10 +182,10 @@ def plan_items(work: Work, project: Project) -> Plan:
     limits.check_table_size("With these items the project", first_row + count, len(columns))
     limits.check_feature_size("The project", first_row + count, project.pool.dimensions)
     added, rows[new] = count + len(returning), first_row + np.arange(count)
-    measured = more.take(np.flatnonzero(new)) if added else None
     # The first file, grown longer, must not undo labels that were corrected since.
     given = replace(typed, rows=rows[typed.places])
     compared = labels.compare(work, given, entries.FallbackLabel)
+    measured = more.take(np.flatnonzero(new)) if added else None
 
     notes = pool.notes + labels.left_out_notes(pool.inferred)
     if pool.label_offer:

@@ -13,6 +13,7 @@ import numpy as np
 
 from labeler.errors import InputError
 from labeler.label_space import NO_LABEL, stored_labels
+from labeler.pools import limits
 from labeler.pools.labels.answer_files import read_answers
 from labeler.pools.labels.class_names import NONE_OF_THESE, match_labels
 from labeler.pools.labels.joining import Join
@@ -89,6 +90,10 @@ def given_labels(
     return Given(places, places if rows is None else rows[places], labels[places])
 
 
+def check_count(labels: int) -> None:
+    limits.refuse_above(limits.MAX_IMPORTED_LABELS, labels, "labels", "The import")
+
+
 def of_file(project: Project, found: FileLabels, known: KnownItems) -> Given:
     return given_labels(project, found.typed, known.ids, found.rows)
 
@@ -142,6 +147,7 @@ class Comparison:
 
 def compare(work: Work, given: Given, entry_type: type[entries.LabelEntry]) -> Comparison:
     """What the tally will make of these labels, once they are logged as `entry_type`."""
+    check_count(len(given))
     before = np.full_like(given.labels, NO_LABEL)
     is_same, is_kept = np.zeros((2, len(given)), bool)
     if not len(given):
@@ -266,6 +272,7 @@ def plan_answers(work: Work, project: Project) -> Plan:
     found = read_answers(work.files["answers"], known, reading, numbers)
     given, classes, notes = found.labels, reading.classes, found.notes
     admit_none(project, (space_of(project).text(label, classes) for label in {*given.values()}))
+    check_count(len(given))
     strangers = np.array(found.strangers, int)
     problem = _about_unmatched(work, found.joined, strangers, known, notes)
     workers = dict.fromkeys(name for _, name in given)

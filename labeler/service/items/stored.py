@@ -17,7 +17,7 @@ from labeler.pools.pool import Column
 from labeler.pools.tables.cells import Spill
 from labeler.service.installation import Installation
 from labeler.store.item_blocks import Blocks, ItemColumns
-from labeler.store.items import blocks_from, columns_at, id_array, is_only_ids
+from labeler.store.items import blocks_from, id_array, is_only_ids
 from labeler.store.models import MediaPart, Project
 
 PARTS_AT_ONCE = 50
@@ -73,11 +73,7 @@ def project_items(site: Installation, project: Project) -> KnownItems:
     with site.database.read() as session:
         ids = Ids(id_array(session, project))
 
-    def cells(rows: np.ndarray | None = None) -> list[pa.ChunkedArray]:
-        if rows is not None:
-            with site.database.read() as session:
-                found = columns_at(session, project.id, rows, range(len(project.pool.columns)))
-            return [own.cast(pa.string()) for own in found.cells]
+    def cells() -> list[pa.ChunkedArray]:
         spill = Spill()
         for batch in column_batches(site, project.id, range(len(ids))):
             spill.add([own.cast(pa.string()) for own in batch.cells])

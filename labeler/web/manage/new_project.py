@@ -150,7 +150,9 @@ def _look_and_suggest(draft: Draft) -> UploadPreview:
     draft.settle_roles(columns, {} if draft.source else seen.role_for_labels())
     if seen.classes and not draft.source:
         draft.suggest(seen.classes)
-    return seen if draft.reading() == read_with else _look(draft)
+    with suppress(StillReadingError):  # A large file is shown as it was read the first time.
+        return seen if draft.reading() == read_with else _look(draft)
+    return seen
 
 
 def _stray_labels(draft: Draft, seen: UploadPreview) -> str | None:
@@ -203,7 +205,7 @@ def _understood(draft: Draft, seen: UploadPreview) -> dict[str, Any]:
     cells = [
         Cell(column.name, column.role, value)
         for column, value in zip(pool.columns, pool.first_item, strict=True)
-        if column.role not in HIDDEN_ROLES and column.name not in unseen
+        if stated.get(column.name, column.role) not in HIDDEN_ROLES and column.name not in unseen
     ]
     return {
         "seen": seen,

@@ -3,11 +3,11 @@ import pytest
 
 from labeler.errors import InputError
 from labeler.pools.labels.guesses import read_each
-from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.pool import Column
+from tests.pools.files import known_items
 
 ROWS = [["a1", "win cash"], ["b2", "see you"], ["c3", "call now"]]
-KNOWN = KnownItems.of_rows(["a1", "b2", "c3"], [Column("id", "id"), Column("text", "text")], ROWS)
+KNOWN = known_items(["a1", "b2", "c3"], [Column("id", "id"), Column("text", "text")], ROWS)
 
 
 @pytest.fixture

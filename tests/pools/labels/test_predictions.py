@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from labeler import InputError
-from labeler.pools.labels.known_items import KnownItems
 from labeler.pools.labels.predictions import read_predictions
 from labeler.pools.pool import Column
+from tests.pools.files import known_items
 
 IDS = ["007", "b", "c"]
 COLUMNS = [Column("id", "id"), Column("size", "number")]
@@ -17,7 +17,7 @@ def read(tmp_path):
     def read(text, classes=WORDS, columns=(), **options):
         path = tmp_path / "mine.csv"
         path.write_text(text.replace("|", "\n"))
-        outputs = read_predictions(path, KnownItems.of_rows(IDS, columns, ROWS), classes, **options)
+        outputs = read_predictions(path, known_items(IDS, columns, ROWS), classes, **options)
         return {name: np.round(out.astype(float), 3).tolist() for name, out in outputs.items()}
 
     return read

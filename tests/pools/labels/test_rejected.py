@@ -179,5 +179,5 @@ def test_a_crowd_tools_own_id_does_not_stand_in_for_the_pools(read, save):
     pool = read(delimited([["id", "text"], *zip(IDS, TEXTS, strict=True)]))
     rows = ([7000 + at, not at % 2, "ann", LABELS[at], IDS[at]] for at in range(len(IDS)))
     path = save(delimited([["_id", "_tainted", "_worker_id", "label", "id"], *rows]), "a.csv")
-    known = KnownItems.of_rows(pool.ids, pool.columns, pool.rows())
+    known = KnownItems.of_pool(pool)
     assert {row for row, _ in read_answers(path, known, OPTIONS).labels} == set(BY_ROW)

@@ -71,3 +71,11 @@ def test_a_project_past_a_limit_is_refused_before_measuring(
     with pytest.raises(InputError, match=f"limit of {most}"):
         grow(110)
     assert not measured
+
+
+def test_too_many_labels_are_refused_whole(site, grow, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "MAX_IMPORTED_LABELS", 99)
+    (path := tmp_path / "labels.csv").write_text("label\n" + "a\nb\n" * 50)
+    with pytest.raises(InputError, match="limit of 99 labels"):
+        run_now(site, OPERATOR, "grows", Request("import-labels"), {"labels": path})
+    assert not get_project(site, OPERATOR, "grows").log_length
