@@ -47,7 +47,7 @@ def test_a_large_file_is_shown_before_it_is_read_again_with_its_classes(show, mo
     monkeypatch.setattr(previews, "_in_a_process", read_slowly_again)
     monkeypatch.setattr(previews, "LARGE_BYTES", 0)
     monkeypatch.setattr("labeler.web.manage.new_project.preview_upload", look)
-    rows = "".join(f"{n}.5,{n % 7}.25,{('oak', 'elm')[n % 2]}\n" for n in range(30))
+    rows = "".join(f"{n}.5,{n * n}.25,{('oak', 'elm')[n % 2]}\n" for n in range(30))
     page = show("/new").press("Upload and preview", {"pool": ("pool.csv", "a,b,tree\n" + rows)})
     may_end.set()
     assert page.value("#role-3") == "ignored"
