@@ -65,6 +65,7 @@ function cutTrace({ x, y }, { frame, projected }) {
     x: drawn(x),
     y: drawn(y),
     hoverinfo: "skip",
+    legendrank: 1,
     opacity: projected ? 0.35 : 1,
     line: { color: colour("ink"), width: 1 },
   };
