@@ -38,7 +38,7 @@ class Installation:
         self.home = home.absolute()
         self.now = clock
         self.computes = True
-        """Whether this process makes a fit that it needs. A server leaves it to a worker."""
+        """Whether this process makes a fit that it needs. A server leaves it to another."""
         if not database_url:
             self._make_home()
         self.database = _database(self.home, database_url)

@@ -7,11 +7,13 @@ import pytest
 
 from labeler.graph import sample
 from labeler.loop import steps
+from labeler.models import predictor
 from labeler.service import arrays
 from labeler.service.access import OPERATOR
 from labeler.service.dispatch import drain
+from labeler.service.projects import exports, predictions
 from labeler.service.projects.managing import get_project
-from labeler.service.results import awaiting
+from labeler.service.results import awaiting, stand_in
 from labeler.service.results.verdict import current_advice
 from labeler.service.simulated.annotator import SimulatedAnnotator
 
@@ -104,6 +106,38 @@ def test_a_server_predicts_with_the_stored_classifier_and_never_fits(
     items = [{"x": 0, "y": 0}, {"x": 0.95, "y": -0.95}]
     found = api.post(f"{API}/predictions", json={"items": items}).json
     assert [one["label"] for one in found["predictions"]] == ["in", "out"]
-    with pytest.raises(awaiting.NotCurrentError, match="by a worker"):
-        project = get_project(site, OPERATOR, "disc")
-        awaiting.await_results(site, project.id, project.revision, ["fit"], 0)
+
+
+def test_an_item_that_no_fit_has_labeled_shows_no_label(site, manager, api_for, begin):
+    (_, annotator), api = begin(), api_for(manager)
+    answer(site, annotator, 20)
+
+    listed = api.get(f"{API}/items?limit=100").json["results"]
+    assert 0 < sum(one["label"] is not None for one in listed) < 30
+    assert ITEMS // 20 < api.get(f"{API}/inferred").json["total"] <= ITEMS // 10
+    exported(api)
+    assert api.get(f"{API}/inferred").json["total"] == ITEMS - 20
+
+
+def test_a_later_process_starts_from_what_a_fit_prepared(site, begin, monkeypatch):
+    answer(site, begin()[1], 20)
+    site.caches.forget((project := fit(site)).id)
+    monkeypatch.setattr(predictor, "_spacing", None)
+
+    answer(site, SimulatedAnnotator.join(site, OPERATOR, "disc"), 20)
+    assert predictions.current_model(site, OPERATOR, project.name).about["labels"] == 40
+
+
+@pytest.mark.slow
+def test_a_server_with_no_worker_exports_by_a_process_of_its_own(
+    site, manager, api_for, begin, monkeypatch
+):
+    truth, annotator = begin()
+    answer(site, annotator, 20)
+    annotator.step()
+    site.computes = False
+    monkeypatch.setattr(steps, "fit", None)
+    monkeypatch.setattr(stand_in, "WORKER_SECONDS", 0)
+    monkeypatch.setattr(exports, "PATIENCE_SECONDS", 600)
+
+    assert accuracy(exported(api_for(manager)), truth) > 0.7

@@ -8,6 +8,7 @@ from sqlalchemy import Select, Text, cast, func, select
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
+from labeler.evidence import NO_LABEL
 from labeler.pools.export import OUTWEIGHED
 from labeler.pools.labels.class_names import NONE_OF_THESE
 from labeler.service.access import Person, find_user
@@ -172,6 +173,7 @@ def _by_status(
         if wanted.status == INFERRED:
             keep &= ~held_out
             keep[len(inferred.labels) :] = False
+            keep[: len(inferred.labels)] &= inferred.labels != NO_LABEL
     if wanted.label:
         space = space_of(project)
         labels = space.full(max(project.pool.item_count, given_rows.max(initial=0) + 1))

@@ -9,7 +9,7 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from labeler.documents import Label, Remark
-from labeler.evidence import LabelArrays
+from labeler.evidence import NO_LABEL, LabelArrays
 from labeler.models.fit import Fit
 from labeler.pools.export import OUTWEIGHED
 from labeler.service.access import Person
@@ -59,6 +59,10 @@ class Inferred:
     suspects: np.ndarray
     fit: Fit | None = None
     known: LabelArrays | None = None
+
+    def has(self, row: int) -> bool:
+        """In a large pool, a row outside the sample has no label until all are given one."""
+        return row < len(self.labels) and bool(self.labels[row] != NO_LABEL)
 
     def weighed(self, voted: Mapping[int, int], rows: Iterable[int]) -> dict[int, Weighed]:
         return weighed_labels(self.fit, self.known, voted, rows) if self.known else {}
@@ -164,7 +168,7 @@ def _status(
         label, source, confidence = tally.labels[row], tally.source(row), tally.support(row)
         if row in tally.guessed:
             confidence = unchecked_confidence(inferred.fit, {row: (label, confidence)})[row]
-    elif row < len(inferred.labels) and not (holds["test"] or holds["removed"]):
+    elif inferred.has(row) and not (holds["test"] or holds["removed"]):
         label, source, confidence = inferred.labels[row], INFERRED, inferred.confidence[row]
     else:
         return ItemStatus(item, None, None, None, len(votes), flags, said, notes)

@@ -1,30 +1,24 @@
 """Waiting until stored results reflect a revision of a project, as every export does."""
 
-import logging
 import math
-import threading
 import time
 from collections.abc import Collection
-from contextlib import suppress
 
-from sqlalchemy import select, update
+from sqlalchemy import select
 
 from labeler.errors import BusyError
-from labeler.loop.steps import compute_here
 from labeler.models.fit import CONSTANT
 from labeler.service import measures
 from labeler.service.access import lock_project, project_by_id
 from labeler.service.answer_log.freezes import project_goal
 from labeler.service.installation import Installation
-from labeler.service.jobs import claims, kinds
+from labeler.service.jobs import kinds
 from labeler.service.project_view import view
-from labeler.service.results.fitting import load_fit, refresh_fits
+from labeler.service.results import stand_in
+from labeler.service.results.fitting import load_fit
 from labeler.service.results.for_other_items import CLASSIFIER, EVERY_ROW, ask_for, usable
-from labeler.service.results.refresh_run import Run
 from labeler.store.database import PinnedDatabase
 from labeler.store.models import Job, Project, Result
-
-logger = logging.getLogger(__name__)
 
 _POLL_SECONDS = 0.05
 _MODEL_SECONDS = 30.0
@@ -42,7 +36,7 @@ class NotCurrentError(BusyError):
 def await_results(
     site: Installation, project_id: int, revision: int, wanted: Collection[str], seconds: float
 ) -> None:
-    """`wanted` are standing jobs. If the site `computes`, a fit that no worker is on is made here.
+    """`wanted` are standing jobs. A fit is made even if no worker runs; a diagram never is.
 
     A diagram that fails is not waited for, since whatever shows diagrams names their failures.
     """
@@ -56,15 +50,8 @@ def await_results(
         failing = {job.kind for job in jobs if job.error is not None}
         if fit := next((job for job in jobs if job.kind == kinds.FIT), None):
             step = "The labels are being inferred from the latest answers."
-            if not site.computes:
-                step = "The labels are being inferred from the latest answers, by a worker."
-                _end_rest(site, fit)
-            if site.computes and (claim := claims.claim_job(site, fit, hurry=True)):
-                # In a thread, so that a long fit does not hold the caller past its deadline.
-                threading.Thread(
-                    target=_fit_here, args=(site.about(None), claim), daemon=True
-                ).start()
-            elif fit.error and fit.claim is None:
+            stand_in.hurry(site, fit)
+            if fit.error and fit.claim is None and fit.held_until > site.now():
                 why = f"The labels could not be inferred, which will be retried. {fit.error}"
                 raise BusyError(why)
         elif any(not {job.kind, kinds.FOLLOWS.get(job.kind)} & failing for job in jobs):
@@ -150,22 +137,3 @@ def _await_stored(
 def _ask(site: Installation, project: Project, kind: str) -> None:
     with site.database.write(durable=False) as session:
         ask_for(session, lock_project(session, project.id), kind)
-
-
-def _end_rest(site: Installation, job: Job) -> None:
-    if job.claim is None and job.error is None and job.held_until > site.now():
-        resting = update(Job).filter_by(id=job.id, claim=None, error=None)
-        with site.database.write(durable=False) as session:
-            session.execute(resting.values(held_until=0.0))
-
-
-def _fit_here(site: Installation, claim: claims.Claim) -> None:
-    try:
-        with claims.renewing(site, claim):
-            runs = Run.begin_each(site, claim, compute_here)
-            refresh_fits(runs)
-        claims.release(site, claim, runs[0].project.revision)
-    except Exception as error:
-        logger.exception("a fit failed", extra={"project_id": claim.project_id})
-        with suppress(claims.ClaimLostError):
-            claims.fail(site, claim, str(error) or type(error).__name__)
