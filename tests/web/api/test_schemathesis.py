@@ -47,6 +47,8 @@ def with_real_names(values, real, data):
             values["reading"].pop("model", None)  # a made-up name would be looked up online
 
 
+# A chart's title quotes a class, whose made-up name may be in no font. That only warns.
+@pytest.mark.filterwarnings("ignore:Glyph .* missing from font")
 def test_no_request_gets_a_server_error(app, site, contract, boss, ann, truth):
     boss.label(truth, 10)
     drain(site)
