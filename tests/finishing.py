@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from functools import cached_property
 
 import numpy as np
 
@@ -46,9 +47,13 @@ class Campaign:
     def project(self):
         return managing.get_project(self.site, OPERATOR, self.name)
 
+    @cached_property
+    def _id(self):
+        return self.project.id
+
     @property
     def advice(self):
-        return current_advice(self.site, self.project.id)
+        return current_advice(self.site, self._id)
 
     @property
     def is_stable(self):

@@ -23,6 +23,9 @@ from labeler.store.backup import back_up, restore
 from labeler.store.models import Assignment, Chunk, Event
 from tests.finishing import CLASSES, Campaign, rules_out
 
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+"""For long runs whose statements the other tests here try on both databases."""
+
 
 @pytest.fixture
 def start(site, tmp_path):
@@ -106,6 +109,7 @@ def test_changes_withdraw_it_and_labeling_renews_it(site, start, manager, tmp_pa
 
 @pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["s2-guided", "s2", "passive"])
+@on_sqlite
 def test_a_new_class_withdraws_the_guarantee_even_when_every_item_is_answered(
     site, start, manager, strategy
 ):
@@ -161,6 +165,7 @@ def test_it_pauses_at_the_answer_that_finishes_and_again_at_a_higher_target(site
 
 
 @pytest.mark.slow
+@on_sqlite
 def test_wrong_imports_are_found_out_by_people_who_vote(start, make_annotator):
     campaign = start(items=300, answers_per_item=2)
     people = [make_annotator(name, "pool") for name in ("ann", "bob")]
@@ -199,6 +204,7 @@ def test_skipped_and_lapsed_draws_count_as_wrong_until_answered(site, start, mak
 
 
 @pytest.mark.slow
+@on_sqlite
 def test_labels_all_of_one_class_are_exported_once_guaranteed(start, manager):
     campaign = start(cut=9)
     campaign.finish(manager)
@@ -206,6 +212,7 @@ def test_labels_all_of_one_class_are_exported_once_guaranteed(start, manager):
 
 
 @pytest.mark.slow
+@on_sqlite
 def test_a_recall_target_is_met(start, manager):
     campaign = start(cut=1.5, target_recall={"yes": 0.9})
     campaign.finish(manager)
@@ -215,6 +222,7 @@ def test_a_recall_target_is_met(start, manager):
 
 
 @pytest.mark.slow
+@on_sqlite
 def test_random_queries_renew_it_after_a_change_of_strategy_and_new_items(start, manager):
     campaign = start(items=1000, target_accuracy=0.85)
     campaign.label_until(lambda: campaign.is_frozen, manager)
