@@ -42,6 +42,12 @@ def _step(site: Installation) -> None:
         run_claimed(site, claim)
 
 
+def _costing(seconds: float) -> property:
+    """In place of `Measurer.seconds`. What costs nothing, as a table does, still does not."""
+    own = vars(Measurer)["seconds"].fget
+    return property(lambda measurer: own(measurer) and seconds)
+
+
 def replay(file: Path, column: str, seed: int, budget: int, answers_an_item: float) -> float:
     """The share of the exported labels that are right."""
     options = csv.ParseOptions(newlines_in_values=True)
@@ -95,13 +101,11 @@ def main(
     cap: int,
     waiting: bool,
 ) -> None:
-    own_seconds = vars(Measurer)["seconds"].fget
     ways = {"On a sample": (cap, encoding)} | ({"Waiting": (10**9, 0)} if waiting else {})
     for title, (most, seconds) in ways.items():
-        stated = property(lambda measurer, seconds=seconds: own_seconds(measurer) and seconds)
         with (
             patch.object(sample, "MOST_ROWS", most),
-            patch.object(Measurer, "seconds", stated),
+            patch.object(Measurer, "seconds", _costing(seconds)),
             patch.object(preparing, "_TURN_SECONDS", -1),
         ):
             right = [replay(file, column, seed, budget, pace * encoding) for seed in seeds]
