@@ -101,6 +101,8 @@ class More:
     pool: Pool
     """Without any row's measures."""
     source: Source
+    exported_ids: Ids | None = None
+    """Those of an export, which has ids even where the project has only row numbers."""
 
     @cached_property
     def whole(self) -> Measures:
@@ -165,7 +167,8 @@ def open_more(
     else:
         unseen = (at for at, role in enumerate(found.roles) if role in HIDDEN_ROLES)
         pool.label_offer = offered_labels(source, unseen, options.classes)
-    return More(pool, Source(items, ids, options, progress))
+    exported = Ids(source.columns[0]) if source.is_export else None
+    return More(pool, Source(items, ids, options, progress), exported)
 
 
 def _add_labels(pool: Pool, table: Table, at: int) -> None:

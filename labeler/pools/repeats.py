@@ -13,7 +13,7 @@ from labeler.errors import InputError
 from labeler.pools.identifying import COUNTER_NAME, ID_NAME
 from labeler.pools.ids import Ids
 from labeler.pools.labels.known_items import KnownItems
-from labeler.pools.tables.cells import places_in, release, take
+from labeler.pools.tables.cells import first_repeat, flags, is_among, places_in, release, take
 from labeler.pools.tables.comparing import Codes, compare, pair_off, together
 from labeler.pools.tables.label_columns import LABEL_NAME
 from labeler.pools.tables.roles import MEASURED, names_each_row
@@ -81,6 +81,13 @@ def new_row_ids(stored: Ids, given: Ids, is_new: np.ndarray) -> Ids:
     if is_new.all() or (numbers[is_new] < free).any():
         numbers = numbers + free - np.cumsum(~is_new)
     return Ids(numbers[is_new])
+
+
+def are_free_row_ids(stored: Ids, wanted: Ids) -> bool:
+    """Whether new items can have these in a project that goes by row numbers."""
+    is_number = flags(pc.match_substring_regex(wanted.array, _ROW_NUMBER))
+    is_taken = is_among(wanted.array, stored.array)
+    return bool(is_number.all()) and not (is_taken.any() or first_repeat(wanted.array))
 
 
 def _both(one: Codes, other: Codes) -> Codes:

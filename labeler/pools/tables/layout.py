@@ -339,7 +339,7 @@ def is_footer(table: Table, row: int) -> bool:
     filled = [cell for cell in cells if cell]
     if len(filled) == 1 and filled[0].startswith("```"):
         return True
-    if row < 2 or len(cells) == 1:
+    if row < 2 or len(cells) == 1 or (table.is_export and cells[2]):  # Only items have a source.
         return False
     if len(filled) == 1 and cells[0] and not looks_numeric(cells[0]):
         if CODE.fullmatch(cells[0]):
@@ -351,7 +351,8 @@ def is_footer(table: Table, row: int) -> bool:
 
     titled = [at for at, cell in enumerate(cells) if _SUMMARY.fullmatch(cell)]
     titled = [at for at in titled if table.columns[at].index(table.columns[at][row]).as_py() == row]
-    has_gaps = len(filled) < len(cells)
+    # An export leaves its own columns empty for an item with no label.
+    has_gaps = not all(cells[at] for at in table.own_names().values())
     if not titled and not has_gaps:
         return False
     numeric = [at for at, cell in enumerate(cells) if looks_numeric(cell)][:20]

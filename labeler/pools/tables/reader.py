@@ -216,7 +216,7 @@ def _item_rows(table: Table, typed: list[str]) -> np.ndarray:
     items = np.ones(len(table), bool)
     items[repeats] = False
     last = len(table) - 1
-    while not table.is_export and last > max(0, len(table) - 10) and is_footer(table, last):
+    while last > max(0, len(table) - 10) and is_footer(table, last):
         cells = (table.cell(last, at) for at in range(len(typed)))
         table.notes.append(
             f"Left out {table.unit} {table.lines[last]}, a total or a remark below the items: "

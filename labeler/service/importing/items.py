@@ -25,7 +25,13 @@ from labeler.pools.labels.typed import TypedLabels
 from labeler.pools.options import ReadOptions
 from labeler.pools.pool import Column, Pool
 from labeler.pools.read import More, first_pool, open_more, read_items
-from labeler.pools.repeats import ChangedItemsError, content_codes, new_row_ids, repeated_rows
+from labeler.pools.repeats import (
+    ChangedItemsError,
+    are_free_row_ids,
+    content_codes,
+    new_row_ids,
+    repeated_rows,
+)
 from labeler.pools.tables.cells import take
 from labeler.pools.tables.label_cells import typed_labels
 from labeler.service.answer_log import entries, log
@@ -218,7 +224,7 @@ def plan_items(work: Work, project: Project) -> Plan:
         plan.action = Action.ITEMS_ADDED
         every, earlier = known.followed_by(measured), None if returning else known.geometry
         plan.features = Features(every, graph, still_removed, earlier, bool(batch))
-        _add_rows(work, project, plan, pool, new)
+        _add_rows(work, project, plan, more, new)
         if not batch:  # Extending the graph keeps the history, which is of the whole pool here.
             plan.switch.append(lambda _, locked: locked.raise_inputs_version())
     if batch:
@@ -290,17 +296,30 @@ def _preview(pool: Pool, given: Given, rows: np.ndarray, changed: np.ndarray) ->
     return Preview(basis, [matches], cells, label_offer=pool.label_offer)
 
 
-def _add_rows(work: Work, project: Project, plan: Plan, pool: Pool, new: np.ndarray) -> None:
+def _add_rows(work: Work, project: Project, plan: Plan, more: More, new: np.ndarray) -> None:
     """A new version of a removed item takes over its id, though only in the last transaction."""
+    pool = more.pool
     first_row, ids = project.pool.item_count, pool.ids.take(np.flatnonzero(new))
     taken: dict[str, int] = {}
     with work.site.database.read() as session:
         if not pool.has_id_column:
-            ids = new_row_ids(Ids(id_array(session, project)), pool.ids, new)
+            ids = _numbered(Ids(id_array(session, project)), more, new, plan.notes)
         elif project.pool.removed_count:
             taken = find_rows(session, project, ids)
     plan.stage.append(lambda: _stage_items(work, first_row, pool, new, ids, taken))
     plan.switch.append(lambda session, _: storing.hand_over_ids(session, project, taken))
+
+
+def _numbered(known: Ids, more: More, new: np.ndarray, notes: list[str]) -> Ids:
+    """An export's items keep their numbers if they can, since files of labels will go by those."""
+    if more.exported_ids is not None:
+        if are_free_row_ids(known, own := more.exported_ids.take(np.flatnonzero(new))):
+            return own
+        notes.append(
+            "The new items get other ids than the export has, since the project goes by its own "
+            "row numbers. Do not import labels by the export's ids alone."
+        )
+    return new_row_ids(known, more.pool.ids, new)
 
 
 def _stage_items(

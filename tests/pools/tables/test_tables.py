@@ -266,3 +266,19 @@ def test_a_refusal_names_its_cause(read, cause):
         read(content, **options)
     assert cause in str(refusal.value)
     assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("last", "is_item"),
+    [
+        (["Total", "", "", "30", "", ""], False),
+        (["Total", "8", "", "", "", ""], False),
+        (["Total", "", "", "9.25", "a", ""], True),
+        (["Total", "yes", "answered", "30", "", "1"], True),
+    ],
+)
+def test_a_total_below_an_export_is_left_out_too(read, last, is_item):
+    rows = [[f"p{n}", "yes", "answered", f"{n}.25", "a", "1"] for n in range(8)]
+    pool = read(delimited([["id", "label", "source", "x", "tag", "confidence"], *rows, last]))
+    assert pool.ids == [row[0] for row in rows] + ["Total"] * is_item
+    assert bool(noted(pool, "a total or a remark")) != is_item

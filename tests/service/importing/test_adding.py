@@ -10,6 +10,7 @@ from labeler.service.access import OPERATOR
 from labeler.service.dispatch import create_project, run_now
 from labeler.service.importing import graphs
 from labeler.service.importing.stored_measures import StoredMeasures
+from labeler.service.items.stored import project_items
 from labeler.service.jobs.work import Request
 from labeler.service.projects.managing import get_project
 from labeler.service.projects.settings import ProjectSettings
@@ -79,3 +80,24 @@ def test_too_many_labels_are_refused_whole(site, grow, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="limit of 99 labels"):
         run_now(site, OPERATOR, "grows", Request("import-labels"), {"labels": path})
     assert not get_project(site, OPERATOR, "grows").log_length
+
+
+def test_an_export_that_comes_in_sorted_parts_keeps_its_numbers(site, tmp_path):
+    def exported(ids, points):
+        lines = (f"{id_},,,{x},{y},\n" for id_, (x, y, _) in zip(ids, points, strict=True))
+        path = tmp_path / "part.csv"
+        path.write_text("id,label,source,x,y,confidence\n" + "".join(lines))
+        return {"pool": path}
+
+    def add(ids, points):
+        result = run_now(site, OPERATOR, "parts", Request("add-items"), exported(ids, points))
+        return result["notes"]
+
+    settings, later = ProjectSettings(["a", "b"], 9), [19, 18, 15, 12, 11]
+    first = exported(range(10), POINTS[:10])
+    create_project(site, OPERATOR, "parts", settings, Request("import"), first)
+    assert not any("other ids" in note for note in add(later, POINTS[later]))
+    assert any("other ids" in note for note in add([0, 1], POINTS[30:32]))
+    known = project_items(site, get_project(site, OPERATOR, "parts"))
+    assert known.ids == [*map(str, [*range(10), *later, 20, 21])]
+    assert known.table.parse(0).values[10:15].tolist() == POINTS[later, 0].tolist()
