@@ -50,7 +50,7 @@ class MapShape(Goal):
             is_seen = fit.space.has(held(fit.labels), self.targets.positive).any()
             if planner.count < FIRST_ANSWERS or not is_seen:
                 return None
-            chances = fit.chance_of_class(self.targets.positive, np.arange(len(fit.labels)))
+            chances = fit.chance_of_class(self.targets.positive, fit.rows)
             outlining = ANSWERS_PER_DOUBT * np.minimum(chances, 1 - chances).sum()
             needed = max(outlining + fit.answers_to_see() / 2, LEAST_GROWTH * planner.count)
         most = planner.guarantee.unanswered

@@ -124,6 +124,10 @@ class Fit:
             return places_in(self.rows, rows)[1]
         return np.asarray(rows, np.intp) < len(self.likeliest)
 
+    def has_label(self, row: int) -> bool:
+        """A row lacks one if it came later, or if it lies outside a large pool's sample."""
+        return row < len(self.likeliest) and bool(self.likeliest[row, 0] != NO_LABEL)
+
     @cached_property
     def largest_share(self) -> float:
         """Of the items, with the commonest label."""

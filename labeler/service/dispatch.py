@@ -171,7 +171,8 @@ def _run(
     progress: Progress,
     is_inline: bool = False,
 ) -> None:
-    site = site.about(question_of(claim.arguments))
+    # Preparing is of no one question, and goes on if the first is removed.
+    site = site.about(None if claim.kind == kinds.PREPARE else question_of(claim.arguments))
     work = Work(site, claim, files, _stored_progress(site, claim, progress), is_inline)
     # Importing late keeps the numerical stack out of the web process.
     if claim.kind in kinds.IMPORTS:

@@ -9,7 +9,7 @@ from labeler.evidence import Evidence
 from labeler.graph.geometry import Geometry
 from labeler.models.fit import SETTLED, Fit
 from labeler.strategies.frontier import PATIENCE, frontier_of
-from labeler.strategies.passive import RandomOrder
+from labeler.strategies.passive import RandomOrder, RandomOrderAmong
 from labeler.strategies.strategy import BISECTION, GOLDEN, RANDOM, Query, Strategy
 
 FIRST_OUTLINE = 12
@@ -52,7 +52,12 @@ class GuidedS2(Strategy):
         self._covered = bytearray(self.size)
         self._frontier = frontier_of(geometry, seed)
         self._unlabeled = RandomOrder(self.size, seed)
-        self._uncovered = RandomOrder(self.size, seed, stream=2)
+        # Outside the sample, an answer starts no bisection, and its item may have no features yet.
+        self._uncovered = (
+            RandomOrderAmong(geometry.rows, seed, stream=2)
+            if geometry.is_sampled
+            else RandomOrder(self.size, seed, stream=2)
+        )
         self._offset = np.random.default_rng(seed).random()
         self._fit: Fit | None = None
 

@@ -1,7 +1,11 @@
 """The baseline: every query is drawn uniformly at random."""
 
 from collections.abc import Iterator, Mapping, Set
+from itertools import compress
 
+import numpy as np
+
+from labeler.by_row import places_in
 from labeler.evidence import Evidence
 from labeler.graph.geometry import Geometry
 from labeler.seeds import shuffle
@@ -30,6 +34,21 @@ class RandomOrder:
             if item not in open and item not in excluded:
                 return Query(item, RANDOM, reason, uniform_draw=True)
         return None
+
+
+class RandomOrderAmong(RandomOrder):
+    """The same for just these ascending rows of a pool."""
+
+    def __init__(self, rows: np.ndarray, seed: int, stream: int) -> None:
+        super().__init__(len(rows), seed, stream)
+        self._rows = rows
+
+    def update(self, changes: Mapping[int, int | None]) -> None:
+        places, is_held = places_in(self._rows, list(changes))
+        super().update(dict(compress(zip(places.tolist(), changes.values(), strict=True), is_held)))
+
+    def __iter__(self) -> Iterator[int]:
+        return (int(self._rows[place]) for place in super().__iter__())
 
 
 class Passive(Strategy):

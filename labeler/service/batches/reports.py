@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from labeler.batch import BatchReport, State, Verdict
 from labeler.batches.delivery import class_shares
 from labeler.errors import NotFoundError
+from labeler.evidence import NO_LABEL
 from labeler.loop.verdict import verdict_of
 from labeler.service.access import Person, viewable_project
 from labeler.service.answer_log.batches import all_batches
@@ -139,7 +140,11 @@ def current_verdict(site: Installation, project_id: int) -> tuple[Verdict, np.nd
     labels[absent + held_out] = space.full(len(absent + held_out))
     rows, classes = project.batch.rows, project.question.classes
     own = labels[rows.start : rows.stop]
-    is_labeled = (fit is not None and len(fit.labels) >= rows.stop) or judged.guarantee.is_certain
+    is_labeled = judged.guarantee.is_certain or (
+        fit is not None
+        and len(fit.labels) >= rows.stop
+        and np.all(fit.labels[rows.start : rows.stop] != NO_LABEL)
+    )
     shares = class_shares(own[own >= 0], space, classes) if is_labeled else {}
     verdict = verdict_of(project_goal(project), judged.guarantee, classes, shares)
     verdict["question"] = project.question.name if len(project.questions) > 1 else None

@@ -50,7 +50,7 @@ _OWN_COLUMNS = {
     *("row_version", "revision", "inputs_version", "fit", "pause_has_fired", "paused_itself_at"),
 }
 _OWN_ARRAYS = {arrays.FIT, arrays.VERSION, arrays.PREDICTIONS}
-_OWN_ARRAYS |= {*arrays.REPLACED.values()}
+_OWN_ARRAYS |= {arrays.CLASSIFIER, arrays.EVERY_ROW, arrays.PREPARED, *arrays.REPLACED.values()}
 _ARRAYS_OF_LABELS = {arrays.FREEZE, arrays.DESIGN, arrays.SEALED}
 _COLUMNS_OF_LABELS = {"spent", "is_guaranteed", "guaranteed_at"}
 _ENTRIES_OF_LABELS = Entry.query_id.is_not(None) | Entry.kind.in_(

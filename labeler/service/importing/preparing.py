@@ -91,7 +91,8 @@ def _measurer(work: Work, project: Project) -> Measurer:
             for kind in (arrays.TRANSFORM, arrays.CONTENTS)
         )
     known, marks = project_items(work.site, project), work.claim.arguments["options"]["marks"]
-    measurer = measurer_of(work, project, known, known.columns, work.reading(project), marks)
+    reading = work.reading(project.each_question()[0])
+    measurer = measurer_of(work, project, known, known.columns, reading, marks)
     if measurer.choice.featurizers != tuple(versions(transform)):
         cause = "The worker lacks the model that the first items were measured with."
         raise InputError(f"{cause} {measurer.choice.note or ''}".strip())

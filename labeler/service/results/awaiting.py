@@ -85,6 +85,7 @@ def await_every_row(
     """Until `exported_fit` has a label for every row, or for these. Await the fit first."""
     if not project_goal(project).infers_labels:
         return
+    measures.require_prepared(project, "An export")
     with site.database.read() as session:
         fitted = Result.find(session, project.question, kinds.FIT)
         if fitted is None or not fitted.result.get("joined"):
@@ -122,8 +123,6 @@ def _await_stored(
             return  # The pool has shrunk to its sample meanwhile.
         if isinstance(site.database, PinnedDatabase):
             raise BusyError("The project has just changed. Try again.")
-        if kind == EVERY_ROW:
-            measures.require_prepared(project, "An export")
         _ask(site, project, kind)
         try:
             await_results(

@@ -175,7 +175,7 @@ def weighed_labels(
     if fit is None:
         return {}
     weighed = {}
-    for row in (row for row in rows if row in known.votes and row < len(fit.labels)):
+    for row in (row for row in rows if row in known.votes and fit.has_label(row)):
         label, winner = int(fit.labels[row]), voted.get(row, NO_LABEL)
         # A first answer settles the standard, but not a tie that a second one has made.
         is_tie = row in known.ties or (winner == NO_LABEL and known.standard == ONE_ANSWER)
@@ -197,7 +197,7 @@ def unchecked_confidence(
     """
     found = {row: share if share < 1 else None for row, (_, share) in labels.items()}
     if fit is not None:
-        rows = [row for row in labels if row < len(fit.labels) and fit.labels[row] != NO_LABEL]
+        rows = [row for row in labels if fit.has_label(row)]
         given = fit.space.array(labels[row][0] for row in rows)
         chances = fit.chance_of(given, np.array(rows, np.intp)).tolist()
         for row, chance in zip(rows, chances, strict=True):

@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from labeler.evidence import NO_LABEL
 from labeler.loop.problem import ALL_DRAWN_UP_TO
 from labeler.loop.scoring import score_on
 from labeler.loop.steps import Document
@@ -195,9 +196,12 @@ def held_out_score(site: Installation, project_id: int) -> Document | None:
             or fit.result["model"] == CONSTANT
         ):
             return counts | score_on([], [], project.question.classes, space_of(project))
-        predicted = [fit.result["held_out"][places[row]] for row in answers]
+        each = {row: fit.result["held_out"][places[row]] for row in answers}
+    # While a pool is prepared, the items with a label are a uniform sample of the test set.
+    predicted = {row: label for row, label in each.items() if label != NO_LABEL}
+    given = [answers[row] for row in predicted]
     return counts | score_on(
-        predicted, list(answers.values()), project.question.classes, space_of(project)
+        list(predicted.values()), given, project.question.classes, space_of(project)
     )
 
 

@@ -13,15 +13,18 @@ from labeler.pools.read import read_pool
 from labeler.service import arrays, measures
 from labeler.service.access import OPERATOR
 from labeler.service.changing import taking_back
-from labeler.service.dispatch import create_project, run_claimed, run_now
+from labeler.service.dispatch import create_project, drain, run_claimed, run_now
 from labeler.service.importing import graphs, preparing
 from labeler.service.importing.stored_measures import StoredMeasures
 from labeler.service.installation import Installation
+from labeler.service.items.item_status import item_statuses, project_and_inferred
 from labeler.service.items.stored import project_items
 from labeler.service.jobs import claims, kinds
 from labeler.service.jobs.work import Request
-from labeler.service.projects import copies, lifecycle
-from labeler.service.projects.managing import get_project
+from labeler.service.projects import copies, exports, lifecycle, questions
+from labeler.service.projects.managing import get_project, update_settings
+from labeler.service.results.published import held_out_score
+from labeler.service.simulated.annotator import SimulatedAnnotator
 from labeler.store import backup, chunks
 from tests.pools.files import delimited
 from tests.pools.kinds.samples import CLASSES, SAMPLES, sentence
@@ -217,3 +220,43 @@ def test_a_sampled_table_keeps_each_rows_features_through_every_change(site, cre
     assert check(105).tolist() == [*before, *range(100, 105)]
     create_project(site, OPERATOR, "copy", *copies.copy_of(site, OPERATOR, "large"), {})
     check(105, "copy")
+
+
+@on_sqlite
+def test_preparing_outlasts_the_first_question(site):
+    submit(site, *SAMPLES["text"](range(36)))
+    questions.add_question(site, OPERATOR, "large", "tone", ["kind", "rude"])
+    questions.remove_question(site, OPERATOR, "large", "label")
+    questions.add_question(site, OPERATOR, "large", "length", ["short", "long"])
+    finish(site)
+    assert len(every_row(site).features) == 36
+
+
+@on_sqlite
+def test_the_first_questions_are_of_the_sample_and_the_export_waits(site, monkeypatch):
+    monkeypatch.setattr(preparing, "FEWEST_ROWS", 20)
+    submit(site, *SAMPLES["text"](range(200)))
+    annotator = SimulatedAnnotator.join(site, OPERATOR, "large", truth=dict.fromkeys(range(200), 0))
+    asked = [annotator.step().question.item.row for _ in range(12)]
+    assert stored(site).geometry.holds(asked).sum() >= 7  # The others are audits of the whole pool.
+    with pytest.raises(ConflictError, match="An export must wait"):
+        exports.export(site, OPERATOR, "large")
+
+
+@on_sqlite
+def test_items_that_are_not_measured_yet_keep_their_answers_and_are_not_scored(site, monkeypatch):
+    monkeypatch.setattr(preparing, "FEWEST_ROWS", 20)
+    submit(site, *SAMPLES["text"](range(60)))
+    update_settings(site, OPERATOR, "large", test_items=12, strategy="passive")
+    truth = {row: row % 2 for row in range(60)}
+    annotator = SimulatedAnnotator.join(site, OPERATOR, "large", truth=truth)
+    asked = [annotator.step().question.item.row for _ in range(56)]
+    drain(site, (found := stored(site)).project.id, [kinds.FIT])
+
+    statuses = item_statuses(site, *project_and_inferred(site, OPERATOR, "large"), asked)
+    assert [(one.label, one.source) for one in statuses] == [
+        (CLASSES[truth[row]], "simulated") for row in asked
+    ]
+    tested = [row for row, one in zip(asked, statuses, strict=True) if "test" in one.flags]
+    scored = held_out_score(site, found.project.id)["scored"]
+    assert 0 < scored == found.geometry.holds(tested).sum() < len(tested)
