@@ -23,6 +23,7 @@ CHECKED = [
     "response_schema_conformance",
 ]
 SPOILING = [
+    "POST /projects/{name}/questions",
     "PATCH /projects/{name}/settings",
     "PATCH /projects/{name}/classes",
     "PUT /projects/{name}/status",
