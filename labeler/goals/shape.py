@@ -5,7 +5,7 @@ model's own doubts, so it is an estimate, and nothing is promised of the labels.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class MapShape(Goal):
     def is_met(self, findings: Findings) -> bool:
         if findings.guarantee.is_certain:
             return True
-        verdicts = (reason["ok"] for reason in findings.shape)
+        verdicts = (reason["ok"] for reason in _shape(findings))
         return next(verdicts, False) and all(verdicts)
 
     def reasons(self, findings: Findings, classes: Sequence[str]) -> list[Reason]:
@@ -37,7 +37,7 @@ class MapShape(Goal):
             return [Reason(text="Every item is answered.", ok=True)]
         name = quoted(classes[self.targets.positive])
         early = Reason(text=f"It is too early to say what shape {name} has.", ok=False)
-        return list(findings.shape)[::-1] or [early]
+        return list(_shape(findings))[::-1] or [early]
 
     def headline(self, findings: Findings, reasons: Sequence[Reason]) -> list[str]:
         return [reasons[0]["text"], *[NO_GUARANTEE] * (not findings.guarantee.is_certain)]
@@ -73,3 +73,8 @@ class MapShape(Goal):
             "The plausible labelings were drawn from the model's probabilities, so this is an "
             "estimate, and no guarantee was given of the diagram or the labels."
         )
+
+
+def _shape(findings: Findings) -> Iterable[Reason]:
+    """A pool's first small sample soon looks settled, and says little of the whole."""
+    return () if findings.guarantee.is_preparing else findings.shape

@@ -7,8 +7,11 @@ import pytest
 
 import labeler
 from labeler.evidence import Observation
+from labeler.goals.goal import Findings
+from labeler.goals.shape import MapShape
 from labeler.graph.build import build_geometry
 from labeler.graph.spec import GraphSpec
+from labeler.guarantee.evaluation import Guarantee
 from labeler.loop import steps
 from labeler.loop.loop import Loop
 from labeler.loop.plausible import Plausible, unanswered_edge
@@ -20,6 +23,7 @@ from labeler.models.fitting import fit_pool
 from labeler.models.gaussian_process.tuning import fit_posterior
 from labeler.service.projects.settings import ProjectSettings
 from labeler.strategies.guided import GuidedS2
+from labeler.targets.choice import Targets
 from labeler.topology.distance import relative_error
 
 POINTS = np.random.default_rng(0).uniform(-1, 1, (700, 2))
@@ -116,3 +120,11 @@ def test_it_stops_early_with_the_right_diagram_and_a_loop_that_never_flickers():
     inner = loop._loop
     found = (inner.history.confirm(place).confirmed["loops"] for place in range(-9, 0, 2))
     assert [sum(2 in one["classes"] for one in loops) for loops in found] == [1] * 5
+
+
+def test_no_shape_is_settled_while_the_pool_is_being_prepared():
+    goal, settled = MapShape(Targets()), [{"text": "It has settled.", "ok": True}]
+    for is_preparing in (False, True):
+        findings = Findings(Guarantee({}, 100, 1, is_preparing=is_preparing), settled, None)
+        assert goal.is_met(findings) != is_preparing
+        assert goal.reasons(findings, ["out", "in"])[0]["ok"] != is_preparing
