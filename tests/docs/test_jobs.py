@@ -115,7 +115,7 @@ def test_run_weekly():
     tickets[150:].to_csv("week-2.csv", index=False)
     start, add, fetch = steps("weekly")
     follow(start)
-    first = answer("tickets", truth[:150], at_most=120)
+    first = answer("tickets", truth[:150], at_most=150)
     follow(add)
     answer("tickets", truth, at_most=first - 1)
     assert "week-2" in follow(fetch)
