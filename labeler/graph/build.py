@@ -25,6 +25,10 @@ BRIDGE_SAMPLE = 8_000
 MANY_COMPONENTS = 1_000
 
 
+class TooManyEdgesError(InputError):
+    """The graph that was asked for is past the limit."""
+
+
 @dataclass(frozen=True)
 class GraphReport:
     """What a manager needs to know about a graph."""
@@ -151,7 +155,7 @@ def _knn_graph(
     """Identical rows count as one neighbour. Each copy gets its original's, and the original."""
     size, count = len(features), min(count, len(distinct) - 1)
     if size * count > MAX_EDGES:
-        raise InputError(
+        raise TooManyEdgesError(
             f"{count:,} neighbours for each of {size:,} items is more than the limit of "
             f"{MAX_EDGES:,} edges. Use at most {MAX_EDGES // size:,}."
         )
@@ -169,7 +173,7 @@ def _radius_graph(features: np.ndarray, radius: float, progress: Progress) -> cs
         sample = features[np.random.default_rng(0).choice(size, RADIUS_SAMPLE, replace=False)]
         edges = len(pairs_within(sample, radius)) * math.comb(size, 2) / math.comb(len(sample), 2)
         if edges > MAX_EDGES:
-            raise InputError(
+            raise TooManyEdgesError(
                 f"Radius {radius:g} would give about {edges:,.0f} edges, and the limit is "
                 f"{MAX_EDGES:,}. Use a smaller radius, or a knn graph."
             )

@@ -6,11 +6,13 @@ the cache. So the last gives what one long import would have given.
 
 import time
 from collections.abc import Iterator
+from dataclasses import asdict, replace
 
 from sqlalchemy.orm import Session
 
 from labeler.errors import InputError
 from labeler.graph import sample
+from labeler.graph.build import TooManyEdgesError
 from labeler.graph.spec import GraphSpec
 from labeler.pools.features.choice import versions
 from labeler.pools.features.measuring import Measurer
@@ -103,10 +105,17 @@ def _measurer(work: Work, project: Project) -> Measurer:
 def _grow(work: Work, project: Project, measurer: Measurer, size: int) -> Project:
     measurer.fit(sample.sample_rows(project.seed, measurer.size, most=size))
     new = Features(measurer, GraphSpec(**project.pool.graph), stage=size)
-    staged = graphs.stage(work, project, new, project.pool.kind)
+    notes = []
+    try:
+        staged = graphs.stage(work, project, new, project.pool.kind)
+    except TooManyEdgesError:  # Nobody can choose another graph until the pool is prepared.
+        usual = GraphSpec(bridges=new.graph.bridges)
+        notes.append(f"The graph {new.graph} had too many edges, so {usual} took its place.")
+        staged = graphs.stage(work, project, replace(new, graph=usual), project.pool.kind)
     with work.site.database.write() as session:
         project, job = work.claim.lock(session)
-        staged.switch(project)
+        staged.switch(project, notes)
+        project.pool.graph = asdict(staged.new.graph)
         project.raise_inputs_version()
         if project.pool.is_prepared:
             claims.finish(job, {})

@@ -2,12 +2,14 @@
 
 import re
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from labeler.errors import ConflictError
 from labeler.graph import sample
+from labeler.graph.spec import GraphSpec
 from labeler.pools.options import ReadOptions
 from labeler.pools.read import read_pool
 from labeler.service import arrays, measures
@@ -28,6 +30,7 @@ from labeler.service.simulated.annotator import SimulatedAnnotator
 from labeler.store import backup, chunks
 from tests.pools.files import delimited
 from tests.pools.kinds.samples import CLASSES, SAMPLES, sentence
+from tests.service.importing import large
 from tests.service.importing.large import IMPORT, SETTINGS, step, submit
 
 on_sqlite = pytest.mark.parametrize("database_url", [None])
@@ -260,3 +263,14 @@ def test_items_that_are_not_measured_yet_keep_their_answers_and_are_not_scored(s
     tested = [row for row, one in zip(asked, statuses, strict=True) if "test" in one.flags]
     scored = held_out_score(site, found.project.id)["scored"]
     assert 0 < scored == found.geometry.holds(tested).sum() < len(tested)
+
+
+@on_sqlite
+def test_a_graph_that_only_the_first_sample_can_bear_gives_way(site, monkeypatch):
+    monkeypatch.setattr("labeler.graph.build.MAX_EDGES", 400)
+    monkeypatch.setattr(large, "SETTINGS", replace(SETTINGS, graph=GraphSpec(neighbors=25)))
+    submit(site, *SAMPLES["text"](range(36)))
+    finish(site)
+    pool = stored(site).project.pool
+    assert GraphSpec(**pool.graph) == GraphSpec()
+    assert "knn:25 had too many edges" in pool.report["notes"][-1]
