@@ -19,6 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from labeler import ActiveLabeler, InputError
 from labeler.cli.main import main
+from labeler.loop import steps
 from tests.model_file.samples import TOPICS, disc, records, texts
 
 POINTS, INSIDE = disc(200)
@@ -239,3 +240,13 @@ def test_a_stray_none_of_these_is_inferred_for_no_other_item():
     loop.tell_many(told | {far: "none of these"})
     assert np.flatnonzero(loop.labels() == "None of these").tolist() == [far]
     assert "None of these" not in loop.predict(POINTS + 0.001)
+
+
+def test_loops_are_looked_for_only_once_the_verdict_could_turn_on_them(monkeypatch):
+    searches, confirm = [], steps.confirm
+    monkeypatch.setattr(steps, "confirm", lambda *given: searches.append(1) or confirm(*given))
+    loop = ActiveLabeler(POINTS, [True, False], target_accuracy=0.8, standard="one-answer")
+    while not loop.advice().guarantee["holds"]:
+        assert not searches
+        list(hurry(loop, INSIDE == 1, 1))
+    assert searches and len(loop.answers) < len(POINTS)
