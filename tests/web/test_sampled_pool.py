@@ -3,6 +3,7 @@
 import csv
 import io
 
+import numpy as np
 import pytest
 
 from labeler.graph import sample
@@ -13,6 +14,7 @@ from labeler.service.access import OPERATOR
 from labeler.service.dispatch import drain
 from labeler.service.projects import exports, predictions
 from labeler.service.projects.managing import get_project
+from labeler.service.quality import curation
 from labeler.service.results import awaiting, stand_in
 from labeler.service.results.verdict import current_advice
 from labeler.service.simulated.annotator import SimulatedAnnotator
@@ -141,3 +143,19 @@ def test_a_server_with_no_worker_exports_by_a_process_of_its_own(
     monkeypatch.setattr(exports, "PATIENCE_SECONDS", 600)
 
     assert accuracy(exported(api_for(manager)), truth) > 0.7
+
+
+def test_an_answer_that_is_taken_back_leaves_a_guaranteed_export(site, manager, api_for, begin):
+    (truth, annotator), api = begin(strategy="passive", target_accuracy=0.7), api_for(manager)
+    outside = np.setdiff1d(np.arange(ITEMS), sample.sample_rows(0, ITEMS))
+    points = np.random.default_rng(0).uniform(-1, 1, (ITEMS, 2))
+    centre = outside[np.hypot(*points[outside].T).argmin()]
+    curation.rule(site, OPERATOR, "disc", {f"p{centre}": "out"})
+    while not current_advice(site, (project := fit(site)).id).guarantee["holds"]:
+        assert project.spent < 300
+        answer(site, annotator, 20)
+    assert exported(api)[centre]["label"] == "out"
+
+    curation.rule(site, OPERATOR, "disc", {f"p{centre}": None})
+    assert current_advice(site, project.id).guarantee["holds"]
+    assert exported(api)[centre]["label"] == truth[f"p{centre}"] == "in"

@@ -16,7 +16,13 @@ from labeler.service.jobs import kinds
 from labeler.service.project_view import view
 from labeler.service.results import stand_in
 from labeler.service.results.fitting import load_fit
-from labeler.service.results.for_other_items import CLASSIFIER, EVERY_ROW, ask_for, usable
+from labeler.service.results.for_other_items import (
+    CLASSIFIER,
+    EVERY_ROW,
+    ask_for,
+    load_every_row,
+    usable,
+)
 from labeler.store.database import PinnedDatabase
 from labeler.store.models import Job, Project, Result
 
@@ -91,6 +97,8 @@ def await_every_row(
         if fitted is None or not fitted.result.get("joined"):
             return
         fit, stored = load_fit(session, project, fitted), usable(session, project, EVERY_ROW)
+        if stored and not fit.covers(load_every_row(session, project, stored).answered).all():
+            stored = None  # It has the label of an answer that was taken back.
     if rows is not None and len(rows) <= len(fit.rows) and fit.covers(rows).all():
         return
     with view(site, project.id) as (session, now, _, cache):

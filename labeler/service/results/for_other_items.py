@@ -86,11 +86,15 @@ def refresh_prepared(run: Run, fit: Fit, version: str) -> None:
         _store(run, arrays.PREPARED, version, fit.prepared, about)
 
 
+def load_every_row(session: Session, project: Project, stored: Result) -> Fit:
+    return Fit.from_arrays(arrays.load(session, project.id, EVERY_ROW, stored.result["version"]))
+
+
 def over_every_row(session: Session, project: Project, fit: Fit) -> Fit:
     """A sampled fit over the labels that were last stored for every row, if any were."""
     if not fit.is_sampled or (stored := usable(session, project, EVERY_ROW)) is None:
         return fit
-    whole = Fit.from_arrays(arrays.load(session, project.id, EVERY_ROW, stored.result["version"]))
+    whole = load_every_row(session, project, stored)
     if len(whole.labels) != len(fit.labels):
         return fit
     # Later answers may have had more tags, for which the older fit has no room.
