@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.checks import CHECKS, load_all_checks
 
+from labeler.service.access import OPERATOR
 from labeler.service.dispatch import drain
+from labeler.service.webhooks.managing import send_test
 
 pytestmark = pytest.mark.slow
 
@@ -24,6 +26,7 @@ CHECKED = [
 ]
 SPOILING = [
     "POST /projects/{name}/questions",
+    "DELETE /projects/{name}/webhooks/{id}",
     "PATCH /projects/{name}/settings",
     "PATCH /projects/{name}/classes",
     "PUT /projects/{name}/status",
@@ -50,8 +53,10 @@ def with_real_names(values, real, data):
 
 # A chart's title quotes a class, whose made-up name may be in no font. That only warns.
 @pytest.mark.filterwarnings("ignore:Glyph .* missing from font")
-def test_no_request_gets_a_server_error(app, site, contract, boss, ann, truth):
+def test_no_request_gets_a_server_error(app, site, contract, boss, ann, truth, receiver):
     boss.label(truth, 10)
+    hook = boss("POST /projects/disc/webhooks", {"url": receiver.url}, 201)["id"]
+    send_test(site, OPERATOR, "disc", hook)
     drain(site)
     table = boss.upload("pool.csv", "id,x,y,side\np0,1,2,in\nq,3,4,out\nr,5,1,in\n")
     uploads = ("pool", "table", "embeddings", "truth", "predictions")
@@ -62,8 +67,9 @@ def test_no_request_gets_a_server_error(app, site, contract, boss, ann, truth):
         "classes": [["in", "out"]],
         "ids": [["p1"]],
         "id": ["p1"],
+        "url": [receiver.url],
     }
-    in_path = {"name": ["disc"], "user": ["ann"]}
+    in_path = {"name": ["disc"], "user": ["ann"], "question": ["label"], "batch": ["w1"]}
     load_all_checks()
     schema = schemathesis.openapi.from_wsgi("/api/v1/openapi.json", app)
     statuses = defaultdict(set)
@@ -88,6 +94,13 @@ def test_no_request_gets_a_server_error(app, site, contract, boss, ann, truth):
         in_path["id"] = [1, 4, 5]
         if operation.path.endswith(("/diagrams", "/report", "/convergence", "/versions")):
             drain(site)
+        if "/batches/" in operation.path:
+            items = [{"id": "sent", "x": 0, "y": 0}]
+            boss.send("POST", "/projects/disc/sent-items", {"batch": "w1", "items": items})
+        if "/webhooks/" in operation.path:
+            in_path["id"] = [hook]
+        if "/deliveries/" in operation.path:
+            in_path["id"] = [1]
         if operation.path.startswith("/queries"):
             in_path["id"] = [
                 boss.label(truth, 1)[0]["id"],
@@ -98,5 +111,5 @@ def test_no_request_gets_a_server_error(app, site, contract, boss, ann, truth):
             exercise(operation, GenerationMode.NEGATIVE)
     assert statuses.keys() == {operation["request"] for operation in contract.operations.values()}
     never_done = {label for label, seen in statuses.items() if min(seen) >= 300}
-    assert len(never_done) < len(statuses) / 4, never_done
+    assert len(never_done) < len(statuses) / 4, "\n".join(sorted(never_done))
     drain(site)
