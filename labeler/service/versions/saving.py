@@ -60,8 +60,8 @@ def save_version(
         published.ask_for_diagram(site.about(number), actor, name, shown[number])
     exports.await_current(site, actor, name, "report", patience)
     exports.await_current(site, actor, name, "labels", patience)
-    for asked in project.each_question():
-        await_classifier(site.about(asked.question.number), asked, project.revision)
+    for about_one in project.each_question():
+        await_classifier(site.about(about_one.question.number), about_one, project.revision)
     saved = Version(project_id=project.id, key=name_key(version), name=version, note=note, files=[])
     try:
         with site.pinned() as pinned:
