@@ -1,10 +1,10 @@
 """Running one task at a time, and timing it from its own start, never from its wait for a turn."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor
 from contextlib import contextmanager, suppress
+from queue import LifoQueue
 from typing import Any, Protocol
 
 from labeler.errors import InputError
@@ -71,6 +71,9 @@ class _Cluster:
     def __init__(self, client: Any) -> None:
         self._client = client
         self._unawaited: Any = None  # Dask drops a task whose future is dropped
+        self._free = LifoQueue[int]()  # the scheduler keeps every key, so they are used again
+        for slot in range(_MOST_SLOTS):
+            self._free.put(slot)
 
     def start(self, task: Task) -> None:
         self._unawaited = self._client.submit(task, pure=False)
@@ -79,8 +82,14 @@ class _Cluster:
         return min(max(sum(self._client.nthreads().values()), 1), _MOST_SLOTS)
 
     def run(self, task: Task, limit: float | None) -> Any:
+        slot = self._free.get()
+        try:
+            return self._run(task, limit, ["labeler", self._client.id, str(slot)])
+        finally:
+            self._free.put(slot)
+
+    def _run(self, task: Task, limit: float | None, metadata_key: list[str]) -> Any:
         client, started = self._client, None
-        metadata_key = ["labeler", client.id, threading.current_thread().name]
         try:
             client.set_metadata(metadata_key, None)
             looked_at = had_workers_at = time.monotonic()

@@ -10,6 +10,7 @@ import pytest
 from distributed import Client
 
 from labeler.errors import InputError
+from labeler.loop.compute import Parallel, compute_each
 from labeler.pools.features.encoders.vector_cache import cached_vectors
 from labeler.worker import runners
 from labeler.worker.encoding import encoding_on
@@ -71,6 +72,13 @@ def test_only_a_tasks_own_time_counts_against_its_cap(cluster, monkeypatch):
         assert lost.value.seconds_run >= 1
     with runners.open_runner(cluster) as runner, pytest.raises(InputError, match="no workers"):
         runner.run(int, None)
+
+
+def test_several_threads_give_the_cluster_tasks_at_once(cluster):
+    with runners.open_runner(cluster) as runner:
+        compute = Parallel(lambda *call: runner.run(partial(*call), None), lambda: 3)
+        assert runner.slots() == 1
+        assert [*compute_each(compute, abs, ([-n] for n in range(7)))] == list(range(7))
 
 
 def test_the_cluster_encodes_and_this_machine_takes_over_when_it_cannot(cluster):

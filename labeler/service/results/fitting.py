@@ -1,6 +1,8 @@
 """Making, storing and reading the fit: each item's inferred label, and the next queries."""
 
+import threading
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +43,8 @@ from labeler.voting.standard import ONE_ANSWER
 
 SUREST = 0.9999
 """Confidences are shown to four places, and 1 is kept for labels that people stand by."""
+_widening = threading.Lock()
+"""It takes a gigabyte at ten million rows, so requests take turns."""
 
 
 def refresh_fits(runs: Sequence[Run]) -> None:
@@ -154,8 +158,10 @@ def exported_fit(site: Installation, project: Project, judged: Judged) -> Fit | 
             raise BusyError("The classes have just changed. Try again.")
         if stored is None or (stored.result["model"] == CONSTANT and not is_promised):
             return None
-        fit = over_every_row(session, project, load_fit(session, project, stored))
-    fit = exported(guarantee, weigh(fit, known, reliability)).widened()
+        fit = load_fit(session, project, stored)
+        with _widening if fit.is_sampled else nullcontext():
+            fit = over_every_row(session, project, fit)
+            fit = exported(guarantee, weigh(fit, known, reliability)).widened()
     return as_delivered(fit, delivered) if delivered else fit
 
 
