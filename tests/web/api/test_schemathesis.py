@@ -53,7 +53,9 @@ def with_real_names(values, real, data):
 
 # A chart's title quotes a class, whose made-up name may be in no font. That only warns.
 @pytest.mark.filterwarnings("ignore:Glyph .* missing from font")
-def test_no_request_gets_a_server_error(app, site, contract, boss, ann, truth, receiver):
+def test_no_request_gets_a_server_error(
+    app, site, contract, boss, ann, truth, receiver, make_project
+):
     boss.label(truth, 10)
     hook = boss("POST /projects/disc/webhooks", {"url": receiver.url}, 201)["id"]
     send_test(site, OPERATOR, "disc", hook)
@@ -91,12 +93,15 @@ def test_no_request_gets_a_server_error(app, site, contract, boss, ann, truth, r
 
     operations = [result.ok() for result in schema.get_all_operations()]
     for operation in sorted(operations, key=lambda one: one.label in SPOILING):
-        in_path["id"] = [1, 4, 5]
+        in_path["name"], in_path["id"] = ["disc"], [1, 4, 5]
         if operation.path.endswith(("/diagrams", "/report", "/convergence", "/versions")):
             drain(site)
         if "/batches/" in operation.path:
+            # The first project's strategy takes no batches.
+            make_project(name := f"weekly{len(statuses)}", items=12)
             items = [{"id": "sent", "x": 0, "y": 0}]
-            boss.send("POST", "/projects/disc/sent-items", {"batch": "w1", "items": items})
+            boss(f"POST /projects/{name}/sent-items", {"batch": "w1", "items": items})
+            in_path["name"] = [name]
         if "/webhooks/" in operation.path:
             in_path["id"] = [hook]
         if "/deliveries/" in operation.path:
