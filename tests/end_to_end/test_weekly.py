@@ -26,6 +26,7 @@ def ticket(number):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("database_url", ["sqlite", "postgres"], indirect=True)
 def test_the_program_sends_is_called_back_and_fetches(site, manager, tmp_path):
     (program,) = blocks(ROOT / "docs/guides/weekly.md", "py")
     first, week = ([ticket(number) for number in own] for own in (range(40), range(40, 100)))
