@@ -170,6 +170,7 @@ def trial(kind: str, count: int) -> None:
             done[fault.__name__.replace("_", " ")] += 1
             click.echo(f"{kind} {number + 1}: {fault.__name__}", err=True)
         team.wait_until_spent(budget)
+        team.close()  # The servers that were started again would otherwise end before it.
         stored = persist(managers, stored_answers)
         spent = persist(managers, lambda client: client.send("GET", _PROJECT))["spent"]
         if stored != team.acknowledged or not spent == budget == len(stored):
