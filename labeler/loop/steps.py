@@ -60,6 +60,10 @@ def fit(
         found = replace(found, predictor=_predictor_of(*models[0], rows))
     if is_stored and pool.compact.prepared.keys() - known.keys():
         found = replace(found, prepared=dict(pool.compact.prepared))
+    if pool.is_sampled and found.has_sharp_boundary:
+        # A large pool never runs out of hard items to ask about, so misses on the latest queries
+        # would keep its labels from ever being frozen. The draws show how far the model is off.
+        found = replace(found, overconfidence=min(found.overconfidence, 1.0))
     if rows is None:
         return found
     spread = (found.as_sample if pool.is_sampled else found.spread_over)(rows, pool.size)

@@ -16,7 +16,7 @@ from labeler.loop import together
 from labeler.loop.compute import Parallel, compute_each, compute_here
 from labeler.loop.loop import Loop
 from labeler.loop.problem import Problem
-from labeler.models import other_rows
+from labeler.models import choice, fitting, other_rows
 from labeler.models.fit import Fit
 from labeler.models.guesses.source import Source
 from labeler.targets.choice import Targets
@@ -137,6 +137,14 @@ def test_nothing_is_frozen_while_rows_are_unmeasured():
     assert "still being prepared" in loop.advice(NAMES).headline
     ready = told(loop_of(), [*ROWS[:80], *OUTSIDE[90:110]])
     assert ready.due_freeze() is not None
+
+
+def test_misses_on_the_latest_queries_do_not_put_off_the_freeze(monkeypatch):
+    monkeypatch.setattr(fitting, "_latest_misses", lambda *_: (19, 0.2))
+    monkeypatch.setattr(choice, "COMPARED_FROM", 1000)  # So it is the Gaussian process.
+    loop = told(loop_of(), ROWS[:80])
+
+    assert loop.fit().has_sharp_boundary and loop.due_freeze() is not None
 
 
 def test_a_row_with_no_features_is_never_frozen_with_a_made_up_label():
