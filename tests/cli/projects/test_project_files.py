@@ -62,7 +62,7 @@ def given(run):
 def test_an_export_imported_again_gives_the_same_ids_cells_and_labels(run, rows):
     create(run, table(rows), "--label-column", "label")
     first = exported(run)
-    assert [[*list(r.values())[3:-2], r["pool_label"]] for r in first] == rows[1:]
+    assert [[*(r[name] for name in rows[0][:-1]), r["pool_label"]] for r in first] == rows[1:]
     assert [record["source"] for record in first] == ["imported"] * 6 + ["inferred"] * 2
     for format in FORMATS:
         run(f"export p -o labels.{format}")
