@@ -1,5 +1,5 @@
 """A large table is imported through a server, labeled to a guarantee by a simulated oracle, and
-exported: `python -m benchmarks.large_pool`. The same is done first with 10,000 rows.
+exported: `python -m benchmarks.large_pools.whole_run`. The same is done first with 10,000 rows.
 """
 
 import json
