@@ -120,6 +120,8 @@ class Predictor:
         arrays, references = self.arrays, self.arrays["references"]
         chances = np.zeros((len(features), int(arrays["class_count"])))
         unfamiliar, answers = np.zeros(len(features), bool), loaded_labels("answers", arrays)
+        # Features sum an item's sections, so they do not show which section said what.
+        has_sections = layers is not None and layers.ndim == 3
         for start in range(0, len(features), _AT_ONCE):
             rows = slice(start, start + _AT_ONCE)
             beside = (None if each is None else each[rows] for each in (words, layers))
@@ -127,7 +129,8 @@ class Predictor:
             block = chances[rows]
             block[:, arrays["classes"]] = self.classifier.probabilities_of(new)
             answer = answers[new.near[:, 0]]
-            duplicates = np.flatnonzero((new.apart[:, 0] == 0) & (answer != NO_LABEL))
+            is_duplicate = (new.apart[:, 0] == 0) & (not has_sections)
+            duplicates = np.flatnonzero(is_duplicate & (answer != NO_LABEL))
             block[duplicates] *= 1 - DUPLICATES_AGREE
             block[duplicates] += DUPLICATES_AGREE * self.space.members(
                 answer[duplicates], block.shape[1]
