@@ -94,8 +94,7 @@ def click(page, name, role="button"):
 
 class Team:
     def __init__(self, app, root, visit):
-        self.root, self._visit = root, visit
-        self._routes = app.url_map.bind("")
+        self.root, self._visit, self._app = root, visit, app
         self.checked, self.faults = set(), []
 
     def open(self, url):
@@ -122,7 +121,8 @@ class Team:
         """What tells one kind of page from another."""
         assert url.startswith(f"{self.root}/")
         address = urlsplit(url.removeprefix(self.root))
-        endpoint, values = self._routes.match(unquote(address.path))
+        request = self._app.request_class.from_values(address.path)
+        endpoint, values = self._app.create_url_adapter(request).match()
         tabs = [pair for pair in parse_qsl(address.query) if pair[0] in ("study", "queue")]
         return endpoint, values.get("name"), *tabs
 
