@@ -138,7 +138,7 @@ def test_the_report_works_offline_with_its_history_and_its_loops(
     latest = bars(page, "answered")
 
     assert "Chosen loop" not in traces(page, "map")
-    page.locator("#plot-map .scatterlayer .trace:nth-last-child(2) .point").first.hover(force=True)
+    page.locator("#plot-map .scatterlayer .trace:last-child .point").first.hover(force=True)
     expect(page.locator("#plot-map .hovertext")).to_have_text(re.compile(r"Item p\d+: in"))
     page.get_by_role("button", name="Loop 1").click()
     expect(page.locator("#chart-map .legend")).to_contain_text("Chosen loop")
@@ -197,7 +197,7 @@ def test_the_controls_work_on_a_phone_and_markup_stays_text(site, manager, page_
     page = page_for(manager, DASHBOARD, screen="phone")
     page.get_by_role("button", name="All charts").click()
     expect(page.locator("#chart-map .legend")).to_contain_text(MARKUP)
-    hover = "plot => Plotly.Fx.hover(plot, [{curveNumber: 4, pointNumber: 0}])"
+    hover = "plot => Plotly.Fx.hover(plot, [{curveNumber: 5, pointNumber: 0}])"
     assert MARKUP in traces(page, "map")
     page.locator("#plot-map").evaluate(hover)
     expect(page.locator("#plot-map .hovertext")).to_contain_text(MARKUP)
