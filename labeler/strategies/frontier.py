@@ -116,16 +116,24 @@ class Frontier:
         It is the first free midpoint whose path holds no open item. Failing that, it is the free
         vertex nearest to the middle of the first path that has one.
         """
-        passed, patience, is_open = [], PATIENCE, self._mask(np.fromiter(open, np.intp, len(open)))
-        for midpoint, inner_count, open_count in self._counted(iter(midpoints), is_open):
-            if open_count < inner_count:
-                passed.append((open_count > 0, midpoint))
-            if midpoint in open or midpoint in excluded:
-                continue
+        seen, is_open = list[int](), self._mask(np.fromiter(open, np.intp, len(open)))
+
+        def untaken() -> Iterator[int]:
+            """In a crowd the first hundreds are open, and their paths are seldom needed."""
+            for midpoint in midpoints:
+                seen.append(midpoint)
+                if midpoint not in open and midpoint not in excluded:
+                    yield midpoint
+
+        tried = self._counted(islice(untaken(), PATIENCE), is_open)
+        for midpoint, inner_count, open_count in tried:
             if not open_count:
                 return midpoint, inner_count + 1
-            if not (patience := patience - 1):
-                break
+        passed = [
+            (open_count > 0, midpoint)
+            for midpoint, inner_count, open_count in self._counted(iter(seen), is_open)
+            if open_count < inner_count
+        ]
         for _, midpoint in sorted(passed, key=itemgetter(0)):
             inner = self.path(midpoint)[1:-1]
             free = [

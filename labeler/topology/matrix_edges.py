@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numba.extending import register_jitable
 from scipy.spatial.distance import cdist
 
 from labeler.compiled import compiled
@@ -45,8 +46,7 @@ def cross_scales(first: np.ndarray, second: np.ndarray, settings: TopologySettin
     """The scale at which each item of one class is joined to each item of the other."""
     distances = _distances(first, second)
     if settings.is_local:
-        rho = _kth_smallest(distances, settings.neighbors)
-        other_rho = _kth_smallest(distances.T, settings.neighbors)
+        rho, other_rho = _kth_smallest(distances, settings.neighbors)
         for block in _blocks(distances):
             scale_locally(distances[block], rho[block, None], other_rho)
     return distances
@@ -82,14 +82,43 @@ def _distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.sqrt(squares, out=squares)
 
 
-def _kth_smallest(matrix: np.ndarray, k: int) -> np.ndarray:
-    position = min(k, matrix.shape[1]) - 1
-    smallest = np.empty(len(matrix))
-    for block in _blocks(matrix):
-        part = matrix[block].copy()
-        part.partition(position, axis=1)
-        smallest[block] = part[:, position]
-    return smallest
+def _kth_smallest(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Of each row, and of each column. Where there are fewer than k entries, the largest."""
+    rows, columns = matrix.shape
+    of_row = np.full((rows, min(k, columns)), np.inf)
+    of_column = np.full((columns, min(k, rows)), np.inf)
+    _keep_smallest(matrix, of_row, of_column, np.full(columns, np.inf))
+    return of_row[:, 0].copy(), of_column[:, 0].copy()
+
+
+@compiled
+def _keep_smallest(
+    matrix: np.ndarray, of_row: np.ndarray, of_column: np.ndarray, column_top: np.ndarray
+) -> None:
+    """In one pass, with a max-heap for each row and column. `partition` is ten times slower."""
+    for i in range(len(of_row)):
+        row_top = np.inf
+        for j in range(len(of_column)):
+            if matrix[i, j] < row_top:
+                row_top = _replace_top(of_row, i, matrix[i, j])
+            if matrix[i, j] < column_top[j]:
+                column_top[j] = _replace_top(of_column, j, matrix[i, j])
+
+
+@register_jitable
+def _replace_top(heaps: np.ndarray, which: int, value: float) -> float:
+    """Returns the new top."""
+    at, size = 0, heaps.shape[1]
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
+        if child + 1 < size and heaps[which, child + 1] > heaps[which, child]:
+            child += 1
+        if heaps[which, child] <= value:
+            break
+        heaps[which, at] = heaps[which, child]
+        at = child
+    heaps[which, at] = value
+    return heaps[which, 0]
 
 
 def _cone_scale(scales: np.ndarray, wanted: np.ndarray) -> float:

@@ -1,13 +1,11 @@
 """The production WSGI server."""
 
 import errno
-import select
 import socket
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from waitress import create_server, wasyncore
@@ -66,8 +64,7 @@ def serving(site: Installation, listener: socket.socket, settings: WebSettings) 
         clear_untrusted_proxy_headers=False,
         ident="labeler",
     )
-    run = partial(poll_until_closed, sockets) if hasattr(select, "poll") else server.run
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=poll_until_closed, args=[sockets], daemon=True).start()
     try:
         yield
     finally:

@@ -7,18 +7,20 @@ import numpy as np
 
 from labeler.evidence import Observation
 from labeler.graph.geometry import Geometry
-from labeler.models.anchors import anchors_of, for_latest_pool
+from labeler.models.anchors import anchors_of
 from labeler.models.answers import tally
 from labeler.models.blend.members import KernelRidge
 from labeler.models.blend.model import Blend
-from labeler.models.guesses.source import MOST_SOURCES, Source
+from labeler.models.guesses.source import Source
 from labeler.models.model import Task, in_blocks
+from labeler.named_arrays import prefixed, under
 
 PART_SIZE, MOST_PARTS = 3000, 4
 """A blend learns each part of a source's guesses, and their predictions are averaged."""
 MOST_CELLS = 100_000_000
 """Of items times classes times sources. A larger pool does without."""
 _FLOOR = 1e-4
+_PREPARED = "guesses-"
 
 
 class Smoothed(NamedTuple):
@@ -30,22 +32,28 @@ class Smoothed(NamedTuple):
     """How surely it guesses each class for similar items. That is finer than its own confidence."""
 
 
-_known = for_latest_pool(lambda _: dict[tuple[str, int], Smoothed | None]())
-
-
 def smoothed_guesses(task: Task, source: Source) -> Smoothed | None:
     """None for a source that guesses just one class."""
-    geometry, known = task.geometry, _known(task.geometry)
+    geometry = task.geometry
     if geometry.size * task.class_count * len(task.guesses) > MOST_CELLS:
         return None
     if base := geometry.base:  # A joined row takes the mean over its neighbours in the base.
-        own = smoothed_guesses(replace(task, geometry=base), source.take(np.arange(base.size)))
+        rows = np.arange(base.size)
+        guesses = [one.take(rows) for one in task.guesses]
+        own = smoothed_guesses(replace(task, geometry=base, guesses=guesses), source.take(rows))
         return own and Smoothed(*(np.vstack([one, _around_joined(geometry, one)]) for one in own))
-    if (key := (source.digest, task.class_count)) not in known:
-        if len(known) == MOST_SOURCES:
-            del known[next(iter(known))]
-        known[key] = _smoothed(geometry, source, task.class_count)
-    return known[key]
+    name, prepared = _name(task, source), geometry.prepared
+    if not under(name, prepared) and (made := _smoothed(geometry, source, task.class_count)):
+        in_use = tuple(_name(task, one) for one in task.guesses)
+        for key in [key for key in prepared if key.startswith(_PREPARED)]:
+            if not key.startswith(in_use):
+                del prepared[key]
+        prepared |= prefixed(name, made._asdict())
+    return Smoothed(**found) if (found := under(name, prepared)) else None
+
+
+def _name(task: Task, source: Source) -> str:
+    return f"{_PREPARED}{task.class_count}-{source.digest}"
 
 
 def _around_joined(geometry: Geometry, values: np.ndarray) -> np.ndarray:

@@ -30,6 +30,7 @@ from labeler.service.lineage import Lineage, positive_place, space_of
 from labeler.store.database import LockWaits, acquire
 from labeler.store.models import Project
 from labeler.store.states import Status
+from labeler.targets.choice import Targets
 from labeler.topology.settings import TopologySettings
 from labeler.voting.reliability import Reliability
 
@@ -122,7 +123,8 @@ class ProjectCache:
 
     def _is_close_to(self, project: Project, proposes: bool) -> bool:
         own = self._of(project)
-        is_guided = own.loop_made_for == _loop_key(project) and own.fit == project.question.fit
+        wanted = _loop_key(project, freezes.targets_of(project))
+        is_guided = own.loop_made_for == wanted and own.fit == project.question.fit
         behind = project.log_length - own.ledger.position
         if behind and project.inputs_version != own.inputs_version:
             behind = project.log_length  # The whole log may have to be read again.
@@ -319,7 +321,8 @@ class ProjectCache:
 
     def loop(self, session: Session, project: Project) -> Loop:
         """For proposing queries. It is guided by the newest stored fit, and makes none."""
-        own, wanted = self._caught_up(session, project), _loop_key(project)
+        own, targets = self._caught_up(session, project), freezes.targets_of(project)
+        wanted = _loop_key(project, targets)
         if own.loop is None or wanted != own.loop_made_for:
             problem = self.problem(session, project)
             own.loop, own.loop_made_for, own.fit = Loop(problem, project.strategy), wanted, None
@@ -327,7 +330,7 @@ class ProjectCache:
         loop, ledger = own.loop, own.ledger
         if loop.known.held_out != len(ledger.tally.held_out) + len(ledger.tally.removed):
             loop.hold_out(ledger.tally.left_out)
-        loop.targets, loop.batch = freezes.targets_of(project), batches.batch_of(project)
+        loop.targets, loop.batch = targets, batches.batch_of(project)
         loop.follow(ledger.tally.evidence, ledger.tally.item_votes)
         loop.reliability = ledger.tally.reliability
         loop.budget = freezes.budget_of(project, ledger)
@@ -341,10 +344,9 @@ class ProjectCache:
         return loop
 
 
-def _loop_key(project: Project) -> tuple[object, ...]:
+def _loop_key(project: Project, targets: Targets) -> tuple[object, ...]:
     """When any of these changes, the loop is made anew."""
-    focus = freezes.targets_of(project).focus
-    return project.pool.pool_version, project.strategy, project.seed, focus, space_of(project)
+    return project.pool.pool_version, project.strategy, project.seed, targets.focus, targets.space
 
 
 class ProjectCaches:

@@ -78,7 +78,7 @@ def claim_job(
     if job.kind not in SIDE_BY_SIDE:
         # Most refusals are found here, without holding up annotators.
         with site.database.read() as session:
-            if _slow_job_running(session, job.project_id, site.now()):
+            if _must_wait(session, job, site.now()):
                 return None
     with site.database.write(durable=False, wait=wait) as session:
         if job.kind not in SIDE_BY_SIDE:
@@ -88,9 +88,7 @@ def claim_job(
                 return None
         now = site.now()
         due = session.scalar(_LOCKED_JOB.where(Job.id == job.id, _is_due(now, hurry)))
-        if due is None or (
-            due.kind not in SIDE_BY_SIDE and _slow_job_running(session, job.project_id, now)
-        ):
+        if due is None or (due.kind not in SIDE_BY_SIDE and _must_wait(session, due, now)):
             return None
         return take(session, due, now)
 
@@ -225,13 +223,16 @@ def _is_due(now: float, hurry: bool = False) -> ColumnElement[bool]:
     )
 
 
-def _slow_job_running(session: Session, project_id: int, now: float) -> bool:
+def _must_wait(session: Session, job: Job, now: float) -> bool:
+    """For a slow job of its project's. What a person asked for never waits for the diagrams."""
     running = select(Job.id).where(
-        Job.project_id == project_id,
+        Job.project_id == job.project_id,
         Job.kind.not_in(SIDE_BY_SIDE),
         Job.claim.is_not(None),
         Job.held_until > now,
     )
+    if job.state != JobState.STANDING:
+        running = running.where(Job.state != JobState.STANDING)
     return session.scalar(running.limit(1)) is not None
 
 

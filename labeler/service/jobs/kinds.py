@@ -22,7 +22,7 @@ PREPARE = "prepare"
 """An import that measured only a sample leaves it. It has lanes of its own."""
 UNASKED = (SEAL, PREPARE)
 SIDE_BY_SIDE = (*QUICK, ASK_MODEL, *UNASKED)
-"""Of the other kinds, a project runs one at a time, so that it cannot fill every worker."""
+"""Of the other kinds, a project starts one at a time, so that it cannot keep every lane."""
 
 DRY_RUN = "dry_run"
 """The option with which an import only says what it would do."""
