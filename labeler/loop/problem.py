@@ -63,6 +63,8 @@ class Problem:
     """Rows outside the geometry's sample that a model is to see as well, such as answered ones."""
     prepared: Arrays = field(default_factory=dict)
     """What another process has put in the compact geometry's `prepared`."""
+    effort: float = 1.0
+    """As `Task.effort`."""
 
     @property
     def rows(self) -> np.ndarray | None:

@@ -139,6 +139,7 @@ def _whole_task(problem: Problem, evidence: Evidence) -> "Task":
         problem.estimator,
         problem.focus,
         problem.space,
+        problem.effort,
     )
 
 
@@ -150,6 +151,7 @@ def _labeling(problem: Problem, evidence: Evidence, on_fitted: "OnFitted | None"
         *(problem.class_vectors, problem.guesses, problem.estimator, problem.allowed),
         focus=problem.focus,
         on_fitted=on_fitted,
+        effort=problem.effort,
     )
     if (none := problem.none_class) is not None and not _is_a_group(problem, evidence, none):
         rows = np.flatnonzero((found.labels == none) & (found.likeliest[:, 1] != NO_LABEL))

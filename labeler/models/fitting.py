@@ -1,7 +1,7 @@
 """A label and a confidence for every item of the pool, inferred from the answers so far."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -50,6 +50,7 @@ def fit_pool(
     allowed: Allowed | None = None,
     focus: int | None = None,
     on_fitted: OnFitted | None = None,
+    effort: float = 1.0,
 ) -> Fit:
     given, near_duplicate_of = tally(evidence), geometry.near_duplicate_of
     groups = DuplicateGroups.of(given, near_duplicate_of, NEAR_DUPLICATES_AGREE)
@@ -58,6 +59,7 @@ def fit_pool(
     unanswered = np.setdiff1d(anchors_of(geometry).distinct, groups.lowest, assume_unique=True)
     ranking = _Ranking.constant(geometry.size, given, class_count)
     task = Task(geometry, answers, class_count, seed, class_vectors, guesses, estimator, focus)
+    task = replace(task, effort=effort)
     model, review = None, Review.unquestioned(answers)
     # No model is needed once every item is answered and no answer was ever contradicted.
     is_open = len(unanswered) or answers.outvoted or given.unverified.any()

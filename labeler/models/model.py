@@ -42,6 +42,8 @@ class Task:
     focus: int | None = None
     """The one class whose boundary is wanted, if the others' are not."""
     space: LabelSpace = ONE_CLASS
+    effort: float = 1.0
+    """With less, a fit to thousands of answers is quicker and a little rougher."""
 
 
 @dataclass(frozen=True)

@@ -134,6 +134,7 @@ class Blend(BuiltIn):
     planner: RidgeFit
     """The regression with the most weight."""
     held_out_scores: np.ndarray
+    effort: float
     has_sharp_boundary: bool = False
     scored: tuple[Rows, np.ndarray] | None = field(default=None, init=False)
     """The rows that self-training has already scored, ascending, and their scores before it."""
@@ -180,7 +181,7 @@ class Blend(BuiltIn):
         if names:
             priors = names.scores(names.summed(views, items))
 
-        ridges = regressions_on(views.all, items, targets, priors)
+        ridges = regressions_on(views.all, items, targets, priors, task.effort)
         fitted: dict[str, tuple[KernelRidge | Forest, np.ndarray]]
         fitted = {ridge.view.name: (ridge.member, ridge.held_out) for ridge in ridges}
         if not views.is_embedding and len(classes) <= min(MOST_FOREST_CLASSES, len(items) / 2):
@@ -201,7 +202,7 @@ class Blend(BuiltIn):
             calibration=calibrate(held_out, bool(trust.any())),
         )
         planner = ridges[weights[: len(ridges)].argmax()]
-        return cls(classifier.name, classes, views, classifier, planner, held_out)
+        return cls(classifier.name, classes, views, classifier, planner, held_out, task.effort)
 
     @property
     def _softmax(self) -> Calibration:
@@ -233,7 +234,7 @@ class Blend(BuiltIn):
     def plan(self, candidates: Candidates, count: int, random: np.random.Generator) -> Rows:
         first, second = np.log(candidates.chances[:, :2].clip(min=1e-30)).T
         margins = (first - second) / self._softmax.sharpness
-        order = most_uncertain(margins, count)
+        order = most_uncertain(margins, count, self.effort)
         doubt = np.exp((margins[order[0]] - margins[order]) / DOUBT_SCALE)
         return self.spread_out(candidates.rows[order], doubt, count)
 
@@ -339,9 +340,10 @@ def _calibration(columns: Rows, held_out: np.ndarray, by_names: bool) -> Calibra
     return replace(found, sharpness=found.sharpness * (1 + HARDNESS / classes))
 
 
-def most_uncertain(margins: np.ndarray, count: int) -> Rows:
+def most_uncertain(margins: np.ndarray, count: int, effort: float = 1.0) -> Rows:
     """The places of the candidates that a plan of `count` queries is chosen from."""
-    return np.argsort(margins, kind="stable")[: np.clip(8 * count, *CANDIDATES)]
+    least, most = CANDIDATES
+    return np.argsort(margins, kind="stable")[: max(least, min(8 * count, int(most * effort**0.5)))]
 
 
 def opening_size(class_count: int) -> int:

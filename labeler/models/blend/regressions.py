@@ -21,10 +21,10 @@ EXACT_UP_TO, CENTRES, CENTRES_AT = 5000, 2000, 12_000
 
 
 def regressions_on(
-    views: Sequence[View], items: Rows, targets: np.ndarray, priors: np.ndarray
+    views: Sequence[View], items: Rows, targets: np.ndarray, priors: np.ndarray, effort: float = 1.0
 ) -> list[RidgeFit]:
-    """One for each view. The arguments are those of `RidgeFit.of`."""
-    if len(items) <= ALL_EXACT_UP_TO:
+    """One for each view. `effort` is a `Task`'s, and the rest are as in `RidgeFit.of`."""
+    if len(items) <= ALL_EXACT_UP_TO * effort**0.5:
         return [RidgeFit.of(view, items, targets, priors) for view in views]
     spread = sampled_rows(len(items), ROUGH_CENTRES)
     rough = [RidgeFit.of(view, items, targets, priors, items[spread]) for view in views]
@@ -46,4 +46,4 @@ def regressions_on(
     some = sampled_rows(len(items), TRIAL_ANSWERS)
     trials = (RidgeFit.of(view, items[some], targets[some], np.empty(0)) for view in views)
     by_trial = mix_of(np.stack([one.held_out for one in trials]), targets[some])
-    return list(map(refined, rough, ((weights + by_trial) / 2).tolist()))
+    return list(map(refined, rough, (effort * (weights + by_trial) / 2).tolist()))

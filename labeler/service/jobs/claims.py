@@ -5,9 +5,22 @@ import threading
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, and_, case, false, func, or_, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Float,
+    Select,
+    and_,
+    bindparam,
+    case,
+    false,
+    func,
+    or_,
+    select,
+    update,
+)
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.orm import Session, aliased
 
@@ -63,9 +76,15 @@ class Claim:
 
 def due_jobs(site: Installation) -> list[Job]:
     """What people asked for comes first, then whatever has waited longest."""
-    wanted = select(Job).join(Project).where(_is_due(site.now()))
     with site.database.read() as session:
-        return list(session.scalars(wanted.order_by(Job.state, Job.started_at, Job.id)))
+        return list(session.scalars(_due_jobs(), {"now": site.now()}))
+
+
+@cache
+def _due_jobs() -> Select[tuple[Job]]:
+    """A worker asks ten times a second, and building this costs more than running it."""
+    wanted = select(Job).join(Project).where(_is_due(bindparam("now", type_=Float)))
+    return wanted.order_by(Job.state, Job.started_at, Job.id)
 
 
 def claim_job(
@@ -208,7 +227,7 @@ def done_jobs(session: Session, project: Project) -> list[Job]:
     return list(session.scalars(done.order_by(Job.id)))
 
 
-def _is_due(now: float, hurry: bool = False) -> ColumnElement[bool]:
+def _is_due(now: float | ColumnElement[float], hurry: bool = False) -> ColumnElement[bool]:
     leader, leads = aliased(Job), case(FOLLOWS, value=Job.kind)
     led = select(leader.revision).where(leader.project_id == Job.project_id, leader.kind == leads)
     newest = func.coalesce(led.scalar_subquery(), Project.revision)

@@ -72,8 +72,7 @@ def _rest(run: Run, seconds: float) -> float:
     if arrived < max(2, _CROWD_ANSWERS_PER_SECOND * seconds):
         return 0
     # An outdated fit asks worse questions, so the fit waits the least.
-    wanted = seconds / 4 if run.claim.kind == kinds.FIT else 2 * seconds
-    return float(np.clip(wanted, *_REST_SECONDS))
+    return float(np.clip(0 if run.claim.kind == kinds.FIT else 2 * seconds, *_REST_SECONDS))
 
 
 def _has_gaps(run: Run) -> bool:

@@ -35,6 +35,11 @@ from labeler.voting.reliability import Reliability
 
 logger = logging.getLogger(__name__)
 
+CROWD, _CROWD_SECONDS = 30, 1.5
+"""So many different people have answered within so many seconds."""
+EFFORT_IN_A_CROWD = 0.2
+"""A full fit would lack a thousand more of their answers, which are worth more than its finesse."""
+
 
 def with_priors(site: Installation, project: Project, problem: Problem) -> Problem:
     """With what only a fit needs, some of it slow to get: class vectors and imported guesses."""
@@ -87,7 +92,9 @@ class Run:
     def _of(cls, site: Installation, claim: Claim, compute: Compute, seen: View) -> "Run":
         session, project, ledger, cache = seen
         site, tally = site.about(project.question.number), ledger.tally
-        problem = cache.problem(session, project)
+        problem, now = cache.problem(session, project), site.now()
+        if sum(now - at < _CROWD_SECONDS for at in ledger.last_answered_at.values()) >= CROWD:
+            problem = replace(problem, effort=EFFORT_IN_A_CROWD)
         evidence, labels = list(tally.evidence), dict(tally.labels)
         freezes, held_out = cache.freezes(session, project), list(tally.held_out)
         voted = list(tally.item_votes), tally.reliability, budget_of(project, ledger)
