@@ -23,6 +23,7 @@ from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds
 from labeler.service.jobs.work import Request
 from labeler.service.labeling import answers, asking
+from labeler.service.labeling.replies import Given
 from labeler.service.people import accounts
 from labeler.service.projects import managing, predictions
 from labeler.service.projects.settings import ProjectSettings
@@ -41,7 +42,7 @@ def fit(site: Installation) -> None:
 def label(site: Installation, name: str, truth: list[str]) -> None:
     oracle = accounts.add_user(site, OPERATOR, f"oracle {name}", "manager")
     while questions := asking.ask(site, oracle, name, AT_ONCE).questions:
-        given = [answers.Given(question.id, truth[question.item.row]) for question in questions]
+        given = [Given(question.id, truth[question.item.row]) for question in questions]
         answers.reply(site, oracle, name, given)
         fit(site)
 

@@ -9,7 +9,7 @@ import numpy as np
 from labeler.advice import Reason
 from labeler.by_row import held
 from labeler.evidence import standing_labels
-from labeler.loop import steps
+from labeler.loop import shape_steps, steps
 from labeler.loop.schedule import due_in
 from labeler.loop.snapshot import Snapshot, trimmed
 
@@ -49,7 +49,7 @@ class ShapeHistory:
         if not snapshot.confirmed:
             labels = standing_labels(self._loop.evidence[: snapshot.count])
             confirmed = self._loop.compute(
-                steps.confirm, self._problem, labels, self._loop.fit(snapshot.count)
+                shape_steps.confirm, self._problem, labels, self._loop.fit(snapshot.count)
             )
             self._loop.snapshots[place] = replace(snapshot, confirmed=confirmed)
         return self._loop.snapshots[place]
@@ -61,7 +61,7 @@ class ShapeHistory:
             if classes := self._outlined_classes(place):
                 fit = self._loop.fit(self._loop.snapshots[place].count)
                 movements = self._loop.compute(
-                    steps.movements, self._problem, fit, classes, sorted(self._loop.held_out)
+                    shape_steps.movements, self._problem, fit, classes, sorted(self._loop.held_out)
                 )
             self._loop.snapshots[place] = replace(self._loop.snapshots[place], movements=movements)
         return movements
@@ -72,13 +72,13 @@ class ShapeHistory:
         snapshot = self.confirm(place)
         if not snapshot.completed:
             answered, completed = (
-                steps.estimate(self._problem, labels, self._loop.compute)
+                shape_steps.estimate(self._problem, labels, self._loop.compute)
                 for labels in (
                     standing_labels(self._loop.evidence[: snapshot.count]),
                     self._loop.fit(snapshot.count).labels,
                 )
             )
-            completed = steps.mark_confirmed(self._problem, snapshot.confirmed, completed)
+            completed = shape_steps.mark_confirmed(self._problem, snapshot.confirmed, completed)
             self._loop.snapshots[place] = replace(
                 snapshot,
                 answered=trimmed(snapshot.labels, answered),
@@ -96,5 +96,5 @@ class ShapeHistory:
 
     def _outlined_classes(self, place: int) -> list[int]:
         if (focus := self._problem.focus) is None:
-            return steps.looped_classes(self._problem, self.confirm(place).confirmed)
+            return shape_steps.looped_classes(self._problem, self.confirm(place).confirmed)
         return [] if self._loop.snapshots[place].unanswered_edge is None else [focus]

@@ -137,6 +137,8 @@ class ActiveLabeler:
             none_class=match_class(NONE_OF_THESE, names),
             space=space,
         )
+        if not (problem.estimator or targets.sought):
+            steps.prepare(problem)  # Later, a person would be waiting for the next question.
         self._fingerprint = _fingerprint(measured)
         self._start(Loop(problem, targets=targets), Work(self._fingerprint, names, space=space))
 

@@ -1,6 +1,5 @@
 """A pool as read from a file: its items as people see them, and as the engine measures them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -23,7 +22,6 @@ Transform = dict[str, np.ndarray]
 """What was fitted to turn items into features. It saves with `np.savez`, without pickle."""
 
 HIDDEN_ROLES = ("ignored", "label")
-_ROWS_AT_ONCE = 500
 
 
 class Column(NamedTuple):
@@ -120,13 +118,3 @@ class Pool(Measures):
 
     def __len__(self) -> int:
         return len(self.ids)
-
-    def rows(self) -> Iterator[list[str]]:
-        """Each item's cells as typed, in the order of `columns`."""
-        if not self.cells:
-            yield from ([] for _ in self.ids)
-            return
-        step = _ROWS_AT_ONCE
-        for start in range(0, len(self), step):
-            batch = [cells.slice(start, step).cast("string").to_pylist() for cells in self.cells]
-            yield from map(list, zip(*batch, strict=True))

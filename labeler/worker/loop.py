@@ -12,7 +12,7 @@ from pathlib import Path
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from labeler.logs import configure_logs
-from labeler.loop import steps
+from labeler.loop import shape_steps
 from labeler.service.installation import Installation
 from labeler.service.jobs import claims, kinds, uploads
 from labeler.service.projects import lifecycle
@@ -45,7 +45,7 @@ def _run_jobs(site: Installation, settings: WorkerSettings, stop: threading.Even
     slow = [Lane(site, settings.caps, settings.scheduler) for _ in range(_PREPARING_LANES)]
     tidy_at = 0.0
     try:
-        lanes[0].warm_up(steps.warm_up)
+        lanes[0].warm_up(shape_steps.warm_up)
         while not stop.is_set():
             try:
                 _dispatch(site, lanes, slow)

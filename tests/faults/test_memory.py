@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from labeler.loop import steps
+from labeler.loop import shape_steps
 from labeler.service.jobs import claims, kinds
 from labeler.topology.settings import TopologySettings
 from labeler.worker.lane import Lane
@@ -18,7 +18,7 @@ def test_a_diagram_that_exhausts_its_memory_falls_back_to_landmarks(site, caplog
     pool = (np.arange(len(points)), points, np.hypot(*points.T[:2]) < 0.8)
     lane, claim = Lane(site, Caps(megabytes=300), None), claims.Claim(1, 1, kinds.COMPLETED, "")
     try:
-        (found,) = lane._compute(claim, steps.diagrams, *pool, [True], TopologySettings())
+        (found,) = lane._compute(claim, shape_steps.diagrams, *pool, [True], TopologySettings())
     finally:
         lane.stop()
     assert found["approximate"] and "more than its 300 MB" in caplog.text

@@ -90,6 +90,9 @@ def test_with_many_answers_the_work_goes_to_the_telling_view_and_the_hard_answer
         return np.mean(scores(fitted, rest).argmax(axis=1) == (gap[rest] > 0))
 
     assert accuracy(telling) > accuracy(ridge_on(views[1], items, targets)) - 0.01
+    _, rough = regressions.regressions_on(views, items, targets, np.empty(0), effort=0.2)
+    assert len(rough.solver.centres) < len(telling.solver.centres) / 2
+    assert accuracy(rough) > accuracy(telling) - 0.02
 
 
 @pytest.mark.parametrize("centres", [np.arange(600), None])

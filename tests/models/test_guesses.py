@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from labeler.evidence import Observation
 from labeler.graph.build import build_geometry
+from labeler.graph.geometry import Geometry
 from labeler.graph.spec import GraphSpec
 from labeler.loop import steps
 from labeler.loop.problem import Problem
@@ -132,3 +133,18 @@ def test_the_weights_are_a_logistic_regression_s():
     found = Weights.fit(terms, [Grouping(np.zeros(80, np.intp), 1, 1e-6)], labels).of_terms
     reference = LogisticRegression(C=1, fit_intercept=False).fit(inputs, labels).coef_[0]
     assert found == pytest.approx(reference, abs=0.01)
+
+
+def test_another_process_starts_from_the_smoothed_guesses_and_replaced_ones_are_dropped(
+    monkeypatch,
+):
+    def in_a_new_process(guesses, prepared):
+        geometry = Geometry.from_arrays(PROBLEM.geometry.to_arrays())
+        problem = Problem(geometry, 5, guesses=(guesses,), prepared=prepared)
+        return steps.fit(problem, ANSWERS, is_stored=True)
+
+    first = in_a_new_process(source(0.7), {})
+    replaced = in_a_new_process(source(0.9), first.prepared).prepared
+    assert len(replaced) == len(first.prepared) and replaced.keys() != first.prepared.keys()
+    monkeypatch.delattr("labeler.models.guesses.smoothing._smoothed")
+    assert np.array_equal(in_a_new_process(source(0.7), first.prepared).chances, first.chances)

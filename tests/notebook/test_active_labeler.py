@@ -19,7 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from labeler import ActiveLabeler, InputError
 from labeler.cli.main import main
-from labeler.loop import steps
+from labeler.loop import shape_steps
 from tests.model_file.samples import TOPICS, disc, records, texts
 
 POINTS, INSIDE = disc(200)
@@ -243,8 +243,10 @@ def test_a_stray_none_of_these_is_inferred_for_no_other_item():
 
 
 def test_loops_are_looked_for_only_once_the_verdict_could_turn_on_them(monkeypatch):
-    searches, confirm = [], steps.confirm
-    monkeypatch.setattr(steps, "confirm", lambda *given: searches.append(1) or confirm(*given))
+    searches, confirm = [], shape_steps.confirm
+    monkeypatch.setattr(
+        shape_steps, "confirm", lambda *given: searches.append(1) or confirm(*given)
+    )
     loop = ActiveLabeler(POINTS, [True, False], target_accuracy=0.8, standard="one-answer")
     while not loop.advice().guarantee["holds"]:
         assert not searches

@@ -105,3 +105,9 @@ def known_items(ids, columns, rows):
 
 def by_row(found):
     return {int(row): label for row, label in zip(found.rows, found.typed, strict=True) if label}
+
+
+def rows_of(pool):
+    """Each item's cells as typed."""
+    columns = (cells.cast("string").to_pylist() for cells in pool.cells)
+    return list(map(list, zip(*columns, strict=True)))

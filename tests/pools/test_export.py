@@ -15,6 +15,7 @@ from labeler.pools.formats.table_export import write_rows
 from labeler.pools.options import ReadOptions
 from labeler.pools.read import read_pool
 from labeler.pools.tables.reader import read_table
+from tests.pools.files import rows_of
 
 AWKWARD = [
     *("2024-02-29", "2024-02-29 23:59:59", "2024-02-29 00:00:00", "1900-01-01", "9999-12-31"),
@@ -64,7 +65,7 @@ def test_an_export_reads_back_as_the_same_items(tmp_path_factory, format, names,
     path.write_bytes(written(format, export_header(header), exported))
     pool = read_pool(path, ReadOptions(roles={"6": "shown", "7": "shown"}))
     assert export_header([column.name for column in pool.columns]) == export_header(header)
-    assert (pool.ids, list(pool.rows()), pool.labels) == ([row[0] for row in rows], rows, labels)
+    assert (pool.ids, rows_of(pool), pool.labels) == ([row[0] for row in rows], rows, labels)
 
 
 def test_clashing_names_get_a_prefix():

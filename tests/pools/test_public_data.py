@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from labeler.cli.main import main
 from labeler.pools.options import ReadOptions
 from labeler.pools.read import read_pool
-from tests.pools.files import noted
+from tests.pools.files import noted, rows_of
 
 
 @pytest.mark.parametrize(
@@ -31,10 +31,10 @@ def test_each_set_loads_whole_with_no_options(data, name, rows, kind):
     assert np.isfinite(pool.features).all()
     if name == "sms.tsv":
         lines = (data / name).read_text(encoding="utf-8").rstrip("\n").split("\n")
-        assert list(pool.rows()) == [line.split("\t") for line in lines]
+        assert rows_of(pool) == [line.split("\t") for line in lines]
     if name == "spam.csv":
         with (data / name).open(encoding="cp1252", newline="") as file:
-            assert list(pool.rows()) == list(csv.reader(file))[1:]
+            assert rows_of(pool) == list(csv.reader(file))[1:]
         assert noted(pool, "50 rows, which may have spilled")
 
 

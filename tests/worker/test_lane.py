@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from labeler.loop import steps
+from labeler.loop import shape_steps, steps
 from labeler.service import arrays
 from labeler.service.jobs import claims, kinds
 from labeler.service.projects import lifecycle
@@ -24,7 +24,7 @@ from labeler.worker.settings import Caps
 from tests.processes import wait_for
 
 pytestmark = pytest.mark.slow
-_real_diagram = steps.diagrams
+_real_diagram = shape_steps.diagrams
 
 
 def greedy_at_full_effort(*arguments, effort):
@@ -49,7 +49,7 @@ def outcome_with(site, manager, make_project, monkeypatch):
         make_project()
         annotator = SimulatedAnnotator.join(site, manager, "disc")
         annotator.step()
-        monkeypatch.setattr(steps, "diagrams", function)
+        monkeypatch.setattr(shape_steps, "diagrams", function)
         lane = Lane(site, caps, None)
         job = next(job for job in claims.due_jobs(site) if job.kind == kinds.ANSWERED)
         try:

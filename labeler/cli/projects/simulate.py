@@ -56,6 +56,7 @@ def simulate(
     from labeler.loop.schedule import is_refit
     from labeler.pools.labels.answer_files import read_recorded_answers
     from labeler.service.access import OPERATOR, require_loaded
+    from labeler.service.dispatch import drain
     from labeler.service.importing.labels import labels_in_column, labels_in_file
     from labeler.service.items.stored import project_items
     from labeler.service.jobs import kinds
@@ -64,6 +65,7 @@ def simulate(
     from labeler.service.projects.managing import get_project
     from labeler.service.results.awaiting import await_results
     from labeler.service.simulated.annotator import SimulatedAnnotator
+    from labeler.targets.choice import SHAPE
 
     site, labels, recorded = open_installation(), None, None
     project = require_loaded(get_project(site, OPERATOR, name))
@@ -90,6 +92,10 @@ def simulate(
         recorded=recorded,
         truths=truths,
     )
+    # That verdict comes with the diagram, and there may be no worker to draw it.
+    waits_for_shape = project.pause_when_stable and any(
+        one.goal == SHAPE for one in project.questions
+    )
     stop, given, waited = threading.Event(), 0, 0
     with progress_bar() as progress:
 
@@ -105,6 +111,8 @@ def simulate(
                 # Its answers would outrun the model that guides the queries.
                 revision = get_project(site, OPERATOR, name).revision
                 await_results(site, project.id, revision, [kinds.FIT], math.inf)
+                if waits_for_shape:
+                    drain(site, project.id, [kinds.COMPLETED])
 
         annotator.run(pace, stop, on_step)
     project = get_project(site, OPERATOR, name)

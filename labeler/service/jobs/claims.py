@@ -81,7 +81,7 @@ def due_jobs(site: Installation) -> list[Job]:
 
 
 @cache
-def _due_jobs() -> Select[tuple[Job]]:
+def _due_jobs() -> Select[Job]:
     """A worker asks ten times a second, and building this costs more than running it."""
     wanted = select(Job).join(Project).where(_is_due(bindparam("now", type_=Float)))
     return wanted.order_by(Job.state, Job.started_at, Job.id)

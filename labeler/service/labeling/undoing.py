@@ -8,10 +8,11 @@ from labeler.service.access import Person
 from labeler.service.answer_log import log
 from labeler.service.answer_log.entries import Answer, Change, GoldAnswer, Skip
 from labeler.service.installation import Installation
-from labeler.service.labeling.answers import own_query, require_within_reach, withdraw
+from labeler.service.labeling.answers import require_within_reach, withdraw
 from labeler.service.labeling.asking import Holding, hold_queries, obstacle, reach
 from labeler.service.labeling.leases import Lease
 from labeler.service.labeling.locked_project import LockedProject, run_locked
+from labeler.service.labeling.storing import own_query
 from labeler.service.lineage import Lineage
 from labeler.store.models import Entry
 from labeler.store.states import QueryState

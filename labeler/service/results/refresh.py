@@ -15,7 +15,7 @@ from sqlalchemy import bindparam, select
 from labeler.boundary.survey import survey
 from labeler.boundary.wrong_labels import LISTED, likely_wrong
 from labeler.evidence import standing_labels
-from labeler.loop import steps
+from labeler.loop import shape_steps
 from labeler.loop.steps import Compute, Document
 from labeler.loop.verdict import advise
 from labeler.models.fit import Fit
@@ -81,7 +81,10 @@ def _has_gaps(run: Run) -> bool:
 
 
 def _diagram(run: Run, labels: Mapping[int, int] | np.ndarray) -> Document:
-    return {"labels": len(labels), "per_class": steps.estimate(run.problem, labels, run.compute)}
+    return {
+        "labels": len(labels),
+        "per_class": shape_steps.estimate(run.problem, labels, run.compute),
+    }
 
 
 def _confirmed_diagram(
@@ -89,7 +92,7 @@ def _confirmed_diagram(
 ) -> Document:
     diagram = _diagram(run, labels)
     confirmed: Document = run.compute(
-        steps.with_confirmed, run.problem, answered, fit, diagram["per_class"]
+        shape_steps.with_confirmed, run.problem, answered, fit, diagram["per_class"]
     )
     return diagram | confirmed
 

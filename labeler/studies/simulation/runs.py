@@ -12,7 +12,7 @@ from labeler.errors import InputError
 from labeler.evidence import NO_LABEL
 from labeler.graph.geometry import Geometry
 from labeler.label_space import ONE_CLASS, LabelSpace
-from labeler.loop import steps
+from labeler.loop import shape_steps
 from labeler.loop.loop import Loop
 from labeler.loop.problem import Problem, drawn_classes, has_one_boundary
 from labeler.loop.schedule import is_refit
@@ -231,7 +231,7 @@ def score(truth: Truth, replay: Replay) -> Document:
     rows = np.array(sorted(labels), dtype=np.intp)
     answered = truth.pool.among(rows).per_class(space.array(labels[row] for row in rows.tolist()))
     entries = _compared(truth.pool.per_class(replay.loop.fit().labels), truth.diagrams)
-    confirmed = steps.confirm(replay.loop.problem, labels, replay.loop.fit())["loops"]
+    confirmed = shape_steps.confirm(replay.loop.problem, labels, replay.loop.fit())["loops"]
     for label, entry in zip(truth.pool.classes, entries, strict=True):
         entry["confirmed_loops"] = sum(label in loop["classes"] for loop in confirmed)
     fit, exported = replay.loop.published(), replay.loop.exported_labels()

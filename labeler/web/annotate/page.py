@@ -33,6 +33,7 @@ from labeler.service.items.views import ItemView
 from labeler.service.labeling import answers, asking, suggestions, undoing
 from labeler.service.labeling.asking import Holding
 from labeler.service.labeling.class_keys import class_keys
+from labeler.service.labeling.replies import Given, Labels, Receipt
 from labeler.service.lineage import Lineage, named_classes
 from labeler.service.projects import guidelines
 from labeler.service.text import MAX_NOTE
@@ -133,19 +134,19 @@ def _undo(name: str) -> ResponseReturnValue:
     return _page(undone.holding, said, "good", undone=undone)
 
 
-def _carry_out(name: str, hold: int) -> tuple[str, answers.Receipt | None]:
+def _carry_out(name: str, hold: int) -> tuple[str, Receipt | None]:
     """Do what the form asks, and say what was done."""
     form = request.form
     query, note = form.get("query", 0, type=int), form.get("note", "")
     label, read = _labels_in_form(), form.get("guidelines", type=int)
     match _action():
         case "answer":
-            receipt = _give(name, answers.Given(query, label, note, "unsure" in form, read), hold)
+            receipt = _give(name, Given(query, label, note, "unsure" in form, read), hold)
             return f"Saved{' as unsure' * ('unsure' in form)}: {receipt.in_words}", receipt
         case "confirm":
             return _confirm(name, _label_in_form(), read), None
         case "skip":
-            receipt = _give(name, answers.Given(query, None, note, guidelines=read), hold)
+            receipt = _give(name, Given(query, None, note, guidelines=read), hold)
             return "Skipped. The item goes to someone else.", receipt
         case "change":
             receipt = answers.change(site(), actor(), query, label, guidelines=read)
@@ -153,7 +154,7 @@ def _carry_out(name: str, hold: int) -> tuple[str, answers.Receipt | None]:
     raise InputError("A reply must answer, change, skip or undo.")
 
 
-def _labels_in_form() -> answers.Labels:
+def _labels_in_form() -> Labels:
     form, tagged = request.form, request.form.getlist("tags")
     labels: dict[int, GivenLabel] = {}
     for found in filter(None, map(_FIELD.fullmatch, [*form, *tagged])):
@@ -182,14 +183,14 @@ def _confirm(name: str, label: GivenLabel, read: int | None) -> str:
     )
 
 
-def _give(name: str, given: answers.Given, hold: int) -> answers.Receipt:
+def _give(name: str, given: Given, hold: int) -> Receipt:
     batch = answers.reply(site(), actor(), name, [given], hold)
     if isinstance(outcome := batch.outcomes[0], InputError):
         raise outcome
     return replace(outcome, holding=batch.holding)
 
 
-def _follows_on(holding: Holding, receipt: answers.Receipt) -> bool:
+def _follows_on(holding: Holding, receipt: Receipt) -> bool:
     """Whether the page lacks nothing but this reply, and the item after the one it holds ready."""
     if (
         not holding.questions
@@ -217,7 +218,7 @@ def _known(holding: Holding, ready: asking.HeldQuery, earlier: list[Replied]) ->
     return hashlib.sha256(repr((shown, ready.id, replies)).encode()).hexdigest()[:16]
 
 
-def _update(holding: Holding, receipt: answers.Receipt, said: str) -> ResponseReturnValue:
+def _update(holding: Holding, receipt: Receipt, said: str) -> ResponseReturnValue:
     html = render_template(
         "annotate/update.html",
         project=holding.project,

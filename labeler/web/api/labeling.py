@@ -11,7 +11,7 @@ from labeler.errors import InputError
 from labeler.service.access import require_loaded
 from labeler.service.items import views
 from labeler.service.items.views import ItemView
-from labeler.service.labeling import answers, asking
+from labeler.service.labeling import answers, asking, replies
 from labeler.service.labeling.asking import MOST_HELD, Idle
 from labeler.store.states import Status
 from labeler.web.annotate.media import part_response
@@ -53,7 +53,7 @@ class Change(Input):
         return self
 
     @property
-    def given(self) -> answers.Labels:
+    def given(self) -> replies.Labels:
         return self.label if self.label is not None else self.labels or {}
 
 
@@ -206,10 +206,10 @@ def answer_batch(name: str, body: Batch) -> Document:
 
     A reply that is refused has an `error`, and leaves the others standing.
     """
-    replies = [_given(each.query, each) for each in body.answers + body.skips]
-    batch = answers.reply(site(), actor(), name, replies, body.hold)
+    given = [_given(each.query, each) for each in body.answers + body.skips]
+    batch = answers.reply(site(), actor(), name, given, body.hold)
     return {
-        "receipts": list(map(_outcome, replies, batch.outcomes)),
+        "receipts": list(map(_outcome, given, batch.outcomes)),
         "spent": batch.spent,
         "budget": batch.budget,
         "queries": _queries(batch.holding) if batch.holding else [],
@@ -217,9 +217,9 @@ def answer_batch(name: str, body: Batch) -> Document:
     }
 
 
-def _given(query: int, body: Note) -> answers.Given:
+def _given(query: int, body: Note) -> replies.Given:
     label, unsure = (body.given, body.unsure) if isinstance(body, Choice) else (None, False)
-    return answers.Given(query, label, body.note, unsure, body.guidelines)
+    return replies.Given(query, label, body.note, unsure, body.guidelines)
 
 
 def _queries(holding: asking.Holding) -> list[Document]:
@@ -235,14 +235,14 @@ def _queries(holding: asking.Holding) -> list[Document]:
     return [*map(described, holding.questions)]
 
 
-def _receipt(receipt: answers.Receipt) -> Document:
+def _receipt(receipt: replies.Receipt) -> Document:
     document = vars(receipt) | {"label": receipt.label}
     if (holding := receipt.holding) is None:
         return document
     return document | {"next": next(iter(_queries(holding)), None), "idle": holding.idle}
 
 
-def _outcome(given: answers.Given, outcome: answers.Receipt | InputError) -> Document:
+def _outcome(given: replies.Given, outcome: replies.Receipt | InputError) -> Document:
     if isinstance(outcome, InputError):
         problem = refusal(outcome).get_json()["error"]
         return {"query": given.query_id, "label": None, "labels": {}, "error": problem}
@@ -258,7 +258,7 @@ def _outcome(given: answers.Given, outcome: answers.Receipt | InputError) -> Doc
 @signed_in
 def list_replies(name: str, query: Paging) -> Document:
     """List the answers and skips that the caller can still change or undo, newest first."""
-    replies = [
+    recent = [
         {
             "query": reply.query_id,
             "item": item_document(name, reply.item),
@@ -267,7 +267,7 @@ def list_replies(name: str, query: Paging) -> Document:
         }
         for reply in answers.recent_replies(site(), actor(), name)
     ]
-    return page_from(replies, query)
+    return page_from(recent, query)
 
 
 @section.operation("GET /projects/<name>/pictures/<key>", ("image/*",))

@@ -3,7 +3,6 @@
 import gzip
 import zlib
 from functools import cache
-from importlib.metadata import distribution
 from pathlib import Path
 
 from flask import Blueprint, Response, request, url_for
@@ -13,8 +12,6 @@ from labeler.web.guards.rules import public
 blueprint = Blueprint("plotly_script", __name__)
 
 PLOTLY = Path(__file__).with_name("plotly.min.js")
-if not PLOTLY.exists():  # These sources were never built, as in a second checkout.
-    PLOTLY = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js")))
 
 
 @blueprint.app_template_global()

@@ -7,7 +7,7 @@ from labeler.errors import InputError
 from labeler.pools.options import ReadOptions
 from labeler.pools.preview import preview_pool
 from labeler.pools.read import read_more
-from tests.pools.files import PEOPLE, delimited, noted, npz, parquet, roles
+from tests.pools.files import PEOPLE, delimited, noted, npz, parquet, roles, rows_of
 
 TEXTS = [
     "win a free prize now",
@@ -34,7 +34,7 @@ def test_numbers_are_read_as_people_write_them(read, separator, cells, values):
     rows = [["x", "y"], *([cell, "1"] for cell in cells)]
     pool = read(delimited(rows, delimiter=separator), standardize=False)
     assert pool.features[:, 0].tolist() == values
-    assert [row[0] for row in pool.rows()] == cells
+    assert [row[0] for row in rows_of(pool)] == cells
 
 
 def test_an_ambiguous_decimal_mark_must_be_named(read):
@@ -55,7 +55,7 @@ def test_a_missing_number_gets_the_median_and_is_reported(read, mark):
     pool = read(f"x,y\n1,0\n{mark},1\n2,0\n9,1\n", standardize=False)
     assert pool.features[:, 0].tolist() == [1, 2, 2, 9]
     assert noted(pool, "'x': 1 missing cell imputed")
-    assert list(pool.rows())[1][0] == mark
+    assert rows_of(pool)[1][0] == mark
 
 
 def test_categories_match_whatever_their_case_and_a_gap_is_its_own(read):
@@ -164,7 +164,7 @@ def test_more_items_are_measured_by_the_fitted_transform(read, save, rows):
     pool = read(delimited(rows))
     reordered = save(delimited(row[::-1] for row in (rows[0], rows[2])), "more.csv")
     more = read_more(reordered, ReadOptions(), pool.columns, pool.transform)
-    assert list(more.rows()) == [rows[2]]
+    assert rows_of(more) == [rows[2]]
     np.testing.assert_allclose(more.features, pool.features[1:2], atol=1e-6)
 
 

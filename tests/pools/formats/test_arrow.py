@@ -13,7 +13,7 @@ import pytest
 from labeler.errors import InputError
 from labeler.pools.formats.arrow import arrow_grid
 from labeler.pools.options import ReadOptions
-from tests.pools.files import CLASSES, LABELS, TEXTS, column, roles
+from tests.pools.files import CLASSES, LABELS, TEXTS, column, roles, rows_of
 
 FREQUENCIES = ["Y", "Y-JUN", "Q", "Q-MAR", "M", "3M", "D", "h", "min", "s", "ms", "us", "ns"]
 FREQUENCIES += [f"W-{day}" for day in ("MON", "TUE", "WED", "THU", "FRI", "SAT", "SUN")]
@@ -50,7 +50,7 @@ def test_they_are_shown_and_not_measured_as_texts(read):
     )
     frame["took"] = pd.to_timedelta(["26h", "90s"])
     pool = read(frame.to_parquet(), "pool.parquet")
-    assert next(pool.rows()) == ["1.5", "2024-01", "1 days 02:00:00"]
+    assert rows_of(pool)[0] == ["1.5", "2024-01", "1 days 02:00:00"]
     assert roles(pool) == {"x": "number", "month": "shown", "took": "shown"}
 
 

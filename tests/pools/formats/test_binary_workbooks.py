@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.pools.files import roles, zipped
+from tests.pools.files import roles, rows_of, zipped
 
 ROWS = [("x", "pay", "y"), ("1.5", "7", "2.5"), ("3.5", "9", "0.5")]
 # Written by xlwt: ROWS from column B on, in the sheets `first` and `staff`.
@@ -63,8 +63,8 @@ def xlsb(coded=False, other_styles=None):
 def test_a_hidden_column_stays_hidden(read, content, sheet, role):
     pool = read(content, "staff", sheet=sheet)
     assert roles(pool) == {"x": "number", "pay": role, "y": "number"}
-    assert list(map(tuple, pool.rows())) == ROWS[1:]
+    assert list(map(tuple, rows_of(pool))) == ROWS[1:]
 
 
 def test_a_code_in_an_xlsb_file_keeps_its_zeros(read):
-    assert list(read(xlsb(coded=True), "staff", sheet="first").rows())[-1] == ["007", "7", "7"]
+    assert rows_of(read(xlsb(coded=True), "staff", sheet="first"))[-1] == ["007", "7", "7"]

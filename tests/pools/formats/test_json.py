@@ -8,7 +8,7 @@ import pytest
 from labeler.errors import InputError
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.reader import read_table
-from tests.pools.files import CLASSES, IDS, LABELS, TEXTS, column, noted, roles
+from tests.pools.files import CLASSES, IDS, LABELS, TEXTS, column, noted, roles, rows_of
 
 FRAME = pd.DataFrame({"id": IDS, "text": TEXTS})
 RECORDS = FRAME.to_dict("records")
@@ -53,7 +53,7 @@ def test_every_layout_gives_the_same_items(read, name):
     "document", [TEXTS, {"source": "mail", "texts": TEXTS}, dict(zip(IDS, TEXTS, strict=True))]
 )
 def test_bare_texts_are_items(read, document):
-    assert [row[-1] for row in read(json.dumps(document), "texts.json").rows()] == TEXTS
+    assert [row[-1] for row in rows_of(read(json.dumps(document), "texts.json"))] == TEXTS
 
 
 def test_other_records_are_named_and_can_be_chosen(read):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import openpyxl
 
-from tests.pools.files import column, zipped
+from tests.pools.files import column, rows_of, zipped
 
 SHOWN = [
     ("000", 7, "007"),
@@ -65,7 +65,7 @@ def test_an_ods_file(read):
     )
     entries = {"mimetype": "application/vnd.oasis.opendocument.spreadsheet", "content.xml": content}
     pool = read(zipped(entries | {"META-INF/manifest.xml": "<a/>"}), "pool.ods")
-    assert list(pool.rows()) == [["007", "1200"], ["T-08", "5"]]
+    assert rows_of(pool) == [["007", "1200"], ["T-08", "5"]]
 
 
 def test_an_xls_file(read):

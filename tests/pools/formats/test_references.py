@@ -3,7 +3,7 @@
 import pytest
 
 from labeler.errors import InputError
-from tests.pools.files import column, roles
+from tests.pools.files import column, roles, rows_of
 
 TITLES = ["Rain on wheat in Zürich", "Worn gears"]
 ABSTRACTS = ["It rained on 95% of days. CI - 1 to 2, ER - none & more.", "Teeth wear."]
@@ -67,7 +67,7 @@ def test_each_gives_whole_references(read, name, end):
 def test_bibtex_goes_by_its_keys_and_hides_its_notes(read):
     pool = read(BIBTEX.replace("book{oak2020", "book{elm"), "refs.bib")
     assert (pool.ids, roles(pool)["note"]) == (["oak2020", "elm"], "ignored")
-    first = dict(zip(roles(pool), next(pool.rows()), strict=True))
+    first = dict(zip(roles(pool), rows_of(pool)[0], strict=True))
     assert (first["journal"], first["year"]) == ("Farm Letters", "2020")
     assert first["keywords"] == "rain; wheat"
 

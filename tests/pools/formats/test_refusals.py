@@ -16,7 +16,7 @@ import yaml
 from labeler.errors import InputError
 from labeler.pools.options import ReadOptions
 from labeler.pools.tables.reader import read_table
-from tests.pools.files import CLASSES, IDS, LABELS, TEXTS, column, zipped
+from tests.pools.files import CLASSES, IDS, LABELS, TEXTS, column, rows_of, zipped
 
 RECORDS = [{"id": id_, "text": text} for id_, text in zip(IDS, TEXTS, strict=True)]
 NOISE = np.random.default_rng(0).bytes(3000)
@@ -114,7 +114,7 @@ def test_another_programs_file_is_named(read, cause, name, content):
 @pytest.mark.parametrize("end", ["\n", "\n\n"])
 def test_texts_that_resemble_a_structure_are_texts(read, starts, end):
     lines = [starts[at % len(starts)] + text for at, text in enumerate(TEXTS)]
-    assert list(read(end.join(lines), "texts.txt").rows()) == [[line] for line in lines]
+    assert rows_of(read(end.join(lines), "texts.txt")) == [[line] for line in lines]
 
 
 @pytest.mark.parametrize("write", [pyreadstat.write_dta, pyreadstat.write_sav])

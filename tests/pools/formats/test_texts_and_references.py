@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from labeler.errors import InputError
-from tests.pools.files import column, noted, parquet, roles
+from tests.pools.files import column, noted, parquet, roles, rows_of
 
 RIS = """Provider: a publisher
 
@@ -45,7 +45,7 @@ def test_ris_gives_a_reference_an_item(read, saved):
     pool = read(saved(RIS), "search.txt")
     assert column(pool, "title") == ["Rain on wheat, again", "Worn gears", "The last has no end"]
     assert column(pool, "abstract") == ["It rained for a week.", "Teeth wear.", ""]
-    first = dict(zip(roles(pool), next(pool.rows()), strict=True))
+    first = dict(zip(roles(pool), rows_of(pool)[0], strict=True))
     assert (first["authors"], first["keywords"]) == ("Oak, A.; Elm, B.", "rain; wheat")
     assert [name for name, role in pool.columns if role == "text"] == ["title", "abstract"]
     assert roles(pool)["N1"] == "ignored"
@@ -68,7 +68,7 @@ def test_pubmed_references_go_by_their_pmid(read):
 )
 def test_each_line_of_plain_text_is_an_item(read, lines):
     pool = read("\n".join(lines), "texts.txt")
-    assert (pool.kind, list(pool.rows())) == ("text", [[line] for line in lines])
+    assert (pool.kind, rows_of(pool)) == ("text", [[line] for line in lines])
 
 
 @pytest.mark.parametrize(

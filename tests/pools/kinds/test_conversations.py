@@ -18,7 +18,7 @@ from labeler.pools.options import ReadOptions
 from labeler.pools.preview import preview_pool
 from labeler.pools.read import read_more
 from tests.pools.features.tiny_models import onnx_text_model
-from tests.pools.files import delimited, noted, roles
+from tests.pools.files import delimited, noted, roles, rows_of
 
 PROMPT = "You answer for a shop, and never promise what it cannot keep. " * 40
 WORDS = [first + second for first in "bdfgklmnprst" for second in ("a", "el", "im", "on", "us")]
@@ -132,7 +132,7 @@ FILES = {
 def test_every_file_gives_the_same_pool(read, name):
     pool = read(FILES[name](), name)
     assert pool.kind == "conversation" and len(np.unique(pool.features, axis=0)) == len(CHATS)
-    assert [KIND.exported(row[-1]) for row in pool.rows()] == CHATS
+    assert [KIND.exported(row[-1]) for row in rows_of(pool)] == CHATS
     np.testing.assert_array_equal(pool.features, read(lines(CHATS), "bare.jsonl").features)
 
 

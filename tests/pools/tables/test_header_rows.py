@@ -6,7 +6,7 @@ import json
 import pandas as pd
 import pytest
 
-from tests.pools.files import IDS, TEXTS, delimited, noted, roles, workbook
+from tests.pools.files import IDS, TEXTS, delimited, noted, roles, rows_of, workbook
 
 SHORT = ["StartDate", "Progress", "ResponseId", "Q1", "Q2"]
 WORDED = ["Start Date", "Progress", "Response ID", "How old are you, in 2026?", "What went wrong?"]
@@ -64,7 +64,7 @@ HEADED = {
 def test_further_header_rows_are_no_items(read, name, save_as):
     header, rows = HEADED[name]
     pool = read(save_as(header + rows))
-    assert list(pool.rows()) == rows and noted(pool, "above the items")
+    assert rows_of(pool) == rows and noted(pool, "above the items")
     assert not any("ImportId" in name or name.startswith("column") for name in roles(pool))
 
 
@@ -129,7 +129,7 @@ FLOWERS = [[f"{n}.5", str(n * n), ["wild iris", "rose"][n % 2], IDS[n]] for n in
 def test_oranges_types_and_flags_are_no_items(read, types, flags, stated):
     names = ["length", "width", "kind", "id"]
     pool = read(delimited([names, types, flags, *FLOWERS], delimiter="\t"), "a.tab", **stated)
-    assert (list(roles(pool)), list(pool.rows())) == (names, FLOWERS)
+    assert (list(roles(pool)), rows_of(pool)) == (names, FLOWERS)
 
 
 def test_letters_that_are_categories_are_not_oranges(read):
@@ -146,4 +146,4 @@ def test_a_loggers_names_are_its_second_line(read, width):
     content = delimited([logger, names, units, processing, *rows], quoting=csv.QUOTE_NONNUMERIC)
     pool = read(content, "Mast_Hourly.dat")
     assert list(roles(pool)) == names
-    assert list(pool.rows()) == [list(map(str, row)) for row in rows]
+    assert rows_of(pool) == [list(map(str, row)) for row in rows]

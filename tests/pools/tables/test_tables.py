@@ -20,6 +20,7 @@ from tests.pools.files import (
     noted,
     parquet,
     roles,
+    rows_of,
     workbook,
     zipped,
 )
@@ -73,7 +74,7 @@ SAVED = {
 def test_every_way_of_saving_gives_the_same_pool(read, name, stated):
     pool = read(SAVED[name], name, classes=("yes", "no"), roles={"note": "shown"}, **stated)
     assert [column.name for column in pool.columns] == HEADER
-    assert list(pool.rows()) == ROWS
+    assert rows_of(pool) == ROWS
     assert pool.ids == [row[0] for row in ROWS]
     numbers = np.array([row[1:3] for row in TYPED[1:]])
     cities = [[row[3] == "Oslo", row[3] == "Zürich"] for row in ROWS]
@@ -89,13 +90,13 @@ def test_rows_that_are_left_out_are_reported(read, name):
 @pytest.mark.parametrize("last", [["Total Recall", "1.5", ""], ["the last\nof the texts", "", ""]])
 def test_a_last_item_with_gaps_is_no_footer(read, last):
     rows = [["title", "x", "tag"], *([f"film\nnumber {n}", f"{n}.25", "a"] for n in range(8)), last]
-    assert list(read(delimited(rows)).rows()) == rows[1:]
+    assert rows_of(read(delimited(rows))) == rows[1:]
 
 
 @pytest.mark.parametrize(("separator", "inner"), [",;", ";,", ",|", ",\t"])
 def test_a_separator_inside_every_quoted_cell_does_not_count(read, separator, inner):
     rows = [["x", f'a"{inner} b'], *([str(n), f'say "{n}"{inner} stop'] for n in range(4))]
-    assert list(read(delimited(rows, delimiter=separator)).rows()) == rows[1:]
+    assert rows_of(read(delimited(rows, delimiter=separator))) == rows[1:]
 
 
 def test_a_lone_column_keeps_its_decimal_commas(read):
@@ -111,7 +112,7 @@ def test_a_table_with_the_column_names_of_an_export_keeps_them_all(read):
 
 def test_without_a_header_columns_go_by_position(read):
     pool = read(delimited(ROWS), id_column="1", label_column="6")
-    assert list(pool.rows()) == ROWS
+    assert rows_of(pool) == ROWS
     assert pool.labels == [row[5] for row in ROWS]
 
 
@@ -133,13 +134,13 @@ def test_numbers_between_spaces_are_a_table(read):
 def test_a_column_of_sentences_is_not_split_at_its_commas(read):
     texts = ["well, that was it", "nothing to add here", "yes, no, maybe so", "see you on Monday"]
     pool = read("text\n" + "\n".join(texts))
-    assert (pool.kind, list(pool.rows())) == ("text", [[text] for text in texts])
+    assert (pool.kind, rows_of(pool)) == ("text", [[text] for text in texts])
 
 
 def test_stray_quotes_in_a_tsv_lose_no_row(read):
     texts = ['"he said hello', "a plain line here", 'and then goodbye"', "the very last one"]
     pool = read("".join(f"ham\t{text}\n" for text in texts), label_column="1")
-    assert [row[1] for row in pool.rows()] == texts
+    assert [row[1] for row in rows_of(pool)] == texts
 
 
 @pytest.mark.parametrize("above", ["", "# measured in May\n"])
@@ -155,7 +156,7 @@ def test_repeated_names_are_told_apart(read):
 def test_a_workbook_gives_dates_and_whole_numbers_as_shown(read):
     rows = [["n", "day", "ok"], [1, date(2024, 1, 31), True], [2.5, date(2024, 2, 1), False]]
     pool = read(workbook(data=rows), "pool.xlsx")
-    assert list(pool.rows()) == [["1", "2024-01-31", "TRUE"], ["2.5", "2024-02-01", "FALSE"]]
+    assert rows_of(pool) == [["1", "2024-01-31", "TRUE"], ["2.5", "2024-02-01", "FALSE"]]
 
 
 def test_a_date_that_no_calendar_holds_is_refused(read):
@@ -176,7 +177,7 @@ def test_a_sheet_can_be_chosen(read):
 def test_json_keeps_numbers_as_typed_and_flattens_objects(read):
     pool = read('{"a": 1.50, "b": {"c": 12345678901234567890}}\n{"b": {"c": null}, "a": 2}\n')
     assert list(roles(pool)) == ["a", "b.c"]
-    assert list(pool.rows()) == [["1.50", "12345678901234567890"], ["2", ""]]
+    assert rows_of(pool) == [["1.50", "12345678901234567890"], ["2", ""]]
 
 
 @settings(max_examples=60)
@@ -203,19 +204,19 @@ def test_signs_and_accents_survive_each_encoding(tmp_path_factory, signs):
 )
 def test_text_is_read_as_typed_in_each_encoding(read, encoding, texts):
     pool = read(delimited([["text"], *([text] for text in texts)]).encode(encoding))
-    assert [row[0] for row in pool.rows()] == texts
+    assert [row[0] for row in rows_of(pool)] == texts
 
 
 def test_one_accented_line_among_many_plain_ones_is_read_as_typed(read):
     texts = [f"order {number} came on time" for number in range(5000)]
     texts[3000] = "Przesyłka dotarła zbyt późno, ale jakość jest świetna"
     pool = read(delimited([["text"], *([text] for text in texts)]).encode("cp1250"))
-    assert [row[0] for row in pool.rows()] == texts
+    assert [row[0] for row in rows_of(pool)] == texts
 
 
 def test_another_encoding_can_be_named(read):
     pool = read("x,city\n1,Київ\n2,Львів\n".encode("cp1251"), encoding="cp1251")
-    assert list(pool.rows()) == [["1", "Київ"], ["2", "Львів"]]
+    assert rows_of(pool) == [["1", "Київ"], ["2", "Львів"]]
 
 
 REFUSED = {

@@ -4,6 +4,7 @@ from labeler.errors import ConflictError, InputError
 from labeler.service.changing import regrouping
 from labeler.service.dispatch import drain
 from labeler.service.labeling import answers
+from labeler.service.labeling.replies import Given
 from labeler.service.people import accounts
 from labeler.service.projects import copies, guidelines, managing, predictions
 from labeler.service.quality import curation, measures
@@ -110,8 +111,8 @@ def test_a_page_from_before_a_merge_gives_no_other_class(site, open_shop):
     question = shop.ask()
     regrouping.merge_classes(*shop.who, ["shirt", "coat"], "clothes")
     with pytest.raises(ConflictError, match="classes have just changed"):
-        answers.give(site, shop.person, answers.Given(question.id, 1))
-    assert answers.give(site, shop.person, answers.Given(question.id, 2)).label == "footwear"
+        answers.give(site, shop.person, Given(question.id, 1))
+    assert answers.give(site, shop.person, Given(question.id, 2)).label == "footwear"
 
 
 def test_changes_that_make_no_sense_are_refused(open_shop):
@@ -247,7 +248,7 @@ def test_an_answer_records_its_guidelines_and_changes_are_shown_once(site, open_
     shop.answer()
     held = shop.ask()
     managing.update_settings(*shop.who, guidelines="Be quick.\nA sandal is a shoe.")
-    answers.give(site, shop.person, answers.Given(held.id, "coat", guidelines=1))
+    answers.give(site, shop.person, Given(held.id, "coat", guidelines=1))
     shown = guidelines.changes_for(site, shop.person, shop.project)
     assert [(one.text, one.change) for one in shown] == [
         *[("A sandal is a ", ""), ("coat.", "removed"), ("shoe.", "added"), ("\n", "")]

@@ -12,6 +12,7 @@ from labeler.service.items.item_history import item_history
 from labeler.service.jobs.work import Request
 from labeler.service.labeling import answers
 from labeler.service.labeling.asking import ask
+from labeler.service.labeling.replies import Given
 from labeler.service.projects import exports, managing
 from labeler.service.projects.settings import ProjectSettings
 from labeler.service.quality import curation, examples
@@ -172,9 +173,9 @@ def test_the_list_has_the_notes_that_stand(site, manager, make_project, make_ann
     skipped = ask(site, ann, "disc").question
     answers.skip(site, ann, skipped.id, "blurred")
     noted = ask(site, ann, "disc").question
-    answers.give(site, ann, answers.Given(noted.id, "in", "on the edge", unsure=True))
+    answers.give(site, ann, Given(noted.id, "in", "on the edge", unsure=True))
     undone = ask(site, ann, "disc").question
-    answers.give(site, ann, answers.Given(undone.id, "in", "a slip"))
+    answers.give(site, ann, Given(undone.id, "in", "a slip"))
     answers.undo(site, ann, undone.id)
     listed = list_items(site, manager, "disc", Filter(), limit=60).entries
     assert {one.item.id: one.notes for one in listed if one.notes} == {

@@ -6,12 +6,13 @@ import pytest
 import labeler
 from labeler.loop.steps import compute_here
 from labeler.service.dispatch import drain
-from labeler.service.jobs import claims, kinds
+from labeler.service.jobs import claims, kinds, requests
+from labeler.service.jobs.work import Request
 from labeler.service.labeling import answers
 from labeler.service.project_view import manager_view
 from labeler.service.projects import managing
 from labeler.service.quality import curation
-from labeler.service.results import published, refresh
+from labeler.service.results import published, refresh, refresh_run
 
 
 def due(site, kind):
@@ -150,3 +151,35 @@ def test_a_project_pauses_itself_once_and_only_if_told_to(site, open_desk, manag
     desk.reply(manager)
     drain(site)
     assert desk.ask(manager)
+
+
+def test_an_import_starts_beside_the_diagrams_and_they_then_wait_for_it(site, open_desk, manager):
+    desk = open_desk()
+    desk.reply(manager)
+    drain(site, 1, [kinds.FIT, kinds.COMPLETED])
+    (history,) = due(site, kinds.HISTORY)
+    drawing = claims.claim_job(site, history)
+    first, second = (requests.submit(site, manager, "disc", Request("rebuild"), {}) for _ in "12")
+    assert claims.claim_job(site, first) and not claims.claim_job(site, second)
+    claims.release(site, drawing)
+    assert not claims.claim_job(site, history)
+
+
+def test_fits_are_rougher_only_while_many_people_answer(
+    site, open_desk, make_annotator, clock, monkeypatch
+):
+    monkeypatch.setattr(refresh_run, "CROWD", 3)
+    desk, efforts = open_desk(), []
+    people = [make_annotator(name, "disc") for name in "abc"]
+
+    def noting(function, problem, *arguments):
+        efforts.append(problem.effort)
+        return function(problem, *arguments)
+
+    for answering, pause in ([people[0]] * 3, 0), (people, 0), (people, 2):
+        for person in answering:
+            desk.reply(person)
+        clock.advance(pause)
+        (job,) = due(site, kinds.FIT)
+        refresh.run_standing(site, claims.claim_job(site, job), noting)
+    assert efforts == [1, refresh_run.EFFORT_IN_A_CROWD, 1]

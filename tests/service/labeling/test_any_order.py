@@ -26,6 +26,7 @@ from labeler.service.jobs import claims, kinds
 from labeler.service.labeling import answers, asking
 from labeler.service.labeling.asking import Idle
 from labeler.service.labeling.project_state import Cause, Stage, Step
+from labeler.service.labeling.replies import Given
 from labeler.service.people import accounts
 from labeler.service.project_view import view
 from labeler.service.projects import managing, questions
@@ -122,9 +123,7 @@ class Team(RuleBasedStateMachine):
         if question := self.held.get(who):
             label = self.meant(label, who)
             with suppress(ConflictError):
-                answers.give(
-                    self.site, self.team[who], answers.Given(question.id, self.said(label))
-                )
+                answers.give(self.site, self.team[who], Given(question.id, self.said(label)))
                 self.replies.append((who, question.id))
                 if label is not None:
                     self.given.setdefault(question.id, (who, question.item.row, label))

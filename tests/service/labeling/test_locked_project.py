@@ -11,7 +11,7 @@ from sqlalchemy.exc import OperationalError
 from labeler.errors import ConflictError, InputError, NotFoundError
 from labeler.service.answer_log.cache import ProjectCaches
 from labeler.service.labeling import answers, asking, locked_project
-from labeler.service.labeling.answers import Given
+from labeler.service.labeling.replies import Given, Receipt
 from labeler.service.projects import managing
 from labeler.service.quality import curation
 from labeler.store.database import LockWaits
@@ -74,7 +74,7 @@ def test_a_refused_reply_leaves_the_rest_of_its_batch_standing(site, open_desk, 
     a, b, c = asking.ask(site, first, "disc", hold=3).questions
     replies = [Given(a.id, "maybe"), Given(anothers.id, "in"), Given(b.id, "in"), Given(c.id, None)]
     batch = answers.reply(site, first, "disc", [*replies, Given(b.id, "out")])
-    kinds = [InputError, NotFoundError, answers.Receipt, answers.Receipt, ConflictError]
+    kinds = [InputError, NotFoundError, Receipt, Receipt, ConflictError]
     assert list(map(type, batch.outcomes)) == kinds
     assert (desk.labels, desk.spent, desk.ask(first).id) == ({b.item.id: "in"}, 1, a.id)
 
@@ -116,10 +116,10 @@ def test_waiting_requests_share_a_commit_and_a_faulty_one_fails_alone(
         lambda: answers.answer(site, second, b.id, "out", hold=1),
     )
     assert list(map(type, results)) == [
-        answers.Receipt,
+        Receipt,
         ZeroDivisionError,
         InputError,
-        answers.Receipt,
+        Receipt,
     ]
     assert len(commits) <= 2  # one may be empty, as the cache is filled again
     assert desk.labels == {a.item.id: "in", b.item.id: "out"}

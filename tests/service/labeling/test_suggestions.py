@@ -6,6 +6,7 @@ from labeler.errors import InputError
 from labeler.service.access import OPERATOR
 from labeler.service.items import browsing
 from labeler.service.labeling import answers, asking, suggestions
+from labeler.service.labeling.replies import Given
 from labeler.service.projects.overview import overview
 from tests.finishing import CLASSES, Campaign
 from tests.suggesting import TextCampaign, next_with_suggestion
@@ -69,7 +70,7 @@ def test_managers_find_notes_and_unsure_answers_until_they_are_undone(site, tmp_
     campaign, asked = Campaign(site, tmp_path, items=30), []
     for note, unsure in [("", False), ("=smudged", False), ("", True), ("wrong key", True)]:
         asked.append(campaign.ask(manager))
-        answers.give(site, manager, answers.Given(asked[-1].id, "no", note, unsure))
+        answers.give(site, manager, Given(asked[-1].id, "no", note, unsure))
     answers.undo(site, manager, asked[3].id)
     assert listed(site, "noted") == sorted(question.item.row for question in asked[1:3])
     log = [(row["note"], row["unsure"]) for row in campaign.exported("answers") if row["label"]]

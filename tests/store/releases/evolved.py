@@ -10,6 +10,7 @@ from labeler.service.dispatch import create_project, drain, run_now
 from labeler.service.exports.download import Download
 from labeler.service.jobs.work import Request
 from labeler.service.labeling import answers, asking
+from labeler.service.labeling.replies import Given
 from labeler.service.people import accounts, members
 from labeler.service.projects import managing
 from labeler.service.projects.settings import ProjectSettings
@@ -32,7 +33,7 @@ def answer(site, person, count, **marks):
     for _ in range(count):
         turn = asking.ask(site, person, NAME)
         label = true_class(turn.question.item.id, turn.project.question.classes)
-        answers.give(site, person, answers.Given(turn.question.id, label, **marks))
+        answers.give(site, person, Given(turn.question.id, label, **marks))
 
 
 def answer_until_stable(site, person):

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from labeler.service.access import OPERATOR
 from labeler.service.labeling import answers
 from labeler.service.labeling.asking import ask
+from labeler.service.labeling.replies import Given
 from labeler.service.people import links, tokens
 from labeler.service.projects.overview import overview
 from labeler.service.quality import curation
@@ -34,7 +35,7 @@ class Office:
                 if question := ask(self.site, person, "disc").question:
                     item, busy = question.item.id, True
                     label = reply(person.name, item, self.truth[item])
-                    answers.give(self.site, person, answers.Given(question.id, label))
+                    answers.give(self.site, person, Given(question.id, label))
 
     def page(self, path, person=None):
         person, client = person or self.manager, self.app.test_client()

@@ -6,6 +6,7 @@ from labeler.service.dispatch import create_project, drain
 from labeler.service.jobs.work import Request
 from labeler.service.labeling import answers
 from labeler.service.labeling.asking import ask
+from labeler.service.labeling.replies import Given
 from labeler.service.projects import managing
 from labeler.service.projects.overview import overview
 from labeler.service.projects.settings import ProjectSettings
@@ -186,7 +187,7 @@ def test_the_list_shows_each_note_with_who_wrote_it(
     ana = make_annotator("ana", "disc")
     skipped = reply(ana, note="<b>Blurred</b>, so I cannot tell")
     doubted = ask(site, ana, "disc").question
-    answers.give(site, ana, answers.Given(doubted.id, "in", unsure=True))
+    answers.give(site, ana, Given(doubted.id, "in", unsure=True))
     reply(ana, "in")
     rows = show("/projects/disc/items?status=noted").soup.select(".items tr:has(.note)")
     assert {row.th.text: " ".join(row.select_one(".note").text.split()) for row in rows} == {
