@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from labeler.advice import Forecast, Reason
 from labeler.by_row import held
 from labeler.goals.goal import Findings, Goal
@@ -18,6 +20,8 @@ SETTLING = 0.1
 """A changing boundary is expected to settle once the answers have grown by this share, or more."""
 ANSWERS_PER_DOUBT = 2
 """For each label that the fit expects to be on the wrong side, until the diagram settles."""
+OUTLINED_ROWS = 4000
+"""A larger pool shows the same shape more finely, which its diagram does not need."""
 
 
 class LabelEverything(Goal):
@@ -45,7 +49,7 @@ class LabelEverything(Goal):
         if not all(reason["ok"] for reason in findings.shape):
             fit = planner.fit  # A removed item has no confidence, and leaves no doubt.
             confidence = held(fit.confidence)
-            doubt = ANSWERS_PER_DOUBT * float((1 - confidence[confidence > 0]).sum())
+            doubt = answers_to_outline(1 - confidence[confidence > 0])
             unsettled = math.ceil(max(fit.answers_to_see(), SETTLING * planner.count, doubt))
         return forecast_of(planner, classes, unsettled)
 
@@ -68,6 +72,11 @@ class LabelEverything(Goal):
             yield f"{checked}, at least {share} {overall.target.claim(classes)}, {going_by}."
         if missed := claims(met=False):
             yield f"It had not been shown that {', or that '.join(missed)}."
+
+
+def answers_to_outline(doubts: np.ndarray) -> float:
+    """Given each item's chance of being on the wrong side."""
+    return ANSWERS_PER_DOUBT * float(doubts.sum()) / max(len(doubts) / OUTLINED_ROWS, 1)
 
 
 def is_bought(guarantee: Guarantee, bound: Bound) -> bool:

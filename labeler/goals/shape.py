@@ -12,7 +12,7 @@ import numpy as np
 from labeler.advice import Forecast, Reason
 from labeler.by_row import held
 from labeler.goals.goal import Findings, Goal
-from labeler.goals.labels import ANSWERS_PER_DOUBT
+from labeler.goals.labels import answers_to_outline
 from labeler.guarantee.planner import FIRST_ANSWERS, FreezePlanner
 from labeler.wording import quoted
 
@@ -51,7 +51,7 @@ class MapShape(Goal):
             if planner.count < FIRST_ANSWERS or not is_seen:
                 return None
             chances = fit.chance_of_class(self.targets.positive, fit.rows)
-            outlining = ANSWERS_PER_DOUBT * np.minimum(chances, 1 - chances).sum()
+            outlining = answers_to_outline(np.minimum(chances, 1 - chances))
             needed = max(outlining + fit.answers_to_see() / 2, LEAST_GROWTH * planner.count)
         most = planner.guarantee.unanswered
         low, answers, high = (

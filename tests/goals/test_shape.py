@@ -128,3 +128,15 @@ def test_no_shape_is_settled_while_the_pool_is_being_prepared():
         findings = Findings(Guarantee({}, 100, 1, is_preparing=is_preparing), settled, None)
         assert goal.is_met(findings) != is_preparing
         assert goal.reasons(findings, ["out", "in"])[0]["ok"] != is_preparing
+
+
+@pytest.mark.slow
+def test_the_forecast_of_a_shape_does_not_grow_with_the_pool():
+    points = np.random.default_rng(0).uniform(-1, 1, (24_000, 2))
+    known = {row: int(np.hypot(*points[row]) < 0.6) for row in range(60)}
+    forecasts = []
+    for size in (4000, 24_000):
+        loop = labeler.ActiveLabeler(points[:size], [0, 1], goal="shape", positive_class=1)
+        loop.tell_many(known)
+        forecasts.append(loop.advice().forecast["answers"])
+    assert forecasts[1] < 1.5 * forecasts[0]
