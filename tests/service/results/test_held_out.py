@@ -22,6 +22,7 @@ from labeler.service.projects.settings import ProjectSettings
 from labeler.service.results.published import held_out_score
 from labeler.service.studies import ordering
 from tests.finishing import CLASSES, Campaign, records
+from tests.pools.files import rows_of
 
 
 def held_out(campaign):
@@ -116,7 +117,7 @@ def test_a_pools_own_split_column_survives_an_export(site, tmp_path):
     assert [*records(export.read_text())[0]][3:] == ["x", "pool_split", "confidence", "split"]
     again = read_pool(export, ReadOptions())
     assert [column.name for column in again.columns] == ["x", "split"]
-    assert next(again.rows()) == ["0", "fold 0"] and again.test_rows.sum() == 3
+    assert rows_of(again)[0] == ["0", "fold 0"] and again.test_rows.sum() == 3
 
 
 @pytest.mark.slow
