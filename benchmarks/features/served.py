@@ -85,13 +85,14 @@ class Served:
                 partial(self.browser.submit, f"{_PAGES}/versions", form | {"version": "two"}),
             ),
             ("Predict a first item", "API", partial(ask, f"{_ROUTES}/predictions", item)),
-            ("Predict one item", "API", partial(ask, f"{_ROUTES}/predictions", item)),
             ("Export the model", "API", partial(self.route, "/exports/model")),
             ("Export the model", "page", partial(self.page, f"{_PAGES}/data/model")),
         ]
         for feature, interface, step in steps:
             self.program.round()
             self.timed(feature, interface, partial(_once_current, step))
+        predict = partial(_once_current, partial(ask, f"{_ROUTES}/predictions", item))
+        self.timed("Answer, and predict one item", "API", lambda: self._after_answer(predict), 9)
         commands: list[tuple[object, ...]] = [
             ("Report", "export", "timed", "--content", "report", "--output", "report.html"),
             ("Save a version", "project", "save-version", "timed", "three"),
@@ -161,6 +162,10 @@ class Served:
             job = self.api.send("GET", job["url"])
         if job["state"] == "failed":
             raise click.ClickException(job["error"])
+
+    def _after_answer(self, step: Callable[[], object]) -> None:
+        self.program.round()
+        step()
 
     def _first_question(self) -> None:
         inputs, api = self.inputs, self.api

@@ -19,6 +19,8 @@ from werkzeug.datastructures import FileStorage
 from werkzeug.test import encode_multipart
 
 _START_SECONDS = 900
+_IDLE_SECONDS = 60
+"""The server closes a connection that is idle for twice as long."""
 
 
 class RefusedError(click.ClickException):
@@ -31,6 +33,7 @@ class Client:
     def __init__(self, port: int, authorization: str = "") -> None:
         self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=_START_SECONDS)
         self._headers = {"Authorization": authorization} if authorization else {}
+        self._used_at = time.monotonic()
 
     def send(self, method: str, path: str, body: object = None) -> Any:
         encoded = None if body is None else json.dumps(body).encode()
@@ -50,6 +53,9 @@ class Client:
     def exchange(
         self, method: str, path: str, body: bytes | None = None, headers: Any = None
     ) -> bytes:
+        if time.monotonic() - self._used_at > _IDLE_SECONDS:
+            self._connection.close()
+        self._used_at = time.monotonic()
         try:
             self._connection.request(method, path, body, self._headers | (headers or {}))
             reply = self._connection.getresponse()
