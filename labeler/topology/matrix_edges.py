@@ -95,7 +95,7 @@ def _kth_smallest(matrix: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
 def _keep_smallest(
     matrix: np.ndarray, of_row: np.ndarray, of_column: np.ndarray, column_top: np.ndarray
 ) -> None:
-    """In one pass, with a max-heap for each row and column. `partition` is ten times slower."""
+    """In one pass, with a max-heap for each row and column. `partition` is five times slower."""
     for i in range(len(of_row)):
         row_top = np.inf
         for j in range(len(of_column)):

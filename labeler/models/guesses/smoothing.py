@@ -43,11 +43,11 @@ def smoothed_guesses(task: Task, source: Source) -> Smoothed | None:
         own = smoothed_guesses(replace(task, geometry=base, guesses=guesses), source.take(rows))
         return own and Smoothed(*(np.vstack([one, _around_joined(geometry, one)]) for one in own))
     name, prepared = _name(task, source), geometry.prepared
+    in_use = tuple(_name(task, one) for one in task.guesses)
+    for key in [key for key in prepared if key.startswith(_PREPARED)]:
+        if not key.startswith(in_use):  # Its source has been replaced or removed.
+            del prepared[key]
     if not under(name, prepared) and (made := _smoothed(geometry, source, task.class_count)):
-        in_use = tuple(_name(task, one) for one in task.guesses)
-        for key in [key for key in prepared if key.startswith(_PREPARED)]:
-            if not key.startswith(in_use):
-                del prepared[key]
         prepared |= prefixed(name, made._asdict())
     return Smoothed(**found) if (found := under(name, prepared)) else None
 

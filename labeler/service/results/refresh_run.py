@@ -93,7 +93,7 @@ class Run:
         session, project, ledger, cache = seen
         site, tally = site.about(project.question.number), ledger.tally
         problem, now = cache.problem(session, project), site.now()
-        if sum(now - at < _CROWD_SECONDS for at in ledger.last_answered_at.values()) >= CROWD:
+        if sum(abs(now - at) < _CROWD_SECONDS for at in ledger.last_answered_at.values()) >= CROWD:
             problem = replace(problem, effort=EFFORT_IN_A_CROWD)
         evidence, labels = list(tally.evidence), dict(tally.labels)
         freezes, held_out = cache.freezes(session, project), list(tally.held_out)
