@@ -4,20 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 
 from labeler.errors import ConflictError, InputError, NotFoundError, QuestionNeededError
 from labeler.loop.together import is_random_for_others
-from labeler.service.access import (
-    MAX_ID,
-    Person,
-    require_editable,
-)
+from labeler.service.access import MAX_ID, Person, require_editable
 from labeler.service.answer_log import class_changes, log
 from labeler.service.answer_log.entries import Answer, Choice, GoldAnswer, Skip
 from labeler.service.classes import GivenLabel, label_of
 from labeler.service.items.views import ItemView
-from labeler.service.labeling.asking import (
-    PICKED_OUT,
-    item_of,
-    obstacle,
-)
+from labeler.service.labeling.asking import PICKED_OUT, item_of, obstacle
 from labeler.service.labeling.leases import Lease
 from labeler.service.labeling.locked_project import LockedProject
 from labeler.service.labeling.next_item import GOLD_PHASE

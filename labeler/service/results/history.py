@@ -42,11 +42,11 @@ class History:
 
     def fill_gaps(self) -> None:
         """As far as one turn allows."""
-        deadline = time.monotonic() + _TURN_SECONDS
-        for count in self.missing:
+        started = time.monotonic()
+        for taken, count in enumerate(self.missing, 1):
             self._take(count)
-            if time.monotonic() > deadline:
-                break
+            if (time.monotonic() - started) / taken * (taken + 1) > _TURN_SECONDS:
+                break  # One more would keep a report waiting past the turn's end.
 
     def curve(self, latest: dict[str, Document], truth: Document | None) -> Document:
         """As a part of the stored verdict."""
