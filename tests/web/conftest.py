@@ -1,7 +1,7 @@
 import re
 import shutil
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from unittest.mock import patch
 from urllib.parse import urljoin
 
@@ -12,6 +12,7 @@ from jinja2 import FileSystemBytecodeCache
 from playwright.sync_api import expect, sync_playwright
 from werkzeug.routing import Rule
 from werkzeug.serving import make_server
+from werkzeug.wsgi import ClosingIterator
 
 from labeler.service.access import OPERATOR
 from labeler.service.people import links, tokens
@@ -99,7 +100,13 @@ def api_for(app, site):
 @pytest.fixture
 def address(app):
     """Where `app` is served, by threads of this process. No worker runs: call `drain(site)`."""
-    server = make_server("127.0.0.1", 0, app, threaded=True)
+
+    def closing_its_files(environ, start_response):
+        """Werkzeug's server leaves a reply's file open if the browser resets the connection."""
+        with closing(ClosingIterator(app(environ, start_response))) as body:
+            yield from body
+
+    server = make_server("127.0.0.1", 0, closing_its_files, threaded=True)
     server.daemon_threads = False  # so that closing it waits for the requests in hand
     thread = threading.Thread(target=server.serve_forever, args=(0.05,))
     thread.start()
