@@ -12,7 +12,7 @@ from labeler.models.blend.members import KernelRidge
 from labeler.models.blend.model import Blend
 from labeler.models.blend.regressions import regressions_on
 from labeler.models.blend.views import View, views_of
-from labeler.models.guesses.smoothing import smoothed_guesses
+from labeler.models.guesses.smoothing import forget_other_sources, smoothed_guesses
 from labeler.models.guesses.source import Source
 from labeler.models.guesses.weighing import Grouping, Term, Weights
 from labeler.models.model import Candidates, Model, Task
@@ -90,6 +90,7 @@ class WithGuesses(Model):
 
     @classmethod
     def fit(cls, task: Task, own: Model | None) -> "WithGuesses":
+        forget_other_sources(task)
         answers = task.answers
         # An unchecked import may be the very model whose guesses are being judged.
         weighed = np.flatnonzero(~answers.unverified)[-_CELLS_WEIGHED // task.class_count :]

@@ -38,18 +38,21 @@ def smoothed_guesses(task: Task, source: Source) -> Smoothed | None:
     if geometry.size * task.class_count * len(task.guesses) > MOST_CELLS:
         return None
     if base := geometry.base:  # A joined row takes the mean over its neighbours in the base.
-        rows = np.arange(base.size)
-        guesses = [one.take(rows) for one in task.guesses]
-        own = smoothed_guesses(replace(task, geometry=base, guesses=guesses), source.take(rows))
+        own = smoothed_guesses(replace(task, geometry=base), source.take(np.arange(base.size)))
         return own and Smoothed(*(np.vstack([one, _around_joined(geometry, one)]) for one in own))
     name, prepared = _name(task, source), geometry.prepared
-    in_use = tuple(_name(task, one) for one in task.guesses)
-    for key in [key for key in prepared if key.startswith(_PREPARED)]:
-        if not key.startswith(in_use):  # Its source has been replaced or removed.
-            del prepared[key]
     if not under(name, prepared) and (made := _smoothed(geometry, source, task.class_count)):
         prepared |= prefixed(name, made._asdict())
     return Smoothed(**found) if (found := under(name, prepared)) else None
+
+
+def forget_other_sources(task: Task) -> None:
+    """Drop what was smoothed for sources that have since been replaced or removed."""
+    geometry = task.geometry.base or task.geometry
+    in_use = tuple(_name(task, one.take(np.arange(geometry.size))) for one in task.guesses)
+    for key in [key for key in geometry.prepared if key.startswith(_PREPARED)]:
+        if not key.startswith(in_use):
+            del geometry.prepared[key]
 
 
 def _name(task: Task, source: Source) -> str:
